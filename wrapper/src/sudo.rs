@@ -1,0 +1,41 @@
+//! The one privileged step, and the rules that allow exactly that step.
+
+use std::env;
+use std::fmt::Write as _;
+use std::path::Path;
+use std::process::Command;
+
+use mcp_platform::names::ServiceName;
+use mcp_platform::services::{AllowList, FILE, Role, Service};
+use mcp_platform::{PATH, journal};
+
+use crate::Result;
+
+pub fn step(name: &ServiceName, service: &Service, role: &Role) -> Result<Command> {
+    let mut sudo = Command::new("/usr/bin/sudo");
+    sudo.env_clear()
+        .env("PATH", PATH)
+        .envs(journal::peer_address().map(|peer| ("SSH_CONNECTION", peer.to_string())))
+        .args(["-n", "-u", service.account.as_str(), "-g", role.group.as_str()])
+        .arg(env::current_exe()?)
+        .args(["serve", name.as_str(), role.name.as_str()]);
+    Ok(sudo)
+}
+
+pub fn rules(allowed: &AllowList, wrapper: &Path) -> Result<String> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
+    let wrapper = wrapper.to_str().filter(|path| path.chars().all(is_plain));
+    let wrapper = wrapper.ok_or("install mcp-wrapper at a path without special characters")?;
+
+    let mut rules = format!("# Generated from {FILE} by `mcp-wrapper sudoers`.\n");
+    // A terminal between client and server would mangle the JSON-RPC stream.
+    writeln!(rules, "Defaults!{wrapper} env_reset, !use_pty, !requiretty")?;
+    writeln!(rules, "Defaults!{wrapper} env_keep += \"SSH_CONNECTION\"")?;
+    for (service, Service { account, roles, .. }) in &allowed.services {
+        for Role { name, group } in roles {
+            let step = format!("{wrapper} serve {service} {name}");
+            writeln!(rules, "%{group} ALL=({account}:{group}) NOPASSWD:NOSETENV: {step}")?;
+        }
+    }
+    Ok(rules)
+}
