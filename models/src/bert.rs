@@ -1,0 +1,169 @@
+//! The forward pass of a BERT encoder, for one unpadded sequence.
+
+use anyhow::{Context, Result};
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
+use rten_simd::{SimdOp, SimdUnaryOp};
+use rten_tensor::Matrix;
+use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
+use safetensors::SafeTensors;
+
+use crate::catalog::Shape;
+use crate::linear::{Kernel, Linear, Quantized};
+
+const LAYER_NORM_EPSILON: f32 = 1e-12;
+
+pub struct Bert {
+    shape: Shape,
+    words: Vec<f32>,
+    positions: Vec<f32>,
+    segments: Vec<f32>,
+    norm: LayerNorm,
+    layers: Vec<Layer>,
+}
+
+struct Layer {
+    /// Query, key and value side by side, so that one product gives all three.
+    projections: Linear,
+    attention_output: Linear,
+    attention_norm: LayerNorm,
+    expand: Linear,
+    contract: Linear,
+    output_norm: LayerNorm,
+}
+
+struct LayerNorm {
+    scale: Vec<f32>,
+    bias: Vec<f32>,
+}
+
+impl Bert {
+    pub fn load(safetensors: &[u8], shape: Shape) -> Result<Self> {
+        let weights =
+            Weights { tensors: SafeTensors::deserialize(safetensors)?, kernel: Kernel::new() };
+        let layer = |index| {
+            let at = |name: &str| format!("encoder.layer.{index}.{name}");
+            let projections = ["query", "key", "value"].map(|p| at(&format!("attention.self.{p}")));
+            Ok(Layer {
+                projections: weights.linear(&projections)?,
+                attention_output: weights.linear(&[at("attention.output.dense")])?,
+                attention_norm: weights.norm(&at("attention.output.LayerNorm"))?,
+                expand: weights.linear(&[at("intermediate.dense")])?,
+                contract: weights.linear(&[at("output.dense")])?,
+                output_norm: weights.norm(&at("output.LayerNorm"))?,
+            })
+        };
+        Ok(Self {
+            shape,
+            words: weights.floats("embeddings.word_embeddings.weight")?,
+            positions: weights.floats("embeddings.position_embeddings.weight")?,
+            segments: weights.floats("embeddings.token_type_embeddings.weight")?,
+            norm: weights.norm("embeddings.LayerNorm")?,
+            layers: (0..shape.layers).map(layer).collect::<Result<_>>()?,
+        })
+    }
+
+    /// One row of `shape.width` numbers per token.
+    pub fn encode(&self, tokens: &[u32]) -> Vec<f32> {
+        let (kernel, width) = (Kernel::new(), self.shape.width);
+        let mut state = Vec::with_capacity(tokens.len() * width);
+        for (&token, position) in tokens.iter().zip(self.positions.chunks_exact(width)) {
+            let word = &self.words[token as usize * width..][..width];
+            let parts = word.iter().zip(position).zip(&self.segments);
+            state.extend(parts.map(|((word, position), segment)| word + position + segment));
+        }
+        self.norm.apply(&mut state);
+
+        for layer in &self.layers {
+            let projected = layer.projections.apply(&kernel, &Quantized::new(&state, width));
+            let attended = Quantized::new(&self.attend(&projected), width);
+            add(&mut state, &layer.attention_output.apply(&kernel, &attended));
+            layer.attention_norm.apply(&mut state);
+
+            let mut wide = layer.expand.apply(&kernel, &Quantized::new(&state, width));
+            Gelu {}.map_mut(&mut wide);
+            let wide = Quantized::new(&wide, layer.expand.outputs());
+            add(&mut state, &layer.contract.apply(&kernel, &wide));
+            layer.output_norm.apply(&mut state);
+        }
+        state
+    }
+
+    fn attend(&self, projected: &[f32]) -> Vec<f32> {
+        let Shape { heads, width, .. } = self.shape;
+        let (tokens, head_width) = (projected.len() / (3 * width), width / heads);
+        let gemm = GemmExecutor::<f32, f32, f32>::new();
+        let multiply = |output: &mut [f32], a: Matrix, b: Matrix, alpha| {
+            let options = GemmOptions { alpha, ..Default::default() };
+            gemm.gemm(output, GemmInputA::Unpacked(a), GemmInputB::Unpacked(b), options)
+                .expect("the shapes follow from the token count");
+        };
+
+        let mut output = vec![0.0; tokens * width];
+        let mut scores = vec![0.0; tokens * tokens];
+        let mut mixed = vec![0.0; tokens * head_width];
+        for start in (0..width).step_by(head_width) {
+            let [query, key, value] = [0, 1, 2].map(|part| {
+                let columns = &projected[part * width + start..];
+                Matrix::from_slice_with_strides([tokens, head_width], columns, [3 * width, 1])
+                    .expect("each head lies inside the projections")
+            });
+            multiply(&mut scores, query, key.transposed(), (head_width as f32).sqrt().recip());
+            for row in scores.chunks_exact_mut(tokens) {
+                Softmax::new_mut(row).dispatch();
+            }
+            multiply(&mut mixed, Matrix::from_data([tokens, tokens], &scores[..]), value, 1.0);
+            for (row, head) in output.chunks_exact_mut(width).zip(mixed.chunks_exact(head_width)) {
+                row[start..][..head_width].copy_from_slice(head);
+            }
+        }
+        output
+    }
+}
+
+impl LayerNorm {
+    fn apply(&self, rows: &mut [f32]) {
+        let width = self.bias.len();
+        for row in rows.chunks_exact_mut(width) {
+            let mean = Sum::new(row).dispatch() / width as f32;
+            let variance = SumSquareSub::new(row, mean).dispatch() / width as f32;
+            let options = NormalizeOptions {
+                pre_scale_bias: mean,
+                scale: (variance + LAYER_NORM_EPSILON).sqrt().recip(),
+                element_scale: Some(&self.scale),
+                element_bias: Some(&self.bias),
+                ..Default::default()
+            };
+            Normalize::new_mut(row, options).dispatch();
+        }
+    }
+}
+
+pub fn add(sum: &mut [f32], addend: &[f32]) {
+    sum.iter_mut().zip(addend).for_each(|(sum, addend)| *sum += addend);
+}
+
+struct Weights<'a> {
+    tensors: SafeTensors<'a>,
+    kernel: Kernel,
+}
+
+impl Weights<'_> {
+    fn floats(&self, name: &str) -> Result<Vec<f32>> {
+        let tensor = self.tensors.tensor(name).with_context(|| format!("no tensor {name}"))?;
+        Ok(tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect())
+    }
+
+    fn linear(&self, names: &[String]) -> Result<Linear> {
+        let (mut weights, mut bias) = (Vec::new(), Vec::new());
+        for name in names {
+            weights.extend(self.floats(&format!("{name}.weight"))?);
+            bias.extend(self.floats(&format!("{name}.bias"))?);
+        }
+        Ok(Linear::new(&self.kernel, &weights, bias))
+    }
+
+    fn norm(&self, name: &str) -> Result<LayerNorm> {
+        let part = |part| self.floats(&format!("{name}.{part}"));
+        Ok(LayerNorm { scale: part("weight")?, bias: part("bias")? })
+    }
+}

@@ -1,0 +1,56 @@
+//! Asks the service for vectors.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::time::timeout;
+
+use crate::protocol::{Embedded, ModelInfo, Purpose, Reply, Request};
+
+/// Past this, a caller is better served by keywords alone.
+const CALLER_PATIENCE: Duration = Duration::from_secs(6);
+const WORKER_PATIENCE: Duration = Duration::from_secs(120);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the model service is not running ({0})")]
+    Unreachable(#[from] io::Error),
+    #[error("the model service did not answer within {} s", .0.as_secs())]
+    TimedOut(Duration),
+    #[error("the model service is not ready: {0}")]
+    NotReady(String),
+}
+
+#[derive(Clone)]
+pub struct Client {
+    pub socket: PathBuf,
+}
+
+impl Client {
+    pub async fn embed(&self, purpose: Purpose, texts: Vec<String>) -> Result<Embedded, Error> {
+        let patience = if purpose == Purpose::Backfill { WORKER_PATIENCE } else { CALLER_PATIENCE };
+        self.ask(&Request::Embed { purpose, texts }, patience).await
+    }
+
+    pub async fn status(&self) -> Result<ModelInfo, Error> {
+        Ok(self.ask(&Request::Status, CALLER_PATIENCE).await?.model)
+    }
+
+    async fn ask(&self, request: &Request, patience: Duration) -> Result<Embedded, Error> {
+        let reply = timeout(patience, self.exchange(request)).await;
+        reply.map_err(|_| Error::TimedOut(patience))??.map_err(Error::NotReady)
+    }
+
+    async fn exchange(&self, request: &Request) -> io::Result<Reply> {
+        let mut stream = UnixStream::connect(&self.socket).await?;
+        let mut line = serde_json::to_vec(request)?;
+        line.push(b'\n');
+        stream.write_all(&line).await?;
+        let mut reply = Vec::new();
+        stream.read_to_end(&mut reply).await?;
+        Ok(serde_json::from_slice(&reply)?)
+    }
+}

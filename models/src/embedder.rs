@@ -1,0 +1,48 @@
+//! A loaded model: text in, one vector of unit length out.
+
+use std::path::Path;
+
+use anyhow::{Error, Result};
+use tokenizers::{Tokenizer, TruncationParams};
+
+use crate::bert::{self, Bert};
+use crate::catalog::Model;
+use crate::files;
+use crate::protocol::Purpose;
+
+pub struct Embedder {
+    pub model: &'static Model,
+    tokenizer: Tokenizer,
+    bert: Bert,
+}
+
+impl Embedder {
+    pub fn load(model: &'static Model, folder: &Path) -> Result<Self> {
+        let mut tokenizer = Tokenizer::from_bytes(files::read(folder, &model.tokenizer)?)
+            .map_err(Error::from_boxed)?;
+        // Some tokenizer files pad and cut at 128 tokens unless told otherwise.
+        let truncation =
+            TruncationParams { max_length: model.shape.max_tokens, ..Default::default() };
+        tokenizer
+            .with_padding(None)
+            .with_truncation(Some(truncation))
+            .map_err(Error::from_boxed)?;
+        let bert = Bert::load(&files::read(folder, &model.weights)?, model.shape)?;
+        Ok(Self { model, tokenizer, bert })
+    }
+
+    pub fn embed(&self, purpose: Purpose, text: &str) -> Result<Vec<f32>> {
+        let prefix = match purpose {
+            Purpose::Query => self.model.query_prefix,
+            Purpose::Write | Purpose::Backfill => self.model.passage_prefix,
+        };
+        let tokens = self.tokenizer.encode_fast(format!("{prefix}{text}"), true);
+        let states = self.bert.encode(tokens.map_err(Error::from_boxed)?.get_ids());
+
+        // The mean over tokens points the same way as their sum.
+        let mut sum = vec![0.0; self.model.shape.width];
+        states.chunks_exact(self.model.shape.width).for_each(|state| bert::add(&mut sum, state));
+        let length = sum.iter().map(|x| x * x).sum::<f32>().sqrt();
+        Ok(sum.into_iter().map(|x| x / length).collect())
+    }
+}

@@ -1,0 +1,43 @@
+//! Holds the inference path against vectors from the reference implementation.
+//!
+//! `reference.json` was made with sentence-transformers in 32-bit floats, from the pinned files
+//! with the sequence limit set to 512, and rounded to four decimals.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use agent_memory_models::embedder::Embedder;
+use agent_memory_models::protocol::Purpose;
+use agent_memory_models::{catalog, files};
+
+#[derive(serde::Deserialize)]
+struct Case {
+    purpose: Purpose,
+    text: String,
+    vector: Vec<f32>,
+}
+
+#[tokio::test]
+async fn every_model_agrees_with_its_reference_vectors() {
+    let cases: HashMap<String, Vec<Case>> =
+        serde_json::from_str(include_str!("reference.json")).unwrap();
+    for model in &catalog::MODELS {
+        let folder = files::folder(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("models"), model);
+        files::download(model, &folder, |_, _| {}).await.unwrap();
+        let embedder = Embedder::load(model, &folder).unwrap();
+        for case in &cases[model.name] {
+            let vector = embedder.embed(case.purpose, &case.text).unwrap();
+            let cosine: f32 = vector.iter().zip(&case.vector).map(|(a, b)| a * b).sum();
+            assert!(cosine > 0.995, "{}: {cosine} for {:?}", model.name, case.text);
+        }
+    }
+}
+
+#[test]
+fn a_damaged_file_is_named_and_not_loaded() {
+    let folder = tempfile::tempdir().unwrap();
+    let pinned = &catalog::DEFAULT.tokenizer;
+    std::fs::write(folder.path().join(pinned.name), vec![b' '; pinned.bytes as usize]).unwrap();
+    let error = Embedder::load(catalog::DEFAULT, folder.path()).err().unwrap().to_string();
+    assert!(error.contains("tokenizer.json is damaged"), "{error}");
+}
