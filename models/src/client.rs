@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
-use crate::protocol::{Embedded, ModelInfo, Purpose, Reply, Request};
+use crate::protocol::{Embedded, ModelInfo, Purpose, Refusal, Reply, Request};
 
 /// Past this, a caller is better served by keywords alone.
 const CALLER_PATIENCE: Duration = Duration::from_secs(6);
@@ -20,8 +20,8 @@ pub enum Error {
     Unreachable(#[from] io::Error),
     #[error("the model service did not answer within {} s", .0.as_secs())]
     TimedOut(Duration),
-    #[error("the model service is not ready: {0}")]
-    NotReady(String),
+    #[error(transparent)]
+    Refused(Refusal),
 }
 
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl Client {
 
     async fn ask(&self, request: &Request, patience: Duration) -> Result<Embedded, Error> {
         let reply = timeout(patience, self.exchange(request)).await;
-        reply.map_err(|_| Error::TimedOut(patience))??.map_err(Error::NotReady)
+        reply.map_err(|_| Error::TimedOut(patience))??.map_err(Error::Refused)
     }
 
     async fn exchange(&self, request: &Request) -> io::Result<Reply> {

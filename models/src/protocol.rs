@@ -21,7 +21,17 @@ pub enum Purpose {
 }
 
 /// The service's answer. A status request gets no vectors.
-pub type Reply = Result<Embedded, String>;
+pub type Reply = Result<Embedded, Refusal>;
+
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    /// This passes by itself. The text says how far the service is.
+    #[error("the model service is starting: {0}")]
+    Starting(String),
+    #[error("the model service failed: {0}")]
+    Failed(String),
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Embedded {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use crate::catalog::Model;
 use crate::embedder::Embedder;
 use crate::files;
-use crate::protocol::{Embedded, MAX_REQUEST_BYTES, Reply, Request};
+use crate::protocol::{Embedded, MAX_REQUEST_BYTES, Refusal, Reply, Request};
 use crate::queue::Queue;
 
 /// Loading from disk takes about a second. Waiting it out beats answering without vectors.
@@ -31,7 +31,7 @@ pub struct Source {
 #[derive(Clone)]
 enum State {
     Loading,
-    Unavailable(String),
+    Unavailable(Refusal),
     Ready(Arc<Queue>),
 }
 
@@ -41,7 +41,7 @@ pub async fn serve(listener: UnixListener, source: Source) -> ! {
     tokio::spawn(async move {
         while let Err(error) = load(&source, &state).await {
             tracing::error!("{error:#}");
-            state.send_replace(State::Unavailable(format!("{error:#}")));
+            state.send_replace(State::Unavailable(failed(error)));
             sleep(RETRY_AFTER).await;
         }
     });
@@ -65,9 +65,8 @@ async fn load(source: &Source, state: &watch::Sender<State>) -> Result<()> {
     if loaded.is_err() && source.download {
         let report = |done: u64, total: u64| {
             let (name, done, total) = (source.model.name, done / 1_000_000, total / 1_000_000);
-            state.send_replace(State::Unavailable(format!(
-                "downloading {name}: {done} of {total} MB"
-            )));
+            let step = format!("downloading {name}, {done} of {total} MB");
+            state.send_replace(State::Unavailable(Refusal::Starting(step)));
         };
         report(0, source.model.files().iter().map(|file| file.bytes).sum());
         files::download(source.model, &source.folder, report).await?;
@@ -95,19 +94,21 @@ async fn converse(
 }
 
 async fn answer(line: &[u8], model: &Model, mut state: watch::Receiver<State>) -> Reply {
-    let request = serde_json::from_slice(line).map_err(|error| format!("bad request: {error}"))?;
+    let request = serde_json::from_slice(line).context("bad request").map_err(failed)?;
     let _ =
         timeout(WAIT_FOR_LOADING, state.wait_for(|state| !matches!(state, State::Loading))).await;
     let queue = match state.borrow().clone() {
         State::Ready(queue) => queue,
-        State::Loading => return Err(format!("loading {}", model.name)),
+        State::Loading => return Err(Refusal::Starting(format!("loading {}", model.name))),
         State::Unavailable(reason) => return Err(reason),
     };
     let vectors = match request {
         Request::Status => Vec::new(),
-        Request::Embed { purpose, texts } => {
-            queue.embed(purpose, texts).await.map_err(|error| format!("{error:#}"))?
-        }
+        Request::Embed { purpose, texts } => queue.embed(purpose, texts).await.map_err(failed)?,
     };
     Ok(Embedded { model: model.info(), vectors })
+}
+
+fn failed(error: anyhow::Error) -> Refusal {
+    Refusal::Failed(format!("{error:#}"))
 }

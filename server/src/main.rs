@@ -1,1 +1,24 @@
-fn main(){}
+//! agent-memory: one shared memory for a team's AI coding agents. `docs/architecture.md` is the map.
+
+mod call;
+mod caller;
+mod cli;
+mod doors;
+mod embedding;
+mod failure;
+mod keys;
+mod local;
+mod memory;
+mod note;
+mod random;
+mod recall;
+mod site;
+mod store;
+mod text;
+mod tools;
+mod unix;
+mod worker;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

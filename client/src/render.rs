@@ -1,0 +1,128 @@
+//! Tool results as text for people. A note's content is set off by a bar, so no line of it can
+//! pass for the heading of another note.
+
+use serde_json::Value;
+
+use crate::terminal::word;
+
+pub fn added(result: &Value) -> String {
+    let memory = &result["memory"];
+    let verb = if result["duplicate"] == true { "Already saved as" } else { "Saved" };
+    let saved = format!("{verb} {} in {}", text(&memory["id"]), text(&memory["project"]));
+    [saved]
+        .into_iter()
+        .chain(section("Similar", &result["similar"], note))
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+pub fn results(result: &Value) -> String {
+    let mut blocks: Vec<_> = items(&result["results"]).map(note).collect();
+    if blocks.is_empty() {
+        blocks.push("No notes found.".into());
+    }
+    blocks
+        .extend(result.get("next_cursor").map(|cursor| format!("More: --cursor {}", text(cursor))));
+    blocks.join("\n\n")
+}
+
+pub fn shown(result: &Value) -> String {
+    let version = |entry: &Value| {
+        let facts = ["change", "changed_by", "changed_at", "reason"].map(|key| text(&entry[key]));
+        format!("  version {}  {}", entry["version"], facts.join("  ").trim_end())
+    };
+    let history: Vec<_> = items(&result["history"]).map(version).collect();
+    let blocks = [note(&result["memory"]), format!("History:\n{}", history.join("\n"))];
+    blocks
+        .into_iter()
+        .chain(section("Related", &result["related"], note))
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+pub fn forgotten(result: &Value) -> String {
+    let id = text(&result["memory"]["id"]);
+    match result["memory"]["status"].as_str() {
+        Some("forgotten") => {
+            format!("Forgot {id}. `agent-memory forget --undo {id}` brings it back.")
+        }
+        _ => format!("{id} is {}", text(&result["memory"]["status"])),
+    }
+}
+
+pub fn projects(result: &Value) -> String {
+    let line = |project: &Value| {
+        let (count, name) = (text(&project["count"]), text(&project["name"]));
+        format!("{count:>7}  {}  {name}", day(&project["last_activity_at"]))
+    };
+    let lines: Vec<_> = items(&result["projects"]).map(line).collect();
+    if lines.is_empty() {
+        return "No projects yet.".into();
+    }
+    format!("  notes  active      project\n{}", lines.join("\n"))
+}
+
+pub fn status(health: &Value) -> String {
+    let (caller, database) = (&health["caller"], &health["database"]);
+    let [user, tenant, door] = ["user", "tenant", "source"].map(|key| text(&caller[key]));
+    let mut lines = vec![
+        format!("status     {}", text(&health["status"])),
+        format!("you        {user}, in {tenant}, through the {door} door"),
+    ];
+    lines.push(match database.get("counts") {
+        Some(counts) => format!(
+            "notes      {} active in {} project(s); {} to review, {} awaiting vectors",
+            counts["active"],
+            counts["projects"],
+            counts["needs_review"],
+            health["pending_embeddings"]
+        ),
+        None => format!("database   {}", text(&database["error"])),
+    });
+    for provider in items(&health["providers"]) {
+        let state = provider.get("error").map_or("ready".into(), text);
+        lines.push(format!(
+            "{:<10} {}: {state}",
+            text(&provider["role"]),
+            text(&provider["model"])
+        ));
+    }
+    lines.join("\n")
+}
+
+fn note(memory: &Value) -> String {
+    let mut heading = ["id", "project", "author"].map(|key| text(&memory[key])).to_vec();
+    heading.push(day(&memory["occurred_at"]));
+    heading.extend(items(&memory["tags"]).map(|tag| format!("#{}", text(tag))));
+    let marks = [
+        memory.get("relation").map(text),
+        (memory["visibility"] == "private").then(|| "private".into()),
+        (memory["status"] != "active").then(|| text(&memory["status"])),
+        (memory["weak"] == true).then(|| "weak match".into()),
+        (memory["truncated"] == true).then(|| "excerpt".into()),
+    ];
+    heading.extend(marks.into_iter().flatten().map(|mark| format!("[{mark}]")));
+    let content = memory["content"].as_str().unwrap_or_default().lines();
+    content.fold(heading.join("  "), |block, line| format!("{block}\n  │ {line}"))
+}
+
+fn section(title: &str, list: &Value, render: fn(&Value) -> String) -> Option<String> {
+    let blocks: Vec<_> = items(list).map(render).collect();
+    (!blocks.is_empty()).then(|| format!("{title}:\n{}", blocks.join("\n\n")))
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => word(text),
+        other => other.to_string(),
+    }
+}
+
+fn day(instant: &Value) -> String {
+    text(instant).chars().take(10).collect()
+}

@@ -1,0 +1,108 @@
+//! Everything that commands print passes through here, so stored text cannot drive a terminal.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+/// Whether results are for a program or for a person.
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    pub fn show(self, result: &impl Serialize, as_text: impl FnOnce() -> String) -> io::Result<()> {
+        print(&if self.json { to_json(result)? } else { lines(&as_text()) })
+    }
+
+    /// A line for a person, which a program is spared.
+    pub fn say(self, text: &str) -> io::Result<()> {
+        if self.json { Ok(()) } else { print(&lines(text)) }
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is a normal end.
+fn print(text: &str) -> io::Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    match writeln!(io::stdout(), "{}", text.trim_end_matches('\n')) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// One line on standard error, such as `warning: …`.
+pub fn complain(label: &str, message: &str) {
+    let _ = writeln!(io::stderr(), "{label} {}", lines(message).replace('\n', "\n  "));
+}
+
+/// A value that must stay within its line.
+pub fn word(text: &str) -> String {
+    escape(text, |c| is_unsafe(c) || c == '\t' || c == '\n', |c| c.escape_default().to_string())
+}
+
+fn lines(text: &str) -> String {
+    escape(text, is_unsafe, |c| c.escape_default().to_string())
+}
+
+fn to_json(value: &impl Serialize) -> io::Result<String> {
+    Ok(escape(&serde_json::to_string(value)?, is_unsafe, |c| format!("\\u{:04x}", u32::from(c))))
+}
+
+fn escape(text: &str, needs_it: fn(char) -> bool, spell: fn(char) -> String) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if needs_it(c) { escaped += &spell(c) } else { escaped.push(c) }
+    }
+    escaped
+}
+
+/// Control characters, and those that reorder or break a line.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() && c != '\n' && c != '\t'
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A spinner on standard error. It appears with its first message, and only on a terminal.
+#[derive(Default)]
+pub struct Progress(Option<ProgressBar>);
+
+impl Progress {
+    pub fn show(&mut self, message: &str) {
+        let spinner = self.0.get_or_insert_with(|| {
+            let spinner = ProgressBar::new_spinner();
+            spinner.enable_steady_tick(Duration::from_millis(120));
+            spinner
+        });
+        spinner.set_message(word(message));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOSTILE: &str = "a\x1b[2J\u{9b}b\r\n\u{202e}é";
+
+    #[test]
+    fn control_characters_are_shown_and_not_obeyed() {
+        assert_eq!(lines(HOSTILE), "a\\u{1b}[2J\\u{9b}b\\r\n\\u{202e}é");
+        assert_eq!(word("a\nb"), "a\\nb");
+    }
+
+    #[test]
+    fn escaped_json_still_holds_the_same_text() {
+        let json = to_json(&HOSTILE).unwrap();
+        assert!(!json.contains(is_unsafe));
+        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), HOSTILE);
+    }
+}

@@ -1,0 +1,22 @@
+//! Who is calling. A door produces this; no argument of a call can change it.
+
+/// A tenant is a role: everyone with the role shares one memory, walled off from every other.
+pub type Tenant = mcp_platform::names::RoleName;
+
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub tenant: Tenant,
+    pub user: String,
+    pub door: Door,
+    /// Where the call seems to come from. A hint for the audit record, never identity.
+    pub address: String,
+    /// The session of writes that name none.
+    pub session_id: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Door {
+    Ssh,
+    Local,
+}

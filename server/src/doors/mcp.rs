@@ -1,0 +1,130 @@
+//! The tools as an MCP server. `initialize` and `tools/list` need nothing but this process.
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+    CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Map, Value};
+use tokio::sync::RwLock;
+
+use super::stdio::Gate;
+use crate::call::{Backend, Call};
+use crate::caller::Caller;
+use crate::failure::{Code, Outcome};
+use crate::tools::{self, Effect, Tool, params};
+
+pub struct Server {
+    pub tools: &'static [Tool],
+    pub backend: Backend,
+    pub caller: Caller,
+    pub gate: Gate,
+    /// A fair lock: reads share it, and a write is seen by every call that was sent after it.
+    pub turn: RwLock<()>,
+}
+
+impl Server {
+    async fn run(
+        &self,
+        tool: &Tool,
+        call: &mut Call,
+        arguments: Map<String, Value>,
+    ) -> Outcome<Value> {
+        let _turn = match tool.effect {
+            Effect::Reads => (Some(self.turn.read().await), None),
+            Effect::Adds | Effect::Alters => (None, Some(self.turn.write().await)),
+        };
+        match self.gate.admit().await {
+            Ok(()) => tool.call(call, arguments).await,
+            Err(failure) if tool.name == "healthcheck" && failure.code != Code::Unauthorized => {
+                Ok(tools::unhealthy(&self.caller, &failure))
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("agent-memory", env!("CARGO_PKG_VERSION")))
+            .with_instructions(tools::INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
+            let names: Vec<_> = self.tools.iter().map(|tool| tool.name).collect();
+            let asked: String = request.name.chars().take(64).collect();
+            let message = format!("there is no tool {asked:?}; use {}", names.join(", "));
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let mut call = Call::new(self.backend.clone(), self.caller.clone(), tool.name);
+        let work = self.run(tool, &mut call, request.arguments.unwrap_or_default());
+        let outcome = context.ct.run_until_cancelled(work).await;
+        let result = match outcome
+            .unwrap_or_else(|| Err(Code::Cancelled.because("the client cancelled the call")))
+        {
+            Ok(result) => CallToolResult::structured(result),
+            Err(failure) => {
+                call.record_failure(&failure).await;
+                CallToolResult::error(vec![ContentBlock::text(failure.to_string())])
+            }
+        };
+        tracing::debug!(
+            tool = tool.name,
+            request = call.request_id,
+            failed = result.is_error,
+            "answered"
+        );
+        Ok(result.into())
+    }
+
+    /// A known method with malformed parameters arrives here too.
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        Err(match request.method.as_str() {
+            "tools/call" => ErrorData::invalid_params(
+                "tools/call needs a name, and arguments as an object",
+                None,
+            ),
+            "initialize" => ErrorData::invalid_params(
+                "initialize needs protocolVersion, capabilities and clientInfo",
+                None,
+            ),
+            other => {
+                let method: String = other.chars().take(64).collect();
+                ErrorData::new(
+                    ErrorCode::METHOD_NOT_FOUND,
+                    format!("there is no method {method:?}"),
+                    None,
+                )
+            }
+        })
+    }
+}
+
+fn describe(tool: &Tool) -> rmcp::model::Tool {
+    let annotations = ToolAnnotations::new()
+        .read_only(tool.effect == Effect::Reads)
+        .destructive(tool.effect == Effect::Alters)
+        .open_world(false);
+    rmcp::model::Tool::new(tool.name, tool.description, params::schema(tool.params))
+        .with_annotations(annotations)
+}

@@ -1,0 +1,6 @@
+//! The ways in. A door establishes a [`Caller`](crate::caller::Caller); all below is the same.
+
+mod lines;
+mod mcp;
+mod pipe;
+pub mod stdio;

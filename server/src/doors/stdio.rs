@@ -1,0 +1,212 @@
+//! The stdio door: one client, one role, for the life of the process.
+
+use std::env;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use tokio::sync::oneshot;
+
+use super::mcp::Server;
+use super::pipe::Pipe;
+use crate::call::Backend;
+use crate::caller::{Caller, Door, Tenant};
+use crate::failure::{Code, Outcome};
+use crate::local::Local;
+use crate::site::{self, Site};
+use crate::store::Store;
+use crate::{keys, random, tools};
+
+/// What must hold before each call.
+pub struct Gate {
+    key_file: PathBuf,
+    key_ring: PathBuf,
+    tenant: Tenant,
+    local: Option<Local>,
+}
+
+impl Gate {
+    pub async fn admit(&self) -> Outcome<()> {
+        let refused = |error| Code::Unauthorized.because(format!("{error:#}; ask an operator"));
+        self.check_key().map_err(refused)?;
+        match &self.local {
+            Some(local) => local.ready().await,
+            None => Ok(()),
+        }
+    }
+
+    fn check_key(&self) -> Result<()> {
+        keys::verify(&self.key_file, &self.key_ring, &site::service(), &self.tenant)
+    }
+}
+
+/// Serves the member whom `mcp-wrapper` names.
+pub async fn serve_team() -> Result<()> {
+    let variable = |name| {
+        env::var(name).ok().with_context(|| {
+            format!("{name} is not set; start the server with `mcp-agent-memory`, or use --local")
+        })
+    };
+    let key_file = variable("MCP_KEY_FILE")?.into();
+    let tenant = variable("MCP_ROLE")?.parse()?;
+    let sender = variable("MCP_SENDER_NAME")?;
+    let (user, door, address) = read_sender(&sender).with_context(|| {
+        format!(
+            "MCP_SENDER_NAME is {sender:?}, not <user>@<address>-via-ssh or <user>@<host>-local"
+        )
+    })?;
+    serve(Site::team()?, caller(tenant, user, door, address), key_file, None).await
+}
+
+/// Serves the owner of a private store.
+pub async fn serve_local(local: Local) -> Result<()> {
+    local.create()?;
+    local.wake().await?;
+    let user =
+        users::get_current_username().context("this user has no name in the user database")?;
+    let host = nix::unistd::gethostname()?;
+    let caller =
+        caller(Local::tenant(), &user.to_string_lossy(), Door::Local, &host.to_string_lossy());
+    let key_file = local.site.layout.key_file(&caller.tenant);
+    serve(local.site.clone(), caller, key_file, Some(local)).await
+}
+
+async fn serve(site: Site, caller: Caller, key_file: PathBuf, local: Option<Local>) -> Result<()> {
+    // Other roles' processes share this uid. This keeps them out of its memory and descriptors.
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_dumpable(false)?;
+
+    let gate =
+        Gate { key_file, key_ring: site.layout.key_ring(), tenant: caller.tenant.clone(), local };
+    gate.check_key()?;
+    let login = site.tenant_login(&site.layout.stdio_passwords(), &caller.tenant)?;
+    let store = Store::new(caller.tenant.clone(), login);
+    let backend = Backend { store: store.clone(), models: site.models() };
+    let server = Server { tools: &tools::MEMORY, backend, caller, gate, turn: Default::default() };
+
+    // No handshake is required, since the stateless protocol revision has none.
+    let running =
+        rmcp::service::serve_directly(server, Pipe::new(Input(store), io::stdout()), None);
+    let cancel = running.cancellation_token();
+    let mut ended = std::pin::pin!(running.waiting());
+    tokio::select! {
+        _ = &mut ended => {}
+        _ = client_gone() => {
+            cancel.cancel();
+            // Long enough for the cancelled calls to leave their audit records.
+            let _ = tokio::time::timeout(Duration::from_millis(500), ended).await;
+        }
+    }
+    Ok(())
+}
+
+fn caller(tenant: Tenant, user: &str, door: Door, address: &str) -> Caller {
+    Caller {
+        tenant,
+        user: user.into(),
+        door,
+        address: address.into(),
+        session_id: format!("s{}", random::digits::<10>()),
+    }
+}
+
+fn read_sender(sender: &str) -> Option<(&str, Door, &str)> {
+    let (user, place) = sender.rsplit_once('@').filter(|(user, _)| !user.is_empty())?;
+    let over_ssh = place.strip_suffix("-via-ssh").map(|address| (user, Door::Ssh, address));
+    over_ssh.or_else(|| place.strip_suffix("-local").map(|host| (user, Door::Local, host)))
+}
+
+/// Standard input. Its end is all that a process behind `docker exec` learns of a killed client.
+struct Input(Store);
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = io::stdin().read(buffer)?;
+        if count == 0 {
+            self.0.hurry();
+        }
+        Ok(count)
+    }
+}
+
+/// Resolves when nobody is left to read standard output.
+async fn client_gone() {
+    let (gone, noticed) = oneshot::channel();
+    std::thread::spawn(move || {
+        // With no event asked for, only an error or a hang-up ends the wait.
+        let output = io::stdout();
+        while poll(&mut [PollFd::new(output.as_fd(), PollFlags::empty())], PollTimeout::NONE)
+            .is_err()
+        {}
+        gone.send(())
+    });
+    let _ = noticed.await;
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::keys::{Entry, KeyRing};
+    use crate::store::Address;
+    use crate::tools::{Effect, Tool};
+
+    const fn tool(name: &'static str, run: tools::Run) -> Tool {
+        Tool { name, description: "", effect: Effect::Adds, params: &[], run }
+    }
+
+    static TOOLS: [Tool; 2] = [
+        tool("buggy", |_, _| Box::pin(async { panic!("a bug") })),
+        tool("sound", |_, _| Box::pin(async { Ok(json!({ "fine": true })) })),
+    ];
+
+    #[tokio::test]
+    async fn a_panic_is_an_error_reply_and_the_next_call_works() {
+        let folder = tempfile::tempdir().unwrap();
+        let (key, tenant) = (random::secret(), Local::tenant());
+        let (key_file, key_ring) = (folder.path().join("key"), folder.path().join("keys.json"));
+        let mut ring = KeyRing::default();
+        ring.keys.push(Entry::for_stdio(&key, &site::service(), &tenant));
+        std::fs::write(&key_file, secrecy::ExposeSecret::expose_secret(&key)).unwrap();
+        std::fs::write(&key_ring, ring.to_json()).unwrap();
+        let store =
+            Store::new(tenant.clone(), Address::socket(folder.path(), "none").login("none", &key));
+        let models = agent_memory_models::client::Client { socket: folder.path().join("none") };
+        let server = Server {
+            tools: &TOOLS,
+            backend: Backend { store, models },
+            caller: caller(tenant.clone(), "dev1", Door::Local, "host"),
+            gate: Gate { key_file, key_ring, tenant, local: None },
+            turn: Default::default(),
+        };
+
+        let ((input, mut requests), (replies, output)) = (io::pipe().unwrap(), io::pipe().unwrap());
+        for (id, name) in ["buggy", "sound"].into_iter().enumerate() {
+            let request = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name}});
+            writeln!(requests, "{request}").unwrap();
+        }
+        drop(requests);
+        rmcp::service::serve_directly(server, Pipe::new(input, output), None)
+            .waiting()
+            .await
+            .unwrap();
+
+        let read =
+            |line: io::Result<String>| serde_json::from_str::<Value>(&line.unwrap()).unwrap();
+        let mut replies: Vec<_> = BufReader::new(replies).lines().take(2).map(read).collect();
+        replies.sort_by_key(|reply| reply["id"].as_u64());
+        assert!(
+            replies[0]["result"]["content"][0]["text"]
+                .as_str()
+                .unwrap()
+                .starts_with("INTERNAL: buggy")
+        );
+        assert_eq!(replies[1]["result"]["structuredContent"], json!({ "fine": true }));
+    }
+}

@@ -1,0 +1,231 @@
+//! `--local`: a private store with its own PostgreSQL, model service and worker.
+//!
+//! No process supervises them. A call that finds a part missing runs the [`starter`], which puts
+//! back what is missing and leaves.
+
+pub mod parts;
+mod postgres;
+mod programs;
+pub mod starter;
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, io};
+
+use agent_memory_models::files;
+use anyhow::{Context, Result, ensure};
+use secrecy::ExposeSecret;
+use sha2::{Digest, Sha256};
+use tokio::process::Child;
+use tokio::sync::Mutex;
+
+use self::parts::Part;
+use crate::caller::Tenant;
+use crate::failure::{Code, Outcome};
+use crate::keys::{Entry, KeyRing};
+use crate::site::{self, Layout, Site, password_file};
+use crate::store::{Address, migrations};
+use crate::{random, unix};
+
+/// How long a call waits for a start before it answers with how far that is.
+const PATIENCE: Duration = Duration::from_secs(8);
+/// A socket's whole path has 103 bytes at most, on macOS.
+const MAX_SOCKET_FOLDER_BYTES: usize = 75;
+
+pub struct Local {
+    pub site: Site,
+    sockets: PathBuf,
+    /// Noted early, because an upgrade may replace the file.
+    program: PathBuf,
+    starter: Mutex<Option<Child>>,
+}
+
+impl Local {
+    /// Names the store in `folder`, or the user's default one. It creates nothing.
+    pub fn at(folder: Option<&Path>) -> Result<Self> {
+        let root = match folder {
+            // A shell leaves the tilde of `--local=~/notes` alone.
+            Some(folder) => folder
+                .strip_prefix("~")
+                .map_or(Ok(folder.into()), |rest| home().map(|home| home.join(rest)))?,
+            None => user_folder("XDG_DATA_HOME", ".local/share")?,
+        };
+        let layout = Layout { root: resolve(&std::path::absolute(root)?) };
+        let settings = layout.settings()?;
+        let model = settings.model()?;
+        let model_dir = match &settings.model_dir {
+            Some(folder) => layout.root.join(folder),
+            None => files::folder(&model_cache()?, model),
+        };
+        let sockets = socket_folder(&layout.root);
+        let database = Address::socket(&sockets.join("db"), "postgres");
+        let site =
+            Site { layout, database, model, model_dir, model_socket: sockets.join("models.sock") };
+        Ok(Self { site, sockets, program: env::current_exe()?, starter: Mutex::default() })
+    }
+
+    pub fn tenant() -> Tenant {
+        "local".parse().expect("a valid name")
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.site.layout.root
+    }
+
+    /// Makes the folders, and the secrets of a new store.
+    pub fn create(&self) -> Result<()> {
+        private_folder(&self.state())?;
+        private_folder(&self.sockets)?;
+        let (layout, tenant) = (&self.site.layout, Self::tenant());
+        if layout.key_dir().exists() {
+            return Ok(());
+        }
+        let lock = File::open(self.state())?;
+        lock.lock()?;
+        if layout.key_dir().exists() {
+            return Ok(());
+        }
+        let write = |path: &Path, text: &str| {
+            private_folder(path.parent().expect("a file in a folder"))?;
+            unix::replace_file(path, text.as_bytes(), 0o600, None)
+        };
+        for path in [layout.owner_password(), layout.superuser_password()] {
+            if !path.exists() {
+                write(&path, random::secret().expose_secret())?;
+            }
+        }
+        // The key folder appears last and whole: with it, a missing key is a refusal.
+        let staged = Layout { root: self.state() };
+        let (key, password, mut ring) = (random::secret(), random::secret(), KeyRing::default());
+        ring.keys.push(Entry::for_stdio(&key, &site::service(), &tenant));
+        write(&staged.key_file(&tenant), key.expose_secret())?;
+        write(&staged.key_ring(), &ring.to_json())?;
+        for folder in [staged.stdio_passwords(), layout.worker_passwords()] {
+            write(&password_file(&folder, &tenant), password.expose_secret())?;
+        }
+        Ok(fs::rename(staged.key_dir(), layout.key_dir())?)
+    }
+
+    /// Sets a start going if one is needed, and does not wait for it.
+    pub async fn wake(&self) -> Result<()> {
+        let mut starter = self.starter.lock().await;
+        if !self.is_up()
+            && starter.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)))
+        {
+            let mut command = tokio::process::Command::from(self.command(Part::Starter));
+            *starter = Some(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        }
+        Ok(())
+    }
+
+    /// Succeeds once the database takes calls. A call does without the model if it has to.
+    pub async fn ready(&self) -> Outcome<()> {
+        if self.is_up() {
+            return Ok(());
+        }
+        let unavailable = |cause: String| {
+            Code::DatabaseUnavailable.because(format!("the private store did not start: {cause}"))
+        };
+        self.wake().await.map_err(|error| unavailable(format!("{error:#}")))?;
+        let finished = async {
+            if let Some(starter) = self.starter.lock().await.as_mut() {
+                let _ = starter.wait().await;
+            }
+        };
+        let has_finished = tokio::time::timeout(PATIENCE, finished).await.is_ok();
+        if self.database_is_up() {
+            return Ok(());
+        }
+        let note = |name| fs::read_to_string(self.state().join(name)).ok();
+        Err(if has_finished {
+            unavailable(note(starter::FAILURE).unwrap_or("it was stopped; call again".into()))
+        } else {
+            let step = note(starter::PROGRESS).unwrap_or("starting".into());
+            Code::Starting
+                .because(format!("the private store is {step}; call again in a few seconds"))
+        })
+    }
+
+    fn is_up(&self) -> bool {
+        self.database_is_up() && self.answers(Part::Models) && self.answers(Part::Worker)
+    }
+
+    /// Whether this very PostgreSQL process was seen ready, with a schema no older than ours.
+    fn database_is_up(&self) -> bool {
+        let mark = fs::read_to_string(self.state().join(starter::READY)).unwrap_or_default();
+        let numbers: Vec<i32> = mark.split(' ').filter_map(|number| number.parse().ok()).collect();
+        matches!((&numbers[..], self.process(Part::Postgres)),
+            (&[pid, version], Some(running)) if pid == running.as_raw() && version >= migrations::VERSION)
+            && self.answers(Part::Postgres)
+    }
+
+    /// Locks, logs and the starter's notes.
+    fn state(&self) -> PathBuf {
+        self.root().join("state")
+    }
+
+    fn command(&self, part: Part) -> Command {
+        let mut command = Command::new(&self.program);
+        let mut flag = std::ffi::OsString::from("--local=");
+        flag.push(self.root());
+        command.arg(flag).arg(part.to_string()).current_dir("/").stdin(Stdio::null());
+        command
+    }
+}
+
+/// Shared by all of a user's stores.
+pub fn model_cache() -> Result<PathBuf> {
+    Ok(cache()?.join("models"))
+}
+
+fn cache() -> Result<PathBuf> {
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
+fn user_folder(variable: &str, usual: &str) -> Result<PathBuf> {
+    let chosen = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    Ok(chosen.map_or_else(|| home().map(|home| home.join(usual)), Ok)?.join("agent-memory"))
+}
+
+fn home() -> Result<PathBuf> {
+    env::home_dir().context("this user has no home directory; set HOME")
+}
+
+/// One name for a folder, however it was reached and whether or not it exists yet.
+fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => resolve(parent).join(name),
+        _ => path.into(),
+    })
+}
+
+/// Inside the store where that can work. Root's PostgreSQL runs as a user who cannot get there.
+fn socket_folder(root: &Path) -> PathBuf {
+    let inside = root.join("run");
+    let is_usable =
+        |path: &str| path.len() <= MAX_SOCKET_FOLDER_BYTES && !path.contains([',', '"']);
+    if inside.to_str().is_some_and(is_usable) && !unix::is_root() {
+        return inside;
+    }
+    let digest = hex::encode(&Sha256::digest(root.as_os_str().as_encoded_bytes())[..8]);
+    format!("/tmp/agent-memory-{}-{digest}", users::get_effective_uid()).into()
+}
+
+/// Creates a folder for this user alone, and refuses one that someone else has prepared.
+fn private_folder(path: &Path) -> Result<()> {
+    let create = || -> io::Result<_> {
+        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        fs::symlink_metadata(path)
+    };
+    let found = create().with_context(|| format!("cannot create {}", path.display()))?;
+    ensure!(
+        found.is_dir() && found.uid() == users::get_effective_uid() && found.mode() & 0o022 == 0,
+        "{} belongs to another user, or others can write to it; run as its owner, or choose \
+         another folder with --local=DIR",
+        path.display()
+    );
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! Writing notes: the rules for duplicates, versions, supersession, visibility and scope.
+
+mod add;
+mod edit;
+pub mod places;
+pub mod scope;
+
+use agent_memory_models::protocol::Purpose;
+
+pub use self::add::add;
+pub use self::edit::{forget, update};
+use crate::call::Call;
+use crate::embedding::{self, Unchecked, Vectors};
+use crate::failure::{Code, Failure, Notice, Outcome};
+use crate::note::{Change, Note, NoteId, Status, Visibility};
+use crate::store::Tx;
+use crate::text::terms::{Terms, tag_term};
+
+pub const MAX_TAGS: usize = 32;
+
+/// Says the same whether the note is absent, a colleague's private one, or another tenant's.
+pub fn not_found(id: &NoteId) -> Failure {
+    Code::NotFound
+        .because(format!("there is no note {:?}; find its id with query_memories", id.as_str()))
+}
+
+async fn lock(tx: &Tx, id: &NoteId) -> Outcome<Note> {
+    tx.lock_note(id).await?.ok_or_else(|| not_found(id))
+}
+
+/// A copy of `note` to change and append.
+async fn next_version(call: &Call, tx: &Tx, note: &Note, change: Change) -> Outcome<Note> {
+    Ok(Note {
+        version: note.version + 1,
+        change,
+        change_reason: None,
+        changed_by: call.caller.user.clone(),
+        changed_at: tx.now().await?.max(note.changed_at),
+        ..note.clone()
+    })
+}
+
+/// Appends `next`, with new search entries if those of `previous` no longer stand for it.
+async fn revise(call: &mut Call, tx: &Tx, previous: &Note, mut next: Note) -> Outcome<Note> {
+    let is_same_text = next.content == previous.content && next.tags == previous.tags;
+    if !is_same_text || next.visibility != previous.visibility {
+        next.revision = next.version;
+        let vectors =
+            embedding::embed(&call.backend.models, Purpose::Write, next.content.as_str()).await;
+        index(call, tx, &next, vectors).await?;
+    }
+    tx.append(&next).await?;
+    Ok(next)
+}
+
+/// Makes a revision searchable: by keyword now, and by meaning now or once the worker gets to it.
+async fn index(
+    call: &mut Call,
+    tx: &Tx,
+    note: &Note,
+    vectors: Unchecked,
+) -> Outcome<Option<Vectors>> {
+    tx.add_postings(note, &Terms::of_note(note.content.as_str(), &note.tags)).await?;
+    match vectors.check(&tx.model) {
+        Ok(vectors) => tx.add_passages(note, &vectors.passages).await.map(|()| Some(vectors)),
+        Err(reason) => {
+            let message =
+                format!("saved, and found by keyword only until its vectors are made: {reason}");
+            call.warnings.add(reason.notice_or(Notice::EmbeddingPending), message);
+            tx.add_to_backlog(note).await.map(|()| None)
+        }
+    }
+}
+
+/// Retires the note `old` in favour of `successor`.
+async fn supersede(call: &Call, tx: &Tx, old: &NoteId, successor: &Note) -> Outcome<()> {
+    if *old == successor.id {
+        return Err(
+            Code::InvalidArgument.because(format!("supersedes: {old} cannot supersede itself"))
+        );
+    }
+    let old = lock(tx, old).await?;
+    if old.status == Status::Superseded && old.superseded_by.as_ref() == Some(&successor.id) {
+        return Ok(());
+    }
+    if successor.visibility == Visibility::Private && old.visibility == Visibility::Team {
+        return Err(Code::Forbidden.because(format!(
+            "a private note cannot supersede the team note {}; make the new note a team note",
+            old.id
+        )));
+    }
+    for note in [&old, successor] {
+        if note.status != Status::Active {
+            let (id, status) = (&note.id, note.status);
+            let advice = match &note.superseded_by {
+                Some(newer) => format!(" by {newer}; use that note instead"),
+                None => "; restore it first, or leave `supersedes` out".into(),
+            };
+            return Err(Code::Conflict.because(format!("{id} is already {status}{advice}")));
+        }
+    }
+    let mut retired = next_version(call, tx, &old, Change::Superseded).await?;
+    retired.status = Status::Superseded;
+    retired.superseded_by = Some(successor.id.clone());
+    tx.append(&retired).await.map(drop)
+}
+
+/// The tags in order, each once whatever its letter case.
+fn distinct_tags(tags: impl IntoIterator<Item = String>) -> Outcome<Vec<String>> {
+    let mut distinct: Vec<String> = Vec::new();
+    for tag in tags {
+        if !distinct.iter().any(|known| tag_term(known) == tag_term(&tag)) {
+            distinct.push(tag);
+        }
+    }
+    if distinct.len() > MAX_TAGS {
+        let message = format!(
+            "tags: the note would have more than {MAX_TAGS}; remove some with update_memory"
+        );
+        return Err(Code::LimitExceeded.because(message));
+    }
+    Ok(distinct)
+}

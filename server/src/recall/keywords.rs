@@ -1,0 +1,138 @@
+//! BM25 over the postings table.
+
+use crate::failure::Outcome;
+use crate::store::Tx;
+use crate::store::filter::Filter;
+use crate::store::search::{Candidate, Sample, Weighted};
+use crate::text::terms::{self, Terms};
+
+const K1: f64 = 1.2;
+const B: f64 = 0.75;
+/// Postings read to tell how common a term is. No counter is kept, so writes share no hot row.
+const SAMPLE: i64 = 256;
+/// Postings read to nominate candidates. Commoner terms only score those that rarer ones found.
+const NOMINATION_BUDGET: f64 = 4000.0;
+const MAX_TERMS: usize = 32;
+const MAX_TERMS_WEIGHED: usize = 256;
+
+/// A query's terms, rarest first.
+pub struct Keywords {
+    terms: Vec<Keyword>,
+    mean_length: f64,
+}
+
+struct Keyword {
+    text: String,
+    notes: f64,
+    idf: f64,
+    /// The asker wants exactly this spelling.
+    is_exact: bool,
+}
+
+/// How well one note matches the keywords.
+#[derive(Clone, Debug, Default)]
+pub struct Match {
+    pub bm25: f64,
+    /// The share of the query's terms that it has, weighted by their rarity.
+    pub share: f64,
+    /// The same, among the query's identifiers.
+    pub exact_share: f64,
+    pub terms: Vec<String>,
+}
+
+impl Keywords {
+    pub async fn weigh(tx: &Tx, query: &str) -> Outcome<Self> {
+        let Terms { frequencies, literals, .. } = Terms::of(query);
+        let is_brief = query.split_whitespace().nth(2).is_none();
+        let texts = frequencies.keys().map(String::as_str).take(MAX_TERMS_WEIGHED);
+        let texts: Vec<_> = [""].into_iter().chain(texts).collect();
+        let samples = tx.sample_postings(&texts, SAMPLE).await?;
+
+        let all = size(&samples[0]);
+        let keyword = |(text, sample): (&&str, &Sample)| {
+            let notes = size(sample).min(all);
+            Keyword {
+                text: (*text).to_owned(),
+                notes,
+                idf: ((all - notes + 0.5) / (notes + 0.5)).ln_1p(),
+                is_exact: literals.iter().any(|l| l == text)
+                    && (is_brief || terms::is_identifier(text)),
+            }
+        };
+        let mut terms: Vec<_> = texts.iter().zip(&samples).skip(1).map(keyword).collect();
+        // When a long query is cut, the first to go are the terms that no team note has.
+        terms.sort_by(|a, b| {
+            (a.notes == 0.0).cmp(&(b.notes == 0.0)).then(a.notes.total_cmp(&b.notes))
+        });
+        terms.truncate(MAX_TERMS);
+        terms.sort_by(|a, b| a.notes.total_cmp(&b.notes));
+        Ok(Self { terms, mean_length: samples[0].mean_length.max(1.0) })
+    }
+
+    pub async fn nominate(
+        &self,
+        tx: &Tx,
+        filter: &Filter,
+        count: usize,
+    ) -> Outcome<Vec<Candidate>> {
+        let mut postings = 0.0;
+        let within_budget = |keyword: &&Keyword| {
+            let is_first_found = postings == 0.0;
+            postings += keyword.notes;
+            is_first_found || postings <= NOMINATION_BUDGET
+        };
+        let rare = self.terms.iter().take_while(within_budget).count();
+        let found = tx.by_keywords(self.weighted(rare), filter, count).await?;
+        if found.len() == count || rare == self.terms.len() {
+            return Ok(found);
+        }
+        tx.by_keywords(self.weighted(self.terms.len()), filter, count).await
+    }
+
+    /// One match per candidate.
+    pub async fn score(&self, tx: &Tx, candidates: &[Candidate]) -> Outcome<Vec<Match>> {
+        let texts: Vec<_> = self.terms.iter().map(|keyword| keyword.text.as_str()).collect();
+        let (whole, exact) = (self.weight(|_| true), self.weight(|keyword| keyword.is_exact));
+        let mut matches = vec![Match::default(); candidates.len()];
+        for posting in tx.postings(candidates, &texts).await? {
+            let (keyword, found) = (&self.terms[posting.term], &mut matches[posting.place]);
+            let (frequency, length) = (f64::from(posting.frequency), f64::from(posting.length));
+            let norm = K1 * (1.0 - B + B * length / self.mean_length);
+            found.bm25 += keyword.idf * frequency / (frequency + norm);
+            found.share += keyword.idf / whole;
+            found.exact_share += if keyword.is_exact { keyword.idf / exact } else { 0.0 };
+            found.terms.push(keyword.text.clone());
+        }
+        Ok(matches)
+    }
+
+    /// The share of the query's terms that `text` has, weighted by their rarity.
+    pub fn share_in(&self, text: &str) -> f64 {
+        let present = Terms::of(text).frequencies;
+        self.weight(|keyword| present.contains_key(&keyword.text))
+            / self.weight(|_| true).max(f64::EPSILON)
+    }
+
+    fn weight(&self, counts: impl Fn(&Keyword) -> bool) -> f64 {
+        self.terms.iter().filter(|keyword| counts(keyword)).map(|keyword| keyword.idf).sum()
+    }
+
+    fn weighted(&self, rarest: usize) -> Weighted {
+        // An identifier must get its notes nominated, however long they are.
+        let weight = |keyword: &Keyword| keyword.idf * if keyword.is_exact { 1000.0 } else { 1.0 };
+        let (terms, weights) =
+            self.terms[..rarest].iter().map(|k| (k.text.clone(), weight(k))).unzip();
+        Weighted { terms, weights, flat: K1 * (1.0 - B), per_word: K1 * B / self.mean_length }
+    }
+}
+
+/// How many team notes have the sampled term: counted if few, else told from how early in the
+/// range of ids the sample filled up.
+fn size(sample: &Sample) -> f64 {
+    match &sample.last {
+        Some(last) if sample.count == SAMPLE => {
+            ((SAMPLE - 1) as f64 / last.position()).max(SAMPLE as f64)
+        }
+        _ => sample.count as f64,
+    }
+}

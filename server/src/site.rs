@@ -1,0 +1,167 @@
+//! Where an installation keeps its settings and secrets. A team server and a private store have
+//! the same layout, under different roots.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use agent_memory_models::catalog::{self, Model};
+use anyhow::{Context, Result};
+use mcp_platform::names::ServiceName;
+use mcp_platform::services;
+use serde::{Deserialize, Serialize};
+
+use crate::caller::Tenant;
+use crate::keys::read_secret;
+use crate::store::{Address, Login};
+
+pub const TEAM_ROOT: &str = "/etc/mcp";
+pub const TEAM_MODELS: &str = "/var/lib/agent-memory/models";
+/// Not under `/run`, so that a container's mount of it has the right owner after a reboot.
+pub const TEAM_MODEL_SOCKET: &str = "/var/lib/agent-memory/sockets/models/models.sock";
+
+/// The accounts of a team server. Each holds only what its part needs.
+pub const STDIO_ACCOUNT: &str = "mcp";
+pub const MODELS_ACCOUNT: &str = "mcp-models";
+pub const WORKER_ACCOUNT: &str = "mcp-worker";
+
+pub fn service() -> ServiceName {
+    "agent-memory".parse().expect("a valid name")
+}
+
+/// `agent-memory.toml`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// A PostgreSQL connection string without user or password. A private store ignores it.
+    pub database: Option<String>,
+    pub model: Option<String>,
+    /// A folder that holds the model's files, for a host that cannot download them.
+    pub model_dir: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn model(&self) -> Result<&'static Model> {
+        Ok(self.model.as_deref().map_or(Ok(catalog::DEFAULT), catalog::find)?)
+    }
+}
+
+/// The files under an installation's root.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub root: PathBuf,
+}
+
+impl Layout {
+    pub fn team() -> Self {
+        Self { root: TEAM_ROOT.into() }
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.root.join("agent-memory.toml")
+    }
+
+    pub fn key_dir(&self) -> PathBuf {
+        self.root.join("secrets")
+    }
+
+    pub fn key_ring(&self) -> PathBuf {
+        self.key_dir().join("keys.json")
+    }
+
+    pub fn key_file(&self, tenant: &Tenant) -> PathBuf {
+        services::key_file(&self.key_dir(), &service(), tenant)
+    }
+
+    /// The tenants' passwords, as stdio processes read them.
+    pub fn stdio_passwords(&self) -> PathBuf {
+        self.key_dir().join("db")
+    }
+
+    /// The worker's own copies.
+    pub fn worker_passwords(&self) -> PathBuf {
+        self.root.join("worker-secrets")
+    }
+
+    pub fn operator_passwords(&self) -> PathBuf {
+        self.root.join("operator-secrets")
+    }
+
+    pub fn owner_password(&self) -> PathBuf {
+        self.operator_passwords().join("owner.password")
+    }
+
+    /// For a PostgreSQL that agent-memory runs itself.
+    pub fn superuser_password(&self) -> PathBuf {
+        self.operator_passwords().join("postgres.password")
+    }
+
+    /// The settings, or the defaults when there is no file.
+    pub fn settings(&self) -> Result<Settings> {
+        let file = self.settings_file();
+        match fs::read_to_string(&file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Settings::default()),
+            text => Ok(toml::from_str(
+                &text.with_context(|| format!("cannot read {}", file.display()))?,
+            )
+            .with_context(|| format!("cannot use {}", file.display()))?),
+        }
+    }
+}
+
+pub fn password_file(folder: &Path, tenant: &Tenant) -> PathBuf {
+    folder.join(format!("{tenant}.password"))
+}
+
+/// An installation, with its settings resolved.
+#[derive(Clone)]
+pub struct Site {
+    pub layout: Layout,
+    pub database: Address,
+    pub model: &'static Model,
+    pub model_dir: PathBuf,
+    pub model_socket: PathBuf,
+}
+
+impl Site {
+    pub fn team() -> Result<Self> {
+        Self::team_with(&Layout::team().settings()?)
+    }
+
+    pub fn team_with(settings: &Settings) -> Result<Self> {
+        let layout = Layout::team();
+        let database = settings.database.as_deref().with_context(|| {
+            format!(
+                "{} names no database; run `agent-memory setup` to make this a team server, or \
+                 use --local for a private store",
+                layout.settings_file().display()
+            )
+        })?;
+        let model = settings.model()?;
+        let downloaded = || agent_memory_models::files::folder(Path::new(TEAM_MODELS), model);
+        Ok(Self {
+            layout,
+            database: database.parse()?,
+            model,
+            model_dir: settings.model_dir.clone().unwrap_or_else(downloaded),
+            model_socket: TEAM_MODEL_SOCKET.into(),
+        })
+    }
+
+    pub fn tenant_login(&self, passwords: &Path, tenant: &Tenant) -> Result<Login> {
+        let password = read_secret(&password_file(passwords, tenant))?;
+        Ok(self.database.login(&self.database.tenant_role(tenant), &password))
+    }
+
+    pub fn owner_login(&self) -> Result<Login> {
+        let password = read_secret(&self.layout.owner_password())?;
+        Ok(self.database.login(&self.database.owner_role(), &password))
+    }
+
+    pub fn superuser_login(&self) -> Result<Login> {
+        Ok(self.database.login("postgres", &read_secret(&self.layout.superuser_password())?))
+    }
+
+    pub fn models(&self) -> agent_memory_models::client::Client {
+        agent_memory_models::client::Client { socket: self.model_socket.clone() }
+    }
+}

@@ -1,0 +1,146 @@
+//! The few steps that need a superuser: extensions, the owner, and how roles log in.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use postgres_protocol::escape::escape_identifier;
+use secrecy::SecretString;
+use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
+
+use super::provide_role;
+use crate::store::{Address, Login};
+
+pub const MIN_POSTGRES: i32 = 15;
+/// The first with iterative index scans, without which a filter starves a search.
+pub const MIN_PGVECTOR: [i32; 2] = [0, 8];
+
+pub struct Cluster {
+    client: Client,
+    address: Address,
+}
+
+/// A line of `pg_hba.conf` that lets someone in without a password.
+pub struct TrustRule {
+    pub line: i32,
+}
+
+impl Cluster {
+    /// Connects, and refuses a server that cannot hold the store.
+    pub async fn connect(superuser: &Login) -> Result<Self> {
+        let address = superuser.address();
+        let client =
+            superuser.connect().await.with_context(|| format!("cannot connect to {address}"))?;
+        let sql = "SELECT current_setting('is_superuser')::bool,
+                          current_setting('server_version_num')::int / 10000,
+                          current_setting('server_encoding'),
+                          (SELECT coalesce(installed_version, default_version)
+                           FROM pg_available_extensions WHERE name = 'vector')";
+        let row = client.query_one(sql, &[]).await?;
+        let (major, encoding): (i32, &str) = (row.get(1), row.get(2));
+        ensure!(row.get::<_, bool>(0), "the user in the database URL is not a superuser");
+        ensure!(
+            major >= MIN_POSTGRES,
+            "PostgreSQL {major} is too old; {MIN_POSTGRES} or later is needed"
+        );
+        ensure!(
+            ["UTF8", "SQL_ASCII"].contains(&encoding),
+            "the database's encoding is {encoding}; create one with ENCODING 'UTF8'"
+        );
+        let pgvector = row.get::<_, Option<&str>>(3).with_context(|| {
+            format!(
+                "this PostgreSQL lacks pgvector; install it (postgresql-{major}-pgvector on Debian)"
+            )
+        })?;
+        ensure!(
+            is_recent_pgvector(pgvector),
+            "pgvector {pgvector} is too old; 0.8 or later is needed"
+        );
+        Ok(Self { client, address })
+    }
+
+    /// Whether [`Self::connect`] failed only because the server is not listening or recovering.
+    pub fn is_starting(error: &anyhow::Error) -> bool {
+        let error = error.downcast_ref::<tokio_postgres::Error>();
+        error.is_some_and(|error| {
+            error.code().is_none_or(|code| *code == SqlState::CANNOT_CONNECT_NOW)
+        })
+    }
+
+    /// Creates the extensions, the owner and its empty schema. Says whether TimescaleDB is in use.
+    pub async fn prepare(&mut self, owner_password: &SecretString) -> Result<bool> {
+        let preloaded: String =
+            self.client.query_one("SHOW shared_preload_libraries", &[]).await?.get(0);
+        let has_timescale = preloaded.contains("timescaledb");
+        if has_timescale {
+            // It wants a transaction of its own.
+            self.client.batch_execute("CREATE EXTENSION IF NOT EXISTS timescaledb").await?;
+        }
+        let tx = self.client.transaction().await?;
+        tx.batch_execute("CREATE EXTENSION IF NOT EXISTS vector").await?;
+        let (group_name, owner_name) = (self.address.group_role(), self.address.owner_role());
+        let [group, owner, database] =
+            [&*group_name, &owner_name, self.address.name()].map(escape_identifier);
+        if tx.query_opt("SELECT FROM pg_roles WHERE rolname = $1", &[&group_name]).await?.is_none()
+        {
+            tx.batch_execute(&format!("CREATE ROLE {group}")).await?;
+        }
+        let sql = "SELECT string_agg(DISTINCT extnamespace::regnamespace::text, ', ')
+                   FROM pg_extension WHERE extname IN ('vector', 'timescaledb')";
+        let extensions: String = tx.query_one(sql, &[]).await?.get(0);
+        let search_path = format!("memory, {extensions}, pg_temp");
+        provide_role(&tx, &self.address, &owner_name, owner_password, "CREATEROLE", &search_path)
+            .await?;
+
+        let sql =
+            "SELECT FROM pg_namespace WHERE nspname = 'memory' AND pg_get_userbyid(nspowner) <> $1";
+        ensure!(
+            tx.query_opt(sql, &[&owner_name]).await?.is_none(),
+            "this database has a schema `memory` that is not agent-memory's; use another database"
+        );
+        tx.batch_execute(&format!(
+            "GRANT {group} TO {owner} WITH ADMIN OPTION;
+             GRANT CONNECT ON DATABASE {database} TO {group};
+             GRANT CREATE ON DATABASE {database} TO {owner};
+             CREATE SCHEMA IF NOT EXISTS memory AUTHORIZATION {owner};
+             GRANT USAGE ON SCHEMA memory, {extensions} TO {group}"
+        ))
+        .await?;
+        tx.commit().await?;
+        Ok(has_timescale)
+    }
+
+    /// Whether this installation's roles are asked for their password, as they connect from here.
+    pub async fn demands_passwords(&self) -> bool {
+        let wrong = self.address.login(&self.address.owner_role(), &crate::random::secret());
+        wrong.connect().await.is_err_and(|error| error.code() == Some(&SqlState::INVALID_PASSWORD))
+    }
+
+    /// The path of `pg_hba.conf` on the database's host, and its text.
+    pub async fn login_rules(&self) -> Result<(PathBuf, String)> {
+        let sql = "SELECT file, pg_read_file(file) FROM current_setting('hba_file') file";
+        let row = self.client.query_one(sql, &[]).await?;
+        Ok((row.get::<_, String>(0).into(), row.get(1)))
+    }
+
+    /// The rules that let someone in without a password.
+    pub async fn trust_rules(&self) -> Result<Vec<TrustRule>> {
+        let sql = "SELECT line_number FROM pg_hba_file_rules
+                   WHERE auth_method = 'trust' AND database <> '{replication}'";
+        Ok(self
+            .client
+            .query(sql, &[])
+            .await?
+            .iter()
+            .map(|row| TrustRule { line: row.get(0) })
+            .collect())
+    }
+
+    pub async fn reload(&self) -> Result<()> {
+        Ok(self.client.batch_execute("SELECT pg_reload_conf()").await?)
+    }
+}
+
+pub fn is_recent_pgvector(version: &str) -> bool {
+    version.split('.').map(|part| part.parse().unwrap_or(0)).ge(MIN_PGVECTOR)
+}

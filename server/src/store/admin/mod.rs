@@ -1,0 +1,107 @@
+//! The operator's way into the database, as the owner of the schema.
+
+pub mod cluster;
+
+use agent_memory_models::protocol::ModelInfo;
+use anyhow::{Context, Result, ensure};
+use postgres_protocol::escape::{escape_identifier, escape_literal};
+use secrecy::{ExposeSecret, SecretString};
+use tokio_postgres::{Client, GenericClient};
+
+use super::{Address, Login, migrations};
+use crate::caller::Tenant;
+
+/// Enough for 75 busy clients of one tenant, and a bound on what one tenant can take from others.
+const TENANT_CONNECTION_LIMIT: i32 = 160;
+const MAX_NAME_BYTES: usize = 63;
+
+pub struct Admin {
+    client: Client,
+    address: Address,
+}
+
+impl Admin {
+    pub async fn connect(login: &Login) -> Result<Self> {
+        let client =
+            login.connect().await.context("cannot connect to the database as its owner")?;
+        Ok(Self { client, address: login.address() })
+    }
+
+    /// Brings the schema up to date, and pins `model` if none is. Gives the version it found.
+    pub async fn migrate(&mut self, model: &ModelInfo) -> Result<i32> {
+        let tx = self.client.transaction().await?;
+        let found = migrations::apply(&tx).await?;
+        if tx.query_opt("SELECT FROM models WHERE is_current", &[]).await?.is_none() {
+            pin(&tx, model).await?;
+        }
+        tx.batch_execute("CALL create_partitions()").await?;
+        tx.commit().await?;
+        Ok(found)
+    }
+
+    /// Creates the tenant's role and partitions, or restores the role's password and settings.
+    pub async fn provide_tenant(&mut self, tenant: &Tenant, password: &SecretString) -> Result<()> {
+        let login = self.address.tenant_role(tenant);
+        let tx = self.client.transaction().await?;
+        let register = "INSERT INTO tenants VALUES ($1, $2) ON CONFLICT (name) DO NOTHING";
+        tx.execute(register, &[&tenant.as_str(), &login]).await?;
+        let search_path: String = tx.query_one("SHOW search_path", &[]).await?.get(0);
+        let attributes = format!("CONNECTION LIMIT {TENANT_CONNECTION_LIMIT}");
+        provide_role(&tx, &self.address, &login, password, &attributes, &search_path).await?;
+        tx.batch_execute("CALL create_partitions()").await?;
+        Ok(tx.commit().await?)
+    }
+}
+
+/// Makes `model` the one that vectors come from, with an index of its own.
+async fn pin(client: &impl GenericClient, model: &ModelInfo) -> Result<()> {
+    let sql =
+        "INSERT INTO models SELECT coalesce(max(id), 0) + 1, $1, $2, true FROM models RETURNING id";
+    let dimension = i32::try_from(model.dimension)?;
+    let id: i16 = client.query_one(sql, &[&model.identity, &dimension]).await?.get(0);
+    let index = format!(
+        "CREATE INDEX passages_of_model_{id} ON passages
+         USING hnsw ((embedding::halfvec({dimension})) halfvec_ip_ops) WHERE model = {id}"
+    );
+    Ok(client.batch_execute(&index).await?)
+}
+
+/// Creates or updates a login role in this installation's group.
+async fn provide_role(
+    client: &impl GenericClient,
+    address: &Address,
+    name: &str,
+    password: &SecretString,
+    attributes: &str,
+    search_path: &str,
+) -> Result<()> {
+    ensure!(
+        name.len() <= MAX_NAME_BYTES,
+        "the role name {name} is longer than PostgreSQL's {MAX_NAME_BYTES} bytes; use a shorter \
+         name for the tenant or the database"
+    );
+    let (role, group) = (escape_identifier(name), address.group_role());
+    let sql = "SELECT pg_has_role(oid, $2::name, 'MEMBER') AND NOT rolsuper AND NOT rolbypassrls
+               FROM pg_roles WHERE rolname = $1";
+    match client.query_opt(sql, &[&name, &group]).await? {
+        Some(row) => {
+            ensure!(
+                row.get::<_, bool>(0),
+                "the database role {name} exists and is not agent-memory's"
+            )
+        }
+        None => {
+            client
+                .batch_execute(&format!("CREATE ROLE {role} IN ROLE {}", escape_identifier(&group)))
+                .await?
+        }
+    }
+    // Sent as a verifier, so that the password is in no statement that the server might log.
+    let verifier = postgres_protocol::password::scram_sha_256(password.expose_secret().as_bytes());
+    let statements = format!(
+        "ALTER ROLE {role} LOGIN PASSWORD {} {attributes};
+         ALTER ROLE {role} SET search_path = {search_path}",
+        escape_literal(&verifier)
+    );
+    Ok(client.batch_execute(&statements).await?)
+}

@@ -1,0 +1,78 @@
+//! Appends audit and recall events.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Tx;
+use crate::caller::Caller;
+use crate::failure::Outcome;
+use crate::note::NoteId;
+
+pub struct AuditRecord<'a> {
+    pub caller: &'a Caller,
+    pub request_id: &'a str,
+    pub tool: &'a str,
+    pub arguments_hash: &'a str,
+    pub affected: &'a [NoteId],
+    pub duration: Duration,
+    /// `OK`, or the failure's code.
+    pub status: &'a str,
+}
+
+/// Names one recall event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecallKey {
+    pub at: Timestamp,
+    pub request_id: String,
+}
+
+impl Tx {
+    pub async fn audit(&self, record: AuditRecord<'_>) -> Outcome<()> {
+        let AuditRecord { caller, request_id, tool, arguments_hash, affected, duration, status } =
+            record;
+        self.run(
+            "INSERT INTO audit (tenant, request_id, member, door, address, tool, arguments_hash,
+                                affected, duration_ms, status)
+             VALUES (:tenant, $1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            &[
+                &request_id,
+                &caller.user,
+                &caller.door.to_string(),
+                &caller.address,
+                &tool,
+                &arguments_hash,
+                &texts(affected),
+                &(duration.as_micros() as f64 / 1000.0),
+                &status,
+            ],
+        )
+        .await
+    }
+
+    pub async fn record_recall(
+        &self,
+        caller: &Caller,
+        request_id: &str,
+        recalled: &[NoteId],
+        shown: &[NoteId],
+    ) -> Outcome<RecallKey> {
+        let sql = "INSERT INTO recalls (tenant, request_id, member, recalled, shown)
+                   VALUES (:tenant, $1, $2, $3, $4) RETURNING at";
+        let row =
+            self.row(sql, &[&request_id, &caller.user, &texts(recalled), &texts(shown)]).await?;
+        Ok(RecallKey { at: row.get(0), request_id: request_id.into() })
+    }
+
+    /// What a search had shown by that event, if the event is this member's.
+    pub async fn shown_by(&self, key: &RecallKey) -> Outcome<Option<Vec<NoteId>>> {
+        let sql =
+            "SELECT shown FROM recalls WHERE tenant = :tenant AND at = $1 AND request_id = $2";
+        let row = self.rows(sql, &[&key.at, &key.request_id]).await?.pop();
+        Ok(row.map(|row| row.get::<_, Vec<String>>(0).into_iter().map(NoteId::from).collect()))
+    }
+}
+
+fn texts(ids: &[NoteId]) -> Vec<&str> {
+    ids.iter().map(NoteId::as_str).collect()
+}

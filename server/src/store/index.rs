@@ -1,0 +1,99 @@
+//! Writes what search reads: postings, passages, and the backlog of missing vectors.
+
+use pgvector::Vector;
+
+use super::Tx;
+use super::notes::id;
+use crate::failure::Outcome;
+use crate::note::{Note, NoteId};
+use crate::text::terms::Terms;
+
+pub struct Passage {
+    pub start_byte: usize,
+    pub vector: Vec<f32>,
+}
+
+/// A revision that lacks its vectors.
+pub struct Pending {
+    pub id: NoteId,
+    pub revision: i32,
+    pub content: String,
+}
+
+impl Tx {
+    pub async fn add_postings(&self, note: &Note, terms: &Terms) -> Outcome<()> {
+        let everyone = ("", 1);
+        let entries = terms.frequencies.iter().map(|(term, count)| (term.as_str(), *count));
+        let (texts, frequencies): (Vec<_>, Vec<_>) = entries.chain([everyone]).unzip();
+        self.run(
+            "INSERT INTO postings (tenant, term, frequency, note, revision, length, private_to)
+             SELECT :tenant, term, frequency, $3, $4, $5, $6
+             FROM unnest($1::text[], $2::int[]) t (term, frequency)",
+            &[
+                &texts,
+                &frequencies,
+                &note.id.as_str(),
+                &note.revision,
+                &terms.length,
+                &note.private_to(),
+            ],
+        )
+        .await
+    }
+
+    pub async fn add_passages(&self, note: &Note, passages: &[Passage]) -> Outcome<()> {
+        self.insert_passages(&note.id, note.revision, note.private_to(), passages).await
+    }
+
+    pub async fn add_to_backlog(&self, note: &Note) -> Outcome<()> {
+        let sql =
+            "INSERT INTO backlog (tenant, note, revision, private_to) VALUES (:tenant, $1, $2, $3)";
+        self.run(sql, &[&note.id.as_str(), &note.revision, &note.private_to()]).await
+    }
+
+    pub async fn backlog(&self, limit: usize) -> Outcome<Vec<Pending>> {
+        let sql = "SELECT b.note, b.revision, n.content
+                   FROM (SELECT note, revision FROM backlog WHERE tenant = :tenant LIMIT $1) b,
+                   LATERAL (SELECT content FROM notes
+                            WHERE tenant = :tenant AND id = b.note AND version = b.revision OFFSET 0) n";
+        let rows = self.rows(sql, &[&(limit as i64)]).await?;
+        let pending =
+            |row| Pending { id: id(row, "note"), revision: row.get(1), content: row.get(2) };
+        Ok(rows.iter().map(pending).collect())
+    }
+
+    pub async fn backlog_length(&self) -> Outcome<i64> {
+        Ok(self.row("SELECT count(*) FROM backlog WHERE tenant = :tenant", &[]).await?.get(0))
+    }
+
+    /// Stores a pending revision's passages, unless another worker has done so or it was purged.
+    pub async fn settle(&self, pending: &Pending, passages: &[Passage]) -> Outcome<()> {
+        let sql = "DELETE FROM backlog WHERE tenant = :tenant AND note = $1 AND revision = $2
+                   RETURNING private_to";
+        match self.rows(sql, &[&pending.id.as_str(), &pending.revision]).await?.pop() {
+            Some(row) => {
+                self.insert_passages(&pending.id, pending.revision, row.get(0), passages).await
+            }
+            None => Ok(()),
+        }
+    }
+
+    async fn insert_passages(
+        &self,
+        id: &NoteId,
+        revision: i32,
+        private_to: Option<&str>,
+        passages: &[Passage],
+    ) -> Outcome<()> {
+        let (starts, vectors): (Vec<_>, Vec<_>) =
+            passages.iter().map(|p| (p.start_byte as i32, Vector::from(p.vector.clone()))).unzip();
+        self.run(
+            "INSERT INTO passages (tenant, model, start_byte, embedding, note, revision, private_to)
+             SELECT :tenant, :model, start_byte, embedding::halfvec(:dimension), $3, $4, $5
+             FROM unnest($1::int[], $2::vector[]) p (start_byte, embedding)
+             ON CONFLICT DO NOTHING",
+            &[&starts, &vectors, &id.as_str(), &revision, &private_to],
+        )
+        .await
+    }
+}

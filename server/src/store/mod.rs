@@ -1,0 +1,157 @@
+//! PostgreSQL. All SQL lives below this module.
+//!
+//! A [`Store`] is one tenant's way in, and an [`admin::Admin`] the operator's.
+
+mod address;
+pub mod admin;
+pub mod events;
+pub mod filter;
+pub mod index;
+pub mod migrations;
+pub mod notes;
+pub mod projects;
+pub mod search;
+mod tx;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use deadpool_postgres::{Manager, Pool, PoolError};
+use tokio_postgres::NoTls;
+use tokio_postgres::error::SqlState;
+use tokio_util::sync::CancellationToken;
+
+pub use self::address::{Address, Login};
+pub use self::tx::{Access, PinnedModel, Tx};
+use crate::caller::Tenant;
+use crate::failure::{Code, Failure, Outcome};
+
+const MAX_CONNECTIONS: usize = 2;
+const IDLE_LIMIT: Duration = Duration::from_secs(60);
+const CONNECT_LIMIT: Duration = Duration::from_secs(8);
+const STALL_LIMIT: Duration = Duration::from_secs(3);
+
+/// Every statement has one good plan, on indexes. These settings make the planner find it once,
+/// also while a young table has no statistics.
+const SESSION_OPTIONS: &str = "-c plan_cache_mode=force_generic_plan -c enable_seqscan=off \
+    -c jit=off -c max_parallel_workers_per_gather=0 -c work_mem=16MB \
+    -c hnsw.iterative_scan=relaxed_order -c hnsw.ef_search=100 \
+    -c statement_timeout=30s -c idle_in_transaction_session_timeout=60s \
+    -c client_connection_check_interval=1s -c default_transaction_isolation=read\\ committed";
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    tenant: Tenant,
+    pool: Pool,
+    hurried: CancellationToken,
+    given_up: CancellationToken,
+}
+
+impl Store {
+    /// Connects on first use, so that a server can start while its database is down.
+    pub fn new(tenant: Tenant, login: Login) -> Self {
+        let mut config = login.into_config();
+        config.options(SESSION_OPTIONS);
+        let pool = Pool::builder(Manager::new(config, NoTls)).max_size(MAX_CONNECTIONS).build();
+        let pool = pool.expect("a pool without time-outs needs no runtime");
+        let weak = pool.weak();
+        tokio::spawn(async move {
+            while let Some(pool) = weak.upgrade() {
+                pool.retain(|_, metrics| metrics.last_used() < IDLE_LIMIT);
+                drop(pool);
+                tokio::time::sleep(IDLE_LIMIT / 4).await;
+            }
+        });
+        Self(Arc::new(Shared {
+            tenant,
+            pool,
+            hurried: Default::default(),
+            given_up: Default::default(),
+        }))
+    }
+
+    pub fn tenant(&self) -> &Tenant {
+        &self.0.tenant
+    }
+
+    pub async fn begin(&self, access: Access<'_>) -> Outcome<Tx> {
+        match Tx::begin(self, self.connection().await?, access).await {
+            // The connection may have died unnoticed while it was idle.
+            Err(failure) if failure.code == Code::DatabaseUnavailable => {
+                self.0.pool.retain(|_, _| false);
+                Tx::begin(self, self.connection().await?, access).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// For when the client may be gone: work goes on while the database keeps up, and ends for
+    /// good once a statement stalls.
+    pub fn hurry(&self) {
+        self.0.hurried.cancel();
+    }
+
+    async fn connection(&self) -> Outcome<deadpool_postgres::Object> {
+        self.unless_stalled(async {
+            match tokio::time::timeout(CONNECT_LIMIT, self.0.pool.get()).await {
+                Ok(Ok(connection)) => Ok(connection),
+                Ok(Err(PoolError::Backend(error))) => Err(unavailable(&describe(&error))),
+                Ok(Err(error)) => Err(unavailable(&error.to_string())),
+                Err(_) => Err(unavailable("no connection in time")),
+            }
+        })
+        .await
+    }
+
+    async fn unless_stalled<T>(&self, work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
+        let stalled = async {
+            self.0.hurried.cancelled().await;
+            tokio::time::sleep(STALL_LIMIT).await;
+            self.0.given_up.cancel();
+        };
+        let cancelled =
+            || Code::Cancelled.because("the input ended and the database stalled; call again");
+        tokio::select! {
+            biased;
+            () = self.0.given_up.cancelled() => Err(cancelled()),
+            outcome = work => outcome,
+            () = stalled => Err(cancelled()),
+        }
+    }
+}
+
+impl From<tokio_postgres::Error> for Failure {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let cause = describe(&error);
+        let is_io = std::error::Error::source(&error).is_some_and(|e| e.is::<std::io::Error>());
+        match error.code() {
+            None if error.is_closed() || is_io => unavailable(&cause),
+            Some(&SqlState::T_R_DEADLOCK_DETECTED) => {
+                Code::Conflict.because("another call changed the same notes at once; call again")
+            }
+            // Connection, resource, operator and system errors.
+            Some(state) if ["08", "53", "57", "58"].contains(&&state.code()[..2]) => {
+                unavailable(&cause)
+            }
+            Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => unavailable(&cause),
+            _ => Code::Internal.because(format!("the database refused: {cause}; tell an operator")),
+        }
+    }
+}
+
+fn unavailable(cause: &str) -> Failure {
+    Code::DatabaseUnavailable.because(format!(
+        "cannot use the database ({cause}); call again shortly, or tell an operator"
+    ))
+}
+
+/// The cause without the server's detail line, which can quote a row.
+fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), std::error::Error::source(error)) {
+        (Some(error), _) => error.message().to_owned(),
+        (None, Some(source)) => format!("{error}: {source}"),
+        (None, None) => error.to_string(),
+    }
+}

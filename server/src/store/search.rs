@@ -1,0 +1,224 @@
+//! The statements of a search. Each is shaped, with `LATERAL` and `OFFSET 0`, to have one plan.
+
+use pgvector::Vector;
+use tokio_postgres::Row;
+
+use super::Tx;
+use super::filter::{Bindings, Filter};
+use super::notes::id;
+use crate::failure::Outcome;
+use crate::note::NoteId;
+
+const CANDIDATE: &str = "n.id, n.version, n.revision, n.project, n.occurred_at";
+
+/// A version of a note that passes the filter.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub id: NoteId,
+    pub version: i32,
+    pub revision: i32,
+    pub project: String,
+    pub occurred_at: jiff::Timestamp,
+}
+
+/// The first postings of a term in team notes.
+pub struct Sample {
+    pub count: i64,
+    pub last: Option<NoteId>,
+    pub mean_length: f64,
+}
+
+/// Terms with their weights, and BM25's length norm, `flat + per_word * length`.
+pub struct Weighted {
+    pub terms: Vec<String>,
+    pub weights: Vec<f64>,
+    pub flat: f64,
+    pub per_word: f64,
+}
+
+/// How often candidate `place` has term `term`. Both count from zero.
+pub struct Posting {
+    pub place: usize,
+    pub term: usize,
+    pub frequency: i32,
+    pub length: i32,
+}
+
+/// The passage of candidate `place` that is closest to the query.
+pub struct Closest {
+    pub place: usize,
+    pub start_byte: usize,
+    pub cosine: f32,
+}
+
+impl Tx {
+    pub async fn sample_postings(&self, terms: &[&str], size: i64) -> Outcome<Vec<Sample>> {
+        let sql = "SELECT s.* FROM unnest($1::text[]) WITH ORDINALITY q (term, place),
+                   LATERAL (SELECT count(*), max(note), coalesce(avg(length), 0)::float8
+                            FROM (SELECT note, length FROM postings
+                                  WHERE tenant = :tenant AND term = q.term AND private_to IS NULL
+                                  ORDER BY note LIMIT $2) p) s
+                   ORDER BY q.place";
+        let sample = |row: &Row| Sample {
+            count: row.get(0),
+            last: row.get::<_, Option<String>>(1).map(NoteId::from),
+            mean_length: row.get(2),
+        };
+        Ok(self.rows(sql, &[&terms, &size]).await?.iter().map(sample).collect())
+    }
+
+    /// How many notes pass the filter, counting no further than `limit`.
+    pub async fn count_up_to(&self, filter: &Filter, limit: usize) -> Outcome<usize> {
+        let mut bindings = Bindings::default();
+        let sql = format!(
+            "SELECT count(*) FROM (SELECT FROM notes n WHERE n.tenant = :tenant AND {} LIMIT {limit}) n",
+            filter.condition(&mut bindings)
+        );
+        Ok(self.row(&sql, &bindings.values()).await?.get::<_, i64>(0) as usize)
+    }
+
+    /// The best notes by BM25. It reads all postings of the terms, and filters only the winners.
+    pub async fn by_keywords(
+        &self,
+        query: Weighted,
+        filter: &Filter,
+        limit: usize,
+    ) -> Outcome<Vec<Candidate>> {
+        let mut bindings = Bindings::default();
+        let (terms, weights) = (bindings.add(query.terms), bindings.add(query.weights));
+        let (flat, per_word) = (bindings.add(query.flat), bindings.add(query.per_word));
+        let scored = format!(
+            "SELECT p.note, p.revision,
+                    sum(q.weight * p.frequency / (p.frequency + {flat}::float8 + {per_word}::float8 * p.length)) AS score
+             FROM unnest({terms}::text[], {weights}::float8[]) q (term, weight),
+             LATERAL (SELECT note, revision, frequency, length FROM postings
+                      WHERE tenant = :tenant AND term = q.term OFFSET 0) p
+             GROUP BY p.note, p.revision ORDER BY score DESC"
+        );
+        self.first_that_pass(&scored, filter, limit, bindings).await
+    }
+
+    /// The notes with the nearest passages, by the HNSW index. A note can come several times, and a
+    /// selective filter can leave fewer than there are.
+    pub async fn by_vector_index(
+        &self,
+        vector: &[f32],
+        filter: &Filter,
+        limit: usize,
+    ) -> Outcome<Vec<Candidate>> {
+        let mut bindings = Bindings::default();
+        let nearest = format!(
+            "SELECT note, revision FROM passages WHERE tenant = :tenant AND model = :model
+             ORDER BY embedding::halfvec(:dimension) <#> {}",
+            bind_vector(vector, &mut bindings)
+        );
+        self.first_that_pass(&nearest, filter, limit, bindings).await
+    }
+
+    /// The notes with the nearest passages, by looking at every note that passes the filter.
+    pub async fn by_vector_exactly(
+        &self,
+        vector: &[f32],
+        filter: &Filter,
+        limit: usize,
+    ) -> Outcome<Vec<Candidate>> {
+        let mut bindings = Bindings::default();
+        let (vector, limit) = (bind_vector(vector, &mut bindings), bindings.add(limit as i64));
+        let sql = format!(
+            "SELECT {CANDIDATE} FROM notes n,
+             LATERAL (SELECT min(embedding <#> {vector}) AS distance FROM passages
+                      WHERE tenant = :tenant AND note = n.id AND revision = n.revision AND model = :model) p
+             WHERE n.tenant = :tenant AND {} AND p.distance IS NOT NULL
+             ORDER BY p.distance LIMIT {limit}",
+            filter.condition(&mut bindings)
+        );
+        Ok(self.rows(&sql, &bindings.values()).await?.iter().map(candidate).collect())
+    }
+
+    /// Walks `ranked`, a list of notes and revisions, until enough of them have passed the filter.
+    async fn first_that_pass(
+        &self,
+        ranked: &str,
+        filter: &Filter,
+        limit: usize,
+        mut bindings: Bindings,
+    ) -> Outcome<Vec<Candidate>> {
+        let limit = bindings.add(limit as i64);
+        let sql = format!(
+            "SELECT {CANDIDATE} FROM ({ranked} OFFSET 0) r,
+             LATERAL (SELECT * FROM (SELECT * FROM notes WHERE tenant = :tenant AND id = r.note OFFSET 0) n
+                      WHERE n.revision = r.revision AND {} OFFSET 0) n
+             LIMIT {limit}",
+            filter.condition(&mut bindings)
+        );
+        Ok(self.rows(&sql, &bindings.values()).await?.iter().map(candidate).collect())
+    }
+
+    pub async fn postings(
+        &self,
+        candidates: &[Candidate],
+        terms: &[&str],
+    ) -> Outcome<Vec<Posting>> {
+        let (ids, revisions) = revisions(candidates);
+        let sql = "SELECT c.place, q.place, p.frequency, p.length
+                   FROM unnest($1::text[], $2::int[]) WITH ORDINALITY c (note, revision, place),
+                        unnest($3::text[]) WITH ORDINALITY q (term, place),
+                   LATERAL (SELECT frequency, length FROM postings
+                            WHERE tenant = :tenant AND term = q.term AND note = c.note
+                              AND revision = c.revision OFFSET 0) p";
+        let posting = |row: &Row| Posting {
+            place: place(row, 0),
+            term: place(row, 1),
+            frequency: row.get(2),
+            length: row.get(3),
+        };
+        Ok(self.rows(sql, &[&ids, &revisions, &terms]).await?.iter().map(posting).collect())
+    }
+
+    pub async fn closest_passages(
+        &self,
+        candidates: &[Candidate],
+        vector: &[f32],
+    ) -> Outcome<Vec<Closest>> {
+        let (ids, revisions) = revisions(candidates);
+        let mut bindings = Bindings::default();
+        let (ids, revisions) = (bindings.add(ids), bindings.add(revisions));
+        let sql = format!(
+            "SELECT c.place, p.start_byte, p.distance
+             FROM unnest({ids}::text[], {revisions}::int[]) WITH ORDINALITY c (note, revision, place),
+             LATERAL (SELECT start_byte, embedding <#> {} AS distance FROM passages
+                      WHERE tenant = :tenant AND note = c.note AND revision = c.revision AND model = :model
+                      ORDER BY distance LIMIT 1) p",
+            bind_vector(vector, &mut bindings)
+        );
+        let closest = |row: &Row| Closest {
+            place: place(row, 0),
+            start_byte: row.get::<_, i32>(1) as usize,
+            cosine: -row.get::<_, f64>(2) as f32,
+        };
+        Ok(self.rows(&sql, &bindings.values()).await?.iter().map(closest).collect())
+    }
+}
+
+/// As a subquery, the conversion to half precision runs once and not for each row.
+fn bind_vector(vector: &[f32], bindings: &mut Bindings) -> String {
+    format!("(SELECT {}::vector::halfvec(:dimension))", bindings.add(Vector::from(vector.to_vec())))
+}
+
+fn revisions(candidates: &[Candidate]) -> (Vec<String>, Vec<i32>) {
+    candidates.iter().map(|candidate| (candidate.id.to_string(), candidate.revision)).unzip()
+}
+
+fn place(row: &Row, column: usize) -> usize {
+    row.get::<_, i64>(column) as usize - 1
+}
+
+fn candidate(row: &Row) -> Candidate {
+    Candidate {
+        id: id(row, "id"),
+        version: row.get(1),
+        revision: row.get(2),
+        project: row.get(3),
+        occurred_at: row.get(4),
+    }
+}

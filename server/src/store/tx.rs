@@ -1,0 +1,162 @@
+//! One transaction of one tenant, on behalf of one member.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use agent_memory_models::protocol::ModelInfo;
+use deadpool_postgres::Object;
+use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::ToSql;
+
+use super::{Store, migrations};
+use crate::failure::{Code, Outcome};
+
+pub(super) type Parameters<'a> = [&'a (dyn ToSql + Sync)];
+
+/// Whose private notes the transaction sees, and how durable its commit is.
+#[derive(Clone, Copy)]
+pub enum Access<'a> {
+    /// Its commit does not wait for the disk: a crash can lose a read's audit record, no more.
+    Read(&'a str),
+    Write(&'a str),
+    Worker,
+}
+
+/// The model that this database's vectors come from.
+#[derive(Clone, Debug, Default)]
+pub struct PinnedModel {
+    pub id: i16,
+    pub identity: String,
+    pub dimension: i32,
+}
+
+impl PinnedModel {
+    pub fn is(&self, model: &ModelInfo) -> bool {
+        self.identity == model.identity && self.dimension as usize == model.dimension
+    }
+}
+
+pub struct Tx {
+    store: Store,
+    /// Taken when the transaction ends.
+    connection: Option<Object>,
+    unanswered: AtomicUsize,
+    pub model: PinnedModel,
+}
+
+impl Tx {
+    pub(super) async fn begin(
+        store: &Store,
+        connection: Object,
+        access: Access<'_>,
+    ) -> Outcome<Self> {
+        let mut tx = Self {
+            store: store.clone(),
+            connection: Some(connection),
+            unanswered: AtomicUsize::new(0),
+            model: PinnedModel::default(),
+        };
+        let (begin, member, worker) = match access {
+            Access::Read(member) => ("BEGIN; SET LOCAL synchronous_commit = off", member, "off"),
+            Access::Write(member) => ("BEGIN", member, "off"),
+            Access::Worker => ("BEGIN", "", "on"),
+        };
+        // Polled in this order, so they travel in this order, in one round trip.
+        let (begun, version, model) = tokio::join!(
+            biased;
+            tx.script(begin),
+            tx.introduce(member, worker),
+            tx.rows("SELECT id, identity, dimension FROM models WHERE is_current", &[]),
+        );
+        begun?;
+        migrations::check(version?)?;
+        let model = model?.pop().ok_or_else(migrations::incomplete)?;
+        tx.model =
+            PinnedModel { id: model.get(0), identity: model.get(1), dimension: model.get(2) };
+        Ok(tx)
+    }
+
+    /// Names the member to the database, and gives the schema's version.
+    async fn introduce(&self, member: &str, worker: &str) -> Outcome<i32> {
+        let sql = "SELECT (SELECT max(version) FROM migrations),
+                          set_config('memory.member', $1, true), set_config('memory.worker', $2, true)";
+        self.watched(async {
+            let statement = match self.connection().prepare_cached(sql).await {
+                Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => return Ok(0),
+                statement => statement?,
+            };
+            Ok(self.connection().query_one(&statement, &[&member, &worker]).await?.get(0))
+        })
+        .await
+    }
+
+    pub async fn commit(mut self) -> Outcome<()> {
+        self.script("COMMIT").await.map_err(|mut failure| {
+            if matches!(failure.code, Code::DatabaseUnavailable | Code::Cancelled) {
+                failure.message += ". The call may have taken effect; adding a note twice is safe";
+            }
+            failure
+        })?;
+        self.connection = None;
+        Ok(())
+    }
+
+    /// Runs `sql` with `:tenant`, `:model` and `:dimension` written out. As literals they let the
+    /// planner pick one partition and one vector index. None of them is free text.
+    pub(super) async fn rows(&self, sql: &str, parameters: &Parameters<'_>) -> Outcome<Vec<Row>> {
+        let sql = sql
+            .replace(":tenant", &format!("'{}'", self.store.tenant()))
+            .replace(":model", &self.model.id.to_string())
+            .replace(":dimension", &self.model.dimension.to_string());
+        self.watched(async {
+            let statement = self.connection().prepare_cached(&sql).await?;
+            Ok(self.connection().query(&statement, parameters).await?)
+        })
+        .await
+    }
+
+    pub(super) async fn row(&self, sql: &str, parameters: &Parameters<'_>) -> Outcome<Row> {
+        let row = self.rows(sql, parameters).await?.pop();
+        row.ok_or_else(|| Code::Internal.because("the database gave no row; tell an operator"))
+    }
+
+    pub(super) async fn run(&self, sql: &str, parameters: &Parameters<'_>) -> Outcome<()> {
+        self.rows(sql, parameters).await.map(drop)
+    }
+
+    async fn script(&self, sql: &str) -> Outcome<()> {
+        self.watched(async { Ok(self.connection().batch_execute(sql).await?) }).await
+    }
+
+    /// Leaves `unanswered` raised if the work is abandoned half-way.
+    async fn watched<T>(&self, work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
+        self.unanswered.fetch_add(1, Ordering::Relaxed);
+        let to_the_end = async {
+            let outcome = work.await;
+            self.unanswered.fetch_sub(1, Ordering::Relaxed);
+            outcome
+        };
+        self.store.unless_stalled(to_the_end).await
+    }
+
+    fn connection(&self) -> &Object {
+        self.connection.as_ref().expect("taken only when the transaction ends")
+    }
+}
+
+/// A transaction that was not committed rolls back.
+impl Drop for Tx {
+    fn drop(&mut self) {
+        let Some(connection) = self.connection.take() else { return };
+        if *self.unanswered.get_mut() > 0 {
+            // Closing the socket also stops the statement that is running.
+            drop(Object::take(connection));
+            return;
+        }
+        tokio::spawn(async move {
+            if connection.batch_execute("ROLLBACK").await.is_err() {
+                drop(Object::take(connection));
+            }
+        });
+    }
+}

@@ -1,0 +1,116 @@
+//! `get_memory` and `list_projects`.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::params::{Arguments, Kind, optional};
+use super::wire::{self, CURSOR, ID};
+use super::{Effect, Tool};
+use crate::call::Call;
+use crate::failure::{Code, Outcome};
+use crate::memory::not_found;
+use crate::note::{Note, NoteId};
+use crate::recall::excerpt::excerpt;
+use crate::store::Tx;
+
+const MAX_HISTORY: usize = 100;
+const PROJECTS_PER_PAGE: usize = 200;
+
+pub const GET: Tool = Tool {
+    name: "get_memory",
+    description: "Read one note whole, with its history and the notes it supersedes or is superseded by.",
+    effect: Effect::Reads,
+    params: &[
+        ID,
+        optional(
+            "version",
+            Kind::Count(i32::MAX),
+            "An earlier version to read. Default: the latest.",
+        ),
+    ],
+    run: |call, arguments| Box::pin(get(call, arguments)),
+};
+
+pub const PROJECTS: Tool = Tool {
+    name: "list_projects",
+    description: "List the projects that have notes, with their counts and last activity.",
+    effect: Effect::Reads,
+    params: &[CURSOR],
+    run: |call, arguments| Box::pin(projects(call, arguments)),
+};
+
+async fn get(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
+    #[derive(Deserialize)]
+    struct Get {
+        id: NoteId,
+        version: Option<i32>,
+    }
+    let Get { id, version } = arguments.read()?;
+    let tx = call.read().await?;
+    let mut note = tx.note(&id).await?.ok_or_else(|| not_found(&id))?;
+    if let Some(version) = version {
+        let missing =
+            || Code::NotFound.because(format!("{id} has no version {version}; leave version out"));
+        note = tx.version(&id, version).await?.ok_or_else(missing)?;
+    }
+    let versions = tx.history(&id, note.version, MAX_HISTORY).await?;
+    let mut history = wire::page(versions.iter().map(history_entry), MAX_HISTORY);
+    history.reverse();
+    let related = related(&tx, &note).await?;
+    call.commit(tx, &[id]).await?;
+    Ok(json!({ "memory": wire::whole(&note), "history": history, "related": related }))
+}
+
+fn history_entry(note: &Note) -> Value {
+    let content = excerpt(note.content.as_str(), 0);
+    let mut entry = json!({
+        "version": note.version,
+        "change": note.change,
+        "changed_by": note.changed_by,
+        "changed_at": note.changed_at,
+        "content": content,
+        "truncated": (content != note.content.as_str()).then_some(true),
+        "project": note.project,
+        "tags": note.tags,
+        "visibility": note.visibility,
+        "status": note.status,
+        "superseded_by": note.superseded_by,
+        "reason": note.change_reason,
+    });
+    entry.as_object_mut().expect("an object").retain(|_, value| !value.is_null());
+    entry
+}
+
+async fn related(tx: &Tx, note: &Note) -> Outcome<Vec<Value>> {
+    let successor = match &note.superseded_by {
+        Some(id) => tx.note(id).await?,
+        None => None,
+    };
+    let retired = tx.superseded_by(&note.id).await?;
+    let entry = |relation: &str, other: &Note| {
+        let mut entry = wire::listed(other, 0);
+        entry["relation"] = relation.into();
+        entry
+    };
+    let entries = successor.iter().map(|newer| entry("superseded_by", newer));
+    Ok(wire::page(
+        entries.chain(retired.iter().map(|older| entry("supersedes", older))),
+        MAX_HISTORY,
+    ))
+}
+
+async fn projects(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
+    #[derive(Deserialize)]
+    struct Projects {
+        cursor: Option<String>,
+    }
+    let (after,): (String,) =
+        wire::read_cursor(arguments.read::<Projects>()?.cursor.as_deref())?.unwrap_or_default();
+    let tx = call.read().await?;
+    let projects = tx.projects(&after, PROJECTS_PER_PAGE + 1).await?;
+    call.commit(tx, &[]).await?;
+
+    let page = wire::page(projects.iter().map(|project| json!(project)), PROJECTS_PER_PAGE);
+    let next = (page.len() < projects.len()).then(|| [&projects[page.len() - 1].name]);
+    Ok(wire::list("projects", page, next))
+}

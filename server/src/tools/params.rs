@@ -1,0 +1,301 @@
+//! One declaration of a tool's arguments gives both its schema and its parser. The parser takes
+//! `"5"` for 5 and `null` for nothing, as models send them, but a misspelt name is an error.
+
+use std::fmt;
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::TimeZone;
+use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::failure::{Code, Failure, Notice, Outcome, Warnings};
+use crate::memory::MAX_TAGS;
+use crate::text::masking;
+
+const MAX_TAG_BYTES: usize = 100;
+
+pub struct Param {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub is_required: bool,
+    pub description: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// Kept exactly, up to this many bytes. Blank is an error.
+    Prose(usize),
+    /// Trimmed, up to this many bytes. Blank means absent.
+    Text(usize),
+    Tags,
+    Choice(&'static [&'static str]),
+    /// From 1 up to this.
+    Count(i32),
+    Flag,
+    /// A bare date means its first instant.
+    Start,
+    /// A bare date means its last instant.
+    End,
+}
+
+pub const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Param {
+    Param { name, kind, is_required: false, description }
+}
+
+pub const fn required(name: &'static str, kind: Kind, description: &'static str) -> Param {
+    Param { name, kind, is_required: true, description }
+}
+
+/// Arguments in their native types and declared order, within their limits, with secrets masked.
+pub struct Arguments(Value);
+
+impl Arguments {
+    pub fn read<T: DeserializeOwned>(self) -> Outcome<T> {
+        serde_json::from_value(self.0).map_err(|error| Code::Internal.because(error.to_string()))
+    }
+}
+
+impl fmt::Display for Arguments {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A flat object with one plain type per property, which is all that some clients accept.
+pub fn schema(params: &[Param]) -> Map<String, Value> {
+    let property = |param: &Param| {
+        let mut property = match param.kind {
+            Kind::Prose(_) | Kind::Text(_) | Kind::Start | Kind::End => json!({"type": "string"}),
+            Kind::Tags => json!({"type": "array", "items": {"type": "string"}}),
+            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
+            Kind::Count(_) => json!({"type": "integer"}),
+            Kind::Flag => json!({"type": "boolean"}),
+        };
+        property["description"] = param.description.into();
+        (param.name.to_owned(), property)
+    };
+    let mut schema = Map::new();
+    schema.insert("type".into(), "object".into());
+    schema.insert("properties".into(), params.iter().map(property).collect());
+    let required: Vec<_> =
+        params.iter().filter(|param| param.is_required).map(|param| param.name).collect();
+    schema.extend((!required.is_empty()).then(|| ("required".into(), required.into())));
+    schema
+}
+
+pub fn parse(
+    params: &[Param],
+    mut raw: Map<String, Value>,
+    warnings: &mut Warnings,
+) -> Outcome<Arguments> {
+    if let Some(name) = raw.keys().find(|name| params.iter().all(|param| param.name != *name)) {
+        return Err(unknown(name, params));
+    }
+    let mut parsed = Map::new();
+    for param in params {
+        let given = raw.remove(param.name).filter(|value| !param.means_absent(value));
+        match given {
+            Some(value) => drop(parsed.insert(param.name.into(), param.read(value, warnings)?)),
+            None if param.is_required => return Err(param.invalid("is required")),
+            None => {}
+        }
+    }
+    Ok(Arguments(parsed.into()))
+}
+
+impl Param {
+    fn means_absent(&self, value: &Value) -> bool {
+        let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
+        value.is_null() || is_blank && !matches!(self.kind, Kind::Prose(_))
+    }
+
+    fn read(&self, value: Value, warnings: &mut Warnings) -> Outcome<Value> {
+        Ok(match self.kind {
+            Kind::Prose(limit) => {
+                let text = self.text(value)?;
+                if text.chars().all(|c| c.is_whitespace() || c == '\u{feff}') {
+                    return Err(self.invalid("is blank; give some text"));
+                }
+                self.clean(&text, limit, warnings)?.into()
+            }
+            Kind::Text(limit) => self.clean(self.text(value)?.trim(), limit, warnings)?.into(),
+            Kind::Tags => self.tags(value, warnings)?.into(),
+            Kind::Choice(choices) => {
+                let text = self.text(value)?;
+                let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim()));
+                (*choice.ok_or_else(|| {
+                    self.invalid(&format!("must be one of {}", choices.join(", ")))
+                })?)
+                .into()
+            }
+            Kind::Count(max) => self.count(value, max)?.into(),
+            Kind::Flag => match self.text(value)?.trim().to_lowercase().as_str() {
+                "true" | "1" => true.into(),
+                "false" | "0" => false.into(),
+                _ => return Err(self.invalid("must be true or false")),
+            },
+            Kind::Start => self.instant(value, Time::MIN)?.to_string().into(),
+            Kind::End => self.instant(value, Time::MAX)?.to_string().into(),
+        })
+    }
+
+    fn text(&self, value: Value) -> Outcome<String> {
+        match value {
+            Value::String(text) => Ok(text),
+            Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+            _ => Err(self.invalid("must be a single value, not a list or an object")),
+        }
+    }
+
+    fn clean(&self, text: &str, limit: usize, warnings: &mut Warnings) -> Outcome<String> {
+        let name = self.name;
+        if text.len() > limit {
+            let size =
+                if limit >= 1024 { format!(" ({} KiB)", limit / 1024) } else { String::new() };
+            let message = format!(
+                "{name} has {} bytes and the limit is {limit}{size}; shorten or split it",
+                text.len()
+            );
+            return Err(Code::LimitExceeded.because(message));
+        }
+        if text.contains('\0') {
+            warnings.add(
+                Notice::NulReplaced,
+                format!("each NUL character in {name} was replaced by U+FFFD"),
+            );
+        }
+        let (masked, kinds) = masking::mask(&text.replace('\0', "\u{fffd}"));
+        if !kinds.is_empty() {
+            warnings.add(
+                Notice::SecretMasked,
+                format!("a secret in {name} was masked: {}", kinds.join(", ")),
+            );
+        }
+        Ok(masked)
+    }
+
+    fn tags(&self, value: Value, warnings: &mut Warnings) -> Outcome<Vec<String>> {
+        let malformed = || self.invalid("must be a list of strings");
+        let items: Vec<Value> = match value {
+            Value::Array(items) => items,
+            Value::String(text) if text.trim_start().starts_with('[') => {
+                serde_json::from_str(&text).map_err(|_| malformed())?
+            }
+            Value::String(text) => text.split(',').map(Value::from).collect(),
+            _ => return Err(malformed()),
+        };
+        if items.len() > MAX_TAGS {
+            let message =
+                format!("tags has {} entries and the limit is {MAX_TAGS}; drop some", items.len());
+            return Err(Code::LimitExceeded.because(message));
+        }
+        let mut tags = Vec::new();
+        for item in items {
+            tags.push(self.clean(
+                self.text(item).map_err(|_| malformed())?.trim(),
+                MAX_TAG_BYTES,
+                warnings,
+            )?);
+        }
+        tags.retain(|tag| !tag.is_empty());
+        Ok(tags)
+    }
+
+    fn count(&self, value: Value, max: i32) -> Outcome<i32> {
+        let number =
+            self.text(value)?.trim().parse::<f64>().ok().filter(|n| n.fract() == 0.0 && *n >= 1.0);
+        match number.ok_or_else(|| self.invalid("must be a whole number, 1 or more"))? {
+            number if number <= f64::from(max) => Ok(number as i32),
+            _ => Err(Code::LimitExceeded
+                .because(format!("{} can be {max} at most; ask for less", self.name))),
+        }
+    }
+
+    fn instant(&self, value: Value, time_of_a_bare_date: Time) -> Outcome<Timestamp> {
+        parse_instant(self.text(value)?.trim(), time_of_a_bare_date).ok_or_else(|| {
+            self.invalid("must be an RFC 3339 time such as 2026-03-01T09:30:00Z, or a date such as 2026-03-01")
+        })
+    }
+
+    fn invalid(&self, fault: &str) -> Failure {
+        Code::InvalidArgument.because(format!("{} {fault}", self.name))
+    }
+}
+
+/// To the microsecond, as PostgreSQL keeps it. A time without a zone is UTC.
+pub fn parse_instant(text: &str, time_of_a_bare_date: Time) -> Option<Timestamp> {
+    // Without this, a count of seconds such as 20260301 could pass for a date.
+    text.split_once('-').filter(|(year, _)| year.len() == 4)?;
+    let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
+    let instant = match text.parse::<Timestamp>() {
+        Ok(instant) => instant,
+        Err(_) if text.contains('[') => return None,
+        Err(_) if text.len() == 10 => {
+            in_utc(text.parse::<Date>().ok()?.to_datetime(time_of_a_bare_date))?
+        }
+        Err(_) => in_utc(text.parse().ok()?)?,
+    };
+    instant.round(TimestampRound::new().smallest(Unit::Microsecond).mode(RoundMode::Floor)).ok()
+}
+
+fn unknown(name: &str, params: &[Param]) -> Failure {
+    let name: String = masking::mask(name).0.chars().take(40).collect();
+    let names: Vec<_> = params.iter().map(|param| param.name).collect();
+    let advice = match names.iter().find(|known| strsim::damerau_levenshtein(known, &name) <= 2) {
+        Some(near) => format!("did you mean {near}?"),
+        None if names.is_empty() => "this tool takes none".into(),
+        None => format!("use {}", names.join(", ")),
+    };
+    Code::InvalidArgument.because(format!("{name:?} is not an argument; {advice}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(kind: Kind, value: Value) -> Result<Value, String> {
+        let raw = Map::from_iter([("x".to_owned(), value)]);
+        let parsed = parse(&[optional("x", kind, "")], raw, &mut Warnings::default());
+        parsed.map(|arguments| arguments.0["x"].clone()).map_err(|failure| failure.to_string())
+    }
+
+    #[test]
+    fn a_value_in_another_spelling_is_the_native_value() {
+        for (kind, given, expected) in [
+            (Kind::Count(100), json!(" 5"), json!(5)),
+            (Kind::Count(100), json!(5.0), json!(5)),
+            (Kind::Flag, json!("False"), json!(false)),
+            (Kind::Tags, json!("[\"db\"]"), json!(["db"])),
+            (Kind::Tags, json!("db, ops,"), json!(["db", "ops"])),
+            (Kind::Prose(9), json!("[1,2]"), json!("[1,2]")),
+            (Kind::Text(9), json!(42), json!("42")),
+            (Kind::Text(9), json!(" "), Value::Null),
+            (Kind::Choice(&["team"]), json!("Team"), json!("team")),
+            (Kind::Start, json!("2026-03-01 09:30"), json!("2026-03-01T09:30:00Z")),
+            (Kind::Start, json!("2026-03-01t18:30:00+09:00"), json!("2026-03-01T09:30:00Z")),
+            (Kind::Start, json!("2026-03-01"), json!("2026-03-01T00:00:00Z")),
+            (Kind::End, json!("2026-03-01"), json!("2026-03-01T23:59:59.999999Z")),
+        ] {
+            assert_eq!(check(kind, given), Ok(expected));
+        }
+    }
+
+    #[test]
+    fn a_value_that_is_ambiguous_or_too_large_is_refused_by_name() {
+        for (kind, given, expected) in [
+            (Kind::Count(100), json!("five"), "INVALID_ARGUMENT: x must be a whole number"),
+            (Kind::Count(100), json!(0), "INVALID_ARGUMENT: x must be a whole number"),
+            (Kind::Count(100), json!(1e30), "LIMIT_EXCEEDED: x can be 100 at most"),
+            (Kind::Prose(9), json!("\n"), "INVALID_ARGUMENT: x is blank"),
+            (Kind::Prose(3), json!("éé"), "LIMIT_EXCEEDED: x has 4 bytes and the limit is 3"),
+            (Kind::Prose(9), json!([1]), "INVALID_ARGUMENT: x must be a single value"),
+            (Kind::Tags, json!("[\"db\""), "INVALID_ARGUMENT: x must be a list"),
+            (Kind::Start, json!("01/03/2026"), "INVALID_ARGUMENT: x must be an RFC 3339 time"),
+            (Kind::Start, json!(20260301), "INVALID_ARGUMENT: x must be an RFC 3339 time"),
+        ] {
+            let error = check(kind, given).unwrap_err();
+            assert!(error.starts_with(expected), "{error}");
+        }
+    }
+}

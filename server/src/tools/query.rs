@@ -1,0 +1,161 @@
+//! `query_memories`: a search, or without a query a list, one page at a time.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::params::{Arguments, Kind, optional};
+use super::wire::{self, CURSOR};
+use super::write::{NAME, PLACE, PROJECT};
+use super::{Effect, Tool};
+use crate::call::Call;
+use crate::failure::{Notice, Outcome};
+use crate::memory::scope::{self, Whereabouts};
+use crate::note::NoteId;
+use crate::recall::{self, Hit, Search};
+use crate::store::Tx;
+use crate::store::events::RecallKey;
+use crate::store::filter::Filter;
+use crate::store::notes::Bookmark;
+
+const DEFAULT_LIMIT: usize = 10;
+/// How deep paging goes into one search. A list has no such limit.
+const MAX_SHOWN: usize = 1000;
+
+pub const QUERY: Tool = Tool {
+    name: "query_memories",
+    description: "Search the team's memory by meaning and by exact words, identifiers and paths. Use \
+        it before starting a task and on meeting an error. Without a query it lists the newest notes. \
+        A result with weak: true probably does not apply; with truncated: true, get_memory has the rest.",
+    effect: Effect::Reads,
+    params: &[
+        optional("query", Kind::Text(8192), "A question, a description or an identifier."),
+        optional("project", PROJECT, "Only this project."),
+        optional("path", PLACE, "The absolute path you are working in. Favours its project."),
+        optional("repo", PLACE, "The git remote URL you are working in. Favours its project."),
+        optional("tags", Kind::Tags, "Only notes with all of these."),
+        optional("author", NAME, "Only this member's notes."),
+        optional("session_id", NAME, "Only this session's notes."),
+        optional(
+            "status",
+            Kind::Choice(&["active", "superseded", "forgotten", "all"]),
+            "Default: active.",
+        ),
+        optional("since", Kind::Start, "Occurred at or after this RFC 3339 time or date."),
+        optional("until", Kind::End, "Occurred at or before this time or date."),
+        optional("as_of", Kind::End, "Show what was known at this time."),
+        optional("needs_review", Kind::Flag, "If true, only notes that await review."),
+        optional("limit", Kind::Count(100), "Default 10, at most 100."),
+        CURSOR,
+    ],
+    run: |call, arguments| Box::pin(query(call, arguments)),
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Query {
+    query: Option<String>,
+    #[serde(flatten)]
+    whereabouts: Whereabouts,
+    tags: Vec<String>,
+    author: Option<String>,
+    session_id: Option<String>,
+    status: Option<String>,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+    as_of: Option<Timestamp>,
+    needs_review: bool,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
+    let request: Query = arguments.read()?;
+    let tx = call.read().await?;
+    let project = match &request.whereabouts.project {
+        Some(name) => Some(scope::name_for_filter(call, &tx, name).await?),
+        None => None,
+    };
+    let filter = Filter {
+        project,
+        tags: request.tags.clone(),
+        author: request.author.clone(),
+        session_id: request.session_id.clone(),
+        status: request.status.as_deref().unwrap_or("active").parse().ok(),
+        since: request.since,
+        until: request.until,
+        as_of: request.as_of,
+        needs_review: request.needs_review,
+        team_only: false,
+    };
+    let (result, ids) = match &request.query {
+        Some(text) => search(call, &tx, text, &filter, &request).await?,
+        None => list(&tx, &filter, &request).await?,
+    };
+    call.commit(tx, &ids).await?;
+    Ok(result)
+}
+
+async fn list(tx: &Tx, filter: &Filter, request: &Query) -> Outcome<(Value, Vec<NoteId>)> {
+    let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
+    let after = wire::read_cursor(request.cursor.as_deref())?;
+    let after = after.map(|(occurred_at, created_at, id)| Bookmark { occurred_at, created_at, id });
+    let notes = tx.newest(filter, after.as_ref(), limit + 1).await?;
+
+    let page = wire::page(notes.iter().map(|note| wire::listed(note, 0)), limit);
+    let (shown, rest) = notes.split_at(page.len());
+    let next =
+        shown.last().filter(|_| !rest.is_empty()).map(|n| (n.occurred_at, n.created_at, &n.id));
+    Ok((wire::list("results", page, next), shown.iter().map(|note| note.id.clone()).collect()))
+}
+
+/// Ranks move as notes are written, so a cursor names what has been shown rather than an offset.
+async fn search(
+    call: &mut Call,
+    tx: &Tx,
+    query: &str,
+    filter: &Filter,
+    request: &Query,
+) -> Outcome<(Value, Vec<NoteId>)> {
+    let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
+    let mut shown = match wire::read_cursor(request.cursor.as_deref())? {
+        Some((at, request_id)) => {
+            tx.shown_by(&RecallKey { at, request_id }).await?.ok_or_else(wire::bad_cursor)?
+        }
+        None => Vec::new(),
+    };
+    let favoured = scope::locate(tx, &request.whereabouts).await?;
+    let favoured_project = favoured.as_ref().map(|scope| scope.project.as_str());
+    let hits = recall::search(
+        call,
+        tx,
+        Search { query, filter, favoured_project, shown: &shown, limit: limit + 1 },
+    )
+    .await?;
+
+    let page = wire::page(hits.iter().map(result), limit);
+    let (hits, rest) = hits.split_at(page.len());
+    let ids: Vec<_> = hits.iter().map(|hit| hit.note.id.clone()).collect();
+    let recalled: Vec<_> =
+        hits.iter().filter(|hit| !hit.rank.is_weak).map(|hit| hit.note.id.clone()).collect();
+    shown.extend(ids.iter().cloned());
+    let event = tx.record_recall(&call.caller, &call.request_id, &recalled, &shown).await?;
+
+    let is_too_deep = !rest.is_empty() && shown.len() >= MAX_SHOWN;
+    if is_too_deep {
+        let message =
+            format!("a search ends after {MAX_SHOWN} results; narrow it, or list without a query");
+        call.warnings.add(Notice::PagingLimit, message);
+    }
+    let next = (!rest.is_empty() && !is_too_deep).then_some((event.at, event.request_id));
+    Ok((wire::list("results", page, next), ids))
+}
+
+fn result(hit: &Hit) -> Value {
+    let mut result = wire::listed(&hit.note, hit.start_byte);
+    result["score"] = ((hit.rank.score * 1e4).round() / 1e4).into();
+    if hit.rank.is_weak {
+        result["weak"] = true.into();
+    }
+    result
+}

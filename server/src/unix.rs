@@ -1,0 +1,82 @@
+//! Acting as another user, running programs, and replacing files whole.
+
+use std::ffi::CString;
+use std::fs::{File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, fchown};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::{self, Gid, Uid, User};
+
+pub fn is_root() -> bool {
+    Uid::effective().is_root()
+}
+
+pub fn user(name: &str) -> Result<User> {
+    User::from_name(name)?.with_context(|| format!("there is no user {name}"))
+}
+
+/// Gives up root for good.
+pub fn become_user(user: &User) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    unistd::initgroups(&CString::new(user.name.as_str())?, user.gid)?;
+    unistd::setgid(user.gid)?;
+    Ok(unistd::setuid(user.uid)?)
+}
+
+/// Root with another user's rights, until this is dropped.
+pub struct ActingAs(Gid);
+
+impl ActingAs {
+    pub fn user(user: &User) -> Result<Self> {
+        let acting = Self(Gid::effective());
+        #[cfg(target_os = "linux")]
+        unistd::setgroups(&[])?;
+        unistd::setegid(user.gid)?;
+        unistd::seteuid(user.uid)?;
+        Ok(acting)
+    }
+}
+
+impl Drop for ActingAs {
+    fn drop(&mut self) {
+        let restored = unistd::seteuid(Uid::current()).and_then(|()| unistd::setegid(self.0));
+        restored.expect("the real user can always be taken back");
+    }
+}
+
+/// Runs a program to its end and gives its output. A failure quotes what it said last.
+pub fn run(command: &mut Command) -> Result<String> {
+    run_with_input(command, Stdio::null())
+}
+
+pub fn run_with_input(command: &mut Command, input: impl Into<Stdio>) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.stdin(input).output().with_context(|| format!("cannot run {program}"))?;
+    let [said, complained] = [&output.stdout, &output.stderr].map(|s| String::from_utf8_lossy(s));
+    let last_words = last_lines(&format!("{said}{complained}"));
+    ensure!(output.status.success(), "{program} failed ({}): {last_words}", output.status);
+    Ok(said.into_owned())
+}
+
+pub fn last_lines(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    lines[lines.len().saturating_sub(6)..].join(" / ")
+}
+
+/// Readers see the old file or the new one, and the new one never has a wider mode than `mode`.
+pub fn replace_file(path: &Path, bytes: &[u8], mode: u32, owner: Option<(Uid, Gid)>) -> Result<()> {
+    let write = || {
+        let folder = path.parent().unwrap_or(path);
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        fchown(&file, owner.map(|(uid, _)| uid.as_raw()), owner.map(|(_, gid)| gid.as_raw()))?;
+        file.as_file().set_permissions(Permissions::from_mode(mode))?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        File::open(folder)?.sync_all()
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
