@@ -1,10 +1,11 @@
 //! Everything that commands print passes through here, so stored text cannot drive a terminal.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 /// Whether results are for a program or for a person.
 #[derive(Clone, Copy)]
@@ -37,6 +38,41 @@ fn print(text: &str) -> io::Result<()> {
 /// One line on standard error, such as `warning: …`.
 pub fn complain(label: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{label} {}", lines(message).replace('\n', "\n  "));
+}
+
+/// Asks before what cannot be undone. Without a terminal there is nobody to ask.
+pub fn confirm(consequence: &str) -> anyhow::Result<()> {
+    anyhow::ensure!(io::stdin().is_terminal(), "{consequence} Give --yes to go ahead.");
+    write!(io::stderr(), "{} Type yes to go ahead: ", lines(consequence))?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    anyhow::ensure!(answer.trim().eq_ignore_ascii_case("yes"), "nothing was changed");
+    Ok(())
+}
+
+/// These fields of each row, aligned under their names.
+pub fn table(rows: &[impl Serialize], columns: &[&str]) -> String {
+    fn cell(value: &Value) -> String {
+        match value {
+            Value::Null => "-".into(),
+            Value::String(text) => word(text),
+            Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(","),
+            other => other.to_string(),
+        }
+    }
+    let cells = |row: Value| columns.iter().map(|&column| cell(&row[column])).collect::<Vec<_>>();
+    let heading = columns.iter().map(|column| column.to_uppercase()).collect();
+    let rows: Vec<_> =
+        [heading].into_iter().chain(rows.iter().map(|row| cells(json!(row)))).collect();
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..columns.len()).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let padded: Vec<_> =
+            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        padded.join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
 }
 
 /// A value that must stay within its line.

@@ -30,7 +30,7 @@ pub struct AllowList {
     pub services: BTreeMap<ServiceName, Service>,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Service {
     pub account: SystemName,
@@ -48,7 +48,7 @@ pub struct Role {
     pub group: SystemName,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Container {
     pub engine: PathBuf,

@@ -90,24 +90,24 @@ pub fn verify(
     service: &ServiceName,
     role: &Tenant,
 ) -> Result<()> {
-    let attempt = || {
-        let key = read_secret(key_file)?;
-        let ring = KeyRing::load(ring_file)?;
-        let entry = ring
-            .find(&key)
-            .with_context(|| format!("the key in {} is unknown or revoked", key_file.display()))?;
-        ensure!(
-            entry.opens_stdio(service, role),
-            "the key in {} is for the role {} of {} ({} door), not the role {role} of {service}",
-            key_file.display(),
-            entry.role,
-            entry.service,
-            entry.door
-        );
-        Ok(())
-    };
-    // A whole rotation can fall between the two reads.
-    attempt().or_else(|_| attempt())
+    let (mut key, mut ring) = (read_secret(key_file)?, KeyRing::load(ring_file)?);
+    // A whole rotation can fall between the two reads. Then the key file has changed.
+    while ring.find(&key).is_none() {
+        let newer = read_secret(key_file)?;
+        let is_same = KeyHash::of(&newer).matches(&KeyHash::of(&key));
+        ensure!(!is_same, "the key in {} is unknown or revoked", key_file.display());
+        (key, ring) = (newer, KeyRing::load(ring_file)?);
+    }
+    let entry = ring.find(&key).expect("found above");
+    ensure!(
+        entry.opens_stdio(service, role),
+        "the key in {} is for the role {} of {} ({} door), not the role {role} of {service}",
+        key_file.display(),
+        entry.role,
+        entry.service,
+        entry.door
+    );
+    Ok(())
 }
 
 /// A file's text, without the byte order mark and line ending that an editor may have added.

@@ -10,6 +10,7 @@ mod keys;
 mod local;
 mod memory;
 mod note;
+mod operator;
 mod random;
 mod recall;
 mod site;

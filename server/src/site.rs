@@ -1,9 +1,10 @@
 //! Where an installation keeps its settings and secrets. A team server and a private store have
 //! the same layout, under different roots.
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
+use agent_memory_client::settings::read_if_present;
 use agent_memory_models::catalog::{self, Model};
 use anyhow::{Context, Result};
 use mcp_platform::names::ServiceName;
@@ -37,11 +38,30 @@ pub struct Settings {
     pub model: Option<String>,
     /// A folder that holds the model's files, for a host that cannot download them.
     pub model_dir: Option<PathBuf>,
+    /// What the container images are built on.
+    pub base_image: Option<String>,
+    pub keep_audit_days: Option<NonZero<u16>>,
+    pub keep_recall_days: Option<NonZero<u16>>,
+    pub keep_backups: Option<NonZero<u16>>,
 }
 
 impl Settings {
     pub fn model(&self) -> Result<&'static Model> {
         Ok(self.model.as_deref().map_or(Ok(catalog::DEFAULT), catalog::find)?)
+    }
+
+    /// The file's `text` with these values in it, and its comments kept.
+    pub fn laid_over(&self, text: &str) -> Result<String> {
+        let mut document: toml_edit::DocumentMut = text.parse()?;
+        for (key, value) in toml_edit::ser::to_document(self)?.iter() {
+            let is_same = |old: &toml_edit::Item| {
+                (old.as_str(), old.as_integer()) == (value.as_str(), value.as_integer())
+            };
+            if !document.get(key).is_some_and(is_same) {
+                document[key] = value.clone();
+            }
+        }
+        Ok(document.to_string())
     }
 }
 
@@ -98,13 +118,8 @@ impl Layout {
     /// The settings, or the defaults when there is no file.
     pub fn settings(&self) -> Result<Settings> {
         let file = self.settings_file();
-        match fs::read_to_string(&file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Settings::default()),
-            text => Ok(toml::from_str(
-                &text.with_context(|| format!("cannot read {}", file.display()))?,
-            )
-            .with_context(|| format!("cannot use {}", file.display()))?),
-        }
+        toml::from_str(&read_if_present(&file)?)
+            .with_context(|| format!("cannot use {}", file.display()))
     }
 }
 

@@ -1,21 +1,43 @@
-//! Acting as another user, running programs, and replacing files whole.
+//! Accounts, running programs, and reading and replacing files whole.
 
 use std::ffi::CString;
 use std::fs::{File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use nix::unistd::{self, Gid, Uid, User};
+use nix::unistd::{self, Gid, Group, Uid, User};
 
 pub fn is_root() -> bool {
     Uid::effective().is_root()
 }
 
+/// The name of who ran this program, through sudo or not. A label, never a right.
+pub fn invoking_user() -> String {
+    let name = std::env::var_os("SUDO_USER").or_else(users::get_current_username);
+    name.unwrap_or_default().to_string_lossy().into()
+}
+
 pub fn user(name: &str) -> Result<User> {
     User::from_name(name)?.with_context(|| format!("there is no user {name}"))
+}
+
+pub fn group(name: &str) -> Result<Group> {
+    Group::from_name(name)?.with_context(|| format!("there is no group {name}"))
+}
+
+/// By the group database, as primary or supplementary group.
+pub fn is_in_group(user: &str, group: &str) -> bool {
+    let groups = users::get_user_by_name(user).and_then(|user| user.groups());
+    groups.is_some_and(|groups| groups.iter().any(|held| held.name() == group))
+}
+
+/// Looks only where root installs programs.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let folders = mcp_platform::PATH.split(':').chain(["/usr/local/sbin", "/usr/local/bin"]);
+    folders.map(|folder| Path::new(folder).join(name)).find(|path| path.is_file())
 }
 
 /// Gives up root for good.

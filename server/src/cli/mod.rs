@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use agent_memory_client::commands::UserCommand;
+use agent_memory_client::configure::Configure;
 use agent_memory_client::connection::Connection;
 use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::{checkup, settings};
 use anyhow::{Context, Result, bail};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -17,6 +19,8 @@ use tracing_subscriber::prelude::*;
 
 use self::serving::ServingCommand;
 use crate::local::{Local, starter};
+use crate::operator::{self, OperatorCommand};
+use crate::unix;
 
 /// One shared memory for a team's AI coding agents
 #[derive(Parser)]
@@ -36,13 +40,25 @@ struct Cli {
 }
 
 const WHERE: &str = "Options of every command";
+const NOWHERE: &str = "say where the memory is, with --local or --ssh HOST; \
+    `agent-memory client-config` saves that as the default";
+const HERE_ONLY: &str = "this command does not work over a connection; run it on the server";
 
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
     User(UserCommand),
+    /// Print or merge what ssh and your agents need, and save the default connection
+    ClientConfig(Configure),
+    #[command(flatten)]
+    Operator(OperatorCommand),
     #[command(flatten)]
     Serving(ServingCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
 }
 
 pub fn run() -> ExitCode {
@@ -82,22 +98,53 @@ async fn dispatch(
     ssh: Option<String>,
     output: Output,
 ) -> Result<ExitCode> {
-    match (command, ssh) {
-        (Command::User(command), ssh) => {
-            let private = local.map(|local| Connection::Local(local.root().into()));
-            let connection = private.or(ssh.map(Connection::Ssh));
-            command
-                .run(
-                    &connection.context("say where the memory is, with --local or --ssh HOST")?,
-                    output,
-                )
-                .await
+    let named = local
+        .as_ref()
+        .map(|local| Connection::Local(local.root().into()))
+        .or(ssh.map(Connection::Ssh));
+    match command {
+        Command::User(command) => {
+            return command.run(&or_default(named)?.context(NOWHERE)?, output).await;
         }
-        (_, Some(_)) => bail!("this command works on this machine only; leave --ssh out"),
-        (Command::Serving(command), None) => {
-            command.run(local, output).await.map(|()| ExitCode::SUCCESS)
+        Command::Operator(command) => return operate(command, named, output).await,
+        Command::ClientConfig(configure) if named.is_none() && operator::is_team_server() => {
+            configure.welcome(operator::welcome::this_server()?, unix::invoking_user(), output)?
         }
+        Command::ClientConfig(configure) => {
+            configure.run(&or_default(named)?.context(NOWHERE)?, output)?
+        }
+        Command::Serving(_) if named.is_some() && local.is_none() => bail!(HERE_ONLY),
+        Command::Serving(command) => command.run(local, output).await?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "agent-memory", &mut script);
+            Output { json: false }.say(&String::from_utf8(script)?)?
+        }
+        Command::Manual { folder } => clap_mangen::generate_to(Cli::command(), folder)?,
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// On a team server, operator commands mean that server. Elsewhere they follow the saved default.
+async fn operate(
+    command: OperatorCommand,
+    named: Option<Connection>,
+    output: Output,
+) -> Result<ExitCode> {
+    let means_this_host =
+        operator::is_team_server() || matches!(command, OperatorCommand::Setup(_));
+    match (if means_this_host { named } else { or_default(named)? }, command) {
+        (None, command) => command.run(None, output).await,
+        (Some(Connection::Local(folder)), command) => {
+            command.run(Some(Local::at(Some(&folder))?), output).await
+        }
+        (Some(remote), OperatorCommand::Doctor) => checkup::run(&remote, output).await,
+        (Some(_), _) => bail!(HERE_ONLY),
+    }
+}
+
+fn or_default(named: Option<Connection>) -> Result<Option<Connection>> {
+    named.map_or_else(settings::default_connection, |named| Ok(Some(named)))
 }
 
 /// Only our own events, whatever the level: libraries log whole messages, secrets included.

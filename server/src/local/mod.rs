@@ -15,6 +15,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
+use agent_memory_client::settings::{self, home};
 use agent_memory_models::files;
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
@@ -186,12 +187,7 @@ fn cache() -> Result<PathBuf> {
 }
 
 fn user_folder(variable: &str, usual: &str) -> Result<PathBuf> {
-    let chosen = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    Ok(chosen.map_or_else(|| home().map(|home| home.join(usual)), Ok)?.join("agent-memory"))
-}
-
-fn home() -> Result<PathBuf> {
-    env::home_dir().context("this user has no home directory; set HOME")
+    Ok(settings::folder(variable, usual)?.join("agent-memory"))
 }
 
 /// One name for a folder, however it was reached and whether or not it exists yet.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, NoTls};
 
 use crate::caller::Tenant;
@@ -45,6 +46,12 @@ impl Address {
 
     pub fn tenant_role(&self, tenant: &Tenant) -> String {
         format!("{}_{tenant}", self.group_role())
+    }
+
+    /// Whether this installation's roles are asked for their password, as they connect from here.
+    pub async fn demands_passwords(&self) -> bool {
+        let wrong = self.login(&self.owner_role(), &crate::random::secret());
+        wrong.connect().await.is_err_and(|error| error.code() == Some(&SqlState::INVALID_PASSWORD))
     }
 
     pub fn login(&self, user: &str, password: &SecretString) -> Login {
@@ -114,6 +121,10 @@ impl Login {
 
     pub fn set_password(&mut self, password: &str) {
         self.0.password(password);
+    }
+
+    pub async fn check(&self) -> Result<()> {
+        self.connect().await.map(drop).map_err(|error| anyhow::anyhow!(super::describe(&error)))
     }
 
     pub(super) fn into_config(self) -> Config {

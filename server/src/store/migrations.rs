@@ -15,7 +15,7 @@ const MIGRATIONS: &[&str] = &[
 
 pub const VERSION: i32 = MIGRATIONS.len() as i32;
 
-pub(super) fn check(found: i32) -> Outcome<()> {
+pub fn check(found: i32) -> Outcome<()> {
     match found.cmp(&VERSION) {
         std::cmp::Ordering::Equal => Ok(()),
         std::cmp::Ordering::Less => Err(incomplete()),
@@ -33,9 +33,9 @@ pub(super) fn incomplete() -> Failure {
     ))
 }
 
-/// Applies what is missing inside `tx`, so a kill leaves the old schema whole. Gives the version
+/// Applies what is missing up to a version, inside `tx`, so a kill leaves the old schema whole. Gives the version
 /// that was there.
-pub(super) async fn apply(tx: &Transaction<'_>) -> Result<i32> {
+pub(super) async fn apply(tx: &Transaction<'_>, up_to: i32) -> Result<i32> {
     tx.batch_execute(
         "CREATE TABLE IF NOT EXISTS migrations (
              version    integer PRIMARY KEY,
@@ -49,7 +49,7 @@ pub(super) async fn apply(tx: &Transaction<'_>) -> Result<i32> {
     if found > VERSION {
         check(found)?;
     }
-    for (version, sql) in (1..).zip(MIGRATIONS) {
+    for (version, sql) in (1..=up_to).zip(MIGRATIONS) {
         // A checkout on Windows has other line endings.
         let checksum = hex::encode(Sha256::digest(sql.replace('\r', "")));
         if let Some(row) = applied.get(version as usize - 1) {
@@ -62,7 +62,7 @@ pub(super) async fn apply(tx: &Transaction<'_>) -> Result<i32> {
         }
         tx.batch_execute(sql).await.with_context(|| format!("migration {version} failed"))?;
         let record = "INSERT INTO migrations (version, checksum) VALUES ($1, $2)";
-        tx.execute(record, &[&(version as i32), &checksum]).await?;
+        tx.execute(record, &[&version, &checksum]).await?;
     }
     Ok(found)
 }

@@ -20,11 +20,6 @@ pub struct Cluster {
     address: Address,
 }
 
-/// A line of `pg_hba.conf` that lets someone in without a password.
-pub struct TrustRule {
-    pub line: i32,
-}
-
 impl Cluster {
     /// Connects, and refuses a server that cannot hold the store.
     pub async fn connect(superuser: &Login) -> Result<Self> {
@@ -67,12 +62,11 @@ impl Cluster {
         })
     }
 
-    /// Creates the extensions, the owner and its empty schema. Says whether TimescaleDB is in use.
-    pub async fn prepare(&mut self, owner_password: &SecretString) -> Result<bool> {
+    /// Creates the extensions, the owner and its empty schema.
+    pub async fn prepare(&mut self, owner_password: &SecretString) -> Result<()> {
         let preloaded: String =
             self.client.query_one("SHOW shared_preload_libraries", &[]).await?.get(0);
-        let has_timescale = preloaded.contains("timescaledb");
-        if has_timescale {
+        if preloaded.contains("timescaledb") {
             // It wants a transaction of its own.
             self.client.batch_execute("CREATE EXTENSION IF NOT EXISTS timescaledb").await?;
         }
@@ -106,14 +100,7 @@ impl Cluster {
              GRANT USAGE ON SCHEMA memory, {extensions} TO {group}"
         ))
         .await?;
-        tx.commit().await?;
-        Ok(has_timescale)
-    }
-
-    /// Whether this installation's roles are asked for their password, as they connect from here.
-    pub async fn demands_passwords(&self) -> bool {
-        let wrong = self.address.login(&self.address.owner_role(), &crate::random::secret());
-        wrong.connect().await.is_err_and(|error| error.code() == Some(&SqlState::INVALID_PASSWORD))
+        Ok(tx.commit().await?)
     }
 
     /// The path of `pg_hba.conf` on the database's host, and its text.
@@ -123,17 +110,11 @@ impl Cluster {
         Ok((row.get::<_, String>(0).into(), row.get(1)))
     }
 
-    /// The rules that let someone in without a password.
-    pub async fn trust_rules(&self) -> Result<Vec<TrustRule>> {
+    /// The lines of `pg_hba.conf` that let someone in without a password.
+    pub async fn trust_rules(&self) -> Result<Vec<i32>> {
         let sql = "SELECT line_number FROM pg_hba_file_rules
                    WHERE auth_method = 'trust' AND database <> '{replication}'";
-        Ok(self
-            .client
-            .query(sql, &[])
-            .await?
-            .iter()
-            .map(|row| TrustRule { line: row.get(0) })
-            .collect())
+        Ok(self.client.query(sql, &[]).await?.iter().map(|row| row.get(0)).collect())
     }
 
     pub async fn reload(&self) -> Result<()> {

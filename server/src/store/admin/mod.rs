@@ -1,6 +1,11 @@
 //! The operator's way into the database, as the owner of the schema.
 
+pub mod backup;
 pub mod cluster;
+pub mod events;
+mod inspection;
+pub mod purge;
+mod tenants;
 
 use agent_memory_models::protocol::ModelInfo;
 use anyhow::{Context, Result, ensure};
@@ -9,10 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio_postgres::{Client, GenericClient};
 
 use super::{Address, Login, migrations};
-use crate::caller::Tenant;
 
-/// Enough for 75 busy clients of one tenant, and a bound on what one tenant can take from others.
-const TENANT_CONNECTION_LIMIT: i32 = 160;
 const MAX_NAME_BYTES: usize = 63;
 
 pub struct Admin {
@@ -30,26 +32,13 @@ impl Admin {
     /// Brings the schema up to date, and pins `model` if none is. Gives the version it found.
     pub async fn migrate(&mut self, model: &ModelInfo) -> Result<i32> {
         let tx = self.client.transaction().await?;
-        let found = migrations::apply(&tx).await?;
+        let found = migrations::apply(&tx, migrations::VERSION).await?;
         if tx.query_opt("SELECT FROM models WHERE is_current", &[]).await?.is_none() {
             pin(&tx, model).await?;
         }
         tx.batch_execute("CALL create_partitions()").await?;
         tx.commit().await?;
         Ok(found)
-    }
-
-    /// Creates the tenant's role and partitions, or restores the role's password and settings.
-    pub async fn provide_tenant(&mut self, tenant: &Tenant, password: &SecretString) -> Result<()> {
-        let login = self.address.tenant_role(tenant);
-        let tx = self.client.transaction().await?;
-        let register = "INSERT INTO tenants VALUES ($1, $2) ON CONFLICT (name) DO NOTHING";
-        tx.execute(register, &[&tenant.as_str(), &login]).await?;
-        let search_path: String = tx.query_one("SHOW search_path", &[]).await?.get(0);
-        let attributes = format!("CONNECTION LIMIT {TENANT_CONNECTION_LIMIT}");
-        provide_role(&tx, &self.address, &login, password, &attributes, &search_path).await?;
-        tx.batch_execute("CALL create_partitions()").await?;
-        Ok(tx.commit().await?)
     }
 }
 
@@ -59,6 +48,10 @@ async fn pin(client: &impl GenericClient, model: &ModelInfo) -> Result<()> {
         "INSERT INTO models SELECT coalesce(max(id), 0) + 1, $1, $2, true FROM models RETURNING id";
     let dimension = i32::try_from(model.dimension)?;
     let id: i16 = client.query_one(sql, &[&model.identity, &dimension]).await?.get(0);
+    index_passages(client, id, dimension).await
+}
+
+async fn index_passages(client: &impl GenericClient, id: i16, dimension: i32) -> Result<()> {
     let index = format!(
         "CREATE INDEX passages_of_model_{id} ON passages
          USING hnsw ((embedding::halfvec({dimension})) halfvec_ip_ops) WHERE model = {id}"

@@ -1,0 +1,55 @@
+//! `doctor` from a laptop: the way in works, and it leads nowhere else.
+
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::connection::Connection;
+use crate::report::{Finding, Report};
+use crate::session::Session;
+use crate::terminal::Output;
+
+pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
+    let mut report = Report::default();
+    match Session::open(connection).await {
+        Ok(session) => {
+            report.add("handshake", Ok(Vec::new()));
+            report.add(
+                "server",
+                session.call("healthcheck", Value::Null).await.map(|health| server(&health)),
+            );
+            session.close().await;
+            if let Connection::Ssh(host) = connection {
+                report.add("`ls /` is refused", restriction(host));
+            }
+        }
+        Err(error) => {
+            let fix = "check the alias and its key, and that an operator ran `agent-memory member add` with that key";
+            report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
+        }
+    }
+    report.show(output)
+}
+
+fn server(health: &Value) -> Vec<Finding> {
+    let parts = health["providers"].as_array().into_iter().flatten().chain([&health["database"]]);
+    let errors = parts.filter_map(|part| part["error"].as_str());
+    errors
+        .map(|error| {
+            Finding::fault(error, "ask an operator to run `agent-memory doctor` on the server")
+        })
+        .collect()
+}
+
+fn restriction(host: &str) -> Result<Vec<Finding>> {
+    let output = Command::new("ssh").args(["-T", host, "ls /"]).stdin(Stdio::null()).output()?;
+    let is_refused = output.stdout.is_empty()
+        && String::from_utf8_lossy(&output.stderr).contains("FATAL mcp-dispatcher");
+    let fix =
+        "give this alias a key and a ControlPath of its own, with `agent-memory client-config`";
+    Ok(Vec::from_iter(
+        (!is_refused)
+            .then(|| Finding::fault("this connection can run other commands than MCP", fix)),
+    ))
+}

@@ -1,0 +1,95 @@
+//! Where each coding agent keeps its MCP servers, and in what shape.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use toml_edit::{Array, DocumentMut, value};
+
+use crate::settings;
+
+const SERVER: &str = "agent-memory";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Agent {
+    #[value(alias = "claude")]
+    ClaudeCode,
+    Codex,
+    Cursor,
+    #[value(alias = "vs-code")]
+    Vscode,
+}
+
+impl Agent {
+    pub fn title(self) -> &'static str {
+        ["Claude Code", "Codex", "Cursor", "VS Code"][self as usize]
+    }
+
+    /// For a reader on another machine.
+    pub fn usual_file(self) -> &'static str {
+        [
+            "~/.claude.json",
+            "~/.codex/config.toml",
+            "~/.cursor/mcp.json",
+            "the file that `MCP: Open User Configuration` opens",
+        ][self as usize]
+    }
+
+    pub fn file(self) -> Result<PathBuf> {
+        Ok(match self {
+            Self::ClaudeCode => settings::folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
+            Self::Codex => settings::folder("CODEX_HOME", ".codex")?.join("config.toml"),
+            Self::Cursor => settings::home()?.join(".cursor/mcp.json"),
+            Self::Vscode => match env::consts::OS {
+                "macos" => settings::home()?.join("Library/Application Support"),
+                "windows" => settings::folder("APPDATA", "AppData/Roaming")?,
+                _ => settings::folder("XDG_CONFIG_HOME", ".config")?,
+            }
+            .join("Code/User/mcp.json"),
+        })
+    }
+
+    pub fn is_installed(self) -> bool {
+        self.file().is_ok_and(|file| {
+            file.exists() || self != Self::ClaudeCode && file.with_file_name("").exists()
+        })
+    }
+
+    /// The file's `text` with our server in it. Comments, other servers and other keys stay.
+    pub fn merge(self, text: &str, command: &[String]) -> Result<String> {
+        let (program, arguments) = command.split_first().context("the command is empty")?;
+        if self == Self::Codex {
+            let mut document: DocumentMut = text.parse()?;
+            let entry = settings::section(&mut document, "mcp_servers")?
+                .entry(SERVER)
+                .or_insert(toml_edit::table());
+            let entry =
+                entry.as_table_like_mut().context("its agent-memory entry is not a table")?;
+            entry.insert("command", value(program));
+            entry.insert("args", value(Array::from_iter(arguments)));
+            // Codex passes on only the variables that are listed.
+            entry.entry("env_vars").or_insert(value(Array::from_iter(["SSH_AUTH_SOCK"])));
+            return Ok(document.to_string());
+        }
+        let root = CstRootNode::parse(text, &Default::default())?;
+        let key = if self == Self::Vscode { "servers" } else { "mcpServers" };
+        let entry = root
+            .object_value_or_create()
+            .and_then(|all| all.object_value_or_create(key)?.object_value_or_create(SERVER));
+        let entry =
+            entry.with_context(|| format!("it is not an object with the object `{key}`"))?;
+        let fields: [(_, CstInputValue); 3] = [
+            ("type", "stdio".into()),
+            ("command", program.as_str().into()),
+            ("args", arguments.to_vec().into()),
+        ];
+        for (name, field) in fields {
+            match entry.get(name) {
+                Some(old) => old.set_value(field),
+                None => drop(entry.append(name, field)),
+            }
+        }
+        Ok(root.to_string())
+    }
+}

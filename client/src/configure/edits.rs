@@ -1,0 +1,60 @@
+//! Changes to the user's own files. All are worked out before the first is written.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::settings::read_if_present;
+
+#[derive(Default)]
+pub struct Edits(Vec<(PathBuf, String)>);
+
+impl Edits {
+    /// `change` sees plain text. The file keeps its byte order mark and its line endings.
+    pub fn plan(&mut self, file: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<()> {
+        let before = read_if_present(file)?;
+        let text = before.trim_start_matches('\u{feff}');
+        let changed = change(&text.replace("\r\n", "\n"));
+        let changed = changed.with_context(|| {
+            format!("cannot merge into {}, so nothing was changed", file.display())
+        })?;
+        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let after =
+            before[..before.len() - text.len()].to_owned() + &changed.replace('\n', line_end);
+        self.0.extend((after != before).then(|| (file.into(), after)));
+        Ok(())
+    }
+
+    /// Gives the files that changed.
+    pub fn write(self) -> Result<Vec<PathBuf>> {
+        let write = |(file, text): (PathBuf, String)| {
+            replace(&file, &text)
+                .with_context(|| format!("cannot write {}", file.display()))
+                .map(|()| file)
+        };
+        self.0.into_iter().map(write).collect()
+    }
+}
+
+/// Whole or not at all, through a link, and with the mode that the file had.
+fn replace(file: &Path, text: &str) -> Result<()> {
+    let file = file.canonicalize().unwrap_or(file.into());
+    let folder = file.parent().context("it has no folder")?;
+    create_private_folder(folder)?;
+    let mut new = tempfile::NamedTempFile::new_in(folder)?;
+    new.write_all(text.as_bytes())?;
+    if let Ok(old) = file.metadata() {
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.as_file().sync_all()?;
+    Ok(new.persist(file).map(drop)?)
+}
+
+pub fn create_private_folder(folder: &Path) -> std::io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}

@@ -1,0 +1,255 @@
+//! `client-config`: what a machine needs to reach a memory, printed or merged into its files.
+
+mod agents;
+mod alias;
+mod edits;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use serde_json::json;
+
+use self::agents::Agent;
+use self::alias::Alias;
+use self::edits::Edits;
+use crate::connection::Connection;
+use crate::settings;
+use crate::terminal::Output;
+
+#[derive(Args)]
+pub struct Configure {
+    /// Merge into your files, and make a key if there is none [default: print]
+    #[arg(long)]
+    write: bool,
+    /// Which agents [default: all, or with --write those that are installed]
+    #[arg(long = "client", value_name = "AGENT", value_delimiter = ',')]
+    agents: Vec<Agent>,
+    /// The name of the ssh alias
+    #[arg(long, default_value = "agent-memory")]
+    alias: String,
+    /// The user on the server [default: as in --ssh, or yours]
+    #[arg(long, alias = "user", value_name = "NAME")]
+    member: Option<String>,
+    /// The server's address as laptops know it [default: as in --ssh, or this host's name]
+    #[arg(long)]
+    host: Option<String>,
+    /// The server's SSH port
+    #[arg(long)]
+    port: Option<u16>,
+    /// The server's public key, to put in known_hosts
+    #[arg(long, value_name = "KEY")]
+    host_key: Option<String>,
+    /// Use this private key, and make none
+    #[arg(long, value_name = "FILE")]
+    identity: Option<PathBuf>,
+}
+
+/// A team server, as it describes itself.
+pub struct Server {
+    pub host: String,
+    pub port: u16,
+    pub host_key: String,
+}
+
+/// Something for the reader to do.
+#[derive(Serialize)]
+struct Step {
+    title: String,
+    text: String,
+}
+
+impl Configure {
+    /// On a user's own machine.
+    pub fn run(self, connection: &Connection, output: Output) -> Result<()> {
+        let folder = settings::home()?.join(".ssh");
+        let (name, alias) = match connection {
+            Connection::Ssh(host) => (
+                &*self.alias,
+                Some(self.adjust(Alias::resolve(&self.alias, host, &folder.join("config"))?)?),
+            ),
+            _ => ("local", None),
+        };
+        let connection =
+            alias.as_ref().map_or(connection.clone(), |alias| Connection::Ssh(alias.name.clone()));
+        let (command, mut edits) = (connection.words()?, Edits::default());
+        edits.plan(&settings::file()?, |text| {
+            settings::with_connection(text, name, &connection, self.write)
+        })?;
+
+        let mut steps = Vec::new();
+        if self.write {
+            for agent in
+                self.agents().filter(|agent| agent.is_installed() || !self.agents.is_empty())
+            {
+                edits.plan(&agent.file()?, |text| agent.merge(text, &command))?;
+            }
+            steps.extend(
+                alias.as_ref().map(|alias| self.install(alias, &folder, &mut edits)).transpose()?,
+            );
+            if self.agents.is_empty() && !self.agents().any(Agent::is_installed) {
+                steps.push(step(
+                    "No agent was found here. Name yours with --client, or have it run",
+                    shell_line(&command),
+                ));
+            }
+        } else {
+            steps.extend(
+                alias
+                    .as_ref()
+                    .map(|alias| self.ssh_steps(alias, self.host_key.as_deref()))
+                    .transpose()?
+                    .into_iter()
+                    .flatten(),
+            );
+            steps.extend(self.agent_steps(&command)?);
+            steps.push(step("Or run this command again with --write, which does all of that", ""));
+        }
+        show(&edits.write()?, &command, &steps, output)
+    }
+
+    /// On the server, for a laptop that has nothing but ssh.
+    pub fn welcome(self, server: Server, user: String, output: Output) -> Result<()> {
+        ensure!(
+            !self.write,
+            "--write is for a laptop: run it there with --ssh HOST, or give --local"
+        );
+        let Server { host, port, host_key } = server;
+        let alias = self.adjust(Alias {
+            name: self.alias.clone(),
+            host,
+            user,
+            port,
+            jump: None,
+            identity: None,
+        })?;
+        let command = Connection::Ssh(alias.name.clone()).words()?;
+        let mut steps = self.ssh_steps(&alias, Some(&host_key))?;
+        steps.extend(self.agent_steps(&command)?);
+        let Alias { user, host, port, .. } = alias;
+        let shortcut = format!(
+            "agent-memory client-config --write --ssh {user}@{host} --port {port} --host-key '{host_key}'"
+        );
+        steps.push(step("A laptop that has agent-memory does all of that with", shortcut));
+        show(&[], &command, &steps, output)
+    }
+
+    fn adjust(&self, alias: Alias) -> Result<Alias> {
+        let identity = self.identity.as_deref().map(std::path::absolute).transpose()?;
+        Ok(Alias {
+            host: self.host.clone().unwrap_or(alias.host),
+            user: self.member.clone().unwrap_or(alias.user),
+            port: self.port.unwrap_or(alias.port),
+            identity: identity.map(|file| file.display().to_string()),
+            ..alias
+        })
+    }
+
+    fn agents(&self) -> impl Iterator<Item = Agent> {
+        Agent::value_variants()
+            .iter()
+            .copied()
+            .filter(|agent| self.agents.is_empty() || self.agents.contains(agent))
+    }
+
+    /// Plans the alias and the host key, makes the key, and says who has to get it.
+    fn install(&self, alias: &Alias, folder: &Path, edits: &mut Edits) -> Result<Step> {
+        edits.plan(&folder.join("config"), |text| alias.merge(text))?;
+        if let Some(key) = &self.host_key {
+            let line = alias.known_host(key.trim());
+            ensure!(
+                key.contains(" AAAA") && !line.contains('\n'),
+                "--host-key takes one line such as `ssh-ed25519 AAAA…`"
+            );
+            edits.plan(&folder.join("known_hosts"), |text| {
+                Ok(if text.contains(&line) { text.into() } else { format!("{line}\n{text}") })
+            })?;
+        }
+        let key_file =
+            self.identity.clone().unwrap_or(folder.join(format!("{}_ed25519", alias.name)));
+        if !key_file.exists() && self.identity.is_none() {
+            edits::create_private_folder(folder)?;
+            let mut keygen = Command::new("ssh-keygen");
+            keygen
+                .args(["-q", "-t", "ed25519", "-N", "", "-C", "agent-memory", "-f"])
+                .arg(&key_file)
+                .stdin(Stdio::null());
+            ensure!(
+                keygen.status().context("cannot run ssh-keygen")?.success(),
+                "ssh-keygen made no key"
+            );
+        }
+        let public = key_file.with_added_extension("pub");
+        let public = std::fs::read_to_string(&public)
+            .with_context(|| format!("cannot read {}", public.display()))?;
+        let command =
+            ["sudo", "agent-memory", "member", "add", &alias.user, "--key", public.trim()]
+                .map(String::from);
+        Ok(step(
+            "Have an operator run this, with your --role. Then check with `agent-memory doctor`",
+            shell_line(&command),
+        ))
+    }
+
+    fn ssh_steps(&self, alias: &Alias, host_key: Option<&str>) -> Result<Vec<Step>> {
+        let (name, user) = (&alias.name, &alias.user);
+        let title = format!(
+            "Make a key with an empty passphrase. An operator passes its .pub file to `member add {user} --key`"
+        );
+        let keygen = step(title, format!("ssh-keygen -t ed25519 -f \"$HOME/.ssh/{name}_ed25519\""));
+        let block = step(
+            "Put this first in ~/.ssh/config. On Windows, leave out the three Control lines",
+            alias.block(true)? + "Host *",
+        );
+        let known =
+            host_key.map(|key| step("Add this to ~/.ssh/known_hosts", alias.known_host(key)));
+        Ok([alias.identity.is_none().then_some(keygen), Some(block), known]
+            .into_iter()
+            .flatten()
+            .collect())
+    }
+
+    fn agent_steps(&self, command: &[String]) -> Result<Vec<Step>> {
+        let describe = |agent: Agent| match agent {
+            Agent::ClaudeCode => Ok(step(
+                "Claude Code: run",
+                format!("claude mcp add --scope user agent-memory -- {}", shell_line(command)),
+            )),
+            _ => Ok(step(
+                format!("{}: add this to {}", agent.title(), agent.usual_file()),
+                agent.merge("", command)?,
+            )),
+        };
+        self.agents().map(describe).collect()
+    }
+}
+
+fn step(title: impl Into<String>, text: impl Into<String>) -> Step {
+    Step { title: title.into(), text: text.into() }
+}
+
+fn shell_line(words: &[String]) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=@:".contains(c);
+    let quote = |word: &String| {
+        if word.chars().all(is_plain) {
+            word.clone()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    };
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+fn show(written: &[PathBuf], command: &[String], steps: &[Step], output: Output) -> Result<()> {
+    Ok(output.show(&json!({ "written": written, "command": command, "steps": steps }), || {
+        let files: String =
+            written.iter().map(|file| format!("Wrote {}\n", file.display())).collect();
+        let steps =
+            steps.iter().map(|Step { title, text }| format!("# {title}\n{}\n", text.trim_end()));
+        let blocks: Vec<_> =
+            [files].into_iter().chain(steps).filter(|block| !block.is_empty()).collect();
+        if blocks.is_empty() { "Nothing to change.".into() } else { blocks.join("\n") }
+    })?)
+}

@@ -1,0 +1,76 @@
+# Written by `agent-memory setup`, with the variables in .env beside it.
+# No container has a network. They meet at Unix sockets, and each mounts only its own secrets.
+version: "2.4"
+
+x-confined: &confined
+  restart: unless-stopped
+  network_mode: none
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging:
+    driver: json-file
+    options: { max-size: 10m, max-file: "3" }
+
+x-server: &server
+  <<: *confined
+  image: ${SERVER_IMAGE}
+  # A mounted file keeps its old content when it is replaced, so new settings need new containers.
+  labels: { agent-memory.settings: "${SETTINGS_DIGEST}" }
+
+services:
+  database:
+    <<: *confined
+    container_name: agent-memory-database
+    image: ${DATABASE_IMAGE}
+    user: ${DATABASE_USER}
+    command:
+      - postgres
+      - -D/var/lib/agent-memory/postgres/data
+      - -k/var/lib/agent-memory/sockets/database
+      - --listen_addresses=
+      - --max_connections=400
+      - --shared_buffers=512MB
+      - --shared_preload_libraries=timescaledb
+    shm_size: 256m
+    stop_grace_period: 1m
+    volumes:
+      - /var/lib/agent-memory/postgres:/var/lib/agent-memory/postgres
+      - /var/lib/agent-memory/sockets/database:/var/lib/agent-memory/sockets/database
+    healthcheck:
+      test: [CMD, pg_isready, -Upostgres, -h/var/lib/agent-memory/sockets/database]
+      interval: 30s
+
+  models:
+    <<: *server
+    container_name: agent-memory-models
+    user: ${MODELS_USER}
+    command: [agent-memory, models]
+    volumes:
+      - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
+      - /var/lib/agent-memory/models:/var/lib/agent-memory/models:ro
+      - /var/lib/agent-memory/sockets/models:/var/lib/agent-memory/sockets/models
+
+  worker:
+    <<: *server
+    container_name: agent-memory-worker
+    user: ${WORKER_USER}
+    group_add: ["${SOCKET_GROUP}"]
+    command: [agent-memory, worker]
+    volumes:
+      - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
+      - /etc/mcp/worker-secrets:/etc/mcp/worker-secrets:ro
+      - /var/lib/agent-memory/sockets:/var/lib/agent-memory/sockets:ro
+
+  # Idle by itself: mcp-wrapper runs one `agent-memory stdio` in it for each client.
+  stdio:
+    <<: *server
+    container_name: mcp-agent-memory
+    user: ${STDIO_USER}
+    group_add: ["${STDIO_GROUP}", "${SOCKET_GROUP}"]
+    command: [sleep, infinity]
+    stop_signal: SIGKILL
+    volumes:
+      - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
+      - /etc/mcp/secrets:/run/secrets:ro
+      - /var/lib/agent-memory/sockets:/var/lib/agent-memory/sockets:ro

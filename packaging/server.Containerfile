@@ -1,0 +1,8 @@
+# The image of the model service, the worker and the stdio processes.
+# Its context is a folder with the agent-memory binary.
+ARG BASE=debian:trixie-slim
+FROM ${BASE}
+COPY agent-memory /usr/local/bin/agent-memory
+RUN mkdir /etc/mcp && ln -s /run/secrets /etc/mcp/secrets
+USER nobody
+CMD ["agent-memory", "--help"]

@@ -1,0 +1,191 @@
+//! `backup` and `restore`, on `pg_dump` and `pg_restore`.
+
+use std::fs::{self, File};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use agent_memory_client::terminal::{self, Output, Progress};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use jiff::Timestamp;
+use secrecy::ExposeSecret;
+use serde_json::json;
+
+use super::stack::DATABASE_CONTAINER;
+use super::team::{DATA, Team};
+use super::{Installation, Kind};
+use crate::keys::read_secret;
+use crate::store::admin::Admin;
+use crate::store::admin::backup::STAGING;
+use crate::unix;
+
+const KEEP_BACKUPS: u16 = 14;
+/// Holds the time of the last backup, wherever that went.
+const STAMP: &str = "last-backup";
+const PREFIX: &str = "agent-memory-";
+
+#[derive(Args)]
+pub struct Backup {
+    /// A new file, or a folder [default: the installation's backups folder, which keeps the last 14]
+    path: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    file: PathBuf,
+    /// Back up the notes that are here, then put the archive in their place
+    #[arg(long)]
+    replace: bool,
+}
+
+impl Backup {
+    pub(super) async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let folder = folder(installation);
+        let file = match self.path.as_ref().unwrap_or(&folder) {
+            path if path.is_dir() || *path == folder => dated_file(path),
+            path => std::path::absolute(path)?,
+        };
+        save(installation, &mut installation.admin().await?, &file).await?;
+        unix::replace_file(
+            &folder.join(STAMP),
+            Timestamp::now().to_string().as_bytes(),
+            0o600,
+            None,
+        )?;
+        if self.path.is_none() {
+            let kept = installation
+                .site
+                .layout
+                .settings()?
+                .keep_backups
+                .map_or(KEEP_BACKUPS, NonZero::get);
+            keep_newest(&folder, kept.into())?;
+        }
+        let result = json!({ "file": file, "bytes": file.metadata()?.len() });
+        Ok(output.show(&result, || {
+            format!("Saved {}. It holds every tenant's notes, private ones too.", file.display())
+        })?)
+    }
+}
+
+impl Restore {
+    pub(super) async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let cannot = || format!("cannot restore {}", self.file.display());
+        let archive = File::open(&self.file).with_context(cannot)?;
+        let mut admin = installation.admin().await?;
+        let replaced =
+            self.replace.then(|| dated_file(&folder(installation)).with_extension("replaced"));
+        if let Some(file) = &replaced {
+            save(installation, &mut admin, file).await?;
+        }
+
+        let mut progress = Progress::default();
+        progress.show("restoring");
+        admin.begin_staging().await?;
+        let loaded = async {
+            let mut restore = tool(installation, "pg_restore")?;
+            unix::run_with_input(
+                restore.args(["--no-owner", "--no-acl", "--single-transaction"]),
+                archive,
+            )?;
+            admin.unstage(self.replace).await
+        };
+        let loaded = loaded.await;
+        admin.end_staging().await?;
+        loaded.with_context(cannot)?;
+        drop(progress);
+
+        let (tenants, reachable) = (admin.tenants().await?, installation.tenants());
+        let unreachable =
+            tenants.iter().filter(|(tenant, notes)| *notes > 0 && !reachable.contains(tenant));
+        let mut advice: Vec<_> = unreachable.map(|(tenant, _)| format!("nobody can reach the notes of {tenant} until `agent-memory tenant add {tenant}=GROUP`")).collect();
+        let pinned = admin.pinned_model().await?;
+        if !pinned.is(&installation.site.model.info()) {
+            advice.push(format!(
+                "the vectors are from {}; run `agent-memory reembed`",
+                pinned.identity
+            ));
+        }
+        let notes: i64 = tenants.iter().map(|(_, notes)| notes).sum();
+        output.show(&json!({ "notes": notes, "replaced": replaced, "advice": advice }), || {
+            let before =
+                replaced.iter().map(|file| format!(" What was here is in {}.", file.display()));
+            format!("Restored {notes} note(s).{}", before.collect::<String>())
+        })?;
+        advice
+            .iter()
+            .filter(|_| !output.json)
+            .for_each(|advice| terminal::complain("warning:", advice));
+        Ok(())
+    }
+}
+
+pub(super) fn last_time(installation: &Installation) -> Option<Timestamp> {
+    fs::read_to_string(folder(installation).join(STAMP)).ok()?.trim().parse().ok()
+}
+
+/// The file appears whole or not at all, and only its owner can read it.
+async fn save(installation: &Installation, admin: &mut Admin, file: &Path) -> Result<()> {
+    ensure!(!file.exists(), "{} exists; choose another name", file.display());
+    fs::create_dir_all(folder(installation))?;
+    let cannot = || format!("cannot write {}", file.display());
+    let archive =
+        tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file)).with_context(cannot)?;
+    let mut dump = tool(installation, "pg_dump")?;
+    dump.arg("--format=custom").stdout(archive.reopen()?);
+
+    let mut progress = Progress::default();
+    progress.show("saving");
+    admin.begin_staging().await?;
+    let dumped = admin.stage().await.and_then(|()| unix::run(&mut dump));
+    admin.end_staging().await?;
+    dumped?;
+    archive.as_file().sync_all()?;
+    archive.persist_noclobber(file).map(drop).with_context(cannot)
+}
+
+/// One of PostgreSQL's programs, of the server's version, aimed at the staging schema as the owner.
+fn tool(installation: &Installation, name: &str) -> Result<Command> {
+    let mut command = match &installation.kind {
+        Kind::Private(local) => Command::new(local.postgres_programs()?.join(name)),
+        Kind::Team(Team { stack: None, .. }) => Command::new(name),
+        Kind::Team(Team { stack: Some(stack), .. }) => {
+            let mut docker = stack.docker();
+            docker.args(["exec", "--interactive", "--env", "PGPASSWORD", DATABASE_CONTAINER, name]);
+            docker
+        }
+    };
+    let (database, password) =
+        (&installation.site.database, read_secret(&installation.site.layout.owner_password())?);
+    command.env("PGPASSWORD", password.expose_secret());
+    command.args([
+        "--dbname",
+        &database.to_string(),
+        "--username",
+        &database.owner_role(),
+        "--schema",
+        STAGING,
+    ]);
+    Ok(command)
+}
+
+fn folder(installation: &Installation) -> PathBuf {
+    installation
+        .team()
+        .map_or(installation.site.layout.root.as_path(), |_| Path::new(DATA))
+        .join("backups")
+}
+
+fn dated_file(folder: &Path) -> PathBuf {
+    folder.join(format!("{PREFIX}{}.dump", Timestamp::now().strftime("%Y%m%dT%H%M%S%3fZ")))
+}
+
+fn keep_newest(folder: &Path, count: usize) -> Result<()> {
+    let names =
+        folder.read_dir()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let is_dated = |name: &String| name.starts_with(PREFIX) && name.ends_with("Z.dump");
+    let mut names: Vec<_> = names.filter(is_dated).collect();
+    names.sort();
+    Ok(names.iter().rev().skip(count).try_for_each(|name| fs::remove_file(folder.join(name)))?)
+}

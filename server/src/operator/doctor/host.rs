@@ -1,0 +1,165 @@
+//! The checks of a team server's host: all between sshd and the server process.
+
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixDatagram;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use agent_memory_client::report::{Finding, Report};
+use anyhow::Result;
+use mcp_platform::{services, trusted};
+
+use crate::operator::installer::Installer;
+use crate::operator::members::Member;
+use crate::operator::setup::access::{self, SUDO_RULES};
+use crate::operator::setup::files::{self, LINK, PROGRAMS};
+use crate::operator::stack::{CONTAINERS, Stack};
+use crate::operator::team::Team;
+use crate::site::{self, STDIO_ACCOUNT};
+use crate::unix;
+
+const SETUP: &str = "run `agent-memory setup`";
+const SHELL_LIMIT: Duration = Duration::from_secs(5);
+
+pub async fn check(team: &Team, report: &mut Report) {
+    let members = Member::all(team).unwrap_or_default();
+    report.add("ownership and modes", drift(team));
+    report.add("sudo rules", Ok(sudo_rules(team, &members)));
+    report.add("Docker access", Ok(docker_access(&members)));
+    report.add("shell start-up files", noisy_shells(&members).await);
+    report.add("journal socket", Ok(journal()));
+    if let Some(stack) = &team.stack {
+        report.add("containers", Ok(containers(stack)));
+    }
+}
+
+fn drift(team: &Team) -> Result<Vec<Finding>> {
+    let mut installer = Installer::new(true, None);
+    files::provide(&mut installer, team)?;
+    access::provide(&mut installer, team)?;
+    let mut findings: Vec<_> = installer
+        .changes
+        .iter()
+        .map(|change| Finding::fault(format!("setup would {change}"), SETUP))
+        .collect();
+    let programs = PROGRAMS.iter().chain(&[LINK]).map(|name| team.programs.join(name));
+    for untrusted in
+        programs.chain([services::FILE.into()]).filter_map(|path| trusted::check(&path).err())
+    {
+        findings.push(Finding::fault(untrusted.to_string(), format!("do that, or {SETUP}")));
+    }
+    Ok(findings)
+}
+
+/// Asks sudo itself, so that a rule which another file overrides is noticed too.
+fn sudo_rules(team: &Team, members: &[Member]) -> Vec<Finding> {
+    let fix = format!(
+        "{SETUP}, and see that /etc/sudoers includes {SUDO_RULES} and nothing overrides it"
+    );
+    let is_refused = |member: &&Member| {
+        let (role, mut sudo) = (&member.roles[0], Command::new("/usr/bin/sudo"));
+        sudo.args(["-l", "-U", &member.user.name, "-u", STDIO_ACCOUNT, "-g", role.group.as_str()]);
+        sudo.arg(team.programs.join("mcp-wrapper")).args([
+            "serve",
+            site::service().as_str(),
+            role.name.as_str(),
+        ]);
+        unix::run(&mut sudo).is_err()
+    };
+    let refused = members
+        .iter()
+        .filter(is_refused)
+        .map(|member| format!("sudo does not let {} start the server", member.user.name));
+    let missing = (!Path::new(SUDO_RULES).exists()).then(|| format!("{SUDO_RULES} is missing"));
+    missing.into_iter().chain(refused).map(|cause| Finding::fault(cause, &fix)).collect()
+}
+
+fn docker_access(members: &[Member]) -> Vec<Finding> {
+    let names = members
+        .iter()
+        .map(|member| &member.user.name)
+        .filter(|name| *name != "root" && unix::is_in_group(name, "docker"));
+    let finding = |name| {
+        Finding::fault(
+            format!("{name} is in the docker group, and so can read every tenant's notes"),
+            format!("run `gpasswd --delete {name} docker`"),
+        )
+    };
+    let mut findings: Vec<_> = names.map(finding).collect();
+    if Path::new("/run/docker.sock").metadata().is_ok_and(|socket| socket.mode() & 0o002 != 0) {
+        findings
+            .push(Finding::fault("everyone can use Docker", "run `chmod o-rw /run/docker.sock`"));
+    }
+    findings
+}
+
+/// sshd runs the dispatcher through the login shell, and what that prints lands in the JSON-RPC.
+async fn noisy_shells(members: &[Member]) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for Member { user, .. } in members.iter().filter(|member| !member.is_mcp_only()) {
+        // In a session of its own, so that the member's files cannot reach the operator's terminal.
+        let mut shell = tokio::process::Command::new("setsid");
+        shell
+            .arg("--wait")
+            .arg(&user.shell)
+            .args(["-c", "true"])
+            .uid(user.uid.as_raw())
+            .gid(user.gid.as_raw());
+        shell
+            .env_clear()
+            .env("PATH", mcp_platform::PATH)
+            .env("HOME", &user.dir)
+            .env("USER", &user.name);
+        // This is how bash knows that it runs under sshd.
+        shell
+            .env("SSH_CLIENT", "127.0.0.1 0 22")
+            .current_dir("/")
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        let cause = match tokio::time::timeout(SHELL_LIMIT, shell.output()).await {
+            Err(_) => "hangs".into(),
+            Ok(output) => {
+                match String::from_utf8_lossy(&output?.stdout).chars().take(60).collect::<String>()
+                {
+                    printed if printed.is_empty() => continue,
+                    printed => format!("prints {printed:?}"),
+                }
+            }
+        };
+        let fix = format!(
+            "have the start-up files in {} do that in interactive shells only",
+            user.dir.display()
+        );
+        findings.push(Finding::fault(format!("the shell of {} {cause}", user.name), fix));
+    }
+    Ok(findings)
+}
+
+fn journal() -> Vec<Finding> {
+    let error = UnixDatagram::unbound().and_then(|socket| socket.connect("/dev/log")).err();
+    let fix = "run `systemctl restart systemd-journald-dev-log.socket`, or start a syslog daemon";
+    error
+        .map(|error| {
+            Finding::fault(
+                format!("nothing listens at /dev/log, so decisions go unrecorded ({error})"),
+                fix,
+            )
+        })
+        .into_iter()
+        .collect()
+}
+
+fn containers(stack: &Stack) -> Vec<Finding> {
+    let states = CONTAINERS.map(|name| (name, stack.state(name)));
+    let faulty = states
+        .into_iter()
+        .filter(|(_, state)| !state.starts_with("running") || state.ends_with("unhealthy"));
+    let finding = |(name, state)| {
+        Finding::fault(
+            format!("the container {name} is {state}"),
+            format!("run `agent-memory stack up`, and see `docker logs {name}`"),
+        )
+    };
+    faulty.map(finding).collect()
+}

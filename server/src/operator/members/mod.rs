@@ -1,0 +1,196 @@
+//! `member`: who is in which role, and by which SSH key.
+
+mod key_lines;
+pub mod sessions;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use agent_memory_client::terminal::{self, Output};
+use anyhow::{Result, ensure};
+use clap::Subcommand;
+use mcp_platform::names::SystemName;
+use mcp_platform::services::{AllowList, Role};
+use nix::unistd::User;
+use serde_json::json;
+
+use super::installer::{Installer, PUBLIC_FOLDER};
+use super::team::Team;
+use crate::caller::Tenant;
+use crate::site::STDIO_ACCOUNT;
+use crate::unix;
+
+/// The homes of MCP-only accounts. Root owns them, so their keys cannot be changed from within.
+const HOMES: &str = "/var/lib/agent-memory/members";
+
+#[derive(Subcommand)]
+pub enum MemberCommand {
+    /// Give a user a role. Without an account of that name, it creates one that can only reach MCP
+    Add {
+        name: SystemName,
+        /// [default: the only one]
+        #[arg(long, alias = "tenant")]
+        role: Option<Tenant>,
+        /// Their SSH public key: a file, the key itself, or - for standard input
+        #[arg(long, value_name = "KEY")]
+        key: Option<String>,
+    },
+    /// Take away a user's roles and MCP keys, and end their sessions. Their notes stay
+    Remove { name: SystemName },
+    /// List the members with their roles
+    List,
+}
+
+pub struct Member {
+    pub user: User,
+    /// The first is the one they get.
+    pub roles: Vec<Role>,
+}
+
+impl MemberCommand {
+    pub(super) fn run(self, team: &Team, output: Output) -> Result<()> {
+        let mut installer = Installer::new(false, Some(output));
+        let outcome = match self {
+            Self::Add { name, role, key } => {
+                add(
+                    &mut installer,
+                    team,
+                    name.as_str(),
+                    team.role(role.as_ref())?,
+                    key.as_deref(),
+                )?;
+                format!(
+                    "`agent-memory client-config --member {name}` prints what their laptop needs."
+                )
+            }
+            Self::Remove { name } => {
+                remove(&mut installer, team, &unix::user(name.as_str())?)?;
+                format!("{name} is out. Their notes and their account stay.")
+            }
+            Self::List => return list(team, output),
+        };
+        super::conclude(&installer, output, &outcome)
+    }
+}
+
+impl Member {
+    fn of(user: User, team: &Team) -> Self {
+        let roles =
+            team.roles.iter().filter(|role| unix::is_in_group(&user.name, role.group.as_str()));
+        Self { roles: roles.cloned().collect(), user }
+    }
+
+    pub fn all(team: &Team) -> Result<Vec<Self>> {
+        let accounts = unix::run(Command::new("getent").arg("passwd"))?;
+        let mut names: BTreeSet<_> =
+            accounts.lines().filter_map(|line| line.split(':').next()).map(String::from).collect();
+        // A directory service may list a group's members without listing all its users.
+        names.extend(
+            team.roles
+                .iter()
+                .filter_map(|role| unix::group(role.group.as_str()).ok())
+                .flat_map(|group| group.mem),
+        );
+        let members =
+            names.iter().filter_map(|name| unix::user(name).ok()).map(|user| Self::of(user, team));
+        Ok(members.filter(|member| !member.roles.is_empty()).collect())
+    }
+
+    pub fn is_mcp_only(&self) -> bool {
+        self.user.dir.starts_with(HOMES)
+    }
+
+    fn shadowing(&self) -> Option<String> {
+        let ([first], others) = self.roles.split_first_chunk()?;
+        let (user, other) = (&self.user.name, others.first()?);
+        Some(format!(
+            "{user} gets the role {}, which shadows {}; `agent-memory member remove {user}` clears both",
+            first.name, other.name
+        ))
+    }
+}
+
+fn add(
+    installer: &mut Installer,
+    team: &Team,
+    name: &str,
+    role: &Role,
+    key: Option<&str>,
+) -> Result<()> {
+    ensure!(
+        name != STDIO_ACCOUNT && !name.starts_with("mcp-"),
+        "{name} is a name of the server's own accounts"
+    );
+    let keys = key.map(key_lines::read_public_keys).transpose()?.unwrap_or_default();
+    if User::from_name(name)?.is_none() {
+        ensure!(
+            !keys.is_empty(),
+            "there is no user {name}; give their public key with --key to create an MCP-only account"
+        );
+        let home = Path::new(HOMES).join(name);
+        installer.folder(HOMES, PUBLIC_FOLDER)?;
+        installer.folder(&home, PUBLIC_FOLDER)?;
+        // bash would read start-up files. A password of `*` matches nothing, and `!` would lock keys out too.
+        let mut useradd = Command::new("useradd");
+        useradd.args(["--shell", "/bin/sh", "--password", "*", "--no-create-home", "--home-dir"]);
+        installer
+            .run(format!("create the MCP-only account {name}"), useradd.arg(home).arg(name))?;
+    }
+    let member = Member::of(unix::user(name)?, team);
+    key_lines::add(installer, &member, &keys, &team.programs.join("mcp-dispatcher"))?;
+    installer.membership(name, role.group.as_str(), true)?;
+
+    installer.advice.extend(Member::of(member.user, team).shadowing());
+    if unix::is_in_group(name, "docker") {
+        installer
+            .advice
+            .push(format!("{name} is in the docker group, and so can read every tenant's notes"));
+    }
+    Ok(())
+}
+
+fn remove(installer: &mut Installer, team: &Team, user: &User) -> Result<()> {
+    let member = Member::of(user.clone(), team);
+    for Role { group, .. } in &member.roles {
+        let is_primary = unix::group(group.as_str())?.gid == user.gid;
+        ensure!(
+            !is_primary,
+            "{group} is the primary group of {0}; first run `usermod -g GROUP {0}`",
+            user.name
+        );
+    }
+    for Role { group, .. } in &member.roles {
+        installer.membership(&user.name, group.as_str(), false)?;
+    }
+    let ended = sessions::end(Some(user))?;
+    if ended > 0 {
+        installer.will(format!("end {ended} process(es) that served {}", user.name));
+    }
+    // The same keys open the dispatcher's other services.
+    let allowed = AllowList::load()?;
+    if !allowed
+        .services
+        .values()
+        .flat_map(|service| &service.roles)
+        .any(|role| unix::is_in_group(&user.name, role.group.as_str()))
+    {
+        key_lines::remove(installer, &member)?;
+    }
+    Ok(())
+}
+
+fn list(team: &Team, output: Output) -> Result<()> {
+    let describe = |member: &Member| {
+        json!({
+            "user": member.user.name,
+            "role": member.roles[0].name,
+            "account": if member.is_mcp_only() { "mcp-only" } else { "shell" },
+            "keys": key_lines::count(member),
+            "shadowed": member.roles[1..].iter().map(|role| &role.name).collect::<Vec<_>>(),
+        })
+    };
+    let members: Vec<_> = Member::all(team)?.iter().map(describe).collect();
+    let as_text = || terminal::table(&members, &["user", "role", "account", "keys", "shadowed"]);
+    Ok(output.show(&json!({ "members": members }), as_text)?)
+}

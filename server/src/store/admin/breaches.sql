@@ -1,0 +1,41 @@
+-- Holes in the walls, as the catalog shows them: the fault, and the statement that mends it.
+WITH tables AS (
+    SELECT oid, format('memory.%I', relname) AS name, relispartition, relrowsecurity, relforcerowsecurity
+    FROM pg_class WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')
+), walls (column_name, policy, remedy) AS (
+    VALUES ('tenant', 'tenant_wall',
+            'USING (tenant = (SELECT name FROM memory.tenants WHERE login = session_user))'),
+           ('private_to', 'private_wall', NULL)
+)
+SELECT format('row-level security is not forced on %s', name),
+       format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', name)
+FROM tables WHERE NOT (relrowsecurity AND relforcerowsecurity)
+UNION ALL
+SELECT format('%s lacks its policy %s', name, policy),
+       coalesce('CREATE POLICY tenant_wall ON ' || name || ' ' || remedy,
+                format('CALL memory.wall_off_colleagues(%L)', name))
+FROM tables JOIN pg_attribute ON attrelid = oid JOIN walls ON attname = column_name
+WHERE NOT relispartition
+  AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = attrelid AND polname = policy)
+UNION ALL
+SELECT format('%s has the foreign policy %I', name, polname), format('DROP POLICY %I ON %s', polname, name)
+FROM tables JOIN pg_policy ON polrelid = tables.oid
+WHERE polname NOT IN ('operator', 'tenant_wall', 'private_wall')
+  AND (name, polname::text) NOT IN (('memory.tenants', 'own_row'), ('memory.models', 'readable'),
+                                    ('memory.migrations', 'readable'))
+UNION ALL
+SELECT format('the role %I bypasses row-level security', rolname),
+       format('ALTER ROLE %I NOSUPERUSER NOBYPASSRLS', rolname)
+FROM pg_roles JOIN tenants ON login = rolname WHERE rolsuper OR rolbypassrls
+UNION ALL
+SELECT format('the role %I can act as %s', login, roleid::regrole),
+       format('REVOKE %s FROM %I', roleid::regrole, login)
+FROM tenants JOIN pg_roles ON rolname = login JOIN pg_auth_members ON member = pg_roles.oid
+WHERE pg_get_userbyid(roleid) || '__owner' <> session_user
+UNION ALL
+-- A hypertable's chunks inherit its grants but not its policies.
+SELECT DISTINCT format('%s is granted to %s, past its view', name, grantee_name),
+       format('REVOKE ALL ON %s FROM %s', name, grantee_name)
+FROM tables JOIN pg_class USING (oid), aclexplode(relacl),
+     LATERAL (SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END) g (grantee_name)
+WHERE name LIKE '%\_events' AND grantee <> relowner

@@ -1,0 +1,88 @@
+//! Reads the audit trail, and drops events that are past their time.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Admin;
+
+pub struct AuditFilter<'a> {
+    pub tenant: Option<&'a str>,
+    pub user: Option<&'a str>,
+    pub tool: Option<&'a str>,
+    pub note: Option<&'a str>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub limit: i64,
+}
+
+#[derive(Serialize)]
+pub struct AuditEvent {
+    pub at: Timestamp,
+    pub request_id: String,
+    pub user: String,
+    pub tenant: String,
+    pub door: String,
+    pub address: String,
+    pub tool: String,
+    pub arguments_hash: String,
+    pub affected: Vec<String>,
+    pub duration_ms: f64,
+    pub status: String,
+}
+
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Series {
+    AuditEvents,
+    RecallEvents,
+}
+
+impl Admin {
+    /// The newest records that pass the filter, oldest first.
+    pub async fn audit(&self, filter: AuditFilter<'_>) -> Result<Vec<AuditEvent>> {
+        let AuditFilter { tenant, user, tool, note, since, until, limit } = filter;
+        let sql = "SELECT * FROM audit_events
+                   WHERE ($1::text IS NULL OR tenant = $1) AND ($2::text IS NULL OR member = $2)
+                     AND ($3::text IS NULL OR tool = $3) AND ($4::text IS NULL OR lower($4) = ANY (affected))
+                     AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at <= $6)
+                   ORDER BY at DESC LIMIT $7";
+        let rows =
+            self.client.query(sql, &[&tenant, &user, &tool, &note, &since, &until, &limit]).await?;
+        let event = |row: tokio_postgres::Row| AuditEvent {
+            at: row.get("at"),
+            request_id: row.get("request_id"),
+            user: row.get("member"),
+            tenant: row.get("tenant"),
+            door: row.get("door"),
+            address: row.get("address"),
+            tool: row.get("tool"),
+            arguments_hash: row.get("arguments_hash"),
+            affected: row.get("affected"),
+            duration_ms: row.get("duration_ms"),
+            status: row.get("status"),
+        };
+        Ok(rows.into_iter().rev().map(event).collect())
+    }
+
+    /// Gives the number of events that went.
+    pub async fn drop_events(&mut self, series: Series, older_than_days: u16) -> Result<i64> {
+        let tx = self.client.transaction().await?;
+        let horizon = format!("now() - interval '{older_than_days} days'");
+        let count = tx
+            .query_one(&format!("SELECT count(*) FROM {series} WHERE at < {horizon}"), &[])
+            .await?;
+        // Whole chunks go at once, and give their space back.
+        let statements = format!(
+            "DO $$ BEGIN
+                 IF EXISTS (SELECT FROM pg_inherits WHERE inhparent = '{series}'::regclass) THEN
+                     PERFORM drop_chunks('{series}', older_than => {horizon});
+                 END IF;
+             END $$;
+             DELETE FROM {series} WHERE at < {horizon}"
+        );
+        tx.batch_execute(&statements).await?;
+        tx.commit().await?;
+        Ok(count.get(0))
+    }
+}

@@ -1,0 +1,37 @@
+//! What state the database is in.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::Admin;
+use crate::store::PinnedModel;
+
+impl Admin {
+    /// Zero before the first migration.
+    pub async fn schema_version(&self) -> Result<i32> {
+        if self.client.query_one("SELECT to_regclass('migrations') IS NULL", &[]).await?.get(0) {
+            return Ok(0);
+        }
+        Ok(self.client.query_one("SELECT max(version) FROM migrations", &[]).await?.get(0))
+    }
+
+    pub async fn created_at(&self) -> Result<Timestamp> {
+        Ok(self.client.query_one("SELECT min(applied_at) FROM migrations", &[]).await?.get(0))
+    }
+
+    pub async fn pinned_model(&self) -> Result<PinnedModel> {
+        let sql = "SELECT id, identity, dimension FROM models WHERE is_current";
+        let row = self.client.query_one(sql, &[]).await?;
+        Ok(PinnedModel { id: row.get(0), identity: row.get(1), dimension: row.get(2) })
+    }
+
+    pub async fn backlog_length(&self) -> Result<i64> {
+        Ok(self.client.query_one("SELECT count(*) FROM backlog", &[]).await?.get(0))
+    }
+
+    /// Every hole in the walls, each with the SQL that closes it.
+    pub async fn breaches(&self) -> Result<Vec<(String, String)>> {
+        let rows = self.client.query(include_str!("breaches.sql"), &[]).await?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+    }
+}

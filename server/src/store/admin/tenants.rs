@@ -1,0 +1,69 @@
+//! Tenants, and their maps from places to projects.
+
+use anyhow::Result;
+use secrecy::SecretString;
+
+use super::{Admin, provide_role};
+use crate::caller::Tenant;
+use crate::note::{Route, RouteKind};
+use crate::store::projects::read_route;
+
+/// Enough for 75 busy clients of one tenant, and a bound on what one tenant can take from others.
+const CONNECTION_LIMIT: i32 = 160;
+
+impl Admin {
+    /// Creates the tenant's role and partitions, or restores the role's password and settings.
+    pub async fn provide_tenant(&mut self, tenant: &Tenant, password: &SecretString) -> Result<()> {
+        let login = self.address.tenant_role(tenant);
+        let tx = self.client.transaction().await?;
+        let register = "INSERT INTO tenants VALUES ($1, $2) ON CONFLICT (name) DO NOTHING";
+        tx.execute(register, &[&tenant.as_str(), &login]).await?;
+        let search_path: String = tx.query_one("SHOW search_path", &[]).await?.get(0);
+        let attributes = format!("CONNECTION LIMIT {CONNECTION_LIMIT}");
+        provide_role(&tx, &self.address, &login, password, &attributes, &search_path).await?;
+        tx.batch_execute("CALL create_partitions()").await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub async fn has_tenant(&self, tenant: &Tenant) -> Result<bool> {
+        let sql = "SELECT FROM tenants WHERE name = $1";
+        Ok(self.client.query_opt(sql, &[&tenant.as_str()]).await?.is_some())
+    }
+
+    /// Each tenant, with its number of notes.
+    pub async fn tenants(&self) -> Result<Vec<(Tenant, i64)>> {
+        let sql =
+            "SELECT name, (SELECT count(*) FROM notes WHERE tenant = name AND valid_to IS NULL)
+                   FROM tenants ORDER BY name";
+        let rows = self.client.query(sql, &[]).await?;
+        rows.iter().map(|row| Ok((row.get::<_, &str>(0).parse()?, row.get(1)))).collect()
+    }
+
+    pub async fn routes(&self, tenant: &Tenant) -> Result<Vec<Route>> {
+        let sql =
+            "SELECT kind, pattern, project FROM routes WHERE tenant = $1 ORDER BY kind, pattern";
+        let rows = self.client.query(sql, &[&tenant.as_str()]).await?;
+        rows.iter().map(|row| Ok(read_route(row)?)).collect()
+    }
+
+    pub async fn set_route(&self, tenant: &Tenant, route: &Route) -> Result<()> {
+        let sql = "INSERT INTO routes VALUES ($1, $2, $3, $4)
+                   ON CONFLICT (tenant, kind, pattern) DO UPDATE SET project = $4";
+        let kind = route.kind.to_string();
+        self.client
+            .execute(sql, &[&tenant.as_str(), &kind, &route.pattern, &route.project])
+            .await?;
+        Ok(())
+    }
+
+    /// Says whether there was such a route.
+    pub async fn remove_route(
+        &self,
+        tenant: &Tenant,
+        kind: RouteKind,
+        pattern: &str,
+    ) -> Result<bool> {
+        let sql = "DELETE FROM routes WHERE tenant = $1 AND kind = $2 AND pattern = $3";
+        Ok(self.client.execute(sql, &[&tenant.as_str(), &kind.to_string(), &pattern]).await? > 0)
+    }
+}
