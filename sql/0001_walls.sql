@@ -4,28 +4,33 @@
 
 ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON ROUTINES FROM PUBLIC;
 
+CREATE FUNCTION owner_of(relation regclass) RETURNS name
+    RETURN (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = relation);
+
 -- Forces row-level security on a table, and admits the operator. The test is on `session_user`,
 -- because behind a view `current_user` is the owner for every tenant.
 CREATE PROCEDURE lock_down(relation regclass) LANGUAGE plpgsql AS $$
 BEGIN
-    EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', relation);
-    EXECUTE format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', relation);
-    EXECUTE format('CREATE POLICY operator ON %s TO %I USING (session_user = %2$L)',
-                   relation, session_user);
+    EXECUTE format($sql$
+        ALTER TABLE %1$s ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+        DROP POLICY IF EXISTS operator ON %1$s;
+        CREATE POLICY operator ON %1$s TO %2$I USING (session_user = %2$L)
+    $sql$, relation, memory.owner_of(relation));
 END $$;
 
 CREATE PROCEDURE allow(privileges text, relation regclass) LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('GRANT %s ON %s TO %I',
-                   privileges, relation, regexp_replace(session_user, '__owner$', ''));
+                   privileges, relation, regexp_replace(memory.owner_of(relation), '__owner$', ''));
 END $$;
 
 -- The tenant wall. It rests on the login alone, so it holds against raw SQL.
 CREATE PROCEDURE wall_off_tenants(relation regclass) LANGUAGE plpgsql AS $$
 BEGIN
-    CALL lock_down(relation);
+    CALL memory.lock_down(relation);
     EXECUTE format('CREATE POLICY tenant_wall ON %s USING (
-                        tenant = (SELECT name FROM tenants WHERE login = session_user))', relation);
+                        tenant = (SELECT name FROM memory.tenants WHERE login = session_user))',
+                   relation);
 END $$;
 
 -- The wall around private notes. It rests on the server's word, given at the start of each
@@ -37,7 +42,7 @@ BEGIN
             private_to IS NULL
             OR private_to = (SELECT current_setting('memory.member', true))
             OR (SELECT current_setting('memory.worker', true) = 'on' OR session_user = %L))
-    $policy$, relation, session_user);
+    $policy$, relation, memory.owner_of(relation));
 END $$;
 
 CREATE TABLE tenants (

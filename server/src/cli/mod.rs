@@ -125,14 +125,14 @@ async fn dispatch(
     Ok(ExitCode::SUCCESS)
 }
 
-/// On a team server, operator commands mean that server. Elsewhere they follow the saved default.
+/// For root on a team server, these mean that server. For others they follow the saved default.
 async fn operate(
     command: OperatorCommand,
     named: Option<Connection>,
     output: Output,
 ) -> Result<ExitCode> {
-    let means_this_host =
-        operator::is_team_server() || matches!(command, OperatorCommand::Setup(_));
+    let means_this_host = unix::is_root() && operator::is_team_server()
+        || matches!(command, OperatorCommand::Setup(_));
     match (if means_this_host { named } else { or_default(named)? }, command) {
         (None, command) => command.run(None, output).await,
         (Some(Connection::Local(folder)), command) => {

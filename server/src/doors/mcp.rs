@@ -1,9 +1,8 @@
 //! The tools as an MCP server. `initialize` and `tools/list` need nothing but this process.
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
-    CustomResult, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -91,32 +90,6 @@ impl ServerHandler for Server {
             "answered"
         );
         Ok(result.into())
-    }
-
-    /// A known method with malformed parameters arrives here too.
-    async fn on_custom_request(
-        &self,
-        request: CustomRequest,
-        _context: RequestContext<RoleServer>,
-    ) -> Result<CustomResult, ErrorData> {
-        Err(match request.method.as_str() {
-            "tools/call" => ErrorData::invalid_params(
-                "tools/call needs a name, and arguments as an object",
-                None,
-            ),
-            "initialize" => ErrorData::invalid_params(
-                "initialize needs protocolVersion, capabilities and clientInfo",
-                None,
-            ),
-            other => {
-                let method: String = other.chars().take(64).collect();
-                ErrorData::new(
-                    ErrorCode::METHOD_NOT_FOUND,
-                    format!("there is no method {method:?}"),
-                    None,
-                )
-            }
-        })
     }
 }
 

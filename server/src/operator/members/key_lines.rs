@@ -85,12 +85,23 @@ pub fn add(
             );
             if holders.next().is_none() {
                 text += if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-                text +=
-                    &format!("restrict,command=\"{}\" {key} agent-memory\n", dispatcher.display());
+                text += &format!("{} {key} agent-memory\n", options(dispatcher));
             }
         }
         Ok(text)
     })
+}
+
+/// Has our lines name the dispatcher where it is installed now.
+pub fn point_at(installer: &mut Installer, member: &Member, dispatcher: &Path) -> Result<()> {
+    let mend = |line: &str| match line.split_once("\" ").filter(|_| is_ours(line)) {
+        Some((_, key)) => format!("{} {key}", options(dispatcher)),
+        None => line.into(),
+    };
+    if count(member) == 0 {
+        return Ok(());
+    }
+    edit(installer, member, |text| Ok(text.split_inclusive('\n').map(mend).collect()))
 }
 
 pub fn remove(installer: &mut Installer, member: &Member) -> Result<()> {
@@ -102,6 +113,10 @@ pub fn remove(installer: &mut Installer, member: &Member) -> Result<()> {
 pub fn count(member: &Member) -> usize {
     let text = ActingAs::user(&member.user).and_then(|_acting| read_if_present(&file(member)));
     text.unwrap_or_default().lines().filter(|line| is_ours(line)).count()
+}
+
+fn options(dispatcher: &Path) -> String {
+    format!("restrict,command=\"{}\"", dispatcher.display())
 }
 
 fn is_ours(line: &str) -> bool {

@@ -1,6 +1,6 @@
 //! `member`: who is in which role, and by which SSH key.
 
-mod key_lines;
+pub mod key_lines;
 pub mod sessions;
 
 use std::collections::BTreeSet;

@@ -13,6 +13,7 @@ use toml_edit::DocumentMut;
 
 use super::units;
 use crate::operator::installer::{Installer, PUBLIC_FILE, Rights};
+use crate::operator::members::{Member, key_lines};
 use crate::operator::stack::STDIO_CONTAINER;
 use crate::operator::team::{COPIED_PROGRAMS, Team};
 use crate::site::{self, Layout, STDIO_ACCOUNT};
@@ -24,6 +25,10 @@ const SSHD_SNIPPET: &str = "/etc/ssh/sshd_config.d/agent-memory.conf";
 pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     set_entry(installer, Some(&service(team)?))?;
     provide_sudo_rules(installer, &team.programs)?;
+    for member in Member::all(team)? {
+        let mended = key_lines::point_at(installer, &member, &team.programs.join("mcp-dispatcher"));
+        installer.advice.extend(mended.err().map(|error| format!("{error:#}")));
+    }
     provide_sshd_snippet(installer, team)
 }
 

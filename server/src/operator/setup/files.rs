@@ -43,7 +43,7 @@ pub fn provide_programs(installer: &mut Installer, team: &Team) -> Result<()> {
         }
         return installer.link(&team.programs.join(LINK), Path::new("mcp-wrapper"));
     }
-    // Members' key lines may still name the copies that the package replaces.
+    // Warm SSH connections still run the copies that the package replaces.
     for name in PROGRAMS.into_iter().chain([LINK]) {
         let copy = Path::new(COPIED_PROGRAMS).join(name);
         if copy.is_symlink() || copy.exists() {

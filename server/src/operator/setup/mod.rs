@@ -64,9 +64,8 @@ impl Setup {
         database::provide(&mut installer, &team, cluster).await?;
         // Notes are stored and found by keyword without the model, so the rest goes ahead.
         let model = model::provide(&mut installer, &team.site()?, self.model_dir.as_deref()).await;
-        units::provide(&mut installer, &team)?;
-        // Last, so that no member gets in before the server works.
         access::provide(&mut installer, &team)?;
+        units::provide(&mut installer, &team)?;
         model.context("all but the model is in place; run setup again, or give --model-dir")?;
 
         let next = format!(

@@ -1,19 +1,17 @@
 -- Holes in the walls, as the catalog shows them: the fault, and the statement that mends it.
 WITH tables AS (
-    SELECT oid, format('memory.%I', relname) AS name, relispartition, relrowsecurity, relforcerowsecurity
+    SELECT oid, format('memory.%I', relname) AS name, relispartition,
+           relrowsecurity AND relforcerowsecurity AS is_forced
     FROM pg_class WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')
-), walls (column_name, policy, remedy) AS (
-    VALUES ('tenant', 'tenant_wall',
-            'USING (tenant = (SELECT name FROM memory.tenants WHERE login = session_user))'),
-           ('private_to', 'private_wall', NULL)
+), walls (column_name, policy, builder) AS (
+    VALUES ('tableoid', 'operator', 'lock_down'),
+           ('tenant', 'tenant_wall', 'wall_off_tenants'),
+           ('private_to', 'private_wall', 'wall_off_colleagues')
 )
-SELECT format('row-level security is not forced on %s', name),
-       format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', name)
-FROM tables WHERE NOT (relrowsecurity AND relforcerowsecurity)
+SELECT format('row-level security is not forced on %s', name), format('CALL memory.lock_down(%L)', name)
+FROM tables WHERE NOT is_forced
 UNION ALL
-SELECT format('%s lacks its policy %s', name, policy),
-       coalesce('CREATE POLICY tenant_wall ON ' || name || ' ' || remedy,
-                format('CALL memory.wall_off_colleagues(%L)', name))
+SELECT format('%s lacks its policy %s', name, policy), format('CALL memory.%s(%L)', builder, name)
 FROM tables JOIN pg_attribute ON attrelid = oid JOIN walls ON attname = column_name
 WHERE NOT relispartition
   AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = attrelid AND polname = policy)

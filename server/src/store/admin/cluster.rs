@@ -71,7 +71,16 @@ impl Cluster {
             self.client.batch_execute("CREATE EXTENSION IF NOT EXISTS timescaledb").await?;
         }
         let tx = self.client.transaction().await?;
-        tx.batch_execute("CREATE EXTENSION IF NOT EXISTS vector").await?;
+        // TimescaleDB lets everyone call a function that runs with the superuser's rights.
+        tx.batch_execute(
+            "CREATE EXTENSION IF NOT EXISTS vector;
+             DO $$ DECLARE routine regprocedure; BEGIN
+                 FOR routine IN SELECT oid FROM pg_proc
+                     WHERE prosecdef AND pronamespace::regnamespace::text LIKE '%timescaledb%'
+                 LOOP EXECUTE format('REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC', routine); END LOOP;
+             END $$",
+        )
+        .await?;
         let (group_name, owner_name) = (self.address.group_role(), self.address.owner_role());
         let [group, owner, database] =
             [&*group_name, &owner_name, self.address.name()].map(escape_identifier);

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Installs what the scripts need and this machine lacks. They source it from the repository's root.
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo --preserve-env "$@"; fi
+}
+
+# Takes pairs of COMMAND-OR-FILE:DEBIAN-PACKAGE.
+need_packages() {
+    local pair missing=()
+    for pair in "$@"; do
+        command -v "${pair%:*}" > /dev/null || [ -e "${pair%:*}" ] || missing+=("${pair#*:}")
+    done
+    [ ${#missing[@]} = 0 ] && return
+    command -v apt-get > /dev/null || { echo "Install these first: ${missing[*]}" >&2; exit 1; }
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "${missing[@]}" > /dev/null
+}
+
+need_rust() {
+    PATH=$PATH:$HOME/.cargo/bin
+    need_packages cc:build-essential
+    command -v cargo > /dev/null && return
+    need_packages rustup:rustup
+    rustup default stable
+}
+
+# Makes target/tools/NAME from conda-forge packages, and puts its programs on the PATH.
+need_conda() {
+    local prefix=$PWD/target/tools/$1 installer
+    shift
+    if [ "$(cat "$prefix/packages" 2> /dev/null)" != "$*" ]; then
+        installer=$(command -v micromamba mamba conda | head -n 1) || true
+        [ -n "$installer" ] || { echo "Install micromamba first; it brings $*" >&2; exit 1; }
+        rm -rf "$prefix"
+        "$installer" create --yes --quiet --override-channels -c conda-forge -p "$prefix" "$@" > /dev/null
+        echo "$*" > "$prefix/packages"
+    fi
+    PATH=$prefix/bin:$PATH
+}
+
+# Real MCP clients, and the Python linters.
+need_clients() {
+    need_conda clients nodejs=22 python=3.12 pip
+    local prefix=$PWD/target/tools/clients
+    [ -e "$prefix/bin/ruff" ] || python -m pip install --quiet --root-user-action ignore 'mcp==2.4.*' ruff
+    [ -e "$prefix/bin/mcp-inspector" ] ||
+        npm install --silent --global --prefix "$prefix" @modelcontextprotocol/inspector@2.12.0
+}

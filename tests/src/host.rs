@@ -1,0 +1,172 @@
+//! A throwaway Debian host with real systemd, journald, sshd, sudo, PostgreSQL and Docker.
+
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use agent_memory_models::{catalog, files};
+use tempfile::TempDir;
+
+use crate::{Ran, Run, eventually};
+
+const PATH: &str = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/share/bin";
+
+static IMAGE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let image = target_folder().join("tmp/host-image");
+    Command::new(script("build-image")).arg(&image).run().ok();
+    image
+});
+
+static MODEL: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = files::folder(&target_folder().join("tmp/models"), catalog::DEFAULT);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(files::download(catalog::DEFAULT, &folder, |_, _| {})).unwrap();
+    folder
+});
+
+/// It sees the binaries in `/share/bin` and the model in `/share/models`, and nothing else of ours.
+pub struct Host {
+    supervisor: Child,
+    init: String,
+    folder: TempDir,
+}
+
+impl Host {
+    /// With no network but its own loopback.
+    pub fn boot() -> Self {
+        Self::start("offline", &[])
+    }
+
+    /// On this machine's network, to reach package mirrors. Its sshd gets a free port on loopback.
+    pub fn boot_online() -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let copied = |path| (path, fs::read_to_string(path).unwrap());
+        let files = [
+            ("/etc/ssh/sshd_config.d/port.conf", format!("Port {port}\nListenAddress 127.0.0.1\n")),
+            ("/etc/ssh/ssh_config.d/port.conf", format!("Port {port}\n")),
+            copied("/etc/resolv.conf"),
+            copied("/etc/ssl/certs/ca-certificates.crt"),
+        ];
+        let host = Self::start("online", &files);
+        host.share(&IMAGE.join("base.tar"), "base.tar");
+        host
+    }
+
+    fn start(network: &str, files: &[(&str, String)]) -> Self {
+        let image = IMAGE.join("root");
+        let folder = tempfile::tempdir_in(target_folder().join("tmp")).unwrap();
+        fs::create_dir_all(folder.path().join("share/root")).unwrap();
+        for (path, text) in files {
+            let path = folder.path().join("share/root").join(&path[1..]);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        let mut boot = Command::new(script("boot"));
+        boot.args([&image, folder.path()])
+            .arg(network)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut supervisor = boot.spawn().unwrap();
+        let parent = BufReader::new(supervisor.stdout.as_mut().unwrap()).lines().next();
+        let parent = parent.expect("booting a host takes root").unwrap();
+
+        let mut init = String::new();
+        eventually("systemd is the host's first process", || {
+            init = fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"))
+                .unwrap()
+                .trim()
+                .into();
+            fs::read_to_string(format!("/proc/{init}/comm")).is_ok_and(|name| name == "systemd\n")
+        });
+        let host = Self { supervisor, init, folder };
+        for name in ["agent-memory", "mcp-dispatcher", "mcp-wrapper"] {
+            host.share(
+                &env::current_exe().unwrap().with_file_name("..").join(name),
+                &format!("bin/{name}"),
+            );
+        }
+        for file in catalog::DEFAULT.files() {
+            host.share(
+                &MODEL.join(file.name),
+                &format!("models/{}/{}", catalog::DEFAULT.name, file.name),
+            );
+        }
+        eventually("the host is up", || {
+            host.run("systemctl is-active multi-user.target").code == Some(0)
+        });
+        host
+    }
+
+    /// Shows a file of this machine as `/share/NAME`. The host must not write into it.
+    pub fn share(&self, file: &Path, name: &str) {
+        let link = self.folder.path().join("share").join(name);
+        fs::create_dir_all(link.parent().unwrap()).unwrap();
+        fs::set_permissions(link.parent().unwrap(), fs::Permissions::from_mode(0o755)).unwrap();
+        let linked = fs::hard_link(file, &link).or_else(|_| fs::copy(file, &link).map(drop));
+        linked.unwrap_or_else(|error| panic!("{}: {error}; run scripts/test", file.display()));
+    }
+
+    /// A shell command line, as `user` after a fresh login.
+    pub fn command(&self, user: &str, line: &str) -> Command {
+        let mut command = Command::new("nsenter");
+        command.args(["--all", "--target", &self.init, "/usr/sbin/runuser", "--user", user, "--"]);
+        let home = if user == "root" { "HOME=/root".into() } else { format!("HOME=/home/{user}") };
+        command.args(["/usr/bin/env", "-i", PATH, &home, "bash", "-o", "pipefail", "-ec", line]);
+        command
+    }
+
+    /// As root.
+    pub fn run(&self, line: &str) -> Ran {
+        self.command("root", line).run()
+    }
+
+    pub fn run_as(&self, user: &str, line: &str) -> Ran {
+        self.command(user, line).run()
+    }
+
+    /// An ordinary account, whose cache has the model.
+    pub fn add_user(&self, name: &str) {
+        self.run(&format!("useradd --create-home --shell /bin/bash --password '*' {name}")).ok();
+        self.cache_model(name);
+    }
+
+    pub fn cache_model(&self, user: &str) {
+        self.run_as(
+            user,
+            "mkdir -p ~/.cache/agent-memory; ln -s /share/models ~/.cache/agent-memory",
+        )
+        .ok();
+    }
+
+    /// The ids of the host's processes whose command lines match.
+    pub fn processes(&self, pattern: &str) -> Vec<String> {
+        let listed = self
+            .command("root", "read -r pattern; pgrep --full \"$pattern\"")
+            .run_with(format!("{pattern}\n"));
+        listed.stdout.lines().map(String::from).collect()
+    }
+
+    #[track_caller]
+    pub fn signal(&self, signal: &str, pattern: &str) {
+        self.run(&format!("kill -{signal} {}", self.processes(pattern).join(" "))).ok();
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        drop(self.supervisor.stdin.take());
+        let _ = self.supervisor.wait();
+    }
+}
+
+pub fn target_folder() -> PathBuf {
+    env::current_exe().unwrap().ancestors().nth(3).unwrap().into()
+}
+
+fn script(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("host").join(name)
+}

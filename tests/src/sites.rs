@@ -1,0 +1,177 @@
+//! The two kinds of installation, each in a host of its own.
+
+use std::ops::Deref;
+use std::process::Command;
+
+use crate::{Host, Mcp, Ran, Run, target_folder};
+
+const PSQL: &str = "psql --no-psqlrc --quiet --tuples-only --no-align --set ON_ERROR_STOP=1";
+
+/// The private store of the user `dev`.
+pub struct Private(Host);
+
+impl Private {
+    pub const FOLDER: &str = "/home/dev/.local/share/agent-memory";
+
+    /// Not started yet.
+    pub fn cold() -> Self {
+        let host = Host::boot();
+        host.add_user("dev");
+        Self(host)
+    }
+
+    pub fn start() -> Self {
+        let store = Self::cold();
+        store.cli("status --wait").says("healthy");
+        store
+    }
+
+    pub fn cli(&self, arguments: &str) -> Ran {
+        self.run_as("dev", &format!("agent-memory --local {arguments}"))
+    }
+
+    pub fn server(&self) -> Command {
+        self.command("dev", "exec agent-memory --local stdio")
+    }
+
+    pub fn mcp(&self) -> Mcp {
+        Mcp::open(self.server())
+    }
+
+    /// As the superuser.
+    #[track_caller]
+    pub fn sql(&self, sql: &str) -> String {
+        let login = format!(
+            "PGPASSWORD=$(cat {0}/operator-secrets/postgres.password) PGHOST={0}/run/db",
+            Self::FOLDER
+        );
+        self.command(
+            "dev",
+            &format!("{login} PGOPTIONS=--search_path=memory,public {PSQL} -U postgres"),
+        )
+        .run_with(sql)
+        .ok()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Database {
+    Plain,
+    Timescale,
+    /// The container stack, from the package.
+    Container,
+}
+
+/// A team server. `admin1` is an administrator; `dev1` and `dev2` are developers. `dev1` has an
+/// MCP-only account, and the others a shell. Root's ssh stands for their laptops.
+pub struct Team(Host, Database);
+
+impl Team {
+    pub const TENANTS: &str = "--tenant administrator=administrators --tenant developer=developers";
+    pub const URL: &str = "'postgres:///memory?host=/run/postgresql&user=postgres'";
+
+    /// A host with an empty database and no agent-memory yet.
+    pub fn bare(database: Database) -> Self {
+        let host = if database == Database::Container { Host::boot_online() } else { Host::boot() };
+        host.cache_model("root");
+        let start = "systemctl start postgresql@17-main; runuser -u postgres createdb memory";
+        host.run(&match database {
+            Database::Plain => start.into(),
+            Database::Timescale => format!("pg_conftool set shared_preload_libraries timescaledb; {start}"),
+            Database::Container => "rm -r /usr/lib/postgresql; systemctl start docker; docker import /share/base.tar debian:trixie-slim".into(),
+        })
+        .ok();
+        host.run("mkdir /keys; printf 'IdentityFile /keys/%%r\\nBatchMode yes\\nLogLevel ERROR\\nNoHostAuthenticationForLocalhost yes\\n' > /etc/ssh/ssh_config.d/keys.conf").ok();
+        Self(host, database)
+    }
+
+    pub fn start(database: Database) -> Self {
+        let team = Self::bare(database);
+        if database == Database::Container {
+            team.install_package();
+        }
+        team.set_up();
+        team
+    }
+
+    pub fn install_package(&self) {
+        let package =
+            target_folder().join("debian").read_dir().expect("run scripts/package").next();
+        self.share(&package.unwrap().unwrap().path(), "agent-memory.deb");
+        self.run("rm -r /share/bin; dpkg --install /share/agent-memory.deb").ok();
+    }
+
+    pub fn set_up(&self) {
+        let url = if self.1 == Database::Container {
+            String::new()
+        } else {
+            format!("--database-url {}", Self::URL)
+        };
+        self.run(&format!("agent-memory setup {} {url}", Self::TENANTS))
+            .says("This is a team server");
+        self.add_user("dev2");
+        self.add_user("admin1");
+        for (name, role) in
+            [("dev1", "developer"), ("dev2", "developer"), ("admin1", "administrator")]
+        {
+            self.make_key(name);
+            self.run(&format!(
+                "agent-memory member add {name} --role {role} --key /keys/{name}.pub"
+            ))
+            .ok();
+        }
+        self.ssh("dev1").settle();
+    }
+
+    pub fn make_key(&self, name: &str) {
+        self.run(&format!("ssh-keygen -q -t ed25519 -N '' -f /keys/{name}")).ok();
+    }
+
+    pub fn ssh(&self, member: &str) -> Mcp {
+        Mcp::open(
+            self.command("root", &format!("exec ssh -T {member}@localhost 'mcp agent-memory'")),
+        )
+    }
+
+    /// As the superuser.
+    #[track_caller]
+    pub fn sql(&self, sql: &str) -> String {
+        let psql = match self.1 {
+            Database::Container => format!(
+                "PGPASSWORD=$(cat /etc/mcp/operator-secrets/postgres.password) docker exec -i -e PGPASSWORD \
+                 agent-memory-database {PSQL} -U postgres -h /var/lib/agent-memory/sockets/database"
+            ),
+            _ => format!("cd /; runuser -u postgres -- {PSQL} memory"),
+        };
+        self.command("root", &psql)
+            .run_with(format!("SET search_path = memory, public;\n{sql}"))
+            .ok()
+    }
+
+    /// As one tenant's database role, with another's password if they differ.
+    pub fn raw_sql(&self, tenant: &str, password_of: &str, sql: &str) -> Ran {
+        let password = format!("PGPASSWORD=$(cat /etc/mcp/secrets/db/{password_of}.password)");
+        self.command("root", &format!("{password} {PSQL} -U mcp_memory_{tenant} memory"))
+            .run_with(sql)
+    }
+
+    pub fn journal(&self) -> String {
+        self.run("journalctl --sync; journalctl --output short --no-hostname -t mcp-dispatcher -t mcp-agent-memory").ok()
+    }
+}
+
+impl Deref for Private {
+    type Target = Host;
+
+    fn deref(&self) -> &Host {
+        &self.0
+    }
+}
+
+impl Deref for Team {
+    type Target = Host;
+
+    fn deref(&self) -> &Host {
+        &self.0
+    }
+}

@@ -1,0 +1,109 @@
+//! `client-config`, on a laptop and on the server.
+
+use agent_memory_tests::{Database, Mcp, Private, Run, Team, each};
+use serde_json::Value;
+
+/// A user whose ssh knows nothing of the server.
+fn with_laptop() -> Team {
+    let team = Team::start(Database::Plain);
+    team.add_user("laptop");
+    team.run("rm /etc/ssh/ssh_config.d/keys.conf").ok();
+    team
+}
+
+fn steps(team: &Team) -> Vec<String> {
+    each(
+        &team.run("agent-memory client-config --json --member dev3 --host localhost").json()["steps"],
+        "text",
+    )
+}
+
+#[test]
+fn what_the_server_prints_is_all_that_a_laptop_with_only_ssh_needs() {
+    let team = with_laptop();
+    let steps = steps(&team);
+    team.run_as("laptop", &format!("mkdir -m 700 ~/.ssh; {} -N ''", steps[0])).ok();
+    team.command("laptop", "cat > ~/.ssh/config").run_with(&steps[1]).ok();
+    team.command("laptop", "cat > ~/.ssh/known_hosts").run_with(&steps[2]).ok();
+    team.run(
+        "agent-memory member add dev3 --role developer --key ~laptop/.ssh/agent-memory_ed25519.pub",
+    )
+    .ok();
+
+    let command = steps[3].split_once(" -- ").unwrap().1;
+    Mcp::open(team.command("laptop", command)).add("from a bare laptop");
+    team.run_as("laptop", "ssh -O check agent-memory").says("Master running");
+    assert!(
+        steps[4].contains("SSH_AUTH_SOCK")
+            && steps[5].contains("\"mcpServers\"")
+            && steps[6].contains("\"servers\"")
+    );
+}
+
+#[test]
+fn merging_keeps_all_that_the_user_had_and_saves_the_default() {
+    let team = with_laptop();
+    let files = [
+        (".ssh/config", "ForwardAgent no\nHost *\n    ControlPath ~/.ssh/shared\n    User me\n"),
+        (
+            ".claude.json",
+            "{\"numStartups\": 12345678901234567890, \"mcpServers\": {\"other\": {\"command\": \"x\"}}}",
+        ),
+        (".codex/config.toml", "\u{feff}# mine\r\nmodel = \"m\"\r\n"),
+        (".config/Code/User/mcp.json", "{\n  // mine\n  \"servers\": {},\n}\n"),
+    ];
+    for (path, text) in files {
+        team.command("laptop", &format!("cat | install -D -m 640 /dev/stdin ~/{path}"))
+            .run_with(text)
+            .ok();
+    }
+    team.run_as("laptop", "mv ~/.ssh/config ~/dotfile; ln -s ~/dotfile ~/.ssh/config").ok();
+    let merge = format!("{} --json", steps(&team).pop().unwrap());
+    let request = each(&team.run_as("laptop", &merge).json()["steps"], "text").remove(0);
+    team.run(&format!("{} --role developer", request.trim_start_matches("sudo "))).ok();
+    team.run_as("laptop", "agent-memory doctor; agent-memory add from the laptop").says("Saved");
+    assert_eq!(team.run_as("laptop", &merge).json()["written"].to_string(), "[]");
+
+    let read = |path| team.run(&format!("cat ~laptop/{path}")).stdout;
+    assert!(
+        read("dotfile").ends_with(files[0].1)
+            && read(".config/Code/User/mcp.json").contains("// mine")
+    );
+    assert!(
+        read(".codex/config.toml").starts_with(files[2].1)
+            && read(".codex/config.toml").contains("[mcp_servers.agent-memory]\r\n")
+    );
+    let claude: Value = serde_json::from_str(&read(".claude.json")).unwrap();
+    assert_eq!(
+        [
+            &claude["mcpServers"]["other"]["command"],
+            &claude["mcpServers"]["agent-memory"]["command"]
+        ],
+        ["x", "ssh"]
+    );
+    team.run_as(
+        "laptop",
+        "ssh -G elsewhere | grep -x 'user me'; test ! -e ~/.cursor; stat -c %a ~/.claude.json",
+    )
+    .says("640");
+}
+
+#[test]
+fn a_private_store_is_configured_too_and_a_damaged_file_stops_every_change() {
+    let store = Private::cold();
+    store
+        .run_as("dev", "mkdir ~/.cursor ~/.codex; echo '{\"mcpServers\": ' > ~/.cursor/mcp.json")
+        .ok();
+    store.cli("client-config --write").fails("mcp.json, so nothing was changed");
+    store
+        .run_as("dev", "test ! -e ~/.config; test ! -e ~/.codex/config.toml; agent-memory status")
+        .fails("say where the memory is");
+
+    store.cli("client-config").says(
+        "claude mcp add --scope user agent-memory -- /share/bin/agent-memory --local=/home/dev/",
+    );
+    store.run_as("dev", "rm ~/.cursor/mcp.json; agent-memory client-config --write; agent-memory add hello; agent-memory backup").says("Saved");
+    let entry = store.run("cat ~dev/.cursor/mcp.json").json()["mcpServers"]["agent-memory"].take();
+    let command = format!("{} {} {}", entry["command"], entry["args"][0], entry["args"][1]);
+    assert_eq!(Mcp::open(store.command("dev", &command)).count(), 1);
+}

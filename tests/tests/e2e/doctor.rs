@@ -1,0 +1,179 @@
+//! For each of `doctor`'s checks, the thing is broken and has to be named.
+
+use agent_memory_tests::{Database, Private, Team};
+use serde_json::Value;
+
+const SETUP: &str = "agent-memory setup";
+
+/// Runs `damage`, sees `doctor` name it, runs `repair`, and sees `doctor` pass.
+#[track_caller]
+pub fn check(team: &Team, damage: &str, name: &str, cause: &str, repair: &str) {
+    team.run(damage).ok();
+    fix_for(team, name, cause);
+    team.run(repair).ok();
+    agent_memory_tests::eventually("doctor passes", || {
+        team.run("agent-memory doctor").code == Some(0)
+    });
+}
+
+#[track_caller]
+fn fix_for(team: &Team, name: &str, cause: &str) -> String {
+    let ran = team.run("agent-memory doctor --json");
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
+    let check = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
+    let findings = check
+        .filter(|check| check["status"] == "fault")
+        .into_iter()
+        .flat_map(|check| check["findings"].as_array().unwrap());
+    let finding =
+        findings.into_iter().find(|finding| finding["cause"].as_str().unwrap().contains(cause));
+    assert!(ran.code == Some(1) && finding.is_some(), "no {cause:?} under {name} in {report:#}");
+    finding.unwrap()["fix"].as_str().unwrap().into()
+}
+
+#[test]
+fn it_names_each_fault_of_the_host() {
+    let team = Team::start(Database::Plain);
+    team.run("agent-memory doctor").says("there is no backup yet");
+    for (damage, name, cause, repair) in [
+        (
+            "chmod 644 /etc/mcp/secrets/db/developer.password",
+            "ownership and modes",
+            "developer.password from root:developers 0644",
+            SETUP,
+        ),
+        ("chown dev2 /etc/mcp/services.toml", "ownership and modes", "services.toml", SETUP),
+        (
+            "chmod o+w /usr/local/bin/mcp-wrapper",
+            "ownership and modes",
+            "mcp-wrapper\" is writable",
+            SETUP,
+        ),
+        (
+            "gpasswd -a mcp developers",
+            "ownership and modes",
+            "remove mcp from the group developers",
+            SETUP,
+        ),
+        ("rm /etc/sudoers.d/mcp", "sudo rules", "is missing", SETUP),
+        (
+            "echo 'dev2 ALL=(ALL:ALL) !ALL' > /etc/sudoers.d/z",
+            "sudo rules",
+            "does not let dev2",
+            "rm /etc/sudoers.d/z",
+        ),
+        (
+            "gpasswd -a dev2 docker",
+            "Docker access",
+            "dev2 is in the docker group",
+            "gpasswd -d dev2 docker",
+        ),
+        (
+            "sed -i '1i echo Welcome' ~dev2/.bashrc",
+            "shell start-up files",
+            "dev2 prints \"Welcome",
+            "sed -i 1d ~dev2/.bashrc",
+        ),
+        ("mv /dev/log /dev/gone", "journal socket", "/dev/log", "mv /dev/gone /dev/log"),
+        (
+            "agent-memory key revoke --role developer",
+            "keys",
+            "revoked",
+            "agent-memory key rotate --role developer",
+        ),
+    ] {
+        check(&team, damage, name, cause, repair);
+    }
+}
+
+#[test]
+fn it_names_each_fault_of_the_store() {
+    let team = Team::start(Database::Timescale);
+    team.ssh("dev1").add("a note");
+    let psql = |sql| format!("cd /; runuser -u postgres -- psql memory -c \"{sql}\"");
+    let (model, hba) = (
+        "/var/lib/agent-memory/models/e5-small-v2/tokenizer.json",
+        "/etc/postgresql/17/main/pg_hba.conf",
+    );
+    for (damage, name, cause, repair) in [
+        (
+            "systemctl stop postgresql@17-main",
+            "database",
+            "cannot connect",
+            "systemctl start postgresql@17-main",
+        ),
+        (
+            &psql("ALTER ROLE mcp_memory_developer PASSWORD 'x'"),
+            "database",
+            "developer cannot log in",
+            SETUP,
+        ),
+        (
+            &format!("sed -i '1i local all all trust' {hba}; pg_ctlcluster 17 main reload"),
+            "database",
+            "without a password",
+            &format!("{SETUP} --database-url {}", Team::URL),
+        ),
+        ("systemctl stop agent-memory-models", "model", "not running", SETUP),
+        (
+            &format!("echo >> {model}; systemctl restart agent-memory-models; sleep 1"),
+            "model",
+            "is damaged",
+            SETUP,
+        ),
+        (
+            &format!(
+                "systemctl stop agent-memory-worker; {}",
+                psql("INSERT INTO memory.backlog SELECT tenant, id, 1 FROM memory.notes")
+            ),
+            "backlog",
+            "1 note(s) wait",
+            SETUP,
+        ),
+        (
+            "date -u -d '5 days ago' +%FT%TZ > /var/lib/agent-memory/backups/last-backup",
+            "last backup",
+            "5 days old",
+            "agent-memory backup",
+        ),
+    ] {
+        check(&team, damage, name, cause, repair);
+    }
+}
+
+#[test]
+fn the_statement_that_it_gives_closes_each_hole_in_the_walls() {
+    let team = Team::start(Database::Timescale);
+    for (damage, cause) in [
+        ("ALTER TABLE notes NO FORCE ROW LEVEL SECURITY", "not forced on memory.notes"),
+        ("DROP POLICY tenant_wall ON postings", "lacks its policy tenant_wall"),
+        ("DROP POLICY private_wall ON notes", "lacks its policy private_wall"),
+        ("DROP POLICY operator ON notes", "lacks its policy operator"),
+        ("CREATE POLICY open ON notes USING (true)", "foreign policy open"),
+        ("ALTER ROLE mcp_memory_developer BYPASSRLS", "bypasses"),
+        ("GRANT pg_read_all_data TO mcp_memory_developer", "can act as pg_read_all_data"),
+        ("GRANT SELECT ON audit_events TO PUBLIC", "past its view"),
+    ] {
+        team.sql(damage);
+        let fix = fix_for(&team, "row-level security", cause);
+        team.sql(fix.split('`').nth(1).unwrap());
+        team.run("agent-memory doctor").ok();
+    }
+    team.ssh("dev1").add_with(serde_json::json!({ "content": "private", "visibility": "private" }));
+    team.run("agent-memory tenant list").says("developer      developers      1");
+}
+
+#[test]
+fn from_a_laptop_it_checks_the_handshake_and_that_nothing_else_runs() {
+    let team = Team::start(Database::Plain);
+    team.run("agent-memory --ssh dev1@localhost doctor").says("ok       `ls /` is refused");
+    team.run("agent-memory --ssh nobody@localhost doctor").fails("FAULT    handshake");
+    // An unrestricted key, on a host where the request happens to be a command too.
+    team.run(r#"printf '#!/bin/sh\n[ "$1" = agent-memory ] && exec mcp-agent-memory\n' | install /dev/stdin /usr/bin/mcp; cat /keys/dev2.pub > ~dev2/.ssh/authorized_keys"#).ok();
+    team.run("agent-memory --ssh dev2@localhost doctor").fails("can run other commands");
+}
+
+#[test]
+fn a_private_store_gets_the_checks_that_apply() {
+    Private::cold().cli("doctor").says("ok       row-level security");
+}

@@ -1,0 +1,109 @@
+//! `member` and `key`.
+
+use std::thread;
+
+use agent_memory_tests::{Database, Run, Team, each};
+use serde_json::json;
+
+#[test]
+fn an_existing_account_keeps_its_own_keys() {
+    let team = Team::start(Database::Plain);
+    team.add_user("dev3");
+    ["dev3", "own"].iter().for_each(|name| team.make_key(name));
+    team.run("install -d -m 700 -o dev3 ~dev3/.ssh; printf %s \"$(cat /keys/own.pub)\" | install -m 600 -o dev3 /dev/stdin ~dev3/.ssh/authorized_keys").ok();
+    let add = |key| {
+        team.run(&format!("agent-memory member add dev3 --role developer --key /keys/{key}.pub"))
+    };
+    add("own").fails("already opens a shell");
+    add("dev3").ok();
+    add("dev3").says("Nothing to change");
+    team.ssh("dev3").add("from dev3");
+    team.run("agent-memory member add dev3 --role administrator")
+        .says("administrator, which shadows developer");
+
+    let members = team.run("agent-memory member list --json").json()["members"].take();
+    let listed = ["user", "role", "account", "keys"].map(|field| each(&members, field).join(" "));
+    assert_eq!(
+        listed,
+        [
+            "admin1 dev1 dev2 dev3",
+            "administrator developer developer administrator",
+            "shell mcp-only shell shell",
+            "1 1 1 1"
+        ]
+    );
+    team.run("agent-memory member remove dev3; diff /keys/own.pub ~dev3/.ssh/authorized_keys").ok();
+    team.run("ssh -i /keys/own dev3@localhost id").says("dev3");
+}
+
+#[test]
+fn a_key_is_read_however_it_was_saved_and_nothing_else_gets_into_the_file() {
+    let team = Team::start(Database::Plain);
+    let add = |key: String| {
+        team.command("root", "agent-memory member add dev1 --role developer --key -").run_with(key)
+    };
+    let key = team.run("cat /keys/dev1.pub").ok();
+    add(format!("\u{feff}\r\n{key}\r\n\r\n")).says("Nothing to change");
+    add(team.run("ssh-keygen -ef /keys/dev1.pub").ok()).says("Nothing to change");
+    add(team.run("cat /keys/dev1").ok()).fails("private key");
+    for wrong in [format!("command=\"sh\" {key}"), format!("{key}\nno-pty {key}"), key[..40].into()]
+    {
+        add(wrong).fails("not an SSH public key");
+    }
+    team.run("agent-memory member add nobody-yet --role developer").fails("--key");
+    team.run("agent-memory member add dev1").fails("say which role");
+    team.run_as("dev1", "echo >> ~dev1/.ssh/authorized_keys || touch ~dev1/.profile")
+        .fails("Permission denied");
+
+    // A member decides where links in their home lead.
+    team.run_as("dev2", "ln -sf /etc/shadow ~/.ssh/authorized_keys").ok();
+    team.run("agent-memory member add dev2 --role developer --key /keys/dev1.pub")
+        .fails("Permission denied");
+}
+
+#[test]
+fn removal_ends_live_sessions_on_a_host_install() {
+    removal_ends_live_sessions(&Team::start(Database::Plain));
+}
+
+pub fn removal_ends_live_sessions(team: &Team) {
+    let (mut leaver, mut colleague) = (team.ssh("dev2"), team.ssh("dev1"));
+    let id = leaver.add("written before leaving");
+    team.run("agent-memory member remove dev2").says("that served dev2");
+    assert_eq!(leaver.receive(), None);
+    assert_eq!(colleague.call("get_memory", json!({ "id": id }))["memory"]["author"], "dev2");
+    team.run("ssh -T dev2@localhost 'mcp agent-memory'").fails("Permission denied");
+    team.run_as("dev2", "mcp-agent-memory").is_refused("none of the groups");
+}
+
+#[test]
+fn rotation_fails_no_call_on_a_host_install() {
+    rotation_fails_no_call(&Team::start(Database::Plain));
+}
+
+pub fn rotation_fails_no_call(team: &Team) {
+    let (mut client, mut other_role) = (team.ssh("dev1"), team.ssh("admin1"));
+    let (before, mut written) = (client.count(), 0);
+    team.run("cp /etc/mcp/secrets/agent-memory-developer.key /root/old.key").ok();
+    thread::scope(|scope| {
+        let rotations = scope.spawn(|| {
+            team.run("for turn in $(seq 100); do agent-memory key rotate --role developer; done")
+                .ok()
+        });
+        while !rotations.is_finished() {
+            written += 1;
+            client.add(&format!("write {written} during rotation"));
+        }
+    });
+    assert!(written > 1 && client.count() == before + written);
+
+    team.run("cat /root/old.key > /etc/mcp/secrets/agent-memory-developer.key").ok();
+    client.fails("healthcheck", json!({}), "UNAUTHORIZED");
+    team.run("agent-memory key rotate --role developer").ok();
+    client.count();
+    team.run("agent-memory key revoke --role developer; agent-memory setup").ok();
+    client.fails("query_memories", json!({}), "UNAUTHORIZED");
+    other_role.count();
+    team.run("agent-memory key rotate --role developer").ok();
+    assert_eq!(client.count(), before + written);
+}

@@ -1,0 +1,183 @@
+//! The whole path: ssh, dispatcher, wrapper, sudo, the server, PostgreSQL and the model.
+
+use agent_memory_tests::{Database, Mcp, Team, each, eventually};
+use serde_json::json;
+
+use crate::{backup, doctor, members, protocol};
+
+const NOTE: &str = "The payment tests hang unless the mock gateway is started first";
+const SECRET_NOTE: &str = "The root certificate is renewed from the vault every March";
+
+#[test]
+fn a_team_shares_notes_on_a_host_install() {
+    let team = Team::bare(Database::Timescale);
+    team.install_package();
+    team.set_up();
+    notes_are_shared_within_a_role_only(&team);
+    a_shell_member_reaches_no_secret(&team);
+    a_stdio_process_opens_only_its_own_secrets(
+        &team,
+        "sudo -u mcp -g developers",
+        "/etc/mcp/secrets",
+    );
+}
+
+/// One test, because building the images takes a minute.
+#[test]
+fn a_team_shares_notes_through_the_containers() {
+    let team = Team::start(Database::Container);
+    notes_are_shared_within_a_role_only(&team);
+    assert_eq!(team.sql("SELECT count(*) FROM timescaledb_information.hypertables"), "2");
+    assert_eq!(team.run("getent group docker | cut -d: -f4").ok(), "mcp");
+    a_shell_member_reaches_no_secret(&team);
+    let exec =
+        "docker exec --user $(id -u mcp):$(getent group developers | cut -d: -f3) mcp-agent-memory";
+    a_stdio_process_opens_only_its_own_secrets(&team, exec, "/run/secrets");
+    containers_are_confined(&team);
+
+    team.run("agent-memory setup").says("Nothing to change");
+    protocol::killed_clients_leave_nothing(&team, "^/usr/bin/docker exec -i");
+    members::rotation_fails_no_call(&team);
+    members::removal_ends_live_sessions(&team);
+    doctor::check(
+        &team,
+        "docker stop agent-memory-worker",
+        "containers",
+        "agent-memory-worker is exited",
+        "agent-memory stack up",
+    );
+    backup::restores_on_an_empty_host(&team, Database::Plain);
+
+    team.run(
+        "systemctl start agent-memory-{backup,retention}; systemctl restart agent-memory-stack",
+    )
+    .ok();
+    team.run("agent-memory uninstall; docker ps --all --quiet | wc -l").says("\n0\n");
+    team.run(&format!("agent-memory setup {}", Team::TENANTS)).ok();
+    assert_eq!(team.ssh("admin1").search("certificate")[0], SECRET_NOTE);
+    team.run(
+        "agent-memory uninstall --delete-data --yes; test ! -e /var/lib/agent-memory/postgres",
+    )
+    .ok();
+}
+
+fn notes_are_shared_within_a_role_only(team: &Team) {
+    let (mut dev1, mut admin1) = (team.ssh("dev1"), team.ssh("admin1"));
+    let id = dev1.add(NOTE);
+    let secret_id = admin1.add(SECRET_NOTE);
+
+    let mut dev2 = Mcp::open(team.command("dev2", "exec mcp-agent-memory"));
+    let found =
+        dev2.call("query_memories", json!({ "query": "why do the billing checks never finish?" }));
+    assert_eq!(found["warnings"], json!(null));
+    assert_eq!(each(&found["results"], "content"), [NOTE]);
+    assert_eq!([&found["results"][0]["author"], &found["results"][0]["source"]], ["dev1", "ssh"]);
+    assert_eq!(admin1.search(NOTE), [SECRET_NOTE]);
+    assert_eq!(dev2.search(SECRET_NOTE), [NOTE]);
+    admin1.fails("get_memory", json!({ "id": id }), "NOT_FOUND");
+    dev2.fails("forget_memory", json!({ "id": secret_id }), "NOT_FOUND");
+
+    let journal = team.journal();
+    for (tag, facts) in [
+        ("mcp-dispatcher", &["ACCEPT user=dev1", "command=\"mcp agent-memory\""][..]),
+        ("mcp-agent-memory", &["ACCEPT", "role=developer", "sender=dev1@", "-via-ssh"]),
+        ("mcp-agent-memory", &["ACCEPT", "role=developer", "sender=dev2@host-local"]),
+        ("mcp-agent-memory", &["ACCEPT", "role=administrator", "user=admin1"]),
+    ] {
+        assert!(
+            journal
+                .lines()
+                .any(|line| line.contains(tag) && facts.iter().all(|fact| line.contains(fact))),
+            "{facts:?} in {journal}"
+        );
+    }
+    let records = team
+        .run(&format!("agent-memory audit --json --note {id} --tool add_memory"))
+        .json()["records"]
+        .take();
+    let fields = ["user", "tenant", "door", "status"].map(|field| each(&records, field).join(","));
+    assert_eq!(fields, ["dev1", "developer", "ssh", "OK"]);
+    assert!(["127.0.0.1", "::1"].contains(&records[0]["address"].as_str().unwrap()));
+    assert!(
+        records[0]["duration_ms"].as_f64() > Some(0.0)
+            && each(&records, "arguments_hash")[0].len() == 64
+    );
+}
+
+fn a_shell_member_reaches_no_secret(team: &Team) {
+    eventually("earlier sessions have ended", || {
+        team.processes("^[^ ]*/agent-memory stdio").is_empty()
+    });
+    let _sessions = (team.ssh("admin1"), team.ssh("dev2"));
+    let server = &team.processes("^[^ ]*/agent-memory stdio")[0];
+    for path in [
+        "/etc/mcp/secrets/agent-memory-administrator.key",
+        "/etc/mcp/secrets/db/developer.password",
+        "/etc/mcp/worker-secrets/developer.password",
+        "/etc/mcp/operator-secrets/owner.password",
+        "/var/lib/agent-memory/sockets/models/models.sock",
+        &format!("/proc/{server}/environ"),
+        &format!("/proc/{server}/root/etc/mcp/secrets/keys.json"),
+    ] {
+        team.run_as("dev2", &format!("cat {path}")).fails("Permission denied");
+    }
+    team.run_as("dev2", "docker ps").fails("ocker");
+
+    let secrets = team
+        .run("awk 1 /etc/mcp/secrets/*.key /etc/mcp/*secrets/*.password /etc/mcp/secrets/db/*")
+        .ok();
+    let exposed =
+        team.run("cat /proc/*/cmdline /proc/*/environ 2> /dev/null || true; journalctl").ok();
+    assert!(exposed.contains("MCP_KEY_FILE="));
+    assert!(
+        secrets.lines().count() >= 7 && secrets.lines().all(|secret| !exposed.contains(secret))
+    );
+}
+
+fn a_stdio_process_opens_only_its_own_secrets(team: &Team, as_developer: &str, folder: &str) {
+    let read = |file: &str| team.run(&format!("{as_developer} cat {folder}/{file}"));
+    for (own, other) in [
+        ("db/developer.password", "db/administrator.password"),
+        ("agent-memory-developer.key", "agent-memory-administrator.key"),
+    ] {
+        assert_eq!(read(own).ok().len(), 44);
+        read(other).fails("Permission denied");
+    }
+    // Both roles' processes have the same uid.
+    let _session = team.ssh("admin1");
+    let pry = "for p in /proc/[0-9]*; do grep -qs stdio $p/cmdline && cat $p/environ; done; true";
+    let pried = team.run(&format!("{as_developer} sh -c '{pry}'"));
+    assert!(
+        pried.stderr.contains("Permission denied")
+            && !pried.stdout.contains("MCP_ROLE=administrator"),
+        "{pried:?}"
+    );
+}
+
+fn containers_are_confined(team: &Team) {
+    let containers = team.run("docker inspect $(docker ps --quiet)").json();
+    let mut secrets = Vec::new();
+    for container in containers.as_array().unwrap() {
+        let limits = ["NetworkMode", "ReadonlyRootfs", "CapDrop", "PortBindings"]
+            .map(|key| &container["HostConfig"][key]);
+        assert_eq!(json!(limits), json!(["none", true, ["ALL"], {}]));
+        assert!(!container["Config"]["User"].as_str().unwrap().starts_with("0:"));
+        for mount in container["Mounts"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|mount| mount["Source"].to_string().contains("secrets"))
+        {
+            secrets.push(format!("{} {} {}", container["Name"], mount["Source"], mount["RW"]));
+        }
+    }
+    secrets.sort();
+    assert_eq!(containers.as_array().unwrap().len(), 4);
+    assert_eq!(
+        secrets,
+        [
+            r#""/agent-memory-worker" "/etc/mcp/worker-secrets" false"#,
+            r#""/mcp-agent-memory" "/etc/mcp/secrets" false"#
+        ]
+    );
+}

@@ -1,0 +1,218 @@
+//! The walls in the database, against raw SQL as each tenant's own role.
+
+use agent_memory_tests::{Database, Team, each};
+use serde_json::json;
+
+const TENANTS: [(&str, &str); 2] = [("developer", "administrator"), ("administrator", "developer")];
+
+#[test]
+fn tenants_are_walled_off_on_plain_postgresql() {
+    check_walls(&populated(Database::Plain), false);
+}
+
+#[test]
+fn tenants_are_walled_off_on_timescaledb_and_its_chunks() {
+    check_walls(&populated(Database::Timescale), true);
+}
+
+#[test]
+fn the_walk_notices_a_hole() {
+    let team = populated(Database::Timescale);
+    team.sql("ALTER POLICY tenant_wall ON routes USING (true); GRANT SELECT ON audit_events TO mcp_memory");
+    let leaks = leaks(&team, "developer", "administrator");
+    assert!(leaks.contains("memory.routes") && leaks.contains("_hyper_"), "{leaks}");
+}
+
+/// Both tenants have rows in every table.
+fn populated(database: Database) -> Team {
+    let team = Team::start(database);
+    for (member, tenant) in [("dev1", "developer"), ("admin1", "administrator")] {
+        let mut client = team.ssh(member);
+        client.add(&format!("a note for every {tenant}"));
+        client.search("note");
+        team.run(&format!("agent-memory tenant route --tenant {tenant} --path '/w/*' --project w"))
+            .ok();
+    }
+    team.run("systemctl stop agent-memory-worker").ok();
+    team.sql("INSERT INTO backlog SELECT tenant, id, revision FROM notes");
+    team
+}
+
+pub fn check_walls(team: &Team, has_chunks: bool) {
+    let tables =
+        "FROM pg_class c WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')";
+    assert_eq!(
+        team.sql(&format!(
+            "SELECT relname {tables} AND NOT (relrowsecurity AND relforcerowsecurity)"
+        )),
+        ""
+    );
+    let shared = format!(
+        "SELECT relname {tables} AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'tenant') ORDER BY 1"
+    );
+    assert_eq!(
+        team.sql(&shared),
+        "migrations\nmodels\ntenants",
+        "a new table needs a tenant, or a place in this list"
+    );
+    assert_eq!(
+        team.sql(
+            "SELECT count(*) > 0 FROM pg_class WHERE relname LIKE '\\_hyper\\_%' AND relkind = 'r'"
+        ) == "t",
+        has_chunks
+    );
+
+    for (tenant, other) in TENANTS {
+        let sql = |sql: &str| team.raw_sql(tenant, tenant, sql);
+        assert_eq!(leaks(team, tenant, other), "");
+        assert_eq!(
+            sql("SELECT DISTINCT tenant FROM notes UNION ALL SELECT name FROM tenants").ok(),
+            format!("{tenant}\n{tenant}")
+        );
+        let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')
+                        AND (prosecdef OR pronamespace = 'memory'::regnamespace)";
+        assert_eq!(sql(callable).ok(), "");
+        assert_eq!(sql("SELECT count(*) FROM pg_stats WHERE schemaname = 'memory' OR tablename LIKE '\\_hyper%'").ok(), "0");
+        for (statement, refusal) in [
+            (format!("INSERT INTO backlog VALUES ('{other}', 'x', 1)"), "row-level security"),
+            (
+                format!(
+                    "INSERT INTO audit VALUES ('{other}', 'r', 'm', 'd', 'a', 't', 'h', '{{}}', 1, 'OK')"
+                ),
+                "violates",
+            ),
+            (format!("SET ROLE mcp_memory_{other}"), "permission denied"),
+            ("SET ROLE mcp_memory__owner".into(), "permission denied"),
+            (format!("SET SESSION AUTHORIZATION mcp_memory_{other}"), "permission denied"),
+            ("SET row_security = off; SELECT * FROM notes".into(), "row-level security"),
+            ("ALTER TABLE notes DISABLE ROW LEVEL SECURITY".into(), "must be owner"),
+            ("CREATE TABLE memory.mine ()".into(), "permission denied"),
+            // Their own history and audit trail are beyond their reach too.
+            ("UPDATE notes SET content = ''".into(), "permission denied"),
+            ("DELETE FROM notes".into(), "permission denied"),
+            ("TRUNCATE notes".into(), "permission denied"),
+            ("DELETE FROM audit".into(), "permission denied"),
+            ("UPDATE audit SET member = ''".into(), "permission denied"),
+            ("DELETE FROM audit_events".into(), "permission denied"),
+            ("UPDATE models SET identity = ''".into(), "permission denied"),
+        ] {
+            sql(&statement).fails(refusal);
+        }
+        if has_chunks {
+            sql("SELECT drop_chunks('audit_events', newer_than => interval '9 years')")
+                .fails("must be owner");
+        }
+        team.raw_sql(other, tenant, "SELECT 1").fails("password authentication failed");
+        team.run(&format!("psql -w -h localhost -U mcp_memory_{tenant} memory"))
+            .fails("no password supplied");
+    }
+}
+
+/// Walks the catalog, and names each relation through which `tenant` reads or changes `other`'s rows.
+fn leaks(team: &Team, tenant: &str, other: &str) -> String {
+    let walk = format!(
+        "SET memory.worker = 'on'; SET memory.member = '{member}';
+         CREATE TEMP TABLE leaks (relation text);
+         DO $$ DECLARE relation text; attempt text; touched bigint; BEGIN
+             FOR relation IN SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class c
+                 JOIN pg_attribute ON attrelid = c.oid AND attname = 'tenant' WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
+             LOOP
+                 FOREACH attempt IN ARRAY ARRAY['SELECT FROM %s', 'DELETE FROM %s', 'UPDATE %s SET private_to = NULL'] LOOP
+                     BEGIN
+                         EXECUTE format(attempt || ' WHERE tenant = %L', relation, '{other}');
+                         GET DIAGNOSTICS touched = ROW_COUNT;
+                         INSERT INTO leaks SELECT relation WHERE touched > 0;
+                     -- TimescaleDB's planner can fail on a hypertable before the privileges are checked.
+                     EXCEPTION WHEN insufficient_privilege OR undefined_column OR internal_error THEN END;
+                 END LOOP;
+             END LOOP;
+         END $$;
+         SELECT DISTINCT * FROM leaks",
+        member = if other == "developer" { "dev1" } else { "admin1" }
+    );
+    team.raw_sql(tenant, tenant, &walk).ok()
+}
+
+#[test]
+fn a_private_note_reaches_no_colleague() {
+    let team = Team::start(Database::Plain);
+    let (mut dev1, mut dev2, mut admin1) = (team.ssh("dev1"), team.ssh("dev2"), team.ssh("admin1"));
+    for content in
+        ["the falcon build is slow", "the build cache is shared", "falcon runs on Tuesdays"]
+    {
+        dev2.add_with(json!({ "content": content, "project": "ci" }));
+    }
+    let scores = |client: &mut agent_memory_tests::Mcp| {
+        each(
+            &client.call("query_memories", json!({ "query": "falcon build cache" }))["results"],
+            "score",
+        )
+    };
+    let before = scores(&mut dev2);
+    let private = json!({ "content": "falcon is my name for the reorg", "visibility": "private", "project": "reorg" });
+    let id = dev1.add_with(private.clone());
+
+    assert_eq!(scores(&mut dev2), before);
+    assert_eq!(dev1.search("reorg")[0], private["content"]);
+    assert_eq!(dev2.find(json!({ "status": "all" })).len(), 3);
+    assert_eq!(each(&dev2.call("list_projects", json!({}))["projects"], "name"), ["ci"]);
+    assert_eq!(dev2.count(), 3);
+    for tool in ["get_memory", "forget_memory"] {
+        dev2.fails(tool, json!({ "id": id }), "NOT_FOUND");
+    }
+    dev2.fails("add_memory", json!({ "content": "x", "supersedes": id }), "NOT_FOUND");
+    for client in [&mut dev2, &mut admin1] {
+        let added = client.call("add_memory", private.clone());
+        assert_eq!(
+            (&added["duplicate"], &added["similar"], &added["warnings"]),
+            (&json!(false), &json!([]), &json!(null))
+        );
+    }
+    let visible = |member| {
+        let tables = ["notes WHERE id", "postings WHERE note", "passages WHERE note"]
+            .map(|rows| format!("EXISTS (SELECT FROM {rows} = '{id}')"));
+        team.raw_sql(
+            "developer",
+            "developer",
+            &format!("SET memory.member = '{member}'; SELECT {}", tables.join(", ")),
+        )
+        .ok()
+    };
+    assert_eq!([visible("dev1"), visible("dev2"), visible("")], ["t|t|t", "f|f|f", "f|f|f"]);
+}
+
+#[test]
+fn only_the_author_shares_or_hides_and_private_versions_stay_private() {
+    let team = Team::start(Database::Plain);
+    let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
+    let id = dev1.add_with(json!({ "content": "a rude first draft", "visibility": "private" }));
+    let team_note = dev2.add("a team note");
+    dev1.fails("update_memory", json!({ "id": id, "supersedes": team_note }), "FORBIDDEN");
+    dev1.call(
+        "update_memory",
+        json!({ "id": id, "content": "a polite text", "visibility": "team" }),
+    );
+
+    assert_eq!(
+        each(&dev2.call("get_memory", json!({ "id": id }))["history"], "content"),
+        ["a polite text"]
+    );
+    assert_eq!(
+        dev1.call("get_memory", json!({ "id": id }))["history"].as_array().unwrap().len(),
+        2
+    );
+    dev2.fails("get_memory", json!({ "id": id, "version": 1 }), "NOT_FOUND");
+    dev2.fails("update_memory", json!({ "id": id, "restore_version": 1 }), "NOT_FOUND");
+    dev2.fails("update_memory", json!({ "id": id, "visibility": "private" }), "FORBIDDEN");
+    let edited =
+        dev2.call("update_memory", json!({ "id": id, "content": "a politer text" }))["memory"]
+            .take();
+    assert_eq!([&edited["author"], &edited["updated_by"]], ["dev1", "dev2"]);
+
+    dev1.call("update_memory", json!({ "id": id, "visibility": "private" }));
+    assert_eq!(
+        dev2.find(json!({ "query": "polite", "as_of": edited["updated_at"] })),
+        ["a team note"]
+    );
+    dev2.fails("get_memory", json!({ "id": id }), "NOT_FOUND");
+}
