@@ -121,6 +121,12 @@ pub struct Search {
     /// Go on from an earlier page
     #[arg(long, allow_hyphen_values = true)]
     cursor: Option<String>,
+    /// Rank by one signal alone: keyword or vector [default: hybrid]
+    #[arg(long)]
+    mode: Option<String>,
+    /// Show why each note ranked where it did
+    #[arg(long)]
+    explain: bool,
 }
 
 impl UserCommand {

@@ -102,8 +102,25 @@ fn note(memory: &Value) -> String {
         (memory["truncated"] == true).then(|| "excerpt".into()),
     ];
     heading.extend(marks.into_iter().flatten().map(|mark| format!("[{mark}]")));
+    let heading = heading.join("  ") + &explanation(memory).unwrap_or_default();
     let content = memory["content"].as_str().unwrap_or_default().lines();
-    content.fold(heading.join("  "), |block, line| format!("{block}\n  │ {line}"))
+    content.fold(heading, |block, line| format!("{block}\n  │ {line}"))
+}
+
+fn explanation(hit: &Value) -> Option<String> {
+    let why = hit.get("explanation")?;
+    let parts =
+        why["parts"].as_object()?.iter().filter_map(|(name, part)| Some((name, part.as_f64()?)));
+    let parts: String = parts
+        .filter(|(_, part)| *part != 0.0)
+        .map(|(name, part)| format!(" {part:+.2} {}", word(name)))
+        .collect();
+    let terms: Vec<_> = items(&why["terms"]).map(text).collect();
+    let (score, cosine) = (
+        hit["score"].as_f64()?,
+        why["cosine"].as_f64().map_or("none".into(), |cosine| format!("{cosine:.3}")),
+    );
+    Some(format!("\n  score {score:.2} ={parts}\n  cosine {cosine}, terms [{}]", terms.join(" ")))
 }
 
 fn section(title: &str, list: &Value, render: fn(&Value) -> String) -> Option<String> {

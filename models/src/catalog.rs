@@ -49,7 +49,12 @@ pub static MODELS: [Model; 2] = [
         query_prefix: "query: ",
         passage_prefix: "passage: ",
         shape: MINILM_L12,
-        calibration: Calibration { similar_from: 0.91, weak_below: 0.827, keyword_share: 0.1 },
+        calibration: Calibration {
+            scale: 7.0,
+            similar_from: 0.91,
+            weak_below: 0.815,
+            keyword_share: 0.1,
+        },
     },
     Model {
         name: "paraphrase-multilingual-MiniLM-L12-v2",
@@ -68,7 +73,12 @@ pub static MODELS: [Model; 2] = [
         query_prefix: "",
         passage_prefix: "",
         shape: MINILM_L12,
-        calibration: Calibration { similar_from: 0.75, weak_below: 0.40, keyword_share: 0.25 },
+        calibration: Calibration {
+            scale: 1.0,
+            similar_from: 0.75,
+            weak_below: 0.40,
+            keyword_share: 0.25,
+        },
     },
 ];
 

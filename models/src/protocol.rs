@@ -51,6 +51,8 @@ pub struct ModelInfo {
 /// What a model's cosines mean. Each model spreads them differently.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Calibration {
+    /// What a difference of cosines is worth, in keyword score.
+    pub scale: f32,
     /// Two notes this close probably speak of the same thing.
     pub similar_from: f32,
     /// A hit is weak when its cosine, plus `keyword_share` times the share of the query's

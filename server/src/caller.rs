@@ -3,6 +3,9 @@
 /// A tenant is a role: everyone with the role shares one memory, walled off from every other.
 pub type Tenant = mcp_platform::names::RoleName;
 
+/// How the id of a session starts when its writer named none.
+pub const UNNAMED_SESSION: &str = "connection-";
+
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub tenant: Tenant,

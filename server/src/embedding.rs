@@ -17,7 +17,7 @@ pub enum NoVectors {
     Service(#[from] Error),
     #[error(
         "the model service runs {running}, but the stored vectors are from {pinned}; ask an \
-             operator to set the model back"
+             operator to run `agent-memory reembed`"
     )]
     Mismatch { running: String, pinned: String },
     #[error("the note is long")]

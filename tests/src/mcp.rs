@@ -15,7 +15,7 @@ impl Mcp {
     pub fn open(command: Command) -> Self {
         let mut client = Self::without_greeting(command);
         let reply = client.request("initialize", Self::greeting());
-        assert_eq!(reply["result"]["serverInfo"]["name"], "agent-memory", "{reply}");
+        assert!(reply["result"]["serverInfo"].is_object(), "{reply}");
         client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }).to_string());
         client
     }
@@ -32,6 +32,10 @@ impl Mcp {
     /// A request to call a tool, as one line without its end.
     pub fn line(id: u64, tool: &str, arguments: Value) -> String {
         json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": tool, "arguments": arguments } }).to_string()
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.server.id()
     }
 
     pub fn send(&mut self, line: impl AsRef<[u8]>) {

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use super::mcp::Server;
 use super::pipe::Pipe;
 use crate::call::Backend;
-use crate::caller::{Caller, Door, Tenant};
+use crate::caller::{Caller, Door, Tenant, UNNAMED_SESSION};
 use crate::failure::{Code, Outcome};
 use crate::local::Local;
 use crate::site::{self, Site};
@@ -109,7 +109,7 @@ fn caller(tenant: Tenant, user: &str, door: Door, address: &str) -> Caller {
         user: user.into(),
         door,
         address: address.into(),
-        session_id: format!("s{}", random::digits::<10>()),
+        session_id: format!("{UNNAMED_SESSION}{}", random::digits::<10>()),
     }
 }
 

@@ -98,6 +98,10 @@ impl Local {
                 write(&path, random::secret().expose_secret())?;
             }
         }
+        // Written out, so that a later release's default does not change this store's model.
+        if !layout.settings_file().exists() {
+            write(&layout.settings_file(), &format!("model = \"{}\"\n", self.site.model.name))?;
+        }
         // The key folder appears last and whole: with it, a missing key is a refusal.
         let staged = Layout { root: self.state() };
         let (key, password, mut ring) = (random::secret(), random::secret(), KeyRing::default());

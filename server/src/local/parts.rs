@@ -95,7 +95,7 @@ impl Local {
         Ok(was_running)
     }
 
-    pub(super) fn end(&self, part: Part) -> Result<bool> {
+    pub fn end(&self, part: Part) -> Result<bool> {
         let (began, mut told) = (Instant::now(), None);
         while let Some(pid) = self.process(part) {
             if pid.as_raw() <= 0 || began.elapsed() > STOP_LIMIT {

@@ -58,7 +58,7 @@ pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
         affected.push(old);
     }
     let similar = match vectors {
-        Some(vectors) => recall::similar(&tx, &note, &vectors).await?,
+        Some(vectors) => recall::similar::to(&tx, &note, &vectors).await?,
         None => Vec::new(),
     };
     call.commit(tx, &affected).await?;

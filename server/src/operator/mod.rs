@@ -8,6 +8,7 @@ mod installer;
 mod keys;
 mod members;
 mod purge;
+mod reembed;
 mod setup;
 mod stack;
 mod team;
@@ -17,7 +18,7 @@ pub mod welcome;
 
 use std::process::ExitCode;
 
-use agent_memory_client::terminal::{self, Output, Progress};
+use agent_memory_client::terminal::{Output, Progress};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
 use nix::sys::stat::{Mode, umask};
@@ -54,6 +55,8 @@ pub enum OperatorCommand {
     Prune,
     /// Erase notes for good, with their history
     Purge(purge::Purge),
+    /// Change the embedding model, or finish changing it
+    Reembed(reembed::Reembed),
     /// Save all notes, versions and events to one archive
     Backup(backup::Backup),
     /// Load an archive that `backup` made
@@ -103,6 +106,7 @@ impl OperatorCommand {
             Self::Audit(audit) => audit.run(&installation()?, output).await,
             Self::Prune => audit::prune(&installation()?, output).await,
             Self::Purge(purge) => purge.run(&installation()?, output).await,
+            Self::Reembed(reembed) => reembed.run(&installation()?, output).await,
             Self::Backup(backup) => backup.run(&installation()?, output).await,
             Self::Restore(restore) => restore.run(&installation()?, output).await,
         }
@@ -189,9 +193,6 @@ fn conclude(installer: &Installer, output: Output, outcome: &str) -> Result<()> 
             (false, false) => outcome.into(),
         },
     )?;
-    advice
-        .iter()
-        .filter(|_| !output.json)
-        .for_each(|advice| terminal::complain("warning:", advice));
+    installer.warn(output);
     Ok(())
 }

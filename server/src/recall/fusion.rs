@@ -1,65 +1,88 @@
-//! Turns the keyword and vector evidence about each candidate into one order.
+//! Turns the evidence about each candidate into a score. The unit is the keyword part, which is
+//! about a half for a note of usual length that has every term once.
+//!
+//! No part is scaled by the best candidate's: one stray word in common would then count as much as
+//! a full match, and bury the note that is a paraphrase.
 
 use agent_memory_models::protocol::Calibration;
+use serde::Serialize;
 
 use super::keywords::Match;
+use super::period::Period;
 use crate::store::search::{Candidate, Closest};
 
-/// Meaning's part of a score between 0 and 1. Keywords have the rest.
-const VECTOR_WEIGHT: f64 = 0.6;
 /// More than all other parts together: the note with the identifier comes first.
-const EXACT_BONUS: f64 = 1.5;
-const PROJECT_BONUS: f64 = 0.15;
+const EXACT: f64 = 10.0;
+const PROJECT: f64 = 0.25;
+const DATE: f64 = 0.35;
+/// A few words match many questions and answer few. Past a few sentences, length adds nothing.
+const SUBSTANCE: f64 = 0.07;
+const SUBSTANTIAL_BYTES: f64 = 350.0;
 /// Without a vector, a hit with less of the query than this is weak.
 const WEAK_SHARE: f64 = 0.3;
 
+/// What is known of the query.
+pub struct Judge<'a> {
+    pub calibration: Option<Calibration>,
+    pub favoured_project: Option<&'a str>,
+    pub period: Option<Period>,
+}
+
 pub struct Ranked {
     pub candidate: Candidate,
-    pub score: f64,
+    pub parts: Parts,
     pub is_weak: bool,
-    pub closest_passage: Option<usize>,
+    pub closest: Option<Closest>,
+    pub terms: Vec<String>,
 }
 
-/// `matches` has one entry per candidate. `closest` lacks those whose vectors are still pending.
-pub fn rank(
-    candidates: Vec<Candidate>,
-    matches: Vec<Match>,
-    closest: Vec<Closest>,
-    calibration: Option<Calibration>,
-    favoured_project: Option<&str>,
-) -> Vec<Ranked> {
-    let best_bm25 = matches.iter().map(|found| found.bm25).fold(f64::EPSILON, f64::max);
-    let cosines = || closest.iter().map(|passage| passage.cosine);
-    let (low, high) = (cosines().fold(1.0, f32::min), cosines().fold(-1.0, f32::max));
-    let mut passages: Vec<Option<&Closest>> = vec![None; candidates.len()];
-    closest.iter().for_each(|passage| passages[passage.place] = Some(passage));
+/// A score is the sum of these.
+#[derive(Default, Serialize)]
+pub struct Parts {
+    pub meaning: f64,
+    pub keywords: f64,
+    pub exact: f64,
+    pub brevity: f64,
+    pub date: f64,
+    pub project: f64,
+    pub session: f64,
+}
 
-    let ranked = |((candidate, found), passage): ((Candidate, Match), Option<&Closest>)| {
-        let keyword = found.bm25 / best_bm25;
-        // With few candidates, a tiny spread of cosines must not be stretched into a verdict.
-        let meaning = passage
-            .map_or(keyword, |p| f64::from(1.0 - (high - p.cosine) / (high - low).max(0.03)));
-        let is_favoured = favoured_project == Some(&candidate.project);
-        let score = VECTOR_WEIGHT * meaning
-            + (1.0 - VECTOR_WEIGHT) * keyword
-            + EXACT_BONUS * found.exact_share
-            + if is_favoured { PROJECT_BONUS } else { 0.0 };
-        let is_weak = is_weak(&found, passage.zip(calibration));
-        Ranked { candidate, score, is_weak, closest_passage: passage.map(|p| p.start_byte) }
-    };
-    let mut ranking: Vec<_> =
-        candidates.into_iter().zip(matches).zip(passages).map(ranked).collect();
+impl Ranked {
+    pub fn score(&self) -> f64 {
+        let Parts { meaning, keywords, exact, brevity, date, project, session } = self.parts;
+        meaning + keywords + exact + brevity + date + project + session
+    }
+}
+
+impl Judge<'_> {
+    /// `closest` is absent while the note's vectors are pending.
+    pub fn weigh(&self, candidate: Candidate, found: Match, closest: Option<Closest>) -> Ranked {
+        let meaning = closest.zip(self.calibration).map(|(passage, model)| (passage.cosine, model));
+        let parts = Parts {
+            // For a note without a vector, its share of the query stands in.
+            meaning: meaning.map_or((found.share - WEAK_SHARE) / 2.0, |(cosine, model)| {
+                f64::from((cosine - model.weak_below) * model.scale)
+            }),
+            keywords: found.bm25,
+            exact: EXACT * found.exact_share,
+            brevity: SUBSTANCE
+                * (f64::from(candidate.bytes) / SUBSTANTIAL_BYTES).clamp(0.07, 1.0).ln(),
+            date: self.period.map_or(0.0, |period| DATE * period.nearness(candidate.occurred_at)),
+            project: if self.favoured_project == Some(&candidate.project) { PROJECT } else { 0.0 },
+            session: 0.0,
+        };
+        let is_weak = found.share.max(found.exact_share) < 0.999
+            && meaning.map_or(found.share < WEAK_SHARE, |(cosine, model)| {
+                cosine + model.keyword_share * (found.share as f32) < model.weak_below
+            });
+        Ranked { candidate, parts, is_weak, closest, terms: found.terms }
+    }
+}
+
+/// Best first, and of equals the newest.
+pub fn order(ranking: &mut [Ranked]) {
     ranking.sort_by(|a, b| {
-        b.score.total_cmp(&a.score).then(b.candidate.occurred_at.cmp(&a.candidate.occurred_at))
+        b.score().total_cmp(&a.score()).then(b.candidate.occurred_at.cmp(&a.candidate.occurred_at))
     });
-    ranking
-}
-
-fn is_weak(found: &Match, meaning: Option<(&Closest, Calibration)>) -> bool {
-    let has_all_of_it = found.share.max(found.exact_share) > 0.999;
-    !has_all_of_it
-        && meaning.map_or(found.share < WEAK_SHARE, |(passage, calibration)| {
-            passage.cosine + calibration.keyword_share * (found.share as f32)
-                < calibration.weak_below
-        })
 }

@@ -4,10 +4,10 @@ use crate::failure::Outcome;
 use crate::store::Tx;
 use crate::store::filter::Filter;
 use crate::store::search::{Candidate, Sample, Weighted};
-use crate::text::terms::{self, Terms};
+use crate::text::terms::Terms;
 
-const K1: f64 = 1.2;
-const B: f64 = 0.75;
+const K1: f64 = 0.9;
+const B: f64 = 0.5;
 /// Postings read to tell how common a term is. No counter is kept, so writes share no hot row.
 const SAMPLE: i64 = 256;
 /// Postings read to nominate candidates. Commoner terms only score those that rarer ones found.
@@ -19,6 +19,8 @@ const MAX_TERMS_WEIGHED: usize = 256;
 pub struct Keywords {
     terms: Vec<Keyword>,
     mean_length: f64,
+    /// A word or two, which the asker expects to see in the note.
+    is_brief: bool,
 }
 
 struct Keyword {
@@ -32,6 +34,7 @@ struct Keyword {
 /// How well one note matches the keywords.
 #[derive(Clone, Debug, Default)]
 pub struct Match {
+    /// As a share of the most that the query could score.
     pub bm25: f64,
     /// The share of the query's terms that it has, weighted by their rarity.
     pub share: f64,
@@ -42,7 +45,7 @@ pub struct Match {
 
 impl Keywords {
     pub async fn weigh(tx: &Tx, query: &str) -> Outcome<Self> {
-        let Terms { frequencies, literals, .. } = Terms::of(query);
+        let Terms { frequencies, identifiers, .. } = Terms::of(query);
         let is_brief = query.split_whitespace().nth(2).is_none();
         let texts = frequencies.keys().map(String::as_str).take(MAX_TERMS_WEIGHED);
         let texts: Vec<_> = [""].into_iter().chain(texts).collect();
@@ -55,8 +58,7 @@ impl Keywords {
                 text: (*text).to_owned(),
                 notes,
                 idf: ((all - notes + 0.5) / (notes + 0.5)).ln_1p(),
-                is_exact: literals.iter().any(|l| l == text)
-                    && (is_brief || terms::is_identifier(text)),
+                is_exact: identifiers.iter().any(|term| term == text),
             }
         };
         let mut terms: Vec<_> = texts.iter().zip(&samples).skip(1).map(keyword).collect();
@@ -66,7 +68,7 @@ impl Keywords {
         });
         terms.truncate(MAX_TERMS);
         terms.sort_by(|a, b| a.notes.total_cmp(&b.notes));
-        Ok(Self { terms, mean_length: samples[0].mean_length.max(1.0) })
+        Ok(Self { terms, mean_length: samples[0].mean_length.max(1.0), is_brief })
     }
 
     pub async fn nominate(
@@ -98,10 +100,15 @@ impl Keywords {
             let (keyword, found) = (&self.terms[posting.term], &mut matches[posting.place]);
             let (frequency, length) = (f64::from(posting.frequency), f64::from(posting.length));
             let norm = K1 * (1.0 - B + B * length / self.mean_length);
-            found.bm25 += keyword.idf * frequency / (frequency + norm);
+            found.bm25 += keyword.idf / whole * frequency / (frequency + norm);
             found.share += keyword.idf / whole;
             found.exact_share += if keyword.is_exact { keyword.idf / exact } else { 0.0 };
             found.terms.push(keyword.text.clone());
+        }
+        for found in
+            matches.iter_mut().filter(|found| self.is_brief && found.terms.len() == texts.len())
+        {
+            found.exact_share = found.share;
         }
         Ok(matches)
     }

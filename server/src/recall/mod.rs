@@ -1,37 +1,56 @@
 //! Finding notes. Keywords and vectors each nominate candidates; every candidate then gets both
-//! scores, and [`fusion`] orders them.
+//! scores, [`fusion`] adds them up, and [`sessions`] brings in the notes around the best.
 
 pub mod excerpt;
 mod fusion;
 mod keywords;
+mod nearest;
+mod period;
+mod sessions;
+pub mod similar;
 
 use std::collections::HashSet;
 
 use agent_memory_models::protocol::Purpose;
+use jiff::Timestamp;
+use serde::Deserialize;
 
 pub use self::fusion::Ranked;
+use self::fusion::{Judge, Parts};
 use self::keywords::Keywords;
+use self::nearest::Nearest;
+use self::period::Period;
+use self::sessions::Lenders;
 use crate::call::Call;
-use crate::embedding::{self, Vectors};
+use crate::embedding;
 use crate::failure::{Notice, Outcome};
-use crate::note::{Note, NoteId, Status};
+use crate::note::{Note, NoteId};
 use crate::store::Tx;
 use crate::store::filter::Filter;
 use crate::store::search::Candidate;
 
 /// How many candidates each method nominates, at least.
-const DEPTH: usize = 50;
-/// Up to this many notes, comparing with each is about as fast as the index, and exact.
-const EXACT_UP_TO: usize = 1500;
-const MAX_SIMILAR: usize = 3;
+const DEPTH: usize = 40;
 
 pub struct Search<'a> {
     pub query: &'a str,
+    pub mode: Mode,
     pub filter: &'a Filter,
     pub favoured_project: Option<&'a str>,
     /// What earlier pages showed.
     pub shown: &'a [NoteId],
     pub limit: usize,
+}
+
+/// Everything that is known, or one signal alone.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, strum::VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Hybrid,
+    Keyword,
+    Vector,
 }
 
 pub struct Hit {
@@ -41,36 +60,58 @@ pub struct Hit {
     pub start_byte: usize,
 }
 
+/// Scores candidates against one query.
+struct Scorer<'a> {
+    tx: &'a Tx,
+    keywords: &'a Keywords,
+    vector: Option<&'a [f32]>,
+    judge: Judge<'a>,
+}
+
 pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_>) -> Outcome<Vec<Hit>> {
-    let Search { query, filter, shown, limit, .. } = search;
+    let Search { query, mode, filter, favoured_project, shown, limit } = search;
     let depth = DEPTH.max(shown.len() + limit);
-    let (embedded, nominated) =
-        tokio::join!(embedding::embed(&call.backend.models, Purpose::Query, query), async {
-            let (keywords, is_narrow) =
-                tokio::try_join!(Keywords::weigh(tx, query), is_narrow(tx, filter))?;
-            let pool = keywords.nominate(tx, filter, depth).await?;
-            Outcome::Ok((keywords, is_narrow, pool))
-        });
-    let (keywords, is_narrow, mut pool) = nominated?;
-    let vectors = embedded.check(&tx.model).inspect_err(|reason| {
+    let embedded = async {
+        (mode != Mode::Keyword).then_some(())?;
+        Some(embedding::embed(&call.backend.models, Purpose::Query, query).await)
+    };
+    let (embedded, nominated) = tokio::join!(biased; embedded, async {
+        let (keywords, nearest) = tokio::try_join!(Keywords::weigh(tx, query), Nearest::plan(tx, filter))?;
+        let pool = if mode == Mode::Vector { Vec::new() } else { keywords.nominate(tx, filter, depth).await? };
+        Outcome::Ok((keywords, nearest, pool))
+    });
+    let (keywords, nearest, mut pool) = nominated?;
+    let mut warn = |reason: &embedding::NoVectors| {
         call.warnings.add(
             reason.notice_or(Notice::KeywordOnly),
             format!("searched by keyword only: {reason}"),
         );
-    });
-    let vector = vectors.as_ref().ok().map(|vectors| vectors.passages[0].vector.as_slice());
-    if let Some(vector) = vector {
-        pool.extend(nearest(tx, vector, filter, is_narrow, depth).await?);
+    };
+    let vectors =
+        embedded.and_then(|embedded| embedded.check(&tx.model).inspect_err(&mut warn).ok());
+    let vector = vectors.as_ref().map(|vectors| vectors.passages[0].vector.as_slice());
+    match vector {
+        Some(vector) => pool.extend(nearest.find(tx, vector, depth).await?),
+        None if mode == Mode::Vector => pool = keywords.nominate(tx, filter, depth).await?,
+        None => {}
     }
-    let mut seen: HashSet<_> = HashSet::new();
-    pool.retain(|candidate| seen.insert(candidate.id.clone()));
 
-    let (matches, closest) = tokio::try_join!(keywords.score(tx, &pool), async {
-        let Some(vector) = vector else { return Ok(Vec::new()) };
-        tx.closest_passages(&pool, vector).await
-    })?;
-    let calibration = vectors.as_ref().ok().map(|vectors| vectors.calibration);
-    let mut ranking = fusion::rank(pool, matches, closest, calibration, search.favoured_project);
+    let calibration = vectors.as_ref().map(|vectors| vectors.calibration);
+    let judge =
+        Judge { calibration, favoured_project, period: Period::named_in(query, Timestamp::now()) };
+    let scorer = Scorer { tx, keywords: &keywords, vector, judge };
+    let mut ranking = Vec::new();
+    scorer.add(&mut ranking, pool).await?;
+    if mode == Mode::Hybrid {
+        scorer.add_sessions(&mut ranking, filter).await?;
+    } else {
+        for Ranked { parts, .. } in &mut ranking {
+            let (meaning, keywords) =
+                if vector.is_some() { (parts.meaning, 0.0) } else { (0.0, parts.keywords) };
+            *parts = Parts { meaning, keywords, ..Parts::default() };
+        }
+    }
+    fusion::order(&mut ranking);
     let shown: HashSet<_> = shown.iter().collect();
     ranking.retain(|ranked| !shown.contains(&ranked.candidate.id));
     ranking.truncate(limit);
@@ -80,55 +121,46 @@ pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_>) -> Outcome<Vec
     let hit = |rank: Ranked| {
         // A note that was made private or purged a moment ago is missing here.
         let note = notes.next_if(|note| note.id == rank.candidate.id)?;
-        let start_byte =
-            excerpt::best_passage(note.content.as_str(), &keywords, rank.closest_passage);
+        let start_byte = excerpt::best_passage(
+            note.content.as_str(),
+            &keywords,
+            rank.closest.map(|passage| passage.start_byte),
+        );
         Some(Hit { note, rank, start_byte })
     };
     Ok(ranking.into_iter().filter_map(hit).collect())
 }
 
-/// The active team notes of the same project that seem to speak of the same thing.
-pub async fn similar(tx: &Tx, note: &Note, vectors: &Vectors) -> Outcome<Vec<Note>> {
-    let project = Some(note.project.clone());
-    let filter =
-        Filter { project, status: Some(Status::Active), team_only: true, ..Filter::default() };
-    let vector = &vectors.passages[0].vector;
-    let mut pool =
-        nearest(tx, vector, &filter, is_narrow(tx, &filter).await?, MAX_SIMILAR + 1).await?;
-    pool.retain(|candidate| candidate.id != note.id);
-    let mut closest = tx.closest_passages(&pool, vector).await?;
-    closest.retain(|passage| passage.cosine >= vectors.calibration.similar_from);
-    closest.sort_by(|a, b| b.cosine.total_cmp(&a.cosine));
-    load(tx, closest.iter().take(MAX_SIMILAR).map(|passage| &pool[passage.place])).await
-}
-
-async fn is_narrow(tx: &Tx, filter: &Filter) -> Outcome<bool> {
-    Ok(tx.count_up_to(filter, EXACT_UP_TO + 1).await? <= EXACT_UP_TO)
-}
-
-async fn nearest(
-    tx: &Tx,
-    vector: &[f32],
-    filter: &Filter,
-    is_narrow: bool,
-    count: usize,
-) -> Outcome<Vec<Candidate>> {
-    let mut passages = count;
-    while !is_narrow {
-        let mut found = tx.by_vector_index(vector, filter, passages).await?;
-        let gave_up = found.len() < passages;
-        let mut seen = HashSet::new();
-        found.retain(|candidate| seen.insert(candidate.id.clone()));
-        if found.len() >= count {
-            return Ok(found);
+impl Scorer<'_> {
+    /// Adds those that `ranking` lacks.
+    async fn add(&self, ranking: &mut Vec<Ranked>, mut pool: Vec<Candidate>) -> Outcome<()> {
+        let mut seen: HashSet<_> =
+            ranking.iter().map(|ranked| ranked.candidate.id.clone()).collect();
+        pool.retain(|candidate| seen.insert(candidate.id.clone()));
+        if pool.is_empty() {
+            return Ok(());
         }
-        if gave_up {
-            break;
-        }
-        // Long notes took several places each.
-        passages *= 4;
+        let (matches, closest) = tokio::try_join!(self.keywords.score(self.tx, &pool), async {
+            let Some(vector) = self.vector else { return Ok(vec![None; pool.len()]) };
+            self.tx.closest_passages(&pool, vector).await
+        })?;
+        let evidence = pool.into_iter().zip(matches).zip(closest);
+        ranking.extend(
+            evidence
+                .map(|((candidate, found), closest)| self.judge.weigh(candidate, found, closest)),
+        );
+        Ok(())
     }
-    tx.by_vector_exactly(vector, filter, count).await
+
+    async fn add_sessions(&self, ranking: &mut Vec<Ranked>, filter: &Filter) -> Outcome<()> {
+        fusion::order(ranking);
+        let lenders = Lenders::among(ranking);
+        let neighbours = self.tx.neighbours(&lenders.candidates(), filter).await?;
+        self.add(ranking, neighbours.iter().map(|neighbour| neighbour.candidate.clone()).collect())
+            .await?;
+        lenders.lend(&neighbours, ranking);
+        Ok(())
+    }
 }
 
 async fn load(tx: &Tx, candidates: impl Iterator<Item = &Candidate>) -> Outcome<Vec<Note>> {

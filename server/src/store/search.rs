@@ -1,5 +1,6 @@
 //! The statements of a search. Each is shaped, with `LATERAL` and `OFFSET 0`, to have one plan.
 
+use jiff::Timestamp;
 use pgvector::Vector;
 use tokio_postgres::Row;
 
@@ -9,7 +10,9 @@ use super::notes::id;
 use crate::failure::Outcome;
 use crate::note::NoteId;
 
-const CANDIDATE: &str = "n.id, n.version, n.revision, n.project, n.occurred_at";
+const CANDIDATE: &str =
+    "n.id, n.version, n.revision, n.project, n.occurred_at, n.session_id, n.author,
+    n.created_at, octet_length(n.content)";
 
 /// A version of a note that passes the filter.
 #[derive(Clone, Debug)]
@@ -18,7 +21,18 @@ pub struct Candidate {
     pub version: i32,
     pub revision: i32,
     pub project: String,
-    pub occurred_at: jiff::Timestamp,
+    pub occurred_at: Timestamp,
+    pub session_id: String,
+    pub author: String,
+    pub created_at: Timestamp,
+    pub bytes: i32,
+}
+
+/// The note that was written `steps` after candidate `place`, in the same session.
+pub struct Neighbour {
+    pub place: usize,
+    pub steps: i64,
+    pub candidate: Candidate,
 }
 
 /// The first postings of a term in team notes.
@@ -44,9 +58,9 @@ pub struct Posting {
     pub length: i32,
 }
 
-/// The passage of candidate `place` that is closest to the query.
+/// The passage of a note that is closest to the query.
+#[derive(Clone, Copy)]
 pub struct Closest {
-    pub place: usize,
     pub start_byte: usize,
     pub cosine: f32,
 }
@@ -175,11 +189,12 @@ impl Tx {
         Ok(self.rows(sql, &[&ids, &revisions, &terms]).await?.iter().map(posting).collect())
     }
 
+    /// One per candidate, and none for those whose vectors are pending.
     pub async fn closest_passages(
         &self,
         candidates: &[Candidate],
         vector: &[f32],
-    ) -> Outcome<Vec<Closest>> {
+    ) -> Outcome<Vec<Option<Closest>>> {
         let (ids, revisions) = revisions(candidates);
         let mut bindings = Bindings::default();
         let (ids, revisions) = (bindings.add(ids), bindings.add(revisions));
@@ -191,12 +206,53 @@ impl Tx {
                       ORDER BY distance LIMIT 1) p",
             bind_vector(vector, &mut bindings)
         );
-        let closest = |row: &Row| Closest {
-            place: place(row, 0),
-            start_byte: row.get::<_, i32>(1) as usize,
-            cosine: -row.get::<_, f64>(2) as f32,
+        let mut closest = vec![None; candidates.len()];
+        for row in self.rows(&sql, &bindings.values()).await? {
+            let (start_byte, distance): (i32, f64) = (row.get(1), row.get(2));
+            closest[place(&row, 0)] =
+                Some(Closest { start_byte: start_byte as usize, cosine: -distance as f32 });
+        }
+        Ok(closest)
+    }
+
+    /// The two notes on either side of each candidate, where they pass the filter.
+    pub async fn neighbours(
+        &self,
+        candidates: &[&Candidate],
+        filter: &Filter,
+    ) -> Outcome<Vec<Neighbour>> {
+        if candidates.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut bindings = Bindings::default();
+        let sessions =
+            bindings.add(candidates.iter().map(|c| c.session_id.clone()).collect::<Vec<_>>());
+        let authors = bindings.add(candidates.iter().map(|c| c.author.clone()).collect::<Vec<_>>());
+        let times = bindings.add(candidates.iter().map(|c| c.created_at).collect::<Vec<_>>());
+        let standing = Filter { as_of: filter.as_of, ..Filter::default() }.condition(&mut bindings);
+        let side = |comparison, direction, sign| {
+            format!(
+                "(SELECT n.*, {sign} row_number() OVER (ORDER BY n.created_at {direction}) AS steps FROM (
+                      SELECT * FROM notes n WHERE n.tenant = :tenant AND n.session_id = c.session
+                        AND n.author = c.author AND n.created_at {comparison} c.at AND {standing}
+                      ORDER BY n.created_at {direction} LIMIT 2) n)"
+            )
         };
-        Ok(self.rows(&sql, &bindings.values()).await?.iter().map(closest).collect())
+        let sql = format!(
+            "SELECT {CANDIDATE}, c.place, n.steps
+             FROM unnest({sessions}::text[], {authors}::text[], {times}::timestamptz[])
+                  WITH ORDINALITY c (session, author, at, place),
+             LATERAL (SELECT * FROM ({} UNION ALL {}) n WHERE {} OFFSET 0) n",
+            side(">", "ASC", "+"),
+            side("<", "DESC", "-"),
+            filter.condition(&mut bindings)
+        );
+        let neighbour = |row: &Row| Neighbour {
+            place: place(row, 9),
+            steps: row.get("steps"),
+            candidate: candidate(row),
+        };
+        Ok(self.rows(&sql, &bindings.values()).await?.iter().map(neighbour).collect())
     }
 }
 
@@ -220,5 +276,9 @@ fn candidate(row: &Row) -> Candidate {
         revision: row.get(2),
         project: row.get(3),
         occurred_at: row.get(4),
+        session_id: row.get(5),
+        author: row.get(6),
+        created_at: row.get(7),
+        bytes: row.get(8),
     }
 }

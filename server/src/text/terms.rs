@@ -29,8 +29,8 @@ pub struct Terms {
     pub frequencies: BTreeMap<String, i32>,
     /// Words only, so that a literal's many spellings do not make its note seem long.
     pub length: i32,
-    /// The literals as they were written, without their suffixes and segments.
-    pub literals: Vec<String>,
+    /// The terms that name one thing exactly, such as a path, a ticket or an error code.
+    pub identifiers: Vec<String>,
 }
 
 impl Terms {
@@ -56,6 +56,10 @@ impl Terms {
         for token in text.split(|c| is_separator(c) || is_unspaced(c)) {
             let token = token.trim_end_matches(['.', ':', '-', '/']).trim_start_matches(':');
             self.read_literal(token);
+            // `ECONNRESET`, but not an abbreviation such as `HTTPS`.
+            if token.len() > 5 && token.bytes().all(|byte| byte.is_ascii_uppercase()) {
+                self.identifiers.push(bounded(stemmer.stem(&token.to_lowercase()).into()));
+            }
             for word in token.split(|c: char| !is_letter(c)).filter(|word| !word.is_empty()) {
                 self.read_word(word, &stemmer);
             }
@@ -85,7 +89,7 @@ impl Terms {
         for spelling in spellings {
             self.count(format!("={spelling}"));
         }
-        self.literals.push(bounded(format!("={whole}")));
+        self.identifiers.extend(is_identifier(&whole).then(|| bounded(format!("={whole}"))));
     }
 
     fn read_word(&mut self, word: &str, stemmer: &Stemmer) {
@@ -109,12 +113,20 @@ pub fn tag_term(tag: &str) -> String {
     format!("#{}", tag.to_lowercase())
 }
 
-/// Whether a literal is more than a number or words with hyphens, which prose is full of.
-pub fn is_identifier(literal: &str) -> bool {
-    let literal = literal.trim_start_matches('=');
-    let is_prose = |part: &str| !part.is_empty() && part.chars().all(char::is_alphabetic);
-    let is_hyphenated = literal.contains('-') && literal.split('-').all(is_prose);
-    !is_hyphenated && literal.contains(char::is_alphabetic)
+/// Whether a literal is more than what prose is full of: amounts, years, dates and hyphens.
+fn is_identifier(literal: &str) -> bool {
+    let is_word = |part: &str| !part.is_empty() && part.chars().all(char::is_alphabetic);
+    let number = ["st", "nd", "rd", "th", "s", "am", "pm"]
+        .iter()
+        .fold(literal, |rest, ending| rest.trim_end_matches(ending));
+    if number.starts_with(|c: char| c.is_ascii_digit()) && !number.contains(char::is_alphabetic) {
+        let is_code = number
+            .parse()
+            .is_ok_and(|code: u64| code > 1000 && code % 100 != 0 && !(1900..2100).contains(&code));
+        return is_code || number.matches('.').count() > 1;
+    }
+    let is_hyphenated = literal.contains('-') && literal.split('-').all(is_word);
+    !is_hyphenated && !["e.g", "i.e", "a.m", "p.m", "and/or"].contains(&literal)
 }
 
 fn without_accents(text: &str) -> String {
@@ -194,9 +206,13 @@ mod tests {
     }
 
     #[test]
-    fn numbers_and_hyphenated_words_are_not_identifiers() {
-        let kinds = ["=proj-1234", "=-rf", "=c++", "=well-known", "=2026"].map(is_identifier);
-        assert_eq!(kinds, [true, true, true, false, false]);
+    fn identifiers_are_told_from_prose() {
+        let named = Terms::of("PROJ-1234 -rf C++ ECONNRESET 1045 10.0.0.7 getUser").identifiers;
+        assert_eq!(named.join(" "), "=proj-1234 =-rf =c++ econnreset =1045 =10.0.0.7 =getuser");
+        assert_eq!(
+            Terms::of("well-known HTTPS, e.g. 5000 on 8th May 2026-03-01 or in 2026").identifiers,
+            [""; 0]
+        );
     }
 
     proptest! {

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use strum::VariantNames;
 
 use super::params::{Arguments, Kind, optional};
 use super::wire::{self, CURSOR};
@@ -12,7 +13,7 @@ use crate::call::Call;
 use crate::failure::{Notice, Outcome};
 use crate::memory::scope::{self, Whereabouts};
 use crate::note::NoteId;
-use crate::recall::{self, Hit, Search};
+use crate::recall::{self, Hit, Mode, Ranked, Search};
 use crate::store::Tx;
 use crate::store::events::RecallKey;
 use crate::store::filter::Filter;
@@ -47,6 +48,12 @@ pub const QUERY: Tool = Tool {
         optional("needs_review", Kind::Flag, "If true, only notes that await review."),
         optional("limit", Kind::Count(100), "Default 10, at most 100."),
         CURSOR,
+        optional(
+            "mode",
+            Kind::Choice(Mode::VARIANTS),
+            "Default hybrid. The others rank by that signal alone.",
+        ),
+        optional("explain", Kind::Flag, "Adds the parts of each score."),
     ],
     run: |call, arguments| Box::pin(query(call, arguments)),
 };
@@ -67,6 +74,8 @@ struct Query {
     needs_review: bool,
     limit: Option<usize>,
     cursor: Option<String>,
+    mode: Mode,
+    explain: bool,
 }
 
 async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
@@ -129,11 +138,18 @@ async fn search(
     let hits = recall::search(
         call,
         tx,
-        Search { query, filter, favoured_project, shown: &shown, limit: limit + 1 },
+        Search {
+            query,
+            mode: request.mode,
+            filter,
+            favoured_project,
+            shown: &shown,
+            limit: limit + 1,
+        },
     )
     .await?;
 
-    let page = wire::page(hits.iter().map(result), limit);
+    let page = wire::page(hits.iter().map(|hit| result(hit, request.explain)), limit);
     let (hits, rest) = hits.split_at(page.len());
     let ids: Vec<_> = hits.iter().map(|hit| hit.note.id.clone()).collect();
     let recalled: Vec<_> =
@@ -151,11 +167,26 @@ async fn search(
     Ok((wire::list("results", page, next), ids))
 }
 
-fn result(hit: &Hit) -> Value {
+fn result(hit: &Hit, explain: bool) -> Value {
     let mut result = wire::listed(&hit.note, hit.start_byte);
-    result["score"] = ((hit.rank.score * 1e4).round() / 1e4).into();
+    result["score"] = rounded(hit.rank.score());
     if hit.rank.is_weak {
         result["weak"] = true.into();
     }
+    if explain {
+        result["explanation"] = explanation(&hit.rank);
+    }
     result
+}
+
+fn explanation(Ranked { parts, closest, terms, .. }: &Ranked) -> Value {
+    let mut parts = json!(parts);
+    for part in parts.as_object_mut().into_iter().flat_map(|parts| parts.values_mut()) {
+        *part = rounded(part.as_f64().unwrap_or_default());
+    }
+    json!({ "parts": parts, "cosine": closest.map(|passage| rounded(passage.cosine.into())), "terms": terms })
+}
+
+fn rounded(number: f64) -> Value {
+    ((number * 1e4).round() / 1e4).into()
 }

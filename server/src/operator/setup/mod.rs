@@ -42,10 +42,18 @@ pub struct Setup {
     /// List the changes, and make none
     #[arg(long)]
     pub dry_run: bool,
+    /// Set by `reembed`, which goes on to replace the vectors.
+    #[arg(skip)]
+    pub changes_model: bool,
 }
 
 impl Setup {
     pub async fn run(self, output: Output) -> Result<()> {
+        let next = "This is a team server. Let someone in with `agent-memory member add NAME --role ROLE --key FILE`.";
+        super::conclude(&self.install(output).await?, output, next)
+    }
+
+    pub async fn install(self, output: Output) -> Result<Installer> {
         let superuser: Option<Login> = self.database_url.as_deref().map(str::parse).transpose()?;
         let team = self.plan(superuser.as_ref())?;
         // What can be refused is refused before the first change.
@@ -53,7 +61,10 @@ impl Setup {
             Some(login) => Some(database::connect(login).await?),
             None => None,
         };
-        model::check_choice(&team, self.model_dir.as_deref()).await?;
+        model::check_folder(&team.site()?, self.model_dir.as_deref())?;
+        if self.model.is_some() && !self.changes_model {
+            model::check_pinned(&team.site()?).await?;
+        }
 
         let mut installer = Installer::new(self.dry_run, Some(output));
         files::provide_programs(&mut installer, &team)?;
@@ -68,11 +79,7 @@ impl Setup {
         units::provide(&mut installer, &team)?;
         model.context("all but the model is in place; run setup again, or give --model-dir")?;
 
-        let next = format!(
-            "This is a team server. Add a member with `agent-memory member add NAME --role {} --key FILE`.",
-            team.roles.last().map_or("ROLE", |role| role.name.as_str())
-        );
-        super::conclude(&installer, output, &next)
+        Ok(installer)
     }
 
     /// What is installed, with the options laid over it.

@@ -9,16 +9,16 @@ use anyhow::{Result, ensure};
 
 use crate::local;
 use crate::operator::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
-use crate::operator::team::Team;
 use crate::site::Site;
 use crate::store::admin::Admin;
 
-/// Refuses a folder without the model, and a model that the stored vectors are not from.
-pub async fn check_choice(team: &Team, offered: Option<&Path>) -> Result<()> {
-    let site = team.site()?;
-    if let Some(folder) = offered {
-        site.model.files().into_iter().try_for_each(|file| files::read(folder, file).map(drop))?;
-    }
+pub fn check_folder(site: &Site, offered: Option<&Path>) -> Result<()> {
+    let Some(folder) = offered else { return Ok(()) };
+    site.model.files().into_iter().try_for_each(|file| files::read(folder, file).map(drop))
+}
+
+/// Refuses a model that the stored vectors are not from.
+pub async fn check_pinned(site: &Site) -> Result<()> {
     let pinned = async { Admin::connect(&site.owner_login()?).await?.pinned_model().await };
     if let Ok(pinned) = pinned.await {
         ensure!(

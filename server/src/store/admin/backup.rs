@@ -5,7 +5,8 @@ use anyhow::{Result, ensure};
 use postgres_protocol::escape::escape_identifier;
 use tokio_postgres::{GenericClient, IsolationLevel};
 
-use super::{Admin, index_passages};
+use super::Admin;
+use super::vectors::index_passages;
 use crate::store::migrations;
 
 /// No tenant is granted its use.

@@ -6,6 +6,7 @@ pub mod events;
 mod inspection;
 pub mod purge;
 mod tenants;
+mod vectors;
 
 use agent_memory_models::protocol::ModelInfo;
 use anyhow::{Context, Result, ensure};
@@ -34,29 +35,12 @@ impl Admin {
         let tx = self.client.transaction().await?;
         let found = migrations::apply(&tx, migrations::VERSION).await?;
         if tx.query_opt("SELECT FROM models WHERE is_current", &[]).await?.is_none() {
-            pin(&tx, model).await?;
+            vectors::pin(&tx, model).await?;
         }
         tx.batch_execute("CALL create_partitions()").await?;
         tx.commit().await?;
         Ok(found)
     }
-}
-
-/// Makes `model` the one that vectors come from, with an index of its own.
-async fn pin(client: &impl GenericClient, model: &ModelInfo) -> Result<()> {
-    let sql =
-        "INSERT INTO models SELECT coalesce(max(id), 0) + 1, $1, $2, true FROM models RETURNING id";
-    let dimension = i32::try_from(model.dimension)?;
-    let id: i16 = client.query_one(sql, &[&model.identity, &dimension]).await?.get(0);
-    index_passages(client, id, dimension).await
-}
-
-async fn index_passages(client: &impl GenericClient, id: i16, dimension: i32) -> Result<()> {
-    let index = format!(
-        "CREATE INDEX passages_of_model_{id} ON passages
-         USING hnsw ((embedding::halfvec({dimension})) halfvec_ip_ops) WHERE model = {id}"
-    );
-    Ok(client.batch_execute(&index).await?)
 }
 
 /// Creates or updates a login role in this installation's group.

@@ -1,0 +1,57 @@
+//! Lets the best hits lend score to the notes that were written around them. The note that answers
+//! a question often lacks its words, because the note before it had them.
+
+use std::collections::HashMap;
+
+use super::fusion::Ranked;
+use crate::caller::UNNAMED_SESSION;
+use crate::note::NoteId;
+use crate::store::search::{Candidate, Neighbour};
+
+const LENDERS: usize = 15;
+/// The share of a hit's lead that goes to every note of its session.
+const SAME_SESSION: f64 = 0.4;
+
+/// The best hits, each with its lead over the first hit that is not among them.
+pub struct Lenders(Vec<(Candidate, f64)>);
+
+impl Lenders {
+    /// Only a session that its writer named says that its notes belong together.
+    pub fn among(ranking: &[Ranked]) -> Self {
+        // The bonus for an identifier is its note's alone.
+        let worth = |ranked: &Ranked| ranked.score() - ranked.parts.exact;
+        let best = &ranking[..ranking.len().min(LENDERS)];
+        let floor = best.iter().map(worth).fold(f64::INFINITY, f64::min);
+        let named =
+            best.iter().filter(|ranked| !ranked.candidate.session_id.starts_with(UNNAMED_SESSION));
+        Self(named.map(|ranked| (ranked.candidate.clone(), worth(ranked) - floor)).collect())
+    }
+
+    pub fn candidates(&self) -> Vec<&Candidate> {
+        self.0.iter().map(|(candidate, _)| candidate).collect()
+    }
+
+    pub fn lend(&self, neighbours: &[Neighbour], ranking: &mut [Ranked]) {
+        let mut loans: HashMap<&NoteId, f64> = HashMap::new();
+        for Neighbour { place, steps, candidate } in neighbours {
+            *loans.entry(&candidate.id).or_default() += share(*steps) * self.0[*place].1;
+        }
+        for Ranked { candidate, parts, .. } in ranking {
+            let of_its_session = self.0.iter().filter(|(lender, _)| {
+                (&lender.session_id, &lender.author) == (&candidate.session_id, &candidate.author)
+            });
+            let best_lead = of_its_session.map(|(_, lead)| *lead).fold(0.0, f64::max);
+            parts.session = SAME_SESSION * best_lead + loans.get(&candidate.id).unwrap_or(&0.0);
+        }
+    }
+}
+
+/// The share of a hit's lead that goes to the note so many steps after it.
+fn share(steps: i64) -> f64 {
+    match steps {
+        1 => 0.4,
+        -1 => 0.3,
+        2 => 0.25,
+        _ => 0.15,
+    }
+}

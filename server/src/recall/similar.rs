@@ -1,0 +1,32 @@
+//! The notes that a new one may replace.
+
+use super::load;
+use super::nearest::Nearest;
+use crate::embedding::Vectors;
+use crate::failure::Outcome;
+use crate::note::{Note, Status};
+use crate::store::Tx;
+use crate::store::filter::Filter;
+
+const MAX_SIMILAR: usize = 3;
+
+/// The active team notes of the same project that seem to speak of the same thing.
+pub async fn to(tx: &Tx, note: &Note, vectors: &Vectors) -> Outcome<Vec<Note>> {
+    let project = Some(note.project.clone());
+    let filter =
+        Filter { project, status: Some(Status::Active), team_only: true, ..Filter::default() };
+    let vector = &vectors.passages[0].vector;
+    let mut pool = Nearest::plan(tx, &filter).await?.find(tx, vector, MAX_SIMILAR + 1).await?;
+    pool.retain(|candidate| candidate.id != note.id);
+    let cosines = tx
+        .closest_passages(&pool, vector)
+        .await?
+        .into_iter()
+        .map(|passage| passage.map_or(0.0, |p| p.cosine));
+    let mut close: Vec<_> = cosines
+        .zip(&pool)
+        .filter(|(cosine, _)| *cosine >= vectors.calibration.similar_from)
+        .collect();
+    close.sort_by(|a, b| b.0.total_cmp(&a.0));
+    load(tx, close.into_iter().take(MAX_SIMILAR).map(|(_, candidate)| candidate)).await
+}

@@ -1,0 +1,64 @@
+//! Which model the vectors come from, and the way to another.
+
+use agent_memory_models::protocol::ModelInfo;
+use anyhow::Result;
+use tokio_postgres::GenericClient;
+
+use super::Admin;
+
+impl Admin {
+    /// Pins `model`, and queues every revision that lacks its vectors. Gives the backlog's length.
+    pub async fn queue_for(&mut self, model: &ModelInfo) -> Result<i64> {
+        let tx = self.client.transaction().await?;
+        let id = pin(&tx, model).await?;
+        // The row lock waits for a note that is being made private.
+        let queue = "INSERT INTO backlog SELECT tenant, id, revision, private_to FROM notes n
+                     WHERE version = revision AND NOT EXISTS (
+                         SELECT FROM passages p
+                         WHERE (p.tenant, p.note, p.revision, p.model) = (n.tenant, n.id, n.revision, $1))
+                     FOR SHARE OF n ON CONFLICT DO NOTHING";
+        tx.execute(queue, &[&id]).await?;
+        tx.commit().await?;
+        self.backlog_length().await
+    }
+
+    pub async fn drop_other_models(&mut self) -> Result<()> {
+        let tx = self.client.transaction().await?;
+        for row in tx.query("DELETE FROM models WHERE NOT is_current RETURNING id", &[]).await? {
+            let id: i16 = row.get(0);
+            tx.batch_execute(&format!(
+                "DELETE FROM passages WHERE model = {id}; DROP INDEX passages_of_model_{id}"
+            ))
+            .await?;
+        }
+        Ok(tx.commit().await?)
+    }
+}
+
+/// Makes `model` the one that vectors come from, with an index of its own. Gives its id.
+pub(super) async fn pin(client: &impl GenericClient, model: &ModelInfo) -> Result<i16> {
+    let (identity, dimension) = (&model.identity, i32::try_from(model.dimension)?);
+    client
+        .execute("UPDATE models SET is_current = false WHERE identity <> $1", &[identity])
+        .await?;
+    let known = "UPDATE models SET is_current = true WHERE identity = $1 RETURNING id";
+    if let Some(row) = client.query_opt(known, &[identity]).await? {
+        return Ok(row.get(0));
+    }
+    let sql =
+        "INSERT INTO models SELECT coalesce(max(id), 0) + 1, $1, $2, true FROM models RETURNING id";
+    let id = client.query_one(sql, &[identity, &dimension]).await?.get(0);
+    index_passages(client, id, dimension).await.map(|()| id)
+}
+
+pub(super) async fn index_passages(
+    client: &impl GenericClient,
+    id: i16,
+    dimension: i32,
+) -> Result<()> {
+    let index = format!(
+        "CREATE INDEX passages_of_model_{id} ON passages
+         USING hnsw ((embedding::halfvec({dimension})) halfvec_ip_ops) WHERE model = {id}"
+    );
+    Ok(client.batch_execute(&index).await?)
+}

@@ -1,0 +1,25 @@
+//! Benchmarks that drive the release binary over MCP, as a tenant. `scripts/bench` runs them, and
+//! `docs/benchmarks.md` has the method and the figures.
+
+mod data;
+mod peer;
+mod quality;
+mod scale;
+mod speed;
+mod store;
+mod timing;
+
+use std::path::Path;
+
+fn main() {
+    let arguments: Vec<_> =
+        std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["quality", data] => quality::run(Path::new(data), "e5-small-v2"),
+        ["quality", data, model] => quality::run(Path::new(data), model),
+        ["speed", data] => speed::run(Path::new(data)),
+        ["start", data] => speed::start(Path::new(data)),
+        ["scale", data] => scale::run(Path::new(data)),
+        _ => panic!("usage: scripts/bench quality|speed|start|scale DATA-FOLDER [MODEL]"),
+    }
+}

@@ -1,0 +1,152 @@
+//! How fast, and how small, at 1,000 notes, beside the peer.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fs, thread};
+
+use agent_memory_tests::{Database, Mcp, Run, Team, each};
+use serde_json::json;
+
+use crate::data;
+use crate::peer::{self, Peer};
+use crate::store::Store;
+use crate::timing::{compare, contest, median, time};
+
+pub fn run(folder: &Path) {
+    let (sentences, questions) = (data::aws_sentences(folder), data::aws_questions(folder));
+    let (store, mut peer) = (Store::empty("speed", "e5-small-v2"), Peer::empty());
+    let mut client = store.mcp();
+    let [ours, theirs] = contest(
+        &sentences[..1000],
+        [&mut |note| drop(client.add(note)), &mut |note| peer.add(note)],
+    );
+    compare("Store", ours, peer::NAME, theirs);
+    let asked = [&questions[..]; 6].concat();
+    let [ours, theirs] =
+        contest(&asked, [&mut |query| search(&mut client, query), &mut |query| peer.search(query)]);
+    compare("Search", ours, peer::NAME, theirs);
+    println!(
+        "Resident memory: {:.1} MB; {} has {:.0} MB",
+        resident(client.process_id()),
+        peer::NAME,
+        resident(peer.process_id())
+    );
+    println!(
+        "The tools' list: {} bytes",
+        client.request("tools/list", json!({}))["result"].to_string().len()
+    );
+    drop(peer);
+
+    let mut lone =
+        || median(asked.iter().map(|query| time(|| search(&mut client, query))).collect());
+    let quiet = lone();
+    let is_done = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut importer = store.mcp();
+            sentences[1000..]
+                .iter()
+                .take_while(|_| !is_done.load(Ordering::Relaxed))
+                .for_each(|note| drop(importer.add(note)));
+        });
+        compare("Search during an import", lone(), "a quiet store", quiet);
+        is_done.store(true, Ordering::Relaxed);
+    });
+    // A note of this length is left to the worker.
+    sentences[20_000..26_000].chunks(300).for_each(|part| drop(store.mcp().add(&part.join(" "))));
+    compare("Search during a backfill", lone(), "a quiet store", quiet);
+    assert_ne!(store.mcp().call("healthcheck", json!({}))["pending_embeddings"], 0);
+    crowd(&store, &sentences[30_000..31_000], &questions);
+}
+
+/// Fifty clients write and search in turn. A failure, or a result without vectors, is an error.
+fn crowd(store: &Store, notes: &[String], questions: &[String]) {
+    let work = |notes: &[String]| {
+        let mut client = store.mcp();
+        let calls = notes.iter().zip(questions).flat_map(|(note, query)| {
+            [
+                ("add_memory", json!({ "content": note })),
+                ("query_memories", json!({ "query": query })),
+            ]
+        });
+        let has_vectors = |result: serde_json::Value| {
+            result.get("warnings").is_none_or(|list| each(list, "code") == ["SECRET_MASKED"])
+        };
+        calls
+            .filter(|(tool, arguments)| {
+                !client.attempt(tool, arguments.clone()).is_ok_and(has_vectors)
+            })
+            .count()
+    };
+    let mut errors = 0;
+    let took = time(|| {
+        thread::scope(|scope| {
+            let clients: Vec<_> =
+                notes.chunks(notes.len() / 50).map(|notes| scope.spawn(|| work(notes))).collect();
+            errors = clients.into_iter().map(|client| client.join().unwrap()).sum();
+        })
+    });
+    println!(
+        "50 clients: {errors} errors in {} calls, {:.0} calls a second",
+        2 * notes.len(),
+        2000.0 * notes.len() as f64 / took
+    );
+}
+
+/// From spawning ssh over a warm connection to the first search result.
+pub fn start(folder: &Path) {
+    let (notes, query) = (&data::aws_sentences(folder)[..1000], &data::aws_questions(folder)[0]);
+    let mut peer = Peer::empty();
+    notes.iter().for_each(|note| peer.add(note));
+    let greeting =
+        json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": Mcp::greeting() });
+    let requests = format!(
+        "{greeting}\n{}\n",
+        Mcp::line(1, "query_memories", json!({ "query": query, "limit": 5 }))
+    );
+    // Timed inside the host, so that entering it does not count.
+    let script = r#"mapfile -t requests
+        for round in $(seq 10); do
+            began=${EPOCHREALTIME/.}
+            coproc ssh -T -S /run/master dev1@localhost 'mcp agent-memory'
+            for request in "${requests[@]}"; do echo "$request" >&${COPROC[1]}; reply=$(head -n 1 <&${COPROC[0]}); done
+            echo $((${EPOCHREALTIME/.} - began))
+            [[ $reply == *score* && $reply != *warnings* ]]
+            exec {COPROC[1]}>&-; wait
+        done"#;
+    for (database, what) in [
+        (Database::Timescale, "Start over ssh"),
+        (Database::Container, "Start over ssh, through the container"),
+    ] {
+        let team = Team::start(database);
+        let mut client = team.ssh("dev1");
+        notes.iter().for_each(|note| drop(client.add(note)));
+        team.run("ssh -fN -M -S /run/master dev1@localhost > /dev/null 2>&1").ok();
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        for _ in 0..5 {
+            ours.extend(
+                team.command("root", script)
+                    .run_with(&requests)
+                    .ok()
+                    .lines()
+                    .map(|micros| micros.parse::<f64>().unwrap() / 1000.0),
+            );
+            theirs.push(peer.start_time(query));
+        }
+        compare(what, median(ours), &format!("{}'s local start", peer::NAME), median(theirs));
+    }
+}
+
+pub fn search(client: &mut Mcp, query: &str) {
+    let result = client.call("query_memories", json!({ "query": query, "limit": 5 }));
+    assert!(result["warnings"].is_null() && result["results"][4].is_object(), "{result}");
+}
+
+/// In megabytes.
+fn resident(process: u32) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let kibibytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok()
+    });
+    kibibytes.unwrap() * 1024.0 / 1e6
+}

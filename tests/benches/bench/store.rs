@@ -1,0 +1,78 @@
+//! A private store on this machine, in `target/tmp/bench`.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{fs, thread};
+
+use agent_memory_tests::{Mcp, Ran, Run, target_folder};
+use serde_json::Value;
+
+pub struct Store(pub PathBuf);
+
+impl Store {
+    pub fn empty(name: &str, model: &str) -> Self {
+        let folder = target_folder().join("tmp/bench").join(name);
+        Self(folder.clone()).cli(&["stop"]).ok();
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join("agent-memory.toml"), format!("model = {model:?}")).unwrap();
+        Self::kept(name)
+    }
+
+    /// With the notes of an earlier run.
+    pub fn kept(name: &str) -> Self {
+        let store = Self(target_folder().join("tmp/bench").join(name));
+        store.cli(&["status", "--wait"]).says("healthy");
+        store
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(target_folder().join("release/agent-memory"));
+        command.arg(format!("--local={}", self.0.display()));
+        command
+    }
+
+    pub fn cli(&self, arguments: &[&str]) -> Ran {
+        self.command().args(arguments).run()
+    }
+
+    pub fn mcp(&self) -> Mcp {
+        Mcp::open(self.command())
+    }
+
+    /// Through several clients at once, so not in order.
+    pub fn load(&self, notes: &[Value]) {
+        thread::scope(|scope| {
+            for part in notes.chunks(notes.len().div_ceil(3).max(1)) {
+                let mut client = self.mcp();
+                scope.spawn(move || {
+                    part.iter().for_each(|note| drop(client.add_with(note.clone())))
+                });
+            }
+        });
+        self.cli(&["status", "--wait"]).ok();
+    }
+
+    /// The folder of its sockets, as PostgreSQL records it.
+    pub fn sockets(&self) -> PathBuf {
+        let record = fs::read_to_string(self.0.join("postgres/postmaster.pid")).unwrap();
+        PathBuf::from(record.lines().nth(4).unwrap()).parent().unwrap().into()
+    }
+
+    /// As the superuser.
+    pub fn sql(&self, sql: &str) -> String {
+        let password =
+            fs::read_to_string(self.0.join("operator-secrets/postgres.password")).unwrap();
+        let mut psql = Command::new("psql");
+        psql.env("PGPASSWORD", password)
+            .env("PGOPTIONS", "--search_path=memory,public")
+            .env("PGHOST", self.sockets().join("db"));
+        psql.args(["-XqAt", "-vON_ERROR_STOP=1", "-Upostgres"]).run_with(sql).ok()
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.cli(&["stop"]);
+    }
+}

@@ -1,0 +1,34 @@
+//! Timing calls, and printing figures.
+
+use std::time::Instant;
+
+/// In milliseconds.
+pub fn time<T>(work: impl FnOnce() -> T) -> f64 {
+    let began = Instant::now();
+    work();
+    began.elapsed().as_secs_f64() * 1000.0
+}
+
+pub fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+/// The median time of each contestant. They take turns at every item, so that a noisy moment hits
+/// all alike.
+pub fn contest<T, const N: usize>(
+    items: &[T],
+    mut contestants: [&mut dyn FnMut(&T); N],
+) -> [f64; N] {
+    let mut times = [const { Vec::new() }; N];
+    for item in items {
+        for (contestant, times) in contestants.iter_mut().zip(&mut times) {
+            times.push(time(|| contestant(item)));
+        }
+    }
+    times.map(median)
+}
+
+pub fn compare(what: &str, ours: f64, other: &str, theirs: f64) {
+    println!("{what}: {ours:.1} ms, {:.3} of {other} ({theirs:.1} ms)", ours / theirs);
+}
