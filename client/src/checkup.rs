@@ -25,7 +25,8 @@ pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
             }
         }
         Err(error) => {
-            let fix = "check the alias and its key, and that an operator ran `agent-memory member add` with that key";
+            let fix = "have an operator run `agent-memory member add` with this alias's key. Then run \
+                       `ssh -O exit ALIAS`, since ssh may have opened a connection with another of your keys";
             report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
         }
     }

@@ -52,7 +52,7 @@ pub static MODELS: [Model; 2] = [
         calibration: Calibration {
             scale: 7.0,
             similar_from: 0.91,
-            weak_below: 0.815,
+            weak_below: 0.82,
             keyword_share: 0.1,
         },
     },

@@ -21,13 +21,6 @@ static IMAGE: LazyLock<PathBuf> = LazyLock::new(|| {
     image
 });
 
-static MODEL: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = files::folder(&target_folder().join("tmp/models"), catalog::DEFAULT);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(files::download(catalog::DEFAULT, &folder, |_, _| {})).unwrap();
-    folder
-});
-
 /// It sees the binaries in `/share/bin` and the model in `/share/models`, and nothing else of ours.
 pub struct Host {
     supervisor: Child,
@@ -89,16 +82,24 @@ impl Host {
                 &format!("bin/{name}"),
             );
         }
-        for file in catalog::DEFAULT.files() {
-            host.share(
-                &MODEL.join(file.name),
-                &format!("models/{}/{}", catalog::DEFAULT.name, file.name),
-            );
-        }
+        host.share_model(catalog::DEFAULT.name);
         eventually("the host is up", || {
             host.run("systemctl is-active multi-user.target").code == Some(0)
         });
         host
+    }
+
+    pub fn share_model(&self, name: &str) {
+        let model = catalog::find(name).unwrap();
+        let folder = files::folder(&target_folder().join("tmp/models"), model);
+        if !model.files().iter().all(|file| folder.join(file.name).exists()) {
+            let runtime =
+                tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            runtime.block_on(files::download(model, &folder, |_, _| {})).unwrap();
+        }
+        model.files().iter().for_each(|file| {
+            self.share(&folder.join(file.name), &format!("models/{name}/{}", file.name))
+        });
     }
 
     /// Shows a file of this machine as `/share/NAME`. The host must not write into it.

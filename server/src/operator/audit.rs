@@ -3,7 +3,7 @@
 use std::num::NonZero;
 
 use agent_memory_client::terminal::{self, Output};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 use jiff::civil::Time;
@@ -55,7 +55,11 @@ impl Audit {
             until: self.until,
             limit: self.limit,
         };
-        let records = installation.admin().await?.audit(filter).await?;
+        let admin = installation.admin().await?;
+        if let Some(tenant) = &self.tenant {
+            ensure!(admin.has_tenant(tenant).await?, "there is no tenant {tenant}");
+        }
+        let records = admin.audit(filter).await?;
         let columns = ["at", "user", "tenant", "door", "address", "tool", "status", "affected"];
         Ok(output.show(&json!({ "records": records }), || terminal::table(&records, &columns))?)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use agent_memory_client::terminal::{self, Output, Progress};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
@@ -44,6 +44,9 @@ impl Backup {
         let folder = folder(installation);
         let file = match self.path.as_ref().unwrap_or(&folder) {
             path if path.is_dir() || *path == folder => dated_file(path),
+            path if path.to_string_lossy().ends_with('/') => {
+                bail!("there is no folder {}", path.display())
+            }
             path => std::path::absolute(path)?,
         };
         save(installation, &mut installation.admin().await?, &file).await?;
@@ -100,6 +103,11 @@ impl Restore {
         let unreachable =
             tenants.iter().filter(|(tenant, notes)| *notes > 0 && !reachable.contains(tenant));
         let mut advice: Vec<_> = unreachable.map(|(tenant, _)| format!("nobody can reach the notes of {tenant} until `agent-memory tenant add {tenant}=GROUP`")).collect();
+        let revived = admin.purged_but_present().await?.join(" ");
+        advice.extend(
+            (!revived.is_empty())
+                .then(|| format!("these notes had been purged, in whole or in part: {revived}")),
+        );
         let pinned = admin.pinned_model().await?;
         if !pinned.is(&installation.site.model.info()) {
             advice.push(format!(

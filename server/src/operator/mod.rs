@@ -79,6 +79,15 @@ impl OperatorCommand {
             );
             umask(Mode::from_bits_truncate(0o022));
         }
+        if let (Some(local), Self::Backup(_) | Self::Audit(_) | Self::Purge(_) | Self::Prune) =
+            (&local, &self)
+        {
+            ensure!(
+                local.site.layout.key_dir().exists(),
+                "there is no store in {}",
+                local.root().display()
+            );
+        }
         let is_team = local.is_none();
         let installation = || Installation::find(local);
         match self {

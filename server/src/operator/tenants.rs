@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use mcp_platform::services::Role;
 use serde_json::json;
 
-use super::setup::Setup;
+use super::setup::{Setup, files};
 use super::{Installation, team};
 use crate::caller::Tenant;
 use crate::memory::places;
@@ -20,6 +20,8 @@ pub enum TenantCommand {
         #[arg(value_name = "ROLE=GROUP", value_parser = team::parse_role)]
         role: Role,
     },
+    /// Take away a tenant that has no members. Its notes stay, and `tenant add` brings them back
+    Remove { role: Tenant },
     /// List the tenants in order of precedence
     List,
     /// Show the route map, or change one route
@@ -55,6 +57,18 @@ impl TenantCommand {
                     tenants.push(role);
                 }
                 Setup { tenants, ..Setup::default() }.run(output).await
+            }
+            Self::Remove { role } => {
+                installation.team().context("a private store has one tenant")?.role(Some(&role))?;
+                let mut installer = Setup { without: Some(role.clone()), ..Setup::default() }
+                    .install(output)
+                    .await?;
+                files::withdraw_roles(&mut installer, |tenant| *tenant == role)?;
+                super::conclude(
+                    &installer,
+                    output,
+                    &format!("{role} is closed, and its notes stay."),
+                )
             }
             Self::List => list(installation, output).await,
             Self::Route(change) => change.run(installation, output).await,

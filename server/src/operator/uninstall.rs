@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use agent_memory_client::terminal::{self, Output};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::installer::Installer;
 use super::members::sessions;
-use super::setup::files::{LINK, PROGRAMS};
+use super::setup::files::{self, LINK, PROGRAMS};
 use super::setup::{access, units};
+use super::stack;
 use super::team::{COPIED_PROGRAMS, DATA, Team};
-use crate::site::{Layout, STDIO_ACCOUNT, TEAM_MODELS, password_file};
+use crate::site::{Layout, STDIO_ACCOUNT, Site, TEAM_MODELS};
 
 #[derive(Args)]
 pub struct Uninstall {
@@ -28,59 +29,57 @@ pub struct Uninstall {
 
 impl Uninstall {
     pub(super) fn run(self, output: Output) -> Result<()> {
-        let (team, mut installer) =
-            (Team::installed()?, Installer::new(self.dry_run, Some(output)));
+        let mut installer = Installer::new(self.dry_run, Some(output));
+        ensure!(Layout::team().settings_file().exists(), "agent-memory is not set up on this host");
         if self.delete_data && !self.yes && !self.dry_run {
             terminal::confirm("This deletes every note, for good.")?;
         }
-        units::withdraw(&mut installer, &team)?;
-        if let Some(stack) = &team.stack {
-            stack.withdraw(&mut installer)?;
-        }
-        let has_other_services = access::withdraw(&mut installer, &team)?;
-        if installer.will("end the members' sessions") {
-            sessions::end(None)?;
-        }
-        if !has_other_services {
-            installer.membership(STDIO_ACCOUNT, "docker", false)?;
-        }
-        for name in
-            [LINK].iter().chain(&PROGRAMS[..if has_other_services { 1 } else { PROGRAMS.len() }])
-        {
-            installer.remove(Path::new(COPIED_PROGRAMS).join(name))?;
+        let mut outcome = String::new();
+        if super::is_team_server() {
+            let team = Team::installed()?;
+            withdraw(&mut installer, &team)?;
+            let tenants: String = team
+                .roles
+                .iter()
+                .map(|role| format!(" --tenant {}={}", role.name, role.group))
+                .collect();
+            outcome = format!("The notes stay. `agent-memory setup{tenants}` brings them back.");
         }
         if self.delete_data {
-            delete_data(&mut installer, &team)?;
-            return super::conclude(
-                &installer,
-                output,
-                "The server and its data are gone. Accounts, groups and backups stay.",
-            );
+            delete_data(&mut installer)?;
+            outcome = "The server is gone. Accounts, groups and backups stay.".into();
         }
-        let tenants: String = team
-            .roles
-            .iter()
-            .map(|role| format!(" --tenant {}={}", role.name, role.group))
-            .collect();
-        super::conclude(
-            &installer,
-            output,
-            &format!("The notes stay. `agent-memory setup{tenants}` brings them back."),
-        )
+        super::conclude(&installer, output, &outcome)
     }
 }
 
-fn delete_data(installer: &mut Installer, team: &Team) -> Result<()> {
-    let (layout, data) = (Layout::team(), Path::new(DATA));
-    if team.stack.is_none() {
-        let database = team.site()?.database;
+fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
+    units::withdraw(installer, team)?;
+    if let Some(stack) = &team.stack {
+        stack.withdraw(installer)?;
+    }
+    let has_other_services = access::withdraw(installer, team)?;
+    if installer.will("end the members' sessions") {
+        sessions::end(None)?;
+    }
+    if !has_other_services {
+        installer.membership(STDIO_ACCOUNT, "docker", false)?;
+    }
+    let programs = if has_other_services { &PROGRAMS[..1] } else { &PROGRAMS };
+    programs
+        .iter()
+        .chain(&[LINK])
+        .try_for_each(|name| installer.remove(Path::new(COPIED_PROGRAMS).join(name)))
+}
+
+fn delete_data(installer: &mut Installer) -> Result<()> {
+    let (layout, data, database) =
+        (Layout::team(), Path::new(DATA), Site::team()?.database.to_string());
+    if database != stack::database_address().to_string() {
         installer.advice.push(format!("the notes are in a database of your own ({database}); to delete them, run `DROP SCHEMA memory CASCADE` there"));
     }
-    for role in &team.roles {
-        installer.remove(layout.key_file(&role.name))?;
-        installer.remove(password_file(&layout.stdio_passwords(), &role.name))?;
-    }
-    let secrets = [layout.worker_passwords(), layout.operator_passwords(), layout.settings_file()];
+    files::withdraw_roles(installer, |_| true)?;
     let stores = [data.join("postgres"), data.join("sockets"), TEAM_MODELS.into()];
-    secrets.iter().chain(&stores).try_for_each(|path| installer.remove(path))
+    let secrets = [layout.worker_passwords(), layout.operator_passwords(), layout.settings_file()];
+    stores.iter().chain(&secrets).try_for_each(|path| installer.remove(path))
 }

@@ -20,23 +20,21 @@ pub struct Pending {
     pub content: String,
 }
 
+pub(super) const INSERT_POSTINGS: &str = "
+    INSERT INTO postings (tenant, term, frequency, note, revision, length, private_to)
+    SELECT :tenant, term, frequency, $3, $4, $5, $6 FROM unnest($1::text[], $2::int[]) t (term, frequency)";
+
+/// The terms, with the empty one that every revision has, and their frequencies.
+pub(super) fn postings_of(terms: &Terms) -> (Vec<&str>, Vec<i32>) {
+    terms.frequencies.iter().map(|(term, count)| (term.as_str(), *count)).chain([("", 1)]).unzip()
+}
+
 impl Tx {
     pub async fn add_postings(&self, note: &Note, terms: &Terms) -> Outcome<()> {
-        let everyone = ("", 1);
-        let entries = terms.frequencies.iter().map(|(term, count)| (term.as_str(), *count));
-        let (texts, frequencies): (Vec<_>, Vec<_>) = entries.chain([everyone]).unzip();
+        let ((texts, frequencies), id) = (postings_of(terms), note.id.as_str());
         self.run(
-            "INSERT INTO postings (tenant, term, frequency, note, revision, length, private_to)
-             SELECT :tenant, term, frequency, $3, $4, $5, $6
-             FROM unnest($1::text[], $2::int[]) t (term, frequency)",
-            &[
-                &texts,
-                &frequencies,
-                &note.id.as_str(),
-                &note.revision,
-                &terms.length,
-                &note.private_to(),
-            ],
+            INSERT_POSTINGS,
+            &[&texts, &frequencies, &id, &note.revision, &terms.length, &note.private_to()],
         )
         .await
     }

@@ -194,7 +194,7 @@ impl Tx {
     }
 }
 
-fn read(row: &Row) -> Outcome<Note> {
+pub(super) fn read(row: &Row) -> Outcome<Note> {
     Ok(Note {
         id: id(row, "id"),
         version: row.get("version"),

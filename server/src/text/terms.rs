@@ -54,7 +54,8 @@ impl Terms {
         let text = without_accents(text);
         let stemmer = Stemmer::create(Algorithm::English);
         for token in text.split(|c| is_separator(c) || is_unspaced(c)) {
-            let token = token.trim_end_matches(['.', ':', '-', '/']).trim_start_matches(':');
+            let token =
+                token.trim_end_matches(['.', ':', '-', '/', '=']).trim_start_matches([':', '=']);
             self.read_literal(token);
             // `ECONNRESET`, but not an abbreviation such as `HTTPS`.
             if token.len() > 5 && token.bytes().all(|byte| byte.is_ascii_uppercase()) {
@@ -79,17 +80,19 @@ impl Terms {
         }
         let whole = token.to_lowercase().replace('\\', "/");
         let suffixes = whole.rmatch_indices('/').take(MAX_SUFFIXES).map(|(at, _)| &whole[at + 1..]);
-        let segments = whole.split(['/', ':', '@']);
+        let segments = whole.split(['/', ':', '@', '=']);
         let mut spellings: Vec<&str> = suffixes.chain(segments).filter(|s| is_literal(s)).collect();
         // `src/db/pool.rs:42` names the same file as `src/db/pool.rs`.
-        spellings.extend(whole.split(':').filter(|part| is_literal(part)));
+        let parts = whole.split([':', '=']).filter(|part| is_literal(part) && *part != whole);
+        spellings.extend(parts.clone());
         spellings.push(&whole);
         spellings.sort_unstable();
         spellings.dedup();
         for spelling in spellings {
             self.count(format!("={spelling}"));
         }
-        self.identifiers.extend(is_identifier(&whole).then(|| bounded(format!("={whole}"))));
+        let identifiers = parts.chain([&*whole]).filter(|literal| is_identifier(literal));
+        self.identifiers.extend(identifiers.map(|literal| bounded(format!("={literal}"))));
     }
 
     fn read_word(&mut self, word: &str, stemmer: &Stemmer) {
@@ -146,7 +149,7 @@ fn is_letter(c: char) -> bool {
 }
 
 fn is_separator(c: char) -> bool {
-    !is_letter(c) && !"-_./\\:@#+$%~".contains(c)
+    !is_letter(c) && !"-_./\\:@#+$%~=".contains(c)
 }
 
 /// Thai, Lao, kana, Han and Hangul: word boundaries are absent, or hide behind particles.

@@ -80,7 +80,7 @@ fn identifiers(store: &Store, sentences: &[String]) {
             && !word.contains(' ')
             && word.trim_matches(|c: char| !c.is_alphanumeric()).contains(['_', '/', '.', ':'])
     };
-    for word in quoted.filter(is_identifier) {
+    for word in quoted.map(|word| word.trim_matches(['\'', '"'])).filter(is_identifier) {
         holders.insert(
             word,
             sentences

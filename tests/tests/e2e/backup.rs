@@ -71,6 +71,12 @@ fn a_restore_never_loses_what_is_there() {
     }
     assert_eq!(client.count(), 2);
 
+    let id = client.add_with(json!({ "content": "before" }));
+    store.cli(&format!("purge --yes {id}")).ok();
+    store
+        .cli("restore --replace ~/one.dump")
+        .says(&format!("had been purged, in whole or in part: {id}"));
+    client.add("after");
     let replaced = store.cli("restore --replace --json ~/one.dump").json()["replaced"].take();
     assert_eq!(client.search("before"), ["before"]);
     store.cli(&format!("restore --replace {replaced}")).ok();

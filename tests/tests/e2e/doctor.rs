@@ -74,6 +74,18 @@ fn it_names_each_fault_of_the_host() {
             "dev2 prints \"Welcome",
             "sed -i 1d ~dev2/.bashrc",
         ),
+        (
+            "echo 'AllowUsers root dev2 admin*' > /etc/ssh/sshd_config.d/0.conf",
+            "ssh logins",
+            "AllowUsers setting keeps dev1 out",
+            "rm /etc/ssh/sshd_config.d/0.conf",
+        ),
+        (
+            "systemctl disable agent-memory-backup.timer",
+            "services and timers",
+            "agent-memory-backup.timer",
+            SETUP,
+        ),
         ("mv /dev/log /dev/gone", "journal socket", "/dev/log", "mv /dev/gone /dev/log"),
         (
             "agent-memory key revoke --role developer",

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use agent_memory_tests::{Database, Run, Team, each};
+use agent_memory_tests::{Database, Run, Team, each, eventually};
 use serde_json::json;
 
 #[test]
@@ -32,6 +32,8 @@ fn an_existing_account_keeps_its_own_keys() {
             "1 1 1 1"
         ]
     );
+    team.run("agent-memory member remove dev3 --role administrator").ok();
+    assert_eq!(team.ssh("dev3").count(), 1);
     team.run("agent-memory member remove dev3; diff /keys/own.pub ~dev3/.ssh/authorized_keys").ok();
     team.run("ssh -i /keys/own dev3@localhost id").says("dev3");
 }
@@ -106,4 +108,13 @@ pub fn rotation_fails_no_call(team: &Team) {
     other_role.count();
     team.run("agent-memory key rotate --role developer").ok();
     assert_eq!(client.count(), before + written);
+}
+
+#[test]
+fn a_new_account_does_not_inherit_the_keys_of_a_deleted_one() {
+    let team = Team::start(Database::Plain);
+    team.make_key("new");
+    eventually("the account is free", || team.run("userdel dev1").code == Some(0));
+    team.run("agent-memory member add dev1 --role developer --key /keys/new.pub").ok();
+    team.run("ssh -T dev1@localhost 'mcp agent-memory'").fails("Permission denied");
 }

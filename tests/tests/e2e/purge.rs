@@ -48,9 +48,15 @@ fn purging_a_user_takes_their_edits_out_of_other_notes_too() {
     let kept = dev1.add("the original wording");
     dev2.add("zebra in a team note");
     dev2.add_with(json!({ "content": "zebra in private", "visibility": "private" }));
-    dev2.call("update_memory", json!({ "id": kept, "content": "zebra in an edit" }));
+    dev2.call(
+        "update_memory",
+        json!({ "id": kept, "content": "zebra in an edit", "project": "zebra", "tags": ["zebra"] }),
+    );
     dev2.call("forget_memory", json!({ "id": kept, "reason": "zebra as a reason" }));
-    dev1.call("update_memory", json!({ "id": kept, "restore_version": 2, "tags": ["later"] }));
+    dev1.call(
+        "update_memory",
+        json!({ "id": kept, "restore_version": 2, "tags": ["later", "zebra"] }),
+    );
 
     team.run("agent-memory purge --yes --user dev2")
         .says("2 note(s) and the edits of 1 more in developer");
@@ -61,7 +67,8 @@ fn purging_a_user_takes_their_edits_out_of_other_notes_too() {
         dev1.call("add_memory", json!({ "content": "the original wording" }))["memory"]["id"],
         kept
     );
-    team.run("agent-memory purge --yes --user dev3").fails("nothing here was written");
+    assert_eq!(dev1.find(json!({ "tags": ["later"] })).len(), 1);
+    team.run("agent-memory purge --yes --user dev2").fails("nothing here was written");
 }
 
 #[test]

@@ -115,6 +115,22 @@ fn a_new_tenant_comes_last_and_starts_empty() {
 }
 
 #[test]
+fn a_slip_takes_neither_access_nor_notes_away() {
+    let team = Team::start(Database::Plain);
+    team.ssh("dev1").add("a note");
+    team.run("agent-memory setup --tenant developer=developrs")
+        .fails("dev1 has the role developer");
+    team.run("agent-memory tenant remove developer").fails("would lose it");
+    team.run(&setup("").replace("/memory?", "/postgres?")).fails("1 note(s) are in");
+    team.run("agent-memory tenant add suport=support; agent-memory tenant remove suport; ! grep -r suport /etc/mcp /etc/sudoers.d").ok();
+    assert_eq!(team.ssh("dev1").count(), 1);
+
+    team.run("agent-memory uninstall; agent-memory uninstall --delete-data --yes")
+        .says("database of your own");
+    assert_eq!(team.run("find /etc/mcp -name '*.key' -o -name '*.password'").ok(), "");
+}
+
+#[test]
 fn the_timers_services_back_up_and_drop_old_events() {
     for database in [Database::Plain, Database::Timescale] {
         let team = Team::start(database);

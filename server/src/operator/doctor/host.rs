@@ -11,9 +11,10 @@ use anyhow::Result;
 use mcp_platform::{services, trusted};
 
 use crate::operator::installer::Installer;
-use crate::operator::members::Member;
+use crate::operator::members::{Member, key_lines, sshd};
 use crate::operator::setup::access::{self, SUDO_RULES};
 use crate::operator::setup::files::{self, LINK, PROGRAMS};
+use crate::operator::setup::units;
 use crate::operator::stack::{CONTAINERS, Stack};
 use crate::operator::team::Team;
 use crate::site::{self, STDIO_ACCOUNT};
@@ -26,23 +27,31 @@ pub async fn check(team: &Team, report: &mut Report) {
     let members = Member::all(team).unwrap_or_default();
     report.add("ownership and modes", drift(team));
     report.add("sudo rules", Ok(sudo_rules(team, &members)));
+    report.add("ssh logins", Ok(ssh_logins(&members)));
     report.add("Docker access", Ok(docker_access(&members)));
     report.add("shell start-up files", noisy_shells(&members).await);
     report.add("journal socket", Ok(journal()));
+    report.add("services and timers", pending(|installer| units::provide(installer, team)));
     if let Some(stack) = &team.stack {
         report.add("containers", Ok(containers(stack)));
     }
 }
 
-fn drift(team: &Team) -> Result<Vec<Finding>> {
+/// What a part of `setup` would change.
+fn pending(part: impl FnOnce(&mut Installer) -> Result<()>) -> Result<Vec<Finding>> {
     let mut installer = Installer::new(true, None);
-    files::provide(&mut installer, team)?;
-    access::provide(&mut installer, team)?;
-    let mut findings: Vec<_> = installer
+    part(&mut installer)?;
+    Ok(installer
         .changes
         .iter()
         .map(|change| Finding::fault(format!("setup would {change}"), SETUP))
-        .collect();
+        .collect())
+}
+
+fn drift(team: &Team) -> Result<Vec<Finding>> {
+    let mut findings = pending(|installer| {
+        files::provide(installer, team).and_then(|()| access::provide(installer, team))
+    })?;
     let programs = PROGRAMS.iter().chain(&[LINK]).map(|name| team.programs.join(name));
     for untrusted in
         programs.chain([services::FILE.into()]).filter_map(|path| trusted::check(&path).err())
@@ -75,6 +84,14 @@ fn sudo_rules(team: &Team, members: &[Member]) -> Vec<Finding> {
     missing.into_iter().chain(refused).map(|cause| Finding::fault(cause, &fix)).collect()
 }
 
+fn ssh_logins(members: &[Member]) -> Vec<Finding> {
+    let with_keys = members.iter().filter(|member| key_lines::count(member) > 0);
+    let obstacles = with_keys.filter_map(|member| sshd::obstacle(&member.user));
+    obstacles
+        .map(|cause| Finding::fault(cause, "change that, or run `agent-memory member remove`"))
+        .collect()
+}
+
 fn docker_access(members: &[Member]) -> Vec<Finding> {
     let names = members
         .iter()
@@ -97,7 +114,10 @@ fn docker_access(members: &[Member]) -> Vec<Finding> {
 /// sshd runs the dispatcher through the login shell, and what that prints lands in the JSON-RPC.
 async fn noisy_shells(members: &[Member]) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for Member { user, .. } in members.iter().filter(|member| !member.is_mcp_only()) {
+    for Member { user, .. } in members
+        .iter()
+        .filter(|member| !member.is_mcp_only() && sshd::obstacle(&member.user).is_none())
+    {
         // In a session of its own, so that the member's files cannot reach the operator's terminal.
         let mut shell = tokio::process::Command::new("setsid");
         shell

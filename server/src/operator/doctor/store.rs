@@ -19,7 +19,11 @@ pub async fn check(installation: &Installation, report: &mut Report) {
     let admin = match installation.admin().await {
         Ok(admin) => admin,
         Err(error) => {
-            let fix = "start PostgreSQL, then run `agent-memory setup`";
+            let fix = match installation.team().map(|team| &team.stack) {
+                Some(None) => "start PostgreSQL, then run `agent-memory setup`".into(),
+                Some(Some(_)) => restart(installation, "database"),
+                None => restart(installation, "postgres"),
+            };
             return report.add("database", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
         }
     };

@@ -28,7 +28,7 @@ pub fn read_public_keys(source: &str) -> Result<Vec<PublicKey>> {
             File::open(path).and_then(|file| file.take(MAX_KEY_BYTES).read_to_string(&mut text))
         }
     }
-    .with_context(|| format!("cannot read the key in {source}"))?;
+    .with_context(|| format!("cannot read {source} as a public key in UTF-8 text"))?;
     ensure!((text.len() as u64) < MAX_KEY_BYTES, "that is too long for a public key");
     ensure!(
         !text.contains("PRIVATE KEY") && !text.contains("PuTTY-User"),

@@ -2,6 +2,7 @@
 
 pub mod key_lines;
 pub mod sessions;
+pub mod sshd;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -37,7 +38,12 @@ pub enum MemberCommand {
         key: Option<String>,
     },
     /// Take away a user's roles and MCP keys, and end their sessions. Their notes stay
-    Remove { name: SystemName },
+    Remove {
+        name: SystemName,
+        /// Only this role [default: all]
+        #[arg(long, alias = "tenant")]
+        role: Option<Tenant>,
+    },
     /// List the members with their roles
     List,
 }
@@ -64,9 +70,10 @@ impl MemberCommand {
                     "`agent-memory client-config --member {name}` prints what their laptop needs."
                 )
             }
-            Self::Remove { name } => {
-                remove(&mut installer, team, &unix::user(name.as_str())?)?;
-                format!("{name} is out. Their notes and their account stay.")
+            Self::Remove { name, role } => {
+                let role = role.map(|role| team.role(Some(&role))).transpose()?;
+                remove(&mut installer, team, &unix::user(name.as_str())?, role)?;
+                format!("The notes and the account of {name} stay.")
             }
             Self::List => return list(team, output),
         };
@@ -105,7 +112,7 @@ impl Member {
         let ([first], others) = self.roles.split_first_chunk()?;
         let (user, other) = (&self.user.name, others.first()?);
         Some(format!(
-            "{user} gets the role {}, which shadows {}; `agent-memory member remove {user}` clears both",
+            "{user} gets the role {0}, which shadows {1}; `agent-memory member remove {user} --role {0}` takes it away",
             first.name, other.name
         ))
     }
@@ -130,6 +137,8 @@ fn add(
         );
         let home = Path::new(HOMES).join(name);
         installer.folder(HOMES, PUBLIC_FOLDER)?;
+        // An earlier account of this name may have left its keys.
+        installer.remove(&home)?;
         installer.folder(&home, PUBLIC_FOLDER)?;
         // bash would read start-up files. A password of `*` matches nothing, and `!` would lock keys out too.
         let mut useradd = Command::new("useradd");
@@ -141,6 +150,16 @@ fn add(
     key_lines::add(installer, &member, &keys, &team.programs.join("mcp-dispatcher"))?;
     installer.membership(name, role.group.as_str(), true)?;
 
+    installer.advice.extend(match key_lines::count(&member) {
+        0 => Some(format!(
+            "{name} has no MCP key, and can only run mcp-agent-memory on this host; give --key"
+        )),
+        count if count > keys.len().max(1) => Some(format!(
+            "{name} has {count} keys; if one is lost, run `member remove` and add the rest again"
+        )),
+        _ => None,
+    });
+    installer.advice.extend(sshd::obstacle(&member.user));
     installer.advice.extend(Member::of(member.user, team).shadowing());
     if unix::is_in_group(name, "docker") {
         installer
@@ -150,8 +169,9 @@ fn add(
     Ok(())
 }
 
-fn remove(installer: &mut Installer, team: &Team, user: &User) -> Result<()> {
-    let member = Member::of(user.clone(), team);
+fn remove(installer: &mut Installer, team: &Team, user: &User, only: Option<&Role>) -> Result<()> {
+    let mut member = Member::of(user.clone(), team);
+    member.roles.retain(|role| only.is_none_or(|only| only == role));
     for Role { group, .. } in &member.roles {
         let is_primary = unix::group(group.as_str())?.gid == user.gid;
         ensure!(

@@ -15,6 +15,27 @@ use crate::store::admin::cluster::Cluster;
 use crate::store::{Login, migrations};
 use crate::unix::{self, ActingAs};
 
+pub const HOW_TO_MOVE: &str =
+    "to move them, run `agent-memory backup`, `uninstall`, this command, and `restore`";
+
+/// Another address may lead to the same notes, or to a copy of them, but not to fewer.
+pub async fn check_notes_stay(installed: &Team, planned: &Team) -> Result<()> {
+    let notes = async |team: &Team| {
+        let tenants = Admin::connect(&team.site()?.owner_login()?).await?.tenants().await?;
+        anyhow::Ok(tenants.iter().map(|(_, notes)| notes).sum::<i64>())
+    };
+    if installed.settings.database != planned.settings.database {
+        let (here, there) =
+            (notes(installed).await.unwrap_or(0), notes(planned).await.unwrap_or(0));
+        ensure!(
+            there >= here,
+            "this server's {here} note(s) are in {}; {HOW_TO_MOVE}",
+            installed.site()?.database
+        );
+    }
+    Ok(())
+}
+
 /// Without a password, a packaged PostgreSQL admits the Unix user of the superuser's name.
 pub async fn connect(mut superuser: Login) -> Result<Cluster> {
     if let (None, Ok(password)) = (superuser.password(), env::var("PGPASSWORD")) {

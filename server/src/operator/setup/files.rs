@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use mcp_platform::services::Role;
 use secrecy::ExposeSecret;
 
+use crate::caller::Tenant;
 use crate::keys::{Entry, KeyRing};
 use crate::operator::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER, Rights};
 use crate::operator::stack::{DATABASE_ACCOUNT, DATABASE_SOCKETS};
@@ -118,6 +119,23 @@ fn provide_role(installer: &mut Installer, layout: &Layout, role: &Role) -> Resu
     ring.keys.push(Entry::for_stdio(&key, &site::service(), &role.name));
     installer.file(ring_file, ring.to_json(), PUBLIC_FILE)?;
     installer.file(key_file, key.expose_secret(), for_the_group).map(drop)
+}
+
+/// Takes away the key and passwords of each tenant that `is_gone`.
+pub fn withdraw_roles(installer: &mut Installer, is_gone: impl Fn(&Tenant) -> bool) -> Result<()> {
+    let layout = Layout::team();
+    let mut ring = KeyRing::load(&layout.key_ring())?;
+    let files = layout.stdio_passwords().read_dir()?.flatten();
+    let tenants = files.filter_map(|file| file.path().file_stem()?.to_str()?.parse().ok());
+    for tenant in tenants.filter(is_gone).collect::<Vec<Tenant>>() {
+        ring.keys.retain(|entry| !entry.opens_stdio(&site::service(), &tenant));
+        installer.file(layout.key_ring(), ring.to_json(), PUBLIC_FILE)?;
+        installer.remove(layout.key_file(&tenant))?;
+        for folder in [layout.worker_passwords(), layout.stdio_passwords()] {
+            installer.remove(password_file(&folder, &tenant))?;
+        }
+    }
+    Ok(())
 }
 
 fn beside_this_program(name: &str) -> Result<PathBuf> {

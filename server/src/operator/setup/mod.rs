@@ -16,8 +16,10 @@ use clap::Args;
 use mcp_platform::services::Role;
 
 use super::installer::Installer;
+use super::members::Member;
 use super::stack::{self, Stack};
 use super::team::{self, COPIED_PROGRAMS, PACKAGED_PROGRAMS, Team};
+use crate::caller::Tenant;
 use crate::site::Layout;
 use crate::store::Login;
 use crate::unix;
@@ -45,6 +47,9 @@ pub struct Setup {
     /// Set by `reembed`, which goes on to replace the vectors.
     #[arg(skip)]
     pub changes_model: bool,
+    /// Set by `tenant remove`.
+    #[arg(skip)]
+    pub without: Option<Tenant>,
 }
 
 impl Setup {
@@ -61,6 +66,10 @@ impl Setup {
             Some(login) => Some(database::connect(login).await?),
             None => None,
         };
+        if let Ok(installed) = Team::installed() {
+            check_nobody_loses_access(&installed, &team)?;
+            database::check_notes_stay(&installed, &team).await?;
+        }
         model::check_folder(&team.site()?, self.model_dir.as_deref())?;
         if self.model.is_some() && !self.changes_model {
             model::check_pinned(&team.site()?).await?;
@@ -85,7 +94,9 @@ impl Setup {
     /// What is installed, with the options laid over it.
     fn plan(&self, superuser: Option<&Login>) -> Result<Team> {
         let listed = team::listed_service()?;
-        let roles = merge(&self.tenants, listed.as_ref().map_or(&[], |service| &service.roles))?;
+        let mut roles =
+            merge(&self.tenants, listed.as_ref().map_or(&[], |service| &service.roles))?;
+        roles.retain(|role| self.without.as_ref() != Some(&role.name));
         ensure!(
             !roles.is_empty(),
             "name at least one tenant, such as --tenant developer=developers"
@@ -94,10 +105,11 @@ impl Setup {
         let mut settings = Layout::team().settings()?;
         let in_container = stack::database_address().to_string();
         if let Some(login) = superuser {
+            let has_containers = listed.is_some_and(|service| service.container.is_some());
             ensure!(
-                listed.is_none_or(|service| service.container.is_none()),
-                "this server keeps its notes in a container; to move them, run `agent-memory backup`, \
-                 `uninstall`, this command, and then `restore`"
+                !has_containers,
+                "this server keeps its notes in a container; {}",
+                database::HOW_TO_MOVE
             );
             settings.database = Some(login.address().to_string());
         }
@@ -121,6 +133,21 @@ impl Setup {
         let programs = if is_packaged { PACKAGED_PROGRAMS } else { COPIED_PROGRAMS }.into();
         Ok(Team { roles, settings, stack: has_containers.then(Stack::find).transpose()?, programs })
     }
+}
+
+fn check_nobody_loses_access(installed: &Team, planned: &Team) -> Result<()> {
+    for Member { user, roles } in Member::all(installed)? {
+        let (user, Role { name, group }) = (user.name, &roles[0]);
+        ensure!(
+            planned
+                .roles
+                .iter()
+                .any(|role| role.name == *name && unix::is_in_group(&user, role.group.as_str())),
+            "{user} has the role {name} through the group {group}, and would lose it; first put them \
+             in its new group, or run `agent-memory member remove {user} --role {name}`"
+        );
+    }
+    Ok(())
 }
 
 /// The given roles in their order, then those that only the installation has.

@@ -6,6 +6,9 @@ use tokio_postgres::Transaction;
 
 use super::Admin;
 use crate::caller::Tenant;
+use crate::note::Note;
+use crate::store::{index, notes};
+use crate::text::terms::Terms;
 
 /// What is derived from a note, by `note` and `revision`.
 const DERIVED: [&str; 3] = ["backlog", "passages", "postings"];
@@ -71,6 +74,13 @@ impl Admin {
         Ok(Purged { tenant: tenant.clone(), erased, reverted, orphaned })
     }
 
+    /// The notes that a purge's record names. A restore can bring them back.
+    pub async fn purged_but_present(&self) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM audit_events a JOIN notes n ON n.tenant = a.tenant AND id = ANY (affected)
+                   WHERE tool = 'purge'";
+        Ok(ids(self.client.query(sql, &[]).await?))
+    }
+
     /// Dead rows, the planner's samples and an interrupted backup's copy all hold text.
     async fn sweep(&self) -> Result<()> {
         self.begin_staging().await?;
@@ -79,47 +89,83 @@ impl Admin {
     }
 }
 
-/// Gives every revision that holds the user's text the content and tags of the last one without it.
+/// Takes the user's words out of other people's notes, and gives the notes that changed.
 async fn revert_edits(tx: &Transaction<'_>, tenant: &str, user: &str) -> Result<Vec<String>> {
-    let find = "
-        CREATE TEMPORARY TABLE reverted ON COMMIT DROP AS
-        WITH revisions AS (
-            SELECT id, revision, content, tags, private_to, changed_by,
-                   first_value(changed_by) OVER (PARTITION BY id, content ORDER BY version) AS writer
-            FROM notes WHERE tenant = $1 AND version = revision
-              AND id IN (SELECT id FROM notes WHERE tenant = $1 AND changed_by = $2))
-        SELECT r.id, r.revision, r.private_to, clean.revision AS source, clean.content, clean.tags
-        FROM revisions r,
-        LATERAL (SELECT * FROM revisions c
-                 WHERE c.id = r.id AND c.revision < r.revision AND $2 NOT IN (c.writer, c.changed_by)
-                   -- Never a text that was private in the place of one that was not.
-                   AND EXISTS (SELECT FROM notes WHERE tenant = $1 AND id = c.id AND revision = c.revision
-                                                   AND visibility = 'team')
-                 ORDER BY c.revision DESC LIMIT 1) clean
-        WHERE $2 IN (r.writer, r.changed_by)";
-    tx.execute(find, &[&tenant, &user]).await?;
+    let sql = "SELECT DISTINCT id FROM notes WHERE tenant = $1 AND changed_by = $2";
+    let mut reverted = Vec::new();
+    for id in ids(tx.query(sql, &[&tenant, &user]).await?) {
+        let sql = "SELECT * FROM notes WHERE tenant = $1 AND id = $2 ORDER BY version";
+        let versions = tx
+            .query(sql, &[&tenant, &id])
+            .await?
+            .iter()
+            .map(notes::read)
+            .collect::<Result<Vec<_>, _>>()?;
+        let cleaned = without_words_of(user, &versions);
+        for (_, note) in versions.iter().zip(&cleaned).filter(|(before, after)| before != after) {
+            rewrite(tx, tenant, note).await?;
+        }
+        reverted.extend((cleaned != versions).then_some(id));
+    }
+    Ok(reverted)
+}
+
+/// A text, project or tag is the user's if it first appears in a version that they made. Wherever
+/// it stands, it gives way to what was there just before. That was a team version, as they saw it.
+fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
+    let mut cleaned: Vec<Note> = Vec::new();
+    for version in versions {
+        let mut note = version.clone();
+        let before_theirs = |has_it: &dyn Fn(&Note) -> bool| {
+            let first = versions
+                .iter()
+                .position(has_it)
+                .filter(|&first| versions[first].changed_by == user)?;
+            cleaned.get(first.checked_sub(1)?)
+        };
+        if let Some(earlier) = before_theirs(&|other| other.content == version.content) {
+            note.content = earlier.content.clone();
+        }
+        if let Some(earlier) = before_theirs(&|other| other.project == version.project) {
+            note.project = earlier.project.clone();
+        }
+        note.tags.retain(|tag| before_theirs(&|other| other.tags.contains(tag)).is_none());
+        note.change_reason.take_if(|_| version.changed_by == user);
+        cleaned.push(note);
+    }
+    cleaned
+}
+
+async fn rewrite(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<()> {
+    let Note { version, project, tags, change_reason, .. } = note;
+    let (id, content) = (note.id.as_str(), note.content.as_str());
+    let sql =
+        "UPDATE notes SET (content, project, tags, change_reason, digest) = ($4, $5, $6, $7, $8)
+               WHERE tenant = $1 AND id = $2 AND version = $3 RETURNING private_to";
+    let row = tx
+        .query_one(
+            sql,
+            &[&tenant, &id, version, &content, project, tags, change_reason, &note.digest()],
+        )
+        .await?;
+    if note.revision != *version {
+        return Ok(());
+    }
     for table in DERIVED {
-        let sql = format!(
-            "DELETE FROM {table} d USING reverted r WHERE tenant = $1 AND note = r.id AND d.revision = r.revision"
-        );
-        tx.execute(&sql, &[&tenant]).await?;
+        let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = $2 AND revision = $3");
+        tx.execute(&sql, &[&tenant, &id, version]).await?;
     }
-    for sql in [
-        "INSERT INTO postings SELECT tenant, term, note, r.revision, frequency, length, r.private_to
-         FROM postings p, reverted r WHERE tenant = $1 AND note = r.id AND p.revision = r.source",
-        "INSERT INTO backlog SELECT $1, id, revision, private_to FROM reverted",
-        r"UPDATE notes n SET content = r.content, tags = r.tags, digest = sha256(
-              convert_to(project, 'UTF8') || '\x00'
-              || convert_to(CASE visibility WHEN 'private' THEN author ELSE '' END, 'UTF8') || '\x00'
-              || convert_to(r.content, 'UTF8'))
-          FROM reverted r WHERE tenant = $1 AND n.id = r.id AND n.revision = r.revision",
-    ] {
-        tx.execute(sql, &[&tenant]).await?;
-    }
-    let sql = "WITH reasons AS (UPDATE notes SET change_reason = NULL
-                                WHERE tenant = $1 AND changed_by = $2 AND change_reason IS NOT NULL RETURNING id)
-               SELECT id FROM reasons UNION SELECT id FROM reverted";
-    Ok(ids(tx.query(sql, &[&tenant, &user]).await?))
+    let (terms, private_to): (_, Option<&str>) = (Terms::of_note(content, tags), row.get(0));
+    let (texts, frequencies) = index::postings_of(&terms);
+    let sql = index::INSERT_POSTINGS.replace(":tenant", "$7");
+    tx.execute(&sql, &[&texts, &frequencies, &id, version, &terms.length, &private_to, &tenant])
+        .await?;
+    tx.execute(
+        "INSERT INTO backlog VALUES ($1, $2, $3, $4)",
+        &[&tenant, &id, version, &private_to],
+    )
+    .await?;
+    Ok(())
 }
 
 fn ids(rows: Vec<tokio_postgres::Row>) -> Vec<String> {

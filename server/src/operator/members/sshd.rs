@@ -1,0 +1,49 @@
+//! Why sshd would turn a member away, for all that `member add` has done.
+
+use std::process::Command;
+
+use globset::Glob;
+use nix::unistd::User;
+
+use crate::unix;
+
+pub fn obstacle(user: &User) -> Option<String> {
+    let name = &user.name;
+    if user.shell.ends_with("nologin") || user.shell.ends_with("false") {
+        return Some(format!("{name} has no login shell, through which sshd runs the dispatcher"));
+    }
+    let settings =
+        unix::run(Command::new("sshd").args(["-T", "-C", &format!("user={name}")])).ok()?;
+    let values = |key: &str| -> Vec<_> {
+        settings.lines().filter_map(|line| line.strip_prefix(key)?.strip_prefix(' ')).collect()
+    };
+    let groups = users::get_user_by_name(name)?.groups()?;
+    let groups: Vec<_> =
+        groups.iter().map(|group| group.name().to_string_lossy().into_owned()).collect();
+    // A pattern's `@host` part is taken to match.
+    let lists = |key, names: &[String]| {
+        let globs = values(key)
+            .into_iter()
+            .filter_map(|pattern| Glob::new(pattern.split('@').next()?).ok());
+        globs
+            .map(|glob| glob.compile_matcher())
+            .any(|glob| names.iter().any(|name| glob.is_match(name)))
+    };
+    let omits = |key, names| !values(key).is_empty() && !lists(key, names);
+    let own = std::slice::from_ref(name);
+    let rules = [
+        ("AllowUsers", omits("allowusers", own)),
+        ("AllowGroups", omits("allowgroups", &groups)),
+        ("DenyUsers", lists("denyusers", own)),
+        ("DenyGroups", lists("denygroups", &groups)),
+        ("PubkeyAuthentication", values("pubkeyauthentication") == ["no"]),
+        (
+            "AuthorizedKeysFile",
+            !values("authorizedkeysfile").concat().contains(".ssh/authorized_keys"),
+        ),
+    ];
+    rules
+        .iter()
+        .find(|(_, bars)| *bars)
+        .map(|(setting, _)| format!("sshd's {setting} setting keeps {name} out"))
+}

@@ -1,0 +1,146 @@
+//! Guards on the order of results, and on the plans that find them.
+
+use agent_memory_tests::{Private, each};
+use serde_json::{Value, json};
+
+#[test]
+fn paraphrases_and_identifiers_find_their_notes() {
+    let fixture: Value = serde_json::from_str(include_str!("../../fixtures/ranking.json")).unwrap();
+    let store = Private::start();
+    let mut client = store.mcp();
+    let (notes, queries) = (each(&fixture["cases"], "note"), each(&fixture["cases"], "query"));
+    notes.iter().for_each(|note| drop(client.add(note)));
+    let place = |(query, note): (&String, &String)| {
+        client.search(query).iter().position(|found| found == note)
+    };
+    let places: Vec<_> = queries.iter().zip(&notes).map(place).collect();
+
+    // The first 32 share few words with their notes, on purpose. The rest are identifiers.
+    let (paraphrases, identifiers) = places.split_at(32);
+    let within = |count| paraphrases.iter().flatten().filter(|&&place| place < count).count();
+    assert!(within(1) >= 12 && within(3) >= 19 && within(10) >= 25, "{paraphrases:?}");
+    assert!(identifiers.iter().all(|place| *place == Some(0)), "{identifiers:?}");
+    let is_all_weak = |query: &&Value| {
+        each(&client.call("query_memories", json!({ "query": query }))["results"], "weak")
+            == ["true"; 10]
+    };
+    assert!(fixture["off_topic"].as_array().unwrap().iter().filter(is_all_weak).count() >= 11);
+}
+
+#[test]
+fn a_named_date_and_a_neighbour_in_the_session_count_and_are_explained() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    for (content, session, day) in [
+        ("The importer crashed on a full disk", "a", "2026-03-03"),
+        ("We moved its scratch files to the large volume", "a", "2026-03-03"),
+        ("The importer crashed on a bad header", "b", "2026-05-20"),
+        ("We moved the stand-up to ten", "c", "2026-05-20"),
+    ] {
+        client.add_with(json!({ "content": content, "session_id": session, "occurred_at": day }));
+    }
+    assert!(client.search("why did the importer crash in May 2026?")[0].contains("bad header"));
+    let results = client.call(
+        "query_memories",
+        json!({ "query": "what fixed the importer's crash of 3 March 2026?", "explain": true }),
+    )["results"]
+        .take();
+    assert!(each(&results, "content")[1].contains("scratch files"), "{results:#}");
+    for hit in results.as_array().unwrap() {
+        let sum: f64 = hit["explanation"]["parts"]
+            .as_object()
+            .unwrap()
+            .values()
+            .filter_map(Value::as_f64)
+            .sum();
+        assert!((sum - hit["score"].as_f64().unwrap()).abs() < 0.001);
+    }
+    store.cli("search --explain importer crashes").says("terms [crash import]");
+    assert_eq!(client.find(json!({ "query": "disk", "mode": "keyword" })).len(), 1);
+}
+
+/// 25,000 notes about rotating logs, with vectors scattered closely around that of the first.
+fn crowded() -> Private {
+    let store = Private::start();
+    store.mcp().add_with(json!({ "content": "Rotate the logs every night", "project": "crowd", "session_id": "crowd" }));
+    store.sql(
+        "CREATE TEMP TABLE copies AS SELECT 'm' || translate(left(md5(n::text), 10), 'abcdef', 'dhnrvz') AS copy, n FROM generate_series(1, 25000) n;
+         INSERT INTO notes SELECT (jsonb_populate_record(t, jsonb_build_object('id', copy, 'digest', copy, 'created_at', created_at + n * interval '1 ms'))).* FROM notes t, copies;
+         INSERT INTO postings SELECT tenant, term, copy, 1, frequency, length FROM postings, copies;
+         DROP INDEX passages_of_model_1;
+         INSERT INTO passages SELECT tenant, copy, 1, 1, 0,
+             l2_normalize(embedding::vector + (SELECT array_agg((random() - 0.5) / 50 + 0 * n) FROM generate_series(1, 384))::vector)
+         FROM passages, copies;
+         SET maintenance_work_mem = '256MB';
+         CREATE INDEX passages_of_model_1 ON passages USING hnsw ((embedding::halfvec(384)) halfvec_ip_ops) WITH (ef_construction = 32) WHERE model = 1;
+         VACUUM ANALYZE",
+    );
+    store
+}
+
+#[test]
+fn a_few_notes_are_found_among_many_nearer_ones_and_no_plan_reads_them_all() {
+    let store = crowded();
+    let mut client = store.mcp();
+    for number in 0..15 {
+        let note = json!({ "content": format!("Archive {number} holds old records"), "project": "few", "tags": ["few"], "session_id": "few" });
+        client.add_with(note);
+    }
+    let query = "how often are the logs rotated?";
+    let nearest = |client: &mut agent_memory_tests::Mcp, mut filter: Value, limit| {
+        (filter["query"], filter["mode"], filter["limit"]) =
+            (json!(query), json!("vector"), json!(limit));
+        client.find(filter)
+    };
+    let all = nearest(&mut client, json!({ "project": "few" }), 100);
+    assert_eq!(all.len(), 15);
+    for filter in
+        [json!({ "project": "few" }), json!({ "tags": ["few"] }), json!({ "session_id": "few" })]
+    {
+        assert_eq!(nearest(&mut client, filter, 10), all[..10]);
+    }
+
+    // PostgreSQL logs what each of the tenant's statements really read.
+    store.sql(
+        "ALTER ROLE mcp_postgres_local SET session_preload_libraries = auto_explain;
+         ALTER ROLE mcp_postgres_local SET auto_explain.log_min_duration = 0;
+         ALTER ROLE mcp_postgres_local SET auto_explain.log_analyze = on",
+    );
+    let mut client = store.mcp();
+    for mut filter in [
+        json!({}),
+        json!({ "project": "crowd" }),
+        json!({ "project": "few" }),
+        json!({ "tags": ["few"] }),
+        json!({ "author": "nobody" }),
+        json!({ "since": "2999-01-01" }),
+    ] {
+        for query in [json!(query), json!("archive 7"), Value::Null] {
+            filter["query"] = query;
+            client.find(filter.clone());
+        }
+    }
+    client.add_with(json!({ "content": "one more", "project": "crowd" }));
+    let log = store.run(&format!("cat {}/state/postgres.log", Private::FOLDER)).ok();
+    assert!(log.contains("Index Scan using passages__local_embedding_idx"));
+    for plan in log.split("LOG:  duration") {
+        assert!(most_rows_of_a_scan(plan) < 10_000.0, "{plan}");
+    }
+}
+
+fn most_rows_of_a_scan(plan: &str) -> f64 {
+    let number = |line: &str, label: &str| {
+        line.rsplit_once(label)?.1.split([' ', ')']).next()?.parse::<f64>().ok()
+    };
+    let (mut most, mut loops) = (0.0, 1.0);
+    for line in plan.lines() {
+        loops = number(line, "loops=").unwrap_or(loops);
+        let read = if line.contains("Scan") && line.contains("(actual") {
+            number(line, "rows=")
+        } else {
+            number(line, "Rows Removed by Filter: ")
+        };
+        most = f64::max(most, read.unwrap_or(0.0) * loops);
+    }
+    most
+}
