@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::scope::{self, Whereabouts};
-use super::{distinct_tags, index, next_version, revise, supersede};
+use super::{distinct_tags, index_meaning, index_words, next_version, revise, supersede};
 use crate::call::Call;
 use crate::embedding;
 use crate::failure::Outcome;
 use crate::note::{Change, Content, Note, NoteId, Status, Visibility};
-use crate::recall;
+use crate::recall::similar::Similar;
 use crate::store::Tx;
 
 #[derive(Deserialize)]
@@ -34,20 +34,23 @@ pub struct Added {
 
 pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
     let models = call.backend.models.clone();
-    let (vectors, begun) =
-        tokio::join!(embedding::embed(&models, Purpose::Write, draft.content.as_str()), async {
-            let tx = call.write().await?;
-            let note = first_version(call, &tx, &draft).await?;
-            let existing = append_unless_duplicate(&tx, &note).await?;
-            Outcome::Ok((tx, note, existing))
-        });
-    let (tx, note, existing) = begun?;
+    let (vectors, begun) = tokio::join!(biased; embedding::embed(&models, Purpose::Write, draft.content.as_str()), async {
+        let tx = call.write().await?;
+        let note = first_version(call, &tx, &draft).await?;
+        let existing = append_unless_duplicate(&tx, &note).await?;
+        if existing.is_none() {
+        index_words(&tx, &note).await?;
+    }
+    let similar = Similar::plan(&tx, &note).await?;
+    Outcome::Ok((tx, note, existing, similar))
+    });
+    let (tx, note, existing, similar) = begun?;
 
     let is_duplicate = existing.is_some();
     let (note, vectors) = match existing {
         Some(existing) => (add_tags(call, &tx, existing, note.tags).await?, None),
         None => {
-            let vectors = index(call, &tx, &note, vectors).await?;
+            let vectors = index_meaning(call, &tx, &note, vectors).await?;
             (note, vectors)
         }
     };
@@ -58,7 +61,7 @@ pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
         affected.push(old);
     }
     let similar = match vectors {
-        Some(vectors) => recall::similar::to(&tx, &note, &vectors).await?,
+        Some(vectors) => similar.find(&tx, &note, &vectors).await?,
         None => Vec::new(),
     };
     call.commit(tx, &affected).await?;

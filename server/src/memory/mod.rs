@@ -47,20 +47,24 @@ async fn revise(call: &mut Call, tx: &Tx, previous: &Note, mut next: Note) -> Ou
         next.revision = next.version;
         let vectors =
             embedding::embed(&call.backend.models, Purpose::Write, next.content.as_str()).await;
-        index(call, tx, &next, vectors).await?;
+        index_words(tx, &next).await?;
+        index_meaning(call, tx, &next, vectors).await?;
     }
     tx.append(&next).await?;
     Ok(next)
 }
 
-/// Makes a revision searchable: by keyword now, and by meaning now or once the worker gets to it.
-async fn index(
+async fn index_words(tx: &Tx, note: &Note) -> Outcome<()> {
+    tx.add_postings(note, &Terms::of_note(note.content.as_str(), &note.tags)).await
+}
+
+/// Makes a revision searchable by meaning, now or once the worker gets to it.
+async fn index_meaning(
     call: &mut Call,
     tx: &Tx,
     note: &Note,
     vectors: Unchecked,
 ) -> Outcome<Option<Vectors>> {
-    tx.add_postings(note, &Terms::of_note(note.content.as_str(), &note.tags)).await?;
     match vectors.check(&tx.model) {
         Ok(vectors) => tx.add_passages(note, &vectors.passages).await.map(|()| Some(vectors)),
         Err(reason) => {

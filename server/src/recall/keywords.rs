@@ -8,10 +8,10 @@ use crate::text::terms::Terms;
 
 const K1: f64 = 0.9;
 const B: f64 = 0.5;
-/// Postings read to tell how common a term is. No counter is kept, so writes share no hot row.
-const SAMPLE: i64 = 256;
 /// Postings read to nominate candidates. Commoner terms only score those that rarer ones found.
 const NOMINATION_BUDGET: f64 = 4000.0;
+/// Notes held against the filter. Those further down have too little of the query to matter.
+const FILTER_BUDGET: f64 = 800.0;
 const MAX_TERMS: usize = 32;
 const MAX_TERMS_WEIGHED: usize = 256;
 
@@ -49,11 +49,11 @@ impl Keywords {
         let is_brief = query.split_whitespace().nth(2).is_none();
         let texts = frequencies.keys().map(String::as_str).take(MAX_TERMS_WEIGHED);
         let texts: Vec<_> = [""].into_iter().chain(texts).collect();
-        let samples = tx.sample_postings(&texts, SAMPLE).await?;
+        let samples = tx.sample_postings(&texts).await?;
 
-        let all = size(&samples[0]);
+        let all = samples[0].notes;
         let keyword = |(text, sample): (&&str, &Sample)| {
-            let notes = size(sample).min(all);
+            let notes = sample.notes.min(all);
             Keyword {
                 text: (*text).to_owned(),
                 notes,
@@ -71,6 +71,7 @@ impl Keywords {
         Ok(Self { terms, mean_length: samples[0].mean_length.max(1.0), is_brief })
     }
 
+    /// With bounded effort, for when vectors nominate too.
     pub async fn nominate(
         &self,
         tx: &Tx,
@@ -84,11 +85,20 @@ impl Keywords {
             is_first_found || postings <= NOMINATION_BUDGET
         };
         let rare = self.terms.iter().take_while(within_budget).count();
-        let found = tx.by_keywords(self.weighted(rare), filter, count).await?;
-        if found.len() == count || rare == self.terms.len() {
-            return Ok(found);
-        }
-        tx.by_keywords(self.weighted(self.terms.len()), filter, count).await
+        let with_identifier: f64 =
+            self.terms.iter().filter(|term| term.is_exact).map(|term| term.notes).sum();
+        let patience = (FILTER_BUDGET + with_identifier) as i64 + count as i64;
+        tx.by_keywords(self.weighted(rare, Some(patience)), filter, count).await
+    }
+
+    /// However common the terms and however narrow the filter.
+    pub async fn nominate_fully(
+        &self,
+        tx: &Tx,
+        filter: &Filter,
+        count: usize,
+    ) -> Outcome<Vec<Candidate>> {
+        tx.by_keywords(self.weighted(self.terms.len(), None), filter, count).await
     }
 
     /// One match per candidate.
@@ -124,22 +134,17 @@ impl Keywords {
         self.terms.iter().filter(|keyword| counts(keyword)).map(|keyword| keyword.idf).sum()
     }
 
-    fn weighted(&self, rarest: usize) -> Weighted {
+    fn weighted(&self, rarest: usize, patience: Option<i64>) -> Weighted {
         // An identifier must get its notes nominated, however long they are.
         let weight = |keyword: &Keyword| keyword.idf * if keyword.is_exact { 1000.0 } else { 1.0 };
         let (terms, weights) =
             self.terms[..rarest].iter().map(|k| (k.text.clone(), weight(k))).unzip();
-        Weighted { terms, weights, flat: K1 * (1.0 - B), per_word: K1 * B / self.mean_length }
-    }
-}
-
-/// How many team notes have the sampled term: counted if few, else told from how early in the
-/// range of ids the sample filled up.
-fn size(sample: &Sample) -> f64 {
-    match &sample.last {
-        Some(last) if sample.count == SAMPLE => {
-            ((SAMPLE - 1) as f64 / last.position()).max(SAMPLE as f64)
+        Weighted {
+            terms,
+            weights,
+            patience,
+            flat: K1 * (1.0 - B),
+            per_word: K1 * B / self.mean_length,
         }
-        _ => sample.count as f64,
     }
 }

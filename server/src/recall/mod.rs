@@ -30,7 +30,7 @@ use crate::store::filter::Filter;
 use crate::store::search::Candidate;
 
 /// How many candidates each method nominates, at least.
-const DEPTH: usize = 40;
+const DEPTH: usize = 30;
 
 pub struct Search<'a> {
     pub query: &'a str,
@@ -76,7 +76,7 @@ pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_>) -> Outcome<Vec
         Some(embedding::embed(&call.backend.models, Purpose::Query, query).await)
     };
     let (embedded, nominated) = tokio::join!(biased; embedded, async {
-        let (keywords, nearest) = tokio::try_join!(Keywords::weigh(tx, query), Nearest::plan(tx, filter))?;
+        let (keywords, nearest) = tokio::try_join!(Keywords::weigh(tx, query), Nearest::plan(tx, filter, depth))?;
         let pool = if mode == Mode::Vector { Vec::new() } else { keywords.nominate(tx, filter, depth).await? };
         Outcome::Ok((keywords, nearest, pool))
     });
@@ -91,8 +91,8 @@ pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_>) -> Outcome<Vec
         embedded.and_then(|embedded| embedded.check(&tx.model).inspect_err(&mut warn).ok());
     let vector = vectors.as_ref().map(|vectors| vectors.passages[0].vector.as_slice());
     match vector {
-        Some(vector) => pool.extend(nearest.find(tx, vector, depth).await?),
-        None if mode == Mode::Vector => pool = keywords.nominate(tx, filter, depth).await?,
+        Some(vector) => pool.extend(nearest.find(tx, vector).await?),
+        None if pool.len() < depth => pool = keywords.nominate_fully(tx, filter, depth).await?,
         None => {}
     }
 

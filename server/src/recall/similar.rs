@@ -10,23 +10,31 @@ use crate::store::filter::Filter;
 
 const MAX_SIMILAR: usize = 3;
 
-/// The active team notes of the same project that seem to speak of the same thing.
-pub async fn to(tx: &Tx, note: &Note, vectors: &Vectors) -> Outcome<Vec<Note>> {
-    let project = Some(note.project.clone());
-    let filter =
-        Filter { project, status: Some(Status::Active), team_only: true, ..Filter::default() };
-    let vector = &vectors.passages[0].vector;
-    let mut pool = Nearest::plan(tx, &filter).await?.find(tx, vector, MAX_SIMILAR + 1).await?;
-    pool.retain(|candidate| candidate.id != note.id);
-    let cosines = tx
-        .closest_passages(&pool, vector)
-        .await?
-        .into_iter()
-        .map(|passage| passage.map_or(0.0, |p| p.cosine));
-    let mut close: Vec<_> = cosines
-        .zip(&pool)
-        .filter(|(cosine, _)| *cosine >= vectors.calibration.similar_from)
-        .collect();
-    close.sort_by(|a, b| b.0.total_cmp(&a.0));
-    load(tx, close.into_iter().take(MAX_SIMILAR).map(|(_, candidate)| candidate)).await
+/// A search for the active team notes of the same project that seem to speak of the same thing.
+pub struct Similar(Nearest);
+
+impl Similar {
+    pub async fn plan(tx: &Tx, note: &Note) -> Outcome<Self> {
+        let project = Some(note.project.clone());
+        let filter =
+            Filter { project, status: Some(Status::Active), team_only: true, ..Filter::default() };
+        Nearest::plan(tx, &filter, MAX_SIMILAR + 1).await.map(Self)
+    }
+
+    pub async fn find(&self, tx: &Tx, note: &Note, vectors: &Vectors) -> Outcome<Vec<Note>> {
+        let vector = &vectors.passages[0].vector;
+        let mut pool = self.0.find(tx, vector).await?;
+        pool.retain(|candidate| candidate.id != note.id);
+        let cosines = tx
+            .closest_passages(&pool, vector)
+            .await?
+            .into_iter()
+            .map(|passage| passage.map_or(0.0, |p| p.cosine));
+        let mut close: Vec<_> = cosines
+            .zip(&pool)
+            .filter(|(cosine, _)| *cosine >= vectors.calibration.similar_from)
+            .collect();
+        close.sort_by(|a, b| b.0.total_cmp(&a.0));
+        load(tx, close.into_iter().take(MAX_SIMILAR).map(|(_, candidate)| candidate)).await
+    }
 }

@@ -10,6 +10,8 @@ use super::notes::id;
 use crate::failure::Outcome;
 use crate::note::NoteId;
 
+/// Postings read to tell how common a term is. No counter is kept, so writes share no hot row.
+const SAMPLE: i64 = 256;
 const CANDIDATE: &str =
     "n.id, n.version, n.revision, n.project, n.occurred_at, n.session_id, n.author,
     n.created_at, octet_length(n.content)";
@@ -35,10 +37,9 @@ pub struct Neighbour {
     pub candidate: Candidate,
 }
 
-/// The first postings of a term in team notes.
+/// What the first postings of a term tell of the team notes that have it.
 pub struct Sample {
-    pub count: i64,
-    pub last: Option<NoteId>,
+    pub notes: f64,
     pub mean_length: f64,
 }
 
@@ -48,6 +49,8 @@ pub struct Weighted {
     pub weights: Vec<f64>,
     pub flat: f64,
     pub per_word: f64,
+    /// How many of the best notes are held against the filter. None means all.
+    pub patience: Option<i64>,
 }
 
 /// How often candidate `place` has term `term`. Both count from zero.
@@ -66,27 +69,31 @@ pub struct Closest {
 }
 
 impl Tx {
-    pub async fn sample_postings(&self, terms: &[&str], size: i64) -> Outcome<Vec<Sample>> {
+    pub async fn sample_postings(&self, terms: &[&str]) -> Outcome<Vec<Sample>> {
         let sql = "SELECT s.* FROM unnest($1::text[]) WITH ORDINALITY q (term, place),
                    LATERAL (SELECT count(*), max(note), coalesce(avg(length), 0)::float8
                             FROM (SELECT note, length FROM postings
                                   WHERE tenant = :tenant AND term = q.term AND private_to IS NULL
                                   ORDER BY note LIMIT $2) p) s
                    ORDER BY q.place";
-        let sample = |row: &Row| Sample {
-            count: row.get(0),
-            last: row.get::<_, Option<String>>(1).map(NoteId::from),
-            mean_length: row.get(2),
+        // Ids are uniform, so how early in their range the sample filled up tells the whole number.
+        let sample = |row: &Row| {
+            let notes = match row.get(0) {
+                SAMPLE => ((SAMPLE - 1) as f64 / id(row, "max").position()).max(SAMPLE as f64),
+                count => count as f64,
+            };
+            Sample { notes, mean_length: row.get(2) }
         };
-        Ok(self.rows(sql, &[&terms, &size]).await?.iter().map(sample).collect())
+        Ok(self.rows(sql, &[&terms, &SAMPLE]).await?.iter().map(sample).collect())
     }
 
     /// How many notes pass the filter, counting no further than `limit`.
     pub async fn count_up_to(&self, filter: &Filter, limit: usize) -> Outcome<usize> {
         let mut bindings = Bindings::default();
         let sql = format!(
-            "SELECT count(*) FROM (SELECT FROM notes n WHERE n.tenant = :tenant AND {} LIMIT {limit}) n",
-            filter.condition(&mut bindings)
+            "SELECT count(*) FROM (SELECT FROM notes n WHERE n.tenant = :tenant AND {} LIMIT {}) n",
+            filter.condition(&mut bindings),
+            bindings.add(limit as i64)
         );
         Ok(self.row(&sql, &bindings.values()).await?.get::<_, i64>(0) as usize)
     }
@@ -101,13 +108,14 @@ impl Tx {
         let mut bindings = Bindings::default();
         let (terms, weights) = (bindings.add(query.terms), bindings.add(query.weights));
         let (flat, per_word) = (bindings.add(query.flat), bindings.add(query.per_word));
+        let patience = bindings.add(query.patience);
         let scored = format!(
             "SELECT p.note, p.revision,
                     sum(q.weight * p.frequency / (p.frequency + {flat}::float8 + {per_word}::float8 * p.length)) AS score
              FROM unnest({terms}::text[], {weights}::float8[]) q (term, weight),
              LATERAL (SELECT note, revision, frequency, length FROM postings
                       WHERE tenant = :tenant AND term = q.term OFFSET 0) p
-             GROUP BY p.note, p.revision ORDER BY score DESC"
+             GROUP BY p.note, p.revision ORDER BY score DESC LIMIT {patience}"
         );
         self.first_that_pass(&scored, filter, limit, bindings).await
     }
@@ -126,7 +134,10 @@ impl Tx {
              ORDER BY embedding::halfvec(:dimension) <#> {}",
             bind_vector(vector, &mut bindings)
         );
-        self.first_that_pass(&nearest, filter, limit, bindings).await
+        // The planner cannot know how early the walk ends, and would sort every vector instead.
+        self.script("SET LOCAL enable_sort = off").await?;
+        let found = self.first_that_pass(&nearest, filter, limit, bindings).await?;
+        self.script("SET LOCAL enable_sort = on").await.map(|()| found)
     }
 
     /// The notes with the nearest passages, by looking at every note that passes the filter.

@@ -124,7 +124,7 @@ impl Tx {
         self.rows(sql, parameters).await.map(drop)
     }
 
-    async fn script(&self, sql: &str) -> Outcome<()> {
+    pub(super) async fn script(&self, sql: &str) -> Outcome<()> {
         self.watched(async { Ok(self.connection().batch_execute(sql).await?) }).await
     }
 

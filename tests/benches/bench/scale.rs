@@ -1,5 +1,6 @@
 //! Search at 100,000 notes. Loading them is slow, so the store is kept between runs.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use agent_memory_models::client::Client;
@@ -32,7 +33,10 @@ pub fn run(folder: &Path) {
     let large = Store::kept("scale");
     // Masking makes a few notes equal.
     if large.mcp().count() < NOTES as u64 - 100 {
-        large.load(&notes);
+        let stored = large.sql("SELECT content FROM notes");
+        let stored: HashSet<_> = stored.lines().collect();
+        let is_missing = |note: &&Value| !stored.contains(note["content"].as_str().unwrap());
+        large.load(&notes.iter().filter(is_missing).cloned().collect::<Vec<_>>());
         large.sql("VACUUM ANALYZE");
     }
     let (small, mut peer) = (Store::empty("speed", "e5-small-v2"), Peer::empty());
