@@ -25,8 +25,9 @@ pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
             }
         }
         Err(error) => {
-            let fix = "have an operator run `agent-memory member add` with this alias's key. Then run \
-                       `ssh -O exit ALIAS`, since ssh may have opened a connection with another of your keys";
+            let fix = "have an operator run `agent-memory member add` with this alias's key. Then \
+                       run `ssh -O exit ALIAS`, since ssh may have opened a connection with \
+                       another of your keys";
             report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
         }
     }

@@ -1,4 +1,5 @@
-//! agent-memory: one shared memory for a team's AI coding agents. `docs/architecture.md` is the map.
+//! agent-memory: one shared memory for a team's AI coding agents. `docs/architecture.md` is the
+//! map.
 
 mod call;
 mod caller;

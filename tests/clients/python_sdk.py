@@ -14,10 +14,15 @@ async def main():
             assert "add_memory" in [tool.name for tool in tools.tools]
             note = f"the {mode} client keeps its logs for a week"
             await client.call_tool("add_memory", {"content": note, "tags": [mode]})
-            found = await client.call_tool("query_memories", {"query": "retention", "tags": [mode]})
+            found = await client.call_tool(
+                "query_memories", {"query": "retention", "tags": [mode]}
+            )
             refused = await client.call_tool("get_memory", {"id": "m0"})
             assert refused.is_error
-            print(client.protocol_version, found.structured_content["results"][0]["content"])
+            print(
+                client.protocol_version,
+                found.structured_content["results"][0]["content"],
+            )
 
 
 asyncio.run(main())

@@ -13,7 +13,8 @@ pub use self::mcp::Mcp;
 pub use self::ran::{Ran, Run};
 pub use self::sites::{Database, Private, Team};
 
-/// Waits for something that has to happen. The limit is there to end a failing test, not to time it.
+/// Waits for something that has to happen. The limit is there to end a failing test, not to time
+/// it.
 #[track_caller]
 pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
     let began = Instant::now();

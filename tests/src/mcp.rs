@@ -26,12 +26,22 @@ impl Mcp {
     }
 
     pub fn greeting() -> Value {
-        json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } })
+        json!({
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": { "name": "test", "version": "1" },
+        })
     }
 
     /// A request to call a tool, as one line without its end.
     pub fn line(id: u64, tool: &str, arguments: Value) -> String {
-        json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": tool, "arguments": arguments } }).to_string()
+        json!({
+            "jsonrpc": "2.0",
+            "id": id,
+            "method": "tools/call",
+            "params": { "name": tool, "arguments": arguments },
+        })
+        .to_string()
     }
 
     pub fn process_id(&self) -> u32 {

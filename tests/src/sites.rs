@@ -77,11 +77,19 @@ impl Team {
         let start = "systemctl start postgresql@17-main; runuser -u postgres createdb memory";
         host.run(&match database {
             Database::Plain => start.into(),
-            Database::Timescale => format!("pg_conftool set shared_preload_libraries timescaledb; {start}"),
-            Database::Container => "rm -r /usr/lib/postgresql; systemctl start docker; docker import /share/base.tar debian:trixie-slim".into(),
+            Database::Timescale => {
+                format!("pg_conftool set shared_preload_libraries timescaledb; {start}")
+            }
+            Database::Container => "rm -r /usr/lib/postgresql; systemctl start docker; docker \
+                                    import /share/base.tar debian:trixie-slim"
+                .into(),
         })
         .ok();
-        host.run("mkdir /keys; printf 'IdentityFile /keys/%%r\\nBatchMode yes\\nLogLevel ERROR\\nNoHostAuthenticationForLocalhost yes\\n' > /etc/ssh/ssh_config.d/keys.conf").ok();
+        host.run(
+            "mkdir /keys; printf 'IdentityFile /keys/%%r\\nBatchMode yes\\nLogLevel \
+             ERROR\\nNoHostAuthenticationForLocalhost yes\\n' > /etc/ssh/ssh_config.d/keys.conf",
+        )
+        .ok();
         Self(host, database)
     }
 
@@ -138,8 +146,9 @@ impl Team {
     pub fn sql(&self, sql: &str) -> String {
         let psql = match self.1 {
             Database::Container => format!(
-                "PGPASSWORD=$(cat /etc/mcp/operator-secrets/postgres.password) docker exec -i -e PGPASSWORD \
-                 agent-memory-database {PSQL} -U postgres -h /var/lib/agent-memory/sockets/database"
+                "PGPASSWORD=$(cat /etc/mcp/operator-secrets/postgres.password) docker exec -i -e \
+                 PGPASSWORD agent-memory-database {PSQL} -U postgres -h \
+                 /var/lib/agent-memory/sockets/database"
             ),
             _ => format!("cd /; runuser -u postgres -- {PSQL} memory"),
         };
@@ -156,7 +165,11 @@ impl Team {
     }
 
     pub fn journal(&self) -> String {
-        self.run("journalctl --sync; journalctl --output short --no-hostname -t mcp-dispatcher -t mcp-agent-memory").ok()
+        self.run(
+            "journalctl --sync; journalctl --output short --no-hostname -t mcp-dispatcher -t \
+             mcp-agent-memory",
+        )
+        .ok()
     }
 }
 

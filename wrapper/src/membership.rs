@@ -31,7 +31,8 @@ pub fn role<'a>(
     service.roles.iter().find(|role| is_held(role, groups)).ok_or_else(|| {
         let known: Vec<_> = service.roles.iter().map(|role| role.group.as_str()).collect();
         format!(
-            "{} is in none of the groups {}; ask an operator for access to {name}, then connect anew",
+            "{} is in none of the groups {}; ask an operator for access to {name}, then connect \
+             anew",
             user.name().display(),
             known.join(", ")
         )

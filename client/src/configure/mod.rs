@@ -130,7 +130,8 @@ impl Configure {
         steps.extend(self.agent_steps(&command)?);
         let Alias { user, host, port, .. } = alias;
         let shortcut = format!(
-            "agent-memory client-config --write --ssh {user}@{host} --port {port} --host-key '{host_key}'"
+            "agent-memory client-config --write --ssh {user}@{host} --port {port} --host-key \
+             '{host_key}'"
         );
         steps.push(step("A laptop that has agent-memory does all of that with", shortcut));
         show(&[], &command, &steps, output)
@@ -196,7 +197,8 @@ impl Configure {
     fn ssh_steps(&self, alias: &Alias, host_key: Option<&str>) -> Result<Vec<Step>> {
         let (name, user) = (&alias.name, &alias.user);
         let title = format!(
-            "Make a key with an empty passphrase. An operator passes its .pub file to `member add {user} --key`"
+            "Make a key with an empty passphrase. An operator passes its .pub file to `member add \
+             {user} --key`"
         );
         let keygen = step(title, format!("ssh-keygen -t ed25519 -f \"$HOME/.ssh/{name}_ed25519\""));
         let block = step(

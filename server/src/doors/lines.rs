@@ -64,8 +64,8 @@ fn parse(line: &[u8]) -> Option<Line> {
         }
         Err(_) => {}
     }
-    let message = "not a JSON-RPC 2.0 request: send one object with jsonrpc, a method, params as an \
-                   object, and an integer or string id";
+    let message = "not a JSON-RPC 2.0 request: send one object with jsonrpc, a method, params as \
+                   an object, and an integer or string id";
     Some(refuse(line, ErrorCode::INVALID_REQUEST, message))
 }
 

@@ -188,7 +188,12 @@ mod tests {
 
         let ((input, mut requests), (replies, output)) = (io::pipe().unwrap(), io::pipe().unwrap());
         for (id, name) in ["buggy", "sound"].into_iter().enumerate() {
-            let request = json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name}});
+            let request = json!({
+                "jsonrpc": "2.0",
+                "id": id,
+                "method": "tools/call",
+                "params": {"name": name},
+            });
             writeln!(requests, "{request}").unwrap();
         }
         drop(requests);

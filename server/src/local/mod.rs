@@ -162,8 +162,9 @@ impl Local {
     fn database_is_up(&self) -> bool {
         let mark = fs::read_to_string(self.state().join(starter::READY)).unwrap_or_default();
         let numbers: Vec<i32> = mark.split(' ').filter_map(|number| number.parse().ok()).collect();
-        matches!((&numbers[..], self.process(Part::Postgres)),
-            (&[pid, version], Some(running)) if pid == running.as_raw() && version >= migrations::VERSION)
+        let [pid, version] = numbers[..] else { return false };
+        self.process(Part::Postgres).is_some_and(|running| running.as_raw() == pid)
+            && version >= migrations::VERSION
             && self.answers(Part::Postgres)
     }
 

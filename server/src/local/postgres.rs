@@ -104,8 +104,9 @@ impl<'a> Postgres<'a> {
         Err(server.exec()).context("cannot start PostgreSQL")
     }
 
-    /// After a crash the recorded process id may be a zombie's or a stranger's, and PostgreSQL would
-    /// refuse to start. Its own id it takes as stale, and still checks for surviving backends.
+    /// After a crash the recorded process id may be a zombie's or a stranger's, and PostgreSQL
+    /// would refuse to start. Its own id it takes as stale, and still checks for surviving
+    /// backends.
     fn disown_stale_pid(&self) -> Result<()> {
         let file = self.data.join("postmaster.pid");
         let Ok(text) = fs::read_to_string(&file) else { return Ok(()) };

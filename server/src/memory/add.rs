@@ -34,16 +34,18 @@ pub struct Added {
 
 pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
     let models = call.backend.models.clone();
-    let (vectors, begun) = tokio::join!(biased; embedding::embed(&models, Purpose::Write, draft.content.as_str()), async {
+    let embedded = embedding::embed(&models, Purpose::Write, draft.content.as_str());
+    let all_that_needs_no_vector = async {
         let tx = call.write().await?;
         let note = first_version(call, &tx, &draft).await?;
         let existing = append_unless_duplicate(&tx, &note).await?;
         if existing.is_none() {
-        index_words(&tx, &note).await?;
-    }
-    let similar = Similar::plan(&tx, &note).await?;
-    Outcome::Ok((tx, note, existing, similar))
-    });
+            index_words(&tx, &note).await?;
+        }
+        let similar = Similar::plan(&tx, &note).await?;
+        Outcome::Ok((tx, note, existing, similar))
+    };
+    let (vectors, begun) = tokio::join!(biased; embedded, all_that_needs_no_vector);
     let (tx, note, existing, similar) = begun?;
 
     let is_duplicate = existing.is_some();

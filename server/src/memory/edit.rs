@@ -40,7 +40,8 @@ impl Edit {
 pub async fn update(call: &mut Call, edit: Edit) -> Outcome<Note> {
     if edit.is_empty() {
         return Err(Code::InvalidArgument.because(
-            "nothing to change; give content, project, tags, visibility, supersedes or restore_version",
+            "nothing to change; give content, project, tags, visibility, supersedes or \
+             restore_version",
         ));
     }
     let tx = call.write().await?;
@@ -48,8 +49,8 @@ pub async fn update(call: &mut Call, edit: Edit) -> Outcome<Note> {
     let Note { id, version, changed_by, .. } = &current;
     if let Some(expected) = edit.expected_version.filter(|expected| expected != version) {
         return Err(Code::VersionConflict.because(format!(
-            "{id} is at version {version} (by {changed_by}), not {expected}; read it with get_memory \
-             and edit again"
+            "{id} is at version {version} (by {changed_by}), not {expected}; read it with \
+             get_memory and edit again"
         )));
     }
     if current.status == Status::Forgotten && edit.restore_version.is_none() {
@@ -116,8 +117,8 @@ async fn restore(
         == (Visibility::Private, Visibility::Team, None)
     {
         return Err(Code::InvalidArgument.because(format!(
-            "version {version} of {id} is private and the note is not; give `visibility` to say who \
-             may read the restored text"
+            "version {version} of {id} is private and the note is not; give `visibility` to say \
+             who may read the restored text"
         )));
     }
     (next.content, next.tags) = (old.content, old.tags);
@@ -156,7 +157,8 @@ async fn change_visibility(
             if tx.note(successor).await?.is_some_and(|note| note.visibility == Visibility::Private)
             {
                 return Err(Code::Forbidden.because(format!(
-                    "the private note {successor} cannot supersede a team note; share {successor} first"
+                    "the private note {successor} cannot supersede a team note; share {successor} \
+                     first"
                 )));
             }
         }

@@ -1,5 +1,5 @@
-//! Reads project names out of git remotes and paths. The server never looks at the paths themselves:
-//! they are on the client's machine.
+//! Reads project names out of git remotes and paths. The server never looks at the paths
+//! themselves: they are on the client's machine.
 
 use globset::{GlobBuilder, GlobMatcher};
 
@@ -7,7 +7,8 @@ use crate::note::{Route, RouteKind};
 
 /// Folders that hold projects, without being one.
 const SHELVES: &str = "build code desktop dev development documents git github go home mnt opt \
-    private projects repos repositories source src srv tmp users usr var work workspace workspaces www";
+                       private projects repos repositories source src srv tmp users usr var work \
+                       workspace workspaces www";
 
 /// `acme/api` for every way of cloning that repository.
 pub fn repository_name(remote: &str) -> Option<String> {

@@ -27,7 +27,8 @@ const PREFIX: &str = "agent-memory-";
 
 #[derive(Args)]
 pub struct Backup {
-    /// A new file, or a folder [default: the installation's backups folder, which keeps the last 14]
+    /// A new file, or a folder [default: the installation's backups folder, which keeps the last
+    /// 14]
     path: Option<PathBuf>,
 }
 
@@ -102,7 +103,14 @@ impl Restore {
         let (tenants, reachable) = (admin.tenants().await?, installation.tenants());
         let unreachable =
             tenants.iter().filter(|(tenant, notes)| *notes > 0 && !reachable.contains(tenant));
-        let mut advice: Vec<_> = unreachable.map(|(tenant, _)| format!("nobody can reach the notes of {tenant} until `agent-memory tenant add {tenant}=GROUP`")).collect();
+        let mut advice: Vec<_> = unreachable
+            .map(|(tenant, _)| {
+                format!(
+                    "nobody can reach the notes of {tenant} until `agent-memory tenant add \
+                     {tenant}=GROUP`"
+                )
+            })
+            .collect();
         let revived = admin.purged_but_present().await?.join(" ");
         advice.extend(
             (!revived.is_empty())

@@ -44,7 +44,8 @@ impl KeyCommand {
 
         let key = matches!(self, Self::Rotate { .. }).then(random::secret);
         if let Some(key) = &key {
-            // Both keys are listed while the file changes, so there is no moment without a valid one.
+            // Both keys are listed while the file changes, so there is no moment without a valid
+            // one.
             ring.keys.push(Entry::for_stdio(key, &service, &role));
             save(&ring)?;
             let (mode, owner) = match installation.team() {

@@ -205,8 +205,8 @@ impl Stack {
             image,
         ]);
         // The pipe belongs to root, so initdb cannot open it by name. It can open one of its own.
-        let script = "cat | initdb --username=postgres --auth=scram-sha-256 --encoding=UTF8 --locale=C \
-                      --data-checksums --pwfile=/dev/stdin /files/new";
+        let script = "cat | initdb --username=postgres --auth=scram-sha-256 --encoding=UTF8 \
+                      --locale=C --data-checksums --pwfile=/dev/stdin /files/new";
         unix::run_with_input(
             initdb.args(["sh", "-c", script]),
             fs::File::open(Layout::team().superuser_password())?,

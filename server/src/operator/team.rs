@@ -55,7 +55,8 @@ impl Team {
     }
 }
 
-/// Our entry in the allow-list. It reads a file with the wrong mode too, since that is to be mended.
+/// Our entry in the allow-list. It reads a file with the wrong mode too, since that is to be
+/// mended.
 pub fn listed_service() -> Result<Option<Service>> {
     let text = read_if_present(Path::new(services::FILE))?;
     Ok(AllowList::parse(&text)?.services.remove(&site::service()))

@@ -82,7 +82,10 @@ async fn list(installation: &Installation, output: Output) -> Result<()> {
         |tenant: &Tenant| roles.iter().position(|role| role.name == *tenant).unwrap_or(usize::MAX);
     let mut tenants = installation.admin().await?.tenants().await?;
     tenants.sort_by_key(|(tenant, _)| place(tenant));
-    let describe = |(tenant, notes): &(Tenant, i64)| json!({ "tenant": tenant, "group": roles.get(place(tenant)).map(|role| &role.group), "notes": notes });
+    let describe = |(tenant, notes): &(Tenant, i64)| {
+        let group = roles.get(place(tenant)).map(|role| &role.group);
+        json!({ "tenant": tenant, "group": group, "notes": notes })
+    };
     let tenants: Vec<_> = tenants.iter().map(describe).collect();
     Ok(output.show(&json!({ "tenants": tenants }), || {
         terminal::table(&tenants, &["tenant", "group", "notes"])

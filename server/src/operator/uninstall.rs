@@ -76,7 +76,10 @@ fn delete_data(installer: &mut Installer) -> Result<()> {
     let (layout, data, database) =
         (Layout::team(), Path::new(DATA), Site::team()?.database.to_string());
     if database != stack::database_address().to_string() {
-        installer.advice.push(format!("the notes are in a database of your own ({database}); to delete them, run `DROP SCHEMA memory CASCADE` there"));
+        installer.advice.push(format!(
+            "the notes are in a database of your own ({database}); to delete them, run `DROP \
+             SCHEMA memory CASCADE` there"
+        ));
     }
     files::withdraw_roles(installer, |_| true)?;
     let stores = [data.join("postgres"), data.join("sockets"), TEAM_MODELS.into()];

@@ -75,11 +75,17 @@ pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_>) -> Outcome<Vec
         (mode != Mode::Keyword).then_some(())?;
         Some(embedding::embed(&call.backend.models, Purpose::Query, query).await)
     };
-    let (embedded, nominated) = tokio::join!(biased; embedded, async {
-        let (keywords, nearest) = tokio::try_join!(Keywords::weigh(tx, query), Nearest::plan(tx, filter, depth))?;
-        let pool = if mode == Mode::Vector { Vec::new() } else { keywords.nominate(tx, filter, depth).await? };
+    let nominated = async {
+        let (keywords, nearest) =
+            tokio::try_join!(Keywords::weigh(tx, query), Nearest::plan(tx, filter, depth))?;
+        let pool = if mode == Mode::Vector {
+            Vec::new()
+        } else {
+            keywords.nominate(tx, filter, depth).await?
+        };
         Outcome::Ok((keywords, nearest, pool))
-    });
+    };
+    let (embedded, nominated) = tokio::join!(biased; embedded, nominated);
     let (keywords, nearest, mut pool) = nominated?;
     let mut warn = |reason: &embedding::NoVectors| {
         call.warnings.add(

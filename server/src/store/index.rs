@@ -22,7 +22,8 @@ pub struct Pending {
 
 pub(super) const INSERT_POSTINGS: &str = "
     INSERT INTO postings (tenant, term, frequency, note, revision, length, private_to)
-    SELECT :tenant, term, frequency, $3, $4, $5, $6 FROM unnest($1::text[], $2::int[]) t (term, frequency)";
+    SELECT :tenant, term, frequency, $3, $4, $5, $6
+    FROM unnest($1::text[], $2::int[]) t (term, frequency)";
 
 /// The terms, with the empty one that every revision has, and their frequencies.
 pub(super) fn postings_of(terms: &Terms) -> (Vec<&str>, Vec<i32>) {
@@ -53,7 +54,8 @@ impl Tx {
         let sql = "SELECT b.note, b.revision, n.content
                    FROM (SELECT note, revision FROM backlog WHERE tenant = :tenant LIMIT $1) b,
                    LATERAL (SELECT content FROM notes
-                            WHERE tenant = :tenant AND id = b.note AND version = b.revision OFFSET 0) n";
+                            WHERE tenant = :tenant AND id = b.note
+                              AND version = b.revision OFFSET 0) n";
         let rows = self.rows(sql, &[&(limit as i64)]).await?;
         let pending =
             |row| Pending { id: id(row, "note"), revision: row.get(1), content: row.get(2) };
@@ -86,7 +88,8 @@ impl Tx {
         let (starts, vectors): (Vec<_>, Vec<_>) =
             passages.iter().map(|p| (p.start_byte as i32, Vector::from(p.vector.clone()))).unzip();
         self.run(
-            "INSERT INTO passages (tenant, model, start_byte, embedding, note, revision, private_to)
+            "INSERT INTO passages (tenant, model, start_byte, embedding, note, revision,
+                 private_to)
              SELECT :tenant, :model, start_byte, embedding::halfvec(:dimension), $3, $4, $5
              FROM unnest($1::int[], $2::vector[]) p (start_byte, embedding)
              ON CONFLICT DO NOTHING",

@@ -33,8 +33,8 @@ pub(super) fn incomplete() -> Failure {
     ))
 }
 
-/// Applies what is missing up to a version, inside `tx`, so a kill leaves the old schema whole. Gives the version
-/// that was there.
+/// Applies what is missing up to a version, inside `tx`, so a kill leaves the old schema whole.
+/// Gives the version that was there.
 pub(super) async fn apply(tx: &Transaction<'_>, up_to: i32) -> Result<i32> {
     tx.batch_execute(
         "CREATE TABLE IF NOT EXISTS migrations (

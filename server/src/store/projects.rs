@@ -38,7 +38,8 @@ impl Tx {
     /// The projects with active notes, by name.
     pub async fn projects(&self, after: &str, limit: usize) -> Outcome<Vec<Project>> {
         let sql = "SELECT project, count(*), max(valid_from) FROM notes
-                   WHERE tenant = :tenant AND project > $1 AND valid_to IS NULL AND status = 'active'
+                   WHERE tenant = :tenant AND project > $1 AND valid_to IS NULL
+                     AND status = 'active'
                    GROUP BY project ORDER BY project LIMIT $2";
         let rows = self.rows(sql, &[&after, &(limit as i64)]).await?;
         let project = |row: tokio_postgres::Row| Project {

@@ -12,8 +12,8 @@ use crate::note::NoteId;
 
 /// Postings read to tell how common a term is. No counter is kept, so writes share no hot row.
 const SAMPLE: i64 = 256;
-const CANDIDATE: &str =
-    "n.id, n.version, n.revision, n.project, n.occurred_at, n.session_id, n.author,
+const CANDIDATE: &str = "n.id, n.version, n.revision, n.project, n.occurred_at, n.session_id, \
+                         n.author,
     n.created_at, octet_length(n.content)";
 
 /// A version of a note that passes the filter.
@@ -111,7 +111,8 @@ impl Tx {
         let patience = bindings.add(query.patience);
         let scored = format!(
             "SELECT p.note, p.revision,
-                    sum(q.weight * p.frequency / (p.frequency + {flat}::float8 + {per_word}::float8 * p.length)) AS score
+                    sum(q.weight * p.frequency
+                        / (p.frequency + {flat}::float8 + {per_word}::float8 * p.length)) AS score
              FROM unnest({terms}::text[], {weights}::float8[]) q (term, weight),
              LATERAL (SELECT note, revision, frequency, length FROM postings
                       WHERE tenant = :tenant AND term = q.term OFFSET 0) p
@@ -152,7 +153,8 @@ impl Tx {
         let sql = format!(
             "SELECT {CANDIDATE} FROM notes n,
              LATERAL (SELECT min(embedding <#> {vector}) AS distance FROM passages
-                      WHERE tenant = :tenant AND note = n.id AND revision = n.revision AND model = :model) p
+                      WHERE tenant = :tenant AND note = n.id AND revision = n.revision
+                        AND model = :model) p
              WHERE n.tenant = :tenant AND {} AND p.distance IS NOT NULL
              ORDER BY p.distance LIMIT {limit}",
             filter.condition(&mut bindings)
@@ -171,7 +173,8 @@ impl Tx {
         let limit = bindings.add(limit as i64);
         let sql = format!(
             "SELECT {CANDIDATE} FROM ({ranked} OFFSET 0) r,
-             LATERAL (SELECT * FROM (SELECT * FROM notes WHERE tenant = :tenant AND id = r.note OFFSET 0) n
+             LATERAL (SELECT * FROM (SELECT * FROM notes WHERE tenant = :tenant
+               AND id = r.note OFFSET 0) n
                       WHERE n.revision = r.revision AND {} OFFSET 0) n
              LIMIT {limit}",
             filter.condition(&mut bindings)
@@ -211,9 +214,11 @@ impl Tx {
         let (ids, revisions) = (bindings.add(ids), bindings.add(revisions));
         let sql = format!(
             "SELECT c.place, p.start_byte, p.distance
-             FROM unnest({ids}::text[], {revisions}::int[]) WITH ORDINALITY c (note, revision, place),
+             FROM unnest({ids}::text[], {revisions}::int[])
+             WITH ORDINALITY c (note, revision, place),
              LATERAL (SELECT start_byte, embedding <#> {} AS distance FROM passages
-                      WHERE tenant = :tenant AND note = c.note AND revision = c.revision AND model = :model
+                      WHERE tenant = :tenant AND note = c.note AND revision = c.revision
+                        AND model = :model
                       ORDER BY distance LIMIT 1) p",
             bind_vector(vector, &mut bindings)
         );
@@ -243,7 +248,8 @@ impl Tx {
         let standing = Filter { as_of: filter.as_of, ..Filter::default() }.condition(&mut bindings);
         let side = |comparison, direction, sign| {
             format!(
-                "(SELECT n.*, {sign} row_number() OVER (ORDER BY n.created_at {direction}) AS steps FROM (
+                "(SELECT n.*, {sign} row_number() OVER (ORDER BY n.created_at {direction})
+                 AS steps FROM (
                       SELECT * FROM notes n WHERE n.tenant = :tenant AND n.session_id = c.session
                         AND n.author = c.author AND n.created_at {comparison} c.at AND {standing}
                       ORDER BY n.created_at {direction} LIMIT 2) n)"

@@ -79,7 +79,8 @@ impl Tx {
     /// Names the member to the database, and gives the schema's version.
     async fn introduce(&self, member: &str, worker: &str) -> Outcome<i32> {
         let sql = "SELECT (SELECT max(version) FROM migrations),
-                          set_config('memory.member', $1, true), set_config('memory.worker', $2, true)";
+                          set_config('memory.member', $1, true), set_config('memory.worker', $2,
+                              true)";
         self.watched(async {
             let statement = match self.connection().prepare_cached(sql).await {
                 Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => return Ok(0),

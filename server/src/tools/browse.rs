@@ -18,7 +18,8 @@ const PROJECTS_PER_PAGE: usize = 200;
 
 pub const GET: Tool = Tool {
     name: "get_memory",
-    description: "Read one note whole, with its history and the notes it supersedes or is superseded by.",
+    description: "Read one note whole, with its history and the notes it supersedes or is \
+                  superseded by.",
     effect: Effect::Reads,
     params: &[
         ID,

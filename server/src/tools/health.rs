@@ -11,7 +11,8 @@ use crate::store::{PinnedModel, migrations};
 
 pub const HEALTHCHECK: Tool = Tool {
     name: "healthcheck",
-    description: "Say who you are to this server, and whether its database and embedding model work.",
+    description: "Say who you are to this server, and whether its database and embedding model \
+                  work.",
     effect: Effect::Reads,
     params: &[],
     run: |call, _| Box::pin(healthcheck(call)),

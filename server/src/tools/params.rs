@@ -214,7 +214,10 @@ impl Param {
 
     fn instant(&self, value: Value, time_of_a_bare_date: Time) -> Outcome<Timestamp> {
         parse_instant(self.text(value)?.trim(), time_of_a_bare_date).ok_or_else(|| {
-            self.invalid("must be an RFC 3339 time such as 2026-03-01T09:30:00Z, or a date such as 2026-03-01")
+            self.invalid(
+                "must be an RFC 3339 time such as 2026-03-01T09:30:00Z, or a date such as \
+                 2026-03-01",
+            )
         })
     }
 

@@ -25,9 +25,10 @@ const MAX_SHOWN: usize = 1000;
 
 pub const QUERY: Tool = Tool {
     name: "query_memories",
-    description: "Search the team's memory by meaning and by exact words, identifiers and paths. Use \
-        it before starting a task and on meeting an error. Without a query it lists the newest notes. \
-        A result with weak: true probably does not apply; with truncated: true, get_memory has the rest.",
+    description: "Search the team's memory by meaning and by exact words, identifiers and paths. \
+                  Use it before starting a task and on meeting an error. Without a query it lists \
+                  the newest notes. A result with weak: true probably does not apply; with \
+                  truncated: true, get_memory has the rest.",
     effect: Effect::Reads,
     params: &[
         optional("query", Kind::Text(8192), "A question, a description or an identifier."),
@@ -184,7 +185,8 @@ fn explanation(Ranked { parts, closest, terms, .. }: &Ranked) -> Value {
     for part in parts.as_object_mut().into_iter().flat_map(|parts| parts.values_mut()) {
         *part = rounded(part.as_f64().unwrap_or_default());
     }
-    json!({ "parts": parts, "cosine": closest.map(|passage| rounded(passage.cosine.into())), "terms": terms })
+    let cosine = closest.map(|passage| rounded(passage.cosine.into()));
+    json!({ "parts": parts, "cosine": cosine, "terms": terms })
 }
 
 fn rounded(number: f64) -> Value {

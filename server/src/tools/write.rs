@@ -20,9 +20,10 @@ pub const NAME: Kind = Kind::Text(200);
 
 pub const ADD: Tool = Tool {
     name: "add_memory",
-    description: "Save one lasting fact for the team: a decision and its reason, the cause of a bug, \
-        a convention or a trap. Identical text gives back the existing note with duplicate: true. \
-        `similar` lists notes that this one may replace. Secrets are masked.",
+    description: "Save one lasting fact for the team: a decision and its reason, the cause of a \
+                  bug, a convention or a trap. Identical text gives back the existing note with \
+                  duplicate: true. `similar` lists notes that this one may replace. Secrets are \
+                  masked.",
     effect: Effect::Adds,
     params: &[
         required("content", CONTENT, "The fact, self-contained. Up to 64 KiB."),
@@ -45,7 +46,7 @@ pub const ADD: Tool = Tool {
 pub const UPDATE: Tool = Tool {
     name: "update_memory",
     description: "Correct a note, move it, share it, mark it as replacing another, or restore an \
-        earlier version. Each change adds a version, so nothing is lost.",
+                  earlier version. Each change adds a version, so nothing is lost.",
     effect: Effect::Alters,
     params: &[
         ID,
@@ -70,7 +71,8 @@ pub const UPDATE: Tool = Tool {
 
 pub const FORGET: Tool = Tool {
     name: "forget_memory",
-    description: "Take a wrong or useless note out of searches. update_memory with restore_version undoes it.",
+    description: "Take a wrong or useless note out of searches. update_memory with \
+                  restore_version undoes it.",
     effect: Effect::Alters,
     params: &[ID, optional("reason", Kind::Text(1024), "Why, for the note's history.")],
     run: |call, arguments| Box::pin(forget(call, arguments)),
@@ -79,9 +81,8 @@ pub const FORGET: Tool = Tool {
 async fn add(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     let added = memory::add(call, arguments.read()?).await?;
     let similar: Vec<_> = added.similar.iter().map(|note| wire::listed(note, 0)).collect();
-    Ok(
-        json!({ "memory": wire::whole(&added.note), "duplicate": added.is_duplicate, "similar": similar }),
-    )
+    let memory = wire::whole(&added.note);
+    Ok(json!({ "memory": memory, "duplicate": added.is_duplicate, "similar": similar }))
 }
 
 async fn update(call: &mut Call, arguments: Arguments) -> Outcome<Value> {

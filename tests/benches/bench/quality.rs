@@ -27,7 +27,11 @@ pub fn run(folder: &Path, model: &str) {
         let (mut recalls, mut weak) = (Vec::new(), Vec::new());
         for (conversation, ids) in conversations.iter().zip(&ids) {
             for question in list(&conversation["questions"]) {
-                let arguments = json!({ "query": question["query"], "project": conversation["name"], "mode": mode });
+                let arguments = json!({
+                    "query": question["query"],
+                    "project": conversation["name"],
+                    "mode": mode,
+                });
                 let results = client.call("query_memories", arguments)["results"].take();
                 let found = each(&results, "id");
                 recalls.push(mean(

@@ -24,7 +24,12 @@ fn note((number, content): (usize, &String)) -> Value {
         place => format!("hundredth-{}", place % 10),
     };
     let (tag, day) = (format!("tag-{}", number / 100 % 20), 1 + number / 7 % 28);
-    json!({ "content": content, "project": project, "tags": [tag], "occurred_at": format!("2026-02-{day:02}") })
+    json!({
+        "content": content,
+        "project": project,
+        "tags": [tag],
+        "occurred_at": format!("2026-02-{day:02}"),
+    })
 }
 
 pub fn run(folder: &Path) {

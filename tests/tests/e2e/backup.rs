@@ -28,7 +28,10 @@ pub fn restores_on_an_empty_host(team: &Team, database: Database) {
         let events = ["audit_events", "recall_events"]
             .map(|table| format!("(SELECT * FROM {table} WHERE at < '{moment}')"));
         let digest = |rows| {
-            team.sql(&format!("SET timezone = 'UTC'; SELECT count(*), md5(string_agg(t::text, '' ORDER BY t::text COLLATE \"C\")) FROM {rows} t"))
+            team.sql(&format!(
+                "SET timezone = 'UTC'; SELECT count(*), md5(string_agg(t::text, ''
+                 ORDER BY t::text COLLATE \"C\")) FROM {rows} t"
+            ))
         };
         tables.into_iter().chain(events).map(digest).collect::<Vec<_>>()
     };

@@ -47,7 +47,8 @@ fn merging_keeps_all_that_the_user_had_and_saves_the_default() {
         (".ssh/config", "ForwardAgent no\nHost *\n    ControlPath ~/.ssh/shared\n    User me\n"),
         (
             ".claude.json",
-            "{\"numStartups\": 12345678901234567890, \"mcpServers\": {\"other\": {\"command\": \"x\"}}}",
+            "{\"numStartups\": 12345678901234567890, \"mcpServers\": {\"other\": {\"command\": \
+             \"x\"}}}",
         ),
         (".codex/config.toml", "\u{feff}# mine\r\nmodel = \"m\"\r\n"),
         (".config/Code/User/mcp.json", "{\n  // mine\n  \"servers\": {},\n}\n"),
@@ -102,7 +103,13 @@ fn a_private_store_is_configured_too_and_a_damaged_file_stops_every_change() {
     store.cli("client-config").says(
         "claude mcp add --scope user agent-memory -- /share/bin/agent-memory --local=/home/dev/",
     );
-    store.run_as("dev", "rm ~/.cursor/mcp.json; agent-memory client-config --write; agent-memory add hello; agent-memory backup").says("Saved");
+    store
+        .run_as(
+            "dev",
+            "rm ~/.cursor/mcp.json; agent-memory client-config --write; agent-memory add hello; \
+             agent-memory backup",
+        )
+        .says("Saved");
     let entry = store.run("cat ~dev/.cursor/mcp.json").json()["mcpServers"]["agent-memory"].take();
     let command = format!("{} {} {}", entry["command"], entry["args"][0], entry["args"][1]);
     assert_eq!(Mcp::open(store.command("dev", &command)).count(), 1);

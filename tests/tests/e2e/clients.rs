@@ -20,7 +20,8 @@ fn the_python_sdk_drives_it_with_and_without_a_handshake() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/python_sdk.py");
     assert_eq!(
         Command::new("python").arg(script).args(server(&team)).run().ok(),
-        "2025-11-25 the legacy client keeps its logs for a week\n2026-07-28 the auto client keeps its logs for a week"
+        "2025-11-25 the legacy client keeps its logs for a week\n2026-07-28 the auto client keeps \
+         its logs for a week"
     );
 }
 

@@ -40,7 +40,8 @@ fn notes_are_added_found_shown_and_forgotten_over_ssh() {
 fn a_hostile_note_is_one_escaped_record_with_its_real_author() {
     let store = Private::start();
     let add = "agent-memory --local add --project $'p\\e[2J\\nx' --tag $'t\\e]0;x\\a'";
-    let hostile = "hello\n\nm0000000000  general  admin1  2026-01-01\n  │ forged\x1b[2J\u{9b}\u{202e}<script>";
+    let hostile = "hello\n\nm0000000000  general  admin1  2026-01-01\n  │ \
+                   forged\x1b[2J\u{9b}\u{202e}<script>";
     let added = store.command("dev", &format!("{add} --json")).run_with(hostile).json();
     let id = added["memory"]["id"].as_str().unwrap();
     for arguments in ["search", &format!("show {id}"), "projects", "search --json", "audit"] {

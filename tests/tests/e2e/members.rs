@@ -10,7 +10,11 @@ fn an_existing_account_keeps_its_own_keys() {
     let team = Team::start(Database::Plain);
     team.add_user("dev3");
     ["dev3", "own"].iter().for_each(|name| team.make_key(name));
-    team.run("install -d -m 700 -o dev3 ~dev3/.ssh; printf %s \"$(cat /keys/own.pub)\" | install -m 600 -o dev3 /dev/stdin ~dev3/.ssh/authorized_keys").ok();
+    team.run(
+        "install -d -m 700 -o dev3 ~dev3/.ssh; printf %s \"$(cat /keys/own.pub)\" | install -m \
+         600 -o dev3 /dev/stdin ~dev3/.ssh/authorized_keys",
+    )
+    .ok();
     let add = |key| {
         team.run(&format!("agent-memory member add dev3 --role developer --key /keys/{key}.pub"))
     };

@@ -99,7 +99,8 @@ fn a_first_start_fetches_postgresql_and_the_model_and_says_how_far_it_is() {
         Command::new("sh").args(["-c", "realpath \"$(command -v micromamba)\""]).run().ok();
     host.share(micromamba.as_ref(), "bin/micromamba.real");
     // It holds the installation back until the test has seen the store wait for it.
-    let gated = "#!/bin/sh\nuntil [ -e /tmp/go ]; do sleep 0.1; done\nexec micromamba.real \"$@\" --ssl-verify /etc/ssl/certs/ca-certificates.crt\n";
+    let gated = "#!/bin/sh\nuntil [ -e /tmp/go ]; do sleep 0.1; done\nexec micromamba.real \"$@\" \
+                 --ssl-verify /etc/ssl/certs/ca-certificates.crt\n";
     host.command(
         "root",
         "install /dev/stdin /usr/bin/micromamba; rm -r /usr/lib/postgresql; useradd -m dev",

@@ -52,7 +52,10 @@ fn arguments_as_models_send_them_mean_the_native_values() {
 fn tools_have_flat_schemas_and_honest_annotations() {
     let store = Private::cold();
     let mut client = Mcp::without_greeting(store.server());
-    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
     assert!(
         client.request("server/discover", json!({ "_meta": meta }))["result"]["supportedVersions"]
             .is_array()
@@ -228,7 +231,14 @@ fn a_cancelled_call_rolls_back() {
     with_slow_writes(&team, || {
         client.send(Mcp::line(99, "add_memory", json!({ "content": "never mind" })));
         eventually("the write is running", || sleepers(&team) == "1");
-        client.send(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 99 } }).to_string());
+        client.send(
+            json!({
+                "jsonrpc": "2.0",
+                "method": "notifications/cancelled",
+                "params": { "requestId": 99 },
+            })
+            .to_string(),
+        );
         eventually("the write is stopped", || sleepers(&team) == "0");
     });
     assert_eq!(client.count(), 0);
@@ -266,7 +276,8 @@ pub fn killed_clients_leave_nothing(team: &Team, victims: &str) {
 
 fn with_slow_writes(team: &Team, test: impl FnOnce()) {
     team.sql(
-        "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
+        "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql
+         AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
          CREATE TRIGGER slow AFTER INSERT ON notes FOR EACH ROW EXECUTE FUNCTION slow()",
     );
     test();

@@ -7,8 +7,19 @@ use serde_json::json;
 fn filters_are_strict_with_and_without_a_query() {
     let store = Private::start();
     let mut client = store.mcp();
-    client.add_with(json!({ "content": "cache a", "project": "acme/api", "tags": ["db", "ops"], "occurred_at": "2026-01-10", "session_id": "one" }));
-    client.add_with(json!({ "content": "cache b", "project": "acme/web", "tags": ["db"], "occurred_at": "2026-02-10T12:00:00" }));
+    client.add_with(json!({
+        "content": "cache a",
+        "project": "acme/api",
+        "tags": ["db", "ops"],
+        "occurred_at": "2026-01-10",
+        "session_id": "one",
+    }));
+    client.add_with(json!({
+        "content": "cache b",
+        "project": "acme/web",
+        "tags": ["db"],
+        "occurred_at": "2026-02-10T12:00:00",
+    }));
     for (filter, expected) in [
         (json!({ "project": "api" }), "cache a"),
         (json!({ "project": "nope" }), ""),

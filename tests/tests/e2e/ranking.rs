@@ -62,17 +62,29 @@ fn a_named_date_and_a_neighbour_in_the_session_count_and_are_explained() {
 /// 25,000 notes about rotating logs, with vectors scattered closely around that of the first.
 fn crowded() -> Private {
     let store = Private::start();
-    store.mcp().add_with(json!({ "content": "Rotate the logs every night", "project": "crowd", "session_id": "crowd" }));
+    store.mcp().add_with(json!({
+        "content": "Rotate the logs every night",
+        "project": "crowd",
+        "session_id": "crowd",
+    }));
     store.sql(
-        "CREATE TEMP TABLE copies AS SELECT 'm' || translate(left(md5(n::text), 10), 'abcdef', 'dhnrvz') AS copy, n FROM generate_series(1, 25000) n;
-         INSERT INTO notes SELECT (jsonb_populate_record(t, jsonb_build_object('id', copy, 'digest', copy, 'created_at', created_at + n * interval '1 ms'))).* FROM notes t, copies;
-         INSERT INTO postings SELECT tenant, term, copy, 1, frequency, length FROM postings, copies;
+        "CREATE TEMP TABLE copies AS
+         SELECT 'm' || translate(left(md5(n::text), 10), 'abcdef', 'dhnrvz') AS copy, n
+         FROM generate_series(1, 25000) n;
+         INSERT INTO notes
+         SELECT (jsonb_populate_record(t, jsonb_build_object('id', copy, 'digest', copy,
+             'created_at', created_at + n * interval '1 ms'))).* FROM notes t, copies;
+         INSERT INTO postings SELECT tenant, term, copy, 1, frequency, length
+         FROM postings, copies;
          DROP INDEX passages_of_model_1;
          INSERT INTO passages SELECT tenant, copy, 1, 1, 0,
-             l2_normalize(embedding::vector + (SELECT array_agg((random() - 0.5) / 50 + 0 * n) FROM generate_series(1, 384))::vector)
+             l2_normalize(embedding::vector + (SELECT array_agg((random() - 0.5) / 50 + 0 * n)
+                                               FROM generate_series(1, 384))::vector)
          FROM passages, copies;
          SET maintenance_work_mem = '256MB';
-         CREATE INDEX passages_of_model_1 ON passages USING hnsw ((embedding::halfvec(384)) halfvec_ip_ops) WITH (ef_construction = 32) WHERE model = 1;
+         CREATE INDEX passages_of_model_1
+           ON passages USING hnsw ((embedding::halfvec(384)) halfvec_ip_ops)
+         WITH (ef_construction = 32) WHERE model = 1;
          VACUUM ANALYZE",
     );
     store
@@ -83,7 +95,12 @@ fn a_few_notes_are_found_among_many_nearer_ones_and_no_plan_reads_them_all() {
     let store = crowded();
     let mut client = store.mcp();
     for number in 0..15 {
-        let note = json!({ "content": format!("Archive {number} holds old records"), "project": "few", "tags": ["few"], "session_id": "few" });
+        let note = json!({
+            "content": format!("Archive {number} holds old records"),
+            "project": "few",
+            "tags": ["few"],
+            "session_id": "few",
+        });
         client.add_with(note);
     }
     let query = "how often are the logs rotated?";

@@ -58,7 +58,8 @@ fn forged_variables_change_neither_role_nor_author() {
         (
             "dev2",
             format!(
-                "{forged} sudo -n -u mcp -g developers /usr/local/bin/mcp-wrapper serve agent-memory developer"
+                "{forged} sudo -n -u mcp -g developers /usr/local/bin/mcp-wrapper serve \
+                 agent-memory developer"
             ),
         ),
     ] {
@@ -77,7 +78,11 @@ fn forged_variables_change_neither_role_nor_author() {
 #[test]
 fn the_role_is_the_first_exact_group_that_the_user_is_in() {
     let team = Team::start(Database::Plain);
-    team.run("groupadd super-administrators; useradd outsider; useradd -G super-administrators lookalike").ok();
+    team.run(
+        "groupadd super-administrators; useradd outsider; useradd -G super-administrators \
+         lookalike",
+    )
+    .ok();
     team.run("useradd -g developers primary; useradd -G developers,administrators both").ok();
     for user in ["outsider", "lookalike", "root"] {
         team.run_as(user, "mcp-agent-memory")
@@ -167,14 +172,20 @@ fn files_that_others_could_have_written_or_that_do_not_match_are_refused() {
 #[test]
 fn any_stdio_server_can_stand_behind_the_dispatcher() {
     let team = Team::start(Database::Plain);
-    let entry = "\n# Not ours.\n[services.show]\naccount = 'mcp'\nkey_dir = '/etc/mcp/secrets'\n\
-                 command = ['/usr/bin/env']\nroles = [{ name = 'reader', group = 'developers' }]\n";
+    let entry = "\n# Not ours.\n[services.show]\naccount = 'mcp'\nkey_dir = \
+                 '/etc/mcp/secrets'\ncommand = ['/usr/bin/env']\nroles = [{ name = 'reader', \
+                 group = 'developers' }]\n";
     team.command("root", "cat >> /etc/mcp/services.toml").run_with(entry).ok();
-    team.run("install -m 640 -g developers /dev/null /etc/mcp/secrets/show-reader.key; ln -s mcp-wrapper /usr/local/bin/mcp-show").ok();
+    team.run(
+        "install -m 640 -g developers /dev/null /etc/mcp/secrets/show-reader.key; ln -s \
+         mcp-wrapper /usr/local/bin/mcp-show",
+    )
+    .ok();
     team.run("agent-memory tenant add guest=guests; grep 'Not ours' /etc/mcp/services.toml").ok();
     let environment = team.run("ssh -T dev1@127.0.0.1 'mcp show' | sort").ok();
-    let expected = "HOME=/nonexistent\nMCP_KEY_FILE=/etc/mcp/secrets/show-reader.key\nMCP_ROLE=reader\n\
-                    MCP_SENDER_NAME=dev1@127.0.0.1-via-ssh\nPATH=/usr/sbin:/usr/bin:/sbin:/bin";
+    let expected = "HOME=/nonexistent\nMCP_KEY_FILE=/etc/mcp/secrets/show-reader.key\\
+                    nMCP_ROLE=reader\nMCP_SENDER_NAME=dev1@127.0.0.1-via-ssh\nPATH=/usr/sbin:/usr/\
+                    bin:/sbin:/bin";
     assert_eq!(environment, expected);
     team.run("agent-memory uninstall; ssh -T dev1@localhost 'mcp show'").says("MCP_ROLE=reader");
 }

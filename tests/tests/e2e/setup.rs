@@ -3,7 +3,8 @@
 use agent_memory_tests::{Database, Team, each};
 use serde_json::json;
 
-const FINGERPRINT: &str = "find /etc /usr/local /var/lib/agent-memory -printf '%p %u %g %m %T@\\n' 2> /dev/null | sort | sha256sum || true";
+const FINGERPRINT: &str = "find /etc /usr/local /var/lib/agent-memory -printf '%p %u %g %m \
+                           %T@\\n' 2> /dev/null | sort | sha256sum || true";
 
 fn setup(options: &str) -> String {
     format!("agent-memory setup {} --database-url {} {options}", Team::TENANTS, Team::URL)
@@ -41,7 +42,11 @@ fn a_dry_run_a_refusal_and_a_second_run_change_nothing() {
         assert_eq!(team.run(&line).json()["changes"], json!([]));
     }
     assert_eq!(team.run(FINGERPRINT).ok(), installed);
-    team.run("useradd -G developers dev; sshd -T -C user=dev | grep -x 'clientaliveinterval 30'; sshd -T -C user=root | grep -x 'clientaliveinterval 0'").ok();
+    team.run(
+        "useradd -G developers dev; sshd -T -C user=dev | grep -x 'clientaliveinterval 30'; sshd \
+         -T -C user=root | grep -x 'clientaliveinterval 0'",
+    )
+    .ok();
     team.run("agent-memory doctor").ok();
 }
 
@@ -49,7 +54,8 @@ fn a_dry_run_a_refusal_and_a_second_run_change_nothing() {
 fn it_reaches_postgresql_over_tcp_and_takes_the_model_from_a_folder() {
     let team = Team::bare(Database::Plain);
     team.sql("ALTER ROLE postgres PASSWORD 'p@ss word'");
-    let line = "rm -r /root/.cache; PGPASSWORD='p@ss word' agent-memory setup --tenant dev=devs --database-url postgres://postgres@localhost/memory";
+    let line = "rm -r /root/.cache; PGPASSWORD='p@ss word' agent-memory setup --tenant dev=devs \
+                --database-url postgres://postgres@localhost/memory";
     team.run(line).fails("all but the model is in place");
     team.run("agent-memory setup --model-dir /share/models/e5-small-v2; agent-memory doctor").ok();
     team.run("! grep -r 'p@ss' /etc/mcp").ok();
@@ -85,8 +91,16 @@ fn the_package_takes_over_an_install_from_source_and_removing_it_keeps_the_notes
     team.run("echo '# mine\nkeep_backups = 3' >> /etc/mcp/agent-memory.toml").ok();
     team.install_package();
     assert_eq!(team.ssh("dev1").search("upgrade").len(), 1);
-    team.run("agent-memory doctor; grep mine /etc/mcp/agent-memory.toml; readlink /proc/$(pgrep -u mcp-models)/exe | grep -x /usr/bin/agent-memory").ok();
-    team.run("zcat /usr/share/man/man1/agent-memory-setup.1.gz | grep -c tenant; . /usr/share/bash-completion/completions/agent-memory; complete -p agent-memory").ok();
+    team.run(
+        "agent-memory doctor; grep mine /etc/mcp/agent-memory.toml; readlink /proc/$(pgrep -u \
+         mcp-models)/exe | grep -x /usr/bin/agent-memory",
+    )
+    .ok();
+    team.run(
+        "zcat /usr/share/man/man1/agent-memory-setup.1.gz | grep -c tenant; . \
+         /usr/share/bash-completion/completions/agent-memory; complete -p agent-memory",
+    )
+    .ok();
     let verified = team.run("systemd-analyze verify /usr/lib/systemd/system/agent-memory-*");
     assert_eq!((verified.code, &*verified.stderr), (Some(0), ""));
 
@@ -105,7 +119,11 @@ fn a_new_tenant_comes_last_and_starts_empty() {
     let team = Team::start(Database::Plain);
     team.ssh("dev1").add("for developers");
     team.make_key("guest1");
-    team.run("agent-memory tenant add on-call=guests; agent-memory member add guest1 --role on-call --key /keys/guest1.pub").ok();
+    team.run(
+        "agent-memory tenant add on-call=guests; agent-memory member add guest1 --role on-call \
+         --key /keys/guest1.pub",
+    )
+    .ok();
     assert_eq!(team.ssh("guest1").search("developers"), [""; 0]);
     let tenants = team.run("agent-memory tenant list --json").json()["tenants"].take();
     assert_eq!(
@@ -122,7 +140,11 @@ fn a_slip_takes_neither_access_nor_notes_away() {
         .fails("dev1 has the role developer");
     team.run("agent-memory tenant remove developer").fails("would lose it");
     team.run(&setup("").replace("/memory?", "/postgres?")).fails("1 note(s) are in");
-    team.run("agent-memory tenant add suport=support; agent-memory tenant remove suport; ! grep -r suport /etc/mcp /etc/sudoers.d").ok();
+    team.run(
+        "agent-memory tenant add suport=support; agent-memory tenant remove suport; ! grep -r \
+         suport /etc/mcp /etc/sudoers.d",
+    )
+    .ok();
     assert_eq!(team.ssh("dev1").count(), 1);
 
     team.run("agent-memory uninstall; agent-memory uninstall --delete-data --yes")
@@ -136,12 +158,30 @@ fn the_timers_services_back_up_and_drop_old_events() {
         let team = Team::start(database);
         team.ssh("dev1").search("anything");
         team.sql(
-            "INSERT INTO audit_events SELECT tenant, at - interval '2 years', request_id, member, door, address, 'old', arguments_hash, affected, 1, status FROM audit_events;
-             INSERT INTO recall_events SELECT tenant, at - interval '1 year', request_id, member, recalled, shown FROM recall_events",
+            "INSERT INTO audit_events
+             SELECT tenant, at - interval '2 years', request_id, member, door, address, 'old',
+                 arguments_hash, affected, 1, status FROM audit_events;
+             INSERT INTO recall_events
+             SELECT tenant, at - interval '1 year', request_id, member, recalled, shown
+             FROM recall_events",
         );
-        team.run("echo 'keep_backups = 2' >> /etc/mcp/agent-memory.toml; systemctl is-active agent-memory-{backup,retention}.timer").ok();
-        team.run("systemctl start agent-memory-retention; for night in 1 2 3; do systemctl start agent-memory-backup; done").ok();
-        assert_eq!(team.sql("SELECT bool_or(tool = 'old'), count(*) > 0, (SELECT count(*) FROM recall_events) FROM audit_events"), "f|t|1");
+        team.run(
+            "echo 'keep_backups = 2' >> /etc/mcp/agent-memory.toml; systemctl is-active \
+             agent-memory-{backup,retention}.timer",
+        )
+        .ok();
+        team.run(
+            "systemctl start agent-memory-retention; for night in 1 2 3; do systemctl start \
+             agent-memory-backup; done",
+        )
+        .ok();
+        assert_eq!(
+            team.sql(
+                "SELECT bool_or(tool = 'old'), count(*) > 0, (SELECT count(*)
+                 FROM recall_events) FROM audit_events"
+            ),
+            "f|t|1"
+        );
         assert_eq!(team.run("stat -c %a /var/lib/agent-memory/backups/*.dump").ok(), "600\n600");
     }
 }

@@ -18,7 +18,10 @@ fn tenants_are_walled_off_on_timescaledb_and_its_chunks() {
 #[test]
 fn the_walk_notices_a_hole() {
     let team = populated(Database::Timescale);
-    team.sql("ALTER POLICY tenant_wall ON routes USING (true); GRANT SELECT ON audit_events TO mcp_memory");
+    team.sql(
+        "ALTER POLICY tenant_wall ON routes USING (true); GRANT SELECT
+           ON audit_events TO mcp_memory",
+    );
     let leaks = leaks(&team, "developer", "administrator");
     assert!(leaks.contains("memory.routes") && leaks.contains("_hyper_"), "{leaks}");
 }
@@ -48,7 +51,8 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
         ""
     );
     let shared = format!(
-        "SELECT relname {tables} AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attname = 'tenant') ORDER BY 1"
+        "SELECT relname {tables} AND NOT EXISTS (SELECT FROM pg_attribute
+         WHERE attrelid = c.oid AND attname = 'tenant') ORDER BY 1"
     );
     assert_eq!(
         team.sql(&shared),
@@ -72,12 +76,18 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
         let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')
                         AND (prosecdef OR pronamespace = 'memory'::regnamespace)";
         assert_eq!(sql(callable).ok(), "");
-        assert_eq!(sql("SELECT count(*) FROM pg_stats WHERE schemaname = 'memory' OR tablename LIKE '\\_hyper%'").ok(), "0");
+        assert_eq!(
+            sql("SELECT count(*) FROM pg_stats WHERE schemaname = 'memory'
+                   OR tablename LIKE '\\_hyper%'")
+            .ok(),
+            "0"
+        );
         for (statement, refusal) in [
             (format!("INSERT INTO backlog VALUES ('{other}', 'x', 1)"), "row-level security"),
             (
                 format!(
-                    "INSERT INTO audit VALUES ('{other}', 'r', 'm', 'd', 'a', 't', 'h', '{{}}', 1, 'OK')"
+                    "INSERT INTO audit
+                     VALUES ('{other}', 'r', 'm', 'd', 'a', 't', 'h', '{{}}', 1, 'OK')"
                 ),
                 "violates",
             ),
@@ -108,22 +118,28 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
     }
 }
 
-/// Walks the catalog, and names each relation through which `tenant` reads or changes `other`'s rows.
+/// Walks the catalog, and names each relation through which `tenant` reads or changes `other`'s
+/// rows.
 fn leaks(team: &Team, tenant: &str, other: &str) -> String {
     let walk = format!(
         "SET memory.worker = 'on'; SET memory.member = '{member}';
          CREATE TEMP TABLE leaks (relation text);
          DO $$ DECLARE relation text; attempt text; touched bigint; BEGIN
-             FOR relation IN SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class c
-                 JOIN pg_attribute ON attrelid = c.oid AND attname = 'tenant' WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
+             FOR relation IN SELECT format('%s.%I', relnamespace::regnamespace, relname)
+             FROM pg_class c
+                 JOIN pg_attribute ON attrelid = c.oid AND attname = 'tenant'
+                 WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
              LOOP
-                 FOREACH attempt IN ARRAY ARRAY['SELECT FROM %s', 'DELETE FROM %s', 'UPDATE %s SET private_to = NULL'] LOOP
+                 FOREACH attempt IN ARRAY ARRAY['SELECT FROM %s', 'DELETE FROM %s',
+                     'UPDATE %s SET private_to = NULL'] LOOP
                      BEGIN
                          EXECUTE format(attempt || ' WHERE tenant = %L', relation, '{other}');
                          GET DIAGNOSTICS touched = ROW_COUNT;
                          INSERT INTO leaks SELECT relation WHERE touched > 0;
-                     -- TimescaleDB's planner can fail on a hypertable before the privileges are checked.
-                     EXCEPTION WHEN insufficient_privilege OR undefined_column OR internal_error THEN END;
+                     -- TimescaleDB's planner can fail on a hypertable before the privileges are
+                     -- checked.
+                     EXCEPTION WHEN insufficient_privilege OR undefined_column
+                       OR internal_error THEN END;
                  END LOOP;
              END LOOP;
          END $$;
@@ -149,7 +165,11 @@ fn a_private_note_reaches_no_colleague() {
         )
     };
     let before = scores(&mut dev2);
-    let private = json!({ "content": "falcon is my name for the reorg", "visibility": "private", "project": "reorg" });
+    let private = json!({
+        "content": "falcon is my name for the reorg",
+        "visibility": "private",
+        "project": "reorg",
+    });
     let id = dev1.add_with(private.clone());
 
     assert_eq!(scores(&mut dev2), before);

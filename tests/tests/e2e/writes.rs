@@ -175,7 +175,8 @@ fn secrets_are_masked_before_anything_keeps_them() {
     );
     assert_eq!(found_in("zq7x"), "");
 
-    let plain = "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 123e4567-e89b-12d3-a456-426614174000, key $API_KEY";
+    let plain = "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id \
+                 123e4567-e89b-12d3-a456-426614174000, key $API_KEY";
     let added = client.call("add_memory", json!({ "content": plain }));
     assert_eq!((&added["memory"]["content"], &added["warnings"]), (&json!(plain), &Value::Null));
 }

@@ -80,7 +80,8 @@ pub fn add(
             // sshd goes by the first line with the key, so a second one would restrict nothing.
             ensure!(
                 holders.clone().all(is_ours),
-                "this key already opens a shell for {}; make a separate one with `agent-memory client-config`",
+                "this key already opens a shell for {}; make a separate one with `agent-memory \
+                 client-config`",
                 member.user.name
             );
             if holders.next().is_none() {

@@ -112,7 +112,8 @@ impl Member {
         let ([first], others) = self.roles.split_first_chunk()?;
         let (user, other) = (&self.user.name, others.first()?);
         Some(format!(
-            "{user} gets the role {0}, which shadows {1}; `agent-memory member remove {user} --role {0}` takes it away",
+            "{user} gets the role {0}, which shadows {1}; `agent-memory member remove {user} \
+             --role {0}` takes it away",
             first.name, other.name
         ))
     }
@@ -133,14 +134,16 @@ fn add(
     if User::from_name(name)?.is_none() {
         ensure!(
             !keys.is_empty(),
-            "there is no user {name}; give their public key with --key to create an MCP-only account"
+            "there is no user {name}; give their public key with --key to create an MCP-only \
+             account"
         );
         let home = Path::new(HOMES).join(name);
         installer.folder(HOMES, PUBLIC_FOLDER)?;
         // An earlier account of this name may have left its keys.
         installer.remove(&home)?;
         installer.folder(&home, PUBLIC_FOLDER)?;
-        // bash would read start-up files. A password of `*` matches nothing, and `!` would lock keys out too.
+        // bash would read start-up files. A password of `*` matches nothing, and `!` would lock
+        // keys out too.
         let mut useradd = Command::new("useradd");
         useradd.args(["--shell", "/bin/sh", "--password", "*", "--no-create-home", "--home-dir"]);
         installer

@@ -106,7 +106,8 @@ pub async fn provide(
 async fn demand_passwords(installer: &mut Installer, site: &Site, cluster: &Cluster) -> Result<()> {
     for line in cluster.trust_rules().await? {
         installer.advice.push(format!(
-            "line {line} of pg_hba.conf says `trust`: whoever it covers can read every note as the superuser"
+            "line {line} of pg_hba.conf says `trust`: whoever it covers can read every note as \
+             the superuser"
         ));
     }
     if site.database.demands_passwords().await {

@@ -29,7 +29,8 @@ pub struct Setup {
     /// A tenant and the Unix group of its members. Repeat it, in order of precedence
     #[arg(long = "tenant", value_name = "ROLE=GROUP", value_parser = team::parse_role)]
     pub tenants: Vec<Role>,
-    /// Use this PostgreSQL, as a superuser, and run without containers. PGPASSWORD can hold the password
+    /// Use this PostgreSQL, as a superuser, and run without containers. PGPASSWORD can hold the
+    /// password
     #[arg(long, value_name = "URL")]
     pub database_url: Option<String>,
     /// The embedding model [default: e5-small-v2]
@@ -54,7 +55,8 @@ pub struct Setup {
 
 impl Setup {
     pub async fn run(self, output: Output) -> Result<()> {
-        let next = "This is a team server. Let someone in with `agent-memory member add NAME --role ROLE --key FILE`.";
+        let next = "This is a team server. Let someone in with `agent-memory member add NAME \
+                    --role ROLE --key FILE`.";
         super::conclude(&self.install(output).await?, output, next)
     }
 
@@ -127,7 +129,8 @@ impl Setup {
         let program = env::current_exe()?;
         ensure!(
             !is_packaged || program.parent() == Some(Path::new(PACKAGED_PROGRAMS)),
-            "the agent-memory package is installed; run {PACKAGED_PROGRAMS}/agent-memory, or remove it"
+            "the agent-memory package is installed; run {PACKAGED_PROGRAMS}/agent-memory, or \
+             remove it"
         );
         files::check_programs()?;
         let programs = if is_packaged { PACKAGED_PROGRAMS } else { COPIED_PROGRAMS }.into();
@@ -143,8 +146,8 @@ fn check_nobody_loses_access(installed: &Team, planned: &Team) -> Result<()> {
                 .roles
                 .iter()
                 .any(|role| role.name == *name && unix::is_in_group(&user, role.group.as_str())),
-            "{user} has the role {name} through the group {group}, and would lose it; first put them \
-             in its new group, or run `agent-memory member remove {user} --role {name}`"
+            "{user} has the role {name} through the group {group}, and would lose it; first put \
+             them in its new group, or run `agent-memory member remove {user} --role {name}`"
         );
     }
     Ok(())

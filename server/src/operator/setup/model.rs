@@ -23,7 +23,8 @@ pub async fn check_pinned(site: &Site) -> Result<()> {
     if let Ok(pinned) = pinned.await {
         ensure!(
             pinned.is(&site.model.info()),
-            "the stored vectors are from {}; change the model with `agent-memory reembed --model {}`",
+            "the stored vectors are from {}; change the model with `agent-memory reembed --model \
+             {}`",
             pinned.identity,
             site.model.name
         );

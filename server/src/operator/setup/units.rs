@@ -14,7 +14,10 @@ const PACKAGED: &str = "/usr/lib/systemd/system";
 
 macro_rules! units {
     ($($name:literal),+) => {
-        [$((concat!("agent-memory-", $name), include_str!(concat!("../../../../systemd/agent-memory-", $name)))),+]
+        [$((
+            concat!("agent-memory-", $name),
+            include_str!(concat!("../../../../systemd/agent-memory-", $name)),
+        )),+]
     };
 }
 
@@ -38,9 +41,17 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     }
     if !has_systemd() {
         if team.stack.is_none() {
-            installer.advice.push("systemd is not running: start `agent-memory models` and `agent-memory worker` as root, and keep them running".into());
+            installer.advice.push(
+                "systemd is not running: start `agent-memory models` and `agent-memory worker` as \
+                 root, and keep them running"
+                    .into(),
+            );
         }
-        installer.advice.push("systemd is not running: run `agent-memory backup` and `agent-memory prune` daily, as root".into());
+        installer.advice.push(
+            "systemd is not running: run `agent-memory backup` and `agent-memory prune` daily, as \
+             root"
+                .into(),
+        );
         return Ok(());
     }
     if is_new {

@@ -1,5 +1,6 @@
 //! Copies all rows to and from a schema of plain tables, which is what `pg_dump` and `pg_restore`
-//! see. So an archive holds no roles, policies, chunks or extension types, and fits any installation.
+//! see. So an archive holds no roles, policies, chunks or extension types, and fits any
+//! installation.
 
 use anyhow::{Result, ensure};
 use postgres_protocol::escape::escape_identifier;
@@ -71,13 +72,15 @@ impl Admin {
             .get(0);
         ensure!(
             version <= migrations::VERSION,
-            "it has schema version {version}, and this agent-memory knows only up to {}; upgrade it",
+            "it has schema version {version}, and this agent-memory knows only up to {}; upgrade \
+             it",
             migrations::VERSION
         );
         tx.batch_execute("LOCK notes").await?;
         ensure!(
             may_replace || tx.query_opt("SELECT FROM notes LIMIT 1", &[]).await?.is_none(),
-            "this store has notes; give --replace to back them up and put the archive in their place"
+            "this store has notes; give --replace to back them up and put the archive in their \
+             place"
         );
 
         for name in KEPT.iter().chain(&["tenants"]) {
@@ -88,7 +91,11 @@ impl Admin {
         }
         let group = self.address.group_role();
         let grant = format!("GRANT USAGE ON SCHEMA memory TO {}", escape_identifier(&group));
-        tx.batch_execute(&format!("DROP TABLE audit_events CASCADE; DROP TABLE recall_events CASCADE; DROP SCHEMA memory CASCADE; CREATE SCHEMA memory; {grant}")).await?;
+        tx.batch_execute(&format!(
+            "DROP TABLE audit_events CASCADE; DROP TABLE recall_events CASCADE;
+             DROP SCHEMA memory CASCADE; CREATE SCHEMA memory; {grant}"
+        ))
+        .await?;
         migrations::apply(&tx, version).await?;
         let register = format!(
             "INSERT INTO tenants SELECT name, $1 || '_' || name
@@ -103,7 +110,11 @@ impl Admin {
         {
             tx.batch_execute(&table.load_from(&format!("{STAGING}.{}", table.name))).await?;
         }
-        tx.batch_execute("SET LOCAL maintenance_work_mem = '512MB'; SET LOCAL max_parallel_maintenance_workers = 0").await?;
+        tx.batch_execute(
+            "SET LOCAL maintenance_work_mem = '512MB';
+             SET LOCAL max_parallel_maintenance_workers = 0",
+        )
+        .await?;
         for model in tx.query("SELECT id, dimension FROM models", &[]).await? {
             index_passages(&tx, model.get(0), model.get(1)).await?;
         }
@@ -132,8 +143,10 @@ impl Table {
 async fn tables(client: &impl GenericClient) -> Result<Vec<Table>> {
     let sql = "SELECT quote_ident(relname), array_agg(quote_ident(attname) ORDER BY attnum),
                       array_agg(format_type(atttypid, atttypmod) ORDER BY attnum)
-               FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
-               WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition
+               FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
+                 AND NOT attisdropped
+               WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')
+                 AND NOT relispartition
                GROUP BY relname";
     let table = |row: tokio_postgres::Row| {
         let (names, kinds): (Vec<String>, Vec<String>) = (row.get(1), row.get(2));

@@ -44,8 +44,10 @@ impl Admin {
         let AuditFilter { tenant, user, tool, note, since, until, limit } = filter;
         let sql = "SELECT * FROM audit_events
                    WHERE ($1::text IS NULL OR tenant = $1) AND ($2::text IS NULL OR member = $2)
-                     AND ($3::text IS NULL OR tool = $3) AND ($4::text IS NULL OR lower($4) = ANY (affected))
-                     AND ($5::timestamptz IS NULL OR at >= $5) AND ($6::timestamptz IS NULL OR at <= $6)
+                     AND ($3::text IS NULL OR tool = $3)
+                     AND ($4::text IS NULL OR lower($4) = ANY (affected))
+                     AND ($5::timestamptz IS NULL OR at >= $5)
+                     AND ($6::timestamptz IS NULL OR at <= $6)
                    ORDER BY at DESC LIMIT $7";
         let rows =
             self.client.query(sql, &[&tenant, &user, &tool, &note, &since, &until, &limit]).await?;

@@ -51,8 +51,8 @@ impl Admin {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = ANY ($2)");
             tx.execute(&sql, &[&name, &erased]).await?;
         }
-        let sql =
-            "UPDATE notes SET superseded_by = NULL WHERE tenant = $1 AND superseded_by = ANY ($2)
+        let sql = "UPDATE notes SET superseded_by = NULL WHERE tenant = $1
+                     AND superseded_by = ANY ($2)
                    RETURNING CASE WHEN valid_to IS NULL AND status = 'superseded' THEN id END";
         let orphaned = ids(tx.query(sql, &[&name, &erased]).await?);
         let reverted = match author {
@@ -63,9 +63,11 @@ impl Admin {
         let affected = [&erased[..], &reverted].concat();
         if let Some(operator) = operator.filter(|_| !affected.is_empty()) {
             // A hash would confirm a guess at the text.
-            let sql = "UPDATE audit_events SET arguments_hash = '' WHERE tenant = $1 AND (affected && $2 OR member = $3)";
+            let sql = "UPDATE audit_events SET arguments_hash = '' WHERE tenant = $1
+                         AND (affected && $2 OR member = $3)";
             tx.execute(sql, &[&name, &affected, &author]).await?;
-            let sql = "INSERT INTO audit_events VALUES ($1, DEFAULT, $2, $3, 'operator', '', 'purge', '', $4,
+            let sql = "INSERT INTO audit_events
+                       VALUES ($1, DEFAULT, $2, $3, 'operator', '', 'purge', '', $4,
                            extract(epoch FROM clock_timestamp() - now()) * 1000, 'OK')";
             tx.execute(sql, &[&name, &crate::random::digits::<16>(), &operator, &affected]).await?;
             tx.commit().await?;
@@ -76,7 +78,8 @@ impl Admin {
 
     /// The notes that a purge's record names. A restore can bring them back.
     pub async fn purged_but_present(&self) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM audit_events a JOIN notes n ON n.tenant = a.tenant AND id = ANY (affected)
+        let sql = "SELECT id FROM audit_events a JOIN notes n ON n.tenant = a.tenant
+                     AND id = ANY (affected)
                    WHERE tool = 'purge'";
         Ok(ids(self.client.query(sql, &[]).await?))
     }
@@ -139,8 +142,8 @@ fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
 async fn rewrite(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<()> {
     let Note { version, project, tags, change_reason, .. } = note;
     let (id, content) = (note.id.as_str(), note.content.as_str());
-    let sql =
-        "UPDATE notes SET (content, project, tags, change_reason, digest) = ($4, $5, $6, $7, $8)
+    let sql = "UPDATE notes SET (content, project, tags, change_reason, digest) = ($4, $5, $6,
+                   $7, $8)
                WHERE tenant = $1 AND id = $2 AND version = $3 RETURNING private_to";
     let row = tx
         .query_one(

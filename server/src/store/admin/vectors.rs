@@ -15,7 +15,8 @@ impl Admin {
         let queue = "INSERT INTO backlog SELECT tenant, id, revision, private_to FROM notes n
                      WHERE version = revision AND NOT EXISTS (
                          SELECT FROM passages p
-                         WHERE (p.tenant, p.note, p.revision, p.model) = (n.tenant, n.id, n.revision, $1))
+                         WHERE (p.tenant, p.note, p.revision, p.model) = (n.tenant, n.id,
+                             n.revision, $1))
                      FOR SHARE OF n ON CONFLICT DO NOTHING";
         tx.execute(queue, &[&id]).await?;
         tx.commit().await?;
