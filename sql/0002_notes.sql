@@ -8,6 +8,7 @@ CREATE TABLE notes (
     -- The version whose postings and passages stand for this one too.
     revision      integer NOT NULL,
     content       text NOT NULL,
+    bytes         integer NOT NULL,
     -- SHA-256 over the content, the project and who may see it: equal for duplicates.
     digest        bytea NOT NULL,
     project       text COLLATE "C" NOT NULL,
@@ -32,7 +33,9 @@ CREATE TABLE notes (
     changed_by    text COLLATE "C" NOT NULL,
     valid_from    timestamptz NOT NULL,
     valid_to      timestamptz,
-    PRIMARY KEY (tenant, id, version),
+    -- With all that a search filters and ranks by, so that only its results touch the table.
+    PRIMARY KEY (tenant, id, version) INCLUDE (revision, bytes, project, private_to, author,
+        session_id, occurred_at, created_at, status, review_reason, valid_from, valid_to),
     CHECK (visibility = 'team' OR private_to IS NOT NULL)
 ) PARTITION BY LIST (tenant);
 
@@ -41,9 +44,12 @@ CREATE TABLE notes (
 CREATE UNIQUE INDEX notes_first_of_its_kind ON notes (digest, tenant)
     WHERE version = 1 AND valid_to IS NULL;
 CREATE INDEX notes_by_digest ON notes (digest);
-CREATE INDEX notes_by_time ON notes (occurred_at, created_at, id);
-CREATE INDEX notes_by_project ON notes (project, occurred_at, created_at, id);
-CREATE INDEX notes_by_author ON notes (author, occurred_at, created_at, id);
+CREATE INDEX notes_by_time ON notes (occurred_at, created_at, id)
+    INCLUDE (tenant, revision, private_to, status, valid_to);
+CREATE INDEX notes_by_project ON notes (project, occurred_at, created_at, id)
+    INCLUDE (tenant, revision, private_to, status, valid_to);
+CREATE INDEX notes_by_author ON notes (author, occurred_at, created_at, id)
+    INCLUDE (tenant, revision, private_to, status, valid_to);
 CREATE INDEX notes_by_session ON notes (session_id, author, created_at);
 CREATE INDEX notes_by_successor ON notes (superseded_by) WHERE superseded_by IS NOT NULL;
 CREATE INDEX notes_retired ON notes (status) WHERE status <> 'active';

@@ -19,7 +19,7 @@ use crate::keys::read_secret;
 use crate::unix;
 
 const SETTINGS: [&str; 4] =
-    ["listen_addresses=", "port=5432", "max_connections=200", "shared_buffers=256MB"];
+    ["listen_addresses=", "port=5432", "max_connections=200", "shared_buffers=512MB"];
 
 pub struct Postgres<'a> {
     local: &'a Local,

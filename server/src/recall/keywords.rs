@@ -11,7 +11,7 @@ const B: f64 = 0.5;
 /// Postings read to nominate candidates. Commoner terms only score those that rarer ones found.
 const NOMINATION_BUDGET: f64 = 4000.0;
 /// Notes held against the filter. Those further down have too little of the query to matter.
-const FILTER_BUDGET: f64 = 800.0;
+const FILTER_BUDGET: f64 = 400.0;
 const MAX_TERMS: usize = 32;
 const MAX_TERMS_WEIGHED: usize = 256;
 

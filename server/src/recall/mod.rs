@@ -76,8 +76,10 @@ pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_>) -> Outcome<Vec
         Some(embedding::embed(&call.backend.models, Purpose::Query, query).await)
     };
     let nominated = async {
-        let (keywords, nearest) =
-            tokio::try_join!(Keywords::weigh(tx, query), Nearest::plan(tx, filter, depth))?;
+        let (keywords, nearest) = tokio::try_join!(
+            Keywords::weigh(tx, query),
+            Nearest::plan(tx, filter, shown.len() + limit..=depth)
+        )?;
         let pool = if mode == Mode::Vector {
             Vec::new()
         } else {

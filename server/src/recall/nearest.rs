@@ -1,6 +1,7 @@
 //! The notes whose passages are nearest to a vector: exactly among few, by the index among many.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use crate::failure::Outcome;
 use crate::store::Tx;
@@ -8,9 +9,11 @@ use crate::store::filter::Filter;
 use crate::store::search::Candidate;
 
 /// The index gives a passage for about the price of comparing with this many notes.
-const INDEX_PRICE: f64 = 4.0;
-/// It gives no fewer than this at a time: `hnsw.ef_search`.
-const INDEX_BATCH: f64 = 100.0;
+const INDEX_PRICE: f64 = 8.0;
+/// Its first passages cost about as much as this many notes, however few are needed.
+const INDEX_ENTRY: f64 = 500.0;
+/// How many passages come with that.
+const INDEX_BATCH: f64 = 120.0;
 
 /// A way to search, chosen while the vector is still being made.
 pub struct Nearest {
@@ -20,26 +23,25 @@ pub struct Nearest {
 }
 
 impl Nearest {
-    /// If a share of all notes passes the filter, the index has to give `count / share` of them.
-    pub async fn plan(tx: &Tx, filter: &Filter, count: usize) -> Outcome<Self> {
-        let all = tx.sample_postings(&[""]).await?[0].notes;
-        let break_even =
-            (INDEX_PRICE * count as f64 * all).sqrt().max(INDEX_PRICE * INDEX_BATCH) as usize;
-        Ok(Self {
-            filter: filter.clone(),
-            count,
-            is_exact: tx.count_up_to(filter, break_even + 1).await? <= break_even,
-        })
+    /// `count` runs from what is needed to what is welcome. If a share of all notes passes the
+    /// filter, each one costs `1 / share` passages from the index.
+    pub async fn plan(tx: &Tx, filter: &Filter, count: RangeInclusive<usize>) -> Outcome<Self> {
+        let (all, share) =
+            tokio::try_join!(tx.sample_postings(&[""]), tx.share_that_passes(filter))?;
+        let (needed, welcome) = count.into_inner();
+        let cheap = ((share * INDEX_BATCH) as usize).clamp(needed, welcome);
+        let is_exact = share * all[0].notes <= INDEX_ENTRY.max(INDEX_PRICE * cheap as f64 / share);
+        Ok(Self { filter: filter.clone(), count: if is_exact { welcome } else { cheap }, is_exact })
     }
 
     pub async fn find(&self, tx: &Tx, vector: &[f32]) -> Outcome<Vec<Candidate>> {
-        let (count, mut passages) = (self.count, self.count);
+        let mut passages = self.count;
         while !self.is_exact {
             let mut found = tx.by_vector_index(vector, &self.filter, passages).await?;
             let gave_up = found.len() < passages;
             let mut seen = HashSet::new();
             found.retain(|candidate| seen.insert(candidate.id.clone()));
-            if found.len() >= count {
+            if found.len() >= self.count {
                 return Ok(found);
             }
             if gave_up {
@@ -48,6 +50,6 @@ impl Nearest {
             // Long notes took several places each.
             passages *= 4;
         }
-        tx.by_vector_exactly(vector, &self.filter, count).await
+        tx.by_vector_exactly(vector, &self.filter, self.count).await
     }
 }

@@ -18,7 +18,7 @@ impl Similar {
         let project = Some(note.project.clone());
         let filter =
             Filter { project, status: Some(Status::Active), team_only: true, ..Filter::default() };
-        Nearest::plan(tx, &filter, MAX_SIMILAR + 1).await.map(Self)
+        Nearest::plan(tx, &filter, MAX_SIMILAR + 1..=MAX_SIMILAR + 1).await.map(Self)
     }
 
     pub async fn find(&self, tx: &Tx, note: &Note, vectors: &Vectors) -> Outcome<Vec<Note>> {

@@ -10,11 +10,11 @@ use super::notes::id;
 use crate::failure::Outcome;
 use crate::note::NoteId;
 
-/// Postings read to tell how common a term is. No counter is kept, so writes share no hot row.
+/// Rows read to tell how common something is. No counter is kept, so writes share no hot row.
 const SAMPLE: i64 = 256;
 const CANDIDATE: &str = "n.id, n.version, n.revision, n.project, n.occurred_at, n.session_id, \
                          n.author,
-    n.created_at, octet_length(n.content)";
+    n.created_at, n.bytes";
 
 /// A version of a note that passes the filter.
 #[derive(Clone, Debug)]
@@ -87,15 +87,15 @@ impl Tx {
         Ok(self.rows(sql, &[&terms, &SAMPLE]).await?.iter().map(sample).collect())
     }
 
-    /// How many notes pass the filter, counting no further than `limit`.
-    pub async fn count_up_to(&self, filter: &Filter, limit: usize) -> Outcome<usize> {
+    /// The share of all versions that pass the filter. Ids are random, so the first are a sample.
+    pub async fn share_that_passes(&self, filter: &Filter) -> Outcome<f64> {
         let mut bindings = Bindings::default();
         let sql = format!(
-            "SELECT count(*) FROM (SELECT FROM notes n WHERE n.tenant = :tenant AND {} LIMIT {}) n",
-            filter.condition(&mut bindings),
-            bindings.add(limit as i64)
+            "SELECT coalesce(avg((SELECT count(*) FROM (SELECT WHERE {} OFFSET 0) passes)), 0)::float8
+             FROM (SELECT * FROM notes WHERE tenant = :tenant ORDER BY id LIMIT {SAMPLE}) n",
+            filter.condition(&mut bindings)
         );
-        Ok(self.row(&sql, &bindings.values()).await?.get::<_, i64>(0) as usize)
+        Ok(self.row(&sql, &bindings.values()).await?.get(0))
     }
 
     /// The best notes by BM25. It reads all postings of the terms, and filters only the winners.
@@ -149,17 +149,17 @@ impl Tx {
         limit: usize,
     ) -> Outcome<Vec<Candidate>> {
         let mut bindings = Bindings::default();
-        let (vector, limit) = (bind_vector(vector, &mut bindings), bindings.add(limit as i64));
-        let sql = format!(
-            "SELECT {CANDIDATE} FROM notes n,
+        let (vector, count) = (bind_vector(vector, &mut bindings), bindings.add(limit as i64));
+        let nearest = format!(
+            "SELECT n.id AS note, n.revision
+             FROM (SELECT id, revision FROM notes n WHERE n.tenant = :tenant AND {} OFFSET 0) n,
              LATERAL (SELECT min(embedding <#> {vector}) AS distance FROM passages
                       WHERE tenant = :tenant AND note = n.id AND revision = n.revision
                         AND model = :model) p
-             WHERE n.tenant = :tenant AND {} AND p.distance IS NOT NULL
-             ORDER BY p.distance LIMIT {limit}",
+             WHERE p.distance IS NOT NULL ORDER BY p.distance LIMIT {count}",
             filter.condition(&mut bindings)
         );
-        Ok(self.rows(&sql, &bindings.values()).await?.iter().map(candidate).collect())
+        self.first_that_pass(&nearest, filter, limit, bindings).await
     }
 
     /// Walks `ranked`, a list of notes and revisions, until enough of them have passed the filter.

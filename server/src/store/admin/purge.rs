@@ -142,8 +142,8 @@ fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
 async fn rewrite(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<()> {
     let Note { version, project, tags, change_reason, .. } = note;
     let (id, content) = (note.id.as_str(), note.content.as_str());
-    let sql = "UPDATE notes SET (content, project, tags, change_reason, digest) = ($4, $5, $6,
-                   $7, $8)
+    let sql = "UPDATE notes SET (content, bytes, project, tags, change_reason, digest)
+                              = ($4, octet_length($4::text), $5, $6, $7, $8)
                WHERE tenant = $1 AND id = $2 AND version = $3 RETURNING private_to";
     let row = tx
         .query_one(
