@@ -3,7 +3,7 @@
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
 use rten_simd::SimdOp;
 use rten_tensor::Matrix;
-use rten_vecmath::{MinMax, Quantize};
+use rten_vecmath::MinMax;
 
 pub type Kernel = GemmExecutor<u8, i8, i32>;
 
@@ -26,19 +26,24 @@ impl Quantized {
     pub fn new(rows: &[f32], width: usize) -> Self {
         let mut this =
             Self { values: Vec::with_capacity(rows.len()), scales: vec![], zero_points: vec![] };
-        let mut scratch = Box::new_uninit_slice(width);
         for row in rows.chunks_exact(width) {
             let (min, max) = MinMax::new(row).dispatch();
             let (min, max) = (min.min(0.0), max.max(0.0));
             let scale = ((max - min) / 255.0).max(f32::MIN_POSITIVE);
             let zero_point = (-min / scale).round() as u8;
-            let values = Quantize::new(row, &mut scratch, scale.recip(), zero_point).dispatch();
-            this.values.extend_from_slice(values);
+            let (steps, zero) = (scale.recip(), f32::from(zero_point));
+            this.values.extend(row.iter().map(|value| nearest_byte(value * steps + zero)));
             this.scales.push(scale);
             this.zero_points.push(zero_point);
         }
         this
     }
+}
+
+/// Floats from 2²³ on are whole numbers, so adding that rounds, and leaves the result in the low
+/// bits. Unlike `round`, it vectorises on every processor.
+fn nearest_byte(value: f32) -> u8 {
+    (value.clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8
 }
 
 impl Linear {

@@ -1,5 +1,6 @@
 //! Chooses the part of a long note that a list shows.
 
+use super::Ranked;
 use super::keywords::Keywords;
 use crate::text::passages;
 
@@ -8,17 +9,38 @@ const WHOLE_UP_TO: usize = 1500;
 const EXCERPT_BYTES: usize = 1000;
 /// The passage closest in meaning loses only to one with much more of the query's words.
 const CLOSEST_BONUS: f64 = 0.5;
+const RAREST_TERMS: usize = 3;
+const MENTIONS: usize = 3;
 
-pub(super) fn best_passage(content: &str, keywords: &Keywords, closest: Option<usize>) -> usize {
+/// Where to start showing: at the passage closest in meaning, or at a sentence with the rarest terms.
+pub(super) fn best_start(content: &str, keywords: &Keywords, hit: &Ranked) -> usize {
     if content.len() <= WHOLE_UP_TO {
         return 0;
     }
-    let scored = passages::split(content).into_iter().map(|passage| {
-        let bonus = if closest == Some(passage.start) { CLOSEST_BONUS } else { 0.0 };
-        (passage.start, bonus + keywords.share_in(&content[passage]))
-    });
-    // Among equals `max_by` takes the last, and the first is wanted.
-    scored.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(start, _)| start)
+    // Cutting all of a long note into terms would take longer than the rest of the search.
+    let lower_case = content.to_ascii_lowercase();
+    let stems = hit
+        .terms
+        .iter()
+        .take(RAREST_TERMS)
+        .map(|term| term.trim_start_matches('=').trim_end_matches('i'));
+    let mentions = stems.flat_map(|stem| lower_case.match_indices(stem).take(MENTIONS));
+    let sentences = mentions.map(|(at, _)| (sentence_start(content, at), 0.0));
+    let closest = hit.closest.map(|passage| (passage.start_byte, CLOSEST_BONUS));
+    let score = |(start, bonus): (usize, f64)| {
+        let passage = &content[start..content.floor_char_boundary(start + passages::PASSAGE_BYTES)];
+        (start, bonus + keywords.share_in(passage))
+    };
+    let scored = closest.into_iter().chain(sentences).map(score);
+    scored
+        .reduce(|best, next| if next.1 > best.1 { next } else { best })
+        .map_or(0, |(start, _)| start)
+}
+
+fn sentence_start(content: &str, at: usize) -> usize {
+    let earliest = content.floor_char_boundary(at.saturating_sub(passages::PASSAGE_BYTES / 2));
+    let after = |end: &&str| content[earliest..at].rfind(end).map(|found| found + end.len());
+    earliest + [". ", "\n", "。"].iter().filter_map(after).max().unwrap_or(0)
 }
 
 /// All of a short note, or whole passages of a long one from `start` on.

@@ -129,11 +129,7 @@ pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_>) -> Outcome<Vec
     let hit = |rank: Ranked| {
         // A note that was made private or purged a moment ago is missing here.
         let note = notes.next_if(|note| note.id == rank.candidate.id)?;
-        let start_byte = excerpt::best_passage(
-            note.content.as_str(),
-            &keywords,
-            rank.closest.map(|passage| passage.start_byte),
-        );
+        let start_byte = excerpt::best_start(note.content.as_str(), &keywords, &rank);
         Some(Hit { note, rank, start_byte })
     };
     Ok(ranking.into_iter().filter_map(hit).collect())

@@ -20,6 +20,8 @@ pub struct Nearest {
     filter: Filter,
     count: usize,
     is_exact: bool,
+    /// `hnsw.ef_search`. A larger graph needs a wider search for the same recall.
+    breadth: u32,
 }
 
 impl Nearest {
@@ -31,13 +33,20 @@ impl Nearest {
         let (needed, welcome) = count.into_inner();
         let cheap = ((share * INDEX_BATCH) as usize).clamp(needed, welcome);
         let is_exact = share * all[0].notes <= INDEX_ENTRY.max(INDEX_PRICE * cheap as f64 / share);
-        Ok(Self { filter: filter.clone(), count: if is_exact { welcome } else { cheap }, is_exact })
+        let breadth = (9.0 * all[0].notes.powf(0.25)).clamp(40.0, 400.0) as u32;
+        Ok(Self {
+            breadth,
+            filter: filter.clone(),
+            count: if is_exact { welcome } else { cheap },
+            is_exact,
+        })
     }
 
     pub async fn find(&self, tx: &Tx, vector: &[f32]) -> Outcome<Vec<Candidate>> {
         let mut passages = self.count;
         while !self.is_exact {
-            let mut found = tx.by_vector_index(vector, &self.filter, passages).await?;
+            let mut found =
+                tx.by_vector_index(vector, &self.filter, passages, self.breadth).await?;
             let gave_up = found.len() < passages;
             let mut seen = HashSet::new();
             found.retain(|candidate| seen.insert(candidate.id.clone()));

@@ -35,7 +35,7 @@ const STALL_LIMIT: Duration = Duration::from_secs(3);
 /// also while a young table has no statistics.
 const SESSION_OPTIONS: &str = "-c plan_cache_mode=force_generic_plan -c enable_seqscan=off \
     -c jit=off -c max_parallel_workers_per_gather=0 -c work_mem=16MB \
-    -c hnsw.iterative_scan=relaxed_order -c hnsw.ef_search=160 \
+    -c hnsw.iterative_scan=relaxed_order \
     -c statement_timeout=30s -c idle_in_transaction_session_timeout=60s \
     -c client_connection_check_interval=1s -c default_transaction_isolation=read\\ committed";
 

@@ -1,5 +1,7 @@
 //! The statements of a search. Each is shaped, with `LATERAL` and `OFFSET 0`, to have one plan.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use pgvector::Vector;
 use tokio_postgres::Row;
@@ -128,6 +130,7 @@ impl Tx {
         vector: &[f32],
         filter: &Filter,
         limit: usize,
+        breadth: u32,
     ) -> Outcome<Vec<Candidate>> {
         let mut bindings = Bindings::default();
         let nearest = format!(
@@ -136,7 +139,8 @@ impl Tx {
             bind_vector(vector, &mut bindings)
         );
         // The planner cannot know how early the walk ends, and would sort every vector instead.
-        self.script("SET LOCAL enable_sort = off").await?;
+        self.script(&format!("SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = {breadth}"))
+            .await?;
         let found = self.first_that_pass(&nearest, filter, limit, bindings).await?;
         self.script("SET LOCAL enable_sort = on").await.map(|()| found)
     }
@@ -187,20 +191,26 @@ impl Tx {
         candidates: &[Candidate],
         terms: &[&str],
     ) -> Outcome<Vec<Posting>> {
-        let (ids, revisions) = revisions(candidates);
-        let sql = "SELECT c.place, q.place, p.frequency, p.length
-                   FROM unnest($1::text[], $2::int[]) WITH ORDINALITY c (note, revision, place),
-                        unnest($3::text[]) WITH ORDINALITY q (term, place),
-                   LATERAL (SELECT frequency, length FROM postings
-                            WHERE tenant = :tenant AND term = q.term AND note = c.note
-                              AND revision = c.revision OFFSET 0) p";
-        let posting = |row: &Row| Posting {
-            place: place(row, 0),
-            term: place(row, 1),
-            frequency: row.get(2),
-            length: row.get(3),
+        let ids: Vec<_> = candidates.iter().map(|candidate| candidate.id.as_str()).collect();
+        let sql = "SELECT q.place, p.* FROM unnest($2::text[]) WITH ORDINALITY q (term, place),
+                   LATERAL (SELECT note, revision, frequency, length FROM postings
+                            WHERE tenant = :tenant AND term = q.term AND note = ANY ($1)
+                            OFFSET 0) p";
+        let places: HashMap<_, _> = candidates
+            .iter()
+            .enumerate()
+            .map(|(place, c)| ((c.id.as_str(), c.revision), place))
+            .collect();
+        let posting = |row: &Row| {
+            let candidate = *places.get(&(row.get(1), row.get(2)))?;
+            Some(Posting {
+                place: candidate,
+                term: place(row, 0),
+                frequency: row.get(3),
+                length: row.get(4),
+            })
         };
-        Ok(self.rows(sql, &[&ids, &revisions, &terms]).await?.iter().map(posting).collect())
+        Ok(self.rows(sql, &[&ids, &terms]).await?.iter().filter_map(posting).collect())
     }
 
     /// One per candidate, and none for those whose vectors are pending.

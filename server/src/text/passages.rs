@@ -5,7 +5,7 @@ use std::ops::Range;
 use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
 
 /// A few sentences. It also keeps any script under the models' 512 tokens.
-const PASSAGE_BYTES: usize = 500;
+pub const PASSAGE_BYTES: usize = 500;
 
 struct Bytes;
 

@@ -9,7 +9,8 @@
 //! | `备份` | each character and each pair, in scripts without spaces |
 //! | `#backend` | a tag, whole |
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
@@ -18,11 +19,15 @@ use unicode_normalization::char::is_combining_mark;
 const MAX_TERM_BYTES: usize = 120;
 const MAX_SUFFIXES: usize = 6;
 
-const STOP_WORDS: &str = "a about am an and are as at be been being but by can could d did do does \
+static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    "a about am an and are as at be been being but by can could d did do does \
     doing for from had has have having he her hers him his how i if in into is it its ll m me my \
     of on or our ours re s she should so t than that the their theirs them then there these they \
     this those to ve was we were what when where which who whom whose why will with would you \
-    your yours";
+    your yours"
+        .split(' ')
+        .collect()
+});
 
 #[derive(Debug, Default)]
 pub struct Terms {
@@ -100,7 +105,7 @@ impl Terms {
         let whole = (parts.len() > 1).then_some(word);
         for part in parts.into_iter().chain(whole) {
             let part = bounded(part.to_lowercase());
-            if !STOP_WORDS.split(' ').any(|stop_word| stop_word == part) {
+            if !STOP_WORDS.contains(part.as_str()) {
                 self.length += 1;
                 self.count(stemmer.stem(&part).into_owned());
             }

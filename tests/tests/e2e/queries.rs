@@ -120,6 +120,8 @@ fn a_sentence_far_into_a_long_note_is_found_and_shown() {
     ));
     client.add("The kitchen is on the second floor");
     client.add("Invoices are sent monthly");
+    let by_keyword = client.find(json!({ "query": "watering plants", "mode": "keyword" }));
+    assert!(by_keyword[0].starts_with("The office plants"), "{by_keyword:?}");
     client.settle();
     let first = &client
         .call("query_memories", json!({ "query": "when does the greenery need a drink?" }))["results"]
