@@ -54,8 +54,10 @@ pub fn run(folder: &Path) {
     });
     // A note of this length is left to the worker.
     sentences[20_000..26_000].chunks(300).for_each(|part| drop(store.mcp().add(&part.join(" "))));
-    compare("Search during a backfill", lone(), "a quiet store", quiet);
+    let busy = lone();
     assert_ne!(store.mcp().call("healthcheck", json!({}))["pending_embeddings"], 0);
+    store.cli(&["status", "--wait"]).ok();
+    compare("Search during a backfill", busy, "the same store after it", lone());
     crowd(&store, &sentences[30_000..31_000], &questions);
 }
 

@@ -78,8 +78,8 @@ fn crowded() -> Private {
          FROM postings, copies;
          DROP INDEX passages_of_model_1;
          INSERT INTO passages SELECT tenant, copy, 1, 1, 0,
-             l2_normalize(embedding::vector + (SELECT array_agg((random() - 0.5) / 50 + 0 * n)
-                                               FROM generate_series(1, 384))::vector)
+             l2_normalize(embedding::vector + (SELECT array_agg((random() - 0.5) / 50 + 0 * n * d)
+                                               FROM generate_series(1, 384) d)::vector)
          FROM passages, copies;
          SET maintenance_work_mem = '256MB';
          CREATE INDEX passages_of_model_1

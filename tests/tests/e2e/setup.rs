@@ -147,7 +147,7 @@ fn a_slip_takes_neither_access_nor_notes_away() {
     .ok();
     assert_eq!(team.ssh("dev1").count(), 1);
 
-    team.run("agent-memory uninstall; agent-memory uninstall --delete-data --yes")
+    team.run("agent-memory uninstall; hash -r; agent-memory uninstall --delete-data --yes")
         .says("database of your own");
     assert_eq!(team.run("find /etc/mcp -name '*.key' -o -name '*.password'").ok(), "");
 }
