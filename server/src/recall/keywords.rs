@@ -79,14 +79,13 @@ impl Keywords {
         count: usize,
     ) -> Outcome<Vec<Candidate>> {
         let mut postings = 0.0;
-        let within_budget = |keyword: &&Keyword| {
-            let is_first_found = postings == 0.0;
+        let is_rare = |keyword: &&Keyword| {
             postings += keyword.notes;
-            is_first_found || postings <= NOMINATION_BUDGET
+            NOMINATION_BUDGET >= if keyword.is_exact { keyword.notes } else { postings }
         };
-        let rare = self.terms.iter().take_while(within_budget).count();
+        let rare: Vec<_> = self.terms.iter().filter(is_rare).collect();
         let with_identifier: f64 =
-            self.terms.iter().filter(|term| term.is_exact).map(|term| term.notes).sum();
+            rare.iter().filter(|term| term.is_exact).map(|term| term.notes).sum();
         let patience = (FILTER_BUDGET + with_identifier) as i64 + count as i64;
         tx.by_keywords(self.weighted(rare, Some(patience)), filter, count).await
     }
@@ -98,7 +97,7 @@ impl Keywords {
         filter: &Filter,
         count: usize,
     ) -> Outcome<Vec<Candidate>> {
-        tx.by_keywords(self.weighted(self.terms.len(), None), filter, count).await
+        tx.by_keywords(self.weighted(&self.terms, None), filter, count).await
     }
 
     /// One match per candidate.
@@ -134,11 +133,14 @@ impl Keywords {
         self.terms.iter().filter(|keyword| counts(keyword)).map(|keyword| keyword.idf).sum()
     }
 
-    fn weighted(&self, rarest: usize, patience: Option<i64>) -> Weighted {
+    fn weighted<'a>(
+        &self,
+        keywords: impl IntoIterator<Item = &'a Keyword>,
+        patience: Option<i64>,
+    ) -> Weighted {
         // An identifier must get its notes nominated, however long they are.
         let weight = |keyword: &Keyword| keyword.idf * if keyword.is_exact { 1000.0 } else { 1.0 };
-        let (terms, weights) =
-            self.terms[..rarest].iter().map(|k| (k.text.clone(), weight(k))).unzip();
+        let (terms, weights) = keywords.into_iter().map(|k| (k.text.clone(), weight(k))).unzip();
         Weighted {
             terms,
             weights,
