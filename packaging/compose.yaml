@@ -1,5 +1,6 @@
 # Written by `agent-memory setup`, with the variables in .env beside it.
-# No container has a network. They meet at Unix sockets, and each mounts only its own secrets.
+# The containers meet at Unix sockets, and each mounts only its own secrets. None has a network,
+# but for the model service when the settings name a provider.
 version: "2.4"
 
 x-confined: &confined
@@ -45,8 +46,11 @@ services:
     <<: *server
     container_name: agent-memory-models
     user: ${MODELS_USER}
+    network_mode: ${MODELS_NETWORK}
     command: [agent-memory, models]
     volumes:
+      - /etc/mcp/provider-secrets:/etc/mcp/provider-secrets:ro
+      - /etc/ssl/certs:/etc/ssl/certs:ro
       - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
       - /var/lib/agent-memory/models:/var/lib/agent-memory/models:ro
       - /var/lib/agent-memory/sockets/models:/var/lib/agent-memory/sockets/models

@@ -1,4 +1,4 @@
-//! `add`, `search`, `show`, `forget`, `projects` and `status`, each a tool call or two.
+//! The user commands, most of them a tool call or two.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
@@ -12,9 +12,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::connection::Connection;
+use crate::hooks::faults;
+use crate::import::{Export, Import};
 use crate::render;
 use crate::session::Session;
-use crate::terminal::{self, Output, Progress};
+use crate::terminal::{Output, Progress};
 use crate::workspace::Workspace;
 
 /// A note has 64 KiB at most. The rest is room for the line endings that reading removes.
@@ -45,6 +47,12 @@ pub enum UserCommand {
     },
     /// List the projects that have notes
     Projects,
+    /// Find the summaries of past sessions, or list the newest
+    Summaries(Summaries),
+    /// Bring in notes from a file or folder; running it again adds no duplicates
+    Import(Import),
+    /// Write your notes and the team's to standard output, as JSON Lines
+    Export(Export),
     /// Say who you are to the server, and whether it works
     Status {
         /// Wait until the model is loaded and every note has its vectors
@@ -129,22 +137,52 @@ pub struct Search {
     explain: bool,
 }
 
+#[derive(Args, Serialize)]
+pub struct Summaries {
+    /// A question, a description or an identifier
+    #[serde(skip)]
+    query: Vec<String>,
+    /// Only sessions with notes in this project
+    #[arg(long, short)]
+    project: Option<String>,
+    /// Only this kind of work, such as bugfix or decision
+    #[arg(long)]
+    category: Option<String>,
+    /// How many, up to 100 [default: 10]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<String>,
+    /// Go on from an earlier page
+    #[arg(long, allow_hyphen_values = true)]
+    cursor: Option<String>,
+}
+
 impl UserCommand {
-    pub async fn run(self, connection: &Connection, output: Output) -> Result<ExitCode> {
-        let session = Session::open(connection).await?;
-        let outcome = self.ask(&session).await;
+    pub async fn run(self, connection: Result<Connection>, output: Output) -> Result<ExitCode> {
+        let session = match async { Session::open(&connection?).await }.await {
+            Ok(session) => session,
+            // The hooks' faults are kept here, and matter most when the server is out of reach.
+            Err(error) if matches!(self, Self::Status { .. }) => {
+                let database = json!({ "connected": false, "error": format!("{error:#}") });
+                let health = json!({ "status": "unhealthy", "database": database, "hook_errors": faults::all() });
+                output.show(&health, || render::status(&health))?;
+                return Err(error);
+            }
+            Err(error) => return Err(error),
+        };
+        let outcome = self.ask(&session, output).await;
         session.close().await;
-        let (result, as_text) = outcome?;
-        output.show(&result, || as_text(&result))?;
-        for warning in result["warnings"].as_array().into_iter().flatten().filter(|_| !output.json)
-        {
-            terminal::complain("warning:", warning["message"].as_str().unwrap_or_default());
-        }
-        Ok(if result["status"] == "unhealthy" { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        outcome
     }
 
-    async fn ask(self, session: &Session) -> Result<(Value, fn(&Value) -> String)> {
-        Ok(match self {
+    async fn ask(self, session: &Session, output: Output) -> Result<ExitCode> {
+        let (result, as_text): (Value, fn(&Value) -> String) = match self {
+            Self::Import(import) => return import.run(session, output).await,
+            Self::Export(export) => return export.run(session).await,
+            Self::Summaries(summaries) => {
+                let mut arguments = json!(summaries);
+                arguments["query"] = summaries.query.join(" ").into();
+                (session.call("query_summaries", arguments).await?, render::summaries)
+            }
             Self::Add(add) => {
                 let mut arguments = with_workspace(&add);
                 arguments["content"] = add.content()?.into();
@@ -168,8 +206,15 @@ impl UserCommand {
                 (session.call("forget_memory", arguments).await?, render::forgotten)
             }
             Self::Projects => (all_projects(session).await?, render::projects),
-            Self::Status { wait } => (health(session, wait).await?, render::status),
-        })
+            Self::Status { wait } => {
+                let mut health = health(session, wait).await?;
+                health["hook_errors"] = faults::all().into();
+                (health, render::status)
+            }
+        };
+        output.show(&result, || as_text(&result))?;
+        output.warn(&result);
+        Ok(if result["status"] == "unhealthy" { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 
@@ -201,7 +246,7 @@ fn read_text(input: impl Read) -> Result<String> {
 }
 
 fn with_workspace(arguments: &impl Serialize) -> Value {
-    let (mut arguments, Workspace { path, repo }) = (json!(arguments), Workspace::here());
+    let (mut arguments, Workspace { path, repo }) = (json!(arguments), Workspace::at(".".as_ref()));
     (arguments["path"], arguments["repo"]) = (path.into(), repo.into());
     arguments
 }

@@ -1,6 +1,6 @@
 //! The ways to reach a server, each a command whose standard streams carry MCP.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -20,19 +20,37 @@ pub enum Connection {
 impl Connection {
     /// The program and its arguments.
     pub fn words(&self) -> Result<Vec<String>> {
-        let text = |path: PathBuf| {
-            path.into_os_string().into_string().ok().context("a path is not valid UTF-8")
-        };
         Ok(match self {
-            Self::Local(folder) => vec![
-                text(std::env::current_exe()?)?,
-                format!("--local={}", text(folder.clone())?),
-                "stdio".into(),
-            ],
+            Self::Local(_) => [self.this_program()?, vec!["stdio".into()]].concat(),
             Self::Ssh(host) => check_destination(host)
                 .map(|()| ["ssh", "-T", host, "mcp agent-memory"].map(String::from).into())?,
             Self::Command(words) => words.clone(),
         })
+    }
+
+    /// This program, with the option that names the connection. One without is the default.
+    pub fn this_program(&self) -> Result<Vec<String>> {
+        let text =
+            |path: &Path| path.to_str().map(String::from).context("a path is not valid UTF-8");
+        let program = std::env::current_exe()?;
+        Ok(match self {
+            Self::Local(folder) => {
+                let is_client =
+                    program.file_stem().is_some_and(|name| name == "agent-memory-client");
+                let program = if is_client { "agent-memory".into() } else { text(&program)? };
+                vec![program, format!("--local={}", text(folder)?)]
+            }
+            Self::Ssh(host) => vec![text(&program)?, "--ssh".into(), host.clone()],
+            Self::Command(_) => vec![text(&program)?],
+        })
+    }
+
+    /// The same as `command`, but past any master connection of ssh.
+    pub fn fresh_command(&self) -> Result<Command> {
+        let Self::Ssh(_) = self else { return self.command() };
+        let mut command = Command::new("ssh");
+        command.args(["-o", "ControlPath=none"]).args(&self.words()?[1..]);
+        Ok(command)
     }
 
     pub fn command(&self) -> Result<Command> {

@@ -1,9 +1,13 @@
 //! The user commands. They speak only MCP, so they work from a laptop and get no private shortcut.
 
 pub mod checkup;
-pub mod commands;
+pub mod cli;
+mod commands;
 pub mod configure;
+mod connect;
 pub mod connection;
+mod hooks;
+mod import;
 mod render;
 pub mod report;
 pub mod session;

@@ -17,9 +17,39 @@ pub fn added(result: &Value) -> String {
 }
 
 pub fn results(result: &Value) -> String {
-    let mut blocks: Vec<_> = items(&result["results"]).map(note).collect();
+    page(result, "No notes found.")
+}
+
+pub fn summaries(result: &Value) -> String {
+    page(result, "No summaries found.")
+}
+
+pub fn imported(totals: &Value) -> String {
+    let is_dry_run = totals["dry_run"] == true;
+    let verb = if is_dry_run { "Would import" } else { "Imported" };
+    let mut lines = vec![format!(
+        "{verb} {} note(s), {} of them private. {} updated, {} already there, {} failed.",
+        totals["imported"],
+        totals["private"],
+        totals["updated"],
+        totals["duplicates"],
+        totals["failed"]
+    )];
+    for (name, count) in totals["projects"].as_object().into_iter().flatten() {
+        lines.push(format!("{:>7}  {}", text(count), word(name)));
+    }
+    if totals["imported"] != 0 && !is_dry_run {
+        lines.push(
+            "Keywords find them now. `agent-memory status --wait` waits for their vectors.".into(),
+        );
+    }
+    lines.join("\n")
+}
+
+fn page(result: &Value, if_empty: &str) -> String {
+    let mut blocks: Vec<_> = items(&result["results"]).map(entry).collect();
     if blocks.is_empty() {
-        blocks.push("No notes found.".into());
+        blocks.push(if_empty.into());
     }
     blocks
         .extend(result.get("next_cursor").map(|cursor| format!("More: --cursor {}", text(cursor))));
@@ -35,7 +65,7 @@ pub fn shown(result: &Value) -> String {
     let blocks = [note(&result["memory"]), format!("History:\n{}", history.join("\n"))];
     blocks
         .into_iter()
-        .chain(section("Related", &result["related"], note))
+        .chain(section("Related", &result["related"], entry))
         .collect::<Vec<_>>()
         .join("\n\n")
 }
@@ -65,10 +95,10 @@ pub fn projects(result: &Value) -> String {
 pub fn status(health: &Value) -> String {
     let (caller, database) = (&health["caller"], &health["database"]);
     let [user, tenant, door] = ["user", "tenant", "source"].map(|key| text(&caller[key]));
-    let mut lines = vec![
-        format!("status     {}", text(&health["status"])),
-        format!("you        {user}, in {tenant}, through the {door} door"),
-    ];
+    let mut lines = vec![format!("status     {}", text(&health["status"]))];
+    if !caller.is_null() {
+        lines.push(format!("you        {user}, in {tenant}, through the {door} door"));
+    }
     lines.push(match database.get("counts") {
         Some(counts) => format!(
             "notes      {} active in {} project(s); {} to review, {} awaiting vectors",
@@ -80,14 +110,43 @@ pub fn status(health: &Value) -> String {
         None => format!("database   {}", text(&database["error"])),
     });
     for provider in items(&health["providers"]) {
-        let state = provider.get("error").map_or("ready".into(), text);
-        lines.push(format!(
-            "{:<10} {}: {state}",
-            text(&provider["role"]),
-            text(&provider["model"])
-        ));
+        let [role, name, model, host] =
+            ["role", "name", "model", "host"].map(|key| text(&provider[key]));
+        let place = if host.is_empty() { host } else { format!(", from {name} at {host}") };
+        lines.push(match provider.get("error").map(text) {
+            Some(error) if model.is_empty() => format!("{role:<10} {error}"),
+            None if model.is_empty() => format!("{role:<10} {name}"),
+            error => format!("{role:<10} {model}{place}: {}", error.unwrap_or("ready".into())),
+        });
+    }
+    for fault in items(&health["hook_errors"]) {
+        let [event, at, error] = ["event", "at", "error"].map(|key| text(&fault[key]));
+        lines.push(format!("hook       {event} failed at {at:.19}Z: {error}"));
     }
     lines.join("\n")
+}
+
+fn entry(item: &Value) -> String {
+    if item.get("title").is_none() {
+        return note(item);
+    }
+    let list = |key: &str| items(&item[key]).map(text).collect::<Vec<_>>().join(" ");
+    let mut heading =
+        vec![text(&item["id"]), list("projects"), list("authors"), day(&item["ended_at"])];
+    let marks = [
+        Some(format!("{} summary", text(&item["category"]))),
+        (item["generated"] == false).then(|| "extractive".into()),
+        (item["visibility"] == "private").then(|| "private".into()),
+        (item["weak"] == true).then(|| "weak match".into()),
+    ];
+    heading.extend(marks.into_iter().flatten().map(|mark| format!("[{mark}]")));
+    let block = quoted(quoted(heading.join("  "), &item["title"]), &item["text"]);
+    format!("{block}\n  notes: {}", list("memory_ids"))
+}
+
+fn quoted(heading: String, content: &Value) -> String {
+    let lines = content.as_str().unwrap_or_default().lines();
+    lines.fold(heading, |block, line| format!("{block}\n  │ {line}"))
 }
 
 fn note(memory: &Value) -> String {
@@ -102,9 +161,7 @@ fn note(memory: &Value) -> String {
         (memory["truncated"] == true).then(|| "excerpt".into()),
     ];
     heading.extend(marks.into_iter().flatten().map(|mark| format!("[{mark}]")));
-    let heading = heading.join("  ") + &explanation(memory).unwrap_or_default();
-    let content = memory["content"].as_str().unwrap_or_default().lines();
-    content.fold(heading, |block, line| format!("{block}\n  │ {line}"))
+    quoted(heading.join("  ") + &explanation(memory).unwrap_or_default(), &memory["content"])
 }
 
 fn explanation(hit: &Value) -> Option<String> {
@@ -128,7 +185,7 @@ fn section(title: &str, list: &Value, render: fn(&Value) -> String) -> Option<St
     (!blocks.is_empty()).then(|| format!("{title}:\n{}", blocks.join("\n\n")))
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 

@@ -31,6 +31,11 @@ pub fn file() -> Result<PathBuf> {
     Ok(folder("XDG_CONFIG_HOME", ".config")?.join("agent-memory/connections.toml"))
 }
 
+/// For what one run leaves for the next.
+pub fn state_folder() -> Result<PathBuf> {
+    Ok(folder("XDG_STATE_HOME", ".local/state")?.join("agent-memory"))
+}
+
 /// A file that is not there reads as empty.
 pub fn read_if_present(path: &std::path::Path) -> Result<String> {
     match fs::read_to_string(path) {

@@ -18,20 +18,33 @@ impl Output {
         print(&if self.json { to_json(result)? } else { lines(&as_text()) })
     }
 
+    /// A result's warnings, which a program has in the result itself.
+    pub fn warn(self, result: &Value) {
+        for warning in result["warnings"].as_array().into_iter().flatten().filter(|_| !self.json) {
+            complain("warning:", warning["message"].as_str().unwrap_or_default());
+        }
+    }
+
     /// A line for a person, which a program is spared.
     pub fn say(self, text: &str) -> io::Result<()> {
         if self.json { Ok(()) } else { print(&lines(text)) }
     }
 }
 
-/// A reader that has seen enough, such as `head`, is a normal end.
+/// One line of JSON Lines. Says whether anyone still reads.
+pub fn print_record(record: &Value) -> io::Result<bool> {
+    write_line(&to_json(record)?)
+}
+
 fn print(text: &str) -> io::Result<()> {
-    if text.is_empty() {
-        return Ok(());
-    }
-    match writeln!(io::stdout(), "{}", text.trim_end_matches('\n')) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome,
+    if text.is_empty() { Ok(()) } else { write_line(text.trim_end_matches('\n')).map(drop) }
+}
+
+/// A reader that has seen enough, such as `head`, is a normal end.
+fn write_line(line: &str) -> io::Result<bool> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        outcome => outcome.map(|()| true),
     }
 }
 
@@ -84,7 +97,7 @@ fn lines(text: &str) -> String {
     escape(text, is_unsafe, |c| c.escape_default().to_string())
 }
 
-fn to_json(value: &impl Serialize) -> io::Result<String> {
+pub(crate) fn to_json(value: &impl Serialize) -> io::Result<String> {
     Ok(escape(&serde_json::to_string(value)?, is_unsafe, |c| format!("\\u{:04x}", u32::from(c))))
 }
 
@@ -114,6 +127,14 @@ impl Progress {
             spinner
         });
         spinner.set_message(word(message));
+    }
+
+    /// Takes the spinner off the screen while something is printed.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.0 {
+            Some(spinner) => spinner.suspend(print),
+            None => print(),
+        }
     }
 }
 

@@ -102,7 +102,6 @@ impl Model {
         ModelInfo {
             identity: format!("{}@{}", self.repository, &self.weights.sha256[..12]),
             dimension: self.shape.width,
-            calibration: self.calibration,
         }
     }
 }

@@ -1,18 +1,22 @@
-//! Asks the service for vectors.
+//! Asks the service.
 
 use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
-use crate::protocol::{Embedded, ModelInfo, Purpose, Refusal, Reply, Request};
+use crate::protocol::{Embedded, ModelInfo, Prompt, Provider, Purpose, Refusal, Reply, Request};
 
 /// Past this, a caller is better served by keywords alone.
 const CALLER_PATIENCE: Duration = Duration::from_secs(6);
-const WORKER_PATIENCE: Duration = Duration::from_secs(120);
+const WORKER_PATIENCE: Duration = Duration::from_secs(300);
+/// The service has its own limit on a provider, which the operator sets. This outlasts it.
+const CHAT_PATIENCE: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -35,16 +39,33 @@ impl Client {
         self.ask(&Request::Embed { purpose, texts }, patience).await
     }
 
-    pub async fn status(&self) -> Result<ModelInfo, Error> {
-        Ok(self.ask(&Request::Status, CALLER_PATIENCE).await?.model)
+    pub async fn chat(&self, prompt: Prompt) -> Result<Value, Error> {
+        self.ask(&Request::Chat(prompt), CHAT_PATIENCE).await
     }
 
-    async fn ask(&self, request: &Request, patience: Duration) -> Result<Embedded, Error> {
+    pub async fn status(&self) -> Result<ModelInfo, Error> {
+        self.ask(&Request::Status, CALLER_PATIENCE).await
+    }
+
+    /// The embedding model if it works, then its provider and that of chat.
+    pub async fn providers(&self) -> Result<(Option<ModelInfo>, [Provider; 2]), Error> {
+        self.ask(&Request::Providers, CALLER_PATIENCE).await
+    }
+
+    pub async fn chat_evicts_embedding(&self) -> Result<bool, Error> {
+        self.ask(&Request::Eviction, WORKER_PATIENCE).await
+    }
+
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        patience: Duration,
+    ) -> Result<T, Error> {
         let reply = timeout(patience, self.exchange(request)).await;
         reply.map_err(|_| Error::TimedOut(patience))??.map_err(Error::Refused)
     }
 
-    async fn exchange(&self, request: &Request) -> io::Result<Reply> {
+    async fn exchange<T: DeserializeOwned>(&self, request: &Request) -> io::Result<Reply<T>> {
         let mut stream = UnixStream::connect(&self.socket).await?;
         let mut line = serde_json::to_vec(request)?;
         line.push(b'\n');

@@ -66,10 +66,7 @@ pub async fn download(model: &Model, folder: &Path, progress: impl Fn(u64, u64))
 }
 
 async fn fetch(url: &str, folder: &Path, file: &PinnedFile, progress: impl Fn(u64)) -> Result<()> {
-    // This fails only when a provider is installed already.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange; these files are public")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let client = reqwest::Client::builder().read_timeout(STALL_LIMIT).build()?;
+    let client = crate::remote::http::builder().read_timeout(STALL_LIMIT).build()?;
     let mut response = client.get(url).send().await?.error_for_status()?;
 
     let partial = folder.join(format!("{}.partial", file.name));

@@ -1,12 +1,15 @@
-//! The resident model service: turns text into vectors on the CPU, behind a Unix socket. It knows
-//! no tenant and no database.
+//! The resident model service, behind a Unix socket: turns text into vectors on the CPU, and is the
+//! only gateway to other providers. It knows no tenant and no database.
 
 mod bert;
+pub mod builtin;
 pub mod catalog;
+pub mod choice;
 pub mod client;
 pub mod embedder;
 pub mod files;
 mod linear;
 pub mod protocol;
 mod queue;
+pub mod remote;
 pub mod service;

@@ -1,14 +1,35 @@
 //! What travels over the service's socket: one line of JSON each way per connection.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::remote::http::Rejected;
 
 pub const MAX_REQUEST_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Request {
-    Embed { purpose: Purpose, texts: Vec<String> },
+    Embed {
+        purpose: Purpose,
+        texts: Vec<String>,
+    },
+    Chat(Prompt),
+    /// The embedding model, if it works.
     Status,
+    /// The same, and the state of each provider.
+    Providers,
+    /// Whether using the chat model unloads the embedding model.
+    Eviction,
+}
+
+/// Asks for one JSON object.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Prompt {
+    /// A fixed text. What users wrote goes in `data`.
+    pub instructions: String,
+    pub data: String,
+    pub schema: Value,
 }
 
 /// Why vectors are wanted, most urgent first.
@@ -20,8 +41,7 @@ pub enum Purpose {
     Backfill,
 }
 
-/// The service's answer. A status request gets no vectors.
-pub type Reply = Result<Embedded, Refusal>;
+pub type Reply<T> = Result<T, Refusal>;
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
@@ -31,11 +51,55 @@ pub enum Refusal {
     Starting(String),
     #[error("the model service failed: {0}")]
     Failed(String),
+    /// Other texts may pass. The provider's words can quote this one.
+    #[error("the provider refused the request: {0}")]
+    Rejected(String),
+}
+
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        let cause = format!("{error:#}");
+        if error.is::<Rejected>() { Self::Rejected(cause) } else { Self::Failed(cause) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    Embedding,
+    Chat,
+}
+
+/// As `healthcheck` shows it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Provider {
+    pub role: Role,
+    pub name: String,
+    pub host: Option<String>,
+    pub model: Option<String>,
+    pub dimension: Option<usize>,
+    pub local: bool,
+    pub available: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub starting: bool,
+}
+
+impl Provider {
+    /// One that is not set, or is misconfigured, stays as it is.
+    pub fn fail(&mut self, cause: &impl ToString, is_starting: bool) {
+        if std::mem::take(&mut self.available) {
+            (self.error, self.starting) = (Some(cause.to_string()), is_starting);
+        }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Embedded {
     pub model: ModelInfo,
+    pub calibration: Calibration,
     /// One of unit length per text.
     pub vectors: Vec<Vec<f32>>,
 }
@@ -45,7 +109,6 @@ pub struct ModelInfo {
     /// Vectors are comparable only when this is equal.
     pub identity: String,
     pub dimension: usize,
-    pub calibration: Calibration,
 }
 
 /// What a model's cosines mean. Each model spreads them differently.

@@ -1,114 +1,117 @@
-//! Answers on the socket from the first moment, and says how far the model is until it is loaded.
+//! Answers on the socket from the first moment, with the chosen models and never with others.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
 
-use crate::catalog::Model;
-use crate::embedder::Embedder;
-use crate::files;
-use crate::protocol::{Embedded, MAX_REQUEST_BYTES, Refusal, Reply, Request};
-use crate::queue::Queue;
+use crate::builtin::{Builtin, Source};
+use crate::choice::{Choice, Chosen};
+use crate::protocol::{
+    Embedded, MAX_REQUEST_BYTES, ModelInfo, Prompt, Provider, Purpose, Refusal, Reply, Request,
+    Role,
+};
+use crate::remote::Remote;
 
-/// Loading from disk takes about a second. Waiting it out beats answering without vectors.
-const WAIT_FOR_LOADING: Duration = Duration::from_secs(4);
-const RETRY_AFTER: Duration = Duration::from_secs(10);
-
-#[derive(Clone)]
-pub struct Source {
-    pub model: &'static Model,
-    pub folder: PathBuf,
-    /// Whether the service fetches missing files itself, as part of a private store's first start.
-    pub download: bool,
+struct Service {
+    choice: Choice,
+    builtin: Option<Builtin>,
+    embedding: Reply<Remote>,
+    chat: Reply<Remote>,
 }
 
-#[derive(Clone)]
-enum State {
-    Loading,
-    Unavailable(Refusal),
-    Ready(Arc<Queue>),
-}
-
-pub async fn serve(listener: UnixListener, source: Source) -> ! {
-    let (state, observed) = watch::channel(State::Loading);
-    let model = source.model;
-    tokio::spawn(async move {
-        while let Err(error) = load(&source, &state).await {
-            tracing::error!("{error:#}");
-            state.send_replace(State::Unavailable(failed(error)));
-            sleep(RETRY_AFTER).await;
-        }
+pub async fn serve(listener: UnixListener, choice: Choice, source: Source) -> ! {
+    let service = Arc::new(Service {
+        builtin: choice.uses_builtin().then(|| Builtin::start(choice.builtin, source)),
+        embedding: remote(&choice.embedding),
+        chat: remote(&choice.chat),
+        choice,
     });
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => drop(tokio::spawn(converse(stream, model, observed.clone()))),
+            Ok((stream, _)) => drop(tokio::spawn(service.clone().converse(stream))),
             Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
-                sleep(Duration::from_millis(100)).await;
+                tokio::time::sleep(Duration::from_millis(100)).await;
             }
         }
     }
 }
 
-async fn load(source: &Source, state: &watch::Sender<State>) -> Result<()> {
-    let from_disk = || {
-        let Source { model, folder, .. } = source.clone();
-        tokio::task::spawn_blocking(move || Embedder::load(model, &folder))
-    };
-    let mut loaded = from_disk().await?;
-    if loaded.is_err() && source.download {
-        let report = |done: u64, total: u64| {
-            let (name, done, total) = (source.model.name, done / 1_000_000, total / 1_000_000);
-            let step = format!("downloading {name}, {done} of {total} MB");
-            state.send_replace(State::Unavailable(Refusal::Starting(step)));
+fn remote(chosen: &Chosen) -> Reply<Remote> {
+    let endpoint = chosen.clone().map_err(Refusal::Failed)?;
+    Ok(Remote::new(endpoint.context("no such provider is set; restart the model service")?)?)
+}
+
+impl Service {
+    async fn converse(self: Arc<Self>, mut stream: UnixStream) -> Result<()> {
+        let (mut reader, mut writer) = stream.split();
+        let mut line = Vec::new();
+        BufReader::new((&mut reader).take(MAX_REQUEST_BYTES)).read_until(b'\n', &mut line).await?;
+        let reply = tokio::select! {
+            reply = self.answer(&line) => reply?,
+            _hung_up = reader.read_u8() => return Ok(()),
         };
-        report(0, source.model.files().iter().map(|file| file.bytes).sum());
-        files::download(source.model, &source.folder, report).await?;
-        state.send_replace(State::Loading);
-        loaded = from_disk().await?;
+        Ok(writer.write_all(&reply).await?)
     }
-    state.send_replace(State::Ready(Queue::start(loaded?)?));
-    tracing::info!("{} is loaded", source.model.name);
-    Ok(())
+
+    async fn answer(&self, line: &[u8]) -> serde_json::Result<Vec<u8>> {
+        fn encode(reply: Reply<impl Serialize>) -> serde_json::Result<Vec<u8>> {
+            serde_json::to_vec(&reply)
+        }
+        match serde_json::from_slice(line) {
+            Ok(Request::Embed { purpose, texts }) => encode(self.embed(purpose, texts).await),
+            Ok(Request::Chat(prompt)) => encode(self.chat(&prompt).await),
+            Ok(Request::Status) => encode(self.status().await),
+            Ok(Request::Providers) => encode(Ok(self.providers().await)),
+            Ok(Request::Eviction) => encode(self.eviction().await),
+            Err(error) => {
+                encode(Reply::<()>::Err(Refusal::Failed(format!("bad request: {error}"))))
+            }
+        }
+    }
+
+    async fn embed(&self, purpose: Purpose, texts: Vec<String>) -> Reply<Embedded> {
+        match &self.builtin {
+            Some(builtin) => builtin.embed(purpose, texts).await,
+            None => Ok(usable(&self.embedding)?.embed(purpose, &texts).await?),
+        }
+    }
+
+    async fn chat(&self, prompt: &Prompt) -> Reply<Value> {
+        Ok(usable(&self.chat)?.chat(prompt).await?)
+    }
+
+    async fn status(&self) -> Reply<ModelInfo> {
+        match &self.builtin {
+            Some(builtin) => drop(builtin.embed(Purpose::Query, Vec::new()).await?),
+            None => usable(&self.embedding)?.check_embedding().await?,
+        }
+        Ok(self.choice.info()?)
+    }
+
+    async fn providers(&self) -> (Option<ModelInfo>, [Provider; 2]) {
+        let chat = async { Reply::Ok(usable(&self.chat)?.check_chat().await?) };
+        let (embedding, chat) = tokio::join!(self.status(), chat);
+        let mut providers = [Role::Embedding, Role::Chat].map(|role| self.choice.describe(role));
+        for (provider, outcome) in providers.iter_mut().zip([embedding.clone().map(drop), chat]) {
+            if let Err(refusal) = outcome {
+                provider.fail(&refusal, matches!(refusal, Refusal::Starting(_)));
+            }
+        }
+        (embedding.ok(), providers)
+    }
+
+    async fn eviction(&self) -> Reply<bool> {
+        let (Ok(embedding), Ok(chat)) = (&self.embedding, &self.chat) else { return Ok(false) };
+        Ok(embedding.is_evicted_by(chat).await?)
+    }
 }
 
-async fn converse(
-    mut stream: UnixStream,
-    model: &Model,
-    state: watch::Receiver<State>,
-) -> Result<()> {
-    let (mut reader, mut writer) = stream.split();
-    let mut line = Vec::new();
-    BufReader::new((&mut reader).take(MAX_REQUEST_BYTES)).read_until(b'\n', &mut line).await?;
-    let reply = tokio::select! {
-        reply = answer(&line, model, state) => reply,
-        _hung_up = reader.read_u8() => return Ok(()),
-    };
-    Ok(writer.write_all(&serde_json::to_vec(&reply)?).await?)
-}
-
-async fn answer(line: &[u8], model: &Model, mut state: watch::Receiver<State>) -> Reply {
-    let request = serde_json::from_slice(line).context("bad request").map_err(failed)?;
-    let _ =
-        timeout(WAIT_FOR_LOADING, state.wait_for(|state| !matches!(state, State::Loading))).await;
-    let queue = match state.borrow().clone() {
-        State::Ready(queue) => queue,
-        State::Loading => return Err(Refusal::Starting(format!("loading {}", model.name))),
-        State::Unavailable(reason) => return Err(reason),
-    };
-    let vectors = match request {
-        Request::Status => Vec::new(),
-        Request::Embed { purpose, texts } => queue.embed(purpose, texts).await.map_err(failed)?,
-    };
-    Ok(Embedded { model: model.info(), vectors })
-}
-
-fn failed(error: anyhow::Error) -> Refusal {
-    Refusal::Failed(format!("{error:#}"))
+fn usable(remote: &Reply<Remote>) -> Reply<&Remote> {
+    remote.as_ref().map_err(Refusal::clone)
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use agent_memory_models::embedder::Embedder;
 use agent_memory_models::protocol::Purpose;
+use agent_memory_models::remote::calibration;
 use agent_memory_models::{catalog, files};
 
 #[derive(serde::Deserialize)]
@@ -22,9 +23,7 @@ async fn every_model_agrees_with_its_reference_vectors() {
     let cases: HashMap<String, Vec<Case>> =
         serde_json::from_str(include_str!("reference.json")).unwrap();
     for model in &catalog::MODELS {
-        let folder = files::folder(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("models"), model);
-        files::download(model, &folder, |_, _| {}).await.unwrap();
-        let embedder = Embedder::load(model, &folder).unwrap();
+        let embedder = load(model).await;
         for case in &cases[model.name] {
             let vector = embedder.embed(case.purpose, &case.text).unwrap();
             let cosine: f32 = vector.iter().zip(&case.vector).map(|(a, b)| a * b).sum();
@@ -40,4 +39,24 @@ fn a_damaged_file_is_named_and_not_loaded() {
     std::fs::write(folder.path().join(pinned.name), vec![b' '; pinned.bytes as usize]).unwrap();
     let error = Embedder::load(catalog::DEFAULT, folder.path()).err().unwrap().to_string();
     assert!(error.contains("tokenizer.json is damaged"), "{error}");
+}
+
+#[tokio::test]
+async fn calibrating_a_known_model_comes_near_its_measured_values() {
+    for model in &catalog::MODELS {
+        let embedder = load(model).await;
+        let embed = |purpose, text| embedder.embed(purpose, text).unwrap();
+        let questions = calibration::PAIRS.map(|(question, _)| embed(Purpose::Query, question));
+        let answers = calibration::PAIRS.map(|(_, answer)| embed(Purpose::Write, answer));
+        let (learnt, measured) =
+            (calibration::from_vectors(&questions, &answers), model.calibration);
+        let error = (learnt.weak_below - measured.weak_below) * measured.scale;
+        assert!(error.abs() < 0.1, "{}: {learnt:?}", model.name);
+    }
+}
+
+async fn load(model: &'static catalog::Model) -> Embedder {
+    let folder = files::folder(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("models"), model);
+    files::download(model, &folder, |_, _| {}).await.unwrap();
+    Embedder::load(model, &folder).unwrap()
 }

@@ -1,7 +1,9 @@
 //! One call in progress. Committing through it is what ties every effect to its audit record.
 
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use agent_memory_models::choice::Choice;
 use agent_memory_models::client::Client as Models;
 
 use crate::caller::Caller;
@@ -16,6 +18,9 @@ use crate::store::{Access, Store, Tx};
 pub struct Backend {
     pub store: Store,
     pub models: Models,
+    pub choice: Arc<Choice>,
+    /// How long a session is idle before it is summarised. None when summaries are off.
+    pub summarise_after: Option<Duration>,
 }
 
 pub struct Call {
@@ -24,6 +29,8 @@ pub struct Call {
     pub request_id: String,
     pub arguments_hash: String,
     pub warnings: Warnings,
+    /// A hook made the call, so what it finds does not count as recalled.
+    pub is_automatic: bool,
     tool: String,
     started: Instant,
 }
@@ -36,6 +43,7 @@ impl Call {
             request_id: random::digits::<16>(),
             arguments_hash: String::new(),
             warnings: Warnings::default(),
+            is_automatic: false,
             tool: tool.into(),
             started: Instant::now(),
         }

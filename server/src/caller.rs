@@ -22,4 +22,6 @@ pub struct Caller {
 pub enum Door {
     Ssh,
     Local,
+    /// No door: the worker acts on its own, and leaves audit records too.
+    Worker,
 }

@@ -47,26 +47,43 @@ pub struct Vectors {
 }
 
 pub async fn embed(models: &Client, purpose: Purpose, text: &str) -> Unchecked {
-    let mut ranges = passages::split(text);
-    if purpose == Purpose::Query {
+    let (starts, texts) = match purpose {
         // A question is one thought, and the model reads as much of it as it can.
-        ranges = std::iter::once(0..text.len()).collect();
-    }
-    let starts = ranges.iter().map(|range| range.start).collect();
-    if purpose == Purpose::Write && ranges.len() > MAX_PASSAGES_IN_A_CALL {
+        Purpose::Query => (vec![0], vec![text.into()]),
+        Purpose::Write | Purpose::Backfill => cut(text),
+    };
+    if purpose == Purpose::Write && starts.len() > MAX_PASSAGES_IN_A_CALL {
         return Unchecked { starts, reply: Err(NoVectors::TooLong) };
     }
-    let texts = ranges.into_iter().map(|range| text[range].to_owned()).collect();
     Unchecked { starts, reply: models.embed(purpose, texts).await.map_err(NoVectors::from) }
+}
+
+/// The passages of several notes, from one request, and the model that they are from.
+pub async fn backfill(
+    models: &Client,
+    notes: &[&str],
+) -> Result<(ModelInfo, Vec<Vec<Passage>>), Error> {
+    let (starts, texts): (Vec<_>, Vec<_>) = notes.iter().map(|note| cut(note)).unzip();
+    let Embedded { model, vectors, .. } = models.embed(Purpose::Backfill, texts.concat()).await?;
+    let mut vectors = vectors.into_iter();
+    Ok((model, starts.into_iter().map(|starts| pair(starts, &mut vectors)).collect()))
+}
+
+/// Where each passage starts, and its text.
+fn cut(note: &str) -> (Vec<usize>, Vec<String>) {
+    passages::split(note).into_iter().map(|range| (range.start, note[range].to_owned())).unzip()
+}
+
+fn pair(starts: Vec<usize>, vectors: impl IntoIterator<Item = Vec<f32>>) -> Vec<Passage> {
+    let passage = |(start_byte, vector)| Passage { start_byte, vector };
+    starts.into_iter().zip(vectors).map(passage).collect()
 }
 
 impl Unchecked {
     pub fn check(self, pinned: &PinnedModel) -> Result<Vectors, NoVectors> {
-        let Embedded { model, vectors } = self.reply?;
+        let Embedded { model, calibration, vectors } = self.reply?;
         check_model(&model, pinned)?;
-        let passage = |(start_byte, vector)| Passage { start_byte, vector };
-        let passages = self.starts.into_iter().zip(vectors).map(passage).collect();
-        Ok(Vectors { passages, calibration: model.calibration })
+        Ok(Vectors { passages: pair(self.starts, vectors), calibration })
     }
 }
 

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::random;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Note {
     pub id: NoteId,
     pub version: i32,
@@ -33,11 +33,35 @@ pub struct Note {
     pub change_reason: Option<String>,
     pub changed_by: String,
     pub changed_at: Timestamp,
+    pub provenance: Option<Provenance>,
+}
+
+/// What an imported file claims of a note. Its author here is whoever imported it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    /// Who made this version, if not the author.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// Whatever else the record had, as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
 }
 
 impl Note {
     pub fn private_to(&self) -> Option<&str> {
         (self.visibility == Visibility::Private).then_some(&self.author)
+    }
+
+    /// Whether the search entries of `other` can stand for this version too.
+    pub fn is_indexed_like(&self, other: &Self) -> bool {
+        (&self.content, &self.tags, self.visibility)
+            == (&other.content, &other.tags, other.visibility)
     }
 
     /// Equal for two notes exactly when one is a duplicate of the other.
@@ -56,6 +80,16 @@ pub struct NoteId(String);
 impl NoteId {
     pub fn random() -> Self {
         Self(format!("m{}", random::digits::<10>()))
+    }
+
+    pub fn well_formed(text: &str) -> Option<Self> {
+        let digits = text.strip_prefix('m').filter(|digits| digits.len() == 10)?;
+        digits.bytes().all(|digit| random::DIGITS.contains(&digit)).then(|| Self(text.into()))
+    }
+
+    /// Another id, the same each time this member asks.
+    pub fn spare_for(&self, member: &str) -> Self {
+        Self(format!("m{}", random::spell(&Sha256::digest(format!("{self}{member}"))[..10])))
     }
 
     pub fn as_str(&self) -> &str {
@@ -83,7 +117,7 @@ impl fmt::Display for NoteId {
 }
 
 /// A note's text: checked, free of NUL and with its secrets masked when it came in.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Content(String);
 
 impl Content {
@@ -101,13 +135,14 @@ impl Content {
 macro_rules! keywords {
     ($($(#[$doc:meta])* $name:ident { $($variant:ident),+ })+) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[derive(strum::EnumString, strum::IntoStaticStr, strum::Display, strum::VariantNames)]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
         pub enum $name { $($variant),+ }
     )+};
 }
+pub(crate) use keywords;
 
 keywords! {
     Visibility { Team, Private }

@@ -7,7 +7,11 @@ use secrecy::SecretString;
 pub const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 pub fn digits<const N: usize>() -> String {
-    bytes::<N>().iter().map(|byte| char::from(DIGITS[usize::from(byte % 32)])).collect()
+    spell(&bytes::<N>())
+}
+
+pub fn spell(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| char::from(DIGITS[usize::from(byte % 32)])).collect()
 }
 
 /// 32 random bytes in base64: a role's key or a database password.

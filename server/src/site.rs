@@ -3,17 +3,21 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use agent_memory_client::settings::read_if_present;
 use agent_memory_models::catalog::{self, Model};
+use agent_memory_models::choice::{self, Choice};
+use agent_memory_models::protocol::Role;
 use anyhow::{Context, Result};
 use mcp_platform::names::ServiceName;
 use mcp_platform::services;
 use serde::{Deserialize, Serialize};
 
+use crate::call::Backend;
 use crate::caller::Tenant;
 use crate::keys::read_secret;
-use crate::store::{Address, Login};
+use crate::store::{Address, Login, Store};
 
 pub const TEAM_ROOT: &str = "/etc/mcp";
 pub const TEAM_MODELS: &str = "/var/lib/agent-memory/models";
@@ -43,6 +47,13 @@ pub struct Settings {
     pub keep_audit_days: Option<NonZero<u16>>,
     pub keep_recall_days: Option<NonZero<u16>>,
     pub keep_backups: Option<NonZero<u16>>,
+    pub summaries: Option<bool>,
+    pub session_idle_minutes: Option<NonZero<u16>>,
+    /// Read apart, since a fault in either must not keep a server from starting.
+    #[serde(skip_serializing)]
+    pub embedding: Option<toml::Value>,
+    #[serde(skip_serializing)]
+    pub chat: Option<toml::Value>,
 }
 
 impl Settings {
@@ -50,12 +61,28 @@ impl Settings {
         Ok(self.model.as_deref().map_or(Ok(catalog::DEFAULT), catalog::find)?)
     }
 
+    pub fn choice(&self, layout: &Layout) -> Result<Choice> {
+        let keys = layout.provider_keys();
+        Ok(Choice {
+            builtin: self.model()?,
+            embedding: choice::read(Role::Embedding, self.embedding.as_ref(), &keys),
+            chat: choice::read(Role::Chat, self.chat.as_ref(), &keys),
+        })
+    }
+
+    /// How long a session is idle before it is summarised. None when summaries are off.
+    pub fn summarise_after(&self) -> Option<Duration> {
+        let minutes = self.session_idle_minutes.map_or(30, NonZero::get);
+        (self.summaries != Some(false)).then(|| Duration::from_mins(minutes.into()))
+    }
+
     /// The file's `text` with these values in it, and its comments kept.
     pub fn laid_over(&self, text: &str) -> Result<String> {
         let mut document: toml_edit::DocumentMut = text.parse()?;
         for (key, value) in toml_edit::ser::to_document(self)?.iter() {
             let is_same = |old: &toml_edit::Item| {
-                (old.as_str(), old.as_integer()) == (value.as_str(), value.as_integer())
+                (old.as_str(), old.as_integer(), old.as_bool())
+                    == (value.as_str(), value.as_integer(), value.as_bool())
             };
             if !document.get(key).is_some_and(is_same) {
                 document[key] = value.clone();
@@ -102,6 +129,10 @@ impl Layout {
         self.root.join("worker-secrets")
     }
 
+    pub fn provider_keys(&self) -> PathBuf {
+        self.root.join("provider-secrets")
+    }
+
     pub fn operator_passwords(&self) -> PathBuf {
         self.root.join("operator-secrets")
     }
@@ -132,7 +163,8 @@ pub fn password_file(folder: &Path, tenant: &Tenant) -> PathBuf {
 pub struct Site {
     pub layout: Layout,
     pub database: Address,
-    pub model: &'static Model,
+    pub choice: Choice,
+    pub summarise_after: Option<Duration>,
     pub model_dir: PathBuf,
     pub model_socket: PathBuf,
 }
@@ -154,9 +186,10 @@ impl Site {
         let model = settings.model()?;
         let downloaded = || agent_memory_models::files::folder(Path::new(TEAM_MODELS), model);
         Ok(Self {
+            choice: settings.choice(&layout)?,
+            summarise_after: settings.summarise_after(),
             layout,
             database: database.parse()?,
-            model,
             model_dir: settings.model_dir.clone().unwrap_or_else(downloaded),
             model_socket: TEAM_MODEL_SOCKET.into(),
         })
@@ -174,6 +207,16 @@ impl Site {
 
     pub fn superuser_login(&self) -> Result<Login> {
         Ok(self.database.login("postgres", &read_secret(&self.layout.superuser_password())?))
+    }
+
+    /// What one tenant's calls work on, with its password from this folder.
+    pub fn backend(&self, passwords: &Path, tenant: &Tenant) -> Result<Backend> {
+        Ok(Backend {
+            store: Store::new(tenant.clone(), self.tenant_login(passwords, tenant)?),
+            models: self.models(),
+            choice: self.choice.clone().into(),
+            summarise_after: self.summarise_after,
+        })
     }
 
     pub fn models(&self) -> agent_memory_models::client::Client {

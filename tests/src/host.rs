@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use agent_memory_models::{catalog, files};
+use nix::sched::{CloneFlags, setns};
 use tempfile::TempDir;
 
 use crate::{Ran, Run, eventually};
@@ -76,7 +77,7 @@ impl Host {
             fs::read_to_string(format!("/proc/{init}/comm")).is_ok_and(|name| name == "systemd\n")
         });
         let host = Self { supervisor, init, folder };
-        for name in ["agent-memory", "mcp-dispatcher", "mcp-wrapper"] {
+        for name in ["agent-memory", "agent-memory-client", "mcp-dispatcher", "mcp-wrapper"] {
             host.share(
                 &env::current_exe().unwrap().with_file_name("..").join(name),
                 &format!("bin/{name}"),
@@ -109,6 +110,23 @@ impl Host {
         fs::set_permissions(link.parent().unwrap(), fs::Permissions::from_mode(0o755)).unwrap();
         let linked = fs::hard_link(file, &link).or_else(|_| fs::copy(file, &link).map(drop));
         linked.unwrap_or_else(|error| panic!("{}: {error}; run scripts/test", file.display()));
+    }
+
+    /// A free port on the host's own loopback.
+    pub fn listen(&self) -> TcpListener {
+        let network = fs::File::open(format!("/proc/{}/ns/net", self.init)).unwrap();
+        let bind = move || {
+            setns(network, CloneFlags::CLONE_NEWNET).unwrap();
+            TcpListener::bind("127.0.0.1:0").unwrap()
+        };
+        std::thread::spawn(bind).join().unwrap()
+    }
+
+    /// Writes a file as `user`, with the folders above it.
+    pub fn write(&self, user: &str, path: &str, text: &str) {
+        self.command(user, &format!("mkdir -p $(dirname {path}); cat > {path}"))
+            .run_with(text)
+            .ok();
     }
 
     /// A shell command line, as `user` after a fresh login.

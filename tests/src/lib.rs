@@ -3,6 +3,7 @@
 
 mod host;
 mod mcp;
+mod provider;
 mod ran;
 mod sites;
 
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use self::host::{Host, target_folder};
 pub use self::mcp::Mcp;
+pub use self::provider::Provider;
 pub use self::ran::{Ran, Run};
 pub use self::sites::{Database, Private, Team};
 

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::process::Command;
 
-use crate::{Host, Mcp, Ran, Run, target_folder};
+use crate::{Host, Mcp, Provider, Ran, Run, target_folder};
 
 const PSQL: &str = "psql --no-psqlrc --quiet --tuples-only --no-align --set ON_ERROR_STOP=1";
 
@@ -24,6 +24,13 @@ impl Private {
         let store = Self::cold();
         store.cli("status --wait").says("healthy");
         store
+    }
+
+    /// With these settings, and a provider's key.
+    pub fn configure(&self, settings: &str) {
+        self.cli("stop").ok();
+        self.write("dev", &format!("{}/agent-memory.toml", Self::FOLDER), settings);
+        self.write("dev", &format!("{}/provider-secrets/key", Self::FOLDER), Provider::KEY);
     }
 
     pub fn cli(&self, arguments: &str) -> Ran {
@@ -129,6 +136,14 @@ impl Team {
             .ok();
         }
         self.ssh("dev1").settle();
+    }
+
+    /// Puts these tables in the settings in place of any others, and runs `setup`.
+    pub fn configure(&self, tables: &str) -> Ran {
+        self.write("root", "/etc/mcp/provider-secrets/key", Provider::KEY);
+        let file = "/etc/mcp/agent-memory.toml";
+        let line = format!("sed -i '/^\\[/,$d' {file}; cat >> {file}; agent-memory setup");
+        self.command("root", &line).run_with(tables)
     }
 
     pub fn make_key(&self, name: &str) {

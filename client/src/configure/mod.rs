@@ -3,6 +3,7 @@
 mod agents;
 mod alias;
 mod edits;
+mod hooks;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -15,6 +16,7 @@ use serde_json::json;
 use self::agents::Agent;
 use self::alias::Alias;
 use self::edits::Edits;
+use self::hooks::Hooks;
 use crate::connection::Connection;
 use crate::settings;
 use crate::terminal::Output;
@@ -27,6 +29,16 @@ pub struct Configure {
     /// Which agents [default: all, or with --write those that are installed]
     #[arg(long = "client", value_name = "AGENT", value_delimiter = ',')]
     agents: Vec<Agent>,
+    /// Have the agents run `connect`, which dials again after sleep, in place of plain ssh
+    #[arg(long)]
+    connect: bool,
+    /// Leave out Claude Code's hooks, or with --write remove them
+    #[arg(long)]
+    no_hooks: bool,
+    /// Have a hook save each turn of Claude Code as a note [default: private]
+    #[arg(long, value_name = "VISIBILITY", value_parser = ["private", "team"], conflicts_with = "no_hooks")]
+    #[arg(num_args = 0..=1, default_missing_value = "private")]
+    capture: Option<String>,
     /// The name of the ssh alias
     #[arg(long, default_value = "agent-memory")]
     alias: String,
@@ -74,7 +86,16 @@ impl Configure {
         };
         let connection =
             alias.as_ref().map_or(connection.clone(), |alias| Connection::Ssh(alias.name.clone()));
-        let (command, mut edits) = (connection.words()?, Edits::default());
+        let (program, mut edits) = (connection.this_program()?, Edits::default());
+        let command = match self.connect {
+            true => [&program[..], &["connect".into()]].concat(),
+            false => connection.words()?,
+        };
+        let hooks = Hooks {
+            program: &program,
+            are_wanted: !self.no_hooks,
+            capture: self.capture.as_deref(),
+        };
         edits.plan(&settings::file()?, |text| {
             settings::with_connection(text, name, &connection, self.write)
         })?;
@@ -85,6 +106,9 @@ impl Configure {
                 self.agents().filter(|agent| agent.is_installed() || !self.agents.is_empty())
             {
                 edits.plan(&agent.file()?, |text| agent.merge(text, &command))?;
+                if agent == Agent::ClaudeCode {
+                    edits.plan(&hooks::file()?, |text| hooks.merge(text))?;
+                }
             }
             steps.extend(
                 alias.as_ref().map(|alias| self.install(alias, &folder, &mut edits)).transpose()?,
@@ -105,6 +129,12 @@ impl Configure {
                     .flatten(),
             );
             steps.extend(self.agent_steps(&command)?);
+            if hooks.are_wanted && self.agents().any(|agent| agent == Agent::ClaudeCode) {
+                steps.push(step(
+                    "Claude Code: add this to ~/.claude/settings.json",
+                    hooks.merge("")?,
+                ));
+            }
             steps.push(step("Or run this command again with --write, which does all of that", ""));
         }
         show(&edits.write()?, &command, &steps, output)

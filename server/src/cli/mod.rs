@@ -5,12 +5,11 @@ mod serving;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use agent_memory_client::commands::UserCommand;
-use agent_memory_client::configure::Configure;
+use agent_memory_client::checkup;
+use agent_memory_client::cli::{self, ClientCommand, WHERE, or_default};
 use agent_memory_client::connection::Connection;
 use agent_memory_client::terminal::{self, Output};
-use agent_memory_client::{checkup, settings};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
@@ -39,17 +38,12 @@ struct Cli {
     command: Option<Command>,
 }
 
-const WHERE: &str = "Options of every command";
-const NOWHERE: &str = "say where the memory is, with --local or --ssh HOST; \
-    `agent-memory client-config` saves that as the default";
 const HERE_ONLY: &str = "this command does not work over a connection; run it on the server";
 
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
-    User(UserCommand),
-    /// Print or merge what ssh and your agents need, and save the default connection
-    ClientConfig(Configure),
+    Client(ClientCommand),
     #[command(flatten)]
     Operator(OperatorCommand),
     #[command(flatten)]
@@ -62,7 +56,7 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    let Cli { local, ssh, json, command } = Cli::parse();
+    let Cli { local, ssh, json, command } = cli::parse();
     let command = command.unwrap_or_else(|| match local {
         Some(_) => Command::Serving(ServingCommand::stdio()),
         None => Cli::command().error(ErrorKind::MissingSubcommand, "give a command").exit(),
@@ -75,20 +69,14 @@ pub fn run() -> ExitCode {
         }
         log_to_stderr();
         let local = local.map(|folder| Local::at(folder.as_deref())).transpose()?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let outcome = runtime.block_on(dispatch(command, local, ssh, Output { json }));
-        // A download or a model that is loading must not hold up the exit.
-        runtime.shutdown_background();
-        outcome
+        cli::block_on(dispatch(command, local, ssh, Output { json }))
     })();
     outcome.unwrap_or_else(|error| {
-        let cause = format!("{error:#}");
-        if is_door {
-            terminal::complain("FATAL agent-memory:", &cause.replace('\n', " "));
-            return ExitCode::from(2);
+        if !is_door {
+            return cli::report::<Cli>(&error);
         }
-        terminal::complain("error:", &cause);
-        ExitCode::FAILURE
+        terminal::complain("FATAL agent-memory:", &format!("{error:#}").replace('\n', " "));
+        ExitCode::from(2)
     })
 }
 
@@ -103,16 +91,13 @@ async fn dispatch(
         .map(|local| Connection::Local(local.root().into()))
         .or(ssh.map(Connection::Ssh));
     match command {
-        Command::User(command) => {
-            return command.run(&or_default(named)?.context(NOWHERE)?, output).await;
-        }
         Command::Operator(command) => return operate(command, named, output).await,
-        Command::ClientConfig(configure) if named.is_none() && operator::is_team_server() => {
+        Command::Client(ClientCommand::ClientConfig(configure))
+            if named.is_none() && operator::is_team_server() =>
+        {
             configure.welcome(operator::welcome::this_server()?, unix::invoking_user(), output)?
         }
-        Command::ClientConfig(configure) => {
-            configure.run(&or_default(named)?.context(NOWHERE)?, output)?
-        }
+        Command::Client(command) => return command.run(named, output).await,
         Command::Serving(_) if named.is_some() && local.is_none() => bail!(HERE_ONLY),
         Command::Serving(command) => command.run(local, output).await?,
         Command::Completions { shell } => {
@@ -141,10 +126,6 @@ async fn operate(
         (Some(remote), OperatorCommand::Doctor) => checkup::run(&remote, output).await,
         (Some(_), _) => bail!(HERE_ONLY),
     }
-}
-
-fn or_default(named: Option<Connection>) -> Result<Option<Connection>> {
-    named.map_or_else(settings::default_connection, |named| Ok(Some(named)))
 }
 
 /// Only our own events, whatever the level: libraries log whole messages, secrets included.

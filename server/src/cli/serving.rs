@@ -4,7 +4,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use agent_memory_client::terminal::Output;
-use agent_memory_models::service::{self, Source};
+use agent_memory_models::builtin::Source;
+use agent_memory_models::service;
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
@@ -26,7 +27,7 @@ pub enum ServingCommand {
     },
     /// Run the resident model service
     Models,
-    /// Run the resident worker, which fills in missing vectors
+    /// Run the resident worker, which fills in missing vectors and summarises sessions
     Worker,
     /// End a private store's processes; its notes stay
     Stop,
@@ -91,8 +92,8 @@ async fn models(site: &Site, download: bool) -> Result<()> {
         .with_context(|| format!("cannot listen at {}", socket.display()))?;
     // Its folder decides who gets here.
     fs::set_permissions(socket, Permissions::from_mode(0o666))?;
-    service::serve(listener, Source { model: site.model, folder: site.model_dir.clone(), download })
-        .await
+    let source = Source { folder: site.model_dir.clone(), download };
+    service::serve(listener, site.choice.clone(), source).await
 }
 
 async fn work(site: &Site) -> Result<()> {

@@ -1,5 +1,9 @@
 //! The tools as an MCP server. `initialize` and `tools/list` need nothing but this process.
 
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use agent_memory_client::session::AUTOMATIC;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -22,6 +26,8 @@ pub struct Server {
     pub gate: Gate,
     /// A fair lock: reads share it, and a write is seen by every call that was sent after it.
     pub turn: RwLock<()>,
+    /// The sessions that this client has added notes to. They end when it goes.
+    pub sessions: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Server {
@@ -38,7 +44,7 @@ impl Server {
         match self.gate.admit().await {
             Ok(()) => tool.call(call, arguments).await,
             Err(failure) if tool.name == "healthcheck" && failure.code != Code::Unauthorized => {
-                Ok(tools::unhealthy(&self.caller, &failure))
+                Ok(tools::unhealthy(call, &failure).await)
             }
             Err(failure) => Err(failure),
         }
@@ -72,12 +78,18 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(message, None));
         };
         let mut call = Call::new(self.backend.clone(), self.caller.clone(), tool.name);
+        call.is_automatic = context.meta.get(AUTOMATIC) == Some(&Value::Bool(true));
         let work = self.run(tool, &mut call, request.arguments.unwrap_or_default());
         let outcome = context.ct.run_until_cancelled(work).await;
         let result = match outcome
             .unwrap_or_else(|| Err(Code::Cancelled.because("the client cancelled the call")))
         {
-            Ok(result) => CallToolResult::structured(result),
+            Ok(result) => {
+                let is_new = result["duplicate"] == false && !call.is_automatic;
+                let session = result["memory"]["session_id"].as_str().filter(|_| is_new);
+                self.sessions.lock().expect("no holder panics").extend(session.map(String::from));
+                CallToolResult::structured(result)
+            }
             Err(failure) => {
                 call.record_failure(&failure).await;
                 CallToolResult::error(vec![ContentBlock::text(failure.to_string())])

@@ -4,6 +4,7 @@ use std::env;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -12,13 +13,13 @@ use tokio::sync::oneshot;
 
 use super::mcp::Server;
 use super::pipe::Pipe;
-use crate::call::Backend;
+use crate::call::Call;
 use crate::caller::{Caller, Door, Tenant, UNNAMED_SESSION};
 use crate::failure::{Code, Outcome};
 use crate::local::Local;
 use crate::site::{self, Site};
 use crate::store::Store;
-use crate::{keys, random, tools};
+use crate::{keys, random, sessions, tools};
 
 /// What must hold before each call.
 pub struct Gate {
@@ -82,10 +83,11 @@ async fn serve(site: Site, caller: Caller, key_file: PathBuf, local: Option<Loca
     let gate =
         Gate { key_file, key_ring: site.layout.key_ring(), tenant: caller.tenant.clone(), local };
     gate.check_key()?;
-    let login = site.tenant_login(&site.layout.stdio_passwords(), &caller.tenant)?;
-    let store = Store::new(caller.tenant.clone(), login);
-    let backend = Backend { store: store.clone(), models: site.models() };
-    let server = Server { tools: &tools::MEMORY, backend, caller, gate, turn: Default::default() };
+    let backend = site.backend(&site.layout.stdio_passwords(), &caller.tenant)?;
+    let store = backend.store.clone();
+    let (last_call, written) = (Call::new(backend.clone(), caller.clone(), "end"), Arc::default());
+    let (turn, sessions) = (Default::default(), Arc::clone(&written));
+    let server = Server { tools: &tools::MEMORY, backend, caller, gate, turn, sessions };
 
     // No handshake is required, since the stateless protocol revision has none.
     let running =
@@ -99,6 +101,12 @@ async fn serve(site: Site, caller: Caller, key_file: PathBuf, local: Option<Loca
             // Long enough for the cancelled calls to leave their audit records.
             let _ = tokio::time::timeout(Duration::from_millis(500), ended).await;
         }
+    }
+    let written = std::mem::take(&mut *written.lock().expect("no holder panics"));
+    if !written.is_empty() {
+        // If this fails, the worker finds them once they have been idle.
+        let ended = sessions::abandon(&last_call, written);
+        let _ = tokio::time::timeout(Duration::from_secs(1), ended).await;
     }
     Ok(())
 }
@@ -153,6 +161,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::call::Backend;
     use crate::keys::{Entry, KeyRing};
     use crate::store::Address;
     use crate::tools::{Effect, Tool};
@@ -180,10 +189,11 @@ mod tests {
         let models = agent_memory_models::client::Client { socket: folder.path().join("none") };
         let server = Server {
             tools: &TOOLS,
-            backend: Backend { store, models },
+            backend: Backend { store, models, choice: Default::default(), summarise_after: None },
             caller: caller(tenant.clone(), "dev1", Door::Local, "host"),
             gate: Gate { key_file, key_ring, tenant, local: None },
             turn: Default::default(),
+            sessions: Default::default(),
         };
 
         let ((input, mut requests), (replies, output)) = (io::pipe().unwrap(), io::pipe().unwrap());

@@ -63,8 +63,14 @@ impl Local {
         };
         let sockets = socket_folder(&layout.root);
         let database = Address::socket(&sockets.join("db"), "postgres");
-        let site =
-            Site { layout, database, model, model_dir, model_socket: sockets.join("models.sock") };
+        let site = Site {
+            choice: settings.choice(&layout)?,
+            summarise_after: settings.summarise_after(),
+            layout,
+            database,
+            model_dir,
+            model_socket: sockets.join("models.sock"),
+        };
         Ok(Self { site, sockets, program: env::current_exe()?, starter: Mutex::default() })
     }
 
@@ -100,7 +106,10 @@ impl Local {
         }
         // Written out, so that a later release's default does not change this store's model.
         if !layout.settings_file().exists() {
-            write(&layout.settings_file(), &format!("model = \"{}\"\n", self.site.model.name))?;
+            write(
+                &layout.settings_file(),
+                &format!("model = \"{}\"\n", self.site.choice.builtin.name),
+            )?;
         }
         // The key folder appears last and whole: with it, a missing key is a refusal.
         let staged = Layout { root: self.state() };

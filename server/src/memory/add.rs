@@ -98,6 +98,7 @@ async fn first_version(call: &mut Call, tx: &Tx, draft: &Draft) -> Outcome<Note>
         change_reason: None,
         changed_by: call.caller.user.clone(),
         changed_at: now,
+        provenance: None,
     })
 }
 

@@ -2,17 +2,20 @@
 
 mod add;
 mod edit;
+mod import;
 pub mod places;
+pub mod record;
 pub mod scope;
 
 use agent_memory_models::protocol::Purpose;
 
 pub use self::add::add;
 pub use self::edit::{forget, update};
+pub use self::import::import;
 use crate::call::Call;
 use crate::embedding::{self, Unchecked, Vectors};
 use crate::failure::{Code, Failure, Notice, Outcome};
-use crate::note::{Change, Note, NoteId, Status, Visibility};
+use crate::note::{Change, Note, NoteId, Provenance, Status, Visibility};
 use crate::store::Tx;
 use crate::text::terms::{Terms, tag_term};
 
@@ -36,14 +39,17 @@ async fn next_version(call: &Call, tx: &Tx, note: &Note, change: Change) -> Outc
         change_reason: None,
         changed_by: call.caller.user.clone(),
         changed_at: tx.now().await?.max(note.changed_at),
+        provenance: note
+            .provenance
+            .clone()
+            .map(|claims| Provenance { changed_by: Some(call.caller.user.clone()), ..claims }),
         ..note.clone()
     })
 }
 
 /// Appends `next`, with new search entries if those of `previous` no longer stand for it.
 async fn revise(call: &mut Call, tx: &Tx, previous: &Note, mut next: Note) -> Outcome<Note> {
-    let is_same_text = next.content == previous.content && next.tags == previous.tags;
-    if !is_same_text || next.visibility != previous.visibility {
+    if !next.is_indexed_like(previous) {
         next.revision = next.version;
         let vectors =
             embedding::embed(&call.backend.models, Purpose::Write, next.content.as_str()).await;

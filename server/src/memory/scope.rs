@@ -12,19 +12,24 @@ const FALLBACK: &str = "general";
 pub const MAX_PROJECT_BYTES: usize = 200;
 
 /// What a caller says about where they are working.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 pub struct Whereabouts {
     pub project: Option<String>,
     pub path: Option<String>,
     pub repo: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Scope {
     pub project: String,
     pub source: ScopeSource,
 }
 
 impl Scope {
+    pub fn fallback() -> Self {
+        Self { project: FALLBACK.into(), source: ScopeSource::Fallback }
+    }
+
     pub fn review_reason(&self) -> Option<String> {
         match self.source {
             ScopeSource::Inferred => Some("the project was guessed".into()),
@@ -41,13 +46,7 @@ pub async fn decide(
     session_id: &str,
     visibility: Visibility,
 ) -> Outcome<Scope> {
-    if let Some(name) = &whereabouts.project {
-        return Ok(Scope {
-            project: name_for_write(call, tx, name).await?,
-            source: ScopeSource::Explicit,
-        });
-    }
-    if let Some(scope) = locate(tx, whereabouts).await? {
+    if let Some(scope) = stated(call, tx, whereabouts).await? {
         return Ok(scope);
     }
     // A private note's project must not become the name of a team note's.
@@ -55,8 +54,17 @@ pub async fn decide(
         tx.last_project(&call.caller.user, session_id, visibility == Visibility::Team).await?;
     Ok(match last.filter(|project| project != FALLBACK) {
         Some(project) => Scope { project, source: ScopeSource::Inferred },
-        None => Scope { project: FALLBACK.into(), source: ScopeSource::Fallback },
+        None => Scope::fallback(),
     })
+}
+
+/// The project that the caller names, or that their path or remote points to.
+pub async fn stated(call: &mut Call, tx: &Tx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
+    let Some(name) = &whereabouts.project else { return locate(tx, whereabouts).await };
+    Ok(Some(Scope {
+        project: name_for_write(call, tx, name).await?,
+        source: ScopeSource::Explicit,
+    }))
 }
 
 /// The project that a path or remote points to.
@@ -88,8 +96,13 @@ pub async fn name_for_write(call: &mut Call, tx: &Tx, name: &str) -> Outcome<Str
 }
 
 /// The known project that `name` stands for. An unknown one matches nothing, with a warning.
-pub async fn name_for_filter(call: &mut Call, tx: &Tx, name: &str) -> Outcome<String> {
-    Ok(look_up(call, tx, name).await?.unwrap_or_else(|known| {
+pub async fn name_for_filter(
+    call: &mut Call,
+    tx: &Tx,
+    name: Option<&str>,
+) -> Outcome<Option<String>> {
+    let Some(name) = name else { return Ok(None) };
+    Ok(Some(look_up(call, tx, name).await?.unwrap_or_else(|known| {
         let advice = match near_matches(&known, name).join(", ") {
             near if near.is_empty() => "list_projects shows those that exist".into(),
             near => format!("near matches: {near}"),
@@ -97,7 +110,7 @@ pub async fn name_for_filter(call: &mut Call, tx: &Tx, name: &str) -> Outcome<St
         call.warnings
             .add(Notice::UnknownProject, format!("there is no project {name:?}; {advice}"));
         name.into()
-    }))
+    })))
 }
 
 /// The project, or else all known projects.

@@ -13,7 +13,7 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::stack::DATABASE_CONTAINER;
-use super::team::{DATA, Team};
+use super::team::DATA;
 use super::{Installation, Kind};
 use crate::keys::read_secret;
 use crate::store::admin::Admin;
@@ -117,7 +117,7 @@ impl Restore {
                 .then(|| format!("these notes had been purged, in whole or in part: {revived}")),
         );
         let pinned = admin.pinned_model().await?;
-        if !pinned.is(&installation.site.model.info()) {
+        if installation.site.choice.info().is_ok_and(|model| !pinned.is(&model)) {
             advice.push(format!(
                 "the vectors are from {}; run `agent-memory reembed`",
                 pinned.identity
@@ -165,12 +165,12 @@ async fn save(installation: &Installation, admin: &mut Admin, file: &Path) -> Re
 fn tool(installation: &Installation, name: &str) -> Result<Command> {
     let mut command = match &installation.kind {
         Kind::Private(local) => Command::new(local.postgres_programs()?.join(name)),
-        Kind::Team(Team { stack: None, .. }) => Command::new(name),
-        Kind::Team(Team { stack: Some(stack), .. }) => {
+        Kind::Team(team) if let Some(stack) = &team.stack => {
             let mut docker = stack.docker();
             docker.args(["exec", "--interactive", "--env", "PGPASSWORD", DATABASE_CONTAINER, name]);
             docker
         }
+        Kind::Team(_) => Command::new(name),
     };
     let (database, password) =
         (&installation.site.database, read_secret(&installation.site.layout.owner_password())?);

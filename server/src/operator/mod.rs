@@ -135,7 +135,7 @@ struct Installation {
 }
 
 enum Kind {
-    Team(Team),
+    Team(Box<Team>),
     Private(Box<Local>),
 }
 
@@ -146,7 +146,7 @@ impl Installation {
                 .create()
                 .map(|()| Self { site: local.site.clone(), kind: Kind::Private(local.into()) }),
             None => Team::installed()
-                .and_then(|team| Ok(Self { site: team.site()?, kind: Kind::Team(team) })),
+                .and_then(|team| Ok(Self { site: team.site()?, kind: Kind::Team(team.into()) })),
         }
     }
 

@@ -65,6 +65,11 @@ impl Reembed {
     /// Changes the settings, and restarts what reads them.
     async fn switch(self, installation: &Installation, output: Output) -> Result<Installation> {
         let Self { model, model_dir } = self;
+        installation.site.choice.info()?;
+        ensure!(
+            model.is_none() || installation.site.choice.uses_builtin(),
+            "--model names a built-in model; first take [embedding] out of agent-memory.toml"
+        );
         let Kind::Private(local) = &installation.kind else {
             let setup = Setup { model, model_dir, changes_model: true, ..Setup::default() };
             setup.install(output).await?.warn(output);
@@ -89,7 +94,7 @@ impl Reembed {
 
 /// Waits for the service to have the configured model, so that nothing is pinned that cannot run.
 async fn running_model(site: &Site, progress: &mut Progress) -> Result<ModelInfo> {
-    let (wanted, began) = (site.model.info().identity, Instant::now());
+    let (wanted, began) = (site.choice.info()?.identity, Instant::now());
     loop {
         match site.models().status().await {
             Ok(model) if model.identity == wanted => return Ok(model),

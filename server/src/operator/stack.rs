@@ -110,7 +110,7 @@ impl Stack {
             PUBLIC_FILE,
         )?;
         // In a dry run, the accounts may not exist.
-        let variables = variables(&server, &database)
+        let variables = variables(&server, &database, team)
             .or_else(|error| if installer.dry_run { Ok(String::new()) } else { Err(error) })?;
         is_new |= installer.file(VARIABLES_FILE, variables, PUBLIC_FILE)?;
         if is_new || CONTAINERS.iter().any(|name| !self.state(name).starts_with("running")) {
@@ -216,9 +216,12 @@ impl Stack {
 }
 
 /// What `compose.yaml` leaves open.
-fn variables(server_image: &str, database_image: &str) -> Result<String> {
+fn variables(server_image: &str, database_image: &str, team: &Team) -> Result<String> {
     let settings = fs::read(Layout::team().settings_file())?;
+    // The host's own, since a provider often listens on its loopback.
+    let network = if team.site()?.choice.endpoints()?.is_empty() { "none" } else { "host" };
     let variables = [
+        ("MODELS_NETWORK", network.into()),
         ("SERVER_IMAGE", server_image.into()),
         ("DATABASE_IMAGE", database_image.into()),
         ("DATABASE_USER", ids(DATABASE_ACCOUNT)?),

@@ -83,6 +83,11 @@ fn delete_data(installer: &mut Installer) -> Result<()> {
     }
     files::withdraw_roles(installer, |_| true)?;
     let stores = [data.join("postgres"), data.join("sockets"), TEAM_MODELS.into()];
-    let secrets = [layout.worker_passwords(), layout.operator_passwords(), layout.settings_file()];
+    let secrets = [
+        layout.worker_passwords(),
+        layout.provider_keys(),
+        layout.operator_passwords(),
+        layout.settings_file(),
+    ];
     stores.iter().chain(&secrets).try_for_each(|path| installer.remove(path))
 }

@@ -129,6 +129,11 @@ impl Keywords {
             / self.weight(|_| true).max(f64::EPSILON)
     }
 
+    /// The terms, and the rarity of each.
+    pub fn weights(&self) -> (Vec<String>, Vec<f64>) {
+        self.terms.iter().map(|keyword| (keyword.text.clone(), keyword.idf)).unzip()
+    }
+
     fn weight(&self, counts: impl Fn(&Keyword) -> bool) -> f64 {
         self.terms.iter().filter(|keyword| counts(keyword)).map(|keyword| keyword.idf).sum()
     }

@@ -4,10 +4,12 @@
 pub mod excerpt;
 mod fusion;
 mod keywords;
+pub mod namesakes;
 mod nearest;
 mod period;
 mod sessions;
 pub mod similar;
+pub mod summaries;
 
 use std::collections::HashSet;
 

@@ -43,8 +43,8 @@ impl Nearest {
     }
 
     pub async fn find(&self, tx: &Tx, vector: &[f32]) -> Outcome<Vec<Candidate>> {
-        let mut passages = self.count;
-        while !self.is_exact {
+        let mut next = (!self.is_exact).then_some(self.count);
+        while let Some(passages) = next {
             let mut found =
                 tx.by_vector_index(vector, &self.filter, passages, self.breadth).await?;
             let gave_up = found.len() < passages;
@@ -53,11 +53,8 @@ impl Nearest {
             if found.len() >= self.count {
                 return Ok(found);
             }
-            if gave_up {
-                break;
-            }
-            // Long notes took several places each.
-            passages *= 4;
+            // Or else long notes took several places each.
+            next = (!gave_up).then_some(passages * 4);
         }
         tx.by_vector_exactly(vector, &self.filter, self.count).await
     }

@@ -4,7 +4,7 @@ use super::load;
 use super::nearest::Nearest;
 use crate::embedding::Vectors;
 use crate::failure::Outcome;
-use crate::note::{Note, Status};
+use crate::note::{Note, Status, Visibility};
 use crate::store::Tx;
 use crate::store::filter::Filter;
 
@@ -16,8 +16,8 @@ pub struct Similar(Nearest);
 impl Similar {
     pub async fn plan(tx: &Tx, note: &Note) -> Outcome<Self> {
         let project = Some(note.project.clone());
-        let filter =
-            Filter { project, status: Some(Status::Active), team_only: true, ..Filter::default() };
+        let (status, visibility) = (Some(Status::Active), Some(Visibility::Team));
+        let filter = Filter { project, status, visibility, ..Filter::default() };
         Nearest::plan(tx, &filter, MAX_SIMILAR + 1..=MAX_SIMILAR + 1).await.map(Self)
     }
 

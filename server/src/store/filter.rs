@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use tokio_postgres::types::ToSql;
 
-use crate::note::Status;
+use super::summaries::SummaryFilter;
+use crate::note::{Status, Visibility};
 use crate::text::terms::tag_term;
 
 #[derive(Clone, Debug, Default)]
@@ -18,7 +19,9 @@ pub struct Filter {
     pub until: Option<Timestamp>,
     pub as_of: Option<Timestamp>,
     pub needs_review: bool,
-    pub team_only: bool,
+    pub visibility: Option<Visibility>,
+    /// Only notes that such a summary links to.
+    pub summarised: Option<SummaryFilter>,
 }
 
 /// The values of a statement whose text is put together at run time.
@@ -38,6 +41,13 @@ impl Bindings {
 }
 
 impl Filter {
+    /// The columns that must have one value, the most selective first. Each leads an index.
+    pub(super) fn equalities(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        [("session_id", &self.session_id), ("project", &self.project), ("author", &self.author)]
+            .into_iter()
+            .filter_map(|(column, text)| Some((column, text.as_ref()?)))
+    }
+
     /// A condition on `notes n` that admits at most one version of each note.
     pub(super) fn condition(&self, bindings: &mut Bindings) -> String {
         let mut parts = vec![match self.as_of.map(|instant| bindings.add(instant)) {
@@ -46,13 +56,9 @@ impl Filter {
             }
             None => "n.valid_to IS NULL".to_owned(),
         }];
-        let texts = [
-            ("project", &self.project),
-            ("author", &self.author),
-            ("session_id", &self.session_id),
-        ];
-        for (column, text) in texts {
-            parts.extend(text.clone().map(|text| format!("n.{column} = {}", bindings.add(text))));
+        for (column, text) in self.equalities() {
+            // With `=`, the planner reads every note when it believes that all have one value.
+            parts.push(format!("n.{column} BETWEEN {0} AND {0}", bindings.add(text.clone())));
         }
         for (comparison, instant) in [(">=", self.since), ("<=", self.until)] {
             parts.extend(
@@ -68,7 +74,17 @@ impl Filter {
         }
         parts.extend(self.status.map(|status| format!("n.status = '{status}'")));
         parts.extend(self.needs_review.then(|| "n.review_reason IS NOT NULL".to_owned()));
-        parts.extend(self.team_only.then(|| "n.private_to IS NULL".to_owned()));
+        parts.extend(self.visibility.map(|visibility| match visibility {
+            Visibility::Team => "n.private_to IS NULL".to_owned(),
+            Visibility::Private => "n.private_to IS NOT NULL".to_owned(),
+        }));
+        if let Some(summaries) = &self.summarised {
+            parts.push(format!(
+                "EXISTS (SELECT FROM summaries s WHERE s.author = n.author
+                         AND s.session_id = n.session_id AND n.id = ANY (s.notes) AND {})",
+                summaries.condition(bindings)
+            ));
+        }
         parts.join(" AND ")
     }
 }

@@ -50,13 +50,15 @@ impl Tx {
         self.run(sql, &[&note.id.as_str(), &note.revision, &note.private_to()]).await
     }
 
-    pub async fn backlog(&self, limit: usize) -> Outcome<Vec<Pending>> {
+    /// The next revisions, in the order of their notes' ids.
+    pub async fn backlog(&self, after: &str, limit: usize) -> Outcome<Vec<Pending>> {
         let sql = "SELECT b.note, b.revision, n.content
-                   FROM (SELECT note, revision FROM backlog WHERE tenant = :tenant LIMIT $1) b,
+                   FROM (SELECT note, revision FROM backlog WHERE tenant = :tenant AND note > $1
+                         ORDER BY note LIMIT $2) b,
                    LATERAL (SELECT content FROM notes
                             WHERE tenant = :tenant AND id = b.note
                               AND version = b.revision OFFSET 0) n";
-        let rows = self.rows(sql, &[&(limit as i64)]).await?;
+        let rows = self.rows(sql, &[&after, &(limit as i64)]).await?;
         let pending =
             |row| Pending { id: id(row, "note"), revision: row.get(1), content: row.get(2) };
         Ok(rows.iter().map(pending).collect())

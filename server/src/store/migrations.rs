@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0001_walls.sql"),
     include_str!("../../../sql/0002_notes.sql"),
     include_str!("../../../sql/0003_events.sql"),
+    include_str!("../../../sql/0004_sessions.sql"),
 ];
 
 pub const VERSION: i32 = MIGRATIONS.len() as i32;

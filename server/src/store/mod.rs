@@ -4,6 +4,7 @@
 
 mod address;
 pub mod admin;
+mod bulk;
 pub mod events;
 pub mod filter;
 pub mod index;
@@ -11,6 +12,8 @@ pub mod migrations;
 pub mod notes;
 pub mod projects;
 pub mod search;
+pub mod sessions;
+pub mod summaries;
 mod tx;
 
 use std::sync::Arc;

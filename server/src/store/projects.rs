@@ -17,8 +17,9 @@ pub struct Project {
 
 impl Tx {
     pub async fn has_project(&self, name: &str) -> Outcome<bool> {
-        let sql = "SELECT FROM notes WHERE tenant = :tenant AND project = $1 AND valid_to IS NULL
-                   ORDER BY occurred_at LIMIT 1";
+        let sql = "SELECT FROM notes
+                   WHERE tenant = :tenant AND project BETWEEN $1 AND $1 AND valid_to IS NULL
+                   ORDER BY project LIMIT 1";
         Ok(!self.rows(sql, &[&name]).await?.is_empty())
     }
 

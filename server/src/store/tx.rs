@@ -1,5 +1,7 @@
 //! One transaction of one tenant, on behalf of one member.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use agent_memory_models::protocol::ModelInfo;
@@ -8,8 +10,11 @@ use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 
+use super::sessions::Touch;
 use super::{Store, migrations};
+use crate::caller::Tenant;
 use crate::failure::{Code, Outcome};
+use crate::summary::Half;
 
 pub(super) type Parameters<'a> = [&'a (dyn ToSql + Sync)];
 
@@ -41,6 +46,8 @@ pub struct Tx {
     /// Taken when the transaction ends.
     connection: Option<Object>,
     unanswered: AtomicUsize,
+    /// Kept by `append` and settled by `commit`, so that no write can leave a summary stale.
+    pub(super) touched: Mutex<BTreeMap<Half, Touch>>,
     pub model: PinnedModel,
 }
 
@@ -54,6 +61,7 @@ impl Tx {
             store: store.clone(),
             connection: Some(connection),
             unanswered: AtomicUsize::new(0),
+            touched: Mutex::default(),
             model: PinnedModel::default(),
         };
         let (begin, member, worker) = match access {
@@ -91,7 +99,12 @@ impl Tx {
         .await
     }
 
+    pub(super) fn tenant(&self) -> &Tenant {
+        self.store.tenant()
+    }
+
     pub async fn commit(mut self) -> Outcome<()> {
+        self.settle_sessions().await?;
         self.script("COMMIT").await.map_err(|mut failure| {
             if matches!(failure.code, Code::DatabaseUnavailable | Code::Cancelled) {
                 failure.message += ". The call may have taken effect; adding a note twice is safe";

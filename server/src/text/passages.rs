@@ -24,6 +24,27 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
     splitter.chunk_indices(text).map(|(start, chunk)| start..start + chunk.len()).collect()
 }
 
+/// At most so many bytes, cut between words where possible and marked if cut.
+pub fn shorten(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let start = &text[..text.floor_char_boundary(bytes - '…'.len_utf8())];
+    let words = start.rsplit_once(char::is_whitespace).filter(|(words, _)| words.len() > bytes / 2);
+    format!("{}…", words.map_or(start, |(words, _)| words).trim_end())
+}
+
+/// The first sentences that fit, on one line.
+pub fn opening(text: &str, bytes: usize) -> String {
+    let start = text[..text.floor_char_boundary(4 * bytes)].trim_start_matches(['#', ' ', '\n']);
+    let line = start.split_whitespace().collect::<Vec<_>>().join(" ");
+    let sentences = line[..line.floor_char_boundary(bytes)].rfind(". ");
+    match sentences.filter(|end| line.len() > bytes && *end > bytes / 3) {
+        Some(end) => line[..=end].into(),
+        None => shorten(&line, bytes),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -38,6 +59,7 @@ mod tests {
             let joined: String = passages.into_iter().map(|passage| &text[passage]).collect();
             let ink = |text: &str| text.replace(char::is_whitespace, "");
             prop_assert_eq!(ink(&joined), ink(&text));
+            prop_assert!(shorten(&text, 50).len() <= 50 && opening(&text, 50).len() <= 50);
         }
     }
 }

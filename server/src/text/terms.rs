@@ -128,9 +128,9 @@ fn is_identifier(literal: &str) -> bool {
         .iter()
         .fold(literal, |rest, ending| rest.trim_end_matches(ending));
     if number.starts_with(|c: char| c.is_ascii_digit()) && !number.contains(char::is_alphabetic) {
-        let is_code = number
-            .parse()
-            .is_ok_and(|code: u64| code > 1000 && code % 100 != 0 && !(1900..2100).contains(&code));
+        let is_code = number.parse().is_ok_and(|code: u64| {
+            code > 1000 && !code.is_multiple_of(100) && !(1900..2100).contains(&code)
+        });
         return is_code || number.matches('.').count() > 1;
     }
     let is_hyphenated = literal.contains('-') && literal.split('-').all(is_word);

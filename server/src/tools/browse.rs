@@ -5,12 +5,15 @@ use serde_json::{Value, json};
 
 use super::params::{Arguments, Kind, optional};
 use super::wire::{self, CURSOR, ID};
+use super::write::PLACE;
 use super::{Effect, Tool};
 use crate::call::Call;
 use crate::failure::{Code, Outcome};
 use crate::memory::not_found;
-use crate::note::{Note, NoteId};
+use crate::memory::scope::{self, Whereabouts};
+use crate::note::{Note, NoteId, Provenance};
 use crate::recall::excerpt::excerpt;
+use crate::recall::namesakes;
 use crate::store::Tx;
 
 const MAX_HISTORY: usize = 100;
@@ -18,8 +21,9 @@ const PROJECTS_PER_PAGE: usize = 200;
 
 pub const GET: Tool = Tool {
     name: "get_memory",
-    description: "Read one note whole, with its history and the notes it supersedes or is \
-                  superseded by.",
+    description: "Read one note whole, with its history and what is related: the notes it \
+                  supersedes or is superseded by, its session's summary, and notes that name the \
+                  same file or identifier.",
     effect: Effect::Reads,
     params: &[
         ID,
@@ -36,7 +40,11 @@ pub const PROJECTS: Tool = Tool {
     name: "list_projects",
     description: "List the projects that have notes, with their counts and last activity.",
     effect: Effect::Reads,
-    params: &[CURSOR],
+    params: &[
+        CURSOR,
+        optional("path", PLACE, "With it or repo, `current` names the project you are in."),
+        optional("repo", PLACE, "The git remote URL you are working in."),
+    ],
     run: |call, arguments| Box::pin(projects(call, arguments)),
 };
 
@@ -77,6 +85,7 @@ fn history_entry(note: &Note) -> Value {
         "status": note.status,
         "superseded_by": note.superseded_by,
         "reason": note.change_reason,
+        "provenance": note.provenance.clone().map(|claims| Provenance { metadata: None, ..claims }),
     });
     entry.as_object_mut().expect("an object").retain(|_, value| !value.is_null());
     entry
@@ -88,30 +97,43 @@ async fn related(tx: &Tx, note: &Note) -> Outcome<Vec<Value>> {
         None => None,
     };
     let retired = tx.superseded_by(&note.id).await?;
-    let entry = |relation: &str, other: &Note| {
-        let mut entry = wire::listed(other, 0);
+    let entry = |relation: &str, mut entry: Value| {
         entry["relation"] = relation.into();
         entry
     };
-    let entries = successor.iter().map(|newer| entry("superseded_by", newer));
-    Ok(wire::page(
-        entries.chain(retired.iter().map(|older| entry("supersedes", older))),
-        MAX_HISTORY,
-    ))
+    let mut entries = Vec::new();
+    entries.extend(successor.iter().map(|newer| entry("superseded_by", wire::listed(newer, 0))));
+    entries.extend(tx.summary_of(note).await?.map(|it| entry("summary", wire::summary(&it))));
+    entries.extend(retired.iter().map(|older| entry("supersedes", wire::listed(older, 0))));
+    for (other, names) in namesakes::find(tx, note).await? {
+        if Some(&other.id) != note.superseded_by.as_ref() {
+            let mut namesake = entry("same_identifier", wire::listed(&other, 0));
+            namesake["identifiers"] = names.into();
+            entries.push(namesake);
+        }
+    }
+    Ok(wire::page(entries, MAX_HISTORY))
 }
 
 async fn projects(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     #[derive(Deserialize)]
     struct Projects {
         cursor: Option<String>,
+        #[serde(flatten)]
+        whereabouts: Whereabouts,
     }
-    let (after,): (String,) =
-        wire::read_cursor(arguments.read::<Projects>()?.cursor.as_deref())?.unwrap_or_default();
+    let Projects { cursor, whereabouts } = arguments.read()?;
+    let (after,): (String,) = wire::read_cursor(cursor.as_deref())?.unwrap_or_default();
     let tx = call.read().await?;
+    let current = scope::locate(&tx, &whereabouts).await?;
     let projects = tx.projects(&after, PROJECTS_PER_PAGE + 1).await?;
     call.commit(tx, &[]).await?;
 
     let page = wire::page(projects.iter().map(|project| json!(project)), PROJECTS_PER_PAGE);
     let next = (page.len() < projects.len()).then(|| [&projects[page.len() - 1].name]);
-    Ok(wire::list("projects", page, next))
+    let mut result = wire::list("projects", page, next);
+    if let Some(scope) = current {
+        result["current"] = scope.project.into();
+    }
+    Ok(result)
 }

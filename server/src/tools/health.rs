@@ -1,5 +1,6 @@
 //! `healthcheck`. It describes an outage instead of failing with it.
 
+use agent_memory_models::protocol::{ModelInfo, Provider, Role};
 use serde_json::{Value, json};
 
 use super::{Effect, Tool};
@@ -11,52 +12,48 @@ use crate::store::{PinnedModel, migrations};
 
 pub const HEALTHCHECK: Tool = Tool {
     name: "healthcheck",
-    description: "Say who you are to this server, and whether its database and embedding model \
-                  work.",
+    description: "Say who you are to this server, and whether its database and models work.",
     effect: Effect::Reads,
     params: &[],
     run: |call, _| Box::pin(healthcheck(call)),
 };
 
 async fn healthcheck(call: &mut Call) -> Outcome<Value> {
-    let (running, database) = tokio::join!(call.backend.models.status(), database(call));
+    let ((running, mut providers), database) = tokio::join!(providers(call), database(call));
     let (database, pending, pinned) = match database {
         Ok(facts) => facts,
-        Err(failure) => return Ok(unhealthy(&call.caller, &failure)),
+        Err(failure) => return Ok(unhealthy(call, &failure).await),
     };
-    let fault =
-        running.map_err(Into::into).and_then(|model| embedding::check_model(&model, &pinned)).err();
-    let mut embeddings = json!({
-        "role": "embedding",
-        "name": "builtin",
-        "model": pinned.identity,
-        "dimension": pinned.dimension,
-        "local": true,
-        "available": fault.is_none(),
-    });
-    if let Some(fault) = &fault {
-        embeddings["error"] = fault.to_string().into();
-        embeddings["starting"] = fault.is_starting().into();
+    if let Some(Err(mismatch)) = running.map(|model| embedding::check_model(&model, &pinned)) {
+        providers[0].fail(&mismatch, false);
     }
-    let status = if fault.is_none() { "healthy" } else { "degraded" };
-    Ok(report(status, &call.caller, database, vec![embeddings], Some(pending)))
+    let is_sound = providers.iter().all(|provider| provider.error.is_none());
+    let status = if is_sound { "healthy" } else { "degraded" };
+    Ok(report(status, &call.caller, database, &providers, Some(pending)))
 }
 
-pub fn unhealthy(caller: &Caller, failure: &Failure) -> Value {
-    report(
-        "unhealthy",
-        caller,
-        json!({ "connected": false, "error": failure.to_string() }),
-        vec![],
-        None,
-    )
+pub async fn unhealthy(call: &Call, failure: &Failure) -> Value {
+    let database = json!({ "connected": false, "error": failure.to_string() });
+    report("unhealthy", &call.caller, database, &providers(call).await.1, None)
+}
+
+/// As the model service has them, or else as the settings do.
+async fn providers(call: &Call) -> (Option<ModelInfo>, [Provider; 2]) {
+    call.backend.models.providers().await.unwrap_or_else(|error| {
+        let describe = |role| {
+            let mut provider = call.backend.choice.describe(role);
+            provider.fail(&error, false);
+            provider
+        };
+        (None, [Role::Embedding, Role::Chat].map(describe))
+    })
 }
 
 fn report(
     status: &str,
     caller: &Caller,
     database: Value,
-    providers: Vec<Value>,
+    providers: &[Provider],
     pending: Option<i64>,
 ) -> Value {
     json!({

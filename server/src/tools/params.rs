@@ -15,6 +15,7 @@ use crate::text::masking;
 
 const MAX_TAG_BYTES: usize = 100;
 
+#[derive(Clone, Copy)]
 pub struct Param {
     pub name: &'static str,
     pub kind: Kind,
@@ -37,7 +38,15 @@ pub enum Kind {
     Start,
     /// A bare date means its last instant.
     End,
+    Object(Fields),
+    /// Of objects.
+    List(Fields),
+    /// Up to this many objects. Each becomes `{"Ok": …}` or `{"Err": …}`, so a bad one stops no other.
+    Batch(Fields, usize),
 }
+
+/// Lists of fields, read as one.
+type Fields = &'static [&'static [Param]];
 
 pub const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Param {
     Param { name, kind, is_required: false, description }
@@ -71,6 +80,10 @@ pub fn schema(params: &[Param]) -> Map<String, Value> {
             Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
             Kind::Count(_) => json!({"type": "integer"}),
             Kind::Flag => json!({"type": "boolean"}),
+            Kind::Object(_) => json!({"type": "object"}),
+            Kind::List(_) | Kind::Batch(..) => {
+                json!({"type": "array", "items": {"type": "object"}})
+            }
         };
         property["description"] = param.description.into();
         (param.name.to_owned(), property)
@@ -137,7 +150,40 @@ impl Param {
             },
             Kind::Start => self.instant(value, Time::MIN)?.to_string().into(),
             Kind::End => self.instant(value, Time::MAX)?.to_string().into(),
+            Kind::Object(fields) => self.object(fields, value, warnings)?,
+            Kind::List(fields) => {
+                let read = |item| self.object(fields, item, warnings);
+                self.items(value, usize::MAX)?.into_iter().map(read).collect::<Outcome<_>>()?
+            }
+            Kind::Batch(fields, max) => {
+                let read = |item| {
+                    json!(
+                        self.object(fields, item, warnings).map_err(|failure| failure.to_string())
+                    )
+                };
+                self.items(value, max)?.into_iter().map(read).collect()
+            }
         })
+    }
+
+    fn object(&self, fields: Fields, value: Value, warnings: &mut Warnings) -> Outcome<Value> {
+        let Value::Object(raw) = value else { return Err(self.invalid("must hold JSON objects")) };
+        Ok(parse(&fields.concat(), raw, warnings)?.0)
+    }
+
+    fn items(&self, value: Value, max: usize) -> Outcome<Vec<Value>> {
+        let items: Vec<Value> = match value {
+            Value::Array(items) => Some(items),
+            Value::String(text) => serde_json::from_str(&text).ok(),
+            _ => None,
+        }
+        .ok_or_else(|| self.invalid("must be a list"))?;
+        if items.len() > max {
+            let (name, count) = (self.name, items.len());
+            let message = format!("{name} has {count} entries and the limit is {max}; send fewer");
+            return Err(Code::LimitExceeded.because(message));
+        }
+        Ok(items)
     }
 
     fn text(&self, value: Value) -> Outcome<String> {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use strum::VariantNames;
 
-use super::params::{Arguments, Kind, optional};
+use super::params::{Arguments, Kind, Param, optional};
 use super::wire::{self, CURSOR};
 use super::write::{NAME, PLACE, PROJECT};
 use super::{Effect, Tool};
@@ -19,9 +19,13 @@ use crate::store::events::RecallKey;
 use crate::store::filter::Filter;
 use crate::store::notes::Bookmark;
 
-const DEFAULT_LIMIT: usize = 10;
+pub const DEFAULT_LIMIT: usize = 10;
 /// How deep paging goes into one search. A list has no such limit.
 const MAX_SHOWN: usize = 1000;
+
+pub const QUESTION: Param =
+    optional("query", Kind::Text(8192), "A question, a description or an identifier.");
+pub const LIMIT: Param = optional("limit", Kind::Count(100), "Default 10, at most 100.");
 
 pub const QUERY: Tool = Tool {
     name: "query_memories",
@@ -31,7 +35,7 @@ pub const QUERY: Tool = Tool {
                   truncated: true, get_memory has the rest.",
     effect: Effect::Reads,
     params: &[
-        optional("query", Kind::Text(8192), "A question, a description or an identifier."),
+        QUESTION,
         optional("project", PROJECT, "Only this project."),
         optional("path", PLACE, "The absolute path you are working in. Favours its project."),
         optional("repo", PLACE, "The git remote URL you are working in. Favours its project."),
@@ -47,7 +51,7 @@ pub const QUERY: Tool = Tool {
         optional("until", Kind::End, "Occurred at or before this time or date."),
         optional("as_of", Kind::End, "Show what was known at this time."),
         optional("needs_review", Kind::Flag, "If true, only notes that await review."),
-        optional("limit", Kind::Count(100), "Default 10, at most 100."),
+        LIMIT,
         CURSOR,
         optional(
             "mode",
@@ -82,10 +86,7 @@ struct Query {
 async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     let request: Query = arguments.read()?;
     let tx = call.read().await?;
-    let project = match &request.whereabouts.project {
-        Some(name) => Some(scope::name_for_filter(call, &tx, name).await?),
-        None => None,
-    };
+    let project = scope::name_for_filter(call, &tx, request.whereabouts.project.as_deref()).await?;
     let filter = Filter {
         project,
         tags: request.tags.clone(),
@@ -96,7 +97,7 @@ async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
         until: request.until,
         as_of: request.as_of,
         needs_review: request.needs_review,
-        team_only: false,
+        ..Filter::default()
     };
     let (result, ids) = match &request.query {
         Some(text) => search(call, &tx, text, &filter, &request).await?,
@@ -109,13 +110,11 @@ async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
 async fn list(tx: &Tx, filter: &Filter, request: &Query) -> Outcome<(Value, Vec<NoteId>)> {
     let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
     let after = wire::read_cursor(request.cursor.as_deref())?;
-    let after = after.map(|(occurred_at, created_at, id)| Bookmark { occurred_at, created_at, id });
     let notes = tx.newest(filter, after.as_ref(), limit + 1).await?;
 
     let page = wire::page(notes.iter().map(|note| wire::listed(note, 0)), limit);
     let (shown, rest) = notes.split_at(page.len());
-    let next =
-        shown.last().filter(|_| !rest.is_empty()).map(|n| (n.occurred_at, n.created_at, &n.id));
+    let next = shown.last().filter(|_| !rest.is_empty()).map(Bookmark::at);
     Ok((wire::list("results", page, next), shown.iter().map(|note| note.id.clone()).collect()))
 }
 
@@ -128,12 +127,7 @@ async fn search(
     request: &Query,
 ) -> Outcome<(Value, Vec<NoteId>)> {
     let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
-    let mut shown = match wire::read_cursor(request.cursor.as_deref())? {
-        Some((at, request_id)) => {
-            tx.shown_by(&RecallKey { at, request_id }).await?.ok_or_else(wire::bad_cursor)?
-        }
-        None => Vec::new(),
-    };
+    let mut shown = shown_before(tx, request.cursor.as_deref()).await?;
     let favoured = scope::locate(tx, &request.whereabouts).await?;
     let favoured_project = favoured.as_ref().map(|scope| scope.project.as_str());
     let hits = recall::search(
@@ -153,19 +147,34 @@ async fn search(
     let page = wire::page(hits.iter().map(|hit| result(hit, request.explain)), limit);
     let (hits, rest) = hits.split_at(page.len());
     let ids: Vec<_> = hits.iter().map(|hit| hit.note.id.clone()).collect();
-    let recalled: Vec<_> =
-        hits.iter().filter(|hit| !hit.rank.is_weak).map(|hit| hit.note.id.clone()).collect();
+    let counts = |hit: &&Hit| !hit.rank.is_weak && !call.is_automatic;
+    let recalled: Vec<_> = hits.iter().filter(counts).map(|hit| hit.note.id.clone()).collect();
     shown.extend(ids.iter().cloned());
-    let event = tx.record_recall(&call.caller, &call.request_id, &recalled, &shown).await?;
+    let next = turn_page(call, tx, &recalled, &shown, !rest.is_empty()).await?;
+    Ok((wire::list("results", page, next), ids))
+}
 
-    let is_too_deep = !rest.is_empty() && shown.len() >= MAX_SHOWN;
+pub async fn shown_before(tx: &Tx, cursor: Option<&str>) -> Outcome<Vec<NoteId>> {
+    let Some((at, request_id)) = wire::read_cursor(cursor)? else { return Ok(Vec::new()) };
+    tx.shown_by(&RecallKey { at, request_id }).await?.ok_or_else(wire::bad_cursor)
+}
+
+/// Records a page of a search, and gives the place to go on from.
+pub async fn turn_page(
+    call: &mut Call,
+    tx: &Tx,
+    recalled: &[NoteId],
+    shown: &[NoteId],
+    has_more: bool,
+) -> Outcome<Option<(Timestamp, String)>> {
+    let event = tx.record_recall(&call.caller, &call.request_id, recalled, shown).await?;
+    let is_too_deep = has_more && shown.len() >= MAX_SHOWN;
     if is_too_deep {
         let message =
             format!("a search ends after {MAX_SHOWN} results; narrow it, or list without a query");
         call.warnings.add(Notice::PagingLimit, message);
     }
-    let next = (!rest.is_empty() && !is_too_deep).then_some((event.at, event.request_id));
-    Ok((wire::list("results", page, next), ids))
+    Ok((has_more && !is_too_deep).then_some((event.at, event.request_id)))
 }
 
 fn result(hit: &Hit, explain: bool) -> Value {
@@ -189,6 +198,6 @@ fn explanation(Ranked { parts, closest, terms, .. }: &Ranked) -> Value {
     json!({ "parts": parts, "cosine": cosine, "terms": terms })
 }
 
-fn rounded(number: f64) -> Value {
+pub fn rounded(number: f64) -> Value {
     ((number * 1e4).round() / 1e4).into()
 }

@@ -8,11 +8,14 @@ use serde_json::{Value, json};
 
 use super::params::{Kind, Param, optional, required};
 use crate::failure::{Code, Failure, Outcome};
-use crate::note::{Note, NoteId, ScopeSource, Status, Visibility};
+use crate::note::{Note, NoteId, Provenance, ScopeSource, Status, Visibility};
 use crate::recall::excerpt::excerpt;
+use crate::summary::Summary;
 
 /// Leaves room for a cursor and warnings within a reply of 40,000 bytes.
-const LIST_BYTES: usize = 35_000;
+pub const LIST_BYTES: usize = 35_000;
+/// Of one summary, so that it always fits a reply.
+const MAX_PROJECTS: usize = 50;
 
 pub const ID: Param = required("id", Kind::Text(64), "The note's id.");
 pub const CURSOR: Param =
@@ -43,18 +46,21 @@ pub struct Memory<'a> {
     superseded_by: Option<&'a NoteId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     review_reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provenance: Option<Provenance>,
 }
 
 pub fn whole(note: &Note) -> Value {
-    memory(note, note.content.as_str())
+    memory(note, note.content.as_str(), note.provenance.clone())
 }
 
 /// A note as a list shows it: if long, only from `start_byte` and a few passages on.
 pub fn listed(note: &Note, start_byte: usize) -> Value {
-    memory(note, excerpt(note.content.as_str(), start_byte))
+    let provenance = note.provenance.clone().map(|claims| Provenance { metadata: None, ..claims });
+    memory(note, excerpt(note.content.as_str(), start_byte), provenance)
 }
 
-fn memory(note: &Note, content: &str) -> Value {
+fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Value {
     let is_updated = note.version > 1;
     json!(Memory {
         id: &note.id,
@@ -75,6 +81,28 @@ fn memory(note: &Note, content: &str) -> Value {
         updated_at: is_updated.then_some(note.changed_at),
         superseded_by: note.superseded_by.as_ref(),
         review_reason: note.review_reason.as_deref(),
+        provenance,
+    })
+}
+
+pub fn summary(summary: &Summary) -> Value {
+    let Summary { id, prose, model, projects, authors, notes, half, .. } = summary;
+    json!({
+        "id": id,
+        "title": prose.title,
+        "text": prose.text,
+        "category": prose.category,
+        "generated": model.is_some(),
+        "method": if model.is_some() { "chat" } else { "extractive" },
+        "model": model,
+        "projects": projects[..projects.len().min(MAX_PROJECTS)],
+        "authors": authors,
+        "memory_ids": notes,
+        "session_id": half.session_id,
+        "visibility": half.visibility,
+        "started_at": summary.started_at,
+        "ended_at": summary.ended_at,
+        "created_at": summary.created_at,
     })
 }
 

@@ -12,11 +12,12 @@ use crate::failure::Outcome;
 use crate::memory::{self, scope::MAX_PROJECT_BYTES};
 use crate::note::{Content, NoteId, Visibility};
 
-const CONTENT: Kind = Kind::Prose(Content::MAX_BYTES);
-const VISIBILITY: Kind = Kind::Choice(Visibility::VARIANTS);
+pub const CONTENT: Kind = Kind::Prose(Content::MAX_BYTES);
+pub const VISIBILITY: Kind = Kind::Choice(Visibility::VARIANTS);
 pub const PROJECT: Kind = Kind::Text(MAX_PROJECT_BYTES);
 pub const PLACE: Kind = Kind::Text(4096);
 pub const NAME: Kind = Kind::Text(200);
+pub const REASON: Kind = Kind::Text(1024);
 
 pub const ADD: Tool = Tool {
     name: "add_memory",
@@ -74,7 +75,7 @@ pub const FORGET: Tool = Tool {
     description: "Take a wrong or useless note out of searches. update_memory with \
                   restore_version undoes it.",
     effect: Effect::Alters,
-    params: &[ID, optional("reason", Kind::Text(1024), "Why, for the note's history.")],
+    params: &[ID, optional("reason", REASON, "Why, for the note's history.")],
     run: |call, arguments| Box::pin(forget(call, arguments)),
 };
 

@@ -8,6 +8,7 @@ mod scale;
 mod speed;
 mod store;
 mod timing;
+mod transfer;
 
 use std::path::Path;
 
@@ -20,6 +21,7 @@ fn main() {
         ["speed", data] => speed::run(Path::new(data)),
         ["start", data] => speed::start(Path::new(data)),
         ["scale", data] => scale::run(Path::new(data)),
-        _ => panic!("usage: scripts/bench quality|speed|start|scale DATA-FOLDER [MODEL]"),
+        ["transfer", data] => transfer::run(Path::new(data)),
+        _ => panic!("usage: scripts/bench quality|speed|start|scale|transfer DATA-FOLDER [MODEL]"),
     }
 }

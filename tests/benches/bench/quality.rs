@@ -71,12 +71,7 @@ pub fn run(folder: &Path, model: &str) {
 
 /// Asks for each identifier that one sentence of the guides has, alone and inside a question.
 fn identifiers(store: &Store, sentences: &[String]) {
-    store.load(
-        &sentences
-            .iter()
-            .map(|content| json!({ "content": content, "project": "aws" }))
-            .collect::<Vec<_>>(),
-    );
+    store.load(sentences.iter().map(|content| json!({ "content": content, "project": "aws" })));
     let mut holders: HashMap<&str, usize> = HashMap::new();
     let quoted = sentences.iter().flat_map(|sentence| sentence.split('`').skip(1).step_by(2));
     let is_identifier = |word: &&str| {

@@ -1,6 +1,5 @@
 //! Search at 100,000 notes. Loading them is slow, so the store is kept between runs.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use agent_memory_models::client::Client;
@@ -36,16 +35,10 @@ pub fn run(folder: &Path) {
     let (sentences, questions) = (data::aws_sentences(folder), data::aws_questions(folder));
     let notes: Vec<_> = sentences[..NOTES].iter().enumerate().map(note).collect();
     let large = Store::kept("scale");
-    // Masking makes a few notes equal.
-    if large.mcp().count() < NOTES as u64 - 100 {
-        let stored = large.sql("SELECT content FROM notes");
-        let stored: HashSet<_> = stored.lines().collect();
-        let is_missing = |note: &&Value| !stored.contains(note["content"].as_str().unwrap());
-        large.load(&notes.iter().filter(is_missing).cloned().collect::<Vec<_>>());
-        large.sql("VACUUM ANALYZE");
-    }
+    large.load(notes.iter().cloned());
+    large.sql("VACUUM ANALYZE");
     let (small, mut peer) = (Store::empty("speed", "e5-small-v2"), Peer::empty());
-    small.load(&notes[..1000]);
+    small.load(notes[..1000].iter().cloned());
     sentences[..1000].iter().for_each(|note| peer.add(note));
 
     let (mut at_scale, mut at_1000) = (large.mcp(), small.mcp());

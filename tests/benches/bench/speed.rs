@@ -1,8 +1,8 @@
 //! How fast, and how small, at 1,000 notes, beside the peer.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fs, thread};
+use std::process::Stdio;
+use std::thread;
 
 use agent_memory_tests::{Database, Mcp, Run, Team, each};
 use serde_json::json;
@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::data;
 use crate::peer::{self, Peer};
 use crate::store::Store;
-use crate::timing::{compare, contest, median, time};
+use crate::timing::{compare, contest, median, megabytes, time};
 
 pub fn run(folder: &Path) {
     let (sentences, questions) = (data::aws_sentences(folder), data::aws_questions(folder));
@@ -25,6 +25,7 @@ pub fn run(folder: &Path) {
     let [ours, theirs] =
         contest(&asked, [&mut |query| search(&mut client, query), &mut |query| peer.search(query)]);
     compare("Search", ours, peer::NAME, theirs);
+    let resident = |process| megabytes(process, "VmRSS:").unwrap();
     println!(
         "Resident memory: {:.1} MB; {} has {:.0} MB",
         resident(client.process_id()),
@@ -39,19 +40,6 @@ pub fn run(folder: &Path) {
 
     let mut lone =
         || median(asked.iter().map(|query| time(|| search(&mut client, query))).collect());
-    let quiet = lone();
-    let is_done = AtomicBool::new(false);
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            let mut importer = store.mcp();
-            sentences[1000..]
-                .iter()
-                .take_while(|_| !is_done.load(Ordering::Relaxed))
-                .for_each(|note| drop(importer.add(note)));
-        });
-        compare("Search during an import", lone(), "a quiet store", quiet);
-        is_done.store(true, Ordering::Relaxed);
-    });
     // A note of this length is left to the worker.
     sentences[20_000..26_000].chunks(300).for_each(|part| drop(store.mcp().add(&part.join(" "))));
     let busy = lone();
@@ -59,6 +47,13 @@ pub fn run(folder: &Path) {
     store.cli(&["status", "--wait"]).ok();
     compare("Search during a backfill", busy, "the same store after it", lone());
     crowd(&store, &sentences[30_000..31_000], &questions);
+
+    let quiet = lone();
+    let file = store.file_of(sentences[31_000..].iter().map(|note| json!({ "content": note })));
+    let mut import = store.command().arg("import").arg(file).stdout(Stdio::null()).spawn().unwrap();
+    compare("Search during an import", lone(), "the same store before it", quiet);
+    assert!(import.try_wait().unwrap().is_none());
+    import.kill().and_then(|()| import.wait()).unwrap();
 }
 
 /// Fifty clients write and search in turn. A failure, or a result without vectors, is an error.
@@ -142,13 +137,4 @@ pub fn start(folder: &Path) {
 pub fn search(client: &mut Mcp, query: &str) {
     let result = client.call("query_memories", json!({ "query": query, "limit": 5 }));
     assert!(result["warnings"].is_null() && result["results"][4].is_object(), "{result}");
-}
-
-/// In megabytes.
-fn resident(process: u32) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    let kibibytes = status.lines().find_map(|line| {
-        line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok()
-    });
-    kibibytes.unwrap() * 1024.0 / 1e6
 }

@@ -1,8 +1,8 @@
 //! A private store on this machine, in `target/tmp/bench`.
 
+use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{fs, thread};
 
 use agent_memory_tests::{Mcp, Ran, Run, target_folder};
 use serde_json::Value;
@@ -40,17 +40,16 @@ impl Store {
         Mcp::open(self.command())
     }
 
-    /// Through several clients at once, so not in order.
-    pub fn load(&self, notes: &[Value]) {
-        thread::scope(|scope| {
-            for part in notes.chunks(notes.len().div_ceil(3).max(1)) {
-                let mut client = self.mcp();
-                scope.spawn(move || {
-                    part.iter().for_each(|note| drop(client.add_with(note.clone())))
-                });
-            }
-        });
+    pub fn load(&self, notes: impl Iterator<Item = Value>) {
+        self.command().arg("import").arg(self.file_of(notes)).run().ok();
         self.cli(&["status", "--wait"]).ok();
+    }
+
+    /// For `import`.
+    pub fn file_of(&self, notes: impl Iterator<Item = Value>) -> PathBuf {
+        let file = self.0.join("notes.jsonl");
+        fs::write(&file, notes.map(|note| note.to_string() + "\n").collect::<String>()).unwrap();
+        file
     }
 
     /// The folder of its sockets, as PostgreSQL records it.

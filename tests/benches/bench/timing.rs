@@ -1,4 +1,4 @@
-//! Timing calls, and printing figures.
+//! Measuring time and memory, and printing figures.
 
 use std::time::Instant;
 
@@ -31,4 +31,11 @@ pub fn contest<T, const N: usize>(
 
 pub fn compare(what: &str, ours: f64, other: &str, theirs: f64) {
     println!("{what}: {ours:.1} ms, {:.3} of {other} ({theirs:.1} ms)", ours / theirs);
+}
+
+/// A figure of `/proc/PID/status`, while the process lives.
+pub fn megabytes(process: u32, label: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes: f64 = status.split_once(label)?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes * 1024.0 / 1e6)
 }

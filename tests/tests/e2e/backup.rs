@@ -21,10 +21,12 @@ pub fn restores_on_an_empty_host(team: &Team, database: Database) {
     dev1.add_with(json!({ "content": "mine alone", "visibility": "private" }));
     admin1.add("for administrators");
     dev1.search("export");
+    crate::sessions::summarise(&mut dev1, None);
     team.run("agent-memory tenant route --tenant developer --path /w --project w").ok();
     let moment = team.sql("SELECT now()");
     let contents = |team: &Team| {
-        let tables = ["notes", "postings", "passages", "routes", "models"].map(String::from);
+        let tables =
+            ["notes", "postings", "passages", "routes", "models", "summaries"].map(String::from);
         let events = ["audit_events", "recall_events"]
             .map(|table| format!("(SELECT * FROM {table} WHERE at < '{moment}')"));
         let digest = |rows| {

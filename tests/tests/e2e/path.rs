@@ -3,7 +3,7 @@
 use agent_memory_tests::{Database, Mcp, Team, each, eventually};
 use serde_json::json;
 
-use crate::{backup, doctor, members, protocol};
+use crate::{backup, doctor, members, protocol, providers};
 
 const NOTE: &str = "The payment tests hang unless the mock gateway is started first";
 const SECRET_NOTE: &str = "The root certificate is renewed from the vault every March";
@@ -47,6 +47,8 @@ fn a_team_shares_notes_through_the_containers() {
         "agent-memory stack up",
     );
     backup::restores_on_an_empty_host(&team, Database::Plain);
+
+    providers::only_the_model_service_gets_a_network(&team);
 
     team.run(
         "systemctl start agent-memory-{backup,retention}; systemctl restart agent-memory-stack",
@@ -176,6 +178,7 @@ fn containers_are_confined(team: &Team) {
     assert_eq!(
         secrets,
         [
+            r#""/agent-memory-models" "/etc/mcp/provider-secrets" false"#,
             r#""/agent-memory-worker" "/etc/mcp/worker-secrets" false"#,
             r#""/mcp-agent-memory" "/etc/mcp/secrets" false"#
         ]

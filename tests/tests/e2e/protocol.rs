@@ -82,7 +82,15 @@ fn tools_have_flat_schemas_and_honest_annotations() {
     };
     assert_eq!(
         marked("readOnlyHint"),
-        json!(["query_memories", "get_memory", "list_projects", "healthcheck"])
+        json!([
+            "query_memories",
+            "get_memory",
+            "list_projects",
+            "query_summaries",
+            "resume_session",
+            "export_database",
+            "healthcheck"
+        ])
     );
     assert_eq!(marked("destructiveHint"), json!(["update_memory", "forget_memory"]));
     for schema in tools.as_array().unwrap().iter().map(|tool| &tool["inputSchema"]) {
@@ -274,7 +282,7 @@ pub fn killed_clients_leave_nothing(team: &Team, victims: &str) {
     );
 }
 
-fn with_slow_writes(team: &Team, test: impl FnOnce()) {
+pub fn with_slow_writes(team: &Team, test: impl FnOnce()) {
     team.sql(
         "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql
          AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
@@ -284,7 +292,7 @@ fn with_slow_writes(team: &Team, test: impl FnOnce()) {
     team.sql("DROP FUNCTION slow CASCADE");
 }
 
-fn sleepers(team: &Team) -> String {
+pub fn sleepers(team: &Team) -> String {
     team.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
 }
 

@@ -183,8 +183,8 @@ fn any_stdio_server_can_stand_behind_the_dispatcher() {
     .ok();
     team.run("agent-memory tenant add guest=guests; grep 'Not ours' /etc/mcp/services.toml").ok();
     let environment = team.run("ssh -T dev1@127.0.0.1 'mcp show' | sort").ok();
-    let expected = "HOME=/nonexistent\nMCP_KEY_FILE=/etc/mcp/secrets/show-reader.key\\
-                    nMCP_ROLE=reader\nMCP_SENDER_NAME=dev1@127.0.0.1-via-ssh\nPATH=/usr/sbin:/usr/\
+    let expected = "HOME=/nonexistent\nMCP_KEY_FILE=/etc/mcp/secrets/show-reader.key\n\
+                    MCP_ROLE=reader\nMCP_SENDER_NAME=dev1@127.0.0.1-via-ssh\nPATH=/usr/sbin:/usr/\
                     bin:/sbin:/bin";
     assert_eq!(environment, expected);
     team.run("agent-memory uninstall; ssh -T dev1@localhost 'mcp show'").says("MCP_ROLE=reader");

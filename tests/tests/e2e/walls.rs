@@ -33,6 +33,7 @@ fn populated(database: Database) -> Team {
         let mut client = team.ssh(member);
         client.add(&format!("a note for every {tenant}"));
         client.search("note");
+        crate::sessions::summarise(&mut client, None);
         team.run(&format!("agent-memory tenant route --tenant {tenant} --path '/w/*' --project w"))
             .ok();
     }

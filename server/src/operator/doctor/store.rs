@@ -30,6 +30,7 @@ pub async fn check(installation: &Installation, report: &mut Report) {
     report.add("database", Ok(logins(installation).await));
     report.add("row-level security", walls(&admin).await);
     report.add("model", model(installation, &admin).await);
+    report.add("chat model", chat(installation).await);
     report.add("backlog", backlog(installation, &admin).await);
     report.add("last backup", last_backup(installation, &admin).await);
 }
@@ -86,6 +87,25 @@ async fn model(installation: &Installation, admin: &Admin) -> Result<Vec<Finding
             }
         },
     ))
+}
+
+async fn chat(installation: &Installation) -> Result<Vec<Finding>> {
+    let models = installation.site.models();
+    // The check before this one names a service that is down.
+    let Ok((embedding, [_, chat])) = models.providers().await else { return Ok(Vec::new()) };
+    if let Some(error) = chat.error {
+        let fix = "start its server, or correct [chat] in agent-memory.toml and restart the model \
+                   service";
+        return Ok(vec![Finding::fault(error, fix)]);
+    }
+    let is_evicted = embedding.is_some() && models.chat_evicts_embedding().await?;
+    Ok(Vec::from_iter(is_evicted.then(|| {
+        Finding::warning(
+            "the chat and embedding models cannot both stay loaded, so searches wait for a reload",
+            "use a smaller chat model or the built-in embeddings, raise OLLAMA_MAX_LOADED_MODELS, \
+             or turn off LM Studio's auto-evict",
+        )
+    })))
 }
 
 /// A backlog is a fault only when it stands still.

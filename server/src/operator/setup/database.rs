@@ -83,7 +83,7 @@ pub async fn provide(
         && installer
             .will(format!("migrate the schema from version {version} to {}", migrations::VERSION))
     {
-        admin.migrate(&site.model.info()).await?;
+        admin.migrate(&site.choice).await?;
     }
     let passwords = site.layout.stdio_passwords();
     for tenant in team.roles.iter().map(|role| &role.name) {

@@ -4,6 +4,7 @@ pub mod access;
 mod database;
 pub mod files;
 pub mod model;
+mod providers;
 pub mod units;
 
 use std::env;
@@ -72,6 +73,7 @@ impl Setup {
             check_nobody_loses_access(&installed, &team)?;
             database::check_notes_stay(&installed, &team).await?;
         }
+        providers::check_settings(&team.site()?)?;
         model::check_folder(&team.site()?, self.model_dir.as_deref())?;
         if self.model.is_some() && !self.changes_model {
             model::check_pinned(&team.site()?).await?;
@@ -80,6 +82,7 @@ impl Setup {
         let mut installer = Installer::new(self.dry_run, Some(output));
         files::provide_programs(&mut installer, &team)?;
         files::provide(&mut installer, &team)?;
+        providers::provide_keys(&mut installer, &team.site()?)?;
         if let Some(stack) = &team.stack {
             stack.provide(&mut installer, &team).await?;
         }
@@ -89,6 +92,7 @@ impl Setup {
         access::provide(&mut installer, &team)?;
         units::provide(&mut installer, &team)?;
         model.context("all but the model is in place; run setup again, or give --model-dir")?;
+        providers::check_answers(&mut installer, &team).await?;
 
         Ok(installer)
     }

@@ -4,13 +4,17 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
-use crate::operator::installer::{Installer, PUBLIC_FILE};
+use crate::operator::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
 use crate::operator::team::Team;
+use crate::site::Layout;
 use crate::unix;
 
 const FOLDER: &str = "/etc/systemd/system";
 const PACKAGED: &str = "/usr/lib/systemd/system";
+const NETWORK_FOLDER: &str = "/etc/systemd/system/agent-memory-models.service.d";
+const NETWORK: &str = include_str!("../../../../packaging/models-network.conf");
 
 macro_rules! units {
     ($($name:literal),+) => {
@@ -39,6 +43,8 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
             is_new |= installer.file(Path::new(FOLDER).join(name), text, PUBLIC_FILE)?;
         }
     }
+    let needs_network = !team.site()?.choice.endpoints()?.is_empty();
+    is_new |= provide_network(installer, needs_network && team.stack.is_none())?;
     if !has_systemd() {
         if team.stack.is_none() {
             installer.advice.push(
@@ -57,7 +63,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     if is_new {
         installer.run("reload systemd", &mut systemctl(["daemon-reload"]))?;
     }
-    if team.stack.is_none() && (!installer.changes.is_empty() || runs_replaced_program()) {
+    if team.stack.is_none() && (!installer.changes.is_empty() || is_out_of_date()) {
         restart(installer, team)?;
     }
     for (name, _) in services(team).iter().chain(&TIMERS) {
@@ -72,6 +78,17 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Lets the model service out only while it has a provider to call. Says whether that changed.
+fn provide_network(installer: &mut Installer, is_wanted: bool) -> Result<bool> {
+    let file = Path::new(NETWORK_FOLDER).join("network.conf");
+    if is_wanted && Path::new(FOLDER).exists() {
+        installer.folder(NETWORK_FOLDER, PUBLIC_FOLDER)?;
+        return installer.file(file, NETWORK, PUBLIC_FILE);
+    }
+    let was_there = file.exists();
+    installer.remove(file).map(|()| was_there)
 }
 
 /// Has the model service and the worker read their settings again.
@@ -112,6 +129,7 @@ pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
             "systemd is not running: end `agent-memory models` and `agent-memory worker`".into(),
         );
     }
+    provide_network(installer, false)?;
     let mut units = services(team).iter().chain(&TIMERS).chain(&TIMED);
     units.try_for_each(|(name, _)| installer.remove(Path::new(FOLDER).join(name)))
 }
@@ -120,13 +138,19 @@ fn services(team: &Team) -> &'static [Unit] {
     if team.stack.is_some() { &IN_CONTAINERS } else { &ON_THE_HOST }
 }
 
-/// After a package upgrade, the services still run the file that was replaced.
-fn runs_replaced_program() -> bool {
+/// Whether a service still runs a program, or with settings, that have since been replaced.
+fn is_out_of_date() -> bool {
+    let changed = Layout::team().settings_file().metadata().and_then(|file| file.modified());
+    let changed = changed.ok().and_then(|time| Timestamp::try_from(time).ok());
     ON_THE_HOST.iter().any(|(name, _)| {
-        let pid = unix::run(&mut systemctl(["show", "--value", "--property=MainPID", name]))
-            .unwrap_or_default();
-        let program = Path::new("/proc").join(pid.trim()).join("exe").read_link();
-        program.is_ok_and(|program| !program.exists())
+        let show = |property| {
+            let show = ["show", "--value", "--timestamp=us+utc", "--property", property, name];
+            unix::run(&mut systemctl(show)).unwrap_or_default()
+        };
+        let program = Path::new("/proc").join(show("MainPID").trim()).join("exe").read_link();
+        let started = show("ExecMainStartTimestamp").replace("UTC", "+0000");
+        let started = Timestamp::strptime("%a %F %T%.f %z", started.trim());
+        program.is_ok_and(|program| !program.exists() || started.is_ok_and(|at| Some(at) < changed))
     })
 }
 

@@ -8,7 +8,7 @@ pub mod purge;
 mod tenants;
 mod vectors;
 
-use agent_memory_models::protocol::ModelInfo;
+use agent_memory_models::choice::Choice;
 use anyhow::{Context, Result, ensure};
 use postgres_protocol::escape::{escape_identifier, escape_literal};
 use secrecy::{ExposeSecret, SecretString};
@@ -30,12 +30,12 @@ impl Admin {
         Ok(Self { client, address: login.address() })
     }
 
-    /// Brings the schema up to date, and pins `model` if none is. Gives the version it found.
-    pub async fn migrate(&mut self, model: &ModelInfo) -> Result<i32> {
+    /// Brings the schema up to date, and pins the chosen model if none is. Gives the version it found.
+    pub async fn migrate(&mut self, choice: &Choice) -> Result<i32> {
         let tx = self.client.transaction().await?;
         let found = migrations::apply(&tx, migrations::VERSION).await?;
         if tx.query_opt("SELECT FROM models WHERE is_current", &[]).await?.is_none() {
-            vectors::pin(&tx, model).await?;
+            vectors::pin(&tx, &choice.info()?).await?;
         }
         tx.batch_execute("CALL create_partitions()").await?;
         tx.commit().await?;

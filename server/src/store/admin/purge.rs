@@ -61,6 +61,7 @@ impl Admin {
         };
 
         let affected = [&erased[..], &reverted].concat();
+        withdraw_summaries(&tx, name, &affected, author).await?;
         if let Some(operator) = operator.filter(|_| !affected.is_empty()) {
             // A hash would confirm a guess at the text.
             let sql = "UPDATE audit_events SET arguments_hash = '' WHERE tenant = $1
@@ -88,8 +89,32 @@ impl Admin {
     async fn sweep(&self) -> Result<()> {
         self.begin_staging().await?;
         self.end_staging().await?;
-        Ok(self.client.batch_execute("VACUUM (ANALYZE) notes, postings, passages").await?)
+        Ok(self
+            .client
+            .batch_execute("VACUUM (ANALYZE) notes, postings, passages, summaries")
+            .await?)
     }
+}
+
+/// Has the summaries of these notes made again, and takes a user's sessions away.
+async fn withdraw_summaries(
+    tx: &Transaction<'_>,
+    tenant: &str,
+    notes: &[String],
+    user: Option<&str>,
+) -> Result<()> {
+    // A job that is running may have read the notes already.
+    let sql = "UPDATE sessions SET (state, due_at, lease, attempts) = ('queued', now(), NULL, 0)
+               WHERE tenant = $1 AND (state = 'running' OR state <> 'open'
+                 AND (author, session_id, visibility) IN (
+                     SELECT author, session_id, visibility FROM summaries
+                     WHERE tenant = $1 AND notes && $2))";
+    tx.batch_execute(&format!("LOCK \"sessions__{tenant}\" IN EXCLUSIVE MODE")).await?;
+    tx.execute(sql, &[&tenant, &notes]).await?;
+    let sql = "DELETE FROM summaries WHERE tenant = $1 AND (notes && $2 OR author = $3)";
+    tx.execute(sql, &[&tenant, &notes, &user]).await?;
+    tx.execute("DELETE FROM sessions WHERE tenant = $1 AND author = $2", &[&tenant, &user]).await?;
+    Ok(())
 }
 
 /// Takes the user's words out of other people's notes, and gives the notes that changed.

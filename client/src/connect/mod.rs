@@ -1,0 +1,255 @@
+//! `connect`: stands between an agent and its server, since an agent does not start a server again
+//! once it has ended. It dials when needed, and says where the agent is working.
+
+mod greetings;
+mod link;
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, BufRead, Read, Write};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use self::link::Link;
+use crate::connection::Connection;
+use crate::terminal;
+use crate::workspace::Workspace;
+
+/// One byte more than a server takes, so that it is the one to refuse.
+const MAX_LINE_BYTES: u64 = (4 << 20) + 1;
+const REDIAL_LIMIT: Duration = Duration::from_secs(8);
+/// The tools that may be called twice. Any other, known or not, is sent once.
+const READS: [&str; 7] = [
+    "query_memories",
+    "get_memory",
+    "list_projects",
+    "query_summaries",
+    "resume_session",
+    "export_database",
+    "healthcheck",
+];
+
+struct Shim {
+    connection: Connection,
+    link: Option<Link>,
+    /// A master ssh connection can be dead without knowing it.
+    has_failed: bool,
+    /// The client's `initialize`, for each new server to hear.
+    greeting: Option<Value>,
+    workspace: Value,
+    session_id: String,
+}
+
+/// Takes one request at a time, so a client's calls keep their order across a break.
+pub async fn run(connection: Connection) -> Result<()> {
+    // Claude Code names these. Its hooks get the same session.
+    let folder =
+        env::var_os("CLAUDE_PROJECT_DIR").map_or_else(env::current_dir, |it| Ok(it.into()));
+    let session_id = env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.trim().is_empty());
+    let unnamed = || format!("connection-{:016x}", RandomState::new().hash_one(0));
+    let mut shim = Shim {
+        connection,
+        link: None,
+        has_failed: false,
+        greeting: None,
+        workspace: json!(Workspace::even_without_git(&folder?)),
+        session_id: session_id.unwrap_or_else(unnamed),
+    };
+    let mut lines = read_lines();
+    while let Some(line) = lines.recv().await {
+        match serde_json::from_slice::<Value>(&line) {
+            Ok(request)
+                if request["method"].is_string()
+                    && (request["id"].is_i64() || request["id"].is_string()) =>
+            {
+                reply(&shim.answer(request).await)?
+            }
+            Ok(notification)
+                if notification["method"].is_string() && notification.get("id").is_none() =>
+            {
+                shim.notify(&line).await
+            }
+            _ if line.trim_ascii().is_empty() => {}
+            _ => shim.pass_malformed(&line).await?,
+        }
+    }
+    if let Some(link) = shim.link {
+        link.close().await;
+    }
+    Ok(())
+}
+
+impl Shim {
+    async fn answer(&mut self, mut request: Value) -> Value {
+        if request["method"] == "ping" {
+            return json!({ "jsonrpc": "2.0", "id": request["id"], "result": {} });
+        }
+        self.fill_in(&mut request);
+        let tool = request["params"]["name"].as_str().filter(|_| request["method"] == "tools/call");
+        let is_write = tool.is_some_and(|tool| !READS.contains(&tool));
+        let remembered = greetings::recall(&self.connection, &request);
+        // A client that waits too long for its greeting gives the server up for good.
+        let outcome = match remembered {
+            Some(_) => {
+                tokio::time::timeout(greetings::PATIENCE, self.forward(&request, false)).await.ok()
+            }
+            None => Some(self.forward(&request, is_write).await),
+        };
+        if request["method"] == "initialize" {
+            self.greeting = Some(request.clone());
+        }
+        let id = &request["id"];
+        match (outcome, remembered) {
+            (Some(Ok(reply)), _) => {
+                greetings::remember(&self.connection, &request, &reply);
+                reply
+            }
+            (Some(Err(text)), None) if tool.is_some() => {
+                let result =
+                    json!({ "content": [{ "type": "text", "text": text }], "isError": true });
+                json!({ "jsonrpc": "2.0", "id": id, "result": result })
+            }
+            (Some(Err(text)), None) => {
+                json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32603, "message": text } })
+            }
+            (_, result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
+        }
+    }
+
+    /// What the agent says itself is left alone. On a search, a session would be a filter.
+    fn fill_in(&self, request: &mut Value) {
+        let Some(params) = request["params"].as_object_mut() else { return };
+        let (wants_place, wants_session) = match params.get("name").and_then(Value::as_str) {
+            Some("add_memory") => (true, true),
+            Some("query_memories" | "list_projects") => (true, false),
+            Some("end_session") => (false, true),
+            _ => return,
+        };
+        let arguments = params.entry("arguments").or_insert(Value::Null);
+        if !arguments.is_object() && !arguments.is_null() {
+            return;
+        }
+        let is_absent =
+            |value: &Value| value.as_str().map_or(value.is_null(), |it| it.trim().is_empty());
+        if wants_place && is_absent(&arguments["repo"]) {
+            // A relative path is in this repository. An absolute one may be in another.
+            let root = self.workspace["path"].as_str().unwrap_or_default();
+            let path =
+                std::path::Path::new(root).join(arguments["path"].as_str().unwrap_or_default());
+            arguments["repo"] = json!(path.starts_with(root).then_some(&self.workspace["repo"]));
+            if is_absent(&arguments["path"]) {
+                arguments["path"] = root.into();
+            }
+        }
+        if wants_session && is_absent(&arguments["session_id"]) {
+            arguments["session_id"] = self.session_id.as_str().into();
+        }
+    }
+
+    /// A write is sent only over a link that has just answered, and never a second time.
+    async fn forward(&mut self, request: &Value, is_write: bool) -> Result<Value, String> {
+        let (began, mut attempts) = (Instant::now(), 0);
+        loop {
+            let error = match self.dial(is_write).await {
+                Ok(mut link) => match link.request(request).await {
+                    Ok(reply) => {
+                        self.link = Some(link);
+                        return Ok(reply);
+                    }
+                    Err(error) if is_write => {
+                        self.has_failed = true;
+                        return Err(format!(
+                            "CONNECTION_LOST: {error:#} before the reply, so the call may have taken \
+                             effect. Adding the same note again is safe; get_memory shows an edit"
+                        ));
+                    }
+                    Err(error) => error,
+                },
+                Err(error) => error,
+            };
+            (self.has_failed, attempts) = (true, attempts + 1);
+            if attempts > 1 && began.elapsed() > REDIAL_LIMIT {
+                terminal::complain("agent-memory connect:", &format!("{error:#}"));
+                return Err(format!(
+                    "SERVER_UNREACHABLE: {error:#}, and nothing was changed; call again later, or \
+                     have the user run `agent-memory doctor`"
+                ));
+            }
+            tokio::time::sleep(Duration::from_millis(100 << attempts.min(5)) / 2).await;
+        }
+    }
+
+    async fn dial(&mut self, must_answer: bool) -> Result<Link> {
+        if let Some(mut link) = self.link.take() {
+            if must_answer {
+                link.ping().await?;
+            }
+            return Ok(link);
+        }
+        let command = if self.has_failed {
+            self.connection.fresh_command()
+        } else {
+            self.connection.command()
+        };
+        let mut link = Link::open(command?).await?;
+        if let Some(greeting) = &self.greeting {
+            link.request(greeting).await?;
+            link.send(br#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#).await?;
+        }
+        Ok(link)
+    }
+
+    /// It is of no use to a server that has not heard what came before.
+    async fn notify(&mut self, line: &[u8]) {
+        if let Some(mut link) = self.link.take() {
+            self.link = link.send(line).await.ok().map(|()| link);
+        }
+    }
+
+    /// The server knows best what is wrong with it.
+    async fn pass_malformed(&mut self, line: &[u8]) -> io::Result<()> {
+        let passed = async {
+            let mut link = self.dial(true).await?;
+            link.send(line).await?;
+            link.ping().await.map(|()| link)
+        };
+        self.link = passed.await.ok();
+        let error = json!({ "code": -32700, "message": "not a JSON-RPC request" });
+        if self.link.is_some() {
+            Ok(())
+        } else {
+            reply(&json!({ "jsonrpc": "2.0", "id": null, "error": error }))
+        }
+    }
+}
+
+fn read_lines() -> mpsc::Receiver<Vec<u8>> {
+    let (sender, lines) = mpsc::channel(1);
+    thread::spawn(move || -> Option<()> {
+        let mut input = io::stdin().lock();
+        loop {
+            let mut line = Vec::new();
+            input
+                .by_ref()
+                .take(MAX_LINE_BYTES)
+                .read_until(b'\n', &mut line)
+                .ok()
+                .filter(|&n| n > 0)?;
+            if line.pop_if(|last| *last == b'\n').is_none() {
+                input.skip_until(b'\n').ok()?;
+            }
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+            sender.blocking_send(line.into()).ok()?;
+        }
+    });
+    lines
+}
+
+fn reply(message: &Value) -> io::Result<()> {
+    let mut output = io::stdout().lock();
+    output.write_all(format!("{message}\n").as_bytes())?;
+    output.flush()
+}

@@ -1,0 +1,50 @@
+//! The last failure of each hook, kept until that hook next reaches the server.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Event;
+use crate::settings;
+
+/// Stands for an event whose name is missing or misspelt. Any success clears it.
+const UNKNOWN: &str = "unknown";
+
+/// A hook has nowhere to say that this failed too.
+pub(super) fn record(event: &str, cause: Option<&str>) {
+    let write = |cause: &str| {
+        let cause: String = cause.chars().take(1000).collect();
+        let fault = json!({ "event": event, "at": Timestamp::now(), "error": cause });
+        fs::create_dir_all(settings::state_folder()?)?;
+        anyhow::Ok(fs::write(file(event)?, fault.to_string())?)
+    };
+    match cause {
+        Some(cause) => drop(write(cause)),
+        None => [event, UNKNOWN]
+            .iter()
+            .flat_map(|event| file(event))
+            .for_each(|file| drop(fs::remove_file(file))),
+    }
+}
+
+/// For a hook that failed before it could run.
+pub fn record_for(arguments: &[OsString], cause: &str) {
+    let mut events = Event::value_variants().iter().map(|event| event.name());
+    let event = events.find(|name| arguments.iter().any(|argument| argument == name.as_str()));
+    record(event.as_deref().unwrap_or(UNKNOWN), Some(cause));
+}
+
+pub fn all() -> Vec<Value> {
+    let events = Event::value_variants().iter().map(|event| event.name()).chain([UNKNOWN.into()]);
+    let read = |event: String| serde_json::from_slice(&fs::read(file(&event).ok()?).ok()?).ok();
+    events.filter_map(read).collect()
+}
+
+fn file(event: &str) -> Result<PathBuf> {
+    Ok(settings::state_folder()?.join(format!("hook-{event}.json")))
+}

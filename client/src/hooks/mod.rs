@@ -1,0 +1,149 @@
+//! `hook EVENT`, for Claude Code. A hook that fails or waits gets in its user's way, so each ends in
+//! time with status 0, and leaves its [`faults`] for `status` to show.
+
+mod capture;
+pub mod faults;
+mod recall;
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use clap::{Args, ValueEnum};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
+
+use crate::connection::Connection;
+use crate::session::Session;
+use crate::terminal::Output;
+use crate::workspace::Workspace;
+
+const MAX_INPUT_BYTES: u64 = 16 << 20;
+const TIME_LIMIT: Duration = Duration::from_millis(1700);
+/// Claude Code gives all its hooks 1.5 s at the end of a session.
+const TIME_LIMIT_AT_THE_END: Duration = Duration::from_millis(750);
+
+#[derive(Args)]
+pub struct Hook {
+    event: Event,
+    /// For stop: save the turn as a note. Without this, nothing is captured [default: private]
+    #[arg(long, value_name = "VISIBILITY", value_parser = ["private", "team"])]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "private")]
+    capture: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Event {
+    /// Print a short brief on the project
+    SessionStart,
+    /// Print the notes that clearly bear on the prompt
+    Prompt,
+    /// Save the turn, with --capture
+    Stop,
+    /// Have the session summarised
+    SessionEnd,
+}
+
+/// What Claude Code sends.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    session_id: Option<String>,
+    cwd: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
+    prompt: Option<String>,
+    last_assistant_message: Option<String>,
+}
+
+impl Event {
+    pub fn name(self) -> String {
+        self.to_possible_value().expect("none is skipped").get_name().into()
+    }
+}
+
+impl Hook {
+    pub async fn run(self, connection: Result<Connection>) {
+        // A pipe would do, but a master ssh process keeps it open long after the hook.
+        let mut complaints = tempfile::tempfile();
+        let limit =
+            if self.event == Event::SessionEnd { TIME_LIMIT_AT_THE_END } else { TIME_LIMIT };
+        let input = spawn_blocking(read_input);
+        let began = tokio::time::Instant::now();
+        let outcome = async {
+            let input = tokio::time::timeout(limit, input).await;
+            let (input, workspace) = input.context("its input did not end")???;
+            let errors = complaints.as_ref().ok().and_then(|file| file.try_clone().ok());
+            let work = self.serve(&input, workspace, connection, errors);
+            let outcome = tokio::time::timeout_at(began + limit, work).await;
+            outcome.unwrap_or_else(|_| Err(anyhow!("the server did not answer within {limit:?}")))
+        };
+        match outcome.await {
+            Ok(None) => {}
+            Ok(Some(text)) => {
+                let _ = Output { json: false }.say(&text);
+                faults::record(&self.event.name(), None);
+            }
+            Err(error) => {
+                let said = complaints.as_mut().ok().and_then(|file| last_line(file).ok().flatten());
+                let cause = said.map_or(format!("{error:#}"), |said| format!("{error:#}: {said}"));
+                faults::record(&self.event.name(), Some(&cause));
+            }
+        }
+    }
+
+    /// Gives what to print, or none if there was nothing to ask.
+    async fn serve(
+        &self,
+        input: &Input,
+        workspace: Workspace,
+        connection: Result<Connection>,
+        errors: Option<File>,
+    ) -> Result<Option<String>> {
+        let open = async || Session::open_for_hook(&connection?, errors).await;
+        let (mut arguments, session_id) = (json!(workspace), input.session_id.as_deref());
+        Ok(Some(match self.event {
+            Event::SessionStart => recall::brief(&open().await?, arguments).await?,
+            Event::Prompt => {
+                let prompt = input.prompt.as_deref().context("its input has no prompt")?;
+                let Some(query) = recall::query_for(prompt) else { return Ok(None) };
+                arguments["query"] = query.into();
+                recall::bearing(&open().await?, arguments, session_id).await?
+            }
+            Event::Stop => {
+                let note = self.capture.as_ref().and_then(|_| capture::turn(input));
+                let Some(content) = note else { return Ok(None) };
+                (arguments["content"], arguments["tags"]) = (content.into(), json!([capture::TAG]));
+                (arguments["visibility"], arguments["session_id"]) =
+                    (json!(self.capture), json!(session_id));
+                open().await?.call("add_memory", arguments).await.map(|_: Value| String::new())?
+            }
+            Event::SessionEnd => {
+                let arguments =
+                    json!({ "session_id": session_id.context("its input has no session_id")? });
+                match open().await?.call("end_session", arguments).await {
+                    Err(error) if !error.to_string().starts_with("SESSION_NOT_FOUND") => {
+                        return Err(error);
+                    }
+                    _ => String::new(),
+                }
+            }
+        }))
+    }
+}
+
+/// One JSON object, without waiting for the input to close.
+fn read_input() -> Result<(Input, Workspace)> {
+    let stdin = io::stdin().lock().take(MAX_INPUT_BYTES);
+    let input = Input::deserialize(&mut serde_json::Deserializer::from_reader(stdin));
+    let input = input.context("its input is not the JSON of a hook")?;
+    let folder = input.cwd.clone().map_or_else(std::env::current_dir, Ok)?;
+    Ok((input, Workspace::even_without_git(&folder)))
+}
+
+fn last_line(file: &mut File) -> io::Result<Option<String>> {
+    file.rewind()?;
+    Ok(io::read_to_string(file.take(4096))?.lines().last().map(String::from))
+}

@@ -1,0 +1,262 @@
+//! `import` and `export`. Both stream, a page at a time.
+
+mod claude;
+mod foreign;
+mod front_matter;
+mod json;
+mod markdown;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::render;
+use crate::session::Session;
+use crate::terminal::{self, Output, Progress, word};
+
+const PAGE_RECORDS: usize = 500;
+const PAGE_BYTES: usize = 1 << 20;
+/// A request has 4 MiB at most.
+const MAX_RECORD_BYTES: usize = 4_000_000;
+const TOO_LONG: &str = "a record can have 4 MB at most";
+/// In the result. Standard error gets them all.
+const MAX_LISTED: usize = 100;
+
+#[derive(Args, Clone)]
+pub struct Import {
+    /// JSON Lines, another memory tool's export, a Markdown file or folder, or - for standard input
+    path: PathBuf,
+    /// Say what would be imported, and import nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// private hides every note. A note that its file marks as private always stays so
+    #[arg(long, value_parser = ["team", "private"], ignore_case = true)]
+    visibility: Option<String>,
+    /// Put every note in this project
+    #[arg(long, short)]
+    project: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Export {
+    /// Only this project
+    #[arg(long, short)]
+    project: Option<String>,
+    /// Only team notes, or only your private ones
+    #[arg(long, value_parser = ["team", "private"], ignore_case = true)]
+    visibility: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+struct Place {
+    file: String,
+    line: u64,
+}
+
+/// A record, or why there is none.
+type Item = Result<Value, String>;
+
+/// Takes each item with its line, and fails once nobody wants more.
+type Sink<'a> = &'a mut dyn FnMut(u64, Item) -> io::Result<()>;
+
+#[derive(Default, Serialize)]
+struct Totals {
+    dry_run: bool,
+    imported: u64,
+    private: u64,
+    updated: u64,
+    duplicates: u64,
+    failed: u64,
+    projects: BTreeMap<String, u64>,
+    rejected: Vec<Value>,
+    warnings: Vec<Value>,
+}
+
+impl Import {
+    pub async fn run(self, session: &Session, output: Output) -> Result<ExitCode> {
+        let (found, mut items) = mpsc::channel(16);
+        let path = self.path.clone();
+        let reader = tokio::task::spawn_blocking(move || read(&path, &found));
+        let mut totals = Totals { dry_run: self.dry_run, ..Totals::default() };
+        let (mut page, mut bytes, mut progress) = (Vec::new(), 0, Progress::default());
+        while let Some((place, item)) = items.recv().await {
+            let record = item.map(|record| self.adjust(record));
+            let size = record.as_ref().map_or(0, |record| record.to_string().len());
+            if page.len() == PAGE_RECORDS || bytes + size > PAGE_BYTES {
+                self.send(session, std::mem::take(&mut page), &mut totals, &progress).await?;
+                progress
+                    .show(&format!("{} imported, {} skipped", totals.imported, totals.duplicates));
+                bytes = 0;
+            }
+            match record {
+                Ok(_) if size > MAX_RECORD_BYTES => totals.reject(&place, TOO_LONG, &progress),
+                Ok(record) => {
+                    bytes += size;
+                    page.push((place, record));
+                }
+                Err(error) => totals.reject(&place, &error, &progress),
+            }
+        }
+        self.send(session, page, &mut totals, &progress).await?;
+        drop(progress);
+        reader.await??;
+
+        let result = json!(totals);
+        output.show(&result, || render::imported(&result))?;
+        output.warn(&result);
+        Ok(if totals.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn adjust(&self, mut record: Value) -> Value {
+        if let (Some(project), Some(fields)) = (&self.project, record.as_object_mut()) {
+            fields.retain(|name, _| !["scope_source", "review_reason"].contains(&name.as_str()));
+            fields.insert("project".into(), project.as_str().into());
+        }
+        record
+    }
+
+    async fn send(
+        &self,
+        session: &Session,
+        page: Vec<(Place, Value)>,
+        totals: &mut Totals,
+        progress: &Progress,
+    ) -> Result<()> {
+        let (places, records): (Vec<_>, Vec<_>) = page.into_iter().unzip();
+        let Some(Place { file, line }) = places.first() else { return Ok(()) };
+        let arguments =
+            json!({ "records": records, "visibility": self.visibility, "dry_run": self.dry_run });
+        let result = session.call("import_database", arguments).await.with_context(|| {
+            format!("the import stopped at {file}:{line}, and running it again is safe")
+        })?;
+        totals.add(&result);
+        for rejection in render::items(&result["rejected"]) {
+            let place = rejection["index"].as_u64().and_then(|index| places.get(index as usize));
+            let error = rejection["error"].as_str().unwrap_or_default();
+            totals.reject(
+                place.context("the server rejected a record that was not sent")?,
+                error,
+                progress,
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Totals {
+    fn add(&mut self, page: &Value) {
+        let count = |value: &Value| value.as_u64().unwrap_or_default();
+        self.imported += count(&page["imported"]);
+        self.private += count(&page["private"]);
+        self.updated += count(&page["updated"]);
+        self.duplicates += count(&page["duplicates"]);
+        for (name, notes) in page["projects"].as_object().into_iter().flatten() {
+            *self.projects.entry(name.clone()).or_default() += count(notes);
+        }
+        for warning in render::items(&page["warnings"]) {
+            if self.warnings.len() < MAX_LISTED && !self.warnings.contains(warning) {
+                self.warnings.push(warning.clone());
+            }
+        }
+    }
+
+    fn reject(&mut self, Place { file, line }: &Place, error: &str, progress: &Progress) {
+        self.failed += 1;
+        progress.aside(|| {
+            terminal::complain("error:", &format!("{}, line {line}: {error}", word(file)))
+        });
+        if self.rejected.len() < MAX_LISTED {
+            self.rejected.push(json!({ "file": file, "line": line, "error": error }));
+        }
+    }
+}
+
+/// A folder gives its Markdown files. Hidden ones are left out, and links are not followed.
+fn read(path: &Path, found: &mpsc::Sender<(Place, Item)>) -> Result<()> {
+    let sink = |file: &Path| {
+        let file = file.display().to_string();
+        move |line, item| {
+            let place = Place { file: file.clone(), line };
+            found.blocking_send((place, item)).map_err(|_| io::ErrorKind::BrokenPipe.into())
+        }
+    };
+    let cannot_read = || format!("cannot read {}", path.display());
+    if path == "-" {
+        return json::read(decoded(io::stdin()), &mut sink(Path::new("standard input")));
+    }
+    if !path.is_dir() && !markdown::is_markdown(path) {
+        let file = File::open(path).with_context(cannot_read)?;
+        return json::read(decoded(file), &mut sink(path)).with_context(cannot_read);
+    }
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let (mut reader, mut files) = (markdown::Reader::default(), 0);
+    for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_shown)
+    {
+        match entry {
+            Ok(entry) if entry.depth() > 0 && !entry.file_type().is_file() => {}
+            Ok(entry) if markdown::is_markdown(entry.path()) && !entry.path().is_dir() => {
+                files += 1;
+                reader.read(entry.path(), &mut sink(entry.path()))?;
+            }
+            Ok(_) => {}
+            Err(error) if error.depth() == 0 => return Err(error).with_context(cannot_read),
+            Err(error) => sink(error.path().unwrap_or(path))(1, Err(error.to_string()))?,
+        }
+    }
+    ensure!(
+        files > 0,
+        "{} holds no Markdown file; give a JSON file by its own name",
+        path.display()
+    );
+    Ok(())
+}
+
+/// UTF-8, or what a byte order mark says.
+fn decoded(input: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
+impl Export {
+    pub async fn run(self, session: &Session) -> Result<ExitCode> {
+        let (mut arguments, mut progress) = (json!(self), Progress::default());
+        let (mut count, mut private) = (0, 0);
+        loop {
+            let mut page = session.call("export_database", arguments.clone()).await?;
+            if let Some(warning) = render::items(&page["warnings"]).next() {
+                let message = warning["message"].as_str().unwrap_or_default();
+                ensure!(warning["code"] != "UNKNOWN_PROJECT", "{message}");
+            }
+            for record in render::items(&page["records"]) {
+                if !progress.aside(|| terminal::print_record(record))? {
+                    return Ok(ExitCode::SUCCESS);
+                }
+                (count, private) =
+                    (count + 1, private + u64::from(record["visibility"] == "private"));
+            }
+            arguments["cursor"] = page["next_cursor"].take();
+            if arguments["cursor"].is_null() {
+                break;
+            }
+            progress.show(&format!("{count} exported"));
+        }
+        drop(progress);
+        if private > 0 && self.visibility.is_none() {
+            let advice = "--visibility team leaves them out";
+            terminal::complain(
+                "warning:",
+                &format!("{private} of these notes are private; {advice}"),
+            );
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,33 @@
+//! Learns what an unknown model's cosines mean, from a few questions and their answers.
+
+use crate::protocol::Calibration;
+
+pub const PAIRS: [(&str, &str); 8] = [
+    ("how do I run the tests?", "The test suite starts with make check, and needs Docker."),
+    ("why did the deploy fail?", "The release broke because a migration locked the orders table."),
+    ("who approves holidays?", "Time off has to be signed by your team lead a week ahead."),
+    ("where are the logs kept?", "Application logs go to the journal and are rotated weekly."),
+    ("what makes the page slow?", "The dashboard loads slowly since it fetches each avatar alone."),
+    ("how are customers billed?", "Invoices are sent to each customer on the first of the month."),
+    (
+        "when does the login expire?",
+        "Sessions time out after eight hours, and users sign in again.",
+    ),
+    ("which font does the brand use?", "Our style guide sets headings in a bold serif typeface."),
+];
+
+/// The shares are those at which the built-in models' measured values lie.
+pub fn from_vectors(questions: &[Vec<f32>], answers: &[Vec<f32>]) -> Calibration {
+    let cosine = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    let count = questions.len() as f32;
+    let matched: f32 = questions.iter().zip(answers).map(|(q, a)| cosine(q, a)).sum();
+    let all: f32 = questions.iter().flat_map(|q| answers.iter().map(|a| cosine(q, a))).sum();
+    let unrelated = (all - matched) / (count * (count - 1.0));
+    let gap = (matched / count - unrelated).max(0.05);
+    Calibration {
+        scale: 0.75 / gap,
+        similar_from: unrelated + 0.68 * (1.0 - unrelated),
+        weak_below: unrelated + 0.7 * gap,
+        keyword_share: 0.7 * gap,
+    }
+}

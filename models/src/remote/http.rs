@@ -1,0 +1,154 @@
+//! JSON over HTTP to a provider, with bounded time, size and retries.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use reqwest::header::{HeaderValue, RETRY_AFTER};
+use reqwest::{ClientBuilder, StatusCode, Url};
+use serde_json::Value;
+use tokio::time::{sleep, timeout};
+
+use super::settings::{Api, Endpoint};
+
+const ATTEMPTS: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+const USUAL_LIMIT_SECONDS: u16 = 120;
+const MAX_REPLY_BYTES: usize = 32 << 20;
+const MAX_ERROR_CHARS: usize = 300;
+
+/// The provider will not take this text, though it may take others.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Rejected(String);
+
+pub struct Http {
+    client: reqwest::Client,
+    endpoint: Endpoint,
+}
+
+struct Answer {
+    status: StatusCode,
+    retry_after: Option<f64>,
+    /// A string, if it was not JSON.
+    body: Value,
+}
+
+/// It trusts the platform's certificate store.
+pub fn builder() -> ClientBuilder {
+    // This fails only when a provider is installed already.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and needs no CMake")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder()
+}
+
+impl Http {
+    pub fn new(endpoint: &Endpoint) -> Result<Self> {
+        // A redirect would take notes and the key to a host that the operator did not name.
+        let mut builder =
+            builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_LIMIT);
+        if endpoint.url.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+        if endpoint.is_local() {
+            builder = builder.no_proxy();
+        }
+        Ok(Self { client: builder.build()?, endpoint: endpoint.clone() })
+    }
+
+    /// Posts `body`, or without one gets. `path` is below the URL, or below its host if absolute.
+    pub async fn ask(&self, path: &str, body: Option<&Value>) -> Result<Value> {
+        let base = self.endpoint.url.as_str().trim_end_matches('/');
+        let url = Url::parse(&format!("{base}/"))?.join(path)?;
+        let seconds = self.endpoint.table.timeout_seconds.map_or(USUAL_LIMIT_SECONDS, Into::into);
+        let limit = Duration::from_secs(seconds.into());
+        let outcome = timeout(limit, self.persist(&url, body, limit)).await;
+        let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("no answer within {seconds} s")));
+        outcome.with_context(|| format!("{} at {}", self.endpoint.api, self.endpoint.host()))
+    }
+
+    async fn persist(&self, url: &Url, body: Option<&Value>, limit: Duration) -> Result<Value> {
+        let key = self.key()?;
+        let mut attempt = 1;
+        loop {
+            let backoff = FIRST_PAUSE * 2u32.pow(attempt - 1);
+            let (error, pause) = match self.send(url, body, key.as_deref()).await {
+                Ok(answer) if answer.status.is_success() => return Ok(answer.body),
+                Ok(answer) => (answer.error(key.as_deref()), answer.pause(backoff)),
+                Err(error) => (anyhow!("{}", error.root_cause()), Some(backoff)),
+            };
+            match pause.filter(|pause| attempt < ATTEMPTS && *pause < limit) {
+                Some(pause) => sleep(pause).await,
+                None => return Err(error),
+            }
+            attempt += 1;
+        }
+    }
+
+    /// Read each time, so that a new key needs no restart.
+    fn key(&self) -> Result<Option<String>> {
+        let Some(file) = &self.endpoint.table.key_file else { return Ok(None) };
+        let text = std::fs::read_to_string(file)
+            .with_context(|| format!("cannot read {}", file.display()))?;
+        let key = text.trim_start_matches('\u{feff}').trim();
+        ensure!(
+            !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{} must hold the key and nothing else",
+            file.display()
+        );
+        Ok(Some(key.into()))
+    }
+
+    async fn send(&self, url: &Url, body: Option<&Value>, key: Option<&str>) -> Result<Answer> {
+        let mut request = match body {
+            Some(body) => self.client.post(url.clone()).json(body),
+            None => self.client.get(url.clone()),
+        };
+        request = match (key, self.endpoint.api) {
+            (Some(key), Api::Gemini) => request.header("x-goog-api-key", key),
+            (Some(key), Api::OpenAi | Api::Ollama) => request.bearer_auth(key),
+            (None, _) => request,
+        };
+        let (mut response, mut bytes) = (request.send().await?, Vec::new());
+        while let Some(chunk) = response.chunk().await? {
+            ensure!(bytes.len() + chunk.len() <= MAX_REPLY_BYTES, "its reply is too long");
+            bytes.extend_from_slice(&chunk);
+        }
+        let seconds = |value: &HeaderValue| value.to_str().ok()?.parse().ok();
+        Ok(Answer {
+            status: response.status(),
+            retry_after: response.headers().get(RETRY_AFTER).and_then(seconds),
+            body: serde_json::from_slice(&bytes)
+                .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into()),
+        })
+    }
+}
+
+impl Answer {
+    /// How long to wait before another attempt, if one can help.
+    fn pause(&self, backoff: Duration) -> Option<Duration> {
+        let error = &self.body["error"];
+        let is_passing = matches!(self.status.as_u16(), 408 | 429 | 500 | 502..=504)
+            && error["type"] != "insufficient_quota";
+        // Gemini puts the delay in the body, such as "43s".
+        let mut details = error["details"].as_array().into_iter().flatten();
+        let delay = |detail: &Value| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok();
+        let asked = self.retry_after.or_else(|| details.find_map(delay));
+        let asked = asked.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        is_passing.then(|| asked.unwrap_or(backoff))
+    }
+
+    /// Members see it, and some providers quote the key that they refuse.
+    fn error(&self, key: Option<&str>) -> anyhow::Error {
+        let places = [&self.body["error"]["message"], &self.body["error"], &self.body];
+        let words = places.into_iter().find_map(Value::as_str).unwrap_or_default();
+        let words = key.map_or(words.into(), |key| words.replace(key, "[the key]"));
+        let words: String =
+            words.chars().filter(|c| !c.is_control()).take(MAX_ERROR_CHARS).collect();
+        let message = format!("{}: {words}", self.status);
+        match self.status.as_u16() {
+            400 | 413 | 422 => Rejected(message).into(),
+            _ => anyhow!(message),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Models that another server runs: one that speaks OpenAI's format, Ollama, or Gemini.
+
+pub mod calibration;
+mod formats;
+pub(crate) mod http;
+pub mod settings;
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+use self::http::Http;
+use self::settings::{Api, Endpoint};
+use crate::protocol::{Calibration, Embedded, Prompt, Purpose};
+
+/// Gemini takes 100 texts at once, and OpenAI 2,048 with 300,000 tokens in all.
+const BATCH: usize = 64;
+/// Only a query is longer. llama.cpp refuses what does not fit its batch of 512 tokens.
+const MAX_TEXT_BYTES: usize = 1000;
+const PROBE_LIMIT: Duration = Duration::from_secs(4);
+/// How long the outcome of a call stands for the provider's health.
+const SUCCESS_STANDS: Duration = Duration::from_secs(30);
+const FAILURE_STANDS: Duration = Duration::from_secs(2);
+
+pub struct Remote {
+    pub endpoint: Endpoint,
+    http: Http,
+    calibration: OnceCell<Calibration>,
+    /// The last call's fault, and until when that is news.
+    last: Mutex<(Option<String>, Instant)>,
+}
+
+impl Remote {
+    pub fn new(endpoint: Endpoint) -> Result<Self> {
+        let (http, last) = (Http::new(&endpoint)?, Mutex::new((None, Instant::now())));
+        Ok(Self { endpoint, http, calibration: OnceCell::new(), last })
+    }
+
+    pub async fn embed(&self, purpose: Purpose, texts: &[String]) -> Result<Embedded> {
+        let work = async {
+            let calibration = *self.calibration.get_or_try_init(|| self.calibrate()).await?;
+            let vectors = self.vectors(purpose, texts).await?;
+            Ok(Embedded { model: self.endpoint.info()?, calibration, vectors })
+        };
+        self.noted(work.await)
+    }
+
+    pub async fn chat(&self, prompt: &Prompt) -> Result<Value> {
+        let (path, body) = self.endpoint.chat_request(prompt);
+        self.endpoint.read_answer(&self.noted(self.http.ask(&path, Some(&body)).await)?)
+    }
+
+    pub async fn check_embedding(&self) -> Result<()> {
+        self.check(async { self.embed(Purpose::Query, &["ready".into()]).await.map(drop) }).await
+    }
+
+    pub async fn check_chat(&self) -> Result<()> {
+        let (path, body) = self.endpoint.greeting();
+        self.check(async { self.noted(self.http.ask(&path, body.as_ref()).await).map(drop) }).await
+    }
+
+    /// Uses both models, and says whether their server then holds only one of them.
+    pub async fn is_evicted_by(&self, chat: &Self) -> Result<bool> {
+        let (ours, theirs) = (&self.endpoint, &chat.endpoint);
+        if ours.host() != theirs.host() || ours.api == Api::Gemini || self.loaded().await.is_none()
+        {
+            return Ok(false);
+        }
+        self.embed(Purpose::Query, &["ready".into()]).await?;
+        let schema = json!({ "type": "object", "properties": {}, "additionalProperties": false });
+        let prompt =
+            Prompt { instructions: "Answer in JSON.".into(), data: "Say {}".into(), schema };
+        let (path, body) = theirs.chat_request(&prompt);
+        chat.http.ask(&path, Some(&body)).await?;
+
+        let loaded = self.loaded().await.unwrap_or_default();
+        let is_loaded = |endpoint: &Endpoint| {
+            let bare = |name: &str| name.trim_end_matches(":latest").to_lowercase();
+            loaded.iter().any(|name| bare(name) == bare(&endpoint.table.model))
+        };
+        Ok(is_loaded(ours) != is_loaded(theirs))
+    }
+
+    /// The models in memory, from a server that loads on demand: Ollama, or else LM Studio.
+    async fn loaded(&self) -> Option<Vec<String>> {
+        for (path, list, name) in [("/api/ps", "models", "name"), ("/api/v0/models", "data", "id")]
+        {
+            let reply = self.http.ask(path, None).await.unwrap_or_default();
+            if let Some(models) = reply[list].as_array() {
+                let loaded = models.iter().filter(|model| model["state"] != "not-loaded");
+                return loaded.map(|model| model[name].as_str().map(String::from)).collect();
+            }
+        }
+        None
+    }
+
+    async fn calibrate(&self) -> Result<Calibration> {
+        let (questions, answers): (Vec<_>, Vec<_>) =
+            calibration::PAIRS.iter().map(|&(q, a)| (q.to_owned(), a.to_owned())).unzip();
+        let questions = self.vectors(Purpose::Query, &questions).await?;
+        Ok(calibration::from_vectors(&questions, &self.vectors(Purpose::Write, &answers).await?))
+    }
+
+    /// One per text, of the pinned dimension and of unit length.
+    async fn vectors(&self, purpose: Purpose, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let (model, pinned) = (&self.endpoint.table.model, self.endpoint.info()?.dimension);
+        let cut = |text: &String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
+        let mut all = Vec::new();
+        for batch in texts.chunks(BATCH) {
+            let batch: Vec<_> = batch.iter().map(cut).collect();
+            let (path, body) = self.endpoint.embedding_request(purpose, &batch);
+            let vectors = self.endpoint.read_vectors(&self.http.ask(&path, Some(&body)).await?)?;
+            let (got, sent) = (vectors.len(), batch.len());
+            ensure!(got == sent, "{model} gave {got} vectors for {sent} texts");
+            for vector in vectors {
+                let size = vector.len();
+                ensure!(
+                    size == pinned,
+                    "{model} gives vectors of {size} numbers, and dimension is {pinned}; correct \
+                     it, or set shorten = true"
+                );
+                let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
+                ensure!(length.is_normal(), "{model} gave a vector without a direction");
+                all.push(vector.into_iter().map(|x| x / length).collect());
+            }
+        }
+        Ok(all)
+    }
+
+    /// Runs `probe` only when no recent call tells.
+    async fn check(&self, probe: impl Future<Output = Result<()>>) -> Result<()> {
+        let (fault, until) = self.last.lock().expect("no holder panics").clone();
+        if Instant::now() < until {
+            return fault.map_or(Ok(()), |fault| Err(anyhow!(fault)));
+        }
+        tokio::time::timeout(PROBE_LIMIT, probe).await.unwrap_or_else(|_| {
+            let (host, seconds) = (self.endpoint.host(), PROBE_LIMIT.as_secs());
+            self.noted(Err(anyhow!("{host} did not answer within {seconds} s")))
+        })
+    }
+
+    /// A provider's complaint about one text can quote it, so that is not kept for others to see.
+    fn noted<T>(&self, outcome: Result<T>) -> Result<T> {
+        let news = match &outcome {
+            Ok(_) => (None, Instant::now() + SUCCESS_STANDS),
+            Err(error) if error.is::<http::Rejected>() => (None, Instant::now()),
+            Err(error) => (Some(format!("{error:#}")), Instant::now() + FAILURE_STANDS),
+        };
+        *self.last.lock().expect("no holder panics") = news;
+        outcome
+    }
+}

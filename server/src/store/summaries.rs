@@ -1,0 +1,104 @@
+//! Reads and replaces summaries.
+
+use jiff::Timestamp;
+use serde_json::json;
+use tokio_postgres::types::Json;
+
+use super::Tx;
+use super::filter::Bindings;
+use super::sessions::HALF;
+use crate::failure::Outcome;
+use crate::note::{Note, NoteId, Visibility};
+use crate::summary::{Category, Half, Summary};
+use crate::text::terms::Terms;
+
+#[derive(Clone, Debug, Default)]
+pub struct SummaryFilter {
+    pub project: Option<String>,
+    pub category: Option<Category>,
+    pub except: Vec<NoteId>,
+}
+
+impl SummaryFilter {
+    /// A condition on `summaries s`.
+    pub(super) fn condition(&self, bindings: &mut Bindings) -> String {
+        let except: Vec<_> = self.except.iter().map(NoteId::to_string).collect();
+        let mut parts =
+            vec![format!("s.tenant = :tenant AND s.id <> ALL ({})", bindings.add(except))];
+        let has = |project| format!("{} = ANY (s.projects)", bindings.add(project));
+        parts.extend(self.project.clone().map(has));
+        parts.extend(self.category.map(|category| format!("s.category = '{category}'")));
+        parts.join(" AND ")
+    }
+}
+
+impl Tx {
+    pub async fn replace_summary(&self, half: &Half, summary: Option<&Summary>) -> Outcome<()> {
+        let [author, session_id, visibility] = half.key();
+        let sql = format!("DELETE FROM summaries WHERE {HALF}");
+        self.run(&sql, &[&author, &session_id, &visibility]).await?;
+        let Some(summary) = summary else { return Ok(()) };
+        let terms = Terms::of(&format!("{}\n{}", summary.prose.title, summary.prose.text));
+        let mut row = json!(summary);
+        row["tenant"] = json!(self.tenant());
+        row["private_to"] = json!((half.visibility == Visibility::Private).then_some(author));
+        row["terms"] = terms.frequencies.into_keys().collect();
+        let sql = "INSERT INTO summaries SELECT * FROM jsonb_populate_record(NULL::summaries, $1)";
+        self.run(sql, &[&row]).await
+    }
+
+    pub async fn summary_of(&self, note: &Note) -> Outcome<Option<Summary>> {
+        let mut bindings = Bindings::default();
+        Half::of(note).key().into_iter().for_each(|part| drop(bindings.add(part.to_owned())));
+        let condition = format!("{HALF} AND {} = ANY (notes)", bindings.add(note.id.to_string()));
+        Ok(self.summaries(&condition, bindings).await?.pop())
+    }
+
+    pub async fn newest_summaries(
+        &self,
+        filter: &SummaryFilter,
+        after: Option<(Timestamp, NoteId)>,
+        limit: usize,
+    ) -> Outcome<Vec<Summary>> {
+        let mut bindings = Bindings::default();
+        let mut condition = filter.condition(&mut bindings);
+        if let Some((at, id)) = after {
+            let (at, id) = (bindings.add(at), bindings.add(id.to_string()));
+            condition += &format!(" AND (ended_at, id) < ({at}, {id})");
+        }
+        let limit = bindings.add(limit as i64);
+        self.summaries(
+            &format!("{condition} ORDER BY ended_at DESC, id DESC LIMIT {limit}"),
+            bindings,
+        )
+        .await
+    }
+
+    /// Those whose own words have the most weight of these terms.
+    pub async fn summaries_with(
+        &self,
+        (terms, weights): (Vec<String>, Vec<f64>),
+        filter: &SummaryFilter,
+        limit: usize,
+    ) -> Outcome<Vec<Summary>> {
+        let mut bindings = Bindings::default();
+        let (terms, weights) = (bindings.add(terms), bindings.add(weights));
+        let condition = format!(
+            "{} AND terms && {terms}::text[]
+             ORDER BY (SELECT sum(weight) FROM unnest({terms}, {weights}::float8[]) q (term, weight)
+                       WHERE term = ANY (s.terms)) DESC, ended_at DESC
+             LIMIT {}",
+            filter.condition(&mut bindings),
+            bindings.add(limit as i64)
+        );
+        self.summaries(&condition, bindings).await
+    }
+
+    async fn summaries(&self, condition: &str, bindings: Bindings) -> Outcome<Vec<Summary>> {
+        let sql = format!(
+            "SELECT to_jsonb(s) - 'terms' FROM (SELECT * FROM summaries s WHERE {condition}) s"
+        );
+        let rows = self.rows(&sql, &bindings.values()).await?;
+        rows.iter().map(|row| Ok(row.try_get::<_, Json<_>>(0)?.0)).collect()
+    }
+}

@@ -1,0 +1,214 @@
+//! A stand-in for a model provider, on a host's loopback. It speaks the documented formats of OpenAI,
+//! Ollama and Gemini, and refuses what they refuse.
+
+use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Request, Response, Server};
+
+use crate::Host;
+
+pub struct Provider {
+    server: Arc<Server>,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub dimension: usize,
+    /// What the chat model says.
+    pub answer: String,
+    /// The path and body of each request.
+    pub requests: Vec<(String, Value)>,
+    /// The status, a header and the body of the next replies, whatever is asked.
+    pub script: VecDeque<(u16, &'static str, Value)>,
+    /// No reply leaves until this is false again.
+    pub is_stalled: bool,
+    pub holds_one_model: bool,
+    loaded: Vec<Value>,
+}
+
+impl Provider {
+    pub const KEY: &str = "the-providers-key";
+    /// It refuses to embed a text with this word.
+    pub const UNSPEAKABLE: &str = "unspeakable";
+
+    pub fn start(host: &Host, dimension: usize) -> Self {
+        let server = Arc::new(Server::from_listener(host.listen(), None).unwrap());
+        let answer = json!({ "title": "A title", "text": "A text.", "category": "bugfix" });
+        let state = State { dimension, answer: answer.to_string(), ..State::default() };
+        let provider = Self { server: server.clone(), state: Arc::new(Mutex::new(state)) };
+        let state = provider.state.clone();
+        thread::spawn(move || {
+            for request in server.incoming_requests() {
+                let state = state.clone();
+                thread::spawn(move || serve(request, &state));
+            }
+        });
+        provider
+    }
+
+    pub fn host(&self) -> String {
+        self.server.server_addr().to_string()
+    }
+
+    /// A table of the settings, whose model is named after its role. The key is in the file `key`.
+    pub fn table(&self, role: &str, api: &str) -> String {
+        let mut table = format!(
+            "[{role}]\nprovider = '{api}'\nurl = 'http://{}'\nmodel = '{role}'\nkey_file = 'key'\n",
+            self.host()
+        );
+        if role == "embedding" {
+            table += &format!("dimension = {}\n", self.state().dimension);
+        }
+        table
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// The bodies of the requests that hold these words.
+    pub fn heard(&self, words: &str) -> Vec<Value> {
+        let bodies = self.state().requests.clone().into_iter().map(|(_, body)| body);
+        bodies.filter(|body| body.to_string().contains(words)).collect()
+    }
+}
+
+impl Drop for Provider {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn serve(mut request: Request, state: &Mutex<State>) {
+    let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+    let path = request.url().to_owned();
+    state.lock().unwrap().requests.push((path.clone(), body.clone()));
+    while state.lock().unwrap().is_stalled {
+        thread::sleep(Duration::from_millis(20));
+    }
+    let (name, start) = match path.starts_with("/v1beta/") {
+        true => ("x-goog-api-key", ""),
+        false => ("authorization", "Bearer "),
+    };
+    let header = request.headers().iter().find(|header| header.field.equiv(name));
+    let key = header.and_then(|it| it.value.as_str().strip_prefix(start)).unwrap_or_default();
+
+    let scripted = state.lock().unwrap().script.pop_front();
+    let (status, header, reply) = scripted.unwrap_or_else(|| {
+        let outcome = match key {
+            Provider::KEY => state.lock().unwrap().reply(&path, &body),
+            wrong => Err((401, format!("Incorrect API key provided: {wrong}"))),
+        };
+        match outcome {
+            Ok(reply) => (200, "", reply),
+            Err((status, text)) if path.starts_with("/api/") => {
+                (status, "", json!({ "error": text }))
+            }
+            Err((status, text)) => (status, "", json!({ "error": { "message": text } })),
+        }
+    });
+    let mut response = Response::from_string(reply.to_string()).with_status_code(status);
+    header.parse::<Header>().into_iter().for_each(|header| response.add_header(header));
+    let _ = request.respond(response);
+}
+
+type Reply = Result<Value, (u16, String)>;
+
+impl State {
+    fn reply(&mut self, path: &str, body: &Value) -> Reply {
+        let message = json!({ "role": "assistant", "content": self.answer });
+        if ["/api/embed", "/api/chat"].contains(&path) {
+            self.loaded.retain(|_| !self.holds_one_model);
+            self.loaded.push(json!({ "name": format!("{}:latest", text(&body["model"])) }));
+        }
+        Ok(match path {
+            "/v1/models" => json!({ "object": "list", "data": [{ "id": "chat" }] }),
+            "/v1/embeddings" => {
+                only(body, "model input encoding_format dimensions user")?;
+                let item = |(index, input): (usize, &Value)| {
+                    let embedding = self.vector(input, &body["dimensions"])?;
+                    Ok(json!({ "object": "embedding", "index": index, "embedding": embedding }))
+                };
+                // Only the index says which is which.
+                let data = batch(&body["input"], 2048)?.iter().enumerate().rev().map(item);
+                json!({ "object": "list", "data": data.collect::<Reply>()? })
+            }
+            "/v1/chat/completions" => {
+                only(body, "model messages response_format temperature max_tokens")?;
+                require(body, "/response_format/json_schema/name")?;
+                json!({ "choices": [{ "index": 0, "message": message, "finish_reason": "stop" }] })
+            }
+            "/api/embed" => {
+                only(body, "model input truncate options keep_alive dimensions")?;
+                let inputs = batch(&body["input"], usize::MAX)?.iter();
+                let vectors = inputs.map(|input| self.vector(input, &body["dimensions"]));
+                json!({ "model": body["model"], "embeddings": vectors.collect::<Reply>()? })
+            }
+            "/api/chat" if body["stream"] == false => {
+                only(body, "model messages format options stream keep_alive")?;
+                json!({ "model": body["model"], "message": message, "done": true })
+            }
+            "/api/show" => json!({ "capabilities": ["completion"] }),
+            "/api/ps" => json!({ "models": self.loaded }),
+            "/v1beta/models/chat" => json!({ "name": "models/chat" }),
+            "/v1beta/models/embedding:batchEmbedContents" => {
+                let embed = |request: &Value| {
+                    only(request, "model content taskType title outputDimensionality")?;
+                    require(request, "/model")?;
+                    let input = &request["content"]["parts"][0]["text"];
+                    Ok(json!({ "values": self.vector(input, &request["outputDimensionality"])? }))
+                };
+                let requests = batch(&body["requests"], 100)?.iter();
+                json!({ "embeddings": requests.map(embed).collect::<Reply>()? })
+            }
+            "/v1beta/models/chat:generateContent" => {
+                only(body, "contents systemInstruction generationConfig")?;
+                require(body, "/contents/0/parts/0/text")?;
+                let parts = json!([{ "text": "Hm {", "thought": true }, { "text": self.answer }]);
+                json!({ "candidates": [{ "content": { "role": "model", "parts": parts } }] })
+            }
+            _ => return Err((404, format!("there is no {path}"))),
+        })
+    }
+
+    /// Each word counts in one place. It is not of unit length, as a shortened vector is not.
+    fn vector(&self, input: &Value, size: &Value) -> Reply {
+        let input = text(input).to_lowercase();
+        if input.is_empty() || input.contains(Provider::UNSPEAKABLE) {
+            return Err((400, "this input is not allowed".into()));
+        }
+        let size = size.as_u64().map_or(self.dimension, |size| size as usize);
+        let mut vector = vec![0.0; size];
+        for word in input.split_whitespace() {
+            let mut hasher = DefaultHasher::new();
+            word.hash(&mut hasher);
+            vector[hasher.finish() as usize % size] += 1.0;
+        }
+        Ok(json!(vector))
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn batch(list: &Value, most: usize) -> Result<&Vec<Value>, (u16, String)> {
+    let items = list.as_array().filter(|items| (1..=most).contains(&items.len()));
+    items.ok_or((400, format!("a batch has 1 to {most} items")))
+}
+
+fn only(body: &Value, names: &str) -> Reply {
+    let mut keys = body.as_object().into_iter().flat_map(|fields| fields.keys());
+    let unknown = keys.find(|key| !names.split(' ').any(|name| name == *key));
+    unknown.map_or(Ok(Value::Null), |key| Err((400, format!("unknown field {key}"))))
+}
+
+fn require(body: &Value, pointer: &str) -> Reply {
+    body.pointer(pointer).cloned().ok_or((400, format!("{pointer} is required")))
+}

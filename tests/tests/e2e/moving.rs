@@ -1,0 +1,117 @@
+//! `export`, and `import` of what it wrote.
+
+use agent_memory_tests::{Database, Mcp, Private, Run, Team, each};
+use serde_json::{Value, json};
+
+/// Notes that have been through every kind of change. Gives the id of the edited one.
+fn fill(client: &mut Mcp) -> String {
+    let note = json!({
+        "content": "staging is on 5432\n\t\"quoted\" \\N 数据 \u{1b}[0m",
+        "project": "api", "tags": ["Db", "a,b"], "occurred_at": "2024-02-29T23:59:59.123456+05:30",
+    });
+    let old = client.add_with(note);
+    let id = client
+        .add_with(json!({ "content": "staging is on 5433", "project": "api", "supersedes": old }));
+    client.call(
+        "update_memory",
+        json!({ "id": id, "content": "staging listens on 5433", "tags": ["db"] }),
+    );
+    let wrong = client.add_with(json!({ "content": "simply wrong", "project": "web" }));
+    client.call("forget_memory", json!({ "id": wrong, "reason": "it was" }));
+    let draft = client
+        .add_with(json!({ "content": "zebra draft", "visibility": "private", "project": "api" }));
+    client
+        .call("update_memory", json!({ "id": draft, "content": "polished", "visibility": "team" }));
+    client.add_with(json!({ "content": "zebra diary", "visibility": "private", "project": "me" }));
+    id
+}
+
+/// Without the fields that say who stored it here.
+fn essence(export: &str) -> Vec<Value> {
+    let read = |line| {
+        let mut record: Value = serde_json::from_str(line).unwrap();
+        let fields = record.as_object_mut().unwrap();
+        fields.retain(|name, _| !["author", "source", "provenance"].contains(&name.as_str()));
+        record
+    };
+    export.lines().map(read).collect()
+}
+
+#[test]
+fn one_command_moves_a_private_store_into_a_team_with_all_its_history() {
+    let team = Team::start(Database::Plain);
+    team.add_user("dev");
+    team.run_as("dev", "agent-memory --local status --wait").ok();
+    let mut laptop = Mcp::open(team.command("dev", "exec agent-memory --local"));
+    let id = fill(&mut laptop);
+    let (export, remote) = (
+        "sudo -iu dev /share/bin/agent-memory --local export",
+        "agent-memory-client --ssh dev1@localhost",
+    );
+    let import = |options: &str| {
+        let result = team.run(&format!("{export} | {remote} import - --json {options}")).json();
+        json!(["imported", "private", "updated", "duplicates"].map(|count| &result[count]))
+    };
+    let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
+    team.run(export).says("1 of these notes are private");
+    assert_eq!((import("--dry-run"), dev1.count()), (json!([5, 1, 0, 0]), 0));
+    assert_eq!([import(""), import("")], [json!([5, 1, 0, 0]), json!([0, 0, 0, 5])]);
+    assert_eq!(
+        essence(&team.run(&format!("{remote} export")).ok()),
+        essence(&team.run(export).ok())
+    );
+
+    let memory = dev2.call("get_memory", json!({ "id": id }))["memory"].take();
+    assert_eq!([&memory["author"], &memory["provenance"]["author"]], ["dev1", "dev"]);
+    dev2.settle();
+    assert_eq!(dev2.search("port of the test environment")[0], "staging listens on 5433");
+    assert!(!team.run("agent-memory --ssh dev2@localhost export").ok().contains("zebra"));
+
+    laptop.call("update_memory", json!({ "id": id, "content": "staging listens on 6000" }));
+    assert_eq!(import(""), json!([0, 0, 1, 4]));
+    assert_eq!(dev2.search("6000")[0], "staging listens on 6000");
+    dev2.call("update_memory", json!({ "id": id, "content": "changed here" }));
+    laptop.call("update_memory", json!({ "id": id, "content": "changed there" }));
+    team.run(&format!("{export} | {remote} import -")).fails("has changed here too");
+}
+
+#[test]
+fn nothing_personal_is_published_by_accident() {
+    let team = Team::start(Database::Plain);
+    fill(&mut team.ssh("dev1"));
+    let export =
+        |options: &str| team.run(&format!("agent-memory --ssh dev1@localhost export {options}"));
+    assert_eq!(each(&essence(&export("--project api").ok()).into(), "project"), ["api"; 3]);
+    export("--project apj").fails("api");
+    assert!(!export("--visibility team").ok().contains("zebra"));
+
+    // Another tenant, and then a colleague, who cannot see that one of these ids is taken.
+    for (member, options, private) in
+        [("admin1", "--visibility private", 5), ("dev2", "--visibility team", 1)]
+    {
+        let line = format!("agent-memory --ssh {member}@localhost import - --json {options}");
+        let import = || team.command("root", &line).run_with(export("").ok()).json();
+        assert_eq!(json!([import()["private"], import()["imported"]]), json!([private, 0]));
+    }
+    assert_eq!(
+        team.sql("SELECT count(*) FROM notes WHERE content LIKE 'zebra%' AND private_to IS NULL"),
+        "0"
+    );
+}
+
+#[test]
+fn many_pages_go_out_and_come_in() {
+    let store = Private::start();
+    let line = |n| {
+        json!({ "content": format!("note {n}"), "created_at": "2026-03-01" }).to_string() + "\n"
+    };
+    store.write("dev", "~/many.jsonl", &(0..1234).map(line).collect::<String>());
+    store.cli("import ~/many.jsonl").says("Imported 1234");
+    let moved = "export | agent-memory --local=/home/dev/other import -";
+    store.cli(moved).says("Imported 1234");
+    assert_eq!(
+        essence(&store.run_as("dev", "agent-memory --local=/home/dev/other export").ok()),
+        essence(&store.cli("export").ok())
+    );
+    store.cli("export | head -n 1").says("\"format\":1");
+}

@@ -1,0 +1,199 @@
+//! Models that another server runs.
+
+use agent_memory_tests::{Database, Mcp, Private, Provider, Run, Team, each, eventually};
+use serde_json::{Value, json};
+
+use crate::sessions::summarise;
+
+#[test]
+fn openai_embeds_and_summarises() {
+    let provider = embeds_and_summarises("openai", 3072, "");
+    assert_eq!(provider.heard("zebra")[0]["encoding_format"], "float");
+}
+
+#[test]
+fn ollama_embeds_and_summarises() {
+    let provider = embeds_and_summarises("ollama", 768, "keep_alive = '24h'\n");
+    assert!(provider.heard("zebra").iter().all(|request| request["keep_alive"] == "24h"));
+}
+
+#[test]
+fn gemini_embeds_and_summarises() {
+    let provider = embeds_and_summarises("gemini", 3072, "");
+    let task = |words| provider.heard(words)[0]["requests"][0]["taskType"].clone();
+    assert_eq!([task("zebra"), task("which way")], ["RETRIEVAL_DOCUMENT", "RETRIEVAL_QUERY"]);
+}
+
+fn embeds_and_summarises(api: &str, dimension: usize, more: &str) -> Provider {
+    let store = Private::cold();
+    let provider = Provider::start(&store, dimension);
+    store.configure(&["embedding", "chat"].map(|role| provider.table(role, api) + more).concat());
+    store.cli("status --wait").says("healthy");
+    let mut client = store.mcp();
+    assert_eq!(
+        health(&mut client)["providers"][0],
+        json!({
+            "role": "embedding", "name": api, "host": provider.host(), "model": "embedding",
+            "dimension": dimension, "local": true, "available": true,
+        })
+    );
+
+    client.add("the zebra crosses here");
+    // More than any provider's batch should be, so each vector has to find its own note again.
+    let records =
+        (0..250).map(|n| json!({ "content": format!("w{n} x{n}"), "session_id": "bulk" }));
+    client.call("import_database", json!({ "records": Value::from_iter(records) }));
+    client.settle();
+    for (query, note) in [("which way zebra crosses", "the zebra crosses here"), ("w7 x7", "w7 x7")]
+    {
+        assert_eq!(client.find(json!({ "query": query, "mode": "vector" }))[0], note);
+    }
+
+    let summary = summarise(&mut client, None);
+    assert_eq!(
+        json!(["title", "category", "generated", "model"].map(|field| &summary[field])),
+        json!(["A title", "bugfix", true, "chat"])
+    );
+    store.cli("doctor").says("ok       chat model");
+    provider
+}
+
+fn health(client: &mut Mcp) -> Value {
+    client.call("healthcheck", json!({}))
+}
+
+fn with_openai(more: &str) -> (Private, Provider) {
+    let store = Private::cold();
+    let provider = Provider::start(&store, 64);
+    store.configure(&(provider.table("embedding", "openai") + more));
+    store.cli("status --wait").says("healthy");
+    (store, provider)
+}
+
+#[test]
+fn only_a_passing_fault_is_retried_and_only_so_often() {
+    let (store, provider) = with_openai("timeout_seconds = 4");
+    let mut client = store.mcp();
+    client.add("the zebra crosses here");
+    let error = |fields| json!({ "error": fields });
+    for (query, reply, times, attempts, warning) in [
+        ("busy", (429, "Retry-After: 0", error(json!("slow down"))), 2, 3, None),
+        ("broken", (503, "", json!("overloaded")), 9, 4, Some("503")),
+        ("later", (429, "Retry-After: 3600", json!("")), 9, 1, Some("429")),
+        (
+            "tomorrow",
+            (429, "", error(json!({ "details": [{ "retryDelay": "43s" }] }))),
+            9,
+            1,
+            Some("429"),
+        ),
+        ("unpaid", (429, "", error(json!({ "type": "insufficient_quota" }))), 9, 1, Some("429")),
+        ("moved", (307, "Location: /v1/embeddings", json!("")), 9, 1, Some("307")),
+        ("garbled", (200, "", json!({ "data": [] })), 9, 1, Some("0 vectors for 1")),
+    ] {
+        provider.state().script = vec![reply; times].into();
+        let found = client.call("query_memories", json!({ "query": format!("zebra {query}") }));
+        assert_eq!(each(&found["results"], "content"), ["the zebra crosses here"]);
+        assert_eq!(provider.heard(query).len(), attempts, "{query}");
+        let said = found["warnings"][0]["message"].as_str();
+        assert!(said.zip(warning).map_or(said == warning, |(a, b)| a.contains(b)), "{found}");
+    }
+
+    provider.state().script.clear();
+    provider.state().is_stalled = true;
+    let added = client.call("add_memory", json!({ "content": "written while it hangs" }));
+    assert!(added["warnings"].to_string().contains("no answer within 4 s"), "{added}");
+    provider.state().is_stalled = false;
+    client.settle();
+}
+
+#[test]
+fn a_note_that_the_provider_refuses_holds_up_no_other() {
+    let (store, _provider) = with_openai("");
+    let mut client = store.mcp();
+    let words = (0..20).map(|n| format!("w{n}")).chain([Provider::UNSPEAKABLE.into()]);
+    let records: Value = words.map(|content| json!({ "content": content })).collect();
+    client.call("import_database", json!({ "records": records }));
+    eventually("one note is left", || health(&mut client)["pending_embeddings"] == 1);
+    assert_eq!(client.search(Provider::UNSPEAKABLE), [Provider::UNSPEAKABLE]);
+    assert_eq!(health(&mut client)["status"], "healthy");
+}
+
+#[test]
+fn a_misconfigured_provider_is_described_and_nothing_stands_in_for_it() {
+    let store = Private::start();
+    let provider = Provider::start(&store, 64);
+    let mut client = store.mcp();
+    client.add("the zebra crosses here");
+    for (settings, place, cause) in [
+        ("[embedding]\nprovider = 'gemini'\nmodel = 'm'".into(), 0, "needs a key_file"),
+        (provider.table("embedding", "openai").replace("= 64", "= 32"), 0, "vectors of 64 numbers"),
+        (provider.table("chat", "openai").replace("'key'", "'absent'"), 1, "cannot read"),
+        ("[chat]\nprovider = 'ollama'\nmodel = 'm'".into(), 1, "Connection refused"),
+    ] {
+        store.configure(&settings);
+        let mut client = store.mcp();
+        eventually(cause, || health(&mut client)["providers"][place].to_string().contains(cause));
+        assert_eq!(health(&mut client)["status"], "degraded");
+        assert_eq!(client.search("zebra"), ["the zebra crosses here"]);
+        store.cli("doctor").fails(cause);
+    }
+
+    store.configure(&provider.table("chat", "openai"));
+    store.write(
+        "dev",
+        &format!("{}/provider-secrets/key", Private::FOLDER),
+        "\u{feff}a-wrong-key\r\n",
+    );
+    store.cli("status --wait").says("Incorrect API key provided: [the key]");
+    store.configure("[chat]\nprovider = 'gemini'\nmodel = 'm'\nkey_file = 'absent'");
+    let chat = store.cli("status --json").json()["providers"][1].take();
+    assert_eq!(
+        json!([chat["host"], chat["local"]]),
+        json!(["generativelanguage.googleapis.com", false])
+    );
+}
+
+#[test]
+fn a_team_moves_to_a_provider_while_search_works() {
+    let team = Team::start(Database::Plain);
+    let provider = Provider::start(&team, 4096);
+    let mut client = team.ssh("dev1");
+    client.add("the zebra crosses here");
+    let [embedding, chat] = ["embedding", "chat"].map(|role| provider.table(role, "ollama"));
+    team.configure(&embedding).fails("pgvector indexes 4000 at most");
+    let embedding = embedding.replace("= 4096", "= 1024");
+    team.configure(&embedding).fails("vectors of 4096 numbers");
+    team.configure(&format!("{chat}{embedding}shorten = true\n")).says("agent-memory reembed");
+
+    let found = client.call("query_memories", json!({ "query": "zebra" }));
+    assert_eq!(each(&found["warnings"], "code"), ["MODEL_MISMATCH"]);
+    assert_eq!(each(&found["results"], "content"), ["the zebra crosses here"]);
+    team.run("agent-memory reembed").says("ollama:embedding@1024");
+    assert_eq!(client.find(json!({ "query": "zebra", "mode": "vector" })).len(), 1);
+    for reader in ["-u dev2", "-u mcp -g developers", "-u mcp-worker"] {
+        team.run(&format!("sudo {reader} cat /etc/mcp/provider-secrets/key")).fails("denied");
+    }
+
+    team.run("agent-memory doctor").says("ok       chat model");
+    provider.state().holds_one_model = true;
+    team.run("agent-memory doctor").says("cannot both stay loaded");
+    team.configure("").ok();
+    team.run("agent-memory reembed; agent-memory doctor").says("e5-small-v2");
+}
+
+pub fn only_the_model_service_gets_a_network(team: &Team) {
+    let provider = Provider::start(team, 64);
+    let networked = || {
+        let each =
+            "docker inspect --format '{{.Name}} {{.HostConfig.NetworkMode}}' $(docker ps -q)";
+        team.command("root", &format!("{each} | sed '/ none$/d'")).run().ok()
+    };
+    team.configure(&provider.table("chat", "openai")).ok();
+    assert_eq!(networked(), "/agent-memory-models host");
+    let mut client = team.ssh("dev1");
+    client.add("the zebra crosses here");
+    assert_eq!(summarise(&mut client, None)["title"], "A title");
+    team.configure("").ok();
+    assert_eq!(networked(), "");
+}

@@ -1,0 +1,230 @@
+//! Sessions, their summaries, and the workers that write them.
+
+use agent_memory_tests::{Database, Mcp, Private, Provider, Team, each, eventually};
+use serde_json::{Value, json};
+
+const CAUSE: &str = "The nightly export crashed because the disk was full";
+const FIX: &str = "Fixed it by moving the scratch files to the large volume";
+
+/// Ends a session, and gives its summary.
+pub fn summarise(client: &mut Mcp, session_id: Option<&str>) -> Value {
+    let session =
+        client.call("end_session", json!({ "session_id": session_id }))["session_id"].take();
+    await_stage(client, session.as_str().unwrap(), "SESSION_FINALIZED");
+    let all = summaries(client, json!({}));
+    all.as_array().unwrap().iter().find(|it| it["session_id"] == session).unwrap().clone()
+}
+
+fn summaries(client: &mut Mcp, arguments: Value) -> Value {
+    client.call("query_summaries", arguments)["results"].take()
+}
+
+/// `summarization_status`, or the failure's code.
+fn stage(client: &mut Mcp, session_id: &str) -> String {
+    match client.attempt("resume_session", json!({ "session_id": session_id })) {
+        Ok(session) => session["summarization_status"].as_str().unwrap().into(),
+        Err(failure) => failure.split(':').next().unwrap().into(),
+    }
+}
+
+#[track_caller]
+fn await_stage(client: &mut Mcp, session_id: &str, wanted: &str) {
+    eventually(wanted, || stage(client, session_id) == wanted);
+}
+
+fn add(client: &mut Mcp, session_id: &str, content: &str) -> String {
+    client.add_with(json!({ "content": content, "session_id": session_id, "project": "etl" }))
+}
+
+#[test]
+fn a_colleague_finds_the_summary_after_a_disconnect_without_its_private_notes() {
+    let team = Team::start(Database::Plain);
+    let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
+    let ids = [CAUSE, FIX].map(|note| dev1.add_with(json!({ "content": note, "project": "etl" })));
+    dev1.add_with(json!({ "content": "zebra: I broke it myself", "visibility": "private" }));
+    add(&mut dev2, "other", "We agreed that headings are set in a serif font");
+    summarise(&mut dev2, Some("other"));
+    drop(dev1);
+
+    let mut dev1 = team.ssh("dev1");
+    eventually("both halves are summarised", || {
+        each(&summaries(&mut dev1, json!({})), "id").len() == 3
+    });
+    let found = summaries(&mut dev2, json!({ "query": "job ran out of storage space" }));
+    let fields = ["memory_ids", "authors", "projects", "category", "generated"];
+    assert_eq!(
+        json!(fields.map(|field| &found[0][field])),
+        json!([ids, ["dev1"], ["etl"], "bugfix", false])
+    );
+    assert_eq!(found[0]["text"], format!("- {CAUSE}\n- {FIX}"));
+    assert!(!summaries(&mut dev2, json!({ "query": "zebra" })).to_string().contains("zebra"));
+    assert_eq!(summaries(&mut dev1, json!({ "query": "zebra" }))[0]["visibility"], "private");
+    assert_eq!(summaries(&mut team.ssh("admin1"), json!({})), json!([]));
+    let hidden = "SET memory.member = 'dev2'; SELECT (SELECT count(*) FROM summaries), count(*) FROM sessions";
+    assert_eq!(team.raw_sql("developer", "developer", hidden).ok(), "2|2");
+
+    assert_eq!(
+        each(&summaries(&mut dev2, json!({ "category": "Decision" })), "session_id"),
+        ["other"]
+    );
+    for query in [json!("export"), Value::Null] {
+        let first = dev2.call("query_summaries", json!({ "query": query, "limit": 1 }));
+        let rest =
+            dev2.call("query_summaries", json!({ "query": query, "cursor": first["next_cursor"] }));
+        assert!(
+            each(&rest["results"], "id").len() == 1
+                && rest["results"][0]["id"] != first["results"][0]["id"]
+        );
+    }
+    team.run("agent-memory --ssh dev2@localhost summaries full disk").says("[extractive]");
+}
+
+#[test]
+fn a_session_can_be_resumed_until_it_is_summarised_and_a_write_reopens_it() {
+    let team = Team::start(Database::Plain);
+    let mut client = team.ssh("dev1");
+    assert_eq!(stage(&mut client, "s"), "SESSION_NOT_FOUND");
+    client.fails("end_session", json!({ "session_id": "s" }), "SESSION_NOT_FOUND");
+    add(&mut client, "s", CAUSE);
+    let session = client.call("resume_session", json!({ "session_id": "s" }));
+    assert_eq!(json!([session["status"], session["memory_count"]]), json!(["resumable", 1]));
+    assert_eq!(stage(&mut team.ssh("dev2"), "s"), "SESSION_NOT_FOUND");
+
+    let first = summarise(&mut client, Some("s"));
+    add(&mut client, "s", FIX);
+    assert_eq!(stage(&mut client, "s"), "none");
+    // Nobody ends it this time, as when its process is killed.
+    team.sql("UPDATE sessions SET due_at = now() - interval '31 minutes'");
+    await_stage(&mut client, "s", "SESSION_FINALIZED");
+    let all = summaries(&mut client, json!({}));
+    assert_eq!(each(&all, "id"), [first["id"].as_str().unwrap()]);
+    assert!(each(&all, "text")[0].contains(FIX));
+
+    team.configure("summaries = false\n").ok();
+    let mut client = team.ssh("dev1");
+    add(&mut client, "t", "unsummarised");
+    let ended = client.call("end_session", json!({ "session_id": "t" }));
+    assert_eq!(ended["summarization_status"], "disabled");
+    // The worker has been round when it has made this note's vectors.
+    client.call("import_database", json!({ "records": [{ "content": "later" }] }));
+    client.settle();
+    assert_eq!(summaries(&mut client, json!({})), all);
+}
+
+#[test]
+fn forgetting_hiding_or_purging_a_note_reaches_its_summary_at_once() {
+    let team = Team::start(Database::Plain);
+    let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
+    let ids = ["aardvark", "badger", "cheetah", "dingo"].map(|word| add(&mut dev1, "s", word));
+    summarise(&mut dev1, Some("s"));
+    let mut is_gone = |word: &str, change: &mut dyn FnMut()| {
+        team.signal("STOP", "agent-memory worker");
+        change();
+        assert!(!summaries(&mut dev2, json!({})).to_string().contains(word));
+        team.signal("CONT", "agent-memory worker");
+        eventually("it is made again", || summaries(&mut dev2, json!({})) != json!([]));
+        let text = summaries(&mut dev2, json!({})).to_string();
+        assert!(text.contains("dingo") && !text.contains(word), "{text}");
+    };
+    is_gone("aardvark", &mut || {
+        drop(team.ssh("dev2").call("forget_memory", json!({ "id": ids[0] })))
+    });
+    is_gone("badger", &mut || {
+        drop(dev1.call("update_memory", json!({ "id": ids[1], "visibility": "private" })))
+    });
+    is_gone("cheetah", &mut || {
+        drop(team.run(&format!("agent-memory purge --yes {}", ids[2])).ok())
+    });
+    team.run("agent-memory purge --yes --user dev1").ok();
+    assert_eq!(team.sql("SELECT (SELECT count(*) FROM summaries), count(*) FROM sessions"), "0|0");
+}
+
+#[test]
+fn a_note_shows_its_summary_and_the_notes_that_name_the_same_file() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let id = add(&mut client, "s", "src/db/pool.rs leaks a connection on ERR_CONN_RESET");
+    let namesake = add(&mut client, "t", "The size is set in pool.rs");
+    add(&mut client, "t", "The pool of the database leaks");
+    let summary = summarise(&mut client, Some("s"));
+    let related = client.call("get_memory", json!({ "id": id }))["related"].take();
+    assert_eq!(each(&related, "relation"), ["summary", "same_identifier"]);
+    assert_eq!(json!(each(&related, "id")), json!([summary["id"], namesake]));
+    assert_eq!(related[1]["identifiers"], json!(["pool.rs"]));
+}
+
+/// The chat model has been asked for the summary of the session `s`, and has not answered yet.
+fn in_mid_job() -> (Team, Provider, Mcp) {
+    let team = Team::start(Database::Plain);
+    let provider = Provider::start(&team, 0);
+    team.configure(&provider.table("chat", "openai")).ok();
+    let mut client = team.ssh("dev1");
+    provider.state().is_stalled = true;
+    add(&mut client, "s", CAUSE);
+    client.call("end_session", json!({ "session_id": "s" }));
+    eventually("the chat model is asked", || provider.heard(CAUSE).len() == 1);
+    assert_eq!(stage(&mut client, "s"), "SESSION_BUSY");
+    (team, provider, client)
+}
+
+fn summaries_ever_written(team: &Team) -> String {
+    team.sql("SELECT count(*) FROM audit_events WHERE tool = 'summarize'")
+}
+
+const SECOND_WORKER: &str =
+    "systemd-run --uid mcp-worker --unit second /usr/local/bin/agent-memory worker";
+
+#[test]
+fn a_worker_killed_in_mid_job_yields_exactly_one_summary() {
+    let (team, provider, mut client) = in_mid_job();
+    team.signal("KILL", "agent-memory worker");
+    team.run(SECOND_WORKER).ok();
+    provider.state().is_stalled = false;
+    await_stage(&mut client, "s", "SESSION_FINALIZED");
+    assert_eq!(each(&summaries(&mut client, json!({})), "title"), ["A title"]);
+    assert_eq!((provider.heard(CAUSE).len(), &*summaries_ever_written(&team)), (2, "1"));
+}
+
+#[test]
+fn a_worker_that_has_lost_its_lease_writes_nothing() {
+    let (team, provider, mut client) = in_mid_job();
+    let first = team.processes("agent-memory worker").remove(0);
+    team.run(&format!("kill -STOP {first}; {SECOND_WORKER}")).ok();
+    provider.state().is_stalled = false;
+    await_stage(&mut client, "s", "SESSION_FINALIZED");
+
+    // It has gone on from its old job when it has done a new one.
+    team.run(&format!("systemctl stop second; kill -CONT {first}")).ok();
+    add(&mut client, "t", FIX);
+    summarise(&mut client, Some("t"));
+    assert_eq!(summaries_ever_written(&team), "2");
+}
+
+#[test]
+fn a_note_that_is_forgotten_in_mid_job_stays_out_of_the_summary() {
+    let (_team, provider, mut client) = in_mid_job();
+    let id = each(&client.call("query_memories", json!({}))["results"], "id").remove(0);
+    client.call("forget_memory", json!({ "id": id }));
+    provider.state().is_stalled = false;
+    await_stage(&mut client, "s", "SESSION_FINALIZED");
+    assert_eq!(summaries(&mut client, json!({})), json!([]));
+}
+
+#[test]
+fn retries_are_capped_and_leave_the_notes_as_they_were() {
+    let (team, provider, mut client) = in_mid_job();
+    let notes = team.sql("SELECT * FROM notes");
+    provider.state().answer = "I would rather not.".into();
+    provider.state().is_stalled = false;
+    eventually("it has given up on the chat model", || {
+        team.sql("UPDATE sessions SET due_at = now() WHERE state = 'queued'");
+        stage(&mut client, "s") == "SESSION_FINALIZED"
+    });
+    assert_eq!(provider.heard(CAUSE).len(), 3);
+    assert_eq!(summaries(&mut client, json!({}))[0]["generated"], false);
+
+    // As after five workers that died of it.
+    team.sql("UPDATE sessions SET state = 'running', attempts = 5");
+    await_stage(&mut client, "s", "failed");
+    assert_eq!(team.sql("SELECT * FROM notes"), notes);
+}
