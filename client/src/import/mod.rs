@@ -240,8 +240,9 @@ impl Export {
                 if !progress.aside(|| terminal::print_record(record))? {
                     return Ok(ExitCode::SUCCESS);
                 }
-                (count, private) =
-                    (count + 1, private + u64::from(record["visibility"] == "private"));
+                let mut versions = render::items(&record["history"]).chain([record]);
+                private += u64::from(versions.any(|version| version["visibility"] == "private"));
+                count += 1;
             }
             arguments["cursor"] = page["next_cursor"].take();
             if arguments["cursor"].is_null() {
@@ -251,10 +252,10 @@ impl Export {
         }
         drop(progress);
         if private > 0 && self.visibility.is_none() {
-            let advice = "--visibility team leaves them out";
+            let advice = "--visibility team leaves that out";
             terminal::complain(
                 "warning:",
-                &format!("{private} of these notes are private; {advice}"),
+                &format!("{private} of these notes are or were private; {advice}"),
             );
         }
         Ok(ExitCode::SUCCESS)

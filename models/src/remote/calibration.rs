@@ -16,18 +16,19 @@ pub const PAIRS: [(&str, &str); 8] = [
     ("which font does the brand use?", "Our style guide sets headings in a bold serif typeface."),
 ];
 
-/// The shares are those at which the built-in models' measured values lie.
+/// A model's range runs from the cosine of a question with the wrong answer up to one. The shares of
+/// it are those at which the built-in models' measured values lie.
 pub fn from_vectors(questions: &[Vec<f32>], answers: &[Vec<f32>]) -> Calibration {
     let cosine = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     let count = questions.len() as f32;
     let matched: f32 = questions.iter().zip(answers).map(|(q, a)| cosine(q, a)).sum();
     let all: f32 = questions.iter().flat_map(|q| answers.iter().map(|a| cosine(q, a))).sum();
     let unrelated = (all - matched) / (count * (count - 1.0));
-    let gap = (matched / count - unrelated).max(0.05);
+    let range = (1.0 - unrelated).max(0.05);
     Calibration {
-        scale: 0.75 / gap,
-        similar_from: unrelated + 0.68 * (1.0 - unrelated),
-        weak_below: unrelated + 0.7 * gap,
-        keyword_share: 0.7 * gap,
+        scale: 1.6 / range,
+        similar_from: unrelated + 0.68 * range,
+        weak_below: unrelated + 0.32 * range,
+        keyword_share: 0.33 * range,
     }
 }

@@ -12,7 +12,7 @@ use crate::call::Call;
 use crate::failure::Outcome;
 use crate::memory::record::{self, FORMAT};
 use crate::memory::{self, scope};
-use crate::note::{Change, ScopeSource, Status, Visibility};
+use crate::note::{Change, Note, ScopeSource, Status, Visibility};
 use crate::store::filter::Filter;
 
 const EXPORTED_AT_ONCE: usize = 100;
@@ -108,6 +108,10 @@ async fn export(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
             1 => vec![note.clone()],
             last => tx.history(&note.id, last, last as usize).await?,
         };
+        // A team note's private drafts are no more for others than a private note is.
+        let is_wanted =
+            |it: &&Note| visibility != Some(Visibility::Team) || it.private_to().is_none();
+        versions.truncate(versions.iter().take_while(is_wanted).count());
         versions.reverse();
         // It was hidden or purged a moment ago.
         if versions.is_empty() {

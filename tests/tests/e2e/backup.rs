@@ -1,6 +1,6 @@
 //! `backup` and `restore`.
 
-use agent_memory_tests::{Database, Private, Run, Team};
+use agent_memory_tests::{Database, Private, Run, Team, eventually};
 use serde_json::json;
 
 use crate::walls;
@@ -23,6 +23,8 @@ pub fn restores_on_an_empty_host(team: &Team, database: Database) {
     dev1.search("export");
     crate::sessions::summarise(&mut dev1, None);
     team.run("agent-memory tenant route --tenant developer --path /w --project w").ok();
+    let jobs = "SELECT count(*) FROM sessions WHERE state IN ('queued', 'running')";
+    eventually("no summary is about to change", || team.sql(jobs) == "0");
     let moment = team.sql("SELECT now()");
     let contents = |team: &Team| {
         let tables =

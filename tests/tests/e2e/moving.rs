@@ -53,7 +53,7 @@ fn one_command_moves_a_private_store_into_a_team_with_all_its_history() {
         json!(["imported", "private", "updated", "duplicates"].map(|count| &result[count]))
     };
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
-    team.run(export).says("1 of these notes are private");
+    team.run(export).says("2 of these notes are or were private");
     assert_eq!((import("--dry-run"), dev1.count()), (json!([5, 1, 0, 0]), 0));
     assert_eq!([import(""), import("")], [json!([5, 1, 0, 0]), json!([0, 0, 0, 5])]);
     assert_eq!(

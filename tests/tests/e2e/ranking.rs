@@ -59,7 +59,8 @@ fn a_named_date_and_a_neighbour_in_the_session_count_and_are_explained() {
     assert_eq!(client.find(json!({ "query": "disk", "mode": "keyword" })).len(), 1);
 }
 
-/// 25,000 notes about rotating logs, with vectors scattered closely around that of the first.
+/// 25,000 notes about rotating logs, each with one word of its own, and with vectors scattered
+/// closely around that of the first.
 fn crowded() -> Private {
     let store = Private::start();
     store.mcp().add_with(json!({
@@ -76,6 +77,7 @@ fn crowded() -> Private {
              'created_at', created_at + n * interval '1 ms'))).* FROM notes t, copies;
          INSERT INTO postings SELECT tenant, term, copy, 1, frequency, length
          FROM postings, copies;
+         INSERT INTO postings SELECT 'local', copy, copy, 1, 1, 5 FROM copies;
          DROP INDEX passages_of_model_1;
          INSERT INTO passages SELECT tenant, copy, 1, 1, 0,
              l2_normalize(embedding::vector + (SELECT array_agg((random() - 0.5) / 50 + 0 * n * d)
