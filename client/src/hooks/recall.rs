@@ -29,8 +29,12 @@ pub async fn brief(session: &Session, place: Value) -> Result<String> {
         session.call("query_memories", json!({ "project": project, "limit": 40 })),
     )?;
     let sessions = items(&summaries["results"]).map(|summary| {
-        let text = cut(&summary["text"], BRIEF_CHARS);
-        json!({ "session": summary["title"], "by": summary["authors"], "date": day(&summary["ended_at"]), "text": text })
+        json!({
+            "session": summary["title"],
+            "by": summary["authors"],
+            "date": day(&summary["ended_at"]),
+            "text": cut(&summary["text"], BRIEF_CHARS),
+        })
     });
     let notes = items(&notes["results"]).filter(|note| !is_captured(note)).take(BRIEF_NOTES);
     let records = sessions.chain(notes.map(|note| record(note, BRIEF_CHARS)));
@@ -73,8 +77,13 @@ fn evidence(hit: &Value) -> f64 {
 }
 
 fn record(note: &Value, chars: usize) -> Value {
-    let (date, content) = (day(&note["occurred_at"]), cut(&note["content"], chars));
-    json!({ "id": note["id"], "by": note["author"], "date": date, "project": note["project"], "content": content })
+    json!({
+        "id": note["id"],
+        "by": note["author"],
+        "date": day(&note["occurred_at"]),
+        "project": note["project"],
+        "content": cut(&note["content"], chars),
+    })
 }
 
 /// One line of JSON per record, in which no text can end the block or pose as another record.

@@ -17,11 +17,15 @@ const LISTS: [&str; 5] = ["memories", "results", "records", "entities", "relatio
 const HEAD_BYTES: u64 = 1024;
 
 pub fn read(mut input: impl Read, sink: Sink) -> Result<()> {
-    // A list of objects, an object that spans lines, or a known wrapper.
     static DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
-        let lists = LISTS.join("|");
-        Regex::new(&format!(r#"(?i)^\s*(\[\s*[{{\]]|\{{[ \r]*\n|\{{\s*"export_metadata"|\{{[^\n{{\[]*"({lists})"\s*:\s*\[)"#))
-            .expect("a valid pattern")
+        let list_of_objects = r"\[\s*[{\]]";
+        let object_over_lines = r"\{[ \r]*\n";
+        let preamble = r#"\{\s*"export_metadata""#;
+        let wrapper = format!(r#"\{{[^\n{{\[]*"({})"\s*:\s*\["#, LISTS.join("|"));
+        Regex::new(&format!(
+            r"(?i)^\s*({list_of_objects}|{object_over_lines}|{preamble}|{wrapper})"
+        ))
+        .expect("a valid pattern")
     });
     let mut head = Vec::new();
     input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;

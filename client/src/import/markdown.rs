@@ -151,7 +151,8 @@ mod tests {
     fn a_section_is_a_note_under_its_headings() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("notes.md");
-        let text = "\u{feff}# Ops\r\n\r\n## Deploy\r\nRun:\r\n```\r\n# no heading\r\n```\r\n## Never on Fridays\r\n## C#\r\n\r\nOld.\r\n";
+        let text = "\u{feff}# Ops\r\n\r\n## Deploy\r\nRun:\r\n```\r\n# no heading\r\n```\r\n\
+                    ## Never on Fridays\r\n## C#\r\n\r\nOld.\r\n";
         std::fs::write(&file, text).unwrap();
         let mut notes = Vec::new();
         let mut sink = |line, item: super::super::Item| {

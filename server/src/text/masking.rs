@@ -35,7 +35,11 @@ static RULES: [Rule; 13] = [
     rule(
         "private-key",
         &["private key"],
-        r"(?<secret>-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:(?su:.*?)-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})+))",
+        concat!(
+            r"(?<secret>-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----",
+            r"(?:(?su:.*?)-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----",
+            r"|(?:(?:\s|\\[nr])*[A-Za-z0-9+/=]{16,})+))",
+        ),
     ),
     rule(
         "github-token",
@@ -74,7 +78,11 @@ static RULES: [Rule; 13] = [
     judged(
         "credential",
         &["passw", "secret", "token", "key"],
-        r#"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_-]?key)["']? *[:=] *["']?(?<secret>[\w+/=!@#%^&*~-][\w+/=!@#$%^&*~.-]{6,}[\w+/=!@#$%^&*~-])"#,
+        concat!(
+            r"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_-]?key)",
+            r#"["']? *[:=] *["']?"#,
+            r"(?<secret>[\w+/=!@#%^&*~-][\w+/=!@#$%^&*~.-]{6,}[\w+/=!@#$%^&*~-])",
+        ),
         |value| looks_random(value) && !value.starts_with(['/', '~']),
     ),
 ];

@@ -181,7 +181,8 @@ fn from_a_laptop_it_checks_the_handshake_and_that_nothing_else_runs() {
     team.run("agent-memory --ssh dev1@localhost doctor").says("ok       `ls /` is refused");
     team.run("agent-memory --ssh nobody@localhost doctor").fails("FAULT    handshake");
     // An unrestricted key, on a host where the request happens to be a command too.
-    team.run(r#"printf '#!/bin/sh\n[ "$1" = agent-memory ] && exec mcp-agent-memory\n' | install /dev/stdin /usr/bin/mcp; cat /keys/dev2.pub > ~dev2/.ssh/authorized_keys"#).ok();
+    team.run(r#"printf '#!/bin/sh\n[ "$1" = agent-memory ] && exec mcp-agent-memory\n' | install /dev/stdin /usr/bin/mcp
+        cat /keys/dev2.pub > ~dev2/.ssh/authorized_keys"#).ok();
     team.run("agent-memory --ssh dev2@localhost doctor").fails("can run other commands");
 }
 

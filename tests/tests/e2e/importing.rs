@@ -29,7 +29,8 @@ fn the_exports_of_other_tools_are_read() {
         { "content": "a", "tags": ["db"], "created_at": 1772323200.5, "memory_type": "note", "metadata": {} },
     ] });
     let mem0 = json!({ "results": [
-        { "id": "1", "memory": "b", "metadata": null, "created_at": "2026-02-28T16:00:00.5-08:00", "user_id": "admin1" },
+        { "id": "1", "memory": "b", "metadata": null, "user_id": "admin1",
+          "created_at": "2026-02-28T16:00:00.5-08:00" },
     ] });
     let neo = json!({ "id": "1", "embedding": [0.1], "metadata": {
         "prompt": "c", "thought": "d", "response": "e", "sessionId": "s", "timestamp": 1772323200500u64,
