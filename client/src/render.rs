@@ -74,7 +74,7 @@ pub fn forgotten(result: &Value) -> String {
     let id = text(&result["memory"]["id"]);
     match result["memory"]["status"].as_str() {
         Some("forgotten") => {
-            format!("Forgot {id}. `agent-memory forget --undo {id}` brings it back.")
+            format!("Forgot {id}. The same command with --undo brings it back.")
         }
         _ => format!("{id} is {}", text(&result["memory"]["status"])),
     }
@@ -89,7 +89,7 @@ pub fn projects(result: &Value) -> String {
     if lines.is_empty() {
         return "No projects yet.".into();
     }
-    format!("  notes  active      project\n{}", lines.join("\n"))
+    format!("  notes  last note   project\n{}", lines.join("\n"))
 }
 
 pub fn status(health: &Value) -> String {

@@ -52,6 +52,7 @@ pub enum Notice {
     NulReplaced,
     ProjectResolved,
     UnknownProject,
+    AlreadyShared,
     EmbeddingPending,
     KeywordOnly,
     ModelMismatch,

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use toml_edit::{Array, DocumentMut, value};
 
+use super::hooks;
 use crate::settings;
 
 const SERVER: &str = "agent-memory";
@@ -51,9 +52,10 @@ impl Agent {
     }
 
     pub fn is_installed(self) -> bool {
-        self.file().is_ok_and(|file| {
-            file.exists() || self != Self::ClaudeCode && file.with_file_name("").exists()
-        })
+        // Claude Code keeps its servers beside its folder, and its hooks inside.
+        let inside = if self == Self::ClaudeCode { hooks::file() } else { self.file() };
+        self.file().is_ok_and(|file| file.exists())
+            || inside.is_ok_and(|file| file.with_file_name("").exists())
     }
 
     /// The file's `text` with our server in it. Comments, other servers and other keys stay.

@@ -9,7 +9,7 @@ use super::record::Record;
 use super::scope::{self, Scope, Whereabouts};
 use super::{index_words, lock, supersede};
 use crate::call::Call;
-use crate::failure::{Code, Failure, Outcome};
+use crate::failure::{Code, Failure, Notice, Outcome};
 use crate::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::store::Tx;
 
@@ -68,6 +68,9 @@ pub async fn import(
             }
             Err(error) => import.report.rejected.push(Rejection { index, error }),
         }
+    }
+    if make_private {
+        import.warn_of_team_copies(&arrivals).await?;
     }
     let new = import.sift(arrivals).await?;
     import.add(new).await?;
@@ -135,6 +138,18 @@ impl Import<'_> {
         Ok(self.scopes[whereabouts].clone())
     }
 
+    /// Someone who forgot to ask for privacy the first time may think that this mends it.
+    async fn warn_of_team_copies(&mut self, arrivals: &[Arrival]) -> Outcome<()> {
+        let shared = |it: &Arrival| Note { visibility: Visibility::Team, ..it.last().clone() };
+        let digests: Vec<_> = arrivals.iter().map(|arrival| shared(arrival).digest()).collect();
+        if self.tx.digests_among(&digests).await?.into_values().any(|is_active| is_active) {
+            let message = "the team already has some of these notes, and an import does not hide \
+                           those; set their visibility with update_memory";
+            self.call.warnings.add(Notice::AlreadyShared, message);
+        }
+        Ok(())
+    }
+
     /// Gives those that are new.
     async fn sift(&mut self, arrivals: Vec<Arrival>) -> Outcome<Vec<Arrival>> {
         let ids: Vec<_> = arrivals.iter().flat_map(Arrival::ids).cloned().collect();
@@ -183,15 +198,17 @@ impl Import<'_> {
         }
         let mut here = lock(self.tx, id).await?;
         let common = versions.iter().rposition(|version| version.changed_at == here.changed_at);
-        let newer = common.map(|common| &versions[common + 1..]).filter(|newer| {
-            newer.iter().all(|it| (it.visibility, &it.author) == (here.visibility, &here.author))
-        });
-        let newer = newer.ok_or_else(|| {
-            Code::Conflict.because(format!(
-                "{id} has changed here too, is another's, or differs in visibility; make the \
-                 change with update_memory"
-            ))
-        })?;
+        let conflict = |cause: &str| {
+            let advice = "have an agent change it with update_memory";
+            Code::Conflict.because(format!("{id} {cause}, so it stays as it is; {advice}"))
+        };
+        let newer = &versions[common.ok_or_else(|| conflict("has changed here too"))? + 1..];
+        if newer.iter().any(|version| version.author != here.author) {
+            return Err(conflict("is another member's here"));
+        }
+        if newer.iter().any(|version| version.visibility != here.visibility) {
+            return Err(conflict(&format!("is a {} note here and not there", here.visibility)));
+        }
         for version in newer {
             let mut next = Note { id: id.clone(), version: here.version + 1, ..version.clone() };
             next.revision = if next.is_indexed_like(&here) { here.revision } else { next.version };

@@ -23,8 +23,7 @@ pub const MAX_TAGS: usize = 32;
 
 /// Says the same whether the note is absent, a colleague's private one, or another tenant's.
 pub fn not_found(id: &NoteId) -> Failure {
-    Code::NotFound
-        .because(format!("there is no note {:?}; find its id with query_memories", id.as_str()))
+    Code::NotFound.because(format!("there is no note {:?}; a search gives the ids", id.as_str()))
 }
 
 async fn lock(tx: &Tx, id: &NoteId) -> Outcome<Note> {

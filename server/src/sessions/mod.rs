@@ -51,6 +51,6 @@ pub async fn resume(call: &Call, id: &str) -> Outcome<Activity> {
 
 fn not_found(id: &str) -> Failure {
     Code::SessionNotFound.because(format!(
-        "you have no notes in a session {id:?}; add_memory with that session_id starts it"
+        "you have no notes in a session {id:?}; a new note with that session_id starts it"
     ))
 }

@@ -91,6 +91,23 @@ fn a_turn_is_captured_only_on_request_privately_and_once() {
 }
 
 #[test]
+fn a_session_that_was_shown_a_private_note_is_no_longer_captured_for_the_team() {
+    let store = with_notes();
+    let mut client = store.mcp();
+    client.add_with(json!({ "content": "I broke cache.py", "visibility": "private" }));
+    let turn = |prompt: &str| {
+        let recalled = hook(&store, "prompt", json!({ "prompt": prompt }));
+        let answer = format!("As to {prompt}: see your notes.");
+        hook(&store, "stop --capture=team", json!({ "last_assistant_message": answer }));
+        each(&records(&recalled), "visibility")
+    };
+    assert_eq!([turn(PROMPT), turn("who broke cache.py?")], [["team"], ["private"]]);
+    turn("go on");
+    let captured = client.call("query_memories", json!({ "session_id": "claude-1" }));
+    assert_eq!(each(&captured["results"], "visibility"), ["private", "private", "team"]);
+}
+
+#[test]
 fn a_hook_that_fails_stays_out_of_the_way_and_status_says_why() {
     let team = Team::start(Database::Plain);
     let input = json!({ "session_id": "s", "prompt": PROMPT }).to_string();
@@ -131,7 +148,7 @@ fn client_config_installs_the_hooks_beside_the_users_own() {
         json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": "beep" }] }] } });
     store.write("dev", "~/.claude/settings.json", &own.to_string());
     let install = |options: &str| {
-        store.cli(&format!("client-config --write --client claude-code {options}")).ok();
+        store.cli(&format!("client-config --write {options}")).ok();
         store.run("cat ~dev/.claude/settings.json").json()["hooks"].take()
     };
     let hooks = install("");

@@ -70,6 +70,8 @@ fn one_command_moves_a_private_store_into_a_team_with_all_its_history() {
     laptop.call("update_memory", json!({ "id": id, "content": "staging listens on 6000" }));
     assert_eq!(import(""), json!([0, 0, 1, 4]));
     assert_eq!(dev2.search("6000")[0], "staging listens on 6000");
+    team.run(&format!("{export} | {remote} import - --visibility private"))
+        .says("the team already has some of these notes");
     dev2.call("update_memory", json!({ "id": id, "content": "changed here" }));
     laptop.call("update_memory", json!({ "id": id, "content": "changed there" }));
     team.run(&format!("{export} | {remote} import -")).fails("has changed here too");
