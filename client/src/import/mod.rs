@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -91,7 +92,10 @@ impl Import {
             let record = item.map(|record| self.adjust(record));
             let size = record.as_ref().map_or(0, |record| record.to_string().len());
             if page.len() == PAGE_RECORDS || bytes + size > PAGE_BYTES {
+                let began = Instant::now();
                 self.send(session, std::mem::take(&mut page), &mut totals, &progress).await?;
+                // Resting as long as it works leaves the server time for everyone's searches.
+                tokio::time::sleep(began.elapsed()).await;
                 progress
                     .show(&format!("{} imported, {} skipped", totals.imported, totals.duplicates));
                 bytes = 0;
