@@ -31,9 +31,10 @@ impl Nearest {
         let (all, share) =
             tokio::try_join!(tx.sample_postings(&[""]), tx.share_that_passes(filter))?;
         let (needed, welcome) = count.into_inner();
-        let cheap = ((share * INDEX_BATCH) as usize).clamp(needed, welcome);
+        // A filtered walk is only roughly in order, so it goes a little past what is needed.
+        let cheap = ((share * INDEX_BATCH) as usize).max(needed + needed / 3).min(welcome);
         let is_exact = share * all[0].notes <= INDEX_ENTRY.max(INDEX_PRICE * cheap as f64 / share);
-        let breadth = (9.0 * all[0].notes.powf(0.25)).clamp(40.0, 400.0) as u32;
+        let breadth = (12.0 * all[0].notes.powf(0.25)).clamp(40.0, 400.0) as u32;
         Ok(Self {
             breadth,
             filter: filter.clone(),
