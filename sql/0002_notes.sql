@@ -43,7 +43,8 @@ CREATE TABLE notes (
 -- versions count.
 CREATE UNIQUE INDEX notes_first_of_its_kind ON notes (digest, tenant)
     WHERE version = 1 AND valid_to IS NULL;
-CREATE INDEX notes_by_digest ON notes (digest);
+-- Without the tenant, a young table's plan would also read the whole primary key at each look-up.
+CREATE INDEX notes_by_digest ON notes (digest, tenant);
 CREATE INDEX notes_by_time ON notes (occurred_at, created_at, id)
     INCLUDE (tenant, revision, private_to, status, valid_to);
 CREATE INDEX notes_by_project ON notes (project, occurred_at, created_at, id)

@@ -120,6 +120,12 @@ impl Tx {
         self.notes(&condition, &bindings.values()).await
     }
 
+    /// For a reader of every page. Until a table that was just filled has statistics, the planner
+    /// would sort all of it for each one.
+    pub async fn keep_to_index_order(&self) -> Outcome<()> {
+        self.script("SET LOCAL enable_sort = off").await
+    }
+
     /// Stores a version, and closes the one before it. False means that an identical first version
     /// won a race against this one.
     pub async fn append(&self, note: &Note) -> Outcome<bool> {

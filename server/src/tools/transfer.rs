@@ -100,6 +100,7 @@ async fn export(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     let (tx, after) = (call.read().await?, wire::read_cursor(cursor.as_deref())?);
     let project = scope::name_for_filter(call, &tx, project.as_deref()).await?;
     let filter = Filter { project, visibility, ..Filter::default() };
+    tx.keep_to_index_order().await?;
     let notes = tx.newest(&filter, after.as_ref(), EXPORTED_AT_ONCE + 1).await?;
 
     let (mut records, mut bytes) = (Vec::new(), 0);
