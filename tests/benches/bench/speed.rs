@@ -40,16 +40,27 @@ pub fn run(folder: &Path) {
 
     let mut lone =
         || median(asked.iter().map(|query| time(|| search(&mut client, query))).collect());
+    let quiet = lone();
     // A note of this length is left to the worker.
     sentences[20_000..26_000].chunks(300).for_each(|part| drop(store.mcp().add(&part.join(" "))));
     let busy = lone();
     assert_ne!(store.mcp().call("healthcheck", json!({}))["pending_embeddings"], 0);
     store.cli(&["status", "--wait"]).ok();
-    compare("Search during a backfill", busy, "the same store after it", lone());
+    compare("Search during a backfill", busy, "the same store before it", quiet);
     crowd(&store, &sentences[30_000..31_000], &questions);
+    drop((client, store));
+    beside_an_import(&sentences, &asked);
+}
 
+/// On a store of its own: long notes would slow the quiet searches, and flatter the ratio.
+fn beside_an_import(sentences: &[String], asked: &[String]) {
+    let (store, record) = (Store::empty("speed", "e5-small-v2"), |note| json!({ "content": note }));
+    store.load(sentences[..1000].iter().map(record));
+    let mut client = store.mcp();
+    let mut lone =
+        || median(asked.iter().map(|query| time(|| search(&mut client, query))).collect());
     let quiet = lone();
-    let file = store.file_of(sentences[31_000..].iter().map(|note| json!({ "content": note })));
+    let file = store.file_of(sentences[1000..].iter().map(record));
     let mut import = store.command().arg("import").arg(file).stdout(Stdio::null()).spawn().unwrap();
     compare("Search during an import", lone(), "the same store before it", quiet);
     assert!(import.try_wait().unwrap().is_none());
