@@ -38,12 +38,10 @@ pub fn run(folder: &Path) {
     );
     drop(peer);
 
-    let mut lone =
-        || median(asked.iter().map(|query| time(|| search(&mut client, query))).collect());
-    let quiet = lone();
+    let quiet = search_time(&mut client, &asked);
     // A note of this length is left to the worker.
     sentences[20_000..26_000].chunks(300).for_each(|part| drop(store.mcp().add(&part.join(" "))));
-    let busy = lone();
+    let busy = search_time(&mut client, &asked);
     assert_ne!(store.mcp().call("healthcheck", json!({}))["pending_embeddings"], 0);
     store.cli(&["status", "--wait"]).ok();
     compare("Search during a backfill", busy, "the same store before it", quiet);
@@ -57,12 +55,11 @@ fn beside_an_import(sentences: &[String], asked: &[String]) {
     let (store, record) = (Store::empty("speed", "e5-small-v2"), |note| json!({ "content": note }));
     store.load(sentences[..1000].iter().map(record));
     let mut client = store.mcp();
-    let mut lone =
-        || median(asked.iter().map(|query| time(|| search(&mut client, query))).collect());
-    let quiet = lone();
+    let quiet = search_time(&mut client, asked);
     let file = store.file_of(sentences[1000..].iter().map(record));
     let mut import = store.command().arg("import").arg(file).stdout(Stdio::null()).spawn().unwrap();
-    compare("Search during an import", lone(), "the same store before it", quiet);
+    let busy = search_time(&mut client, asked);
+    compare("Search during an import", busy, "the same store before it", quiet);
     assert!(import.try_wait().unwrap().is_none());
     import.kill().and_then(|()| import.wait()).unwrap();
 }
@@ -143,6 +140,11 @@ pub fn start(folder: &Path) {
         }
         compare(what, median(ours), &format!("{}'s local start", peer::NAME), median(theirs));
     }
+}
+
+/// The median, for a lone client.
+fn search_time(client: &mut Mcp, asked: &[String]) -> f64 {
+    median(asked.iter().map(|query| time(|| search(client, query))).collect())
 }
 
 pub fn search(client: &mut Mcp, query: &str) {
