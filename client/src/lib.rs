@@ -10,7 +10,10 @@ mod hooks;
 mod import;
 mod render;
 pub mod report;
+mod server_name;
 pub mod session;
 pub mod settings;
 pub mod terminal;
 mod workspace;
+
+pub use self::server_name::ServerName;

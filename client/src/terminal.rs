@@ -25,6 +25,11 @@ impl Output {
         }
     }
 
+    /// The same for what an operator's command has under `advice`.
+    pub fn advise(self, advice: &[String]) {
+        advice.iter().filter(|_| !self.json).for_each(|line| complain("warning:", line));
+    }
+
     /// A line for a person, which a program is spared.
     pub fn say(self, text: &str) -> io::Result<()> {
         if self.json { Ok(()) } else { print(&lines(text)) }

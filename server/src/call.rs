@@ -10,7 +10,7 @@ use crate::caller::Caller;
 use crate::failure::{Code, Failure, Outcome, Warnings};
 use crate::note::NoteId;
 use crate::random;
-use crate::store::events::AuditRecord;
+use crate::store::events::{AuditRecord, Recall, RecallKey};
 use crate::store::{Access, Store, Tx};
 
 /// What calls work on, for one tenant.
@@ -21,6 +21,8 @@ pub struct Backend {
     pub choice: Arc<Choice>,
     /// How long a session is idle before it is summarised. None when summaries are off.
     pub summarise_after: Option<Duration>,
+    /// Whether a search that finds nothing leaves its text for the digest.
+    pub keeps_queries: bool,
 }
 
 pub struct Call {
@@ -49,6 +51,11 @@ impl Call {
         }
     }
 
+    /// The same caller and tool, with a record of its own.
+    pub fn another(&self) -> Self {
+        Self::new(self.backend.clone(), self.caller.clone(), &self.tool)
+    }
+
     pub async fn read(&self) -> Outcome<Tx> {
         self.backend.store.begin(Access::Read(&self.caller.user)).await
     }
@@ -60,6 +67,15 @@ impl Call {
     /// `affected` are the notes that the call changed or showed.
     pub async fn commit(&self, tx: Tx, affected: &[NoteId]) -> Outcome<()> {
         self.commit_as("OK", tx, affected).await
+    }
+
+    /// A hook's search counts neither way, and its query is a user's whole prompt.
+    pub async fn record_recall(&self, tx: &Tx, mut recall: Recall<'_>) -> Outcome<RecallKey> {
+        if self.is_automatic {
+            recall = Recall { shown: recall.shown, ..Recall::default() };
+        }
+        recall.query.take_if(|_| !(recall.missed && self.backend.keeps_queries));
+        tx.record_recall(&self.caller, &self.request_id, recall).await
     }
 
     /// A failed call rolled back, so its record needs a transaction of its own.

@@ -24,4 +24,6 @@ pub enum Door {
     Local,
     /// No door: the worker acts on its own, and leaves audit records too.
     Worker,
+    /// Nor here: an operator's command, or its timer.
+    Operator,
 }

@@ -5,8 +5,8 @@ use agent_memory_models::protocol::{Calibration, Embedded, ModelInfo, Purpose, R
 
 use crate::failure::Notice;
 use crate::store::PinnedModel;
-use crate::store::index::Passage;
-use crate::text::passages;
+use crate::store::index::{Passage, Text};
+use crate::text::{outline, passages};
 
 /// A longer note goes to the worker, so that its writer does not wait for seconds.
 const MAX_PASSAGES_IN_A_CALL: usize = 32;
@@ -58,12 +58,16 @@ pub async fn embed(models: &Client, purpose: Purpose, text: &str) -> Unchecked {
     Unchecked { starts, reply: models.embed(purpose, texts).await.map_err(NoVectors::from) }
 }
 
-/// The passages of several notes, from one request, and the model that they are from.
+/// The passages of several texts, from one request, and the model that they are from.
 pub async fn backfill(
     models: &Client,
-    notes: &[&str],
+    texts: &[&Text],
 ) -> Result<(ModelInfo, Vec<Vec<Passage>>), Error> {
-    let (starts, texts): (Vec<_>, Vec<_>) = notes.iter().map(|note| cut(note)).unzip();
+    let cut = |text: &&Text| match text {
+        Text::Note(content) => cut(content),
+        Text::Section(part) => outline::passages(part),
+    };
+    let (starts, texts): (Vec<_>, Vec<_>) = texts.iter().map(cut).unzip();
     let Embedded { model, vectors, .. } = models.embed(Purpose::Backfill, texts.concat()).await?;
     let mut vectors = vectors.into_iter();
     Ok((model, starts.into_iter().map(|starts| pair(starts, &mut vectors)).collect()))

@@ -57,6 +57,7 @@ pub enum Notice {
     KeywordOnly,
     ModelMismatch,
     PagingLimit,
+    NotGenerated,
 }
 
 /// The warnings of one call, each given once.

@@ -74,6 +74,16 @@ impl KeyRing {
         serde_json::to_string_pretty(self).expect("a key ring is plain data") + "\n"
     }
 
+    pub fn opens_stdio(&self, service: &ServiceName, role: &Tenant) -> bool {
+        self.keys.iter().any(|entry| entry.opens_stdio(service, role))
+    }
+
+    /// Lists `key` in place of the role's others.
+    pub fn set_stdio_key(&mut self, key: &SecretString, service: &ServiceName, role: &Tenant) {
+        self.keys.retain(|entry| !entry.opens_stdio(service, role));
+        self.keys.push(Entry::for_stdio(key, service, role));
+    }
+
     /// Compares against every entry, so the time taken says nothing of which one matched.
     pub fn find(&self, key: &SecretString) -> Option<&Entry> {
         let hash = KeyHash::of(key);

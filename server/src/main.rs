@@ -4,14 +4,17 @@
 mod call;
 mod caller;
 mod cli;
+mod document;
 mod doors;
 mod embedding;
 mod failure;
 mod keys;
+mod knowledge;
 mod local;
 mod memory;
 mod note;
 mod operator;
+mod owner;
 mod random;
 mod recall;
 mod sessions;

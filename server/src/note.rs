@@ -82,6 +82,11 @@ impl NoteId {
         Self(format!("m{}", random::digits::<10>()))
     }
 
+    /// A section has an id of the same kind, so that it can supersede a note.
+    pub fn random_section() -> Self {
+        Self(format!("d{}", random::digits::<10>()))
+    }
+
     pub fn well_formed(text: &str) -> Option<Self> {
         let digits = text.strip_prefix('m').filter(|digits| digits.len() == 10)?;
         digits.bytes().all(|digit| random::DIGITS.contains(&digit)).then(|| Self(text.into()))

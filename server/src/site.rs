@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use agent_memory_client::ServerName;
 use agent_memory_client::settings::read_if_present;
 use agent_memory_models::catalog::{self, Model};
 use agent_memory_models::choice::{self, Choice};
@@ -29,8 +30,8 @@ pub const STDIO_ACCOUNT: &str = "mcp";
 pub const MODELS_ACCOUNT: &str = "mcp-models";
 pub const WORKER_ACCOUNT: &str = "mcp-worker";
 
-pub fn service() -> ServiceName {
-    "agent-memory".parse().expect("a valid name")
+pub fn service(server: ServerName) -> ServiceName {
+    server.as_str().parse().expect("a valid name")
 }
 
 /// `agent-memory.toml`.
@@ -49,6 +50,8 @@ pub struct Settings {
     pub keep_backups: Option<NonZero<u16>>,
     pub summaries: Option<bool>,
     pub session_idle_minutes: Option<NonZero<u16>>,
+    pub keep_query_text: Option<bool>,
+    pub apply_nightly: Option<bool>,
     /// Read apart, since a fault in either must not keep a server from starting.
     #[serde(skip_serializing)]
     pub embedding: Option<toml::Value>,
@@ -115,8 +118,8 @@ impl Layout {
         self.key_dir().join("keys.json")
     }
 
-    pub fn key_file(&self, tenant: &Tenant) -> PathBuf {
-        services::key_file(&self.key_dir(), &service(), tenant)
+    pub fn key_file(&self, server: ServerName, tenant: &Tenant) -> PathBuf {
+        services::key_file(&self.key_dir(), &service(server), tenant)
     }
 
     /// The tenants' passwords, as stdio processes read them.
@@ -165,6 +168,7 @@ pub struct Site {
     pub database: Address,
     pub choice: Choice,
     pub summarise_after: Option<Duration>,
+    pub keeps_queries: bool,
     pub model_dir: PathBuf,
     pub model_socket: PathBuf,
 }
@@ -188,6 +192,7 @@ impl Site {
         Ok(Self {
             choice: settings.choice(&layout)?,
             summarise_after: settings.summarise_after(),
+            keeps_queries: settings.keep_query_text == Some(true),
             layout,
             database: database.parse()?,
             model_dir: settings.model_dir.clone().unwrap_or_else(downloaded),
@@ -211,12 +216,17 @@ impl Site {
 
     /// What one tenant's calls work on, with its password from this folder.
     pub fn backend(&self, passwords: &Path, tenant: &Tenant) -> Result<Backend> {
-        Ok(Backend {
-            store: Store::new(tenant.clone(), self.tenant_login(passwords, tenant)?),
+        Ok(self.backend_on(Store::new(tenant.clone(), self.tenant_login(passwords, tenant)?)))
+    }
+
+    pub fn backend_on(&self, store: Store) -> Backend {
+        Backend {
+            store,
             models: self.models(),
             choice: self.choice.clone().into(),
             summarise_after: self.summarise_after,
-        })
+            keeps_queries: self.keeps_queries,
+        }
     }
 
     pub fn models(&self) -> agent_memory_models::client::Client {

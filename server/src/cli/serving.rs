@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
+use agent_memory_client::ServerName;
 use agent_memory_client::terminal::Output;
 use agent_memory_models::builtin::Source;
 use agent_memory_models::service;
@@ -16,14 +17,14 @@ use crate::doors::stdio;
 use crate::local::parts::Part;
 use crate::local::{Local, starter};
 use crate::site::{MODELS_ACCOUNT, Site, WORKER_ACCOUNT};
-use crate::{unix, worker};
+use crate::{owner, unix, worker};
 
 #[derive(Subcommand)]
 pub enum ServingCommand {
     /// Serve one MCP client on standard input and output
     Stdio {
-        #[arg(long, default_value = "agent-memory", value_parser = ["agent-memory"])]
-        server: String,
+        #[arg(long, value_enum, default_value_t)]
+        server: ServerName,
     },
     /// Run the resident model service
     Models,
@@ -35,17 +36,19 @@ pub enum ServingCommand {
     Starter,
     #[command(hide = true)]
     Postgres,
+    #[command(hide = true)]
+    AsOwner,
 }
 
 impl ServingCommand {
     pub fn stdio() -> Self {
-        Self::Stdio { server: "agent-memory".into() }
+        Self::Stdio { server: ServerName::Memory }
     }
 
     pub async fn run(self, local: Option<Local>, output: Output) -> Result<()> {
         match (self, local) {
-            (Self::Stdio { .. }, None) => stdio::serve_team().await,
-            (Self::Stdio { .. }, Some(local)) => stdio::serve_local(local).await,
+            (Self::Stdio { server }, None) => stdio::serve_team(server).await,
+            (Self::Stdio { server }, Some(local)) => stdio::serve_local(server, local).await,
             (Self::Models, None) => until_signalled(models(&team_as(MODELS_ACCOUNT)?, false)).await,
             (Self::Models, Some(local)) => {
                 let _claim = local.claim(Part::Models)?;
@@ -63,6 +66,7 @@ impl ServingCommand {
                 let text = || format!("{verb} the private store in {}", local.root().display());
                 Ok(output.show(&json!({ "stopped": stopped }), text)?)
             }
+            (Self::AsOwner, _) => owner::serve(),
             (Self::Starter, local) => starter::run(&local.context("it needs --local")?).await,
             (Self::Postgres, local) => {
                 match local.context("it needs --local")?.become_postgres()? {}

@@ -17,10 +17,10 @@ use super::stdio::Gate;
 use crate::call::{Backend, Call};
 use crate::caller::Caller;
 use crate::failure::{Code, Outcome};
-use crate::tools::{self, Effect, Tool, params};
+use crate::tools::{self, Effect, Tool, Toolbox, params};
 
 pub struct Server {
-    pub tools: &'static [Tool],
+    pub toolbox: Toolbox,
     pub backend: Backend,
     pub caller: Caller,
     pub gate: Gate,
@@ -54,8 +54,11 @@ impl Server {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("agent-memory", env!("CARGO_PKG_VERSION")))
-            .with_instructions(tools::INSTRUCTIONS)
+            .with_server_info(Implementation::new(
+                self.toolbox.name.as_str(),
+                env!("CARGO_PKG_VERSION"),
+            ))
+            .with_instructions(self.toolbox.instructions)
     }
 
     async fn list_tools(
@@ -63,7 +66,7 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.toolbox.tools.iter().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -71,8 +74,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
-            let names: Vec<_> = self.tools.iter().map(|tool| tool.name).collect();
+        let Some(tool) = self.toolbox.tools.iter().find(|tool| tool.name == request.name) else {
+            let names: Vec<_> = self.toolbox.tools.iter().map(|tool| tool.name).collect();
             let asked: String = request.name.chars().take(64).collect();
             let message = format!("there is no tool {asked:?}; use {}", names.join(", "));
             return Err(ErrorData::invalid_params(message, None));

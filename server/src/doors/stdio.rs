@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use agent_memory_client::ServerName;
 use anyhow::{Context, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::oneshot;
@@ -19,10 +20,12 @@ use crate::failure::{Code, Outcome};
 use crate::local::Local;
 use crate::site::{self, Site};
 use crate::store::Store;
-use crate::{keys, random, sessions, tools};
+use crate::tools::Toolbox;
+use crate::{keys, random, sessions};
 
 /// What must hold before each call.
 pub struct Gate {
+    server: ServerName,
     key_file: PathBuf,
     key_ring: PathBuf,
     tenant: Tenant,
@@ -40,12 +43,12 @@ impl Gate {
     }
 
     fn check_key(&self) -> Result<()> {
-        keys::verify(&self.key_file, &self.key_ring, &site::service(), &self.tenant)
+        keys::verify(&self.key_file, &self.key_ring, &site::service(self.server), &self.tenant)
     }
 }
 
 /// Serves the member whom `mcp-wrapper` names.
-pub async fn serve_team() -> Result<()> {
+pub async fn serve_team(name: ServerName) -> Result<()> {
     let variable = |name| {
         env::var(name).ok().with_context(|| {
             format!("{name} is not set; start the server with `mcp-agent-memory`, or use --local")
@@ -59,11 +62,11 @@ pub async fn serve_team() -> Result<()> {
             "MCP_SENDER_NAME is {sender:?}, not <user>@<address>-via-ssh or <user>@<host>-local"
         )
     })?;
-    serve(Site::team()?, caller(tenant, user, door, address), key_file, None).await
+    serve(name, Site::team()?, caller(tenant, user, door, address), key_file, None).await
 }
 
 /// Serves the owner of a private store.
-pub async fn serve_local(local: Local) -> Result<()> {
+pub async fn serve_local(name: ServerName, local: Local) -> Result<()> {
     local.create()?;
     local.wake().await?;
     let user =
@@ -71,23 +74,34 @@ pub async fn serve_local(local: Local) -> Result<()> {
     let host = nix::unistd::gethostname()?;
     let caller =
         caller(Local::tenant(), &user.to_string_lossy(), Door::Local, &host.to_string_lossy());
-    let key_file = local.site.layout.key_file(&caller.tenant);
-    serve(local.site.clone(), caller, key_file, Some(local)).await
+    let key_file = local.site.layout.key_file(name, &caller.tenant);
+    serve(name, local.site.clone(), caller, key_file, Some(local)).await
 }
 
-async fn serve(site: Site, caller: Caller, key_file: PathBuf, local: Option<Local>) -> Result<()> {
+async fn serve(
+    name: ServerName,
+    site: Site,
+    caller: Caller,
+    key_file: PathBuf,
+    local: Option<Local>,
+) -> Result<()> {
     // Other roles' processes share this uid. This keeps them out of its memory and descriptors.
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_dumpable(false)?;
 
-    let gate =
-        Gate { key_file, key_ring: site.layout.key_ring(), tenant: caller.tenant.clone(), local };
+    let gate = Gate {
+        server: name,
+        key_file,
+        key_ring: site.layout.key_ring(),
+        tenant: caller.tenant.clone(),
+        local,
+    };
     gate.check_key()?;
     let backend = site.backend(&site.layout.stdio_passwords(), &caller.tenant)?;
     let store = backend.store.clone();
     let (last_call, written) = (Call::new(backend.clone(), caller.clone(), "end"), Arc::default());
     let (turn, sessions) = (Default::default(), Arc::clone(&written));
-    let server = Server { tools: &tools::MEMORY, backend, caller, gate, turn, sessions };
+    let server = Server { toolbox: Toolbox::of(name), backend, caller, gate, turn, sessions };
 
     // No handshake is required, since the stateless protocol revision has none.
     let running =
@@ -164,7 +178,7 @@ mod tests {
     use crate::call::Backend;
     use crate::keys::{Entry, KeyRing};
     use crate::store::Address;
-    use crate::tools::{Effect, Tool};
+    use crate::tools::{self, Effect, Tool};
 
     const fn tool(name: &'static str, run: tools::Run) -> Tool {
         Tool { name, description: "", effect: Effect::Adds, params: &[], run }
@@ -181,17 +195,23 @@ mod tests {
         let (key, tenant) = (random::secret(), Local::tenant());
         let (key_file, key_ring) = (folder.path().join("key"), folder.path().join("keys.json"));
         let mut ring = KeyRing::default();
-        ring.keys.push(Entry::for_stdio(&key, &site::service(), &tenant));
+        ring.keys.push(Entry::for_stdio(&key, &site::service(ServerName::Memory), &tenant));
         std::fs::write(&key_file, secrecy::ExposeSecret::expose_secret(&key)).unwrap();
         std::fs::write(&key_ring, ring.to_json()).unwrap();
         let store =
             Store::new(tenant.clone(), Address::socket(folder.path(), "none").login("none", &key));
         let models = agent_memory_models::client::Client { socket: folder.path().join("none") };
         let server = Server {
-            tools: &TOOLS,
-            backend: Backend { store, models, choice: Default::default(), summarise_after: None },
+            toolbox: Toolbox { name: ServerName::Memory, instructions: "", tools: &TOOLS },
+            backend: Backend {
+                store,
+                models,
+                choice: Default::default(),
+                summarise_after: None,
+                keeps_queries: false,
+            },
             caller: caller(tenant.clone(), "dev1", Door::Local, "host"),
-            gate: Gate { key_file, key_ring, tenant, local: None },
+            gate: Gate { server: ServerName::Memory, key_file, key_ring, tenant, local: None },
             turn: Default::default(),
             sessions: Default::default(),
         };

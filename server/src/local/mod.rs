@@ -15,6 +15,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
+use agent_memory_client::ServerName;
 use agent_memory_client::settings::{self, home};
 use agent_memory_models::files;
 use anyhow::{Context, Result, ensure};
@@ -26,7 +27,7 @@ use tokio::sync::Mutex;
 use self::parts::Part;
 use crate::caller::Tenant;
 use crate::failure::{Code, Outcome};
-use crate::keys::{Entry, KeyRing};
+use crate::keys::KeyRing;
 use crate::site::{self, Layout, Site, password_file};
 use crate::store::{Address, migrations};
 use crate::{random, unix};
@@ -66,6 +67,7 @@ impl Local {
         let site = Site {
             choice: settings.choice(&layout)?,
             summarise_after: settings.summarise_after(),
+            keeps_queries: settings.keep_query_text == Some(true),
             layout,
             database,
             model_dir,
@@ -82,43 +84,52 @@ impl Local {
         &self.site.layout.root
     }
 
-    /// Makes the folders, and the secrets of a new store.
+    /// Makes the folders, and the secrets that the store has not had yet.
     pub fn create(&self) -> Result<()> {
         private_folder(&self.state())?;
         private_folder(&self.sockets)?;
         let (layout, tenant) = (&self.site.layout, Self::tenant());
-        if layout.key_dir().exists() {
+        let last = layout.key_file(ServerName::KnowledgeBase, &tenant);
+        if last.exists() {
             return Ok(());
         }
         let lock = File::open(self.state())?;
         lock.lock()?;
-        if layout.key_dir().exists() {
-            return Ok(());
+        if !layout.key_dir().exists() {
+            self.create_secrets()?;
         }
-        let write = |path: &Path, text: &str| {
-            private_folder(path.parent().expect("a file in a folder"))?;
-            unix::replace_file(path, text.as_bytes(), 0o600, None)
-        };
+        if !last.exists() {
+            // A store from before the knowledge base may be shut, and then stays so.
+            let (key, mut ring) = (random::secret(), KeyRing::load(&layout.key_ring())?);
+            if ring.opens_stdio(&site::service(ServerName::Memory), &tenant) {
+                ring.set_stdio_key(&key, &site::service(ServerName::KnowledgeBase), &tenant);
+                write_private(&layout.key_ring(), &ring.to_json())?;
+            }
+            write_private(&last, key.expose_secret())?;
+        }
+        Ok(())
+    }
+
+    fn create_secrets(&self) -> Result<()> {
+        let (layout, tenant) = (&self.site.layout, Self::tenant());
         for path in [layout.owner_password(), layout.superuser_password()] {
             if !path.exists() {
-                write(&path, random::secret().expose_secret())?;
+                write_private(&path, random::secret().expose_secret())?;
             }
         }
         // Written out, so that a later release's default does not change this store's model.
         if !layout.settings_file().exists() {
-            write(
-                &layout.settings_file(),
-                &format!("model = \"{}\"\n", self.site.choice.builtin.name),
-            )?;
+            let model = self.site.choice.builtin.name;
+            write_private(&layout.settings_file(), &format!("model = \"{model}\"\n"))?;
         }
         // The key folder appears last and whole: with it, a missing key is a refusal.
         let staged = Layout { root: self.state() };
         let (key, password, mut ring) = (random::secret(), random::secret(), KeyRing::default());
-        ring.keys.push(Entry::for_stdio(&key, &site::service(), &tenant));
-        write(&staged.key_file(&tenant), key.expose_secret())?;
-        write(&staged.key_ring(), &ring.to_json())?;
+        ring.set_stdio_key(&key, &site::service(ServerName::Memory), &tenant);
+        write_private(&staged.key_file(ServerName::Memory, &tenant), key.expose_secret())?;
+        write_private(&staged.key_ring(), &ring.to_json())?;
         for folder in [staged.stdio_passwords(), layout.worker_passwords()] {
-            write(&password_file(&folder, &tenant), password.expose_secret())?;
+            write_private(&password_file(&folder, &tenant), password.expose_secret())?;
         }
         Ok(fs::rename(staged.key_dir(), layout.key_dir())?)
     }
@@ -222,6 +233,11 @@ fn socket_folder(root: &Path) -> PathBuf {
     }
     let digest = hex::encode(&Sha256::digest(root.as_os_str().as_encoded_bytes())[..8]);
     format!("/tmp/agent-memory-{}-{digest}", users::get_effective_uid()).into()
+}
+
+fn write_private(path: &Path, text: &str) -> Result<()> {
+    private_folder(path.parent().expect("a file in a folder"))?;
+    unix::replace_file(path, text.as_bytes(), 0o600, None)
 }
 
 /// Creates a folder for this user alone, and refuses one that someone else has prepared.

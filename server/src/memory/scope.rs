@@ -103,14 +103,37 @@ pub async fn name_for_filter(
 ) -> Outcome<Option<String>> {
     let Some(name) = name else { return Ok(None) };
     Ok(Some(look_up(call, tx, name).await?.unwrap_or_else(|known| {
-        let advice = match near_matches(&known, name).join(", ") {
-            near if near.is_empty() => "list_projects shows those that exist".into(),
-            near => format!("near matches: {near}"),
-        };
-        call.warnings
-            .add(Notice::UnknownProject, format!("there is no project {name:?}; {advice}"));
-        name.into()
+        unknown(call, name, &near_matches(&known, name), "list_projects shows those that exist")
     })))
+}
+
+/// The same among the projects that have documentation. A source's name stands for its project.
+pub async fn name_for_documents(
+    call: &mut Call,
+    tx: &Tx,
+    name: Option<&str>,
+) -> Outcome<Option<String>> {
+    let Some(name) = name else { return Ok(None) };
+    let (sources, projects): (Vec<_>, Vec<_>) = tx.source_names().await?.into_iter().unzip();
+    let mut known = projects.clone();
+    known.sort();
+    known.dedup();
+    let of_source =
+        || Some(&*projects[sources.iter().position(|it| it.eq_ignore_ascii_case(name))?]);
+    Ok(Some(match resolve(&known, name).or_else(of_source) {
+        Some(project) => project.into(),
+        None => unknown(call, name, &near_matches(&known, name), "leave it out to search them all"),
+    }))
+}
+
+fn unknown(call: &mut Call, name: &str, near: &[&str], otherwise: &str) -> String {
+    let advice = if near.is_empty() {
+        otherwise.into()
+    } else {
+        format!("near matches: {}", near.join(", "))
+    };
+    call.warnings.add(Notice::UnknownProject, format!("there is no project {name:?}; {advice}"));
+    name.into()
 }
 
 /// The project, or else all known projects.

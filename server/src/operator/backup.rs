@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use agent_memory_client::terminal::{self, Output, Progress};
+use agent_memory_client::terminal::{Output, Progress};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use jiff::Timestamp;
@@ -129,10 +129,7 @@ impl Restore {
                 replaced.iter().map(|file| format!(" What was here is in {}.", file.display()));
             format!("Restored {notes} note(s).{}", before.collect::<String>())
         })?;
-        advice
-            .iter()
-            .filter(|_| !output.json)
-            .for_each(|advice| terminal::complain("warning:", advice));
+        output.advise(&advice);
         Ok(())
     }
 }

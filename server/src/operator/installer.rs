@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, chown, symli
 use std::path::Path;
 use std::process::Command;
 
-use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::terminal::Output;
 use anyhow::{Context, Result};
 use nix::unistd::{Gid, Group, Uid, User};
 use secrecy::{ExposeSecret, SecretString};
@@ -47,10 +47,7 @@ impl Installer {
     }
 
     pub fn warn(&self, output: Output) {
-        self.advice
-            .iter()
-            .filter(|_| !output.json)
-            .for_each(|advice| terminal::complain("warning:", advice));
+        output.advise(&self.advice);
     }
 
     pub fn run(&mut self, change: impl Into<String>, command: &mut Command) -> Result<()> {

@@ -3,6 +3,7 @@
 
 mod audit;
 mod backup;
+mod docs;
 mod doctor;
 mod installer;
 mod keys;
@@ -20,18 +21,19 @@ use std::process::ExitCode;
 
 use agent_memory_client::terminal::{Output, Progress};
 use anyhow::{Context, Result, bail, ensure};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use nix::sys::stat::{Mode, umask};
 use serde_json::json;
 
 use self::installer::Installer;
 use self::team::Team;
-use crate::caller::Tenant;
+use crate::call::Call;
+use crate::caller::{Caller, Door, Tenant};
 use crate::failure::Code;
 use crate::local::Local;
 use crate::site::Site;
 use crate::store::admin::Admin;
-use crate::store::migrations;
+use crate::store::{Store, migrations};
 use crate::unix;
 
 #[derive(Subcommand)]
@@ -47,6 +49,9 @@ pub enum OperatorCommand {
     /// Rotate and revoke the roles' keys
     #[command(subcommand)]
     Key(keys::KeyCommand),
+    /// Add, list, remove and sync the sources of the knowledge base
+    #[command(subcommand)]
+    Docs(docs::DocsCommand),
     /// Check every link, and name the fix for each fault
     Doctor,
     /// Show who called what
@@ -111,6 +116,7 @@ impl OperatorCommand {
             }
             Self::Tenant(command) => command.run(&installation()?, output).await,
             Self::Key(command) => command.run(&installation()?, output),
+            Self::Docs(command) => command.run(&installation()?, output).await,
             Self::Doctor => return doctor::run(&installation()?, output).await,
             Self::Audit(audit) => audit.run(&installation()?, output).await,
             Self::Prune => audit::prune(&installation()?, output).await,
@@ -126,6 +132,13 @@ impl OperatorCommand {
 /// Whether `setup` has been run on this host.
 pub fn is_team_server() -> bool {
     team::listed_service().is_ok_and(|service| service.is_some())
+}
+
+#[derive(Args, Default)]
+pub struct Tenants {
+    /// [default: every tenant]
+    #[arg(long = "tenant", alias = "role", value_name = "TENANT", value_delimiter = ',')]
+    tenants: Vec<Tenant>,
 }
 
 /// What a command works on.
@@ -174,6 +187,22 @@ impl Installation {
             (Some(name), _) if tenants.contains(name) => Ok(name.clone()),
             (Some(name), _) => bail!("there is no tenant {name}; there is {names}"),
         }
+    }
+
+    /// The operator as a caller in each of these tenants. Its login sees private notes, so all that
+    /// is done with it has to keep to team notes by itself.
+    async fn calls(&self, chosen: &Tenants, command: &str) -> Result<Vec<Call>> {
+        chosen.tenants.iter().try_for_each(|tenant| self.tenant(Some(tenant)).map(drop))?;
+        self.admin().await?;
+        let (login, mut tenants) = (self.site.owner_login()?, self.tenants());
+        tenants.retain(|tenant| chosen.tenants.is_empty() || chosen.tenants.contains(tenant));
+        let call = |tenant: Tenant| {
+            let backend = self.site.backend_on(Store::new(tenant.clone(), login.clone()));
+            let (user, door) = (unix::invoking_user(), Door::Operator);
+            let (address, session_id) = Default::default();
+            Call::new(backend, Caller { tenant, user, door, address, session_id }, command)
+        };
+        Ok(tenants.into_iter().map(call).collect())
     }
 
     /// Starts a private store if it has to.

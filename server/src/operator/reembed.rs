@@ -44,17 +44,7 @@ impl Reembed {
         let mut total = 0;
         while let length @ 1.. = admin.queue_for(&model).await? {
             total += length;
-            let (mut left, mut moved) = (length, Instant::now());
-            while left > 0 {
-                progress.show(&format!("{left} notes await their vectors"));
-                tokio::time::sleep(GLANCE).await;
-                let before = std::mem::replace(&mut left, admin.backlog_length().await?);
-                moved = if left == before { moved } else { Instant::now() };
-                ensure!(
-                    moved.elapsed() < STALL_LIMIT,
-                    "the worker makes no vectors; see `agent-memory doctor`, then run this again"
-                );
-            }
+            wait_for_worker(async || admin.backlog_length().await, &mut progress).await?;
         }
         admin.drop_other_models().await?;
         drop(progress);
@@ -90,6 +80,26 @@ impl Reembed {
         local.end(Part::Models)?;
         Installation::find(Some(Local::at(Some(local.root()))?))
     }
+}
+
+/// Until `left`, the length of a backlog, is zero.
+pub(super) async fn wait_for_worker(
+    left: impl AsyncFn() -> Result<i64>,
+    progress: &mut Progress,
+) -> Result<()> {
+    let (mut before, mut moved) = (0, Instant::now());
+    while let length @ 1.. = left().await? {
+        progress.show(&format!("{length} notes or sections await their vectors"));
+        if std::mem::replace(&mut before, length) != length {
+            moved = Instant::now();
+        }
+        ensure!(
+            moved.elapsed() < STALL_LIMIT,
+            "the worker makes no vectors; see `agent-memory doctor`, then run this again"
+        );
+        tokio::time::sleep(GLANCE).await;
+    }
+    Ok(())
 }
 
 /// Waits for the service to have the configured model, so that nothing is pinned that cannot run.

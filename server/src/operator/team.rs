@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use agent_memory_client::ServerName;
 use agent_memory_client::settings::read_if_present;
 use anyhow::{Context, Result, bail, ensure};
 use mcp_platform::services::{self, AllowList, Role, Service};
@@ -59,7 +60,7 @@ impl Team {
 /// mended.
 pub fn listed_service() -> Result<Option<Service>> {
     let text = read_if_present(Path::new(services::FILE))?;
-    Ok(AllowList::parse(&text)?.services.remove(&site::service()))
+    Ok(AllowList::parse(&text)?.services.remove(&site::service(ServerName::Memory)))
 }
 
 /// Reads `ROLE=GROUP`.

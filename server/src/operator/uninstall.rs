@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::installer::Installer;
 use super::members::sessions;
-use super::setup::files::{self, LINK, PROGRAMS};
+use super::setup::files::{self, LINKS, PROGRAMS};
 use super::setup::{access, units};
 use super::stack;
 use super::team::{COPIED_PROGRAMS, DATA, Team};
@@ -68,7 +68,7 @@ fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
     let programs = if has_other_services { &PROGRAMS[..1] } else { &PROGRAMS };
     programs
         .iter()
-        .chain(&[LINK])
+        .chain(&LINKS)
         .try_for_each(|name| installer.remove(Path::new(COPIED_PROGRAMS).join(name)))
 }
 

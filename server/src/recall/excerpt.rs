@@ -1,5 +1,7 @@
 //! Chooses the part of a long note that a list shows.
 
+use std::ops::Range;
+
 use super::Ranked;
 use super::keywords::Keywords;
 use crate::text::passages;
@@ -13,7 +15,7 @@ const RAREST_TERMS: usize = 3;
 const MENTIONS: usize = 3;
 
 /// Where to start showing: at the passage closest in meaning, or at a sentence with the rarest terms.
-pub(super) fn best_start(content: &str, keywords: &Keywords, hit: &Ranked) -> usize {
+pub(super) fn best_start<E>(content: &str, keywords: &Keywords, hit: &Ranked<E>) -> usize {
     if content.len() <= WHOLE_UP_TO {
         return 0;
     }
@@ -45,11 +47,16 @@ fn sentence_start(content: &str, at: usize) -> usize {
 
 /// All of a short note, or whole passages of a long one from `start` on.
 pub fn excerpt(content: &str, start: usize) -> &str {
+    &content[range(content, start)]
+}
+
+pub fn range(content: &str, start: usize) -> Range<usize> {
     if content.len() <= WHOLE_UP_TO {
-        return content;
+        return 0..content.len();
     }
     let rest = content[start..].trim_start();
     let window = &rest[..rest.floor_char_boundary(2 * EXCERPT_BYTES)];
     let ends = passages::split(window).into_iter().map(|passage| passage.end);
-    &window[..ends.take_while(|end| *end <= EXCERPT_BYTES).last().unwrap_or(0)]
+    let start = content.len() - rest.len();
+    start..start + ends.take_while(|end| *end <= EXCERPT_BYTES).last().unwrap_or(0)
 }

@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::keywords::Match;
 use super::period::Period;
-use crate::store::search::{Candidate, Closest};
+use crate::store::corpus::Entry;
+use crate::store::search::Closest;
 
 /// More than all other parts together: the note with the identifier comes first.
 const EXACT: f64 = 10.0;
@@ -28,8 +29,8 @@ pub struct Judge<'a> {
     pub period: Option<Period>,
 }
 
-pub struct Ranked {
-    pub candidate: Candidate,
+pub struct Ranked<E> {
+    pub candidate: E,
     pub parts: Parts,
     pub is_weak: bool,
     pub closest: Option<Closest>,
@@ -45,19 +46,26 @@ pub struct Parts {
     pub brevity: f64,
     pub date: f64,
     pub project: f64,
-    pub session: f64,
+    /// From the texts around it: a note's session, or a section's document.
+    #[serde(rename = "session")]
+    pub context: f64,
 }
 
-impl Ranked {
+impl<E> Ranked<E> {
     pub fn score(&self) -> f64 {
-        let Parts { meaning, keywords, exact, brevity, date, project, session } = self.parts;
-        meaning + keywords + exact + brevity + date + project + session
+        let Parts { meaning, keywords, exact, brevity, date, project, context } = self.parts;
+        meaning + keywords + exact + brevity + date + project + context
     }
 }
 
 impl Judge<'_> {
     /// `closest` is absent while the note's vectors are pending.
-    pub fn weigh(&self, candidate: Candidate, found: Match, closest: Option<Closest>) -> Ranked {
+    pub fn weigh<E: Entry>(
+        &self,
+        candidate: E,
+        found: Match,
+        closest: Option<Closest>,
+    ) -> Ranked<E> {
         let meaning = closest.zip(self.calibration).map(|(passage, model)| (passage.cosine, model));
         let parts = Parts {
             // For a note without a vector, its share of the query stands in.
@@ -67,10 +75,13 @@ impl Judge<'_> {
             keywords: found.bm25,
             exact: EXACT * found.exact_share,
             brevity: SUBSTANCE
-                * (f64::from(candidate.bytes) / SUBSTANTIAL_BYTES).clamp(0.07, 1.0).ln(),
-            date: self.period.map_or(0.0, |period| DATE * period.nearness(candidate.occurred_at)),
-            project: if self.favoured_project == Some(&candidate.project) { PROJECT } else { 0.0 },
-            session: 0.0,
+                * (f64::from(candidate.bytes()) / SUBSTANTIAL_BYTES).clamp(0.07, 1.0).ln(),
+            date: self
+                .period
+                .zip(candidate.occurred_at())
+                .map_or(0.0, |(period, at)| DATE * period.nearness(at)),
+            project: if self.favoured_project == Some(candidate.project()) { PROJECT } else { 0.0 },
+            context: 0.0,
         };
         let is_weak = found.share.max(found.exact_share) < 0.999
             && meaning.map_or(found.share < WEAK_SHARE, |(cosine, model)| {
@@ -81,8 +92,10 @@ impl Judge<'_> {
 }
 
 /// Best first, and of equals the newest.
-pub fn order(ranking: &mut [Ranked]) {
+pub fn order<E: Entry>(ranking: &mut [Ranked<E>]) {
     ranking.sort_by(|a, b| {
-        b.score().total_cmp(&a.score()).then(b.candidate.occurred_at.cmp(&a.candidate.occurred_at))
+        b.score()
+            .total_cmp(&a.score())
+            .then(b.candidate.occurred_at().cmp(&a.candidate.occurred_at()))
     });
 }

@@ -2,8 +2,8 @@
 
 use crate::failure::Outcome;
 use crate::store::Tx;
-use crate::store::filter::Filter;
-use crate::store::search::{Candidate, Sample, Weighted};
+use crate::store::corpus::{Corpus, Index};
+use crate::store::search::{Sample, Weighted};
 use crate::text::terms::Terms;
 
 const K1: f64 = 0.9;
@@ -44,12 +44,12 @@ pub struct Match {
 }
 
 impl Keywords {
-    pub async fn weigh(tx: &Tx, query: &str) -> Outcome<Self> {
+    pub async fn weigh(tx: &Tx, index: Index, query: &str) -> Outcome<Self> {
         let Terms { frequencies, identifiers, .. } = Terms::of(query);
         let is_brief = query.split_whitespace().nth(2).is_none();
         let texts = frequencies.keys().map(String::as_str).take(MAX_TERMS_WEIGHED);
         let texts: Vec<_> = [""].into_iter().chain(texts).collect();
-        let samples = tx.sample_postings(&texts).await?;
+        let samples = tx.sample_postings(index, &texts).await?;
 
         let all = samples[0].notes;
         let keyword = |(text, sample): (&&str, &Sample)| {
@@ -72,12 +72,12 @@ impl Keywords {
     }
 
     /// With bounded effort, for when vectors nominate too.
-    pub async fn nominate(
+    pub async fn nominate<C: Corpus>(
         &self,
         tx: &Tx,
-        filter: &Filter,
+        filter: &C,
         count: usize,
-    ) -> Outcome<Vec<Candidate>> {
+    ) -> Outcome<Vec<C::Entry>> {
         let mut postings = 0.0;
         let is_rare = |keyword: &&Keyword| {
             postings += keyword.notes;
@@ -91,21 +91,21 @@ impl Keywords {
     }
 
     /// However common the terms and however narrow the filter.
-    pub async fn nominate_fully(
+    pub async fn nominate_fully<C: Corpus>(
         &self,
         tx: &Tx,
-        filter: &Filter,
+        filter: &C,
         count: usize,
-    ) -> Outcome<Vec<Candidate>> {
+    ) -> Outcome<Vec<C::Entry>> {
         tx.by_keywords(self.weighted(&self.terms, None), filter, count).await
     }
 
     /// One match per candidate.
-    pub async fn score(&self, tx: &Tx, candidates: &[Candidate]) -> Outcome<Vec<Match>> {
+    pub async fn score<C: Corpus>(&self, tx: &Tx, candidates: &[C::Entry]) -> Outcome<Vec<Match>> {
         let texts: Vec<_> = self.terms.iter().map(|keyword| keyword.text.as_str()).collect();
         let (whole, exact) = (self.weight(|_| true), self.weight(|keyword| keyword.is_exact));
         let mut matches = vec![Match::default(); candidates.len()];
-        for posting in tx.postings(candidates, &texts).await? {
+        for posting in tx.postings::<C>(candidates, &texts).await? {
             let (keyword, found) = (&self.terms[posting.term], &mut matches[posting.place]);
             let (frequency, length) = (f64::from(posting.frequency), f64::from(posting.length));
             let norm = K1 * (1.0 - B + B * length / self.mean_length);

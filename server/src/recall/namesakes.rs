@@ -4,6 +4,7 @@ use super::load;
 use crate::failure::Outcome;
 use crate::note::{Note, Status};
 use crate::store::Tx;
+use crate::store::corpus::Index;
 use crate::store::filter::Filter;
 use crate::store::search::Weighted;
 use crate::text::terms::Terms;
@@ -25,7 +26,7 @@ pub async fn find(tx: &Tx, note: &Note) -> Outcome<Vec<(Note, Vec<String>)>> {
     names.sort_unstable();
     names.dedup();
     let names: Vec<_> = names.iter().map(String::as_str).take(MAX_NAMES).collect();
-    let counted = names.iter().zip(tx.sample_postings(&names).await?);
+    let counted = names.iter().zip(tx.sample_postings(Index::Notes, &names).await?);
     let (names, weights): (Vec<&str>, _) = counted
         .filter(|(_, sample)| sample.notes <= COMMON)
         .map(|(name, sample)| (name, 1.0 / sample.notes.max(1.0)))

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::fusion::Ranked;
 use crate::caller::UNNAMED_SESSION;
 use crate::note::NoteId;
-use crate::store::search::{Candidate, Neighbour};
+use crate::store::candidates::{Candidate, Neighbour};
 
 const LENDERS: usize = 15;
 /// The share of a hit's lead that goes to every note of its session.
@@ -17,9 +17,9 @@ pub struct Lenders(Vec<(Candidate, f64)>);
 
 impl Lenders {
     /// Only a session that its writer named says that its notes belong together.
-    pub fn among(ranking: &[Ranked]) -> Self {
+    pub fn among(ranking: &[Ranked<Candidate>]) -> Self {
         // The bonus for an identifier is its note's alone.
-        let worth = |ranked: &Ranked| ranked.score() - ranked.parts.exact;
+        let worth = |ranked: &Ranked<_>| ranked.score() - ranked.parts.exact;
         let best = &ranking[..ranking.len().min(LENDERS)];
         let floor = best.iter().map(worth).fold(f64::INFINITY, f64::min);
         let named =
@@ -31,7 +31,7 @@ impl Lenders {
         self.0.iter().map(|(candidate, _)| candidate).collect()
     }
 
-    pub fn lend(&self, neighbours: &[Neighbour], ranking: &mut [Ranked]) {
+    pub fn lend(&self, neighbours: &[Neighbour], ranking: &mut [Ranked<Candidate>]) {
         let mut loans: HashMap<&NoteId, f64> = HashMap::new();
         for Neighbour { place, steps, candidate } in neighbours {
             *loans.entry(&candidate.id).or_default() += share(*steps) * self.0[*place].1;
@@ -41,7 +41,7 @@ impl Lenders {
                 (&lender.session_id, &lender.author) == (&candidate.session_id, &candidate.author)
             });
             let best_lead = of_its_session.map(|(_, lead)| *lead).fold(0.0, f64::max);
-            parts.session = SAME_SESSION * best_lead + loans.get(&candidate.id).unwrap_or(&0.0);
+            parts.context = SAME_SESSION * best_lead + loans.get(&candidate.id).unwrap_or(&0.0);
         }
     }
 }

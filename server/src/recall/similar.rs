@@ -11,7 +11,7 @@ use crate::store::filter::Filter;
 const MAX_SIMILAR: usize = 3;
 
 /// A search for the active team notes of the same project that seem to speak of the same thing.
-pub struct Similar(Nearest);
+pub struct Similar(Nearest<Filter>);
 
 impl Similar {
     pub async fn plan(tx: &Tx, note: &Note) -> Outcome<Self> {
@@ -26,7 +26,7 @@ impl Similar {
         let mut pool = self.0.find(tx, vector).await?;
         pool.retain(|candidate| candidate.id != note.id);
         let cosines = tx
-            .closest_passages(&pool, vector)
+            .closest_passages::<Filter>(&pool, vector)
             .await?
             .into_iter()
             .map(|passage| passage.map_or(0.0, |p| p.cosine));

@@ -7,6 +7,7 @@ use crate::call::Call;
 use crate::failure::Outcome;
 use crate::note::Status;
 use crate::store::Tx;
+use crate::store::corpus::Index;
 use crate::store::filter::Filter;
 use crate::store::summaries::SummaryFilter;
 use crate::summary::Summary;
@@ -51,7 +52,7 @@ pub async fn find(
         }
     }
 
-    let keywords = Keywords::weigh(tx, query).await?;
+    let keywords = Keywords::weigh(tx, Index::Notes, query).await?;
     let score = found.iter().map(|it| it.score).fold(0.0, f64::min);
     let by_words = tx.summaries_with(keywords.weights(), &rest, limit).await?;
     found.extend(by_words.into_iter().map(|summary| Found { summary, score, is_weak: true }));

@@ -20,6 +20,18 @@ pub struct AuditRecord<'a> {
     pub status: &'a str,
 }
 
+/// One page of a search.
+#[derive(Default)]
+pub struct Recall<'a> {
+    /// The notes on it that were not weak.
+    pub recalled: &'a [NoteId],
+    /// With those of the pages before.
+    pub shown: &'a [NoteId],
+    /// It is the first, and has nothing but weak hits.
+    pub missed: bool,
+    pub query: Option<&'a str>,
+}
+
 /// Names one recall event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RecallKey {
@@ -54,13 +66,13 @@ impl Tx {
         &self,
         caller: &Caller,
         request_id: &str,
-        recalled: &[NoteId],
-        shown: &[NoteId],
+        Recall { recalled, shown, missed, query }: Recall<'_>,
     ) -> Outcome<RecallKey> {
-        let sql = "INSERT INTO recalls (tenant, request_id, member, recalled, shown)
-                   VALUES (:tenant, $1, $2, $3, $4) RETURNING at";
+        let sql = "INSERT INTO recalls (tenant, request_id, member, recalled, shown, missed, query)
+                   VALUES (:tenant, $1, $2, $3, $4, $5, $6) RETURNING at";
+        let (recalled, shown) = (texts(recalled), texts(shown));
         let row =
-            self.row(sql, &[&request_id, &caller.user, &texts(recalled), &texts(shown)]).await?;
+            self.row(sql, &[&request_id, &caller.user, &recalled, &shown, &missed, &query]).await?;
         Ok(RecallKey { at: row.get(0), request_id: request_id.into() })
     }
 

@@ -3,9 +3,15 @@
 use jiff::Timestamp;
 use tokio_postgres::types::ToSql;
 
+use super::candidates::Candidate;
+use super::corpus::{Corpus, Index};
 use super::summaries::SummaryFilter;
 use crate::note::{Status, Visibility};
 use crate::text::terms::tag_term;
+
+/// Of a note `n`. A section's id starts with `d`.
+pub(super) const CONTRADICTED: &str =
+    "n.status = 'superseded' AND n.superseded_by >= 'd' AND n.superseded_by < 'e'";
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
@@ -15,6 +21,8 @@ pub struct Filter {
     pub session_id: Option<String>,
     /// None admits every status.
     pub status: Option<Status>,
+    /// Beside that status, the notes that a section of the documentation has superseded.
+    pub or_contradicted: bool,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
     pub as_of: Option<Timestamp>,
@@ -26,7 +34,7 @@ pub struct Filter {
 
 /// The values of a statement whose text is put together at run time.
 #[derive(Default)]
-pub(super) struct Bindings(Vec<Box<dyn ToSql + Send + Sync>>);
+pub struct Bindings(Vec<Box<dyn ToSql + Send + Sync>>);
 
 impl Bindings {
     /// Gives the placeholder that stands for `value`.
@@ -47,9 +55,13 @@ impl Filter {
             .into_iter()
             .filter_map(|(column, text)| Some((column, text.as_ref()?)))
     }
+}
 
-    /// A condition on `notes n` that admits at most one version of each note.
-    pub(super) fn condition(&self, bindings: &mut Bindings) -> String {
+impl Corpus for Filter {
+    type Entry = Candidate;
+    const INDEX: Index = Index::Notes;
+
+    fn condition(&self, bindings: &mut Bindings) -> String {
         let mut parts = vec![match self.as_of.map(|instant| bindings.add(instant)) {
             Some(then) => {
                 format!("n.valid_from <= {then} AND (n.valid_to IS NULL OR n.valid_to > {then})")
@@ -72,7 +84,8 @@ impl Filter {
                 bindings.add(tag_term(tag))
             ));
         }
-        parts.extend(self.status.map(|status| format!("n.status = '{status}'")));
+        let besides = if self.or_contradicted { CONTRADICTED } else { "false" };
+        parts.extend(self.status.map(|status| format!("(n.status = '{status}' OR {besides})")));
         parts.extend(self.needs_review.then(|| "n.review_reason IS NOT NULL".to_owned()));
         parts.extend(self.visibility.map(|visibility| match visibility {
             Visibility::Team => "n.private_to IS NULL".to_owned(),

@@ -1,9 +1,12 @@
 //! Writes what search reads: postings, passages, and the backlog of missing vectors.
 
 use pgvector::Vector;
+use tokio_postgres::Row;
 
-use super::Tx;
+use super::corpus::Index;
 use super::notes::id;
+use super::{Tx, sections};
+use crate::document::Part;
 use crate::failure::Outcome;
 use crate::note::{Note, NoteId};
 use crate::text::terms::Terms;
@@ -17,7 +20,20 @@ pub struct Passage {
 pub struct Pending {
     pub id: NoteId,
     pub revision: i32,
-    pub content: String,
+    pub text: Text,
+}
+
+pub enum Text {
+    Note(String),
+    Section(Part),
+}
+
+impl Text {
+    pub fn content(&self) -> &str {
+        match self {
+            Self::Note(content) | Self::Section(Part { content, .. }) => content,
+        }
+    }
 }
 
 pub(super) const INSERT_POSTINGS: &str = "
@@ -41,7 +57,8 @@ impl Tx {
     }
 
     pub async fn add_passages(&self, note: &Note, passages: &[Passage]) -> Outcome<()> {
-        self.insert_passages(&note.id, note.revision, note.private_to(), passages).await
+        self.insert_passages(Index::Notes, &note.id, note.revision, note.private_to(), passages)
+            .await
     }
 
     pub async fn add_to_backlog(&self, note: &Note) -> Outcome<()> {
@@ -50,31 +67,48 @@ impl Tx {
         self.run(sql, &[&note.id.as_str(), &note.revision, &note.private_to()]).await
     }
 
-    /// The next revisions, in the order of their notes' ids.
-    pub async fn backlog(&self, after: &str, limit: usize) -> Outcome<Vec<Pending>> {
-        let sql = "SELECT b.note, b.revision, n.content
-                   FROM (SELECT note, revision FROM backlog WHERE tenant = :tenant AND note > $1
-                         ORDER BY note LIMIT $2) b,
-                   LATERAL (SELECT content FROM notes
-                            WHERE tenant = :tenant AND id = b.note
-                              AND version = b.revision OFFSET 0) n";
-        let rows = self.rows(sql, &[&after, &(limit as i64)]).await?;
-        let pending =
-            |row| Pending { id: id(row, "note"), revision: row.get(1), content: row.get(2) };
-        Ok(rows.iter().map(pending).collect())
+    /// The next revisions, in the order of their ids.
+    pub async fn backlog(&self, index: Index, after: &str, limit: usize) -> Outcome<Vec<Pending>> {
+        let version = if index == Index::Notes { "version" } else { "revision" };
+        let sql = format!(
+            "SELECT n.* FROM (SELECT note, revision FROM :backlog WHERE tenant = :tenant AND note > $1
+                              ORDER BY note LIMIT $2) b,
+             LATERAL (SELECT * FROM :texts WHERE tenant = :tenant AND id = b.note
+                        AND {version} = b.revision OFFSET 0) n"
+        );
+        let rows = self.rows(&index.tables_in(&sql), &[&after, &(limit as i64)]).await?;
+        let pending = |row| {
+            let text = match index {
+                Index::Notes => Text::Note(Row::get(row, "content")),
+                Index::Sections => Text::Section(sections::read(row)?.part),
+            };
+            Ok(Pending { id: id(row, "id"), revision: row.get("revision"), text })
+        };
+        rows.iter().map(pending).collect()
     }
 
-    pub async fn backlog_length(&self) -> Outcome<i64> {
-        Ok(self.row("SELECT count(*) FROM backlog WHERE tenant = :tenant", &[]).await?.get(0))
+    pub async fn backlog_length(&self, index: Index) -> Outcome<i64> {
+        let sql = index.tables_in("SELECT count(*) FROM :backlog WHERE tenant = :tenant");
+        Ok(self.row(&sql, &[]).await?.get(0))
     }
 
     /// Stores a pending revision's passages, unless another worker has done so or it was purged.
-    pub async fn settle(&self, pending: &Pending, passages: &[Passage]) -> Outcome<()> {
-        let sql = "DELETE FROM backlog WHERE tenant = :tenant AND note = $1 AND revision = $2
+    pub async fn settle(
+        &self,
+        index: Index,
+        pending: &Pending,
+        passages: &[Passage],
+    ) -> Outcome<()> {
+        let sql = "DELETE FROM :backlog WHERE tenant = :tenant AND note = $1 AND revision = $2
                    RETURNING private_to";
-        match self.rows(sql, &[&pending.id.as_str(), &pending.revision]).await?.pop() {
+        match self
+            .rows(&index.tables_in(sql), &[&pending.id.as_str(), &pending.revision])
+            .await?
+            .pop()
+        {
             Some(row) => {
-                self.insert_passages(&pending.id, pending.revision, row.get(0), passages).await
+                self.insert_passages(index, &pending.id, pending.revision, row.get(0), passages)
+                    .await
             }
             None => Ok(()),
         }
@@ -82,6 +116,7 @@ impl Tx {
 
     async fn insert_passages(
         &self,
+        index: Index,
         id: &NoteId,
         revision: i32,
         private_to: Option<&str>,
@@ -90,11 +125,13 @@ impl Tx {
         let (starts, vectors): (Vec<_>, Vec<_>) =
             passages.iter().map(|p| (p.start_byte as i32, Vector::from(p.vector.clone()))).unzip();
         self.run(
-            "INSERT INTO passages (tenant, model, start_byte, embedding, note, revision,
+            &index.tables_in(
+                "INSERT INTO :passages (tenant, model, start_byte, embedding, note, revision,
                  private_to)
              SELECT :tenant, :model, start_byte, embedding::halfvec(:dimension), $3, $4, $5
              FROM unnest($1::int[], $2::vector[]) p (start_byte, embedding)
              ON CONFLICT DO NOTHING",
+            ),
             &[&starts, &vectors, &id.as_str(), &revision, &private_to],
         )
         .await

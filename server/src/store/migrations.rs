@@ -12,6 +12,8 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0002_notes.sql"),
     include_str!("../../../sql/0003_events.sql"),
     include_str!("../../../sql/0004_sessions.sql"),
+    include_str!("../../../sql/0005_knowledge.sql"),
+    include_str!("../../../sql/0006_decisions.sql"),
 ];
 
 pub const VERSION: i32 = MIGRATIONS.len() as i32;

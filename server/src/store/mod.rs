@@ -5,6 +5,9 @@
 mod address;
 pub mod admin;
 mod bulk;
+pub mod candidates;
+pub mod corpus;
+pub mod documents;
 pub mod events;
 pub mod filter;
 pub mod index;
@@ -12,6 +15,7 @@ pub mod migrations;
 pub mod notes;
 pub mod projects;
 pub mod search;
+pub mod sections;
 pub mod sessions;
 pub mod summaries;
 mod tx;

@@ -7,7 +7,8 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Json;
 
 use super::Tx;
-use super::filter::{Bindings, Filter};
+use super::corpus::Corpus;
+use super::filter::{Bindings, CONTRADICTED, Filter};
 use crate::failure::{Code, Outcome};
 use crate::note::{Content, Note, NoteId, Status};
 
@@ -200,8 +201,8 @@ impl Tx {
         let count = |status: Status| format!("count(*) FILTER (WHERE status = '{status}')");
         let sql = format!(
             "SELECT {}, {}, {}, count(DISTINCT project) FILTER (WHERE status = 'active'),
-                    count(review_reason) FILTER (WHERE status = 'active')
-             FROM notes WHERE tenant = :tenant AND valid_to IS NULL",
+                    count(review_reason) FILTER (WHERE status = 'active' OR {CONTRADICTED})
+             FROM notes n WHERE tenant = :tenant AND valid_to IS NULL",
             count(Status::Active),
             count(Status::Superseded),
             count(Status::Forgotten),
@@ -210,6 +211,16 @@ impl Tx {
         let [active, superseded, forgotten, projects, needs_review] =
             std::array::from_fn(|i| row.get(i));
         Ok(Counts { active, superseded, forgotten, projects, needs_review })
+    }
+
+    /// How many of this author's notes the documentation has overruled, and still await their word.
+    pub async fn count_contradicted(&self, author: &str) -> Outcome<i64> {
+        let sql = format!(
+            "SELECT count(*) FROM (SELECT author FROM notes n WHERE tenant = :tenant
+                                   AND valid_to IS NULL AND {CONTRADICTED} OFFSET 0) n
+             WHERE author = $1"
+        );
+        Ok(self.row(&sql, &[&author]).await?.get(0))
     }
 
     pub(super) async fn notes(

@@ -89,6 +89,15 @@ static RULES: [Rule; 13] = [
 
 /// The text with each secret replaced by `[masked:<kind>]`, and the kinds that were found.
 pub fn mask(text: &str) -> (String, Vec<&'static str>) {
+    replace(text, |_| String::new())
+}
+
+/// The same for a file, whose lines keep their numbers.
+pub fn mask_in_place(text: &str) -> (String, Vec<&'static str>) {
+    replace(text, |secret| secret.matches('\n').collect())
+}
+
+fn replace(text: &str, kept_of: fn(&str) -> String) -> (String, Vec<&'static str>) {
     let lower_case = text.to_ascii_lowercase();
     let (mut text, mut found) = (text.to_owned(), Vec::new());
     for rule in RULES.iter().filter(|rule| rule.hints.iter().any(|hint| lower_case.contains(hint)))
@@ -104,7 +113,7 @@ pub fn mask(text: &str) -> (String, Vec<&'static str>) {
             }
             let (before, after) =
                 (&text[whole.start()..secret.start()], &text[secret.end()..whole.end()]);
-            format!("{before}[masked:{}]{after}", rule.kind)
+            format!("{before}[masked:{}]{}{after}", rule.kind, kept_of(secret.as_str()))
         });
         if let Cow::Owned(masked) = masked {
             text = masked;

@@ -1,5 +1,7 @@
-//! Pure functions of a note's text.
+//! Pure functions of text.
 
+pub mod bullet;
 pub mod masking;
+pub mod outline;
 pub mod passages;
 pub mod terms;

@@ -17,10 +17,14 @@ impl ChunkSizer for Bytes {
 
 /// Byte ranges in order, cut between paragraphs or sentences where possible.
 pub fn split(text: &str) -> Vec<Range<usize>> {
-    if text.len() <= PASSAGE_BYTES {
+    split_into(text, PASSAGE_BYTES)
+}
+
+pub fn split_into(text: &str, bytes: usize) -> Vec<Range<usize>> {
+    if text.len() <= bytes {
         return std::iter::once(0..text.len()).collect();
     }
-    let splitter = TextSplitter::new(ChunkConfig::new(PASSAGE_BYTES).with_sizer(Bytes));
+    let splitter = TextSplitter::new(ChunkConfig::new(bytes).with_sizer(Bytes));
     splitter.chunk_indices(text).map(|(start, chunk)| start..start + chunk.len()).collect()
 }
 

@@ -8,18 +8,22 @@ use crate::call::Call;
 use crate::caller::Caller;
 use crate::embedding;
 use crate::failure::{Failure, Outcome};
+use crate::store::corpus::Index;
 use crate::store::{PinnedModel, migrations};
 
-pub const HEALTHCHECK: Tool = Tool {
+pub const OF_MEMORY: Tool = Tool {
     name: "healthcheck",
     description: "Say who you are to this server, and whether its database and models work.",
     effect: Effect::Reads,
     params: &[],
-    run: |call, _| Box::pin(healthcheck(call)),
+    run: |call, _| Box::pin(healthcheck(call, Index::Notes)),
 };
 
-async fn healthcheck(call: &mut Call) -> Outcome<Value> {
-    let ((running, mut providers), database) = tokio::join!(providers(call), database(call));
+pub const OF_KNOWLEDGE_BASE: Tool =
+    Tool { run: |call, _| Box::pin(healthcheck(call, Index::Sections)), ..OF_MEMORY };
+
+async fn healthcheck(call: &mut Call, index: Index) -> Outcome<Value> {
+    let ((running, mut providers), database) = tokio::join!(providers(call), database(call, index));
     let (database, pending, pinned) = match database {
         Ok(facts) => facts,
         Err(failure) => return Ok(unhealthy(call, &failure).await),
@@ -71,9 +75,13 @@ fn report(
     })
 }
 
-async fn database(call: &Call) -> Outcome<(Value, i64, PinnedModel)> {
+async fn database(call: &Call, index: Index) -> Outcome<(Value, i64, PinnedModel)> {
     let tx = call.read().await?;
-    let (counts, pending) = tokio::try_join!(tx.counts(), tx.backlog_length())?;
+    let counts = match index {
+        Index::Notes => json!(tx.counts().await?),
+        Index::Sections => json!(tx.document_counts().await?),
+    };
+    let pending = tx.backlog_length(index).await?;
     let pinned = tx.model.clone();
     call.commit(tx, &[]).await?;
     let database =

@@ -15,7 +15,7 @@ use crate::memory::scope::{self, Whereabouts};
 use crate::note::NoteId;
 use crate::recall::{self, Hit, Mode, Ranked, Search};
 use crate::store::Tx;
-use crate::store::events::RecallKey;
+use crate::store::events::{Recall, RecallKey};
 use crate::store::filter::Filter;
 use crate::store::notes::Bookmark;
 
@@ -26,6 +26,11 @@ const MAX_SHOWN: usize = 1000;
 pub const QUESTION: Param =
     optional("query", Kind::Text(8192), "A question, a description or an identifier.");
 pub const LIMIT: Param = optional("limit", Kind::Count(100), "Default 10, at most 100.");
+pub const MODE: Param = optional(
+    "mode",
+    Kind::Choice(Mode::VARIANTS),
+    "Default hybrid. The others rank by that signal alone.",
+);
 
 pub const QUERY: Tool = Tool {
     name: "query_memories",
@@ -53,11 +58,7 @@ pub const QUERY: Tool = Tool {
         optional("needs_review", Kind::Flag, "If true, only notes that await review."),
         LIMIT,
         CURSOR,
-        optional(
-            "mode",
-            Kind::Choice(Mode::VARIANTS),
-            "Default hybrid. The others rank by that signal alone.",
-        ),
+        MODE,
         optional("explain", Kind::Flag, "Adds the parts of each score."),
     ],
     run: |call, arguments| Box::pin(query(call, arguments)),
@@ -93,6 +94,7 @@ async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
         author: request.author.clone(),
         session_id: request.session_id.clone(),
         status: request.status.as_deref().unwrap_or("active").parse().ok(),
+        or_contradicted: request.needs_review && request.status.is_none(),
         since: request.since,
         until: request.until,
         as_of: request.as_of,
@@ -147,10 +149,12 @@ async fn search(
     let page = wire::page(hits.iter().map(|hit| result(hit, request.explain)), limit);
     let (hits, rest) = hits.split_at(page.len());
     let ids: Vec<_> = hits.iter().map(|hit| hit.note.id.clone()).collect();
-    let counts = |hit: &&Hit| !hit.rank.is_weak && !call.is_automatic;
+    let counts = |hit: &&Hit| !hit.rank.is_weak;
     let recalled: Vec<_> = hits.iter().filter(counts).map(|hit| hit.note.id.clone()).collect();
     shown.extend(ids.iter().cloned());
-    let next = turn_page(call, tx, &recalled, &shown, !rest.is_empty()).await?;
+    let missed = recalled.is_empty() && request.cursor.is_none();
+    let recall = Recall { recalled: &recalled, shown: &shown, missed, query: Some(query) };
+    let next = turn_page(call, tx, recall, !rest.is_empty()).await?;
     Ok((wire::list("results", page, next), ids))
 }
 
@@ -163,12 +167,11 @@ pub async fn shown_before(tx: &Tx, cursor: Option<&str>) -> Outcome<Vec<NoteId>>
 pub async fn turn_page(
     call: &mut Call,
     tx: &Tx,
-    recalled: &[NoteId],
-    shown: &[NoteId],
+    recall: Recall<'_>,
     has_more: bool,
 ) -> Outcome<Option<(Timestamp, String)>> {
-    let event = tx.record_recall(&call.caller, &call.request_id, recalled, shown).await?;
-    let is_too_deep = has_more && shown.len() >= MAX_SHOWN;
+    let is_too_deep = has_more && recall.shown.len() >= MAX_SHOWN;
+    let event = call.record_recall(tx, recall).await?;
     if is_too_deep {
         let message =
             format!("a search ends after {MAX_SHOWN} results; narrow it, or list without a query");
@@ -189,7 +192,7 @@ fn result(hit: &Hit, explain: bool) -> Value {
     result
 }
 
-fn explanation(Ranked { parts, closest, terms, .. }: &Ranked) -> Value {
+fn explanation<E>(Ranked { parts, closest, terms, .. }: &Ranked<E>) -> Value {
     let mut parts = json!(parts);
     for part in parts.as_object_mut().into_iter().flat_map(|parts| parts.values_mut()) {
         *part = rounded(part.as_f64().unwrap_or_default());

@@ -14,6 +14,7 @@ use crate::failure::Outcome;
 use crate::memory::scope;
 use crate::recall::summaries::{self, Found};
 use crate::sessions;
+use crate::store::events::Recall;
 use crate::store::sessions::Activity;
 use crate::store::summaries::SummaryFilter;
 use crate::summary::{Category, Stage};
@@ -83,7 +84,8 @@ async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     let page = wire::page(found.iter().map(hit), limit);
     let ids: Vec<_> = found[..page.len()].iter().map(|found| found.summary.id.clone()).collect();
     let shown = [&filter.except[..], &ids].concat();
-    let next = turn_page(call, &tx, &[], &shown, found.len() > page.len()).await?;
+    let recall = Recall { shown: &shown, ..Recall::default() };
+    let next = turn_page(call, &tx, recall, found.len() > page.len()).await?;
     call.commit(tx, &ids).await?;
     Ok(wire::list("results", page, next))
 }

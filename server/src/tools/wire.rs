@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::params::{Kind, Param, optional, required};
+use crate::document::Section;
 use crate::failure::{Code, Failure, Outcome};
 use crate::note::{Note, NoteId, Provenance, ScopeSource, Status, Visibility};
 use crate::recall::excerpt::excerpt;
@@ -106,6 +107,19 @@ pub fn summary(summary: &Summary) -> Value {
     })
 }
 
+/// Where these lines of a section are.
+pub fn section(Section { source, path, part, .. }: &Section, (first, last): (i32, i32)) -> Value {
+    json!({
+        "source": source,
+        "path": path,
+        "kind": part.kind,
+        "heading": part.heading(),
+        "trail": part.trail,
+        "start_line": first,
+        "end_line": last,
+    })
+}
+
 /// As many of `items` as fit a reply, and always the first.
 pub fn page(items: impl IntoIterator<Item = Value>, limit: usize) -> Vec<Value> {
     let mut bytes = 0;
@@ -120,10 +134,14 @@ pub fn page(items: impl IntoIterator<Item = Value>, limit: usize) -> Vec<Value> 
 /// A result with a list, and with a cursor if there is a place to go on from.
 pub fn list(name: &str, items: Vec<Value>, next: Option<impl Serialize>) -> Value {
     let mut result = json!({ name: items });
+    add_cursor(&mut result, next);
+    result
+}
+
+pub fn add_cursor(result: &mut Value, next: Option<impl Serialize>) {
     if let Some(place) = next {
         result["next_cursor"] = BASE64_URL_SAFE_NO_PAD.encode(json!(place).to_string()).into();
     }
-    result
 }
 
 pub fn read_cursor<T: DeserializeOwned>(cursor: Option<&str>) -> Outcome<Option<T>> {

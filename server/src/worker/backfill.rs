@@ -10,6 +10,7 @@ use crate::call::Backend;
 use crate::caller::Tenant;
 use crate::embedding;
 use crate::store::Access;
+use crate::store::corpus::Index;
 use crate::store::index::Pending;
 
 const BATCH: usize = 64;
@@ -18,7 +19,7 @@ const BATCH_BYTES: usize = 16_000;
 
 /// Where each tenant's round has got to.
 #[derive(Default)]
-pub struct Backfill(HashMap<Tenant, Round>);
+pub struct Backfill(HashMap<(Tenant, Index), Round>);
 
 #[derive(Default)]
 struct Round {
@@ -28,11 +29,21 @@ struct Round {
 }
 
 impl Backfill {
-    /// Says whether it got on. No transaction is open while the model works.
-    pub async fn step(&mut self, Backend { store, models, .. }: &Backend) -> Result<bool> {
-        let round = self.0.entry(store.tenant().clone()).or_default();
+    /// Says whether it got on. Notes go first, as documentation can take hours, but a note that
+    /// always fails does not hold it up.
+    pub async fn step(&mut self, backend: &Backend) -> Result<bool> {
+        match self.step_in(Index::Notes, backend).await {
+            Ok(true) => Ok(true),
+            notes => Ok(self.step_in(Index::Sections, backend).await? || notes?),
+        }
+    }
+
+    /// No transaction is open while the model works.
+    async fn step_in(&mut self, index: Index, backend: &Backend) -> Result<bool> {
+        let Backend { store, models, .. } = backend;
+        let round = self.0.entry((store.tenant().clone(), index)).or_default();
         let tx = store.begin(Access::Worker).await?;
-        let (mut batch, pinned) = (tx.backlog(&round.after, BATCH).await?, tx.model.clone());
+        let (mut batch, pinned) = (tx.backlog(index, &round.after, BATCH).await?, tx.model.clone());
         tx.commit().await?;
         if batch.is_empty() {
             return Ok(!std::mem::take(round).after.is_empty());
@@ -42,7 +53,7 @@ impl Backfill {
         batch.truncate(if round.suspects > 0 { 1 } else { count_that_fits(&batch) });
         round.suspects = round.suspects.saturating_sub(1);
 
-        let (last, texts) = (&batch[batch.len() - 1].id, batch.iter().map(|it| &*it.content));
+        let (last, texts) = (&batch[batch.len() - 1].id, batch.iter().map(|it| &it.text));
         let (model, passages) = match embedding::backfill(models, &Vec::from_iter(texts)).await {
             Err(Error::Refused(Refusal::Rejected(_))) if batch.len() > 1 => {
                 round.suspects = batch.len();
@@ -56,7 +67,7 @@ impl Backfill {
         let tx = store.begin(Access::Worker).await?;
         embedding::check_model(&model, &tx.model)?;
         for (pending, passages) in batch.iter().zip(passages) {
-            tx.settle(pending, &passages).await?;
+            tx.settle(index, pending, &passages).await?;
         }
         Ok(tx.commit().await.map(|()| true)?)
     }
@@ -65,7 +76,7 @@ impl Backfill {
 fn count_that_fits(batch: &[Pending]) -> usize {
     let mut bytes = 0;
     let fits = |pending: &&Pending| {
-        bytes += pending.content.len();
+        bytes += pending.text.content().len();
         bytes <= BATCH_BYTES
     };
     batch.iter().take_while(fits).count().max(1)

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use agent_memory_client::ServerName;
 use agent_memory_client::report::{Finding, Report};
 use anyhow::Result;
 use mcp_platform::{services, trusted};
@@ -13,11 +14,11 @@ use mcp_platform::{services, trusted};
 use crate::operator::installer::Installer;
 use crate::operator::members::{Member, key_lines, sshd};
 use crate::operator::setup::access::{self, SUDO_RULES};
-use crate::operator::setup::files::{self, LINK, PROGRAMS};
+use crate::operator::setup::files::{self, LINKS, PROGRAMS};
 use crate::operator::setup::units;
 use crate::operator::stack::{CONTAINERS, Stack};
 use crate::operator::team::Team;
-use crate::site::{self, STDIO_ACCOUNT};
+use crate::site::STDIO_ACCOUNT;
 use crate::unix;
 
 const SETUP: &str = "run `agent-memory setup`";
@@ -52,7 +53,7 @@ fn drift(team: &Team) -> Result<Vec<Finding>> {
     let mut findings = pending(|installer| {
         files::provide(installer, team).and_then(|()| access::provide(installer, team))
     })?;
-    let programs = PROGRAMS.iter().chain(&[LINK]).map(|name| team.programs.join(name));
+    let programs = PROGRAMS.iter().chain(&LINKS).map(|name| team.programs.join(name));
     for untrusted in
         programs.chain([services::FILE.into()]).filter_map(|path| trusted::check(&path).err())
     {
@@ -67,14 +68,13 @@ fn sudo_rules(team: &Team, members: &[Member]) -> Vec<Finding> {
         "{SETUP}, and see that /etc/sudoers includes {SUDO_RULES} and nothing overrides it"
     );
     let is_refused = |member: &&Member| {
-        let (role, mut sudo) = (&member.roles[0], Command::new("/usr/bin/sudo"));
-        sudo.args(["-l", "-U", &member.user.name, "-u", STDIO_ACCOUNT, "-g", role.group.as_str()]);
-        sudo.arg(team.programs.join("mcp-wrapper")).args([
-            "serve",
-            site::service().as_str(),
-            role.name.as_str(),
-        ]);
-        unix::run(&mut sudo).is_err()
+        ServerName::ALL.iter().any(|server| {
+            let (role, mut sudo) = (&member.roles[0], Command::new("/usr/bin/sudo"));
+            let (user, group) = (&member.user.name, role.group.as_str());
+            sudo.args(["-l", "-U", user, "-u", STDIO_ACCOUNT, "-g", group]);
+            sudo.arg(team.programs.join("mcp-wrapper"));
+            unix::run(sudo.args(["serve", server.as_str(), role.name.as_str()])).is_err()
+        })
     };
     let refused = members
         .iter()

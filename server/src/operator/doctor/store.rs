@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use agent_memory_client::ServerName;
 use agent_memory_client::report::{Finding, Report};
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -38,9 +39,11 @@ pub async fn check(installation: &Installation, report: &mut Report) {
 fn role_keys(installation: &Installation) -> Vec<Finding> {
     let layout = &installation.site.layout;
     let check = |role| {
-        let error =
-            keys::verify(&layout.key_file(&role), &layout.key_ring(), &site::service(), &role)
-                .err()?;
+        let verify = |server| {
+            let key_file = layout.key_file(server, &role);
+            keys::verify(&key_file, &layout.key_ring(), &site::service(server), &role)
+        };
+        let error = ServerName::ALL.into_iter().try_for_each(verify).err()?;
         Some(Finding::fault(
             format!("{error:#}"),
             format!("run `agent-memory key rotate --role {role}`"),
@@ -119,7 +122,7 @@ async fn backlog(installation: &Installation, admin: &Admin) -> Result<Vec<Findi
         tokio::time::sleep(Duration::from_millis(250)).await;
     }
     Ok(vec![Finding::fault(
-        format!("{length} note(s) wait for vectors, and none is being made"),
+        format!("{length} note(s) or section(s) wait for vectors, and none is being made"),
         restart(installation, "worker"),
     )])
 }

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
+use agent_memory_client::ServerName;
 use agent_memory_client::settings::{read_if_present, section};
 use anyhow::{Context, Result};
 use mcp_platform::services::{self, AllowList, Container, Service};
@@ -23,7 +24,7 @@ pub const SUDO_RULES: &str = "/etc/sudoers.d/mcp";
 const SSHD_SNIPPET: &str = "/etc/ssh/sshd_config.d/agent-memory.conf";
 
 pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
-    set_entry(installer, Some(&service(team)?))?;
+    set_entries(installer, Some(team))?;
     provide_sudo_rules(installer, &team.programs)?;
     for member in Member::all(team)? {
         let mended = key_lines::point_at(installer, &member, &team.programs.join("mcp-dispatcher"));
@@ -34,7 +35,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
 
 /// Says whether other services still stand behind the dispatcher.
 pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<bool> {
-    let has_others = !set_entry(installer, None)?.services.is_empty();
+    let has_others = !set_entries(installer, None)?.services.is_empty();
     if has_others {
         provide_sudo_rules(installer, &team.programs)?;
     } else {
@@ -44,13 +45,14 @@ pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<bool> {
     Ok(has_others)
 }
 
-fn service(team: &Team) -> Result<Service> {
+fn service(team: &Team, server: ServerName) -> Result<Service> {
     let programs = if team.stack.is_some() { Path::new(COPIED_PROGRAMS) } else { &team.programs };
     let name = STDIO_CONTAINER.parse()?;
+    let stdio = vec![programs.join("agent-memory").display().to_string(), "stdio".into()];
     Ok(Service {
         account: STDIO_ACCOUNT.parse()?,
         key_dir: Layout::team().key_dir(),
-        command: vec![programs.join("agent-memory").display().to_string(), "stdio".into()],
+        command: [stdio, server.options()].concat(),
         roles: team.roles.clone(),
         container: team.stack.as_ref().map(|stack| Container {
             engine: stack.engine.clone(),
@@ -60,18 +62,22 @@ fn service(team: &Team) -> Result<Service> {
     })
 }
 
-/// Replaces our entry in the allow-list, and leaves other services and comments as they are.
-fn set_entry(installer: &mut Installer, entry: Option<&Service>) -> Result<AllowList> {
+/// Replaces our entries in the allow-list, and leaves other services and comments as they are.
+fn set_entries(installer: &mut Installer, team: Option<&Team>) -> Result<AllowList> {
     let mut text = read_if_present(Path::new(services::FILE))?;
-    if AllowList::parse(&text)?.services.get(&site::service()) != entry {
-        let mut document: DocumentMut = text.parse()?;
-        let listed = section(&mut document, "services")?;
-        match entry {
-            Some(entry) => listed
-                .insert(site::service().as_str(), toml_edit::ser::to_document(entry)?.into_item()),
-            None => listed.remove(site::service().as_str()),
-        };
-        text = document.to_string();
+    for server in ServerName::ALL {
+        let entry = team.map(|team| service(team, server)).transpose()?;
+        if AllowList::parse(&text)?.services.get(&site::service(server)) != entry.as_ref() {
+            let mut document: DocumentMut = text.parse()?;
+            let (listed, name) = (section(&mut document, "services")?, server.as_str());
+            match entry {
+                Some(entry) => {
+                    listed.insert(name, toml_edit::ser::to_document(&entry)?.into_item())
+                }
+                None => listed.remove(name),
+            };
+            text = document.to_string();
+        }
     }
     let allowed = AllowList::parse(&text)?;
     installer.file(services::FILE, text, PUBLIC_FILE)?;

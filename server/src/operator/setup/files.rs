@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use agent_memory_client::ServerName;
 use agent_memory_client::settings::read_if_present;
 use anyhow::{Context, Result, ensure};
 use mcp_platform::services::Role;
 use secrecy::ExposeSecret;
 
 use crate::caller::Tenant;
-use crate::keys::{Entry, KeyRing};
+use crate::keys::KeyRing;
 use crate::operator::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER, Rights};
 use crate::operator::stack::{DATABASE_ACCOUNT, DATABASE_SOCKETS};
 use crate::operator::team::{COPIED_PROGRAMS, DATA, Team};
@@ -19,7 +20,7 @@ use crate::site::{
 };
 
 pub const PROGRAMS: [&str; 3] = ["agent-memory", "mcp-dispatcher", "mcp-wrapper"];
-pub const LINK: &str = "mcp-agent-memory";
+pub const LINKS: [&str; 2] = ["mcp-agent-memory", "mcp-knowledge-base"];
 /// Its members may reach the model service and the container's database.
 pub const SOCKET_GROUP: &str = "mcp-sockets";
 const ROOT_ONLY: Rights = Rights("root", "root", 0o600);
@@ -42,13 +43,14 @@ pub fn provide_programs(installer: &mut Installer, team: &Team) -> Result<()> {
             let program = fs::read(beside_this_program(name)?)?;
             installer.file(team.programs.join(name), program, Rights("root", "root", 0o755))?;
         }
-        return installer.link(&team.programs.join(LINK), Path::new("mcp-wrapper"));
+        let link = |name| installer.link(&team.programs.join(name), Path::new("mcp-wrapper"));
+        return LINKS.into_iter().try_for_each(link);
     }
     // Warm SSH connections still run the copies that the package replaces.
-    for name in PROGRAMS.into_iter().chain([LINK]) {
-        let copy = Path::new(COPIED_PROGRAMS).join(name);
-        if copy.is_symlink() || copy.exists() {
-            installer.link(&copy, &team.programs.join(name))?;
+    let copies = Path::new(COPIED_PROGRAMS);
+    if copies.join("mcp-dispatcher").symlink_metadata().is_ok() {
+        for name in PROGRAMS.into_iter().chain(LINKS) {
+            installer.link(&copies.join(name), &team.programs.join(name))?;
         }
     }
     Ok(())
@@ -106,17 +108,28 @@ fn provide_role(installer: &mut Installer, layout: &Layout, role: &Role) -> Resu
         installer.secret(&password_file(&layout.stdio_passwords(), &role.name), for_the_group)?;
     let copy = password_file(&layout.worker_passwords(), &role.name);
     installer.file(copy, password.expose_secret(), Rights("root", WORKER_ACCOUNT, 0o640))?;
+    ServerName::ALL.into_iter().try_for_each(|server| provide_key(installer, layout, server, role))
+}
 
-    let (key_file, ring_file) = (layout.key_file(&role.name), layout.key_ring());
+fn provide_key(
+    installer: &mut Installer,
+    layout: &Layout,
+    server: ServerName,
+    role: &Role,
+) -> Result<()> {
+    let for_the_group = Rights("root", role.group.as_str(), 0o640);
+    let (key_file, ring_file) = (layout.key_file(server, &role.name), layout.key_ring());
     if key_file.exists() && ring_file.exists() {
         // Its hash is not put back, since that would undo a revocation.
         installer.rights(&key_file, for_the_group)?;
         return installer.rights(&ring_file, PUBLIC_FILE);
     }
     let mut ring = if ring_file.exists() { KeyRing::load(&ring_file)? } else { KeyRing::default() };
-    let key = crate::random::secret();
-    ring.keys.retain(|entry| !entry.opens_stdio(&site::service(), &role.name));
-    ring.keys.push(Entry::for_stdio(&key, &site::service(), &role.name));
+    let (key, memory) = (crate::random::secret(), ServerName::Memory);
+    // A role that is shut out of memory does not get in through a newer server.
+    if server == memory || ring.opens_stdio(&site::service(memory), &role.name) {
+        ring.set_stdio_key(&key, &site::service(server), &role.name);
+    }
     installer.file(ring_file, ring.to_json(), PUBLIC_FILE)?;
     installer.file(key_file, key.expose_secret(), for_the_group).map(drop)
 }
@@ -128,9 +141,12 @@ pub fn withdraw_roles(installer: &mut Installer, is_gone: impl Fn(&Tenant) -> bo
     let files = layout.stdio_passwords().read_dir()?.flatten();
     let tenants = files.filter_map(|file| file.path().file_stem()?.to_str()?.parse().ok());
     for tenant in tenants.filter(is_gone).collect::<Vec<Tenant>>() {
-        ring.keys.retain(|entry| !entry.opens_stdio(&site::service(), &tenant));
+        let services = ServerName::ALL.map(site::service);
+        ring.keys.retain(|entry| entry.role != tenant || !services.contains(&entry.service));
         installer.file(layout.key_ring(), ring.to_json(), PUBLIC_FILE)?;
-        installer.remove(layout.key_file(&tenant))?;
+        for server in ServerName::ALL {
+            installer.remove(layout.key_file(server, &tenant))?;
+        }
         for folder in [layout.worker_passwords(), layout.stdio_passwords()] {
             installer.remove(password_file(&folder, &tenant))?;
         }

@@ -8,6 +8,7 @@ use tokio_postgres::{GenericClient, IsolationLevel};
 
 use super::Admin;
 use super::vectors::index_passages;
+use crate::store::corpus::Index;
 use crate::store::migrations;
 
 /// No tenant is granted its use.
@@ -115,11 +116,11 @@ impl Admin {
              SET LOCAL max_parallel_maintenance_workers = 0",
         )
         .await?;
+        migrations::apply(&tx, migrations::VERSION).await?;
+        tx.batch_execute("CALL create_partitions()").await?;
         for model in tx.query("SELECT id, dimension FROM models", &[]).await? {
             index_passages(&tx, model.get(0), model.get(1)).await?;
         }
-        migrations::apply(&tx, migrations::VERSION).await?;
-        tx.batch_execute("CALL create_partitions()").await?;
         for table in tables(&tx).await?.iter().filter(|table| KEPT.contains(&&*table.name)) {
             tx.batch_execute(
                 &(table.load_from(&format!("kept_{}", table.name)) + " ON CONFLICT DO NOTHING"),
@@ -127,7 +128,8 @@ impl Admin {
             .await?;
         }
         tx.commit().await?;
-        Ok(self.client.batch_execute("VACUUM (ANALYZE) notes, postings, passages").await?)
+        self.vacuum(Index::Notes).await?;
+        self.vacuum(Index::Sections).await
     }
 }
 

@@ -26,7 +26,8 @@ impl Admin {
     }
 
     pub async fn backlog_length(&self) -> Result<i64> {
-        Ok(self.client.query_one("SELECT count(*) FROM backlog", &[]).await?.get(0))
+        let sql = "SELECT (SELECT count(*) FROM backlog) + (SELECT count(*) FROM section_backlog)";
+        Ok(self.client.query_one(sql, &[]).await?.get(0))
     }
 
     /// Every hole in the walls, each with the SQL that closes it.

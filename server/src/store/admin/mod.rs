@@ -14,6 +14,7 @@ use postgres_protocol::escape::{escape_identifier, escape_literal};
 use secrecy::{ExposeSecret, SecretString};
 use tokio_postgres::{Client, GenericClient};
 
+use super::corpus::Index;
 use super::{Address, Login, migrations};
 
 const MAX_NAME_BYTES: usize = 63;
@@ -40,6 +41,12 @@ impl Admin {
         tx.batch_execute("CALL create_partitions()").await?;
         tx.commit().await?;
         Ok(found)
+    }
+
+    /// After a load, this lets searches stay within the indexes, without waiting for autovacuum.
+    pub async fn vacuum(&self, index: Index) -> Result<()> {
+        let sql = index.tables_in("VACUUM (ANALYZE) :texts, :postings, :passages");
+        Ok(self.client.batch_execute(&sql).await?)
     }
 }
 

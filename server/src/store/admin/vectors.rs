@@ -5,6 +5,7 @@ use anyhow::Result;
 use tokio_postgres::GenericClient;
 
 use super::Admin;
+use crate::store::corpus::Index;
 
 impl Admin {
     /// Pins `model`, and queues every revision that lacks its vectors. Gives the backlog's length.
@@ -19,6 +20,11 @@ impl Admin {
                              n.revision, $1))
                      FOR SHARE OF n ON CONFLICT DO NOTHING";
         tx.execute(queue, &[&id]).await?;
+        let queue = "INSERT INTO section_backlog SELECT tenant, id, revision FROM sections s
+                     WHERE NOT EXISTS (SELECT FROM section_passages p
+                                       WHERE (p.tenant, p.note, p.model) = (s.tenant, s.id, $1))
+                     FOR SHARE OF s ON CONFLICT DO NOTHING";
+        tx.execute(queue, &[&id]).await?;
         tx.commit().await?;
         self.backlog_length().await
     }
@@ -27,10 +33,10 @@ impl Admin {
         let tx = self.client.transaction().await?;
         for row in tx.query("DELETE FROM models WHERE NOT is_current RETURNING id", &[]).await? {
             let id: i16 = row.get(0);
-            tx.batch_execute(&format!(
-                "DELETE FROM passages WHERE model = {id}; DROP INDEX passages_of_model_{id}"
-            ))
-            .await?;
+            let sql = format!(
+                "DELETE FROM :passages WHERE model = {id}; DROP INDEX :passages_of_model_{id};"
+            );
+            tx.batch_execute(&Index::ALL.map(|index| index.tables_in(&sql)).concat()).await?;
         }
         Ok(tx.commit().await?)
     }
@@ -57,9 +63,9 @@ pub(super) async fn index_passages(
     id: i16,
     dimension: i32,
 ) -> Result<()> {
-    let index = format!(
-        "CREATE INDEX passages_of_model_{id} ON passages
-         USING hnsw ((embedding::halfvec({dimension})) halfvec_ip_ops) WHERE model = {id}"
+    let sql = format!(
+        "CREATE INDEX IF NOT EXISTS :passages_of_model_{id} ON :passages
+         USING hnsw ((embedding::halfvec({dimension})) halfvec_ip_ops) WHERE model = {id};"
     );
-    Ok(client.batch_execute(&index).await?)
+    Ok(client.batch_execute(&Index::ALL.map(|index| index.tables_in(&sql)).concat()).await?)
 }

@@ -1,0 +1,38 @@
+//! The two MCP servers.
+
+use std::fmt;
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
+pub enum ServerName {
+    #[default]
+    #[value(name = "agent-memory", alias = "memory")]
+    Memory,
+    KnowledgeBase,
+}
+
+impl ServerName {
+    pub const ALL: [Self; 2] = [Self::Memory, Self::KnowledgeBase];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Memory => "agent-memory",
+            Self::KnowledgeBase => "knowledge-base",
+        }
+    }
+
+    /// What makes `stdio` or `connect` serve it.
+    pub fn options(self) -> Vec<String> {
+        match self {
+            Self::Memory => Vec::new(),
+            Self::KnowledgeBase => vec!["--server".into(), self.to_string()],
+        }
+    }
+}
+
+impl fmt::Display for ServerName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}

@@ -1,0 +1,5 @@
+//! The knowledge base: keeping it in step with its sources, reading from it, and answering from it.
+
+pub mod answer;
+pub mod read;
+pub mod sync;

@@ -1,0 +1,52 @@
+//! What notes and sections have in common, so that one ranking serves both.
+
+use jiff::Timestamp;
+use tokio_postgres::Row;
+
+use super::filter::Bindings;
+use crate::note::NoteId;
+
+/// A table of texts, with its postings, passages and backlog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Index {
+    Notes,
+    Sections,
+}
+
+/// The texts that one search may find. A filter is one.
+pub trait Corpus: Clone + Send + Sync {
+    type Entry: Entry;
+    const INDEX: Index;
+
+    /// A condition on the text `n` that admits at most one version of it.
+    fn condition(&self, bindings: &mut Bindings) -> String;
+}
+
+/// What ranking knows of a text without reading it.
+pub trait Entry: Send + Sync + Sized {
+    const COLUMNS: &str;
+
+    fn read(row: &Row) -> Self;
+    fn id(&self) -> &NoteId;
+    fn revision(&self) -> i32;
+    fn project(&self) -> &str;
+    fn bytes(&self) -> i32;
+    fn occurred_at(&self) -> Option<Timestamp>;
+}
+
+impl Index {
+    pub const ALL: [Self; 2] = [Self::Notes, Self::Sections];
+
+    /// `sql` with `:texts`, `:postings`, `:passages` and `:backlog` written out.
+    pub(super) fn tables_in(self, sql: &str) -> String {
+        let (texts, prefix) = match self {
+            Self::Notes => ("notes", ""),
+            Self::Sections => ("sections", "section_"),
+        };
+        ["postings", "passages", "backlog"]
+            .iter()
+            .fold(sql.replace(":texts", texts), |sql, name| {
+                sql.replace(&format!(":{name}"), &format!("{prefix}{name}"))
+            })
+    }
+}

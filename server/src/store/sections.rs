@@ -1,0 +1,154 @@
+//! Reads the knowledge base.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use tokio_postgres::Row;
+
+use super::Tx;
+use super::corpus::{Corpus, Entry, Index};
+use super::filter::Bindings;
+use super::notes::{id, keyword};
+use super::tx::Parameters;
+use crate::document::{DocumentKind, Part, Section};
+use crate::failure::Outcome;
+use crate::note::NoteId;
+
+#[derive(Clone, Debug, Default)]
+pub struct SectionFilter {
+    pub project: Option<String>,
+    pub kind: Option<DocumentKind>,
+    /// Only the Markdown files of these sources.
+    pub writable_in: Option<Vec<String>>,
+}
+
+/// A section that passes the filter.
+#[derive(Clone, Debug)]
+pub struct SectionEntry {
+    id: NoteId,
+    project: String,
+    bytes: i32,
+    /// Its source and its path.
+    pub document: (String, String),
+    pub links: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Counts {
+    pub sources: i64,
+    pub documents: i64,
+    pub sections: i64,
+}
+
+impl Corpus for SectionFilter {
+    type Entry = SectionEntry;
+    const INDEX: Index = Index::Sections;
+
+    fn condition(&self, bindings: &mut Bindings) -> String {
+        let mut parts = vec!["true".to_owned()];
+        parts.extend(self.project.clone().map(|it| format!("n.project = {}", bindings.add(it))));
+        parts.extend(self.kind.map(|kind| format!("n.kind = '{kind}'")));
+        parts.extend(self.writable_in.clone().map(|sources| {
+            format!(
+                r"n.source = ANY ({}) AND n.path ~* '\.(md|markdown|mdx)$'",
+                bindings.add(sources)
+            )
+        }));
+        parts.join(" AND ")
+    }
+}
+
+impl Entry for SectionEntry {
+    const COLUMNS: &str = "n.id, n.project, n.bytes, n.source, n.path, n.links";
+
+    fn read(row: &Row) -> Self {
+        let document = (row.get(3), row.get(4));
+        Self {
+            id: id(row, "id"),
+            project: row.get(1),
+            bytes: row.get(2),
+            document,
+            links: row.get(5),
+        }
+    }
+
+    fn id(&self) -> &NoteId {
+        &self.id
+    }
+
+    fn revision(&self) -> i32 {
+        1
+    }
+
+    fn project(&self) -> &str {
+        &self.project
+    }
+
+    fn bytes(&self) -> i32 {
+        self.bytes
+    }
+
+    fn occurred_at(&self) -> Option<Timestamp> {
+        None
+    }
+}
+
+impl Tx {
+    /// In no order.
+    pub async fn sections(&self, ids: &[&str]) -> Outcome<Vec<Section>> {
+        self.sections_where("id = ANY ($1)", &[&ids]).await
+    }
+
+    /// A document's sections, in order.
+    pub async fn document(&self, source: &str, path: &str) -> Outcome<Vec<Section>> {
+        self.sections_where("path = $2 AND source = $1 ORDER BY place", &[&source, &path]).await
+    }
+
+    /// What has become of a section: the same text wherever it now is, or else its heading.
+    pub async fn successor_of(&self, old: &Section) -> Outcome<Option<Section>> {
+        let mut moved = self.sections_where("digest = $1", &[&old.part.digest()]).await?;
+        moved.retain(|section| section.source == old.source);
+        if let Some(section) = moved.into_iter().max_by_key(|section| section.path == old.path) {
+            return Ok(Some(section));
+        }
+        let sections = self.document(&old.source, &old.path).await?;
+        Ok(sections.into_iter().find(|section| section.part.trail.starts_with(&old.part.trail)))
+    }
+
+    /// The sources that have a document at this path.
+    pub async fn sources_with(&self, path: &str) -> Outcome<Vec<String>> {
+        let sql = "SELECT source FROM documents WHERE tenant = :tenant AND path = $1 ORDER BY 1";
+        Ok(self.rows(sql, &[&path]).await?.iter().map(|row| row.get(0)).collect())
+    }
+
+    /// The name and the project of each source.
+    pub async fn source_names(&self) -> Outcome<Vec<(String, String)>> {
+        let sql = "SELECT name, project FROM sources WHERE tenant = :tenant ORDER BY name";
+        Ok(self.rows(sql, &[]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
+    }
+
+    pub async fn document_counts(&self) -> Outcome<Counts> {
+        let count = |table| format!("(SELECT count(*) FROM {table} WHERE tenant = :tenant)");
+        let sql = format!("SELECT {}", ["sources", "documents", "sections"].map(count).join(", "));
+        let row = self.row(&sql, &[]).await?;
+        Ok(Counts { sources: row.get(0), documents: row.get(1), sections: row.get(2) })
+    }
+
+    async fn sections_where(
+        &self,
+        condition: &str,
+        values: &Parameters<'_>,
+    ) -> Outcome<Vec<Section>> {
+        let sql = format!("SELECT * FROM sections WHERE tenant = :tenant AND {condition}");
+        self.rows(&sql, values).await?.iter().map(read).collect()
+    }
+}
+
+pub(super) fn read(row: &Row) -> Outcome<Section> {
+    let part = Part {
+        kind: keyword(row, "kind")?,
+        trail: row.get("trail"),
+        start_line: row.get("start_line"),
+        content: row.get("content"),
+    };
+    Ok(Section { id: id(row, "id"), source: row.get("source"), path: row.get("path"), part })
+}

@@ -1,0 +1,139 @@
+//! A note as one plain bullet in a Markdown file. Removing one gives back the file, byte for byte.
+
+use anyhow::{Context, Result, ensure};
+use pulldown_cmark::{Event, Tag};
+
+use super::outline::MAX_TITLE_BYTES;
+use super::outline::markdown::{self, Heading};
+use super::passages::shorten;
+
+const MAX_BYTES: usize = 1500;
+
+/// One line, in which nothing is markup to CommonMark, GitHub, MDX or a site generator.
+pub fn plain(content: &str, note: &str) -> String {
+    let is_invisible = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}'
+                | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    };
+    let words = content.split(|c: char| c.is_whitespace() || is_invisible(c));
+    let mut line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    if line.len() > MAX_BYTES || line.is_empty() {
+        line = format!("{} (the rest is in note {note})", shorten(&line, MAX_BYTES));
+    }
+    let characters: Vec<char> = line.trim_start().chars().collect();
+    let is_alphanumeric = |at: usize| characters.get(at).is_some_and(|c| c.is_alphanumeric());
+    let first = characters.iter().position(|c| !c.is_ascii_digit());
+    let mut escaped = String::new();
+    for (at, &c) in characters.iter().enumerate() {
+        let is_in_word = at > 0 && is_alphanumeric(at - 1) && is_alphanumeric(at + 1);
+        let is_markup = "\\`*[]<>&~|${}".contains(c)
+            // Claude Code reads `@path` in its guides as an import.
+            || "_@".contains(c) && !is_in_word
+            || Some(at) == first && c.is_ascii_punctuation() && !is_in_word;
+        escaped.extend(is_markup.then_some('\\'));
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// `text` with the bullet at the end of what stands directly under the heading.
+pub fn add(text: &str, trail: &[String], line: &str) -> Result<String> {
+    let (mark, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
+    let headings = markdown::headings(text);
+    let is_it = |heading: &Heading| {
+        heading.trail.iter().map(|title| shorten(title, MAX_TITLE_BYTES)).eq(trail.iter().cloned())
+    };
+    let next = match trail.last() {
+        Some(title) => {
+            let place = headings.iter().position(is_it);
+            1 + place.with_context(|| format!("no heading {title:?} is committed"))?
+        }
+        None => 0,
+    };
+    let end = headings.get(next).map_or(text.len(), |heading| heading.range.start);
+    let content_end = text[..end].trim_end().len();
+    let end = text[content_end..].find(['\r', '\n']).map_or(text.len(), |at| content_end + at);
+    let ((before, after), newline) = (text.split_at(end), newline(text));
+
+    let addition = match last_list_marker(before) {
+        Some(marker) => format!("{newline}{marker} {line}"),
+        None => format!("{newline}{newline}- {line}"),
+    };
+    let edited = format!("{before}{addition}{after}");
+    let items = |text| markdown::parser(text).filter(|it| *it == Event::Start(Tag::Item)).count();
+    ensure!(
+        items(&edited) == items(text) + 1 && markdown::headings(&edited).len() == headings.len(),
+        "a bullet there would not be one; close the code block or the HTML above it"
+    );
+    Ok(format!("{mark}{edited}"))
+}
+
+/// None if `text` has no such bullet.
+pub fn remove(text: &str, line: &str) -> Option<String> {
+    let newline = newline(text);
+    let split = |marker| {
+        let bullet = format!("{newline}{marker} {line}");
+        let mut places = text.rmatch_indices(&bullet).map(|(at, _)| at);
+        let is_whole =
+            |at: &usize| text[at + bullet.len()..].lines().next().is_none_or(str::is_empty);
+        places.find(is_whole).map(|at| (&text[..at], &text[at + bullet.len()..]))
+    };
+    let (before, after) = ['-', '*', '+'].into_iter().find_map(split)?;
+    // The blank line above it goes too, unless another bullet needs it.
+    let is_last = !after.starts_with(&format!("{newline}- "));
+    Some(before.strip_suffix(newline).filter(|_| is_last).unwrap_or(before).to_owned() + after)
+}
+
+/// If `text` ends with a list of bullets.
+fn last_list_marker(text: &str) -> Option<char> {
+    let (event, range) = markdown::parser(text).into_offset_iter().last()?;
+    let is_list = event == Event::End(pulldown_cmark::TagEnd::List(false));
+    let marker = text[range.clone()].chars().next().filter(|c| "-*+".contains(*c));
+    marker.filter(|_| is_list && range.end == text.len())
+}
+
+fn newline(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn check(text: &str, expected: &str) {
+        let added = add(text, &["A".into()], "new").unwrap();
+        assert_eq!(added, expected);
+        assert_eq!(remove(&added, "new").unwrap(), text);
+    }
+
+    #[test]
+    fn a_bullet_joins_the_list_that_ends_its_section_or_starts_one() {
+        check("# A\n\ntext\n\n## B\n", "# A\n\ntext\n\n- new\n\n## B\n");
+        check("# A\n* old\n# B", "# A\n* old\n* new\n# B");
+        check("\u{feff}# A\r\n\r\n1. old  \r\n", "\u{feff}# A\r\n\r\n1. old  \r\n\r\n- new\r\n");
+        check("A\n=\n```\n- code\n```", "A\n=\n```\n- code\n```\n\n- new");
+        assert!(add("# A\n```\nnever closed\n", &["A".into()], "new").is_err());
+        assert_eq!(remove("# A\n- newer\n", "new"), None);
+    }
+
+    #[test]
+    fn ordinary_words_need_no_escapes() {
+        let note = "5.4 of ERR_CONN_RESET (see src/db.rs) goes to ops@example.com, #ops - C++!";
+        assert_eq!(plain(note, "m"), note);
+    }
+
+    proptest! {
+        #[test]
+        fn any_note_is_one_bullet_of_plain_text(note in "([ -~]|\n|\n\n|# |1\\. |- |```|<b>|\\]\\(|é){1,60}") {
+            let list = format!("- {}", plain(&note, "m"));
+            let mut events: Vec<_> = markdown::parser(&list).collect();
+            events.retain(|event| !matches!(event, Event::Text(_)));
+            prop_assert_eq!(events.len(), 4, "{}", list);
+            let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+            prop_assert!(words(&markdown::plain(&list)).starts_with(&words(&note)));
+        }
+    }
+}
