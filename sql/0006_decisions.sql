@@ -9,16 +9,16 @@ CREATE TABLE decisions (
     -- The version that was judged. Its text stays in `notes`, where `purge` reaches it.
     note       text COLLATE "C" NOT NULL,
     version    integer NOT NULL,
-    -- The model and prompt, `similarity`, or `review`; and what that made of the note.
+    -- The model and prompt, or `similarity`, and its verdict. A guessed project has `review` and none.
     judge      text NOT NULL,
-    verdict    text NOT NULL,
+    verdict    text,
     evidence   jsonb NOT NULL,
     -- The closest section, as it then stood.
     section    jsonb,
     state      text NOT NULL
         CHECK (state IN ('proposed', 'applying', 'applied', 'rejected', 'undoing', 'undone')),
     -- What was done, which a person may have chosen over the verdict.
-    action     text NOT NULL,
+    action     text,
     -- Absent for an unattended decision.
     decided_by text,
     decided_at timestamptz,

@@ -5,6 +5,7 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::ServerName;
 use crate::connection::Connection;
 use crate::report::{Finding, Report};
 use crate::session::Session;
@@ -12,7 +13,7 @@ use crate::terminal::Output;
 
 pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
     let mut report = Report::default();
-    match Session::open(connection).await {
+    match Session::open(connection, ServerName::Memory).await {
         Ok(session) => {
             report.add("handshake", Ok(Vec::new()));
             report.add(

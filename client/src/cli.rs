@@ -11,7 +11,7 @@ use crate::configure::Configure;
 use crate::connection::Connection;
 use crate::hooks::{Hook, faults};
 use crate::terminal::{self, Output};
-use crate::{connect, settings};
+use crate::{ServerName, connect, settings};
 
 pub const WHERE: &str = "Options of every command";
 const NOWHERE: &str = "say where the memory is, with --local or --ssh HOST; \
@@ -22,7 +22,10 @@ pub enum ClientCommand {
     #[command(flatten)]
     User(UserCommand),
     /// Serve an agent on standard input and output, and dial again when the connection breaks
-    Connect,
+    Connect {
+        #[arg(long, value_enum, default_value_t)]
+        server: ServerName,
+    },
     /// Answer one of Claude Code's hooks; its JSON is on standard input
     Hook(Hook),
     /// Print or merge what ssh and your agents need, and save the default connection
@@ -34,7 +37,7 @@ impl ClientCommand {
         let connection = or_default(named).and_then(|found| found.context(NOWHERE));
         match self {
             Self::User(command) => return command.run(connection, output).await,
-            Self::Connect => connect::run(connection?).await?,
+            Self::Connect { server } => connect::run(connection?, server).await?,
             Self::Hook(hook) => hook.run(connection).await,
             Self::ClientConfig(configure) => configure.run(&connection?, output)?,
         }

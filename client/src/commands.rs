@@ -11,6 +11,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::ServerName;
 use crate::connection::Connection;
 use crate::hooks::faults;
 use crate::import::{Export, Import};
@@ -28,6 +29,14 @@ pub enum UserCommand {
     Add(Add),
     /// Find notes by meaning or by exact words, or list the newest
     Search(Search),
+    /// Answer a question from the documentation, with paths and lines
+    Ask {
+        #[arg(required = true)]
+        question: Vec<String>,
+        /// Only this project's or source's files
+        #[arg(long, short)]
+        project: Option<String>,
+    },
     /// Print a note whole, with its history
     Show {
         id: String,
@@ -158,7 +167,9 @@ pub struct Summaries {
 
 impl UserCommand {
     pub async fn run(self, connection: Result<Connection>, output: Output) -> Result<ExitCode> {
-        let session = match async { Session::open(&connection?).await }.await {
+        let asks = matches!(self, Self::Ask { .. });
+        let server = if asks { ServerName::KnowledgeBase } else { ServerName::Memory };
+        let session = match async { Session::open(&connection?, server).await }.await {
             Ok(session) => session,
             // The hooks' faults are kept here, and matter most when the server is out of reach.
             Err(error) if matches!(self, Self::Status { .. }) => {
@@ -193,6 +204,10 @@ impl UserCommand {
                 let mut arguments = with_workspace(&search);
                 arguments["query"] = search.query.join(" ").into();
                 (session.call("query_memories", arguments).await?, render::results)
+            }
+            Self::Ask { question, project } => {
+                let arguments = json!({ "query": question.join(" "), "project": project });
+                (session.call("ask_knowledge_base", arguments).await?, render::answer)
             }
             Self::Show { id, version } => (
                 session.call("get_memory", json!({ "id": id, "version": version })).await?,

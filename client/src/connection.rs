@@ -6,6 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::ServerName;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Connection {
@@ -19,12 +21,26 @@ pub enum Connection {
 
 impl Connection {
     /// The program and its arguments.
-    pub fn words(&self) -> Result<Vec<String>> {
+    pub fn words(&self, server: ServerName) -> Result<Vec<String>> {
         Ok(match self {
-            Self::Local(_) => [self.this_program()?, vec!["stdio".into()]].concat(),
-            Self::Ssh(host) => check_destination(host)
-                .map(|()| ["ssh", "-T", host, "mcp agent-memory"].map(String::from).into())?,
-            Self::Command(words) => words.clone(),
+            Self::Local(_) => {
+                [self.this_program()?, vec!["stdio".into()], server.options()].concat()
+            }
+            Self::Ssh(host) => {
+                check_destination(host)?;
+                vec!["ssh".into(), "-T".into(), host.clone(), format!("mcp {server}")]
+            }
+            Self::Command(words) if server == ServerName::Memory => words.clone(),
+            Self::Command(words) => {
+                // Such as `mcp-agent-memory`, or `mcp agent-memory` behind ssh.
+                let (last, before) =
+                    words.split_last().context("the connection's command is empty")?;
+                let start = last.strip_suffix(ServerName::Memory.as_str());
+                let start =
+                    start.filter(|start| start.ends_with("mcp-") || start.ends_with("mcp "));
+                let start = start.context("this connection's command leads only to memory")?;
+                [before, &[format!("{start}{server}")]].concat()
+            }
         })
     }
 
@@ -46,15 +62,15 @@ impl Connection {
     }
 
     /// The same as `command`, but past any master connection of ssh.
-    pub fn fresh_command(&self) -> Result<Command> {
-        let Self::Ssh(_) = self else { return self.command() };
+    pub fn fresh_command(&self, server: ServerName) -> Result<Command> {
+        let Self::Ssh(_) = self else { return self.command(server) };
         let mut command = Command::new("ssh");
-        command.args(["-o", "ControlPath=none"]).args(&self.words()?[1..]);
+        command.args(["-o", "ControlPath=none"]).args(&self.words(server)?[1..]);
         Ok(command)
     }
 
-    pub fn command(&self) -> Result<Command> {
-        let words = self.words()?;
+    pub fn command(&self, server: ServerName) -> Result<Command> {
+        let words = self.words(server)?;
         let mut command = Command::new(words.first().context("the connection's command is empty")?);
         command.args(&words[1..]);
         Ok(command)

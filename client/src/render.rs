@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::terminal::word;
+use crate::terminal::{self, word};
 
 pub fn added(result: &Value) -> String {
     let memory = &result["memory"];
@@ -126,7 +126,16 @@ pub fn status(health: &Value) -> String {
     lines.join("\n")
 }
 
+pub fn answer(result: &Value) -> String {
+    result["answer"].as_str().unwrap_or_default().into()
+}
+
 fn entry(item: &Value) -> String {
+    if let Some(excerpt) = item.get("excerpt") {
+        let [source, path, first, last, relation] =
+            ["source", "path", "start_line", "end_line", "relation"].map(|key| text(&item[key]));
+        return quoted(format!("{source}/{path}:{first}-{last}  [{relation}]"), excerpt);
+    }
     if item.get("title").is_none() {
         return note(item);
     }
@@ -145,8 +154,7 @@ fn entry(item: &Value) -> String {
 }
 
 fn quoted(heading: String, content: &Value) -> String {
-    let lines = content.as_str().unwrap_or_default().lines();
-    lines.fold(heading, |block, line| format!("{block}\n  │ {line}"))
+    terminal::quoted(heading, content.as_str().unwrap_or_default())
 }
 
 fn note(memory: &Value) -> String {
@@ -161,7 +169,10 @@ fn note(memory: &Value) -> String {
         (memory["truncated"] == true).then(|| "excerpt".into()),
     ];
     heading.extend(marks.into_iter().flatten().map(|mark| format!("[{mark}]")));
-    quoted(heading.join("  ") + &explanation(memory).unwrap_or_default(), &memory["content"])
+    let heading = heading.join("  ") + &explanation(memory).unwrap_or_default();
+    let is_overruled = memory["superseded_by"].as_str().is_some_and(|id| id.starts_with('d'));
+    let review = is_overruled.then(|| format!("\n  review: {}", text(&memory["review_reason"])));
+    quoted(heading, &memory["content"]) + &review.unwrap_or_default()
 }
 
 fn explanation(hit: &Value) -> Option<String> {

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
+use crate::ServerName;
 use crate::connection::Connection;
 use crate::terminal::Progress;
 
@@ -28,12 +29,12 @@ pub struct Session {
 
 impl Session {
     /// The server's standard error is ours, so a refusal reaches the user in its own words.
-    pub async fn open(connection: &Connection) -> Result<Self> {
-        Self::start(connection.command()?.into(), false).await
+    pub async fn open(connection: &Connection, server: ServerName) -> Result<Self> {
+        Self::start(connection.command(server)?.into(), false).await
     }
 
     pub async fn open_for_hook(connection: &Connection, errors: Option<File>) -> Result<Self> {
-        let mut command = connection.command()?;
+        let mut command = connection.command(ServerName::Memory)?;
         command.stderr(errors.map_or(Stdio::null(), Stdio::from));
         Self::start(command.into(), true).await
     }

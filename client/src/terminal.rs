@@ -93,6 +93,24 @@ pub fn table(rows: &[impl Serialize], columns: &[&str]) -> String {
     rows.iter().map(line).collect()
 }
 
+/// `content` below `heading`, set off by a bar, so that no line of it can pass for a heading.
+pub fn quoted(heading: String, content: &str) -> String {
+    content.lines().fold(heading, |block, line| format!("{block}\n  │ {line}"))
+}
+
+/// A command for the reader to paste into a shell.
+pub fn shell_line(words: &[impl AsRef<str>]) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=@:".contains(c);
+    let quote = |word: &str| {
+        if word.chars().all(is_plain) {
+            word.to_owned()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    };
+    words.iter().map(AsRef::as_ref).map(quote).collect::<Vec<_>>().join(" ")
+}
+
 /// A value that must stay within its line.
 pub fn word(text: &str) -> String {
     escape(text, |c| is_unsafe(c) || c == '\t' || c == '\n', |c| c.escape_default().to_string())

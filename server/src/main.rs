@@ -4,6 +4,7 @@
 mod call;
 mod caller;
 mod cli;
+mod decision;
 mod document;
 mod doors;
 mod embedding;
@@ -17,6 +18,7 @@ mod operator;
 mod owner;
 mod random;
 mod recall;
+mod reconcile;
 mod sessions;
 mod site;
 mod store;

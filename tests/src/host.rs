@@ -129,6 +129,16 @@ impl Host {
             .ok();
     }
 
+    /// Writes these files as `user`, and commits the folder, which becomes a repository if need be.
+    pub fn commit(&self, user: &str, folder: &str, files: &[(&str, &str)]) {
+        files.iter().for_each(|(path, text)| self.write(user, &format!("{folder}/{path}"), text));
+        let line = format!(
+            "git config --global user.name {user}; git config --global user.email {user}@host
+             cd {folder}; git init -qb main 2> /dev/null; git add --all; git commit -qm change"
+        );
+        self.run_as(user, &line).ok();
+    }
+
     /// A shell command line, as `user` after a fresh login.
     pub fn command(&self, user: &str, line: &str) -> Command {
         let mut command = Command::new("nsenter");

@@ -121,6 +121,12 @@ impl Mcp {
         self.find(json!({ "query": query }))
     }
 
+    /// The paths of the knowledge base's results, in order.
+    #[track_caller]
+    pub fn paths(&mut self, query: &str) -> Vec<String> {
+        crate::each(&self.call("query_documents", json!({ "query": query }))["results"], "path")
+    }
+
     pub fn count(&mut self) -> u64 {
         self.call("healthcheck", json!({}))["database"]["counts"]["active"].as_u64().unwrap()
     }

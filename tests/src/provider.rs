@@ -22,6 +22,8 @@ pub struct State {
     pub dimension: usize,
     /// What the chat model says.
     pub answer: String,
+    /// Or else what it says to this user message, in OpenAI's format.
+    pub answer_to: Option<fn(Value) -> Value>,
     /// The path and body of each request.
     pub requests: Vec<(String, Value)>,
     /// The status, a header and the body of the next replies, whatever is asked.
@@ -122,7 +124,10 @@ type Reply = Result<Value, (u16, String)>;
 
 impl State {
     fn reply(&mut self, path: &str, body: &Value) -> Reply {
-        let message = json!({ "role": "assistant", "content": self.answer });
+        let data = serde_json::from_str(text(&body["messages"][1]["content"])).ok();
+        let answer = self.answer_to.zip(data).map(|(answer_to, data)| answer_to(data).to_string());
+        let message =
+            json!({ "role": "assistant", "content": answer.unwrap_or(self.answer.clone()) });
         if ["/api/embed", "/api/chat"].contains(&path) {
             self.loaded.retain(|_| !self.holds_one_model);
             self.loaded.push(json!({ "name": format!("{}:latest", text(&body["model"])) }));

@@ -45,6 +45,10 @@ impl Private {
         Mcp::open(self.server())
     }
 
+    pub fn knowledge_base(&self) -> Mcp {
+        Mcp::open(self.command("dev", "exec agent-memory --local stdio --server knowledge-base"))
+    }
+
     /// As the superuser.
     #[track_caller]
     pub fn sql(&self, sql: &str) -> String {
@@ -151,9 +155,11 @@ impl Team {
     }
 
     pub fn ssh(&self, member: &str) -> Mcp {
-        Mcp::open(
-            self.command("root", &format!("exec ssh -T {member}@localhost 'mcp agent-memory'")),
-        )
+        self.ssh_to(member, "agent-memory")
+    }
+
+    pub fn ssh_to(&self, member: &str, server: &str) -> Mcp {
+        Mcp::open(self.command("root", &format!("exec ssh -T {member}@localhost 'mcp {server}'")))
     }
 
     /// As the superuser.

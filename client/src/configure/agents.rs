@@ -8,9 +8,10 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use toml_edit::{Array, DocumentMut, value};
 
 use super::hooks;
-use crate::settings;
+use crate::{ServerName, settings};
 
-const SERVER: &str = "agent-memory";
+/// A server, and the command that reaches it.
+pub type Entry = (ServerName, Vec<String>);
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Agent {
@@ -58,16 +59,21 @@ impl Agent {
             || inside.is_ok_and(|file| file.with_file_name("").exists())
     }
 
-    /// The file's `text` with our server in it. Comments, other servers and other keys stay.
-    pub fn merge(self, text: &str, command: &[String]) -> Result<String> {
+    /// The file's `text` with our servers in it. Comments, other servers and other keys stay.
+    pub fn merge(self, text: &str, entries: &[Entry]) -> Result<String> {
+        entries.iter().try_fold(text.into(), |text: String, entry| self.merge_one(&text, entry))
+    }
+
+    fn merge_one(self, text: &str, (server, command): &Entry) -> Result<String> {
         let (program, arguments) = command.split_first().context("the command is empty")?;
         if self == Self::Codex {
             let mut document: DocumentMut = text.parse()?;
             let entry = settings::section(&mut document, "mcp_servers")?
-                .entry(SERVER)
+                .entry(server.as_str())
                 .or_insert(toml_edit::table());
-            let entry =
-                entry.as_table_like_mut().context("its agent-memory entry is not a table")?;
+            let entry = entry
+                .as_table_like_mut()
+                .with_context(|| format!("its {server} entry is not a table"))?;
             entry.insert("command", value(program));
             entry.insert("args", value(Array::from_iter(arguments)));
             // Codex passes on only the variables that are listed.
@@ -76,9 +82,9 @@ impl Agent {
         }
         let root = CstRootNode::parse(text, &Default::default())?;
         let key = if self == Self::Vscode { "servers" } else { "mcpServers" };
-        let entry = root
-            .object_value_or_create()
-            .and_then(|all| all.object_value_or_create(key)?.object_value_or_create(SERVER));
+        let entry = root.object_value_or_create().and_then(|all| {
+            all.object_value_or_create(key)?.object_value_or_create(server.as_str())
+        });
         let entry =
             entry.with_context(|| format!("it is not an object with the object `{key}`"))?;
         let fields: [(_, CstInputValue); 3] = [

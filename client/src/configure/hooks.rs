@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use jsonc_parser::cst::{CstInputValue, CstNode, CstRootNode};
 
-use super::shell_line;
 use crate::hooks::Event;
 use crate::settings;
+use crate::terminal::shell_line;
 
 const EVENTS: [(&str, Event); 4] = [
     ("SessionStart", Event::SessionStart),

@@ -13,13 +13,14 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::json;
 
-use self::agents::Agent;
+use self::agents::{Agent, Entry};
 use self::alias::Alias;
 use self::edits::Edits;
 use self::hooks::Hooks;
+use crate::ServerName;
 use crate::connection::Connection;
 use crate::settings;
-use crate::terminal::Output;
+use crate::terminal::{Output, shell_line};
 
 #[derive(Args)]
 pub struct Configure {
@@ -87,10 +88,8 @@ impl Configure {
         let connection =
             alias.as_ref().map_or(connection.clone(), |alias| Connection::Ssh(alias.name.clone()));
         let (program, mut edits) = (connection.this_program()?, Edits::default());
-        let command = match self.connect {
-            true => [&program[..], &["connect".into()]].concat(),
-            false => connection.words()?,
-        };
+        let entries = self.entries(&connection)?;
+        let command = &entries[0].1;
         let hooks = Hooks {
             program: &program,
             are_wanted: !self.no_hooks,
@@ -105,7 +104,7 @@ impl Configure {
             for agent in
                 self.agents().filter(|agent| agent.is_installed() || !self.agents.is_empty())
             {
-                edits.plan(&agent.file()?, |text| agent.merge(text, &command))?;
+                edits.plan(&agent.file()?, |text| agent.merge(text, &entries))?;
                 if agent == Agent::ClaudeCode {
                     edits.plan(&hooks::file()?, |text| hooks.merge(text))?;
                 }
@@ -116,7 +115,7 @@ impl Configure {
             if self.agents.is_empty() && !self.agents().any(Agent::is_installed) {
                 steps.push(step(
                     "No agent was found here. Name yours with --client, or have it run",
-                    shell_line(&command),
+                    shell_line(command),
                 ));
             }
         } else {
@@ -128,7 +127,7 @@ impl Configure {
                     .into_iter()
                     .flatten(),
             );
-            steps.extend(self.agent_steps(&command)?);
+            steps.extend(self.agent_steps(&entries)?);
             if hooks.are_wanted && self.agents().any(|agent| agent == Agent::ClaudeCode) {
                 steps.push(step(
                     "Claude Code: add this to ~/.claude/settings.json",
@@ -137,7 +136,7 @@ impl Configure {
             }
             steps.push(step("Or run this command again with --write, which does all of that", ""));
         }
-        show(&edits.write()?, &command, &steps, output)
+        show(&edits.write()?, command, &steps, output)
     }
 
     /// On the server, for a laptop that has nothing but ssh.
@@ -155,16 +154,25 @@ impl Configure {
             jump: None,
             identity: None,
         })?;
-        let command = Connection::Ssh(alias.name.clone()).words()?;
+        let entries = entries(|server| Connection::Ssh(alias.name.clone()).words(server))?;
         let mut steps = self.ssh_steps(&alias, Some(&host_key))?;
-        steps.extend(self.agent_steps(&command)?);
+        steps.extend(self.agent_steps(&entries)?);
         let Alias { user, host, port, .. } = alias;
         let shortcut = format!(
             "agent-memory client-config --write --ssh {user}@{host} --port {port} --host-key \
              '{host_key}'"
         );
         steps.push(step("A laptop that has agent-memory does all of that with", shortcut));
-        show(&[], &command, &steps, output)
+        show(&[], &entries[0].1, &steps, output)
+    }
+
+    fn entries(&self, connection: &Connection) -> Result<Vec<Entry>> {
+        entries(|server| match self.connect {
+            true => {
+                Ok([connection.this_program()?, vec!["connect".into()], server.options()].concat())
+            }
+            false => connection.words(server),
+        })
     }
 
     fn adjust(&self, alias: Alias) -> Result<Alias> {
@@ -243,35 +251,34 @@ impl Configure {
             .collect())
     }
 
-    fn agent_steps(&self, command: &[String]) -> Result<Vec<Step>> {
+    fn agent_steps(&self, entries: &[Entry]) -> Result<Vec<Step>> {
         let describe = |agent: Agent| match agent {
             Agent::ClaudeCode => Ok(step(
                 "Claude Code: run",
-                format!("claude mcp add --scope user agent-memory -- {}", shell_line(command)),
+                entries
+                    .iter()
+                    .map(|(server, command)| {
+                        format!("claude mcp add --scope user {server} -- {}\n", shell_line(command))
+                    })
+                    .collect::<String>(),
             )),
             _ => Ok(step(
                 format!("{}: add this to {}", agent.title(), agent.usual_file()),
-                agent.merge("", command)?,
+                agent.merge("", entries)?,
             )),
         };
         self.agents().map(describe).collect()
     }
 }
 
-fn step(title: impl Into<String>, text: impl Into<String>) -> Step {
-    Step { title: title.into(), text: text.into() }
+/// Memory comes first. A connection that is a command of the user's own may lead to nothing else.
+fn entries(command: impl Fn(ServerName) -> Result<Vec<String>>) -> Result<Vec<Entry>> {
+    let [memory, others @ ..] = ServerName::ALL.map(|server| Ok((server, command(server)?)));
+    [memory].into_iter().chain(others.into_iter().filter(Result::is_ok)).collect()
 }
 
-fn shell_line(words: &[String]) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=@:".contains(c);
-    let quote = |word: &String| {
-        if word.chars().all(is_plain) {
-            word.clone()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    };
-    words.iter().map(quote).collect::<Vec<_>>().join(" ")
+fn step(title: impl Into<String>, text: impl Into<String>) -> Step {
+    Step { title: title.into(), text: text.into() }
 }
 
 fn show(written: &[PathBuf], command: &[String], steps: &[Step], output: Output) -> Result<()> {

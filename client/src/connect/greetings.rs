@@ -8,28 +8,33 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::connection::Connection;
-use crate::settings;
+use crate::{ServerName, settings};
 
 /// Codex allows 10 s for both of its opening requests.
 pub const PATIENCE: Duration = Duration::from_secs(4);
 
-pub fn recall(connection: &Connection, request: &Value) -> Option<Value> {
-    serde_json::from_slice(&fs::read(file(connection, request)?).ok()?).ok()
+pub fn recall(connection: &Connection, server: ServerName, request: &Value) -> Option<Value> {
+    serde_json::from_slice(&fs::read(file(connection, server, request)?).ok()?).ok()
 }
 
-pub fn remember(connection: &Connection, request: &Value, reply: &Value) -> Option<()> {
-    let (file, result) = (file(connection, request)?, reply.get("result")?);
+pub fn remember(
+    connection: &Connection,
+    server: ServerName,
+    request: &Value,
+    reply: &Value,
+) -> Option<()> {
+    let (file, result) = (file(connection, server, request)?, reply.get("result")?);
     fs::create_dir_all(file.parent()?).ok()?;
     fs::write(file, result.to_string()).ok()
 }
 
-fn file(connection: &Connection, request: &Value) -> Option<PathBuf> {
+fn file(connection: &Connection, server: ServerName, request: &Value) -> Option<PathBuf> {
     let is_opening =
         |method: &&str| ["initialize", "server/discover", "tools/list"].contains(method);
     let (method, params) = (request["method"].as_str().filter(is_opening)?, &request["params"]);
     let versions =
         [&params["protocolVersion"], &params["_meta"]["io.modelcontextprotocol/protocolVersion"]];
     let mut hasher = DefaultHasher::new();
-    (connection.words().ok()?, method, versions.map(Value::as_str)).hash(&mut hasher);
+    (connection.words(server).ok()?, method, versions.map(Value::as_str)).hash(&mut hasher);
     Some(settings::state_folder().ok()?.join(format!("greeting-{:016x}.json", hasher.finish())))
 }

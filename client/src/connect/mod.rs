@@ -15,14 +15,14 @@ use tokio::sync::mpsc;
 
 use self::link::Link;
 use crate::connection::Connection;
-use crate::terminal;
 use crate::workspace::Workspace;
+use crate::{ServerName, terminal};
 
 /// One byte more than a server takes, so that it is the one to refuse.
 const MAX_LINE_BYTES: u64 = (4 << 20) + 1;
 const REDIAL_LIMIT: Duration = Duration::from_secs(8);
 /// The tools that may be called twice. Any other, known or not, is sent once.
-const READS: [&str; 7] = [
+const READS: [&str; 10] = [
     "query_memories",
     "get_memory",
     "list_projects",
@@ -30,10 +30,14 @@ const READS: [&str; 7] = [
     "resume_session",
     "export_database",
     "healthcheck",
+    "query_documents",
+    "get_document",
+    "ask_knowledge_base",
 ];
 
 struct Shim {
     connection: Connection,
+    server: ServerName,
     link: Option<Link>,
     /// A master ssh connection can be dead without knowing it.
     has_failed: bool,
@@ -44,7 +48,7 @@ struct Shim {
 }
 
 /// Takes one request at a time, so a client's calls keep their order across a break.
-pub async fn run(connection: Connection) -> Result<()> {
+pub async fn run(connection: Connection, server: ServerName) -> Result<()> {
     // Claude Code names these. Its hooks get the same session.
     let folder =
         env::var_os("CLAUDE_PROJECT_DIR").map_or_else(env::current_dir, |it| Ok(it.into()));
@@ -52,6 +56,7 @@ pub async fn run(connection: Connection) -> Result<()> {
     let unnamed = || format!("connection-{:016x}", RandomState::new().hash_one(0));
     let mut shim = Shim {
         connection,
+        server,
         link: None,
         has_failed: false,
         greeting: None,
@@ -90,7 +95,7 @@ impl Shim {
         self.fill_in(&mut request);
         let tool = request["params"]["name"].as_str().filter(|_| request["method"] == "tools/call");
         let is_write = tool.is_some_and(|tool| !READS.contains(&tool));
-        let remembered = greetings::recall(&self.connection, &request);
+        let remembered = greetings::recall(&self.connection, self.server, &request);
         // A client that waits too long for its greeting gives the server up for good.
         let outcome = match remembered {
             Some(_) => {
@@ -104,7 +109,7 @@ impl Shim {
         let id = &request["id"];
         match (outcome, remembered) {
             (Some(Ok(reply)), _) => {
-                greetings::remember(&self.connection, &request, &reply);
+                greetings::remember(&self.connection, self.server, &request, &reply);
                 reply
             }
             (Some(Err(text)), None) if tool.is_some() => {
@@ -190,9 +195,9 @@ impl Shim {
             return Ok(link);
         }
         let command = if self.has_failed {
-            self.connection.fresh_command()
+            self.connection.fresh_command(self.server)
         } else {
-            self.connection.command()
+            self.connection.command(self.server)
         };
         let mut link = Link::open(command?).await?;
         if let Some(greeting) = &self.greeting {

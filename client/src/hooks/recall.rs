@@ -45,7 +45,13 @@ pub async fn brief(session: &Session, place: Value, session_id: Option<&str>) ->
     });
     let records = sessions.chain(notes.iter().map(|note| record(note, BRIEF_CHARS)));
     let purpose = "The latest sessions and notes of this project. query_memories finds more.";
-    block(purpose, records, session_id)
+    let overruled = projects["contradicted"].as_u64().map(|count| {
+        format!(
+            "The team's documentation contradicts {count} of the user's notes, and may itself be \
+             stale. Tell the user; query_memories with needs_review lists them.\n"
+        )
+    });
+    Ok(overruled.unwrap_or_default() + &block(purpose, records, session_id)?)
 }
 
 /// None for a prompt such as "go on", or a command, which any note could seem to match.

@@ -1,8 +1,12 @@
-//! Finds a document by its path, and a part of it by its heading.
+//! Finds a document by its path, and sections by their heading or by the note that they bear on.
 
-use crate::document::Section;
+use crate::decision::{Promotion, Verdict};
+use crate::document::{DocumentKind, Section};
 use crate::failure::{Code, Outcome};
+use crate::note::{Note, Status};
 use crate::store::Tx;
+use crate::store::decisions::Link;
+use crate::text::bullet;
 use crate::text::passages::shorten;
 
 const HEADINGS_BYTES: usize = 2000;
@@ -37,7 +41,7 @@ pub fn under(sections: Vec<Section>, heading: &str) -> Outcome<Vec<Section>> {
             // An item is also known without its keyword: `fn parse` as `parse`.
             let bare = |title: &String| title.rsplit(' ').next().unwrap_or_default().to_lowercase();
             format!(" > {} > ", part.trail.join(" > ").to_lowercase()).contains(&wanted)
-                || part.kind == crate::document::DocumentKind::Code
+                || part.kind == DocumentKind::Code
                     && part.trail.iter().any(|title| format!(" > {} > ", bare(title)) == wanted)
         });
     if !found.is_empty() {
@@ -48,4 +52,28 @@ pub fn under(sections: Vec<Section>, heading: &str) -> Outcome<Vec<Section>> {
     titles.retain(|title| !title.is_empty());
     let known = shorten(&format!("{titles:?}"), HEADINGS_BYTES);
     Err(Code::NotFound.because(format!("the document has no heading {heading:?}; it has {known}")))
+}
+
+/// The sections that the reconciler has tied to a note, as they stand now, each with its relation.
+pub async fn linked_to(tx: &Tx, note: &Note) -> Outcome<Vec<(&'static str, Section)>> {
+    let mut linked = Vec::new();
+    for Link { action, section, promotion } in tx.links_of(note).await? {
+        let (relation, found) = match (action, section, promotion) {
+            (Verdict::Documented, Some(then), _) => {
+                ("documented_in", tx.successor_of(&then).await?)
+            }
+            (Verdict::Contradicted, Some(then), _) if note.status == Status::Superseded => {
+                ("superseded_by", tx.successor_of(&then).await?)
+            }
+            // Not before it has been merged and indexed.
+            (Verdict::New, _, Some(Promotion { source, path, .. })) => {
+                let line = bullet::plain(note.content.as_str(), note.id.as_str());
+                let mut sections = tx.document(&source, &path).await?.into_iter();
+                ("promoted_to", sections.find(|section| section.part.content.contains(&line)))
+            }
+            _ => continue,
+        };
+        linked.extend(found.map(|section| (relation, section)));
+    }
+    Ok(linked)
 }

@@ -59,6 +59,24 @@ async fn revise(call: &mut Call, tx: &Tx, previous: &Note, mut next: Note) -> Ou
     Ok(next)
 }
 
+/// Adds a version on behalf of a decision, whose id goes into the history. `note` is locked.
+pub async fn amend(
+    call: &mut Call,
+    tx: &Tx,
+    note: &Note,
+    (change, decision): (Change, &str),
+    edit: impl FnOnce(&mut Note),
+) -> Outcome<()> {
+    let mut next = next_version(call, tx, note, change).await?;
+    next.change_reason = Some(reason_of(decision));
+    edit(&mut next);
+    revise(call, tx, note, next).await.map(drop)
+}
+
+pub fn reason_of(decision: &str) -> String {
+    format!("decision {decision}")
+}
+
 async fn index_words(tx: &Tx, note: &Note) -> Outcome<()> {
     tx.add_postings(note, &Terms::of_note(note.content.as_str(), &note.tags)).await
 }
@@ -102,8 +120,10 @@ async fn supersede(call: &Call, tx: &Tx, old: &NoteId, successor: &Note) -> Outc
         if note.status != Status::Active {
             let (id, status) = (&note.id, note.status);
             let advice = match &note.superseded_by {
-                Some(newer) => format!(" by {newer}; use that note instead"),
-                None => "; restore it first, or leave `supersedes` out".into(),
+                Some(newer) if NoteId::well_formed(newer.as_str()).is_some() => {
+                    format!(" by {newer}; use that note instead")
+                }
+                _ => "; restore it first, or leave `supersedes` out".into(),
             };
             return Err(Code::Conflict.because(format!("{id} is already {status}{advice}")));
         }
@@ -115,7 +135,7 @@ async fn supersede(call: &Call, tx: &Tx, old: &NoteId, successor: &Note) -> Outc
 }
 
 /// The tags in order, each once whatever its letter case.
-fn distinct_tags(tags: impl IntoIterator<Item = String>) -> Outcome<Vec<String>> {
+pub fn distinct_tags(tags: impl IntoIterator<Item = String>) -> Outcome<Vec<String>> {
     let mut distinct: Vec<String> = Vec::new();
     for tag in tags {
         if !distinct.iter().any(|known| tag_term(known) == tag_term(&tag)) {

@@ -79,6 +79,9 @@ pub(super) async fn prune(installation: &Installation, output: Output) -> Result
             settings.keep_recall_days.map_or(KEEP_RECALL_DAYS, NonZero::get),
         )
         .await?;
+    if !installation.site.keeps_queries {
+        admin.drop_query_text().await?;
+    }
     let as_text = || format!("Dropped {audit} audit and {recall} recall events.");
     Ok(output.show(&json!({ "audit_events": audit, "recall_events": recall }), as_text)?)
 }

@@ -3,13 +3,16 @@
 
 mod audit;
 mod backup;
+mod digest;
 mod docs;
 mod doctor;
 mod installer;
 mod keys;
 mod members;
 mod purge;
+mod reconcile;
 mod reembed;
+mod review;
 mod setup;
 mod stack;
 mod team;
@@ -52,6 +55,14 @@ pub enum OperatorCommand {
     /// Add, list, remove and sync the sources of the knowledge base
     #[command(subcommand)]
     Docs(docs::DocsCommand),
+    /// Compare lasting notes with the documentation, and propose what to do with each
+    Reconcile(reconcile::Reconcile),
+    /// Decide on proposals and guessed projects
+    Review(review::Review),
+    /// Take back a decision or a whole run, in git and in the database
+    Undo(review::Undo),
+    /// Report on the last week, as text or as a page
+    Digest(digest::Digest),
     /// Check every link, and name the fix for each fault
     Doctor,
     /// Show who called what
@@ -117,6 +128,10 @@ impl OperatorCommand {
             Self::Tenant(command) => command.run(&installation()?, output).await,
             Self::Key(command) => command.run(&installation()?, output),
             Self::Docs(command) => command.run(&installation()?, output).await,
+            Self::Reconcile(command) => command.run(&installation()?, output).await,
+            Self::Review(command) => command.run(&installation()?, output).await,
+            Self::Undo(command) => command.run(&installation()?, output).await,
+            Self::Digest(command) => command.run(&installation()?, output).await,
             Self::Doctor => return doctor::run(&installation()?, output).await,
             Self::Audit(audit) => audit.run(&installation()?, output).await,
             Self::Prune => audit::prune(&installation()?, output).await,

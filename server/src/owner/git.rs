@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::promotion::BRANCHES;
 use crate::unix;
 
 pub struct Git {
@@ -21,13 +22,23 @@ pub struct Repository {
     pub prefix: String,
     /// None while no branch is checked out.
     pub branch: Option<String>,
+    /// The branches with promotions that `HEAD` lacks.
+    pub unmerged: Vec<String>,
 }
 
 impl Git {
     pub fn repository(&self) -> Result<Option<Repository>> {
         let is_bare = self.try_run(["rev-parse", "--is-bare-repository"]);
         ensure!(is_bare.as_deref() != Some("true"), "it is a bare repository; add a clone of it");
+        let ours = format!("refs/heads/{BRANCHES}");
+        let unmerged = ["for-each-ref", "--no-merged=HEAD", "--format=%(refname:lstrip=2)", &ours];
         Ok(is_bare.map(|_| Repository {
+            unmerged: self
+                .try_run(unmerged)
+                .unwrap_or_default()
+                .lines()
+                .map(String::from)
+                .collect(),
             remote: self.try_run(["remote", "get-url", "origin"]),
             prefix: self.try_run(["rev-parse", "--show-prefix"]).unwrap_or_default(),
             branch: self.try_run(["symbolic-ref", "--short", "HEAD"]),

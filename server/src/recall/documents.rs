@@ -18,8 +18,6 @@ pub struct Hit {
     pub rank: Ranked<SectionEntry>,
     /// The bytes of the section that matched.
     excerpt: Range<usize>,
-    /// Its cosine says that it speaks of the same thing as the query.
-    pub is_similar: bool,
 }
 
 impl Hit {
@@ -38,7 +36,7 @@ pub async fn search(
     tx: &Tx,
     search: Search<'_, SectionFilter>,
 ) -> Outcome<Vec<Hit>> {
-    let Ranking { mut entries, keywords, judge, .. } = Ranking::of(call, tx, &search).await?;
+    let Ranking { mut entries, keywords, .. } = Ranking::of(call, tx, &search).await?;
     fusion::order(&mut entries);
     if let Ok(path) = std::env::var("DUMP") {
         use std::io::Write;
@@ -63,9 +61,7 @@ pub async fn search(
         let section = sections.remove(rank.candidate.id())?;
         let content = &section.part.content;
         let excerpt = excerpt::range(content, excerpt::best_start(content, &keywords, &rank));
-        let is_similar = (rank.closest.zip(judge.calibration))
-            .is_some_and(|(passage, model)| passage.cosine >= model.similar_from);
-        Some(Hit { section, rank, excerpt, is_similar })
+        Some(Hit { section, rank, excerpt })
     };
     Ok(entries.into_iter().filter_map(hit).collect())
 }

@@ -24,7 +24,7 @@ pub struct Ranking<'a, C: Corpus> {
     /// In no order.
     pub entries: Vec<Ranked<C::Entry>>,
     pub keywords: Keywords,
-    pub judge: Judge<'a>,
+    judge: Judge<'a>,
     tx: &'a Tx,
     vector: Option<Vec<f32>>,
 }

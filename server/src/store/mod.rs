@@ -2,11 +2,13 @@
 //!
 //! A [`Store`] is one tenant's way in, and an [`admin::Admin`] the operator's.
 
+pub mod activity;
 mod address;
 pub mod admin;
 mod bulk;
 pub mod candidates;
 pub mod corpus;
+pub mod decisions;
 pub mod documents;
 pub mod events;
 pub mod filter;

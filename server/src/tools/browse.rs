@@ -9,6 +9,7 @@ use super::write::PLACE;
 use super::{Effect, Tool};
 use crate::call::Call;
 use crate::failure::{Code, Outcome};
+use crate::knowledge;
 use crate::memory::not_found;
 use crate::memory::scope::{self, Whereabouts};
 use crate::note::{Note, NoteId, Provenance};
@@ -22,7 +23,7 @@ const PROJECTS_PER_PAGE: usize = 200;
 pub const GET: Tool = Tool {
     name: "get_memory",
     description: "Read one note whole, with its history and what is related: the notes it \
-                  supersedes or is superseded by, its session's summary, and notes that name the \
+                  supersedes or is superseded by, its session's summary, documentation, and notes that name the \
                   same file or identifier.",
     effect: Effect::Reads,
     params: &[
@@ -103,6 +104,11 @@ async fn related(tx: &Tx, note: &Note) -> Outcome<Vec<Value>> {
     };
     let mut entries = Vec::new();
     entries.extend(successor.iter().map(|newer| entry("superseded_by", wire::listed(newer, 0))));
+    for (relation, section) in knowledge::read::linked_to(tx, note).await? {
+        let mut shown = wire::section(&section, section.part.lines());
+        shown["excerpt"] = excerpt(&section.part.content, 0).trim_end().into();
+        entries.push(entry(relation, shown));
+    }
     entries.extend(tx.summary_of(note).await?.map(|it| entry("summary", wire::summary(&it))));
     entries.extend(retired.iter().map(|older| entry("supersedes", wire::listed(older, 0))));
     for (other, names) in namesakes::find(tx, note).await? {
@@ -127,6 +133,7 @@ async fn projects(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     let tx = call.read().await?;
     let current = scope::locate(&tx, &whereabouts).await?;
     let projects = tx.projects(&after, PROJECTS_PER_PAGE + 1).await?;
+    let contradicted = tx.count_contradicted(&call.caller.user).await?;
     call.commit(tx, &[]).await?;
 
     let page = wire::page(projects.iter().map(|project| json!(project)), PROJECTS_PER_PAGE);
@@ -134,6 +141,9 @@ async fn projects(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     let mut result = wire::list("projects", page, next);
     if let Some(scope) = current {
         result["current"] = scope.project.into();
+    }
+    if contradicted > 0 {
+        result["contradicted"] = contradicted.into();
     }
     Ok(result)
 }

@@ -15,6 +15,7 @@ use std::panic::AssertUnwindSafe;
 use agent_memory_client::ServerName;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
@@ -80,6 +81,14 @@ impl Toolbox {
         };
         Self { name, instructions, tools }
     }
+}
+
+/// Holds what an operator gives to the limits and the masking of `update_memory`.
+pub fn read_as_an_edit<T: DeserializeOwned>(fields: Value) -> Outcome<T> {
+    let optional: Vec<_> =
+        write::UPDATE.params.iter().filter(|it| !it.is_required).copied().collect();
+    let fields = fields.as_object().cloned().unwrap_or_default();
+    params::parse(&optional, fields, &mut Default::default())?.read()
 }
 
 pub struct Tool {

@@ -32,6 +32,6 @@ pub fn aws_sentences(folder: &Path) -> Vec<String> {
     numbered.into_iter().map(|(_, sentence)| sentence.into()).collect()
 }
 
-fn json(folder: &Path, name: &str) -> Value {
+pub fn json(folder: &Path, name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(folder.join(name)).unwrap()).unwrap()
 }

@@ -2,6 +2,8 @@
 //! `docs/benchmarks.md` has the method and the figures.
 
 mod data;
+mod documents;
+mod gate;
 mod peer;
 mod quality;
 mod scale;
@@ -22,6 +24,8 @@ fn main() {
         ["start", data] => speed::start(Path::new(data)),
         ["scale", data] => scale::run(Path::new(data)),
         ["transfer", data] => transfer::run(Path::new(data)),
-        _ => panic!("usage: scripts/bench quality|speed|start|scale|transfer DATA-FOLDER [MODEL]"),
+        ["documents", data] => documents::run(Path::new(data)),
+        ["gate", data, url] => gate::run(Path::new(data), url),
+        _ => panic!("usage: scripts/bench NAME DATA-FOLDER; docs/benchmarks.md has the names"),
     }
 }

@@ -40,6 +40,12 @@ impl Store {
         Mcp::open(self.command())
     }
 
+    pub fn knowledge_base(&self) -> Mcp {
+        let mut command = self.command();
+        command.args(["stdio", "--server", "knowledge-base"]);
+        Mcp::open(command)
+    }
+
     pub fn load(&self, notes: impl Iterator<Item = Value>) {
         self.command().arg("import").arg(self.file_of(notes)).run().ok();
         self.cli(&["status", "--wait"]).ok();

@@ -3,7 +3,7 @@
 use agent_memory_tests::{Database, Mcp, Team, each, eventually};
 use serde_json::json;
 
-use crate::{backup, doctor, members, protocol, providers};
+use crate::{backup, doctor, knowledge, members, protocol, providers};
 
 const NOTE: &str = "The payment tests hang unless the mock gateway is started first";
 const SECRET_NOTE: &str = "The root certificate is renewed from the vault every March";
@@ -35,6 +35,7 @@ fn a_team_shares_notes_through_the_containers() {
     a_stdio_process_opens_only_its_own_secrets(&team, exec, "/run/secrets");
     containers_are_confined(&team);
 
+    knowledge::a_source_is_read_as_its_owner_for_its_tenants(&team);
     team.run("agent-memory setup").says("Nothing to change");
     protocol::killed_clients_leave_nothing(&team, "^/usr/bin/docker exec -i");
     members::rotation_fails_no_call(&team);
@@ -51,7 +52,7 @@ fn a_team_shares_notes_through_the_containers() {
     providers::only_the_model_service_gets_a_network(&team);
 
     team.run(
-        "systemctl start agent-memory-{backup,retention}; systemctl restart agent-memory-stack",
+        "systemctl start agent-memory-{backup,retention,docs,reconcile,digest}; systemctl restart agent-memory-stack",
     )
     .ok();
     team.run("agent-memory uninstall; docker ps --all --quiet | wc -l").says("\n0\n");

@@ -36,9 +36,16 @@ fn populated(database: Database) -> Team {
         crate::sessions::summarise(&mut client, None);
         team.run(&format!("agent-memory tenant route --tenant {tenant} --path '/w/*' --project w"))
             .ok();
+        team.write("root", &format!("/srv/{tenant}/a.md"), "# A guide");
+        team.run(&format!("agent-memory docs add /srv/{tenant} --tenant {tenant}")).ok();
     }
+    team.run("agent-memory docs sync --wait; agent-memory reconcile --all").ok();
     team.run("systemctl stop agent-memory-worker").ok();
-    team.sql("INSERT INTO backlog SELECT tenant, id, revision FROM notes");
+    team.sql(
+        "INSERT INTO backlog SELECT tenant, id, revision FROM notes;
+         INSERT INTO section_backlog SELECT tenant, id, revision FROM sections;
+         INSERT INTO gates SELECT name, '', now(), 0, 0, '{}' FROM tenants",
+    );
     team
 }
 
@@ -105,6 +112,12 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
             ("DELETE FROM audit".into(), "permission denied"),
             ("UPDATE audit SET member = ''".into(), "permission denied"),
             ("DELETE FROM audit_events".into(), "permission denied"),
+            // Only the operator indexes, decides and measures.
+            ("DELETE FROM sections".into(), "permission denied"),
+            ("UPDATE sources SET promotes = true".into(), "permission denied"),
+            ("UPDATE decisions SET is_reviewed = true".into(), "permission denied"),
+            ("SELECT evidence FROM decisions".into(), "permission denied"),
+            ("UPDATE gates SET agreed = cases".into(), "permission denied"),
             ("UPDATE models SET identity = ''".into(), "permission denied"),
         ] {
             sql(&statement).fails(refusal);

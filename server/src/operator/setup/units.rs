@@ -29,8 +29,15 @@ type Unit = (&'static str, &'static str);
 
 const ON_THE_HOST: [Unit; 2] = units!["models.service", "worker.service"];
 const IN_CONTAINERS: [Unit; 1] = units!["stack.service"];
-const TIMERS: [Unit; 2] = units!["backup.timer", "retention.timer"];
-const TIMED: [Unit; 2] = units!["backup.service", "retention.service"];
+const TIMERS: [Unit; 5] =
+    units!["backup.timer", "retention.timer", "docs.timer", "reconcile.timer", "digest.timer"];
+const TIMED: [Unit; 5] = units![
+    "backup.service",
+    "retention.service",
+    "docs.service",
+    "reconcile.service",
+    "digest.service"
+];
 
 pub fn has_systemd() -> bool {
     Path::new("/run/systemd/system").exists()
@@ -54,8 +61,8 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
             );
         }
         installer.advice.push(
-            "systemd is not running: run `agent-memory backup` and `agent-memory prune` daily, as \
-             root"
+            "systemd is not running: as root, run `agent-memory docs sync` often, and `backup`, \
+             `prune` and `reconcile --nightly` daily"
                 .into(),
         );
         return Ok(());

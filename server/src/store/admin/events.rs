@@ -67,6 +67,11 @@ impl Admin {
         Ok(rows.into_iter().rev().map(event).collect())
     }
 
+    pub async fn drop_query_text(&self) -> Result<()> {
+        let sql = "UPDATE recall_events SET query = NULL WHERE query IS NOT NULL";
+        Ok(self.client.batch_execute(sql).await?)
+    }
+
     /// Gives the number of events that went.
     pub async fn drop_events(&mut self, series: Series, older_than_days: u16) -> Result<i64> {
         let tx = self.client.transaction().await?;

@@ -62,6 +62,15 @@ impl Admin {
 
         let affected = [&erased[..], &reverted].concat();
         withdraw_summaries(&tx, name, &affected, author).await?;
+        // A judge's reason can quote the note.
+        let sql = "DELETE FROM decisions WHERE tenant = $1 AND note = ANY ($2)";
+        tx.execute(sql, &[&name, &erased]).await?;
+        let sql = r#"UPDATE decisions SET evidence = evidence || '{"reason": ""}'
+                     WHERE tenant = $1 AND note = ANY ($2)"#;
+        tx.execute(sql, &[&name, &reverted]).await?;
+        let sql = "UPDATE recall_events SET query = NULL
+                   WHERE tenant = $1 AND member = $2 AND query IS NOT NULL";
+        tx.execute(sql, &[&name, &author]).await?;
         if let Some(operator) = operator.filter(|_| !affected.is_empty()) {
             // A hash would confirm a guess at the text.
             let sql = "UPDATE audit_events SET arguments_hash = '' WHERE tenant = $1
@@ -91,7 +100,7 @@ impl Admin {
         self.end_staging().await?;
         Ok(self
             .client
-            .batch_execute("VACUUM (ANALYZE) notes, postings, passages, summaries")
+            .batch_execute("VACUUM (ANALYZE) notes, postings, passages, summaries, decisions")
             .await?)
     }
 }

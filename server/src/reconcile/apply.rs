@@ -1,0 +1,145 @@
+//! The one action of each verdict.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{has_its_section, home_for, judged, subject};
+use crate::call::Call;
+use crate::decision::{Decision, Promotion, State, Verdict};
+use crate::document::Folder;
+use crate::memory;
+use crate::note::{Change, Note, Status};
+use crate::owner::promotion::Bullet;
+use crate::owner::{self, Task};
+use crate::store::Tx;
+
+const STALE: &str = "the next `reconcile` judges it again";
+
+/// Who says that a proposal is to be applied.
+#[derive(Clone, Copy)]
+pub enum Authority {
+    /// The judge has passed its gate.
+    Gate,
+    /// A person confirmed a whole run.
+    Terminal,
+    /// A person chose this proposal, and perhaps another verdict for it.
+    Review(Option<Verdict>),
+}
+
+pub async fn apply(call: &mut Call, id: &str, authority: Authority) -> Result<Decision> {
+    let tx = call.write().await?;
+    let decision = tx.lock_decision(id).await?.filter(|it| it.state == State::Proposed);
+    let mut decision = decision.context("someone else has just decided it")?;
+    if let Authority::Review(chosen) = authority {
+        (decision.action, decision.is_reviewed) = (chosen.or(decision.verdict), true);
+    }
+    let note = subject(&tx, &decision).await?;
+    let note = note.with_context(|| format!("its note has changed; {STALE}"))?;
+    match decision.action {
+        Some(Verdict::New) => {
+            let planned = decision.promotion.take();
+            let sources = tx.sources().await?;
+            let is_open = |name: &str| sources.iter().any(|it| it.name == name && it.promote);
+            let holders = tx.sources_with(planned.as_ref().map_or("", |it| &it.path)).await?;
+            let stands = |it: &Promotion| is_open(&it.source) && holders.contains(&it.source);
+            decision.promotion = Some(match planned.filter(stands) {
+                Some(planned) => planned,
+                None => home_for(call, &tx, &note).await?.context(
+                    "no Markdown file can take it; add a repository with `docs add PATH --promote`",
+                )?,
+            });
+        }
+        Some(Verdict::Documented | Verdict::Contradicted) => {
+            ensure!(decision.section.is_some(), "it was compared with no section");
+            ensure!(has_its_section(&tx, &decision).await?, "its section has changed; {STALE}");
+            decision.promotion = None;
+        }
+        Some(Verdict::Transient) | None => decision.promotion = None,
+    }
+    let person = (!matches!(authority, Authority::Gate)).then_some(&*call.caller.user);
+    decision.decide(State::Applying, person);
+    tx.save_decision(&decision).await?;
+    tx.commit().await?;
+    finish(call, id).await
+}
+
+/// Takes a decision from `Applying` to `Applied`, or back to the queue if that cannot be done.
+pub(super) async fn finish(call: &mut Call, id: &str) -> Result<Decision> {
+    let mut call = call.another();
+    let tx = call.write().await?;
+    let mut decision = tx.lock_decision(id).await?.context("its note has been purged")?;
+    if decision.state != State::Applying {
+        return Ok(decision);
+    }
+    // Until the commit, its author cannot make it private.
+    tx.lock_note(&decision.note).await?;
+    let note = subject(&tx, &decision).await?;
+    let outcome = match (decision.action, &note) {
+        (Some(Verdict::New), _) => promote(&tx, &mut decision, note.is_some()).await,
+        (_, None) => Err(anyhow::anyhow!("its note has changed; {STALE}")),
+        (Some(Verdict::Contradicted), Some(note)) => {
+            Ok(overrule(&mut call, &tx, &decision, note).await?)
+        }
+        (Some(Verdict::Documented | Verdict::Transient) | None, _) => Ok(()),
+    };
+    if outcome.is_ok() {
+        decision.state = State::Applied;
+    } else {
+        (decision.state, decision.action, decision.is_reviewed) =
+            (State::Proposed, decision.verdict, false);
+        (decision.decided_by, decision.decided_at) = (None, None);
+    }
+    tx.save_decision(&decision).await?;
+    match outcome {
+        Ok(()) => Ok(call.commit(tx, &[decision.note.clone()]).await.map(|()| decision)?),
+        Err(error) => tx.commit().await.map_err(Into::into).and(Err(error)),
+    }
+}
+
+/// If the note has changed, only a commit that was made before that counts.
+async fn promote(tx: &Tx, decision: &mut Decision, is_standing: bool) -> Result<()> {
+    let (folder, bullet) = bullet_of(tx, decision).await?;
+    let task = if is_standing { Task::Promote(bullet) } else { Task::Find(bullet) };
+    let Some(commit) = owner::ask(&folder, task).await? else {
+        bail!("its note has changed; {STALE}")
+    };
+    decision
+        .promotion
+        .iter_mut()
+        .for_each(|promotion| promotion.commit = Some(String::clone(&commit)));
+    Ok(())
+}
+
+/// The only way to a source's repository, and so the check that it may be written to.
+pub(super) async fn bullet_of(tx: &Tx, decision: &Decision) -> Result<(Folder, Bullet)> {
+    let promotion = decision.promotion.clone().context("it has no place to go")?;
+    let source =
+        tx.sources().await?.into_iter().find(|it| it.name == promotion.source && it.promote);
+    let source = source.with_context(|| {
+        format!("{} takes no promotions now; add it again with --promote", promotion.source)
+    })?;
+    let bullet = Bullet {
+        path: promotion.path,
+        trail: promotion.trail,
+        text: judged(tx, decision).await?.content.as_str().into(),
+        note: decision.note.to_string(),
+        run: decision.run.clone(),
+        decision: decision.id.clone(),
+    };
+    Ok((source.folder, bullet))
+}
+
+/// The documentation wins, but it may be the stale one, so the note's author is asked.
+async fn overrule(call: &mut Call, tx: &Tx, decision: &Decision, note: &Note) -> Result<()> {
+    let section = decision.section.as_ref().context("it was compared with no section")?;
+    let review_reason = format!(
+        "the documentation says otherwise at {}. If that is right, forget this note. If not, have \
+         it corrected, and bring the note back with restore_version {}",
+        section.citation(),
+        note.version
+    );
+    let retire = |next: &mut Note| {
+        (next.status, next.superseded_by) = (Status::Superseded, Some(section.id.clone()));
+        next.review_reason = Some(review_reason);
+    };
+    Ok(memory::amend(call, tx, note, (Change::Superseded, &decision.id), retire).await?)
+}

@@ -1,0 +1,189 @@
+//! The reconciler's records. All but `links_of` need the operator's login, which sees private notes,
+//! so each statement here keeps to team notes by itself.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use tokio_postgres::Row;
+use tokio_postgres::types::Json;
+
+use super::Tx;
+use super::notes::{self, id, keyword};
+use super::tx::Parameters;
+use crate::decision::{Decision, Durability, Promotion, State, Verdict};
+use crate::document::Section;
+use crate::failure::Outcome;
+use crate::note::{Note, NoteId};
+
+/// Of a note `n`.
+const STANDING: &str =
+    "n.tenant = :tenant AND n.valid_to IS NULL AND n.private_to IS NULL AND n.status = 'active'";
+
+/// The last measurement of a judge.
+pub struct Measurement {
+    pub measured_at: Timestamp,
+    pub agreed: i32,
+    pub cases: i32,
+    /// Its verdicts on the team's reviewed decisions, by their ids. None is a malformed reply.
+    pub verdicts: BTreeMap<String, Option<Verdict>>,
+}
+
+/// An applied decision, as far as members may read it.
+pub struct Link {
+    pub action: Verdict,
+    pub section: Option<Section>,
+    pub promotion: Option<Promotion>,
+}
+
+impl Tx {
+    /// The notes whose present text has no decision and no proposal from this judge, most durable
+    /// first. Durability is people times days.
+    pub async fn unreconciled(
+        &self,
+        judge: &str,
+        least: i64,
+    ) -> Outcome<Vec<(NoteId, Durability)>> {
+        let sql = format!(
+            "SELECT * FROM (
+                 SELECT id, max(people) AS people, max(days) AS days, min(created_at) AS created_at
+                 FROM (SELECT id, 0 AS people, 0 AS days, created_at FROM notes n
+                       WHERE {STANDING} AND NOT EXISTS (
+                           SELECT FROM decisions d JOIN notes judged
+                             ON (judged.tenant, judged.id, judged.version) = (d.tenant, d.note, d.version)
+                           WHERE d.tenant = :tenant AND d.note = n.id AND d.verdict IS NOT NULL
+                             AND judged.content = n.content AND (d.state <> 'proposed' OR d.judge = $1)
+                           OFFSET 0)
+                       UNION ALL
+                       SELECT note, count(DISTINCT member),
+                              count(DISTINCT (at AT TIME ZONE 'UTC')::date), NULL
+                       FROM recall_events, unnest(recalled) note WHERE tenant = :tenant GROUP BY note) t
+                 GROUP BY id) t
+             WHERE created_at IS NOT NULL AND people * days >= $2
+             ORDER BY people * days DESC, created_at"
+        );
+        let entry =
+            |row: &Row| (id(row, "id"), Durability { people: row.get(1), days: row.get(2) });
+        Ok(self.rows(&sql, &[&judge, &least]).await?.iter().map(entry).collect())
+    }
+
+    /// The team notes whose project was guessed, oldest first.
+    pub async fn guesses(&self) -> Outcome<Vec<Note>> {
+        let condition =
+            format!("{STANDING} AND n.review_reason IS NOT NULL ORDER BY n.occurred_at");
+        self.notes(&condition, &[]).await
+    }
+
+    /// A new proposal takes the place of the note's earlier one.
+    pub async fn save_decision(&self, decision: &Decision) -> Outcome<()> {
+        let Decision { id, note, state, .. } = decision;
+        if *state == State::Proposed {
+            let sql = "DELETE FROM decisions
+                       WHERE tenant = :tenant AND note = $1 AND state = 'proposed' AND id <> $2";
+            self.run(sql, &[&note.as_str(), id]).await?;
+        }
+        let sql = "INSERT INTO decisions SELECT (jsonb_populate_record(NULL::decisions,
+                       $1 || jsonb_build_object('tenant', :tenant))).*
+                   ON CONFLICT (tenant, id) DO UPDATE
+                   SET (state, action, decided_by, decided_at, is_reviewed, promotion)
+                     = (excluded.state, excluded.action, excluded.decided_by, excluded.decided_at,
+                        excluded.is_reviewed, excluded.promotion)";
+        self.run(sql, &[&Json(decision)]).await
+    }
+
+    pub async fn drop_proposal(&self, id: &str) -> Outcome<()> {
+        let sql = "DELETE FROM decisions WHERE tenant = :tenant AND id = $1 AND state = 'proposed'";
+        self.run(sql, &[&id]).await
+    }
+
+    /// No one else decides it until this transaction ends.
+    pub async fn lock_decision(&self, id: &str) -> Outcome<Option<Decision>> {
+        Ok(self.decisions("id = $1 FOR UPDATE", &[&id]).await?.pop())
+    }
+
+    /// Oldest first.
+    pub async fn decisions_in(&self, state: State) -> Outcome<Vec<Decision>> {
+        self.decisions("state = $1 ORDER BY created_at", &[&state.to_string()]).await
+    }
+
+    /// The decision, or those of the run, with this id. Those made last come first.
+    pub async fn decisions_named(&self, id: &str) -> Outcome<Vec<Decision>> {
+        self.decisions("$1 IN (id, run) ORDER BY decided_at DESC", &[&id]).await
+    }
+
+    /// What has been decided about team notes, newest first.
+    pub async fn decided(&self, only_reviewed: bool, limit: i64) -> Outcome<Vec<Decision>> {
+        let condition = "state <> 'proposed' AND (is_reviewed OR NOT $1) AND EXISTS (
+                             SELECT FROM notes n WHERE n.tenant = :tenant AND n.id = d.note
+                               AND n.version = d.version AND n.private_to IS NULL OFFSET 0)
+                         ORDER BY decided_at DESC LIMIT $2";
+        self.decisions(condition, &[&only_reviewed, &limit]).await
+    }
+
+    pub async fn links_of(&self, note: &Note) -> Outcome<Vec<Link>> {
+        let sql = "SELECT action, section, promotion FROM decisions
+                   WHERE tenant = :tenant AND note = $1 AND state = 'applied' AND action IS NOT NULL
+                     AND EXISTS (SELECT FROM notes n WHERE n.tenant = :tenant AND n.id = $1
+                                 AND n.version = decisions.version AND n.content = $2)";
+        let link = |row: &Row| {
+            let (section, promotion) = (json(row, "section")?, json(row, "promotion")?);
+            Ok(Link { action: keyword(row, "action")?, section, promotion })
+        };
+        self.rows(sql, &[&note.id.as_str(), &note.content.as_str()])
+            .await?
+            .iter()
+            .map(link)
+            .collect()
+    }
+
+    pub async fn measurement(&self, judge: &str) -> Outcome<Option<Measurement>> {
+        let sql = "SELECT * FROM gates WHERE tenant = :tenant AND judge = $1";
+        let read = |row: Row| {
+            Ok(Measurement {
+                measured_at: row.get("measured_at"),
+                agreed: row.get("agreed"),
+                cases: row.get("cases"),
+                verdicts: json(&row, "verdicts")?.unwrap_or_default(),
+            })
+        };
+        self.rows(sql, &[&judge]).await?.pop().map(read).transpose()
+    }
+
+    pub async fn save_measurement(&self, judge: &str, measurement: &Measurement) -> Outcome<()> {
+        let Measurement { measured_at, agreed, cases, verdicts } = measurement;
+        let sql = "INSERT INTO gates VALUES (:tenant, $1, $2, $3, $4, $5)
+                   ON CONFLICT (tenant, judge) DO UPDATE
+                   SET (measured_at, agreed, cases, verdicts) = ($2, $3, $4, $5)";
+        self.run(sql, &[&judge, measured_at, agreed, cases, &Json(verdicts)]).await
+    }
+
+    async fn decisions(&self, condition: &str, values: &Parameters<'_>) -> Outcome<Vec<Decision>> {
+        let sql = format!("SELECT * FROM decisions d WHERE tenant = :tenant AND {condition}");
+        self.rows(&sql, values).await?.iter().map(read).collect()
+    }
+}
+
+fn read(row: &Row) -> Outcome<Decision> {
+    let verdict = |column| row.get::<_, Option<&str>>(column).map(|_| keyword(row, column));
+    Ok(Decision {
+        id: row.get("id"),
+        run: row.get("run"),
+        created_at: row.get("created_at"),
+        note: notes::id(row, "note"),
+        version: row.get("version"),
+        judge: row.get("judge"),
+        verdict: verdict("verdict").transpose()?,
+        evidence: json(row, "evidence")?.unwrap_or_default(),
+        section: json(row, "section")?,
+        state: keyword(row, "state")?,
+        action: verdict("action").transpose()?,
+        decided_by: row.get("decided_by"),
+        decided_at: row.get("decided_at"),
+        is_reviewed: row.get("is_reviewed"),
+        promotion: json(row, "promotion")?,
+    })
+}
+
+fn json<T: DeserializeOwned>(row: &Row, column: &str) -> Outcome<Option<T>> {
+    Ok(row.try_get::<_, Option<Json<T>>>(column)?.map(|json| json.0))
+}
