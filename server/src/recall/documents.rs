@@ -13,6 +13,11 @@ use crate::store::Tx;
 use crate::store::corpus::Entry;
 use crate::store::sections::{SectionEntry, SectionFilter};
 
+/// The share of a hit's lead that goes to the documents that it links to.
+const LINKED: f64 = 0.15;
+/// What a section loses for each better one of its document.
+const CROWDING: f64 = 0.1;
+
 pub struct Hit {
     pub section: Section,
     pub rank: Ranked<SectionEntry>,
@@ -38,17 +43,8 @@ pub async fn search(
 ) -> Outcome<Vec<Hit>> {
     let Ranking { mut entries, keywords, .. } = Ranking::of(call, tx, &search).await?;
     fusion::order(&mut entries);
-    if let Ok(path) = std::env::var("DUMP") {
-        use std::io::Write;
-        let rows: Vec<_> = entries.iter().map(|it| serde_json::json!({"parts": it.parts, "path": it.candidate.document.1, "links": it.candidate.links, "bytes": it.candidate.bytes(), "weak": it.is_weak})).collect();
-        writeln!(
-            std::fs::OpenOptions::new().append(true).create(true).open(path).unwrap(),
-            "{}",
-            serde_json::json!({"q": search.query, "rows": rows})
-        )
-        .unwrap();
-    }
     if search.mode == Mode::Hybrid {
+        lend_along_links(&mut entries);
         make_room(&mut entries);
     }
     entries.truncate(search.limit);
@@ -66,8 +62,19 @@ pub async fn search(
     Ok(entries.into_iter().filter_map(hit).collect())
 }
 
-/// What a section loses for each better one of its document.
-const CROWDING: f64 = 0.1;
+/// The page that the best hits point to is often the one that they only mention.
+fn lend_along_links(entries: &mut [Ranked<SectionEntry>]) {
+    let lenders = fusion::leaders(entries).map(|(entry, lead)| (entry.clone(), lead));
+    let lenders: Vec<_> = lenders.collect();
+    for Ranked { candidate: SectionEntry { document: (source, path), .. }, parts, .. } in
+        entries.iter_mut()
+    {
+        let linking =
+            lenders.iter().filter(|(it, _)| it.document.0 == *source && it.links.contains(path));
+        parts.context = LINKED * linking.map(|(_, lead)| *lead).fold(0.0, f64::max);
+    }
+    fusion::order(entries);
+}
 
 /// Keeps one long document from taking every place.
 fn make_room(entries: &mut [Ranked<SectionEntry>]) {

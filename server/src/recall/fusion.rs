@@ -21,6 +21,7 @@ const SUBSTANCE: f64 = 0.07;
 const SUBSTANTIAL_BYTES: f64 = 350.0;
 /// Without a vector, a hit with less of the query than this is weak.
 const WEAK_SHARE: f64 = 0.3;
+const LEADERS: usize = 15;
 
 /// What is known of the query.
 pub struct Judge<'a> {
@@ -98,4 +99,13 @@ pub fn order<E: Entry>(ranking: &mut [Ranked<E>]) {
             .total_cmp(&a.score())
             .then(b.candidate.occurred_at().cmp(&a.candidate.occurred_at()))
     });
+}
+
+/// The best of an ordered ranking, each with its lead over the last of them.
+pub fn leaders<E>(ranking: &[Ranked<E>]) -> impl Iterator<Item = (&E, f64)> {
+    // The bonus for an identifier is its holder's alone.
+    let worth = |ranked: &Ranked<E>| ranked.score() - ranked.parts.exact;
+    let best = &ranking[..ranking.len().min(LEADERS)];
+    let floor = best.iter().map(worth).fold(f64::INFINITY, f64::min);
+    best.iter().map(move |ranked| (&ranked.candidate, worth(ranked) - floor))
 }

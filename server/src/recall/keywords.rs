@@ -10,6 +10,10 @@ const K1: f64 = 0.9;
 const B: f64 = 0.5;
 /// Postings read to nominate candidates. Commoner terms only score those that rarer ones found.
 const NOMINATION_BUDGET: f64 = 4000.0;
+/// Sections are long, so each term is in more of them.
+const NOMINATION_BUDGET_OF_SECTIONS: f64 = 40_000.0;
+/// In more sections than this, a name such as `PostgreSQL` is a word like any other.
+const MAX_SECTIONS_OF_AN_IDENTIFIER: f64 = 100.0;
 /// Notes held against the filter. Those further down have too little of the query to matter.
 const FILTER_BUDGET: f64 = 400.0;
 const MAX_TERMS: usize = 32;
@@ -58,7 +62,8 @@ impl Keywords {
                 text: (*text).to_owned(),
                 notes,
                 idf: ((all - notes + 0.5) / (notes + 0.5)).ln_1p(),
-                is_exact: identifiers.iter().any(|term| term == text),
+                is_exact: identifiers.iter().any(|term| term == text)
+                    && (index == Index::Notes || notes <= MAX_SECTIONS_OF_AN_IDENTIFIER),
             }
         };
         let mut terms: Vec<_> = texts.iter().zip(&samples).skip(1).map(keyword).collect();
@@ -78,10 +83,14 @@ impl Keywords {
         filter: &C,
         count: usize,
     ) -> Outcome<Vec<C::Entry>> {
+        let budget = match C::INDEX {
+            Index::Notes => NOMINATION_BUDGET,
+            Index::Sections => NOMINATION_BUDGET_OF_SECTIONS,
+        };
         let mut postings = 0.0;
         let is_rare = |keyword: &&Keyword| {
             postings += keyword.notes;
-            NOMINATION_BUDGET >= if keyword.is_exact { keyword.notes } else { postings }
+            budget >= if keyword.is_exact { keyword.notes } else { postings }
         };
         let rare: Vec<_> = self.terms.iter().filter(is_rare).collect();
         let with_identifier: f64 =

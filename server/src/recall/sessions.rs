@@ -3,12 +3,11 @@
 
 use std::collections::HashMap;
 
-use super::fusion::Ranked;
+use super::fusion::{self, Ranked};
 use crate::caller::UNNAMED_SESSION;
 use crate::note::NoteId;
 use crate::store::candidates::{Candidate, Neighbour};
 
-const LENDERS: usize = 15;
 /// The share of a hit's lead that goes to every note of its session.
 const SAME_SESSION: f64 = 0.4;
 
@@ -18,13 +17,9 @@ pub struct Lenders(Vec<(Candidate, f64)>);
 impl Lenders {
     /// Only a session that its writer named says that its notes belong together.
     pub fn among(ranking: &[Ranked<Candidate>]) -> Self {
-        // The bonus for an identifier is its note's alone.
-        let worth = |ranked: &Ranked<_>| ranked.score() - ranked.parts.exact;
-        let best = &ranking[..ranking.len().min(LENDERS)];
-        let floor = best.iter().map(worth).fold(f64::INFINITY, f64::min);
-        let named =
-            best.iter().filter(|ranked| !ranked.candidate.session_id.starts_with(UNNAMED_SESSION));
-        Self(named.map(|ranked| (ranked.candidate.clone(), worth(ranked) - floor)).collect())
+        let leaders = fusion::leaders(ranking);
+        let named = leaders.filter(|(note, _)| !note.session_id.starts_with(UNNAMED_SESSION));
+        Self(named.map(|(note, lead)| (note.clone(), lead)).collect())
     }
 
     pub fn candidates(&self) -> Vec<&Candidate> {

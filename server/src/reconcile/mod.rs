@@ -181,7 +181,13 @@ async fn closest(
     let filter = &SectionFilter { project: None, kind: Some(DocumentKind::Guide), writable_in };
     let (query, favoured_project) =
         (&shorten(note.content.as_str(), QUERY_BYTES), Some(&*note.project));
-    let search =
-        Search { query, mode: Mode::Hybrid, filter, favoured_project, shown: &[], limit: 1 };
-    Ok(documents::search(call, tx, search).await?.pop())
+    let mut best = async |mode| {
+        let search = Search { query, mode, filter, favoured_project, shown: &[], limit: 1 };
+        Outcome::Ok(documents::search(call, tx, search).await?.pop())
+    };
+    Ok(match best(Mode::Hybrid).await? {
+        // Among sections that are all far in meaning, a word in common says more.
+        Some(hit) if hit.rank.is_weak => best(Mode::Keyword).await?.or(Some(hit)),
+        hit => hit,
+    })
 }

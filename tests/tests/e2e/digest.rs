@@ -44,7 +44,7 @@ fn the_digest_tells_of_team_notes_only_and_keeps_queries_only_by_opt_in() {
             && page.contains("&lt;script&gt;")
             && page.contains("<rect")
     );
-    for absent in ["<script", "<img", "http", "are late", "diary"] {
+    for absent in ["<script", "<img", "href", "are late", "diary"] {
         assert!(!page.contains(absent), "{absent}");
     }
     store.configure("");

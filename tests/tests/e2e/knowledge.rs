@@ -29,7 +29,7 @@ fn sections_are_found_by_meaning_or_name_and_cited_by_line() {
     let store = handbook();
     let mut client = store.knowledge_base();
     store.mcp().add("To undo a bad deployment, ask in the channel");
-    let mut first = |arguments| client.call("query_documents", arguments)["results"][0].take();
+    let mut first = |arguments| client.call("query_documents", arguments)["results"][0].clone();
     let hit = first(json!({ "query": "how do I undo a bad deployment?" }));
     assert_eq!(place(&hit), "handbook/docs/deploy.md:5-7 Rolling back");
     // A masked key leaves the lines below it their numbers.
@@ -120,7 +120,7 @@ fn only_text_inside_the_source_is_read_however_it_was_saved() {
         echo outside > ~/outside/x.md; ln -s ~/outside out; ln -s ~/outside/x.md x.md; mkfifo pipe.md
         echo build > .gitignore; echo ignored > build/a.md; echo KEY=1 > .env; echo x > Cargo.lock
         printf '\0\1' > image.png; printf 'caf\351' > latin.md; truncate -s 5M huge.md
-        printf '# Café\n\nText\n' | tee .github/clean.md | iconv -t utf-16 > wide.MD
+        printf '# Café\n\nText\n' | tee .github/clean.md | iconv -f utf-8 -t utf-16 > wide.MD
         printf '\357\273\277# Café\r\n\r\nText\r\n' > windows.md; : > empty.md";
     store.run_as("dev", script).ok();
     let added = store.cli("docs add --json ~/plain").json()["sources"][0].take();
@@ -212,7 +212,7 @@ pub fn a_source_is_read_as_its_owner_for_its_tenants(team: &Team) {
     team.run("agent-memory docs add /home/dev2/wiki --tenant developer --fetch --promote")
         .says("skipped wiki/root.md: Permission denied");
     team.commit("dev2", "~/origin", &[("pool.rs", POOL)]);
-    team.run("systemctl start agent-memory-docs; cat /home/dev2/ran-as").says("dev2");
+    team.run("systemctl start agent-memory-docs || journalctl -u agent-memory-docs; cat /home/dev2/ran-as").says("dev2");
 
     assert_eq!(team.ssh_to("dev1", "knowledge-base").paths("retry_with_backoff")[0], "pool.rs");
     let mut outsider = team.ssh_to("admin1", "knowledge-base");

@@ -92,10 +92,8 @@ fn a_note_is_written_recalled_reconciled_reviewed_promoted_and_undone() {
     };
     merge(&accepted);
     assert!(is_documented());
-    assert!(
-        git("show HEAD:guide.md")
-            .contains(&format!("- Releases leave on Tuesdays.\n- {NOTE}\n\n## Office"))
-    );
+    let promoted = GUIDE.replace("Tuesdays.\n", &format!("Tuesdays.\n- {NOTE}\n"));
+    assert_eq!(git("show HEAD:guide.md"), promoted.trim());
     assert_eq!(
         dev1.call("get_memory", json!({ "id": id }))["related"][0]["relation"],
         "promoted_to"
@@ -181,7 +179,9 @@ fn each_verdict_has_its_one_action_and_a_malformed_reply_has_none() {
         "perhaps: something else",
     ]
     .map(|content| client.add_with(json!({ "content": content, "project": "docs" })));
-    client.add_with(json!({ "content": "new: a private thought", "visibility": "private" }));
+    client.add_with(
+        json!({ "content": "new: a private thought", "visibility": "private", "project": "docs" }),
+    );
     let notes = || store.sql("SELECT count(*) FROM notes");
     let before = notes();
     store.cli("reconcile --all").says(&format!("{malformed} got no verdict"));

@@ -1,5 +1,6 @@
 //! Markdown's headings, and its words without their markup.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
@@ -69,29 +70,22 @@ pub fn plain(text: &str) -> String {
     words
 }
 
-/// The files that `text`, which is in `path`, links to.
-pub fn links(path: &str, text: &str) -> Vec<String> {
-    let mut links = Vec::new();
-    for event in parser(text) {
-        let Event::Start(Tag::Link { dest_url, .. }) = event else { continue };
-        let target = dest_url.split('#').next().unwrap_or_default();
-        if target.is_empty() || target.contains(':') {
-            continue;
-        }
-        let mut parts: Vec<_> = path.split('/').collect();
-        parts.pop();
-        for part in target.split('/') {
-            match part {
-                ".." => drop(parts.pop()),
+/// The other files of its source that `text`, which is in `path`, links to.
+pub fn links(path: &str, text: &str) -> BTreeSet<String> {
+    let target = |event| {
+        let Event::Start(Tag::Link { dest_url, .. }) = event else { return None };
+        let file = dest_url.split('#').next().filter(|it| !it.is_empty() && !it.contains(':'))?;
+        let mut names: Vec<_> = path.split('/').collect();
+        names.pop();
+        for name in file.split('/') {
+            match name {
+                "" => names.clear(),
                 "." => {}
-                "" => parts.clear(),
-                part => parts.push(part),
+                ".." => drop(names.pop()),
+                name => names.push(name),
             }
         }
-        let target = parts.join("/");
-        if target != path && !links.contains(&target) {
-            links.push(target)
-        }
-    }
-    links
+        Some(names.join("/")).filter(|target| target != path)
+    };
+    parser(text).filter_map(target).collect()
 }

@@ -128,6 +128,15 @@ mod tests {
     }
 
     #[test]
+    fn links_are_resolved_within_the_source() {
+        let text = "[a](../a.md#x) [b](/b.md) [c](./c.md) [me](me.md) [x](#x) [y](https://y/y.md)";
+        assert_eq!(
+            Vec::from_iter(markdown::links("docs/me.md", text)),
+            ["a.md", "b.md", "docs/c.md"]
+        );
+    }
+
+    #[test]
     fn code_is_cut_at_items_with_their_comments() {
         let rust = "use a;\n\n/// Doc\n#[derive(X)]\nstruct S;\nimpl T for S {\n    // why\n    \
                     fn f() { \"fn g() {}\"; }\n}\nfn h() {}";
