@@ -104,7 +104,8 @@ fn schema() -> Value {
     json!({
         "type": "object",
         "properties": {
-            "reason": { "type": "string" },
+            // A small model would go on until its reply is cut off.
+            "reason": { "type": "string", "maxLength": 100 },
             "verdict": { "type": "string", "enum": Verdict::VARIANTS },
         },
         "required": ["reason", "verdict"],

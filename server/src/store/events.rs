@@ -23,7 +23,7 @@ pub struct AuditRecord<'a> {
 /// One page of a search.
 #[derive(Default)]
 pub struct Recall<'a> {
-    /// The notes on it that were not weak.
+    /// The notes or sections on it that were not weak.
     pub recalled: &'a [NoteId],
     /// With those of the pages before.
     pub shown: &'a [NoteId],

@@ -116,8 +116,10 @@ async fn search(call: &mut Call, request: &Query, limit: usize) -> Outcome<Vec<H
     let filter = &SectionFilter { project, kind: *kind, writable_in: None };
     let search = Search { query, mode: *mode, filter, favoured_project: None, shown: &[], limit };
     let hits = documents::search(call, &tx, search).await?;
-    let missed = hits.iter().all(|hit| hit.rank.is_weak);
-    call.record_recall(&tx, Recall { missed, query: Some(query), ..Recall::default() }).await?;
+    let strong = hits.iter().filter(|hit| !hit.rank.is_weak);
+    let recalled = &strong.map(|hit| hit.section.id.clone()).collect::<Vec<_>>();
+    let recall = Recall { recalled, shown: &[], missed: recalled.is_empty(), query: Some(query) };
+    call.record_recall(&tx, recall).await?;
     call.commit(tx, &[]).await.map(|()| hits)
 }
 

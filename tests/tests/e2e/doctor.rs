@@ -139,7 +139,7 @@ fn it_names_each_fault_of_the_store() {
                 psql("INSERT INTO memory.backlog SELECT tenant, id, 1 FROM memory.notes")
             ),
             "backlog",
-            "1 note(s) wait",
+            "1 note(s) or section(s) wait",
             SETUP,
         ),
         (

@@ -23,6 +23,7 @@ mod queries;
 mod ranking;
 mod reconcile;
 mod refusals;
+mod released;
 mod review;
 mod sessions;
 mod setup;

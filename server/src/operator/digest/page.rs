@@ -21,7 +21,7 @@ const NOTES: [Series; 3] = [
     ("fallback", "poor", |day| day.fallback),
 ];
 const SEARCHES: [Series; 2] =
-    [("recalled a note", "good", |day| day.found), ("found nothing", "poor", |day| day.missed)];
+    [("found something", "good", |day| day.found), ("found nothing", "poor", |day| day.missed)];
 
 pub fn render(period: &str, reports: &[Report]) -> String {
     let page = html! {
