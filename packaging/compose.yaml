@@ -1,6 +1,6 @@
 # Written by `agent-memory setup`, with the variables in .env beside it.
 # The containers meet at Unix sockets, and each mounts only its own secrets. None has a network,
-# but for the model service when the settings name a provider.
+# but for the model service when the settings name a provider, and the HTTP door when it is on.
 version: "2.4"
 
 x-confined: &confined
@@ -65,6 +65,23 @@ services:
       - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
       - /etc/mcp/worker-secrets:/etc/mcp/worker-secrets:ro
       - /var/lib/agent-memory/sockets:/var/lib/agent-memory/sockets:ro
+
+  http:
+    <<: *server
+    profiles: [http]
+    container_name: agent-memory-http
+    user: ${HTTP_USER}
+    group_add: ["${SOCKET_GROUP}"]
+    network_mode: host
+    command: [agent-memory, http]
+    volumes:
+      - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
+      - /etc/mcp/http-secrets:/etc/mcp/http-secrets:ro
+      # For keys.json. The modes keep every key and password there from this user.
+      - /etc/mcp/secrets:/run/secrets:ro
+      - /etc/ssl/certs:/etc/ssl/certs:ro
+      - /var/lib/agent-memory/sockets:/var/lib/agent-memory/sockets:ro
+      - /var/lib/agent-memory/proxy:/var/lib/agent-memory/proxy
 
   # Idle by itself: mcp-wrapper runs one `agent-memory stdio` in it for each client.
   stdio:

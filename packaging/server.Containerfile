@@ -1,4 +1,4 @@
-# The image of the model service, the worker and the stdio processes.
+# The image of the model service, the worker, the HTTP door and the stdio processes.
 # Its context is a folder with the agent-memory binary.
 ARG BASE=debian:trixie-slim
 FROM ${BASE}

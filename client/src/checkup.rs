@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::ServerName;
-use crate::connection::Connection;
+use crate::connection::{Connection, Way};
 use crate::report::{Finding, Report};
 use crate::session::Session;
 use crate::terminal::Output;
@@ -21,9 +21,14 @@ pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
                 session.call("healthcheck", Value::Null).await.map(|health| server(&health)),
             );
             session.close().await;
-            if let Connection::Ssh(host) = connection {
+            if let Way::Ssh(host) = &connection.way {
                 report.add("`ls /` is refused", restriction(host));
             }
+        }
+        Err(error) if matches!(connection.way, Way::Http(_)) => {
+            let fix =
+                "check the URL and the token; an operator makes a key with `agent-memory key new`";
+            report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
         }
         Err(error) => {
             let fix = "have an operator run `agent-memory member add` with this alias's key. Then \

@@ -1,21 +1,36 @@
 //! What the full program and the client-only one have in common on the command line.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand};
 
 use crate::commands::UserCommand;
 use crate::configure::Configure;
-use crate::connection::Connection;
+use crate::connection::{Connection, Way};
 use crate::hooks::{Hook, faults};
+use crate::http::Remote;
 use crate::terminal::{self, Output};
-use crate::{ServerName, connect, settings};
+use crate::{ServerName, connect, rows};
 
 pub const WHERE: &str = "Options of every command";
-const NOWHERE: &str = "say where the memory is, with --local or --ssh HOST; \
-    `agent-memory client-config` saves that as the default";
+const NOWHERE: &str = "say where the memory is, with --local, --ssh HOST or --url URL";
+
+/// The options that name a team server.
+#[derive(Args)]
+pub struct Destination {
+    /// Use the team server at this SSH destination
+    #[arg(long, global = true, value_name = "HOST", help_heading = WHERE)]
+    ssh: Option<String>,
+    /// Use the HTTP door at this address, with the token in AGENT_MEMORY_TOKEN
+    #[arg(long, global = true, help_heading = WHERE)]
+    url: Option<String>,
+    /// Use this row of connections.toml
+    #[arg(long, global = true, value_name = "NAME", help_heading = WHERE)]
+    connection: Option<String>,
+}
 
 #[derive(Subcommand)]
 pub enum ClientCommand {
@@ -23,8 +38,9 @@ pub enum ClientCommand {
     User(UserCommand),
     /// Serve an agent on standard input and output, and dial again when the connection breaks
     Connect {
-        #[arg(long, value_enum, default_value_t)]
-        server: ServerName,
+        /// [default: the one that the URL names, or agent-memory]
+        #[arg(long)]
+        server: Option<ServerName>,
     },
     /// Answer one of Claude Code's hooks; its JSON is on standard input
     Hook(Hook),
@@ -32,21 +48,49 @@ pub enum ClientCommand {
     ClientConfig(Configure),
 }
 
+impl Destination {
+    /// `local` is the folder of `--local`.
+    pub fn or_local(self, local: Option<PathBuf>) -> Result<Option<Connection>> {
+        let ways = [
+            local.map(Way::Local),
+            self.ssh.map(Way::Ssh),
+            self.url.map(|url| Way::Http(Remote::at(&url))),
+        ];
+        let row = self.connection.map(|name| rows::named(&name)).transpose()?;
+        let mut named = ways.into_iter().flatten().map(Connection::from).chain(row);
+        let first = named.next();
+        ensure!(named.next().is_none(), "give only one of --local, --ssh, --url and --connection");
+        Ok(first)
+    }
+}
+
 impl ClientCommand {
     pub async fn run(self, named: Option<Connection>, output: Output) -> Result<ExitCode> {
-        let connection = or_default(named).and_then(|found| found.context(NOWHERE));
+        let (chosen, memory) = (or_default(named), ServerName::Memory);
         match self {
-            Self::User(command) => return command.run(connection, output).await,
-            Self::Connect { server } => connect::run(connection?, server).await?,
-            Self::Hook(hook) => hook.run(connection).await,
-            Self::ClientConfig(configure) => configure.run(&connection?, output)?,
+            Self::User(command) => {
+                let connection = or_fallback(chosen, command.server());
+                return command.run(connection, output).await;
+            }
+            Self::Connect { server } => {
+                let connection = or_fallback(chosen, server.unwrap_or_default())?;
+                let own =
+                    if let Way::Http(remote) = &connection.way { remote.server() } else { None };
+                connect::run(connection, server.or(own).unwrap_or_default()).await?
+            }
+            Self::Hook(hook) => hook.run(or_fallback(chosen, memory)).await,
+            Self::ClientConfig(configure) => configure.run(&chosen?.context(NOWHERE)?, output)?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
 pub fn or_default(named: Option<Connection>) -> Result<Option<Connection>> {
-    named.map_or_else(settings::default_connection, |named| Ok(Some(named)))
+    named.map_or_else(rows::default, |named| Ok(Some(named)))
+}
+
+pub fn or_fallback(chosen: Result<Option<Connection>>, server: ServerName) -> Result<Connection> {
+    chosen?.map_or_else(|| rows::fallback(server), Ok)
 }
 
 /// Exits on a wrong option, but for a hook with status 0: a 2 would erase its user's prompt.

@@ -166,10 +166,16 @@ pub struct Summaries {
 }
 
 impl UserCommand {
+    pub fn server(&self) -> ServerName {
+        if matches!(self, Self::Ask { .. }) {
+            ServerName::KnowledgeBase
+        } else {
+            ServerName::Memory
+        }
+    }
+
     pub async fn run(self, connection: Result<Connection>, output: Output) -> Result<ExitCode> {
-        let asks = matches!(self, Self::Ask { .. });
-        let server = if asks { ServerName::KnowledgeBase } else { ServerName::Memory };
-        let session = match async { Session::open(&connection?, server).await }.await {
+        let session = match async { Session::open(&connection?, self.server()).await }.await {
             Ok(session) => session,
             // The hooks' faults are kept here, and matter most when the server is out of reach.
             Err(error) if matches!(self, Self::Status { .. }) => {

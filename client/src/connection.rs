@@ -1,37 +1,54 @@
-//! The ways to reach a server, each a command whose standard streams carry MCP.
+//! The ways to reach a server: a command whose standard streams carry MCP, or the HTTP door.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::ServerName;
+use crate::http::{Remote, TOKEN_VARIABLE};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Connection {
+#[derive(Clone)]
+pub struct Connection {
+    pub way: Way,
+    /// Its row in `connections.toml`, if it comes from one.
+    pub name: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Way {
     /// The private store in this folder.
     Local(PathBuf),
     /// A team server, by anything that `ssh` takes as a destination.
     Ssh(String),
     /// A program and its arguments, such as `mcp-agent-memory` on the server itself.
-    Command(Vec<String>),
+    Command {
+        words: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    Http(Remote),
+}
+
+impl From<Way> for Connection {
+    fn from(way: Way) -> Self {
+        Self { way, name: None }
+    }
 }
 
 impl Connection {
     /// The program and its arguments.
     pub fn words(&self, server: ServerName) -> Result<Vec<String>> {
-        Ok(match self {
-            Self::Local(_) => {
+        Ok(match &self.way {
+            Way::Local(_) => {
                 [self.this_program()?, vec!["stdio".into()], server.options()].concat()
             }
-            Self::Ssh(host) => {
+            Way::Ssh(host) => {
                 check_destination(host)?;
                 vec!["ssh".into(), "-T".into(), host.clone(), format!("mcp {server}")]
             }
-            Self::Command(words) if server == ServerName::Memory => words.clone(),
-            Self::Command(words) => {
+            Way::Command { words, .. } if server == ServerName::Memory => words.clone(),
+            Way::Command { words, .. } => {
                 // Such as `mcp-agent-memory`, or `mcp agent-memory` behind ssh.
                 let (last, before) =
                     words.split_last().context("the connection's command is empty")?;
@@ -41,38 +58,52 @@ impl Connection {
                 let start = start.context("this connection's command leads only to memory")?;
                 [before, &[format!("{start}{server}")]].concat()
             }
+            Way::Http(_) => bail!("an HTTP connection has no command"),
         })
     }
 
-    /// This program, with the option that names the connection. One without is the default.
+    /// This program, with the option that names the connection.
     pub fn this_program(&self) -> Result<Vec<String>> {
         let text =
             |path: &Path| path.to_str().map(String::from).context("a path is not valid UTF-8");
         let program = std::env::current_exe()?;
-        Ok(match self {
-            Self::Local(folder) => {
+        Ok(match (&self.way, &self.name) {
+            (Way::Local(folder), _) => {
                 let is_client =
                     program.file_stem().is_some_and(|name| name == "agent-memory-client");
                 let program = if is_client { "agent-memory".into() } else { text(&program)? };
                 vec![program, format!("--local={}", text(folder)?)]
             }
-            Self::Ssh(host) => vec![text(&program)?, "--ssh".into(), host.clone()],
-            Self::Command(_) => vec![text(&program)?],
+            (Way::Ssh(host), _) => vec![text(&program)?, "--ssh".into(), host.clone()],
+            (_, Some(name)) => vec![text(&program)?, "--connection".into(), name.clone()],
+            (Way::Http(remote), None) => vec![text(&program)?, "--url".into(), remote.url.clone()],
+            (Way::Command { .. }, None) => vec![text(&program)?],
         })
     }
 
     /// The same as `command`, but past any master connection of ssh.
     pub fn fresh_command(&self, server: ServerName) -> Result<Command> {
-        let Self::Ssh(_) = self else { return self.command(server) };
-        let mut command = Command::new("ssh");
-        command.args(["-o", "ControlPath=none"]).args(&self.words(server)?[1..]);
-        Ok(command)
+        let mut words = self.words(server)?;
+        if let Way::Ssh(_) = self.way {
+            words.splice(1..1, ["-o".into(), "ControlPath=none".into()]);
+        }
+        self.run(&words)
     }
 
     pub fn command(&self, server: ServerName) -> Result<Command> {
-        let words = self.words(server)?;
-        let mut command = Command::new(words.first().context("the connection's command is empty")?);
-        command.args(&words[1..]);
+        self.run(&self.words(server)?)
+    }
+
+    fn run(&self, words: &[String]) -> Result<Command> {
+        let (program, arguments) =
+            words.split_first().context("the connection's command is empty")?;
+        let mut command = Command::new(program);
+        match &self.way {
+            Way::Command { env, .. } => command.envs(env),
+            // It is another connection's.
+            _ => command.env_remove(TOKEN_VARIABLE),
+        };
+        command.args(arguments);
         Ok(command)
     }
 }

@@ -2,20 +2,17 @@
 
 use std::process::ExitCode;
 
-use agent_memory_client::checkup;
-use agent_memory_client::cli::{self, ClientCommand, WHERE};
-use agent_memory_client::connection::Connection;
+use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE};
 use agent_memory_client::terminal::Output;
-use anyhow::Context;
+use agent_memory_client::{ServerName, checkup};
 use clap::{Parser, Subcommand};
 
 /// One shared memory for a team's AI coding agents: the client alone
 #[derive(Parser)]
 #[command(name = "agent-memory-client", version, arg_required_else_help = true)]
 struct Cli {
-    /// Use the team server at this SSH destination
-    #[arg(long, global = true, value_name = "HOST", help_heading = WHERE)]
-    ssh: Option<String>,
+    #[command(flatten)]
+    destination: Destination,
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = WHERE)]
     json: bool,
@@ -32,13 +29,15 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { ssh, json, command } = cli::parse();
-    let (named, output) = (ssh.map(Connection::Ssh), Output { json });
+    let Cli { destination, json, command } = cli::parse();
+    let output = Output { json };
     let outcome = cli::block_on(async {
+        let named = destination.or_local(None)?;
         match command {
             Command::Client(command) => command.run(named, output).await,
             Command::Doctor => {
-                checkup::run(&cli::or_default(named)?.context("give --ssh HOST")?, output).await
+                checkup::run(&cli::or_fallback(cli::or_default(named), ServerName::Memory)?, output)
+                    .await
             }
         }
     });

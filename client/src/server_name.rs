@@ -22,6 +22,14 @@ impl ServerName {
         }
     }
 
+    /// At the HTTP door.
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Memory => "/mc/mcp",
+            Self::KnowledgeBase => "/kb/mcp",
+        }
+    }
+
     /// What makes `stdio` or `connect` serve it.
     pub fn options(self) -> Vec<String> {
         match self {

@@ -5,15 +5,16 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use rmcp::model::CallToolRequestParams;
+use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use crate::ServerName;
-use crate::connection::Connection;
+use crate::connection::{Connection, Way};
+use crate::http::Endpoint;
 use crate::terminal::Progress;
 
 /// The code of a private store that is on its way up. Its message says how far it is.
@@ -22,18 +23,34 @@ const STARTING: &str = "STARTING: ";
 pub const AUTOMATIC: &str = "agent-memory/automatic";
 
 pub struct Session {
-    service: RunningService<RoleClient, ()>,
-    server: Child,
+    channel: Channel,
     is_automatic: bool,
+}
+
+enum Channel {
+    Pipes(RunningService<RoleClient, ()>, Child),
+    /// The door is stateless, so it needs no greeting.
+    Http(Endpoint),
 }
 
 impl Session {
     /// The server's standard error is ours, so a refusal reaches the user in its own words.
     pub async fn open(connection: &Connection, server: ServerName) -> Result<Self> {
+        if let Way::Http(remote) = &connection.way {
+            let endpoint = remote.endpoint(server)?;
+            endpoint.ping().await?;
+            return Ok(Self { channel: Channel::Http(endpoint), is_automatic: false });
+        }
         Self::start(connection.command(server)?.into(), false).await
     }
 
     pub async fn open_for_hook(connection: &Connection, errors: Option<File>) -> Result<Self> {
+        if let Way::Http(remote) = &connection.way {
+            return Ok(Self {
+                channel: Channel::Http(remote.endpoint(ServerName::Memory)?),
+                is_automatic: true,
+            });
+        }
         let mut command = connection.command(ServerName::Memory)?;
         command.stderr(errors.map_or(Stdio::null(), Stdio::from));
         Self::start(command.into(), true).await
@@ -45,7 +62,7 @@ impl Session {
         let mut server = command.spawn().with_context(|| format!("cannot start {program}"))?;
         let pipes = server.stdout.take().zip(server.stdin.take()).expect("both are piped");
         match ().serve(pipes).await {
-            Ok(service) => Ok(Self { service, server, is_automatic }),
+            Ok(service) => Ok(Self { channel: Channel::Pipes(service, server), is_automatic }),
             Err(error) => match timeout(Duration::from_secs(2), server.wait()).await {
                 Ok(status) => bail!("{program} ended before the server answered ({})", status?),
                 Err(_) => bail!("the server's greeting is not MCP: {error}"),
@@ -63,7 +80,7 @@ impl Session {
             if self.is_automatic {
                 request.meta.get_or_insert_default().insert(AUTOMATIC.into(), true.into());
             }
-            let reply = self.service.call_tool(request).await.context("the connection broke")?;
+            let reply = self.channel.call(request).await?;
             let failure = reply.content.first().and_then(|block| block.as_text());
             let failure = failure.map_or("the server gave no result", |block| &block.text);
             let result = reply.structured_content.filter(|_| reply.is_error != Some(true));
@@ -77,8 +94,29 @@ impl Session {
     }
 
     /// Ends the input, which lets the server finish and leave by itself.
-    pub async fn close(mut self) {
-        let _ = self.service.cancel().await;
-        let _ = timeout(Duration::from_secs(2), self.server.wait()).await;
+    pub async fn close(self) {
+        if let Channel::Pipes(service, mut server) = self.channel {
+            let _ = service.cancel().await;
+            let _ = timeout(Duration::from_secs(2), server.wait()).await;
+        }
+    }
+}
+
+impl Channel {
+    async fn call(&self, params: CallToolRequestParams) -> Result<CallToolResult> {
+        match self {
+            Self::Pipes(service, _) => {
+                service.call_tool(params).await.context("the connection broke")
+            }
+            Self::Http(endpoint) => {
+                let request =
+                    json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
+                let mut reply = endpoint.post(request.to_string().as_bytes()).await?;
+                if let Some(message) = reply["error"]["message"].as_str() {
+                    bail!("{message}");
+                }
+                serde_json::from_value(reply["result"].take()).context("the reply is not MCP")
+            }
+        }
     }
 }

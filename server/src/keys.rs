@@ -1,8 +1,9 @@
-//! Role keys, and `keys.json`, which holds their hashes.
+//! Keys, and `keys.json`, which holds their hashes.
 
 use std::fs;
 use std::path::Path;
 
+use agent_memory_client::ServerName;
 use anyhow::{Context, Result, ensure};
 use mcp_platform::names::ServiceName;
 use secrecy::{ExposeSecret, SecretString};
@@ -11,9 +12,11 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use crate::caller::Tenant;
+use crate::site;
 
 const FORMAT: u32 = 1;
 const STDIO_DOOR: &str = "stdio";
+const HTTP_DOOR: &str = "http";
 
 /// SHA-256 of a key's base64 text. It has no `==`: the only comparison is the constant-time one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +52,22 @@ impl Entry {
     pub fn for_stdio(key: &SecretString, service: &ServiceName, role: &Tenant) -> Self {
         let (service, role) = (service.clone(), role.clone());
         Self { hash: KeyHash::of(key), service, role, door: STDIO_DOOR.into(), user: None }
+    }
+
+    /// It opens both servers.
+    pub fn for_http(key: &SecretString, role: &Tenant, user: &str) -> Self {
+        let stdio = Self::for_stdio(key, &site::service(ServerName::Memory), role);
+        Self { door: HTTP_DOOR.into(), user: Some(user.into()), ..stdio }
+    }
+
+    /// None unless it opens the HTTP door.
+    pub fn http_user(&self) -> Option<&str> {
+        let is_ours = self.door == HTTP_DOOR && self.service == site::service(ServerName::Memory);
+        self.user.as_deref().filter(|_| is_ours)
+    }
+
+    pub fn id(&self) -> String {
+        hex::encode(&self.hash.0[..4])
     }
 
     pub fn opens_stdio(&self, service: &ServiceName, role: &Tenant) -> bool {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use agent_memory_client::ServerName;
-use agent_memory_client::settings::read_if_present;
+use agent_memory_client::settings::{read_if_present, section};
 use agent_memory_models::catalog::{self, Model};
 use agent_memory_models::choice::{self, Choice};
 use agent_memory_models::protocol::Role;
@@ -24,11 +24,13 @@ pub const TEAM_ROOT: &str = "/etc/mcp";
 pub const TEAM_MODELS: &str = "/var/lib/agent-memory/models";
 /// Not under `/run`, so that a container's mount of it has the right owner after a reboot.
 pub const TEAM_MODEL_SOCKET: &str = "/var/lib/agent-memory/sockets/models/models.sock";
+pub const TEAM_PROXY_SOCKET: &str = "/var/lib/agent-memory/proxy/http.sock";
 
 /// The accounts of a team server. Each holds only what its part needs.
 pub const STDIO_ACCOUNT: &str = "mcp";
 pub const MODELS_ACCOUNT: &str = "mcp-models";
 pub const WORKER_ACCOUNT: &str = "mcp-worker";
+pub const HTTP_ACCOUNT: &str = "mcp-http";
 
 pub fn service(server: ServerName) -> ServiceName {
     server.as_str().parse().expect("a valid name")
@@ -52,11 +54,13 @@ pub struct Settings {
     pub session_idle_minutes: Option<NonZero<u16>>,
     pub keep_query_text: Option<bool>,
     pub apply_nightly: Option<bool>,
-    /// Read apart, since a fault in either must not keep a server from starting.
+    /// Read apart, since a fault in one of them must not keep a server from starting.
     #[serde(skip_serializing)]
     pub embedding: Option<toml::Value>,
     #[serde(skip_serializing)]
     pub chat: Option<toml::Value>,
+    #[serde(skip_serializing)]
+    pub http: Option<toml::Value>,
 }
 
 impl Settings {
@@ -89,6 +93,12 @@ impl Settings {
             };
             if !document.get(key).is_some_and(is_same) {
                 document[key] = value.clone();
+            }
+        }
+        if let Some(enabled) = self.http.as_ref().and_then(|http| http.get("enabled")?.as_bool()) {
+            let http = section(&mut document, "http")?;
+            if http.get("enabled").and_then(|old| old.as_bool()) != Some(enabled) {
+                http.insert("enabled", toml_edit::value(enabled));
             }
         }
         Ok(document.to_string())
@@ -132,6 +142,11 @@ impl Layout {
         self.root.join("worker-secrets")
     }
 
+    /// And the HTTP door's.
+    pub fn http_passwords(&self) -> PathBuf {
+        self.root.join("http-secrets")
+    }
+
     pub fn provider_keys(&self) -> PathBuf {
         self.root.join("provider-secrets")
     }
@@ -171,6 +186,7 @@ pub struct Site {
     pub keeps_queries: bool,
     pub model_dir: PathBuf,
     pub model_socket: PathBuf,
+    pub proxy_socket: PathBuf,
 }
 
 impl Site {
@@ -197,6 +213,7 @@ impl Site {
             database: database.parse()?,
             model_dir: settings.model_dir.clone().unwrap_or_else(downloaded),
             model_socket: TEAM_MODEL_SOCKET.into(),
+            proxy_socket: TEAM_PROXY_SOCKET.into(),
         })
     }
 

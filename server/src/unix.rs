@@ -1,7 +1,7 @@
-//! Accounts, running programs, and reading and replacing files whole.
+//! Accounts, running programs, replacing files whole, and sockets.
 
 use std::ffi::CString;
-use std::fs::{File, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::{self, Gid, Group, Uid, User};
+use tokio::net::{UnixListener, UnixStream};
 
 pub fn is_root() -> bool {
     Uid::effective().is_root()
@@ -101,4 +102,18 @@ pub fn replace_file(path: &Path, bytes: &[u8], mode: u32, owner: Option<(Uid, Gi
         File::open(folder)?.sync_all()
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Takes over a socket that nothing serves. Its folder decides who gets there.
+pub async fn listen(socket: &Path) -> Result<UnixListener> {
+    ensure!(
+        UnixStream::connect(socket).await.is_err(),
+        "{} is being served already",
+        socket.display()
+    );
+    let _ = fs::remove_file(socket);
+    let listener = UnixListener::bind(socket)
+        .with_context(|| format!("cannot listen at {}", socket.display()))?;
+    fs::set_permissions(socket, Permissions::from_mode(0o666))?;
+    Ok(listener)
 }

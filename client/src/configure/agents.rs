@@ -4,14 +4,27 @@ use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use toml_edit::{Array, DocumentMut, value};
 
 use super::hooks;
 use crate::{ServerName, settings};
 
-/// A server, and the command that reaches it.
-pub type Entry = (ServerName, Vec<String>);
+/// A server, and how an agent reaches it.
+pub type Entry = (ServerName, Reach);
+
+pub enum Reach {
+    /// `token_env` is a variable that the command needs.
+    Command { words: Vec<String>, token_env: Option<String> },
+    /// Without `token_env`, the agent signs in by itself.
+    Http { url: String, token_env: Option<String> },
+}
+
+impl Reach {
+    pub fn words(&self) -> Option<&[String]> {
+        if let Self::Command { words, .. } = self { Some(words) } else { None }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Agent {
@@ -61,25 +74,18 @@ impl Agent {
 
     /// The file's `text` with our servers in it. Comments, other servers and other keys stay.
     pub fn merge(self, text: &str, entries: &[Entry]) -> Result<String> {
-        entries.iter().try_fold(text.into(), |text: String, entry| self.merge_one(&text, entry))
+        entries.iter().try_fold(text.into(), |text: String, entry| match self {
+            Self::Codex => merge_toml(&text, entry),
+            _ => self.merge_json(&text, entry),
+        })
     }
 
-    fn merge_one(self, text: &str, (server, command): &Entry) -> Result<String> {
-        let (program, arguments) = command.split_first().context("the command is empty")?;
-        if self == Self::Codex {
-            let mut document: DocumentMut = text.parse()?;
-            let entry = settings::section(&mut document, "mcp_servers")?
-                .entry(server.as_str())
-                .or_insert(toml_edit::table());
-            let entry = entry
-                .as_table_like_mut()
-                .with_context(|| format!("its {server} entry is not a table"))?;
-            entry.insert("command", value(program));
-            entry.insert("args", value(Array::from_iter(arguments)));
-            // Codex passes on only the variables that are listed.
-            entry.entry("env_vars").or_insert(value(Array::from_iter(["SSH_AUTH_SOCK"])));
-            return Ok(document.to_string());
-        }
+    /// The header's value, with the variable as this agent expands it.
+    pub fn authorization(self, variable: &str) -> String {
+        format!("Bearer ${{{}{variable}}}", if self == Self::ClaudeCode { "" } else { "env:" })
+    }
+
+    fn merge_json(self, text: &str, (server, reach): &Entry) -> Result<String> {
         let root = CstRootNode::parse(text, &Default::default())?;
         let key = if self == Self::Vscode { "servers" } else { "mcpServers" };
         let entry = root.object_value_or_create().and_then(|all| {
@@ -87,17 +93,68 @@ impl Agent {
         });
         let entry =
             entry.with_context(|| format!("it is not an object with the object `{key}`"))?;
-        let fields: [(_, CstInputValue); 3] = [
-            ("type", "stdio".into()),
-            ("command", program.as_str().into()),
-            ("args", arguments.to_vec().into()),
-        ];
-        for (name, field) in fields {
-            match entry.get(name) {
-                Some(old) => old.set_value(field),
-                None => drop(entry.append(name, field)),
-            }
+        let set = |object: &CstObject, name: &str, value: Option<CstInputValue>| match (
+            object.get(name),
+            value,
+        ) {
+            (Some(old), Some(value)) => old.set_value(value),
+            (Some(old), None) => old.remove(),
+            (None, value) => drop(value.map(|value| object.append(name, value))),
+        };
+        let words = reach.words().and_then(<[_]>::split_first);
+        set(&entry, "type", Some(if words.is_some() { "stdio" } else { "http" }.into()));
+        set(&entry, "command", words.map(|(program, _)| program.as_str().into()));
+        set(&entry, "args", words.map(|(_, arguments)| arguments.to_vec().into()));
+        if let Reach::Http { url, token_env } = reach {
+            set(&entry, "url", Some(url.as_str().into()));
+            let headers =
+                entry.object_value_or_create("headers").context("`headers` is not an object")?;
+            set(
+                &headers,
+                "Authorization",
+                token_env.as_ref().map(|it| self.authorization(it).into()),
+            );
+        } else {
+            ["url", "headers"].iter().for_each(|name| set(&entry, name, None));
         }
         Ok(root.to_string())
     }
+}
+
+/// Codex refuses an entry that has keys of both transports.
+fn merge_toml(text: &str, (server, reach): &Entry) -> Result<String> {
+    let mut document: DocumentMut = text.parse()?;
+    let entry = settings::section(&mut document, "mcp_servers")?
+        .entry(server.as_str())
+        .or_insert(toml_edit::table());
+    let entry =
+        entry.as_table_like_mut().with_context(|| format!("its {server} entry is not a table"))?;
+    match reach {
+        Reach::Command { words, token_env } => {
+            let (program, arguments) = words.split_first().context("the command is empty")?;
+            for key in ["url", "bearer_token_env_var", "http_headers", "env_http_headers"] {
+                entry.remove(key);
+            }
+            entry.insert("command", value(program));
+            entry.insert("args", value(Array::from_iter(arguments)));
+            // Codex passes on only the variables that are listed.
+            let listed =
+                entry.entry("env_vars").or_insert(value(Array::from_iter(["SSH_AUTH_SOCK"])));
+            if let Some((listed, variable)) = listed.as_array_mut().zip(token_env.as_deref())
+                && listed.iter().all(|name| name.as_str() != Some(variable))
+            {
+                listed.push(variable);
+            }
+        }
+        Reach::Http { url, token_env } => {
+            for key in ["command", "args", "env", "env_vars", "cwd", "bearer_token_env_var"] {
+                entry.remove(key);
+            }
+            entry.insert("url", value(url));
+            token_env
+                .as_ref()
+                .map(|variable| entry.insert("bearer_token_env_var", value(variable)));
+        }
+    }
+    Ok(document.to_string())
 }

@@ -13,14 +13,14 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::json;
 
-use self::agents::{Agent, Entry};
+use self::agents::{Agent, Entry, Reach};
 use self::alias::Alias;
 use self::edits::Edits;
 use self::hooks::Hooks;
 use crate::ServerName;
-use crate::connection::Connection;
-use crate::settings;
+use crate::connection::{Connection, Way};
 use crate::terminal::{Output, shell_line};
+use crate::{rows, settings};
 
 #[derive(Args)]
 pub struct Configure {
@@ -78,26 +78,26 @@ impl Configure {
     /// On a user's own machine.
     pub fn run(self, connection: &Connection, output: Output) -> Result<()> {
         let folder = settings::home()?.join(".ssh");
-        let (name, alias) = match connection {
-            Connection::Ssh(host) => (
+        let (name, alias) = match &connection.way {
+            Way::Ssh(host) => (
                 &*self.alias,
                 Some(self.adjust(Alias::resolve(&self.alias, host, &folder.join("config"))?)?),
             ),
+            Way::Http(_) => ("http", None),
             _ => ("local", None),
         };
         let connection =
-            alias.as_ref().map_or(connection.clone(), |alias| Connection::Ssh(alias.name.clone()));
+            alias.as_ref().map_or(connection.clone(), |alias| Way::Ssh(alias.name.clone()).into());
         let (program, mut edits) = (connection.this_program()?, Edits::default());
         let entries = self.entries(&connection)?;
-        let command = &entries[0].1;
+        let shim = [&program[..], &["connect".into()]].concat();
+        let command = entries[0].1.words().unwrap_or(&shim);
         let hooks = Hooks {
             program: &program,
             are_wanted: !self.no_hooks,
             capture: self.capture.as_deref(),
         };
-        edits.plan(&settings::file()?, |text| {
-            settings::with_connection(text, name, &connection, self.write)
-        })?;
+        edits.plan(&rows::file()?, |text| rows::with(text, name, &connection, self.write))?;
 
         let mut steps = Vec::new();
         if self.write {
@@ -136,6 +136,15 @@ impl Configure {
             }
             steps.push(step("Or run this command again with --write, which does all of that", ""));
         }
+        if let Way::Http(remote) = &connection.way
+            && let Some(variable) =
+                remote.bearer_token_env.as_ref().filter(|it| !remote.env.contains_key(*it))
+        {
+            let title = format!(
+                "Set {variable} where your agents start, to the key that an operator makes with"
+            );
+            steps.push(step(title, "sudo agent-memory key new --role ROLE --user NAME"));
+        }
         show(&edits.write()?, command, &steps, output)
     }
 
@@ -154,7 +163,10 @@ impl Configure {
             jump: None,
             identity: None,
         })?;
-        let entries = entries(|server| Connection::Ssh(alias.name.clone()).words(server))?;
+        let connection = Connection::from(Way::Ssh(alias.name.clone()));
+        let entries = entries(|server| {
+            Ok(Reach::Command { words: connection.words(server)?, token_env: None })
+        })?;
         let mut steps = self.ssh_steps(&alias, Some(&host_key))?;
         steps.extend(self.agent_steps(&entries)?);
         let Alias { user, host, port, .. } = alias;
@@ -163,15 +175,32 @@ impl Configure {
              '{host_key}'"
         );
         steps.push(step("A laptop that has agent-memory does all of that with", shortcut));
-        show(&[], &entries[0].1, &steps, output)
+        show(&[], &connection.words(ServerName::Memory)?, &steps, output)
     }
 
+    /// A row's own variables and headers stay in its file, so only `connect` can use them.
     fn entries(&self, connection: &Connection) -> Result<Vec<Entry>> {
-        entries(|server| match self.connect {
-            true => {
-                Ok([connection.this_program()?, vec!["connect".into()], server.options()].concat())
+        let (is_plain, token_env) = match &connection.way {
+            Way::Http(remote) => (
+                remote.env.is_empty() && remote.headers.is_empty(),
+                remote.bearer_token_env.clone(),
+            ),
+            Way::Command { env, .. } => (env.is_empty(), None),
+            Way::Local(_) | Way::Ssh(_) => (true, None),
+        };
+        entries(|server| {
+            let token_env = token_env.clone();
+            let direct = match &connection.way {
+                Way::Http(remote) => {
+                    Reach::Http { url: remote.url_of(server)?.into(), token_env: token_env.clone() }
+                }
+                _ => Reach::Command { words: connection.words(server)?, token_env: None },
+            };
+            if is_plain && !self.connect {
+                return Ok(direct);
             }
-            false => connection.words(server),
+            let words = [connection.this_program()?, vec!["connect".into()], server.options()];
+            Ok(Reach::Command { words: words.concat(), token_env })
         })
     }
 
@@ -253,15 +282,9 @@ impl Configure {
 
     fn agent_steps(&self, entries: &[Entry]) -> Result<Vec<Step>> {
         let describe = |agent: Agent| match agent {
-            Agent::ClaudeCode => Ok(step(
-                "Claude Code: run",
-                entries
-                    .iter()
-                    .map(|(server, command)| {
-                        format!("claude mcp add --scope user {server} -- {}\n", shell_line(command))
-                    })
-                    .collect::<String>(),
-            )),
+            Agent::ClaudeCode => {
+                Ok(step("Claude Code: run", entries.iter().map(claude_line).collect::<String>()))
+            }
             _ => Ok(step(
                 format!("{}: add this to {}", agent.title(), agent.usual_file()),
                 agent.merge("", entries)?,
@@ -272,9 +295,26 @@ impl Configure {
 }
 
 /// Memory comes first. A connection that is a command of the user's own may lead to nothing else.
-fn entries(command: impl Fn(ServerName) -> Result<Vec<String>>) -> Result<Vec<Entry>> {
-    let [memory, others @ ..] = ServerName::ALL.map(|server| Ok((server, command(server)?)));
+fn entries(reach: impl Fn(ServerName) -> Result<Reach>) -> Result<Vec<Entry>> {
+    let [memory, others @ ..] = ServerName::ALL.map(|server| Ok((server, reach(server)?)));
     [memory].into_iter().chain(others.into_iter().filter(Result::is_ok)).collect()
+}
+
+fn claude_line((server, reach): &Entry) -> String {
+    let mut words = ["claude", "mcp", "add", "--scope", "user"].map(String::from).to_vec();
+    match reach {
+        Reach::Command { words: command, .. } => {
+            words.extend([server.to_string(), "--".into()].into_iter().chain(command.clone()));
+        }
+        Reach::Http { url, token_env } => {
+            words.extend(["--transport".into(), "http".into(), server.to_string(), url.clone()]);
+            let header = token_env
+                .as_ref()
+                .map(|it| format!("Authorization: {}", Agent::ClaudeCode.authorization(it)));
+            words.extend(header.into_iter().flat_map(|header| ["--header".into(), header]));
+        }
+    }
+    shell_line(&words) + "\n"
 }
 
 fn step(title: impl Into<String>, text: impl Into<String>) -> Step {

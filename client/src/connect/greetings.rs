@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::connection::Connection;
+use crate::connection::{Connection, Way};
 use crate::{ServerName, settings};
 
 /// Codex allows 10 s for both of its opening requests.
@@ -35,6 +35,10 @@ fn file(connection: &Connection, server: ServerName, request: &Value) -> Option<
     let versions =
         [&params["protocolVersion"], &params["_meta"]["io.modelcontextprotocol/protocolVersion"]];
     let mut hasher = DefaultHasher::new();
-    (connection.words(server).ok()?, method, versions.map(Value::as_str)).hash(&mut hasher);
+    let place = match &connection.way {
+        Way::Http(remote) => vec![remote.url_of(server).ok()?.into()],
+        _ => connection.words(server).ok()?,
+    };
+    (place, method, versions.map(Value::as_str)).hash(&mut hasher);
     Some(settings::state_folder().ok()?.join(format!("greeting-{:016x}.json", hasher.finish())))
 }

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use self::link::Link;
-use crate::connection::Connection;
+use crate::connection::{Connection, Way};
+use crate::http::{Endpoint, Fault};
 use crate::workspace::Workspace;
 use crate::{ServerName, terminal};
 
@@ -38,6 +39,8 @@ const READS: [&str; 10] = [
 struct Shim {
     connection: Connection,
     server: ServerName,
+    /// Over HTTP there is this, and never a link.
+    endpoint: Option<Endpoint>,
     link: Option<Link>,
     /// A master ssh connection can be dead without knowing it.
     has_failed: bool,
@@ -55,6 +58,10 @@ pub async fn run(connection: Connection, server: ServerName) -> Result<()> {
     let session_id = env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.trim().is_empty());
     let unnamed = || format!("connection-{:016x}", RandomState::new().hash_one(0));
     let mut shim = Shim {
+        endpoint: match &connection.way {
+            Way::Http(remote) => Some(remote.endpoint(server)?),
+            _ => None,
+        },
         connection,
         server,
         link: None,
@@ -156,6 +163,9 @@ impl Shim {
 
     /// A write is sent only over a link that has just answered, and never a second time.
     async fn forward(&mut self, request: &Value, is_write: bool) -> Result<Value, String> {
+        if let Some(endpoint) = &self.endpoint {
+            return post(endpoint, request, is_write).await.map_err(|fault| fault.to_string());
+        }
         let (began, mut attempts) = (Instant::now(), 0);
         loop {
             let error = match self.dial(is_write).await {
@@ -216,6 +226,11 @@ impl Shim {
 
     /// The server knows best what is wrong with it.
     async fn pass_malformed(&mut self, line: &[u8]) -> io::Result<()> {
+        if let Some(endpoint) = &self.endpoint {
+            let error = |fault: Fault| json!({ "code": -32600, "message": fault.to_string() });
+            let refusal = |fault| json!({ "jsonrpc": "2.0", "id": null, "error": error(fault) });
+            return reply(&endpoint.post(line).await.unwrap_or_else(refusal));
+        }
         let passed = async {
             let mut link = self.dial(true).await?;
             link.send(line).await?;
@@ -227,6 +242,28 @@ impl Shim {
             Ok(())
         } else {
             reply(&json!({ "jsonrpc": "2.0", "id": null, "error": error }))
+        }
+    }
+}
+
+/// By the same rules as over a link.
+async fn post(endpoint: &Endpoint, request: &Value, is_write: bool) -> Result<Value, Fault> {
+    let began = Instant::now();
+    loop {
+        let attempt = async {
+            if is_write {
+                endpoint.ping().await?;
+            }
+            match endpoint.post(request.to_string().as_bytes()).await {
+                Err(Fault::Lost(cause)) if !is_write => Err(Fault::Unreachable(cause)),
+                outcome => outcome,
+            }
+        };
+        match attempt.await {
+            Err(Fault::Unreachable(_)) if began.elapsed() < REDIAL_LIMIT => {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+            }
+            outcome => return outcome,
         }
     }
 }

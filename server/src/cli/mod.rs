@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use agent_memory_client::checkup;
-use agent_memory_client::cli::{self, ClientCommand, WHERE, or_default};
-use agent_memory_client::connection::Connection;
+use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE, or_default};
+use agent_memory_client::connection::{Connection, Way};
 use agent_memory_client::terminal::{self, Output};
 use anyhow::{Result, bail};
 use clap::error::ErrorKind;
@@ -28,9 +28,8 @@ struct Cli {
     /// Use a private store on this machine, started on first use [default DIR: your data directory]
     #[arg(long, global = true, require_equals = true, value_name = "DIR", help_heading = WHERE)]
     local: Option<Option<PathBuf>>,
-    /// Use the team server at this SSH destination
-    #[arg(long, global = true, conflicts_with = "local", value_name = "HOST", help_heading = WHERE)]
-    ssh: Option<String>,
+    #[command(flatten)]
+    destination: Destination,
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = WHERE)]
     json: bool,
@@ -56,7 +55,7 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    let Cli { local, ssh, json, command } = cli::parse();
+    let Cli { local, destination, json, command } = cli::parse();
     let command = command.unwrap_or_else(|| match local {
         Some(_) => Command::Serving(ServingCommand::stdio()),
         None => Cli::command().error(ErrorKind::MissingSubcommand, "give a command").exit(),
@@ -69,7 +68,7 @@ pub fn run() -> ExitCode {
         }
         log_to_stderr();
         let local = local.map(|folder| Local::at(folder.as_deref())).transpose()?;
-        cli::block_on(dispatch(command, local, ssh, Output { json }))
+        cli::block_on(dispatch(command, local, destination, Output { json }))
     })();
     outcome.unwrap_or_else(|error| {
         if !is_door {
@@ -83,13 +82,10 @@ pub fn run() -> ExitCode {
 async fn dispatch(
     command: Command,
     local: Option<Local>,
-    ssh: Option<String>,
+    destination: Destination,
     output: Output,
 ) -> Result<ExitCode> {
-    let named = local
-        .as_ref()
-        .map(|local| Connection::Local(local.root().into()))
-        .or(ssh.map(Connection::Ssh));
+    let named = destination.or_local(local.as_ref().map(|local| local.root().into()))?;
     match command {
         Command::Operator(command) => return operate(command, named, output).await,
         Command::Client(ClientCommand::ClientConfig(configure))
@@ -120,7 +116,7 @@ async fn operate(
         || matches!(command, OperatorCommand::Setup(_));
     match (if means_this_host { named } else { or_default(named)? }, command) {
         (None, command) => command.run(None, output).await,
-        (Some(Connection::Local(folder)), command) => {
+        (Some(Connection { way: Way::Local(folder), .. }), command) => {
             command.run(Some(Local::at(Some(&folder))?), output).await
         }
         (Some(remote), OperatorCommand::Doctor) => checkup::run(&remote, output).await,

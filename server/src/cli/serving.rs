@@ -1,22 +1,21 @@
 //! The commands that stay and serve, and `stop`.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::net::SocketAddr;
 
 use agent_memory_client::ServerName;
 use agent_memory_client::terminal::Output;
 use agent_memory_models::builtin::Source;
 use agent_memory_models::service;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::json;
-use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::doors::stdio;
+use crate::doors::http::settings::HttpSettings;
+use crate::doors::{http, stdio};
 use crate::local::parts::Part;
 use crate::local::{Local, starter};
-use crate::site::{MODELS_ACCOUNT, Site, WORKER_ACCOUNT};
+use crate::site::{HTTP_ACCOUNT, MODELS_ACCOUNT, Site, WORKER_ACCOUNT};
 use crate::{owner, unix, worker};
 
 #[derive(Subcommand)]
@@ -25,6 +24,12 @@ pub enum ServingCommand {
     Stdio {
         #[arg(long, value_enum, default_value_t)]
         server: ServerName,
+    },
+    /// Serve MCP over HTTP, at /mc/mcp and /kb/mcp
+    Http {
+        /// [default: `listen` under [http] in the settings, or 127.0.0.1:3102]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<SocketAddr>,
     },
     /// Run the resident model service
     Models,
@@ -49,6 +54,7 @@ impl ServingCommand {
         match (self, local) {
             (Self::Stdio { server }, None) => stdio::serve_team(server).await,
             (Self::Stdio { server }, Some(local)) => stdio::serve_local(server, local).await,
+            (Self::Http { listen }, local) => until_signalled(http(listen, local)).await,
             (Self::Models, None) => until_signalled(models(&team_as(MODELS_ACCOUNT)?, false)).await,
             (Self::Models, Some(local)) => {
                 let _claim = local.claim(Part::Models)?;
@@ -84,18 +90,21 @@ fn team_as(account: &str) -> Result<Site> {
     Ok(site)
 }
 
+async fn http(listen: Option<SocketAddr>, local: Option<Local>) -> Result<()> {
+    let site = match &local {
+        Some(local) => local.create().map(|()| local.site.clone())?,
+        None => team_as(HTTP_ACCOUNT)?,
+    };
+    let mut settings = HttpSettings::of(&site.layout.settings()?)?;
+    settings.listen = listen.unwrap_or(settings.listen);
+    if let Some(local) = &local {
+        local.wake().await?;
+    }
+    http::serve(site, local, settings).await
+}
+
 async fn models(site: &Site, download: bool) -> Result<()> {
-    let socket = &site.model_socket;
-    ensure!(
-        UnixStream::connect(socket).await.is_err(),
-        "a model service is already at {}",
-        socket.display()
-    );
-    let _ = fs::remove_file(socket);
-    let listener = UnixListener::bind(socket)
-        .with_context(|| format!("cannot listen at {}", socket.display()))?;
-    // Its folder decides who gets here.
-    fs::set_permissions(socket, Permissions::from_mode(0o666))?;
+    let listener = unix::listen(&site.model_socket).await?;
     let source = Source { folder: site.model_dir.clone(), download };
     service::serve(listener, site.choice.clone(), source).await
 }

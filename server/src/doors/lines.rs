@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-const MAX_LINE_BYTES: usize = 4 << 20;
+pub const MAX_LINE_BYTES: usize = 4 << 20;
+pub const TOO_LONG: &str = "LIMIT_EXCEEDED: a request can have 4 MiB at most; send less at a time";
 /// How much of each end of a bad line is searched for its id.
 const END_BYTES: usize = 256;
 
@@ -28,8 +29,7 @@ pub fn next(input: &mut impl BufRead) -> io::Result<Option<Line>> {
         }
         if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
             let ends = ends_of_oversized(line, input)?;
-            let message = "LIMIT_EXCEEDED: a request can have 4 MiB at most; send less at a time";
-            return Ok(Some(refuse(&ends, ErrorCode::INVALID_REQUEST, message)));
+            return Ok(Some(refuse(&ends, ErrorCode::INVALID_REQUEST, TOO_LONG)));
         }
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         if let Some(line) = Some(line).filter(|line| !line.is_empty()).and_then(parse) {
@@ -39,7 +39,7 @@ pub fn next(input: &mut impl BufRead) -> io::Result<Option<Line>> {
 }
 
 /// None for a malformed notification, which by JSON-RPC gets no reply.
-fn parse(line: &[u8]) -> Option<Line> {
+pub fn parse(line: &[u8]) -> Option<Line> {
     #[derive(Deserialize)]
     struct Envelope {
         #[serde(default, deserialize_with = "is_present")]

@@ -13,24 +13,28 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value};
 use tokio::sync::RwLock;
 
-use super::stdio::Gate;
+use super::gate::Gate;
 use crate::call::{Backend, Call};
 use crate::caller::Caller;
 use crate::failure::{Code, Outcome};
 use crate::tools::{self, Effect, Tool, Toolbox, params};
 
 pub struct Server {
-    pub toolbox: Toolbox,
-    pub backend: Backend,
-    pub caller: Caller,
-    pub gate: Gate,
+    toolbox: Toolbox,
+    backend: Backend,
+    caller: Caller,
+    gate: Gate,
     /// A fair lock: reads share it, and a write is seen by every call that was sent after it.
-    pub turn: RwLock<()>,
+    turn: RwLock<()>,
     /// The sessions that this client has added notes to. They end when it goes.
     pub sessions: Arc<Mutex<BTreeSet<String>>>,
 }
 
 impl Server {
+    pub fn new(toolbox: Toolbox, backend: Backend, caller: Caller, gate: Gate) -> Self {
+        Self { toolbox, backend, caller, gate, turn: RwLock::default(), sessions: Arc::default() }
+    }
+
     async fn run(
         &self,
         tool: &Tool,

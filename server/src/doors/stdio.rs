@@ -12,40 +12,16 @@ use anyhow::{Context, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::oneshot;
 
+use super::gate::{Credential, Gate};
 use super::mcp::Server;
 use super::pipe::Pipe;
 use crate::call::Call;
 use crate::caller::{Caller, Door, Tenant, UNNAMED_SESSION};
-use crate::failure::{Code, Outcome};
 use crate::local::Local;
-use crate::site::{self, Site};
+use crate::site::Site;
 use crate::store::Store;
 use crate::tools::Toolbox;
-use crate::{keys, random, sessions};
-
-/// What must hold before each call.
-pub struct Gate {
-    server: ServerName,
-    key_file: PathBuf,
-    key_ring: PathBuf,
-    tenant: Tenant,
-    local: Option<Local>,
-}
-
-impl Gate {
-    pub async fn admit(&self) -> Outcome<()> {
-        let refused = |error| Code::Unauthorized.because(format!("{error:#}; ask an operator"));
-        self.check_key().map_err(refused)?;
-        match &self.local {
-            Some(local) => local.ready().await,
-            None => Ok(()),
-        }
-    }
-
-    fn check_key(&self) -> Result<()> {
-        keys::verify(&self.key_file, &self.key_ring, &site::service(self.server), &self.tenant)
-    }
-}
+use crate::{random, sessions};
 
 /// Serves the member whom `mcp-wrapper` names.
 pub async fn serve_team(name: ServerName) -> Result<()> {
@@ -89,19 +65,15 @@ async fn serve(
     #[cfg(target_os = "linux")]
     nix::sys::prctl::set_dumpable(false)?;
 
-    let gate = Gate {
-        server: name,
-        key_file,
-        key_ring: site.layout.key_ring(),
-        tenant: caller.tenant.clone(),
-        local,
-    };
-    gate.check_key()?;
+    let (tenant, key_ring) = (caller.tenant.clone(), site.layout.key_ring());
+    let credential = Credential::RoleKey { server: name, tenant, key_file, key_ring };
+    credential.check()?;
+    let gate = Gate { credential, local: local.map(Arc::new) };
     let backend = site.backend(&site.layout.stdio_passwords(), &caller.tenant)?;
     let store = backend.store.clone();
-    let (last_call, written) = (Call::new(backend.clone(), caller.clone(), "end"), Arc::default());
-    let (turn, sessions) = (Default::default(), Arc::clone(&written));
-    let server = Server { toolbox: Toolbox::of(name), backend, caller, gate, turn, sessions };
+    let last_call = Call::new(backend.clone(), caller.clone(), "end");
+    let server = Server::new(Toolbox::of(name), backend, caller, gate);
+    let written = server.sessions.clone();
 
     // No handshake is required, since the stateless protocol revision has none.
     let running =
@@ -176,7 +148,6 @@ mod tests {
 
     use super::*;
     use crate::call::Backend;
-    use crate::keys::{Entry, KeyRing};
     use crate::store::Address;
     use crate::tools::{self, Effect, Tool};
 
@@ -193,28 +164,21 @@ mod tests {
     async fn a_panic_is_an_error_reply_and_the_next_call_works() {
         let folder = tempfile::tempdir().unwrap();
         let (key, tenant) = (random::secret(), Local::tenant());
-        let (key_file, key_ring) = (folder.path().join("key"), folder.path().join("keys.json"));
-        let mut ring = KeyRing::default();
-        ring.keys.push(Entry::for_stdio(&key, &site::service(ServerName::Memory), &tenant));
-        std::fs::write(&key_file, secrecy::ExposeSecret::expose_secret(&key)).unwrap();
-        std::fs::write(&key_ring, ring.to_json()).unwrap();
         let store =
             Store::new(tenant.clone(), Address::socket(folder.path(), "none").login("none", &key));
         let models = agent_memory_models::client::Client { socket: folder.path().join("none") };
-        let server = Server {
-            toolbox: Toolbox { name: ServerName::Memory, instructions: "", tools: &TOOLS },
-            backend: Backend {
+        let server = Server::new(
+            Toolbox { name: ServerName::Memory, instructions: "", tools: &TOOLS },
+            Backend {
                 store,
                 models,
                 choice: Default::default(),
                 summarise_after: None,
                 keeps_queries: false,
             },
-            caller: caller(tenant.clone(), "dev1", Door::Local, "host"),
-            gate: Gate { server: ServerName::Memory, key_file, key_ring, tenant, local: None },
-            turn: Default::default(),
-            sessions: Default::default(),
-        };
+            caller(tenant, "dev1", Door::Local, "host"),
+            Gate { credential: Credential::OfTheRequest, local: None },
+        );
 
         let ((input, mut requests), (replies, output)) = (io::pipe().unwrap(), io::pipe().unwrap());
         for (id, name) in ["buggy", "sound"].into_iter().enumerate() {

@@ -72,6 +72,7 @@ impl Local {
             database,
             model_dir,
             model_socket: sockets.join("models.sock"),
+            proxy_socket: sockets.join("proxy.sock"),
         };
         Ok(Self { site, sockets, program: env::current_exe()?, starter: Mutex::default() })
     }

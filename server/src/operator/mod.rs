@@ -49,7 +49,7 @@ pub enum OperatorCommand {
     /// Let people in and out
     #[command(subcommand)]
     Member(members::MemberCommand),
-    /// Rotate and revoke the roles' keys
+    /// Make, rotate and revoke keys
     #[command(subcommand)]
     Key(keys::KeyCommand),
     /// Add, list, remove and sync the sources of the knowledge base
@@ -108,7 +108,7 @@ impl OperatorCommand {
         let installation = || Installation::find(local);
         match self {
             Self::Setup(setup) if is_team => setup.run(output).await,
-            Self::Member(command) if is_team => command.run(&Team::installed()?, output),
+            Self::Member(command) if is_team => command.run(&Team::installed()?, output).await,
             Self::Uninstall(uninstall) if is_team => uninstall.run(output),
             Self::Stack { direction } if is_team => {
                 let stack = Team::installed()?.stack.context("this server has no containers")?;

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use super::installer::{Installer, PUBLIC_FILE, Rights};
 use super::setup::files::SOCKET_GROUP;
 use super::team::Team;
-use crate::site::{Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, WORKER_ACCOUNT};
+use crate::site::{HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, WORKER_ACCOUNT};
 use crate::store::Address;
 use crate::store::admin::cluster::Cluster;
 use crate::unix;
@@ -21,7 +21,8 @@ pub const DATABASE_ACCOUNT: &str = "mcp-database";
 pub const DATABASE_SOCKETS: &str = "/var/lib/agent-memory/sockets/database";
 pub const DATABASE_CONTAINER: &str = "agent-memory-database";
 pub const STDIO_CONTAINER: &str = "mcp-agent-memory";
-pub const CONTAINERS: [&str; 4] =
+const HTTP_CONTAINER: &str = "agent-memory-http";
+const CONTAINERS: [&str; 4] =
     [DATABASE_CONTAINER, "agent-memory-models", "agent-memory-worker", STDIO_CONTAINER];
 
 const DATABASE_FILES: &str = "/var/lib/agent-memory/postgres";
@@ -37,6 +38,11 @@ pub struct Stack {
 
 pub fn database_address() -> Address {
     Address::socket(Path::new(DATABASE_SOCKETS), "postgres")
+}
+
+/// Those that have to run.
+pub fn containers(team: &Team) -> Result<Vec<&'static str>> {
+    Ok(CONTAINERS.into_iter().chain(team.http()?.enabled.then_some(HTTP_CONTAINER)).collect())
 }
 
 impl Stack {
@@ -113,7 +119,14 @@ impl Stack {
         let variables = variables(&server, &database, team)
             .or_else(|error| if installer.dry_run { Ok(String::new()) } else { Err(error) })?;
         is_new |= installer.file(VARIABLES_FILE, variables, PUBLIC_FILE)?;
-        if is_new || CONTAINERS.iter().any(|name| !self.state(name).starts_with("running")) {
+        // Compose leaves the container of a profile that has been turned off.
+        if !team.http()?.enabled && self.state(HTTP_CONTAINER) != "missing" {
+            installer.run(
+                "remove the HTTP door's container",
+                self.docker().args(["rm", "--force", HTTP_CONTAINER]),
+            )?;
+        }
+        if is_new || containers(team)?.iter().any(|name| !self.state(name).starts_with("running")) {
             installer.run(
                 "start the containers",
                 self.compose()?.args(["up", "--detach", "--remove-orphans"]),
@@ -222,6 +235,8 @@ fn variables(server_image: &str, database_image: &str, team: &Team) -> Result<St
     let network = if team.site()?.choice.endpoints()?.is_empty() { "none" } else { "host" };
     let variables = [
         ("MODELS_NETWORK", network.into()),
+        ("COMPOSE_PROFILES", if team.http()?.enabled { "http" } else { "" }.into()),
+        ("HTTP_USER", ids(HTTP_ACCOUNT)?),
         ("SERVER_IMAGE", server_image.into()),
         ("DATABASE_IMAGE", database_image.into()),
         ("DATABASE_USER", ids(DATABASE_ACCOUNT)?),

@@ -9,6 +9,7 @@ use mcp_platform::services::{self, AllowList, Role, Service};
 
 use super::stack::Stack;
 use crate::caller::Tenant;
+use crate::doors::http::settings::HttpSettings;
 use crate::site::{self, Layout, Settings, Site};
 
 pub const DATA: &str = "/var/lib/agent-memory";
@@ -40,6 +41,10 @@ impl Team {
 
     pub fn site(&self) -> Result<Site> {
         Site::team_with(&self.settings)
+    }
+
+    pub fn http(&self) -> Result<HttpSettings> {
+        HttpSettings::of(&self.settings)
     }
 
     /// The role of this name, or the only one there is.

@@ -82,9 +82,16 @@ fn delete_data(installer: &mut Installer) -> Result<()> {
         ));
     }
     files::withdraw_roles(installer, |_| true)?;
-    let stores = [data.join("postgres"), data.join("sockets"), TEAM_MODELS.into()];
+    let stores = [
+        data.join("postgres"),
+        data.join("sockets"),
+        data.join("proxy"),
+        data.join("digest"),
+        TEAM_MODELS.into(),
+    ];
     let secrets = [
         layout.worker_passwords(),
+        layout.http_passwords(),
         layout.provider_keys(),
         layout.operator_passwords(),
         layout.settings_file(),

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::fusion::{self, Ranked};
-use crate::caller::UNNAMED_SESSION;
+use crate::caller::{DAILY_SESSION, UNNAMED_SESSION};
 use crate::note::NoteId;
 use crate::store::candidates::{Candidate, Neighbour};
 
@@ -18,7 +18,9 @@ impl Lenders {
     /// Only a session that its writer named says that its notes belong together.
     pub fn among(ranking: &[Ranked<Candidate>]) -> Self {
         let leaders = fusion::leaders(ranking);
-        let named = leaders.filter(|(note, _)| !note.session_id.starts_with(UNNAMED_SESSION));
+        let is_unnamed =
+            |id: &str| id.starts_with(UNNAMED_SESSION) || id.starts_with(DAILY_SESSION);
+        let named = leaders.filter(|(note, _)| !is_unnamed(&note.session_id));
         Self(named.map(|(note, lead)| (note.clone(), lead)).collect())
     }
 

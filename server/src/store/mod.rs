@@ -59,11 +59,15 @@ struct Shared {
 }
 
 impl Store {
-    /// Connects on first use, so that a server can start while its database is down.
     pub fn new(tenant: Tenant, login: Login) -> Self {
+        Self::with_connections(tenant, login, MAX_CONNECTIONS)
+    }
+
+    /// Connects on first use, so that a server can start while its database is down.
+    pub fn with_connections(tenant: Tenant, login: Login, most: usize) -> Self {
         let mut config = login.into_config();
         config.options(SESSION_OPTIONS);
-        let pool = Pool::builder(Manager::new(config, NoTls)).max_size(MAX_CONNECTIONS).build();
+        let pool = Pool::builder(Manager::new(config, NoTls)).max_size(most).build();
         let pool = pool.expect("a pool without time-outs needs no runtime");
         let weak = pool.weak();
         tokio::spawn(async move {

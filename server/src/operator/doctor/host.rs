@@ -15,8 +15,8 @@ use crate::operator::installer::Installer;
 use crate::operator::members::{Member, key_lines, sshd};
 use crate::operator::setup::access::{self, SUDO_RULES};
 use crate::operator::setup::files::{self, LINKS, PROGRAMS};
-use crate::operator::setup::units;
-use crate::operator::stack::{CONTAINERS, Stack};
+use crate::operator::setup::{http, units};
+use crate::operator::stack::{self, Stack};
 use crate::operator::team::Team;
 use crate::site::STDIO_ACCOUNT;
 use crate::unix;
@@ -34,7 +34,14 @@ pub async fn check(team: &Team, report: &mut Report) {
     report.add("journal socket", Ok(journal()));
     report.add("services and timers", pending(|installer| units::provide(installer, team)));
     if let Some(stack) = &team.stack {
-        report.add("containers", Ok(containers(stack)));
+        report.add("containers", containers(stack, team));
+    }
+    if team.http().is_ok_and(|http| http.enabled) {
+        let fault = http::check_answers(team).await.err();
+        report.add(
+            "HTTP door",
+            Ok(Vec::from_iter(fault.map(|it| Finding::fault(it.to_string(), SETUP)))),
+        );
     }
 }
 
@@ -170,16 +177,15 @@ fn journal() -> Vec<Finding> {
         .collect()
 }
 
-fn containers(stack: &Stack) -> Vec<Finding> {
-    let states = CONTAINERS.map(|name| (name, stack.state(name)));
-    let faulty = states
-        .into_iter()
-        .filter(|(_, state)| !state.starts_with("running") || state.ends_with("unhealthy"));
+fn containers(stack: &Stack, team: &Team) -> Result<Vec<Finding>> {
+    let states = stack::containers(team)?.into_iter().map(|name| (name, stack.state(name)));
+    let faulty =
+        states.filter(|(_, state)| !state.starts_with("running") || state.ends_with("unhealthy"));
     let finding = |(name, state)| {
         Finding::fault(
             format!("the container {name} is {state}"),
             format!("run `agent-memory stack up`, and see `docker logs {name}`"),
         )
     };
-    faulty.map(finding).collect()
+    Ok(faulty.map(finding).collect())
 }

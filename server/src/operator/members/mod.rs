@@ -17,9 +17,12 @@ use nix::unistd::User;
 use serde_json::json;
 
 use super::installer::{Installer, PUBLIC_FOLDER};
+use super::keys::Ring;
+use super::setup::{Setup, http};
 use super::team::Team;
 use crate::caller::Tenant;
-use crate::site::STDIO_ACCOUNT;
+use crate::keys::Entry;
+use crate::site::{Layout, STDIO_ACCOUNT};
 use crate::unix;
 
 /// The homes of MCP-only accounts. Root owns them, so their keys cannot be changed from within.
@@ -37,7 +40,7 @@ pub enum MemberCommand {
         #[arg(long, value_name = "KEY")]
         key: Option<String>,
     },
-    /// Take away a user's roles and MCP keys, and end their sessions. Their notes stay
+    /// Take away a user's roles, MCP keys and HTTP keys, and end their sessions. Their notes stay
     Remove {
         name: SystemName,
         /// Only this role [default: all]
@@ -55,7 +58,7 @@ pub struct Member {
 }
 
 impl MemberCommand {
-    pub(super) fn run(self, team: &Team, output: Output) -> Result<()> {
+    pub(super) async fn run(self, team: &Team, output: Output) -> Result<()> {
         let mut installer = Installer::new(false, Some(output));
         let outcome = match self {
             Self::Add { name, role, key } => {
@@ -72,7 +75,14 @@ impl MemberCommand {
             }
             Self::Remove { name, role } => {
                 let role = role.map(|role| team.role(Some(&role))).transpose()?;
-                remove(&mut installer, team, &unix::user(name.as_str())?, role)?;
+                let only = role.map(|role| &role.name);
+                let had_http =
+                    shut_out_of_http(&mut installer, name.as_str(), only, output).await?;
+                // A bot, or someone whose account has been deleted, may have none.
+                match unix::user(name.as_str()) {
+                    Err(_) if had_http => {}
+                    user => remove(&mut installer, team, &user?, role)?,
+                }
                 format!("The notes and the account of {name} stay.")
             }
             Self::List => return list(team, output),
@@ -201,6 +211,31 @@ fn remove(installer: &mut Installer, team: &Team, user: &User, only: Option<&Rol
         key_lines::remove(installer, &member)?;
     }
     Ok(())
+}
+
+/// Says whether they had a way in.
+async fn shut_out_of_http(
+    installer: &mut Installer,
+    name: &str,
+    only: Option<&Tenant>,
+    output: Output,
+) -> Result<bool> {
+    let is_theirs =
+        |key: &Entry| key.http_user() == Some(name) && only.is_none_or(|it| *it == key.role);
+    let keys = Ring::open(&Layout::team())?.revoke(is_theirs)?;
+    if keys > 0 {
+        installer.will(format!("revoke {keys} key(s) of {name} to the HTTP door"));
+    }
+    let was_mapped = http::unmap(installer, name, only)?;
+    if was_mapped {
+        // It restarts the door, which reads its settings once.
+        let restarted = Setup::default().install(output).await;
+        installer.advice.extend(restarted.map_or_else(
+            |error| vec![format!("the proxy still admits {name} until `setup` works: {error:#}")],
+            |it| it.advice,
+        ));
+    }
+    Ok(keys > 0 || was_mapped)
 }
 
 fn list(team: &Team, output: Output) -> Result<()> {

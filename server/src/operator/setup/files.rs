@@ -15,8 +15,8 @@ use crate::operator::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER, Rights};
 use crate::operator::stack::{DATABASE_ACCOUNT, DATABASE_SOCKETS};
 use crate::operator::team::{COPIED_PROGRAMS, DATA, Team};
 use crate::site::{
-    self, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, TEAM_MODEL_SOCKET, TEAM_MODELS, WORKER_ACCOUNT,
-    password_file,
+    self, HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, TEAM_MODEL_SOCKET, TEAM_MODELS,
+    WORKER_ACCOUNT, password_file,
 };
 
 pub const PROGRAMS: [&str; 3] = ["agent-memory", "mcp-dispatcher", "mcp-wrapper"];
@@ -68,6 +68,8 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     }
     installer.folder(layout.stdio_passwords(), Rights("root", STDIO_ACCOUNT, 0o710))?;
     installer.folder(layout.worker_passwords(), Rights("root", WORKER_ACCOUNT, 0o750))?;
+    installer.folder(layout.http_passwords(), Rights("root", HTTP_ACCOUNT, 0o750))?;
+    super::http::provide_socket_folder(installer, team)?;
     installer.folder(layout.operator_passwords(), Rights("root", "root", 0o700))?;
     installer.folder(data.join("backups"), Rights("root", "root", 0o700))?;
     installer.folder(model_sockets, Rights(MODELS_ACCOUNT, SOCKET_GROUP, 0o750))?;
@@ -86,10 +88,12 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
 fn provide_accounts(installer: &mut Installer, team: &Team) -> Result<()> {
     installer.group(SOCKET_GROUP)?;
     let database = team.stack.as_ref().map(|_| DATABASE_ACCOUNT);
-    for account in [STDIO_ACCOUNT, MODELS_ACCOUNT, WORKER_ACCOUNT].into_iter().chain(database) {
+    for account in
+        [STDIO_ACCOUNT, MODELS_ACCOUNT, WORKER_ACCOUNT, HTTP_ACCOUNT].into_iter().chain(database)
+    {
         installer.account(account)?;
     }
-    for account in [STDIO_ACCOUNT, WORKER_ACCOUNT] {
+    for account in [STDIO_ACCOUNT, WORKER_ACCOUNT, HTTP_ACCOUNT] {
         installer.membership(account, SOCKET_GROUP, true)?;
     }
     if team.stack.is_some() {
@@ -106,8 +110,12 @@ fn provide_role(installer: &mut Installer, layout: &Layout, role: &Role) -> Resu
     let for_the_group = Rights("root", role.group.as_str(), 0o640);
     let password =
         installer.secret(&password_file(&layout.stdio_passwords(), &role.name), for_the_group)?;
-    let copy = password_file(&layout.worker_passwords(), &role.name);
-    installer.file(copy, password.expose_secret(), Rights("root", WORKER_ACCOUNT, 0o640))?;
+    for (folder, account) in
+        [(layout.worker_passwords(), WORKER_ACCOUNT), (layout.http_passwords(), HTTP_ACCOUNT)]
+    {
+        let copy = password_file(&folder, &role.name);
+        installer.file(copy, password.expose_secret(), Rights("root", account, 0o640))?;
+    }
     ServerName::ALL.into_iter().try_for_each(|server| provide_key(installer, layout, server, role))
 }
 
@@ -147,7 +155,8 @@ pub fn withdraw_roles(installer: &mut Installer, is_gone: impl Fn(&Tenant) -> bo
         for server in ServerName::ALL {
             installer.remove(layout.key_file(server, &tenant))?;
         }
-        for folder in [layout.worker_passwords(), layout.stdio_passwords()] {
+        for folder in [layout.worker_passwords(), layout.http_passwords(), layout.stdio_passwords()]
+        {
             installer.remove(password_file(&folder, &tenant))?;
         }
     }

@@ -3,6 +3,7 @@
 pub mod access;
 mod database;
 pub mod files;
+pub mod http;
 pub mod model;
 mod providers;
 pub mod units;
@@ -43,6 +44,9 @@ pub struct Setup {
     /// What the container images are built on [default: debian:trixie-slim]
     #[arg(long, value_name = "IMAGE", conflicts_with = "database_url")]
     pub base_image: Option<String>,
+    /// Turn the HTTP door on, or with --http=false off
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub http: Option<bool>,
     /// List the changes, and make none
     #[arg(long)]
     pub dry_run: bool,
@@ -74,6 +78,7 @@ impl Setup {
             database::check_notes_stay(&installed, &team).await?;
         }
         providers::check_settings(&team.site()?)?;
+        http::check_settings(&team)?;
         model::check_folder(&team.site()?, self.model_dir.as_deref())?;
         if self.model.is_some() && !self.changes_model {
             model::check_pinned(&team.site()?).await?;
@@ -93,6 +98,9 @@ impl Setup {
         units::provide(&mut installer, &team)?;
         model.context("all but the model is in place; run setup again, or give --model-dir")?;
         providers::check_answers(&mut installer, &team).await?;
+        if !self.dry_run && (team.stack.is_some() || units::has_systemd()) {
+            http::check_answers(&team).await?;
+        }
 
         Ok(installer)
     }
@@ -125,6 +133,11 @@ impl Setup {
         }
         // Written out, so that a later release's default does not change this server's model.
         settings.model = Some(settings.model()?.name.into());
+        if let Some(enabled) = self.http {
+            let http = settings.http.get_or_insert(toml::Table::new().into()).as_table_mut();
+            http.context("`http` in agent-memory.toml is not a table")?
+                .insert("enabled".into(), enabled.into());
+        }
         settings.base_image = self.base_image.clone().or(settings.base_image);
 
         unix::find_program("visudo")

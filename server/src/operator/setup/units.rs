@@ -27,7 +27,8 @@ macro_rules! units {
 
 type Unit = (&'static str, &'static str);
 
-const ON_THE_HOST: [Unit; 2] = units!["models.service", "worker.service"];
+const ON_THE_HOST: [Unit; 3] = units!["models.service", "worker.service", "http.service"];
+const HTTP: &str = "agent-memory-http.service";
 const IN_CONTAINERS: [Unit; 1] = units!["stack.service"];
 const TIMERS: [Unit; 5] =
     units!["backup.timer", "retention.timer", "docs.timer", "reconcile.timer", "digest.timer"];
@@ -53,6 +54,11 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     let needs_network = !team.site()?.choice.endpoints()?.is_empty();
     is_new |= provide_network(installer, needs_network && team.stack.is_none())?;
     if !has_systemd() {
+        if team.stack.is_none() && team.http()?.enabled {
+            installer
+                .advice
+                .push("systemd is not running: start, or restart, `agent-memory http`".into());
+        }
         if team.stack.is_none() {
             installer.advice.push(
                 "systemd is not running: start `agent-memory models` and `agent-memory worker` as \
@@ -74,7 +80,9 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
         restart(installer, team)?;
     }
     for (name, _) in services(team).iter().chain(&TIMERS) {
-        if ["is-enabled", "is-active"]
+        if *name == HTTP && !team.http()?.enabled {
+            disable(installer, name)?;
+        } else if ["is-enabled", "is-active"]
             .iter()
             .any(|test| unix::run(&mut systemctl([test, name])).is_err())
         {
@@ -98,7 +106,7 @@ fn provide_network(installer: &mut Installer, is_wanted: bool) -> Result<bool> {
     installer.remove(file).map(|()| was_there)
 }
 
-/// Has the model service and the worker read their settings again.
+/// Has the resident parts read their settings again.
 pub fn restart(installer: &mut Installer, team: &Team) -> Result<()> {
     if let Some(stack) = &team.stack {
         return installer.run(
@@ -123,14 +131,7 @@ pub fn restart(installer: &mut Installer, team: &Team) -> Result<()> {
 
 pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
     if has_systemd() {
-        for (name, _) in TIMERS.iter().chain(services(team)) {
-            if unix::run(&mut systemctl(["is-enabled", name])).is_ok() {
-                installer.run(
-                    format!("stop and disable {name}"),
-                    &mut systemctl(["disable", "--now", name]),
-                )?;
-            }
-        }
+        TIMERS.iter().chain(services(team)).try_for_each(|(name, _)| disable(installer, name))?;
     } else if team.stack.is_none() {
         installer.advice.push(
             "systemd is not running: end `agent-memory models` and `agent-memory worker`".into(),
@@ -139,6 +140,16 @@ pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
     provide_network(installer, false)?;
     let mut units = services(team).iter().chain(&TIMERS).chain(&TIMED);
     units.try_for_each(|(name, _)| installer.remove(Path::new(FOLDER).join(name)))
+}
+
+fn disable(installer: &mut Installer, name: &str) -> Result<()> {
+    if ["is-enabled", "is-active"]
+        .iter()
+        .all(|test| unix::run(&mut systemctl([test, name])).is_err())
+    {
+        return Ok(());
+    }
+    installer.run(format!("stop and disable {name}"), &mut systemctl(["disable", "--now", name]))
 }
 
 fn services(team: &Team) -> &'static [Unit] {

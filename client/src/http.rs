@@ -1,0 +1,230 @@
+//! Posts MCP messages to the HTTP door. A token goes to its own connection's address and no other.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use reqwest::header::{
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER,
+};
+use reqwest::{Client, Response, Url, redirect};
+use serde_json::{Value, json};
+
+use crate::ServerName;
+
+pub const USUAL_ADDRESS: &str = "127.0.0.1:3102";
+pub const TOKEN_VARIABLE: &str = "AGENT_MEMORY_TOKEN";
+pub const OTHER_CHOICES: &str = "No connection is configured, so this was the built-in one. Give \
+    --local for a private store, or --ssh HOST or --url URL for a team's; `agent-memory \
+    client-config` saves that as the default";
+
+const MAX_REQUEST_BYTES: usize = 4 << 20;
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+/// Longer than any tool takes.
+const REPLY_LIMIT: Duration = Duration::from_secs(90);
+/// In all, for a server that says when to come back.
+const PATIENCE: Duration = Duration::from_secs(4);
+const PROTOCOL: &str = "2025-11-25";
+
+/// A row of `connections.toml`, or what `--url` stands for.
+#[derive(Clone, Default, PartialEq)]
+pub struct Remote {
+    /// The door's address, with or without either server's path.
+    pub url: String,
+    pub bearer_token_env: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    /// It comes before the process's.
+    pub env: BTreeMap<String, String>,
+    /// Nobody chose it, so its errors name the other choices.
+    pub is_fallback: bool,
+}
+
+pub struct Endpoint {
+    client: Client,
+    url: Url,
+    headers: HeaderMap,
+    advice: String,
+}
+
+/// Only after `Lost` can the request have taken effect.
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("SERVER_UNREACHABLE: {0}")]
+    Unreachable(String),
+    #[error("UNAUTHORIZED: {0}")]
+    Refused(String),
+    #[error("SERVER_BUSY: {0}; call again later")]
+    Busy(String),
+    #[error(
+        "CONNECTION_LOST: {0}, so the call may have taken effect. Adding the same note again is safe"
+    )]
+    Lost(String),
+    #[error("LIMIT_EXCEEDED: a request can have 4 MiB at most; send less at a time")]
+    TooLarge,
+}
+
+impl Remote {
+    pub fn at(url: &str) -> Self {
+        Self { url: url.into(), bearer_token_env: Some(TOKEN_VARIABLE.into()), ..Self::default() }
+    }
+
+    /// The server whose path the address has.
+    pub fn server(&self) -> Option<ServerName> {
+        ServerName::ALL.into_iter().find(|it| self.url.trim_end_matches('/').ends_with(it.path()))
+    }
+
+    pub fn url_of(&self, server: ServerName) -> Result<Url> {
+        let base = self.url.trim_end_matches('/');
+        let base = &base[..base.len() - self.server().map_or(0, |it| it.path().len())];
+        // It is not quoted, as it may hold a password.
+        let url = Url::parse(&format!("{base}{}", server.path())).ok();
+        let url = url.filter(|url| {
+            ["http", "https"].contains(&url.scheme()) && url.path().ends_with(server.path())
+        });
+        let url = url.context("the URL has to be one such as https://memory.example.com")?;
+        ensure!(
+            url.username().is_empty() && url.password().is_none(),
+            "the URL cannot hold credentials"
+        );
+        ensure!(
+            is_confidential(&url) || self.bearer_token_env.is_none() && self.headers.is_empty(),
+            "{url} is plain HTTP to another host, where a token could be read on the way; use https"
+        );
+        Ok(url)
+    }
+
+    /// Looks up the token, and sends nothing yet.
+    pub fn endpoint(&self, server: ServerName) -> Result<Endpoint> {
+        let advice = if self.is_fallback { format!(". {OTHER_CHOICES}") } else { String::new() };
+        let (url, mut headers) = (self.url_of(server)?, HeaderMap::new());
+        for (name, value) in &self.headers {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            headers.extend([header.with_context(|| format!("the header {name:?} is malformed"))?]);
+        }
+        if let Some(variable) = &self.bearer_token_env {
+            let token = self.env.get(variable).cloned().or_else(|| std::env::var(variable).ok());
+            let token = token.unwrap_or_default();
+            ensure!(
+                !token.trim().is_empty(),
+                "{url} needs a token, and {variable} is empty or not set{advice}"
+            );
+            let value = HeaderValue::try_from(format!("Bearer {}", token.trim())).ok();
+            headers.insert(
+                AUTHORIZATION,
+                value.with_context(|| format!("{variable} has to hold one token"))?,
+            );
+        }
+        headers.values_mut().for_each(|value| value.set_sensitive(true));
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        Ok(Endpoint { client: client_for(&url)?, url, headers, advice })
+    }
+}
+
+impl Endpoint {
+    pub async fn ping(&self) -> Result<(), Fault> {
+        match self
+            .post(json!({ "jsonrpc": "2.0", "id": 0, "method": "ping" }).to_string().as_bytes())
+            .await
+        {
+            Err(Fault::Lost(cause)) => Err(Fault::Unreachable(cause)),
+            outcome => outcome.map(drop),
+        }
+    }
+
+    /// Gives the JSON-RPC reply. A busy server has not begun the call, so that is sent again.
+    pub async fn post(&self, message: &[u8]) -> Result<Value, Fault> {
+        if message.len() > MAX_REQUEST_BYTES {
+            return Err(Fault::TooLarge);
+        }
+        let (Self { client, url, advice, .. }, mut waited) = (self, Duration::ZERO);
+        let mut headers = self.headers.clone();
+        headers.extend(routing_headers(&serde_json::from_slice(message).unwrap_or_default()));
+        loop {
+            let request = client.post(url.clone()).headers(headers.clone()).body(message.to_vec());
+            let response = request.timeout(REPLY_LIMIT).send().await.map_err(|error| {
+                let (is_unsent, error) = (error.is_connect(), anyhow::Error::from(error));
+                match is_unsent {
+                    true => Fault::Unreachable(format!(
+                        "cannot connect to {url} ({}){advice}",
+                        error.root_cause()
+                    )),
+                    false => Fault::Lost(format!("{url} did not answer ({})", error.root_cause())),
+                }
+            })?;
+            let seconds =
+                response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+            let wait = Duration::from_secs(seconds.unwrap_or(1_u32).max(1).into());
+            match self.read(response).await {
+                Err(Fault::Busy(_)) if waited + wait <= PATIENCE => tokio::time::sleep(wait).await,
+                outcome => return outcome,
+            }
+            waited += wait;
+        }
+    }
+
+    async fn read(&self, response: Response) -> Result<Value, Fault> {
+        let (url, status) = (&self.url, response.status());
+        let target =
+            response.headers().get(LOCATION).and_then(|it| it.to_str().ok()).map(String::from);
+        let reply: Value = response.json().await.unwrap_or_default();
+        let words = reply["error"]["message"].as_str().and_then(|it| it.split_once(": "));
+        let cause = format!(
+            "{url} answered {status}{}",
+            words.map(|(_, it)| format!(": {it}")).unwrap_or_default()
+        );
+        match status.as_u16() {
+            401 | 403 => Err(Fault::Refused(cause + &self.advice)),
+            429 | 503 => Err(Fault::Busy(cause)),
+            413 => Err(Fault::TooLarge),
+            300..400 => Err(Fault::Unreachable(format!(
+                "{cause}, and no redirect is followed; if you trust it, connect to {:?}",
+                target.unwrap_or_default()
+            ))),
+            _ if reply["jsonrpc"] == "2.0" && (status != 404 || !reply["id"].is_null()) => {
+                Ok(reply)
+            }
+            400..500 => Err(Fault::Unreachable(cause)),
+            _ => Err(Fault::Lost(format!("{cause} without an MCP reply"))),
+        }
+    }
+}
+
+/// What the transport wants repeated outside the message.
+fn routing_headers(message: &Value) -> HeaderMap {
+    let params = &message["params"];
+    let stated = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
+    let version = stated.or((message["method"] != "initialize").then_some(PROTOCOL));
+    let all = [
+        ("mcp-protocol-version", version),
+        ("mcp-method", message["method"].as_str()),
+        ("mcp-name", params["name"].as_str()),
+    ];
+    let header = |(name, value): (_, Option<&str>)| {
+        Some((HeaderName::from_static(name), value?.parse().ok()?))
+    };
+    all.into_iter().filter_map(header).collect()
+}
+
+/// Whether no one on the network can read what is sent there.
+pub fn is_confidential(url: &Url) -> bool {
+    url.scheme() == "https" || is_loopback(url)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
+}
+
+/// It trusts the platform's certificate store, and follows no redirect.
+pub fn client_for(url: &Url) -> Result<Client> {
+    // This fails only when a provider is installed already.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and needs no CMake")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder =
+        Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_LIMIT);
+    // The door drops a connection that has been idle for longer.
+    let builder = builder.pool_idle_timeout(Duration::from_secs(10));
+    let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
+    Ok(if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()?)
+}

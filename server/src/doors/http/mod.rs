@@ -1,0 +1,224 @@
+//! The HTTP door: stateless Streamable HTTP, where each request proves anew who is calling.
+
+mod identity;
+mod listen;
+mod oidc;
+mod refusal;
+pub mod settings;
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use agent_memory_client::ServerName;
+use anyhow::{Result, ensure};
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::{Body, Bytes, Incoming};
+use hyper::header::{ACCEPT, HOST, HeaderValue, ORIGIN};
+use hyper::http::uri::Authority;
+use hyper::{HeaderMap, Method, Request, StatusCode};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::json;
+use tokio::sync::Semaphore;
+
+use self::listen::Peer;
+use self::oidc::Oidc;
+use self::refusal::{Refusal, respond};
+use self::settings::HttpSettings;
+use super::gate::{Credential, Gate};
+use super::lines::{self, Line, MAX_LINE_BYTES};
+use super::mcp::Server;
+use crate::call::Backend;
+use crate::caller::{Caller, Tenant};
+use crate::local::Local;
+use crate::site::Site;
+use crate::store::Store;
+use crate::tools::Toolbox;
+
+type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
+
+pub const LIVENESS: &str = "/healthz";
+const METADATA: &str = "/.well-known/oauth-protected-resource";
+/// These two are for each tenant, so that none can crowd out another.
+const MAX_DATABASE_CONNECTIONS: usize = 8;
+const MAX_IN_FLIGHT: usize = 64;
+const BODY_LIMIT: Duration = Duration::from_secs(30);
+
+pub struct HttpDoor {
+    site: Site,
+    local: Option<Arc<Local>>,
+    settings: HttpSettings,
+    oidc: Option<Oidc>,
+    pace: DefaultKeyedRateLimiter<(Tenant, String)>,
+    tenants: Mutex<HashMap<Tenant, (Backend, Arc<Semaphore>)>>,
+}
+
+pub async fn serve(site: Site, local: Option<Local>, settings: HttpSettings) -> Result<()> {
+    let (address, rate) = (settings.listen, settings.requests_per_second);
+    ensure!(
+        !address.ip().is_unspecified() || settings.public_url.is_some(),
+        "to listen on {address}, set public_url under [http], so that Host can be checked"
+    );
+    if !address.ip().is_loopback() {
+        tracing::warn!(
+            "{address} is not loopback, and this door has no TLS; let only a proxy reach it"
+        );
+    }
+    let socket: Option<PathBuf> = settings.proxy.as_ref().map(|_| site.proxy_socket.clone());
+    let oidc = settings.oidc.clone().zip(settings.public_url.clone());
+    let door = Arc::new(HttpDoor {
+        site,
+        local: local.map(Arc::new),
+        settings,
+        oidc: oidc.map(|(settings, public_url)| Oidc::new(settings, public_url)),
+        pace: RateLimiter::keyed(
+            Quota::per_second(rate).allow_burst(rate.saturating_add(rate.get())),
+        ),
+        tenants: Mutex::default(),
+    });
+    let for_the_proxy = async {
+        let Some(socket) = &socket else { return Ok(()) };
+        listen::for_the_proxy(door.clone(), socket).await
+    };
+    tokio::try_join!(for_the_proxy, listen::on_tcp(door.clone(), address)).map(drop)
+}
+
+impl HttpDoor {
+    async fn answer(&self, request: Request<Incoming>, peer: Peer) -> Response {
+        let path = request.uri().path().trim_end_matches('/');
+        let server = ServerName::ALL.into_iter().find(|server| server.path() == path);
+        let metadata = (self.settings.public_url.as_ref().zip(server))
+            .filter(|_| self.oidc.is_some())
+            .map(|(url, server)| format!("{url}{METADATA}{}", server.path()));
+        let outcome = async {
+            let path = request.uri().path();
+            if path == LIVENESS {
+                return Ok(respond(StatusCode::OK, &json!({ "status": "ok" })));
+            }
+            self.check_site(request.headers())?;
+            let is_resource = |it: &&str| {
+                it.is_empty() || ServerName::ALL.iter().any(|server| server.path() == *it)
+            };
+            match (server, &self.oidc, path.strip_prefix(METADATA).filter(is_resource)) {
+                (Some(server), ..) => self.call(server, request, peer).await,
+                (_, Some(oidc), Some(resource)) => {
+                    Ok(respond(StatusCode::OK, &oidc.metadata(resource)))
+                }
+                _ => Err(Refusal::NotFound),
+            }
+        };
+        outcome.await.unwrap_or_else(|refusal| refusal.into_response(metadata))
+    }
+
+    /// Keeps out a web page that has pointed its own name at this address.
+    fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let HttpSettings { listen, public_url, allowed_origins, .. } = &self.settings;
+        let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let public = public_url.as_ref().and_then(|url| url.parse::<hyper::Uri>().ok());
+        let is_ours = |host: &Authority| {
+            let ip = host.host().trim_matches(['[', ']']).parse::<IpAddr>();
+            let names = ["localhost"].into_iter().chain(public.as_ref().and_then(|url| url.host()));
+            ip.is_ok_and(|ip| ip.is_loopback() || ip == listen.ip())
+                || names.into_iter().any(|name| name.eq_ignore_ascii_case(host.host()))
+        };
+        let foreign = || Refusal::Forbidden("this Host is not the server's public_url".into());
+        let host = host.filter(is_ours).ok_or_else(foreign)?;
+        let own = [format!("http://{host}")];
+        let allowed = || own.iter().chain(public_url).chain(allowed_origins);
+        match headers
+            .get_all(ORIGIN)
+            .iter()
+            .all(|origin| allowed().any(|it| origin == it.trim_end_matches('/')))
+        {
+            true => Ok(()),
+            false => Err(Refusal::Forbidden("this Origin is not among allowed_origins".into())),
+        }
+    }
+
+    async fn call(
+        &self,
+        server: ServerName,
+        request: Request<Incoming>,
+        peer: Peer,
+    ) -> Result<Response, Refusal> {
+        let (mut head, body) = request.into_parts();
+        let caller = self.identify(server, &head.headers, peer).await.inspect_err(|refusal| {
+            if let Refusal::BadToken(cause) | Refusal::Forbidden(cause) = refusal {
+                tracing::warn!("REJECT from={} reason={cause:?}", peer.address(&head.headers));
+            }
+        })?;
+        self.pace.check_key(&(caller.tenant.clone(), caller.user.clone())).map_err(
+            |not_until| Refusal::TooFast(not_until.wait_time_from(self.pace.clock().now())),
+        )?;
+        let (backend, places) = self.tenant(&caller)?;
+        let full =
+            |_| Refusal::Unavailable(format!("{MAX_IN_FLIGHT} calls of your team are under way"));
+        let _place = places.try_acquire().map_err(full)?;
+
+        let body = read(body).await?;
+        let body = body.slice(if body.starts_with("\u{feff}".as_bytes()) { 3.. } else { 0.. });
+        // A malformed message gets the reply that it gets over stdio.
+        if let Some(Line::Refused(reply)) =
+            lines::parse(body.trim_ascii()).filter(|_| head.method == Method::POST)
+        {
+            return Ok(respond(StatusCode::BAD_REQUEST, &reply));
+        }
+        let local = self.local.clone();
+        let serve = move || {
+            let gate = Gate { credential: Credential::OfTheRequest, local: local.clone() };
+            Ok(Server::new(Toolbox::of(server), backend.clone(), caller.clone(), gate))
+        };
+        // Every reply is JSON, whatever else the client would take.
+        head.headers
+            .insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false);
+        let config = config.with_json_response(true).disable_allowed_hosts();
+        let service =
+            StreamableHttpService::new(serve, Arc::new(NeverSessionManager::default()), config);
+        Ok(service.handle(Request::from_parts(head, Full::new(body))).await)
+    }
+
+    /// Each tenant has connections of its own, under its own database role.
+    fn tenant(&self, Caller { tenant, .. }: &Caller) -> Result<(Backend, Arc<Semaphore>), Refusal> {
+        let mut tenants = self.tenants.lock().expect("no holder panics");
+        if !tenants.contains_key(tenant) {
+            let layout = &self.site.layout;
+            let passwords = if self.local.is_some() {
+                layout.stdio_passwords()
+            } else {
+                layout.http_passwords()
+            };
+            let login = self.site.tenant_login(&passwords, tenant).map_err(|error| {
+                tracing::error!("{error:#}");
+                Refusal::Unavailable(format!(
+                    "the door has no password for {tenant}; an operator has to run setup"
+                ))
+            })?;
+            let backend = self.site.backend_on(Store::with_connections(
+                tenant.clone(),
+                login,
+                MAX_DATABASE_CONNECTIONS,
+            ));
+            tenants.insert(tenant.clone(), (backend, Arc::new(Semaphore::new(MAX_IN_FLIGHT))));
+        }
+        Ok(tenants[tenant].clone())
+    }
+}
+
+async fn read(body: Incoming) -> Result<Bytes, Refusal> {
+    if body.size_hint().lower() > MAX_LINE_BYTES as u64 {
+        return Err(Refusal::TooLarge);
+    }
+    match tokio::time::timeout(BODY_LIMIT, Limited::new(body, MAX_LINE_BYTES).collect()).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Refusal::TooLarge),
+        _ => Err(Refusal::TooSlow),
+    }
+}

@@ -1,0 +1,162 @@
+//! Access tokens of one OpenID Connect issuer, as signed JSON web tokens.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use agent_memory_client::ServerName;
+use agent_memory_client::http::{client_for, is_confidential};
+use anyhow::{Context, Result, ensure};
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
+use reqwest::Url;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tokio::time::Instant;
+
+use super::refusal::Refusal;
+use super::settings::{OidcRole, OidcSettings};
+use crate::caller::Tenant;
+
+/// After this the keys are fetched again, so one that the issuer has withdrawn stops working.
+const KEYS_LAST: Duration = Duration::from_secs(300);
+/// While the issuer is down, they serve for this long.
+const KEYS_LAST_IN_AN_OUTAGE: Duration = Duration::from_secs(3600);
+/// However many unknown keys are named, the issuer is asked no more often.
+const PAUSE: Duration = Duration::from_secs(1);
+const FETCH_LIMIT: Duration = Duration::from_secs(4);
+const CLOCK_SKEW_SECONDS: u64 = 5;
+const MAX_SUBJECT_BYTES: usize = 180;
+
+pub struct Oidc {
+    settings: OidcSettings,
+    public_url: String,
+    keys: Mutex<Option<(Vec<Jwk>, Instant)>>,
+    /// When the last fetch began, and whether it worked. Its holder is the only one to fetch.
+    last_fetch: tokio::sync::Mutex<Option<(Instant, bool)>>,
+}
+
+impl Oidc {
+    pub fn new(settings: OidcSettings, public_url: String) -> Self {
+        Self { settings, public_url, keys: Mutex::default(), last_fetch: Default::default() }
+    }
+
+    /// As RFC 9728 has it, for the resource at this path.
+    pub fn metadata(&self, path: &str) -> Value {
+        let mut metadata = json!({
+            "resource": format!("{}{path}", self.public_url),
+            "authorization_servers": [self.settings.issuer],
+            "bearer_methods_supported": ["header"],
+        });
+        if !self.settings.scopes.is_empty() {
+            metadata["scopes_supported"] = json!(self.settings.scopes);
+        }
+        metadata
+    }
+
+    pub async fn verify(
+        &self,
+        token: &str,
+        server: ServerName,
+    ) -> Result<(Tenant, String), Refusal> {
+        let bad = |fault: &str| Refusal::BadToken(format!("the token {fault}"));
+        let header =
+            jsonwebtoken::decode_header(token).map_err(|_| bad("is unsigned or malformed"))?;
+        if header.alg.family() == AlgorithmFamily::Hmac {
+            return Err(bad("is not signed with a public key"));
+        }
+        let key =
+            self.key(header.kid.as_deref()).await?.ok_or_else(|| bad("is not from the issuer"))?;
+        let (url, mut rules) = (&self.public_url, Validation::new(header.alg));
+        rules.set_issuer(&[&self.settings.issuer]);
+        // A client that follows the metadata asks for the address of the server that it calls.
+        rules.set_audience(&["", "/", server.path()].map(|path| format!("{url}{path}")));
+        rules.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
+        (rules.validate_nbf, rules.leeway) = (true, CLOCK_SKEW_SECONDS);
+        let decoded = DecodingKey::from_jwk(&key)
+            .and_then(|key| jsonwebtoken::decode::<Value>(token, &key, &rules));
+        let decoded = decoded.map_err(|error| match error.kind() {
+            ErrorKind::ExpiredSignature => bad("has expired; get a new one"),
+            ErrorKind::ImmatureSignature => bad("is not valid yet; check the clocks"),
+            ErrorKind::InvalidAudience => bad(&format!("is for another audience than {url}")),
+            ErrorKind::MissingRequiredClaim(claim) => bad(&format!("lacks the claim {claim}")),
+            _ => bad("is not from the issuer"),
+        })?;
+        let user = self.user(&decoded.claims).ok_or_else(|| bad("has no usable sub"))?;
+        let unknown =
+            Refusal::Forbidden("none of the token's groups is in a tenant; ask an operator".into());
+        Ok((self.tenant(&decoded.claims).ok_or(unknown)?, user))
+    }
+
+    /// From nothing that a user can choose. No member's name has a colon, so it is none of theirs.
+    fn user(&self, claims: &Value) -> Option<String> {
+        let is_usable = |it: &&str| {
+            (1..=MAX_SUBJECT_BYTES).contains(&it.len()) && !it.contains(char::is_control)
+        };
+        let issuer = hex::encode(&Sha256::digest(&self.settings.issuer)[..4]);
+        Some(format!("oidc:{issuer}:{}", claims["sub"].as_str().filter(is_usable)?))
+    }
+
+    fn tenant(&self, claims: &Value) -> Option<Tenant> {
+        let name = self.settings.groups_claim.as_deref().unwrap_or("groups");
+        let groups =
+            claims.get(name).or_else(|| claims.pointer(&format!("/{}", name.replace('.', "/"))))?;
+        let groups = groups.as_array().map_or(std::slice::from_ref(groups), Vec::as_slice);
+        let is_held = |role: &&OidcRole| groups.iter().any(|group| *group == role.group);
+        self.settings.roles.iter().find(is_held).map(|role| role.name.clone())
+    }
+
+    /// None only if the issuer, asked since this request came, has no such key.
+    async fn key(&self, id: Option<&str>) -> Result<Option<Jwk>, Refusal> {
+        let cached = |age: Duration| {
+            let keys = self.keys.lock().expect("no holder panics");
+            let (keys, _) = keys.as_ref().filter(|(_, fetched)| fetched.elapsed() < age)?;
+            let is_meant = |key: &&Jwk| {
+                id.map_or(keys.len() == 1, |id| key.common.key_id.as_deref() == Some(id))
+            };
+            keys.iter().find(is_meant).cloned()
+        };
+        if let Some(key) = cached(KEYS_LAST) {
+            return Ok(Some(key));
+        }
+        let arrived = Instant::now();
+        let mut last = self.last_fetch.lock().await;
+        if last.is_none_or(|(began, _)| began < arrived) {
+            tokio::time::sleep_until(last.map_or(arrived, |(began, _)| began + PAUSE)).await;
+            let (began, keys) = (Instant::now(), self.fetch_keys().await);
+            *last = Some((began, keys.is_ok()));
+            match keys {
+                Ok(keys) => *self.keys.lock().expect("no holder panics") = Some((keys, began)),
+                Err(error) => {
+                    tracing::error!("cannot get the keys of {}: {error:#}", self.settings.issuer)
+                }
+            }
+        }
+        match (cached(KEYS_LAST_IN_AN_OUTAGE), *last) {
+            (None, Some((_, false))) => {
+                Err(Refusal::Unavailable("the token's issuer does not answer".into()))
+            }
+            (key, _) => Ok(key),
+        }
+    }
+
+    async fn fetch_keys(&self) -> Result<Vec<Jwk>> {
+        let issuer = &self.settings.issuer;
+        let discovery =
+            get(&format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/')))
+                .await?;
+        ensure!(discovery["issuer"] == *issuer, "it calls itself {}", discovery["issuer"]);
+        let set = get(discovery["jwks_uri"].as_str().context("it names no jwks_uri")?).await?;
+        // A key of a kind that is unknown here must not hide the others.
+        let keys = set["keys"].as_array().context("its key set has no keys")?.iter();
+        let keys = keys.filter(|key| key["use"] != "enc");
+        Ok(keys.filter_map(|key| serde_json::from_value(key.clone()).ok()).collect())
+    }
+}
+
+async fn get(url: &str) -> Result<Value> {
+    let url = Url::parse(url)?;
+    ensure!(is_confidential(&url), "{url} is not https");
+    let response = client_for(&url)?.get(url).timeout(FETCH_LIMIT).send().await?;
+    Ok(response.error_for_status()?.json().await?)
+}

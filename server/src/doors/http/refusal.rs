@@ -1,0 +1,74 @@
+//! Why a request gets no further than the door.
+
+use std::time::Duration;
+
+use http_body_util::{BodyExt, Full};
+use hyper::StatusCode;
+use hyper::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
+use serde_json::{Value, json};
+
+use super::Response;
+
+/// Each has its cause, which the client is told.
+pub enum Refusal {
+    NoCredential(String),
+    BadToken(String),
+    Forbidden(String),
+    TooFast(Duration),
+    /// The door cannot serve it now, or cannot tell who is calling. That is never a 401.
+    Unavailable(String),
+    TooLarge,
+    TooSlow,
+    NotFound,
+}
+
+impl Refusal {
+    /// `metadata` is where a client learns how to get a token.
+    pub fn into_response(self, metadata: Option<String>) -> Response {
+        let mut challenge = vec![r#"realm="agent-memory""#.to_owned()];
+        challenge.extend(metadata.map(|url| format!(r#"resource_metadata="{url}""#)));
+        challenge
+            .extend(matches!(self, Self::BadToken(_)).then(|| r#"error="invalid_token""#.into()));
+        let challenge = Some((WWW_AUTHENTICATE, format!("Bearer {}", challenge.join(", "))));
+        let retry = |wait: Duration| Some((RETRY_AFTER, (wait.as_secs() + 1).to_string()));
+        let (status, message, header) = match self {
+            Self::NoCredential(cause) | Self::BadToken(cause) => {
+                (StatusCode::UNAUTHORIZED, format!("UNAUTHORIZED: {cause}"), challenge)
+            }
+            Self::Forbidden(cause) => (StatusCode::FORBIDDEN, format!("FORBIDDEN: {cause}"), None),
+            Self::TooFast(wait) => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "SERVER_BUSY: too many requests a second".into(),
+                retry(wait),
+            ),
+            Self::Unavailable(cause) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!("SERVER_BUSY: {cause}"),
+                retry(Duration::ZERO),
+            ),
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, super::lines::TOO_LONG.into(), None),
+            Self::TooSlow => (
+                StatusCode::REQUEST_TIMEOUT,
+                "CANCELLED: the request's body did not arrive".into(),
+                None,
+            ),
+            Self::NotFound => {
+                (StatusCode::NOT_FOUND, "NOT_FOUND: MCP is at /mc/mcp and /kb/mcp".into(), None)
+            }
+        };
+        let error = json!({ "code": -32000, "message": message });
+        let mut response =
+            respond(status, &json!({ "jsonrpc": "2.0", "id": null, "error": error }));
+        let header =
+            header.and_then(|(name, value)| Some((name, HeaderValue::try_from(value).ok()?)));
+        response.headers_mut().extend(header);
+        response
+    }
+}
+
+pub fn respond(status: StatusCode, body: &Value) -> Response {
+    let mut response = Response::new(Full::from(body.to_string()).boxed());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
