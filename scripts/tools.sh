@@ -39,11 +39,12 @@ need_conda() {
     PATH=$prefix/bin:$PATH
 }
 
-# Real MCP clients, and the Python linters.
+# Real MCP clients, the conformance suite, an OpenID provider, and the Python linters.
 need_clients() {
     need_conda clients nodejs=22 python=3.12 pip
     local prefix=$PWD/target/tools/clients
     [ -e "$prefix/bin/ruff" ] || python -m pip install --quiet --root-user-action ignore 'mcp==2.4.*' ruff
-    [ -e "$prefix/bin/mcp-inspector" ] ||
-        npm install --silent --global --prefix "$prefix" @modelcontextprotocol/inspector@2.12.0
+    [ -e "$prefix/lib/node_modules/oidc-provider" ] ||
+        npm install --silent --global --prefix "$prefix" @modelcontextprotocol/inspector@2.12.0 \
+            @modelcontextprotocol/conformance@0.1.16 oidc-provider@9.16.1
 }

@@ -8,7 +8,8 @@ CREATE TABLE sources (
     owner       bigint NOT NULL,
     project     text COLLATE "C" NOT NULL,
     fetches     boolean NOT NULL,
-    promotes    boolean NOT NULL,
+    -- If it takes promotions, the branch that they are for.
+    base_branch text,
     synced_at   timestamptz,
     PRIMARY KEY (tenant, name)
 ) PARTITION BY LIST (tenant);

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::document::Section;
 use crate::note::{Note, NoteId, keywords};
 use crate::random;
+use crate::text::bullet::Place;
 
 keywords! {
     /// How a note stands to the documentation.
@@ -61,11 +62,12 @@ pub struct Durability {
 pub struct Promotion {
     pub source: String,
     pub path: String,
-    pub trail: Vec<String>,
+    #[serde(flatten)]
+    pub place: Place,
     pub commit: Option<String>,
 }
 
-/// `r`, the day and five random digits. It also names the branch of the run's promotions.
+/// `r`, the day and five random digits.
 pub fn new_run() -> String {
     format!("r{}-{}", Timestamp::now().strftime("%Y%m%d"), random::digits::<5>())
 }
@@ -96,12 +98,12 @@ impl Decision {
         self.decided_at = Some(Timestamp::now());
     }
 
-    /// Whether the team's review agrees with this verdict on the same case. A rejection tells only
-    /// that the verdict it rejected is wrong.
+    /// Whether the team's review agrees with this verdict on the same case. A rejection or an
+    /// undo tells only that one verdict is wrong.
     pub fn bears_out(&self, verdict: Verdict) -> Option<bool> {
         match self.state {
             State::Applied => Some(self.action == Some(verdict)),
-            _ => (self.verdict == Some(verdict)).then_some(false),
+            _ => (self.action == Some(verdict)).then_some(false),
         }
     }
 }

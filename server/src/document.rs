@@ -22,7 +22,8 @@ pub struct Source {
     pub folder: Folder,
     pub project: String,
     pub fetch: bool,
-    pub promote: bool,
+    /// If it takes promotions, the branch that they are for.
+    pub promote: Option<String>,
     pub synced_at: Option<Timestamp>,
 }
 

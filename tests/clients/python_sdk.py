@@ -1,4 +1,4 @@
-"""Stores and recalls a note with the official Python SDK. The arguments are the server's command."""
+"""Stores and recalls a note with the official Python SDK. It takes a URL or a command."""
 
 import asyncio
 import sys
@@ -8,6 +8,8 @@ from mcp import Client, StdioServerParameters
 
 async def main():
     server = StdioServerParameters(command=sys.argv[1], args=sys.argv[2:])
+    if sys.argv[1].startswith("http://"):
+        server = sys.argv[1]
     for mode in ["legacy", "auto"]:
         async with Client(server, mode=mode) as client:
             tools = await client.list_tools()

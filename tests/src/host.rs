@@ -12,7 +12,7 @@ use agent_memory_models::{catalog, files};
 use nix::sched::{CloneFlags, setns};
 use tempfile::TempDir;
 
-use crate::{Ran, Run, eventually};
+use crate::{Http, Ran, Run, eventually};
 
 const PATH: &str = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/share/bin";
 
@@ -114,12 +114,24 @@ impl Host {
 
     /// A free port on the host's own loopback.
     pub fn listen(&self) -> TcpListener {
-        let network = fs::File::open(format!("/proc/{}/ns/net", self.init)).unwrap();
-        let bind = move || {
-            setns(network, CloneFlags::CLONE_NEWNET).unwrap();
-            TcpListener::bind("127.0.0.1:0").unwrap()
-        };
-        std::thread::spawn(bind).join().unwrap()
+        in_network(&self.network(), || TcpListener::bind("127.0.0.1:0").unwrap())
+    }
+
+    /// A request to the HTTP door.
+    pub fn http(&self, path: &str) -> Http {
+        Http { network: self.network(), path: path.into(), headers: Vec::new() }
+    }
+
+    /// A program of this machine, on the host's network.
+    pub fn beside(&self, program: &str) -> Command {
+        let mut command = Command::new("nsenter");
+        command.args(["--net", "--target", &self.init, program]).current_dir(self.folder.path());
+        command.env("NO_PROXY", "*").env("no_proxy", "*");
+        command
+    }
+
+    fn network(&self) -> PathBuf {
+        format!("/proc/{}/ns/net", self.init).into()
     }
 
     /// Writes a file as `user`, with the folders above it.
@@ -190,6 +202,15 @@ impl Drop for Host {
         drop(self.supervisor.stdin.take());
         let _ = self.supervisor.wait();
     }
+}
+
+/// A socket stays in the network that it was made in.
+pub(crate) fn in_network<T: Send>(network: &Path, open: impl FnOnce() -> T + Send) -> T {
+    let enter_and_open = || {
+        setns(fs::File::open(network).unwrap(), CloneFlags::CLONE_NEWNET).unwrap();
+        open()
+    };
+    std::thread::scope(|scope| scope.spawn(enter_and_open).join().unwrap())
 }
 
 pub fn target_folder() -> PathBuf {

@@ -2,6 +2,7 @@
 //! MCP client.
 
 mod host;
+mod http;
 mod mcp;
 mod provider;
 mod ran;
@@ -10,9 +11,10 @@ mod sites;
 use std::time::{Duration, Instant};
 
 pub use self::host::{Host, target_folder};
+pub use self::http::{Http, Reply};
 pub use self::mcp::Mcp;
 pub use self::provider::Provider;
-pub use self::ran::{Ran, Run};
+pub use self::ran::{Background, Ran, Run};
 pub use self::sites::{Database, Private, Team};
 
 /// Waits for something that has to happen. The limit is there to end a failing test, not to time

@@ -5,15 +5,29 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::Http;
+
 pub struct Mcp {
-    server: Child,
-    replies: BufReader<ChildStdout>,
+    wire: Wire,
     last_id: u64,
+}
+
+enum Wire {
+    Pipes(Child, BufReader<ChildStdout>),
+    /// With the reply to the last message.
+    Http(Http, Option<Value>),
 }
 
 impl Mcp {
     pub fn open(command: Command) -> Self {
-        let mut client = Self::without_greeting(command);
+        Self::greeted(Self::without_greeting(command))
+    }
+
+    pub fn over_http(door: Http) -> Self {
+        Self::greeted(Self { wire: Wire::Http(door, None), last_id: 0 })
+    }
+
+    fn greeted(mut client: Self) -> Self {
         let reply = client.request("initialize", Self::greeting());
         assert!(reply["result"]["serverInfo"].is_object(), "{reply}");
         client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }).to_string());
@@ -22,7 +36,8 @@ impl Mcp {
 
     pub fn without_greeting(mut command: Command) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { replies: BufReader::new(server.stdout.take().unwrap()), server, last_id: 0 }
+        let replies = BufReader::new(server.stdout.take().unwrap());
+        Self { wire: Wire::Pipes(server, replies), last_id: 0 }
     }
 
     pub fn greeting() -> Value {
@@ -45,17 +60,26 @@ impl Mcp {
     }
 
     pub fn process_id(&self) -> u32 {
-        self.server.id()
+        let Wire::Pipes(server, _) = &self.wire else { panic!("it has no process") };
+        server.id()
     }
 
     pub fn send(&mut self, line: impl AsRef<[u8]>) {
-        self.server.stdin.as_ref().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
+        match &mut self.wire {
+            Wire::Pipes(server, _) => {
+                server.stdin.as_ref().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap()
+            }
+            Wire::Http(door, reply) => *reply = Some(door.send("POST", line.as_ref()).body),
+        }
     }
 
     /// None once the server has ended.
     pub fn receive(&mut self) -> Option<Value> {
         let mut line = String::new();
-        self.replies.read_line(&mut line).unwrap();
+        match &mut self.wire {
+            Wire::Pipes(_, replies) => replies.read_line(&mut line).unwrap(),
+            Wire::Http(_, reply) => return reply.take(),
+        };
         (!line.is_empty())
             .then(|| serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}")))
     }
@@ -142,7 +166,9 @@ impl Mcp {
 
 impl Drop for Mcp {
     fn drop(&mut self) {
-        drop(self.server.stdin.take());
-        let _ = self.server.wait();
+        if let Wire::Pipes(server, _) = &mut self.wire {
+            drop(server.stdin.take());
+            let _ = server.wait();
+        }
     }
 }

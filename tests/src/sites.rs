@@ -3,12 +3,12 @@
 use std::ops::Deref;
 use std::process::Command;
 
-use crate::{Host, Mcp, Provider, Ran, Run, target_folder};
+use crate::{Host, Http, Mcp, Provider, Ran, Run, eventually, target_folder};
 
 const PSQL: &str = "psql --no-psqlrc --quiet --tuples-only --no-align --set ON_ERROR_STOP=1";
 
 /// The private store of the user `dev`.
-pub struct Private(Host);
+pub struct Private(Host, Option<Http>);
 
 impl Private {
     pub const FOLDER: &str = "/home/dev/.local/share/agent-memory";
@@ -17,13 +17,37 @@ impl Private {
     pub fn cold() -> Self {
         let host = Host::boot();
         host.add_user("dev");
-        Self(host)
+        Self(host, None)
     }
 
     pub fn start() -> Self {
         let store = Self::cold();
         store.cli("status --wait").says("healthy");
         store
+    }
+
+    /// With these lines under `[http]`. Its `mcp` goes through that door, as `dev`.
+    pub fn behind_http(settings: &str) -> Self {
+        let mut store = Self::start();
+        store
+            .run_as(
+                "dev",
+                &format!(
+                    "cat >> {}/agent-memory.toml << 'END'\n[http]\n{settings}\nEND",
+                    Self::FOLDER
+                ),
+            )
+            .ok();
+        store.run("systemd-run --uid dev --gid dev /share/bin/agent-memory --local http").ok();
+        eventually("the door is open", || {
+            store.run("curl -f 127.0.0.1:3102/healthz").code == Some(0)
+        });
+        store.1 = Some(store.http("/mc/mcp").as_holder_of(&store.cli("key new --user dev").ok()));
+        store
+    }
+
+    pub fn door(&self) -> Http {
+        self.1.clone().expect("it is behind HTTP")
     }
 
     /// With these settings, and a provider's key.
@@ -42,7 +66,7 @@ impl Private {
     }
 
     pub fn mcp(&self) -> Mcp {
-        Mcp::open(self.server())
+        self.1.clone().map_or_else(|| Mcp::open(self.server()), Mcp::over_http)
     }
 
     pub fn knowledge_base(&self) -> Mcp {

@@ -15,6 +15,7 @@ use crate::document::{Folder, Source};
 use crate::knowledge::sync::{self, Skipped, Synced};
 use crate::memory::places;
 use crate::memory::scope::MAX_PROJECT_BYTES;
+use crate::owner::promotion::BRANCHES;
 use crate::owner::{self, Repository, Task};
 use crate::store::corpus::Index;
 
@@ -64,7 +65,7 @@ pub struct Add {
     /// Fetch and fast-forward before each sync
     #[arg(long)]
     fetch: bool,
-    /// Let these tenants' lasting notes be committed here, on a branch
+    /// Let these tenants' lasting notes be committed here, for the branch that is checked out
     #[arg(long)]
     promote: bool,
 }
@@ -146,6 +147,15 @@ impl Add {
             "{}: --promote and --fetch need git, and a repository of the folder's owner",
             cannot()
         );
+        let base = repository
+            .as_ref()
+            .and_then(|it| it.branch.clone())
+            .filter(|it| !it.starts_with(BRANCHES));
+        ensure!(
+            base.is_some() || !self.promote,
+            "{}: check out the branch that promotions are for",
+            cannot()
+        );
         let usual = folder.path.file_name().map(|name| name.to_string_lossy().into());
         let name: String = self.name.clone().or(usual).unwrap_or_default().trim().into();
         let remote = repository.and_then(|it| places::repository_name(&it.remote?));
@@ -157,7 +167,7 @@ impl Add {
             );
         }
         ensure!(!name.contains('/'), "a source's name cannot have a slash");
-        let (fetch, promote) = (self.fetch, self.promote);
+        let (fetch, promote) = (self.fetch, base.filter(|_| self.promote));
         Ok(Source { name, folder, project, fetch, promote, synced_at: None })
     }
 }
@@ -248,7 +258,7 @@ fn overlap(one: &Source, other: &Source) -> bool {
 /// Where one tenant's notes can become what another reads.
 fn crossings(sources: &[Held]) -> Vec<String> {
     let mut warnings = Vec::new();
-    for (writer, source) in sources.iter().filter(|(_, source)| source.promote) {
+    for (writer, source) in sources.iter().filter(|(_, source)| source.promote.is_some()) {
         for (reader, _) in sources.iter().filter(|(_, other)| overlap(source, other)) {
             let (writer, reader, name) =
                 (&writer.caller.tenant, &reader.caller.tenant, &source.name);

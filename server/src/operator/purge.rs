@@ -5,8 +5,9 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::Installation;
+use super::{Installation, Tenants};
 use crate::caller::Tenant;
+use crate::reconcile::undo;
 use crate::store::admin::Admin;
 use crate::store::admin::purge::{Purged, Target};
 use crate::unix;
@@ -50,9 +51,19 @@ impl Purge {
         if !self.yes {
             terminal::confirm(&format!("This erases {}, for good.", summary(&found)))?;
         }
+        let mut remarks = Vec::new();
+        for call in installation.calls(&Tenants::default(), "retract").await? {
+            if let Some(Purged { erased, .. }) =
+                found.iter().find(|it| it.tenant == call.caller.tenant)
+            {
+                remarks.extend(undo::retract(&call, erased).await?);
+            }
+        }
+        output.advise(&remarks);
+        remarks.push(OUT_OF_REACH.into());
         let purged = self.in_each_tenant(&mut admin, &target, Some(&unix::invoking_user())).await?;
 
-        Ok(output.show(&json!({ "purged": purged, "advice": [OUT_OF_REACH] }), || {
+        Ok(output.show(&json!({ "purged": purged, "advice": remarks }), || {
             let orphaned = purged.iter().flat_map(|purged| &purged.orphaned);
             let orphaned = orphaned
                 .map(|id| format!("{id} stays superseded; update_memory can restore it.\n"));

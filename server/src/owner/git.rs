@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::promotion::BRANCHES;
 use crate::unix;
 
 pub struct Git {
@@ -18,29 +17,16 @@ pub struct Git {
 #[derive(Serialize, Deserialize)]
 pub struct Repository {
     pub remote: Option<String>,
-    /// The folder's path within the work tree, with its last slash.
-    pub prefix: String,
     /// None while no branch is checked out.
     pub branch: Option<String>,
-    /// The branches with promotions that `HEAD` lacks.
-    pub unmerged: Vec<String>,
 }
 
 impl Git {
     pub fn repository(&self) -> Result<Option<Repository>> {
         let is_bare = self.try_run(["rev-parse", "--is-bare-repository"]);
         ensure!(is_bare.as_deref() != Some("true"), "it is a bare repository; add a clone of it");
-        let ours = format!("refs/heads/{BRANCHES}");
-        let unmerged = ["for-each-ref", "--no-merged=HEAD", "--format=%(refname:lstrip=2)", &ours];
         Ok(is_bare.map(|_| Repository {
-            unmerged: self
-                .try_run(unmerged)
-                .unwrap_or_default()
-                .lines()
-                .map(String::from)
-                .collect(),
             remote: self.try_run(["remote", "get-url", "origin"]),
-            prefix: self.try_run(["rev-parse", "--show-prefix"]).unwrap_or_default(),
             branch: self.try_run(["symbolic-ref", "--short", "HEAD"]),
         }))
     }
@@ -51,12 +37,22 @@ impl Git {
         self.run(["merge", "--quiet", "--ff-only", "--no-autostash", "@{upstream}"]).map(drop)
     }
 
-    pub fn commit_of(&self, name: &str) -> Option<String> {
-        self.try_run(["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")])
+    pub fn tip_of(&self, branch: &str) -> Option<String> {
+        self.try_run(["rev-parse", "--verify", "--quiet", &format!("refs/heads/{branch}")])
     }
 
-    pub fn is_merged(&self, commit: &str) -> bool {
-        self.try_run(["merge-base", "--is-ancestor", commit, "HEAD"]).is_some()
+    /// The files in this folder that have these words in a commit, from the top of the work tree.
+    pub fn files_with(&self, commit: &str, words: &str) -> Vec<String> {
+        let found =
+            self.try_run(["grep", "-lzF", "--full-name", "--no-color", "-e", words, commit]);
+        let path = |line: &str| Some(line.split_once(':')?.1.to_owned());
+        found.unwrap_or_default().split('\0').filter_map(path).collect()
+    }
+
+    /// Within this folder.
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        let listed = self.run(["ls-files", "-z", "--others", "--exclude-standard"])?;
+        Ok(listed.split_terminator('\0').map(String::from).collect())
     }
 
     /// The mode and the text of a file in a commit. `path` is from the top of the work tree.
@@ -123,7 +119,8 @@ impl Git {
     fn command<const N: usize>(&self, arguments: [&str; N]) -> Command {
         let mut git = Command::new("git");
         git.args(arguments).envs(self.home.iter().map(|home| ("HOME", home)));
-        for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        // With SUDO_UID, root's git would trust that user's repository, and run its hooks.
+        for inherited in ["SUDO_UID", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
             git.env_remove(inherited);
         }
         git.env("GIT_TERMINAL_PROMPT", "0").env("GIT_LITERAL_PATHSPECS", "1");

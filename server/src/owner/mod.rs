@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
-use self::promotion::Bullet;
+use self::promotion::{Branch, Bullet};
 use crate::document::{Fingerprint, Folder};
 use crate::unix;
 
@@ -39,7 +39,14 @@ pub enum Task {
     /// Gives the commit of an earlier `Promote`, if there is one.
     Find(Bullet),
     /// Gives a [`promotion::Withdrawal`].
-    Withdraw(Bullet),
+    Withdraw {
+        bullet: Bullet,
+        even_if_merged: bool,
+    },
+    /// Says whether the branch waits to be merged.
+    IsPending(Branch),
+    /// Gives the paths of the files that git does not know.
+    Untracked,
 }
 
 pub use self::git::Repository;
@@ -107,7 +114,9 @@ pub fn serve() -> Result<()> {
         Task::Scan(known) => scan::run(&git, &known, reply),
         Task::Promote(bullet) => reply(bullet.promote(&git)?),
         Task::Find(bullet) => reply(bullet.find(&git)?),
-        Task::Withdraw(bullet) => reply(bullet.withdraw(&git)?),
+        Task::Withdraw { bullet, even_if_merged } => reply(bullet.withdraw(&git, even_if_merged)?),
+        Task::IsPending(branch) => reply(branch.pending(&git)?.is_some()),
+        Task::Untracked => reply(git.untracked()?),
     });
     outcome.or_else(|error| write_line(&Err::<(), _>(format!("{error:#}"))))
 }

@@ -4,16 +4,25 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::git::Git;
-use crate::text::bullet;
+use crate::caller::Tenant;
+use crate::text::bullet::{self, Place};
 
 pub const BRANCHES: &str = "agent-memory/";
 
+/// All of a tenant's runs share one branch, so that their bullets never conflict with each other.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Branch {
+    pub name: String,
+    /// What it starts from, and is to be merged into.
+    pub base: String,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Bullet {
+    pub branch: Branch,
     /// Within the source.
     pub path: String,
-    /// The heading that it goes under, after those above that.
-    pub trail: Vec<String>,
+    pub place: Place,
     /// The note's content, as it was written.
     pub text: String,
     pub note: String,
@@ -23,16 +32,41 @@ pub struct Bullet {
 
 #[derive(Serialize, Deserialize)]
 pub enum Withdrawal {
-    /// It had not been merged, and its branch no longer has it.
-    Unmerged,
-    /// It had been merged, and this branch takes it out.
-    OnBranch(String),
-    /// It had been merged, and someone has reworded, moved or removed it since.
-    Changed,
+    /// It had not been merged, and the branch no longer has it.
+    Unmerged { was_pushed: bool },
+    /// It had been merged, and the branch takes it out.
+    Merged,
+    /// Someone has reworded or removed it.
+    Absent,
 }
 
-pub fn branch_of(run: &str) -> String {
-    format!("{BRANCHES}{run}")
+impl Branch {
+    pub fn of(tenant: &Tenant, base: &str) -> Self {
+        Self { name: format!("{BRANCHES}{tenant}"), base: base.into() }
+    }
+
+    /// Its last commit, if merging it would change anything. A squash leaves only that to go by.
+    pub(super) fn pending(&self, git: &Git) -> Result<Option<String>> {
+        let (base, tip) = (self.base(git)?, git.tip_of(&self.name));
+        let adds_nothing = |tip: &String| {
+            let merged = git.try_run(["merge-tree", "--write-tree", &base, tip]);
+            git.try_run(["merge-base", "--is-ancestor", tip, &base]).is_some()
+                || merged.is_some()
+                    && merged == git.try_run(["rev-parse", &format!("{base}^{{tree}}")])
+        };
+        Ok(tip.filter(|tip| !adds_nothing(tip)))
+    }
+
+    fn base(&self, git: &Git) -> Result<String> {
+        git.tip_of(&self.base).with_context(|| {
+            format!("the branch {} has no commit; make one, or run `docs add` again", self.base)
+        })
+    }
+
+    /// What the next commit goes on.
+    fn parent(&self, git: &Git) -> Result<String> {
+        self.pending(git)?.map_or_else(|| self.base(git), Ok)
+    }
 }
 
 impl Bullet {
@@ -46,60 +80,46 @@ impl Bullet {
         if let Some(commit) = self.find(git)? {
             return Ok(commit);
         }
+        let path = git.run(["rev-parse", "--show-prefix"])? + &self.path;
+        let (tip, parent) = (git.tip_of(&self.branch.name), self.branch.parent(git)?);
+        let (mode, text) = git.file(&parent, &path)?.with_context(|| {
+            format!("{path} is not committed on {}; commit it first", self.branch.base)
+        })?;
+        let text = bullet::add(&text, &self.place, &self.line())
+            .with_context(|| format!("cannot add to {path}"))?;
         let message = self.message("Document a lasting note", "Memory-Decision");
-        let add = |text: &str| bullet::add(text, &self.trail, &self.line()).map(Some);
-        let commit = self.commit_on(git, &branch_of(&self.run), &message, add)?;
-        commit.with_context(|| format!("{} is not committed; commit it first", self.path))
+        let commit = git.commit(&parent, &path, (&mode, &text), &message)?;
+        git.move_branch(&self.branch.name, tip.as_deref(), Some(&commit)).map(|()| commit)
     }
 
-    pub(super) fn withdraw(&self, git: &Git) -> Result<Withdrawal> {
-        let (branch, line) = (branch_of(&self.run), self.line());
-        let message = self.message("Withdraw a promoted note", "Memory-Undo");
-        let remove = |text: &str| Ok(bullet::remove(text, &line));
-        // By its text, since a squash or a rebase leaves no trace of the commit.
-        let in_head = git.file("HEAD", &self.path_in_repository(git)?)?;
-        if in_head.is_some_and(|(_, text)| bullet::remove(&text, &line).is_some()) {
-            let undo = format!("{branch}-undo");
-            self.commit_on(git, &undo, &message, remove)?;
-            return Ok(Withdrawal::OnBranch(undo));
-        }
-        if self.find(git)?.is_some_and(|commit| git.is_merged(&commit)) {
-            return Ok(Withdrawal::Changed);
-        }
-        self.commit_on(git, &branch, &message, remove)?;
-        if let Some(tip) = git.commit_of(&format!("refs/heads/{branch}"))
-            && git
-                .run(["diff", "--name-only", "--no-relative", &format!("HEAD...{tip}")])?
-                .is_empty()
-        {
-            git.move_branch(&branch, Some(&tip), None)?;
-        }
-        Ok(Withdrawal::Unmerged)
-    }
-
-    /// Starts from the branch, or from `HEAD` if that has all of it. None if there is no such file,
-    /// or `edit` has nothing to do.
-    fn commit_on(
-        &self,
-        git: &Git,
-        branch: &str,
-        message: &str,
-        edit: impl Fn(&str) -> Result<Option<String>>,
-    ) -> Result<Option<String>> {
-        let path = self.path_in_repository(git)?;
-        let tip = git.commit_of(&format!("refs/heads/{branch}"));
-        let parent = tip.clone().filter(|tip| !git.is_merged(tip)).or(git.commit_of("HEAD"));
-        let parent = parent.context("the repository has no commit yet")?;
-        let Some((mode, text)) = git.file(&parent, &path)? else { return Ok(None) };
-        let Some(text) = edit(&text).with_context(|| format!("cannot add to {path}"))? else {
-            return Ok(None);
+    /// It goes by the bullet's text, which outlasts a squash, a rebase and a renamed file.
+    pub(super) fn withdraw(&self, git: &Git, even_if_merged: bool) -> Result<Withdrawal> {
+        let (name, line) = (&self.branch.name, self.line());
+        let without_it = |commit: &str| {
+            for path in git.files_with(commit, &line) {
+                let Some((mode, text)) = git.file(commit, &path)? else { continue };
+                if let Some(text) = bullet::remove(&text, &line) {
+                    return anyhow::Ok(Some((path, mode, text)));
+                }
+            }
+            Ok(None)
         };
-        let commit = git.commit(&parent, &path, (&mode, &text), message)?;
-        git.move_branch(branch, tip.as_deref(), Some(&commit)).map(|()| Some(commit))
-    }
-
-    fn path_in_repository(&self, git: &Git) -> Result<String> {
-        Ok(git.repository()?.context("it is no longer a git repository")?.prefix + &self.path)
+        let is_merged = without_it(&self.branch.base(git)?)?.is_some();
+        let (tip, parent) = (git.tip_of(name), self.branch.parent(git)?);
+        let Some((path, mode, text)) =
+            without_it(&parent)?.filter(|_| even_if_merged || !is_merged)
+        else {
+            return Ok(if is_merged { Withdrawal::Merged } else { Withdrawal::Absent });
+        };
+        let remotes = |commit: String| git.try_run(["branch", "--remotes", "--contains", &commit]);
+        let was_pushed = self.find(git)?.and_then(remotes).is_some_and(|names| !names.is_empty());
+        let message = self.message("Withdraw a promoted note", "Memory-Undo");
+        let commit = git.commit(&parent, &path, (&mode, &text), &message)?;
+        git.move_branch(name, tip.as_deref(), Some(&commit))?;
+        if self.branch.pending(git)?.is_none() {
+            git.move_branch(name, Some(&commit), None)?;
+        }
+        Ok(if is_merged { Withdrawal::Merged } else { Withdrawal::Unmerged { was_pushed } })
     }
 
     fn line(&self) -> String {

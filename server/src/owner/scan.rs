@@ -125,7 +125,11 @@ fn read(path: &Path, metadata: &Metadata) -> Result<String> {
     let (mut decoder, mut bytes) = (DecodeReaderBytesBuilder::new(), Vec::new());
     let mut decoded = decoder.utf8_passthru(true).strip_bom(true).build(file.take(MAX_FILE_BYTES));
     decoded.read_to_end(&mut bytes)?;
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.context("it is not UTF-8; save it in that encoding")?;
+    let text =
+        String::from_utf8(bytes).ok().context("it is not UTF-8; save it in that encoding")?;
+    ensure!(
+        !text.contains('\0'),
+        "it holds a NUL byte, so it is binary, or UTF-16 without its mark"
+    );
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

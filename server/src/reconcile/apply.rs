@@ -1,14 +1,14 @@
 //! The one action of each verdict.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{has_its_section, home_for, judged, subject};
 use crate::call::Call;
 use crate::decision::{Decision, Promotion, State, Verdict};
-use crate::document::Folder;
+use crate::document::Source;
 use crate::memory;
 use crate::note::{Change, Note, Status};
-use crate::owner::promotion::Bullet;
+use crate::owner::promotion::{Branch, Bullet};
 use crate::owner::{self, Task};
 use crate::store::Tx;
 
@@ -38,7 +38,8 @@ pub async fn apply(call: &mut Call, id: &str, authority: Authority) -> Result<De
         Some(Verdict::New) => {
             let planned = decision.promotion.take();
             let sources = tx.sources().await?;
-            let is_open = |name: &str| sources.iter().any(|it| it.name == name && it.promote);
+            let is_open =
+                |name: &str| sources.iter().any(|it| it.name == name && it.promote.is_some());
             let holders = tx.sources_with(planned.as_ref().map_or("", |it| &it.path)).await?;
             let stands = |it: &Promotion| is_open(&it.source) && holders.contains(&it.source);
             decision.promotion = Some(match planned.filter(stands) {
@@ -74,8 +75,8 @@ pub(super) async fn finish(call: &mut Call, id: &str) -> Result<Decision> {
     tx.lock_note(&decision.note).await?;
     let note = subject(&tx, &decision).await?;
     let outcome = match (decision.action, &note) {
-        (Some(Verdict::New), _) => promote(&tx, &mut decision, note.is_some()).await,
-        (_, None) => Err(anyhow::anyhow!("its note has changed; {STALE}")),
+        (Some(Verdict::New), _) => promote(&call, &tx, &mut decision, note.is_some()).await?,
+        (_, None) => Err(anyhow!("its note has changed; {STALE}")),
         (Some(Verdict::Contradicted), Some(note)) => {
             Ok(overrule(&mut call, &tx, &decision, note).await?)
         }
@@ -95,37 +96,55 @@ pub(super) async fn finish(call: &mut Call, id: &str) -> Result<Decision> {
     }
 }
 
-/// If the note has changed, only a commit that was made before that counts.
-async fn promote(tx: &Tx, decision: &mut Decision, is_standing: bool) -> Result<()> {
-    let (folder, bullet) = bullet_of(tx, decision).await?;
-    let task = if is_standing { Task::Promote(bullet) } else { Task::Find(bullet) };
-    let Some(commit) = owner::ask(&folder, task).await? else {
-        bail!("its note has changed; {STALE}")
+/// The inner error says that there is no commit. While git cannot tell, the decision has to stay
+/// `Applying`, which the outer error sees to.
+async fn promote(
+    call: &Call,
+    tx: &Tx,
+    decision: &mut Decision,
+    is_standing: bool,
+) -> Result<Result<()>> {
+    let (source, bullet) = match bullet_of(call, tx, decision).await {
+        Ok(found) => found,
+        Err(error) => return Ok(Err(error)),
     };
-    decision
-        .promotion
-        .iter_mut()
-        .for_each(|promotion| promotion.commit = Some(String::clone(&commit)));
-    Ok(())
+    let made = match is_standing {
+        true => owner::ask(&source.folder, Task::Promote(bullet.clone())).await,
+        false => Err(anyhow!("its note has changed; {STALE}")),
+    };
+    let made = match made {
+        Err(error) => {
+            owner::ask::<Option<String>>(&source.folder, Task::Find(bullet)).await?.ok_or(error)
+        }
+        made => made,
+    };
+    Ok(made.map(|commit| {
+        decision.promotion.iter_mut().for_each(|it| it.commit = Some(commit.clone()))
+    }))
 }
 
 /// The only way to a source's repository, and so the check that it may be written to.
-pub(super) async fn bullet_of(tx: &Tx, decision: &Decision) -> Result<(Folder, Bullet)> {
-    let promotion = decision.promotion.clone().context("it has no place to go")?;
-    let source =
-        tx.sources().await?.into_iter().find(|it| it.name == promotion.source && it.promote);
-    let source = source.with_context(|| {
-        format!("{} takes no promotions now; add it again with --promote", promotion.source)
-    })?;
+pub(super) async fn bullet_of(
+    call: &Call,
+    tx: &Tx,
+    decision: &Decision,
+) -> Result<(Source, Bullet)> {
+    let Promotion { source: name, path, place, .. } =
+        decision.promotion.clone().context("it has no place to go")?;
+    let source = tx.sources().await?.into_iter().find(|source| source.name == name);
+    let (base, source) = source
+        .and_then(|source| Some((source.promote.clone()?, source)))
+        .with_context(|| format!("{name} takes no promotions now; add it again with --promote"))?;
     let bullet = Bullet {
-        path: promotion.path,
-        trail: promotion.trail,
+        branch: Branch::of(&call.caller.tenant, &base),
+        path,
+        place,
         text: judged(tx, decision).await?.content.as_str().into(),
         note: decision.note.to_string(),
         run: decision.run.clone(),
         decision: decision.id.clone(),
     };
-    Ok((source.folder, bullet))
+    Ok((source, bullet))
 }
 
 /// The documentation wins, but it may be the stale one, so the note's author is asked.

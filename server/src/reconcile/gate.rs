@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use agent_memory_client::terminal::Progress;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use futures_util::StreamExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -54,8 +54,10 @@ pub struct Standing {
 /// JSON Lines, as in the fixture.
 pub fn read_cases(text: &str) -> Result<Vec<Labelled>> {
     let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
-    let read =
-        |(number, line)| serde_json::from_str(line).with_context(|| format!("line {number}"));
+    let read = |(number, line)| {
+        let fault = |error: serde_json::Error| error.to_string().replace(" at line 1 ", " at ");
+        serde_json::from_str(line).map_err(|error| anyhow!("line {number}: {}", fault(error)))
+    };
     let cases: Vec<_> =
         lines.filter(|(_, line)| !line.trim().is_empty()).map(read).collect::<Result<_>>()?;
     ensure!(!cases.is_empty(), "it has no case");

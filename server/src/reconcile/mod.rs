@@ -13,13 +13,15 @@ use anyhow::{Context, Result, ensure};
 use self::judge::{Case, Judge};
 use crate::call::Call;
 use crate::decision::{self, Decision, Durability, Evidence, Promotion, State, Verdict};
-use crate::document::{DocumentKind, Section};
+use crate::document::{DocumentKind, Section, Source};
 use crate::failure::Outcome;
 use crate::note::{Note, NoteId, Status, Visibility};
+use crate::owner::{self, Task};
 use crate::recall::documents::{self, Hit};
 use crate::recall::{Mode, Search};
 use crate::store::Tx;
-use crate::store::sections::SectionFilter;
+use crate::store::sections::{SectionFilter, Writable};
+use crate::text::bullet::Place;
 use crate::text::passages::shorten;
 
 /// Two people on two days, or one on four.
@@ -55,11 +57,9 @@ pub async fn propose(
             tx.drop_proposal(&proposal.id).await?;
         }
     }
-    let least = if selection.ignores_durability { 0 } else { LEAST_DURABILITY };
-    let mut notes = match selection.notes {
-        [] => tx.unreconciled(&judge.name, least).await?,
-        named => named.iter().map(|id| (id.clone(), Durability::default())).collect(),
-    };
+    let takes_any = selection.ignores_durability || !selection.notes.is_empty();
+    let least = if takes_any { 0 } else { LEAST_DURABILITY };
+    let mut notes = tx.unreconciled(&judge.name, least, selection.notes).await?;
     tx.commit().await?;
     notes.reverse();
 
@@ -96,7 +96,6 @@ async fn propose_for(
     let tx = call.read().await?;
     let Some(note) = tx.note(id).await?.filter(is_standing) else { return Ok(Ok(false)) };
     let closest = closest(call, &tx, &note, None).await?;
-    let promotion = home_for(call, &tx, &note).await?;
     drop(tx);
 
     let (cosine, section) = closest.map(|hit| (hit.rank.closest, hit.section)).unzip();
@@ -105,9 +104,9 @@ async fn propose_for(
         Err(cause) => return Ok(Err(cause)),
     };
     let evidence = Evidence { reason, durability, cosine: cosine.flatten().map(|it| it.cosine) };
-    let promotion = promotion.filter(|_| verdict == Verdict::New);
     let proposal = Decision::proposal(run, &note, &judge.name, Some(verdict));
     let tx = call.write().await?;
+    let promotion = if verdict == Verdict::New { home_for(call, &tx, &note).await? } else { None };
     // The reason may quote a note that has been purged meanwhile.
     if tx.lock_note(id).await?.is_none() {
         return Ok(Ok(false));
@@ -116,7 +115,8 @@ async fn propose_for(
     Ok(Ok(tx.commit().await.map(|()| true)?))
 }
 
-/// Finishes what a killed command had begun, and says what came of each.
+/// Finishes what a killed command had begun, and retracts what authors have taken back. Says what
+/// came of each.
 pub async fn repair(call: &mut Call) -> Result<Vec<String>> {
     let tx = call.read().await?;
     let begun = [tx.decisions_in(State::Applying).await?, tx.decisions_in(State::Undoing).await?];
@@ -134,6 +134,7 @@ pub async fn repair(call: &mut Call) -> Result<Vec<String>> {
             }
         });
     }
+    remarks.extend(undo::retract(call, &[]).await?);
     Ok(remarks)
 }
 
@@ -162,13 +163,19 @@ async fn has_its_section(tx: &Tx, decision: &Decision) -> Outcome<bool> {
 
 /// The best heading among those that the note may be promoted to.
 async fn home_for(call: &mut Call, tx: &Tx, note: &Note) -> Outcome<Option<Promotion>> {
-    let sources = tx.sources().await?.into_iter().filter(|source| source.promote);
-    let home = closest(call, tx, note, Some(sources.map(|source| source.name).collect())).await?;
-    Ok(home.map(|Hit { section: Section { source, path, part, .. }, .. }| Promotion {
-        source,
-        path,
-        trail: part.trail,
-        commit: None,
+    let mut writable = Writable::default();
+    for Source { name, folder, .. } in
+        tx.sources().await?.into_iter().filter(|it| it.promote.is_some())
+    {
+        // If git fails here, it will say why when the note is promoted.
+        let untracked: Vec<String> = owner::ask(&folder, Task::Untracked).await.unwrap_or_default();
+        writable.except.extend(untracked.iter().map(|path| format!("{name}/{path}")));
+        writable.sources.push(name);
+    }
+    let home = closest(call, tx, note, Some(writable)).await?;
+    Ok(home.map(|Hit { section: Section { source, path, part, .. }, .. }| {
+        let place = Place { trail: part.trail, start_line: part.start_line };
+        Promotion { source, path, place, commit: None }
     }))
 }
 
@@ -176,9 +183,9 @@ async fn closest(
     call: &mut Call,
     tx: &Tx,
     note: &Note,
-    writable_in: Option<Vec<String>>,
+    writable: Option<Writable>,
 ) -> Outcome<Option<Hit>> {
-    let filter = &SectionFilter { project: None, kind: Some(DocumentKind::Guide), writable_in };
+    let filter = &SectionFilter { project: None, kind: Some(DocumentKind::Guide), writable };
     let (query, favoured_project) =
         (&shorten(note.content.as_str(), QUERY_BYTES), Some(&*note.project));
     let mut best = async |mode| {

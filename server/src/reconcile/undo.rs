@@ -7,17 +7,18 @@ use crate::call::Call;
 use crate::decision::{Decision, State, Verdict};
 use crate::memory;
 use crate::note::{Change, Note, Visibility};
-use crate::owner::promotion::Withdrawal;
+use crate::owner::promotion::{Branch, Withdrawal};
 use crate::owner::{self, Task};
 use crate::store::Tx;
 
 const LEFT: &str = "the note has been changed since, and stays as it is";
 
-/// Says what it did. To single out an unattended decision counts against its judge.
+/// Says what it did. To single out a decision counts against its judge.
 pub async fn undo(call: &mut Call, id: &str, is_singled_out: bool) -> Result<String> {
     let tx = call.write().await?;
     let mut decision = tx.lock_decision(id).await?.context("its note has been purged")?;
-    decision.is_reviewed = is_singled_out && decision.decided_by.is_none();
+    decision.is_reviewed =
+        is_singled_out && decision.state == State::Applied && decision.verdict.is_some();
     match decision.state {
         State::Applied => decision.state = State::Undoing,
         State::Rejected => decision.state = State::Proposed,
@@ -43,7 +44,7 @@ pub(super) async fn finish(call: &mut Call, id: &str) -> Result<String> {
         return Ok("someone else has just done it".into());
     }
     let done = match decision.action {
-        Some(Verdict::New) => withdraw(&tx, &decision).await?,
+        Some(Verdict::New) => withdraw(&call, &tx, &decision).await?,
         Some(Verdict::Documented) => "the link to the section is gone".into(),
         Some(Verdict::Transient) => "it had changed nothing".into(),
         Some(Verdict::Contradicted) | None => restore(&mut call, &tx, &decision).await?.into(),
@@ -53,16 +54,49 @@ pub(super) async fn finish(call: &mut Call, id: &str) -> Result<String> {
     Ok(call.commit(tx, &[decision.note]).await.map(|()| done)?)
 }
 
-async fn withdraw(tx: &Tx, decision: &Decision) -> Result<String> {
-    let (folder, bullet) = bullet_of(tx, decision).await?;
-    let path = bullet.path.clone();
-    Ok(match owner::ask(&folder, Task::Withdraw(bullet)).await? {
-        Withdrawal::Unmerged => "its bullet had not been merged, and is off its branch".into(),
-        Withdrawal::OnBranch(branch) => format!("merge {branch} to take its bullet out of {path}"),
-        Withdrawal::Changed => {
-            format!("its bullet in {path} has been changed; take it out by hand")
+async fn withdraw(call: &Call, tx: &Tx, decision: &Decision) -> Result<String> {
+    let (source, bullet) = bullet_of(call, tx, decision).await?;
+    if source.fetch {
+        // It may have been merged upstream a minute ago.
+        owner::ask::<()>(&source.folder, Task::Fetch).await?;
+    }
+    let Branch { name, base } = bullet.branch.clone();
+    Ok(match owner::ask(&source.folder, Task::Withdraw { bullet, even_if_merged: true }).await? {
+        Withdrawal::Unmerged { was_pushed: false } => format!("its bullet is off {name}"),
+        Withdrawal::Unmerged { .. } => {
+            format!("its bullet is off {name}, but not off the copy that was pushed")
         }
+        Withdrawal::Merged => format!("merge {name} to take its bullet out"),
+        Withdrawal::Absent => format!(
+            "neither {base} nor {name} has its bullet; if it was reworded, take it out by hand"
+        ),
     })
+}
+
+/// Takes off their branch the bullets of these notes, and of any that is now forgotten or private.
+/// What has been merged is documentation, and stays. Says what it did.
+pub async fn retract(call: &Call, notes: &[String]) -> Result<Vec<String>> {
+    let (disowned, mut remarks) =
+        (call.read().await?.disowned_promotions(notes).await?, Vec::new());
+    for mut decision in disowned {
+        let call = call.another();
+        let tx = call.write().await?;
+        let Ok((source, bullet)) = bullet_of(&call, &tx, &decision).await else { continue };
+        let (branch, note) = (bullet.branch.name.clone(), decision.note.clone());
+        match owner::ask(&source.folder, Task::Withdraw { bullet, even_if_merged: false }).await {
+            Ok(Withdrawal::Unmerged { .. }) => {
+                (decision.state, decision.is_reviewed) = (State::Undone, false);
+                tx.save_decision(&decision).await?;
+                call.commit(tx, &[decision.note]).await?;
+                remarks
+                    .push(format!("{note} is no longer the team's, so its bullet is off {branch}"));
+            }
+            Ok(Withdrawal::Merged | Withdrawal::Absent) => {}
+            Err(error) => remarks
+                .push(format!("do not merge {branch}, which may still have {note}: {error:#}")),
+        }
+    }
+    Ok(remarks)
 }
 
 /// Puts back the fields that the decision set, if they still are as it set them.

@@ -38,22 +38,23 @@ pub struct Link {
 
 impl Tx {
     /// The notes whose present text has no decision and no proposal from this judge, most durable
-    /// first. Durability is people times days.
+    /// first; or else the `named` ones. Durability is people times days.
     pub async fn unreconciled(
         &self,
         judge: &str,
         least: i64,
+        named: &[NoteId],
     ) -> Outcome<Vec<(NoteId, Durability)>> {
         let sql = format!(
             "SELECT * FROM (
                  SELECT id, max(people) AS people, max(days) AS days, min(created_at) AS created_at
                  FROM (SELECT id, 0 AS people, 0 AS days, created_at FROM notes n
-                       WHERE {STANDING} AND NOT EXISTS (
+                       WHERE {STANDING} AND (n.id = ANY ($3) OR $3 = '{{}}' AND NOT EXISTS (
                            SELECT FROM decisions d JOIN notes judged
                              ON (judged.tenant, judged.id, judged.version) = (d.tenant, d.note, d.version)
                            WHERE d.tenant = :tenant AND d.note = n.id AND d.verdict IS NOT NULL
                              AND judged.content = n.content AND (d.state <> 'proposed' OR d.judge = $1)
-                           OFFSET 0)
+                           OFFSET 0))
                        UNION ALL
                        SELECT note, count(DISTINCT member),
                               count(DISTINCT (at AT TIME ZONE 'UTC')::date), NULL
@@ -64,7 +65,8 @@ impl Tx {
         );
         let entry =
             |row: &Row| (id(row, "id"), Durability { people: row.get(1), days: row.get(2) });
-        Ok(self.rows(&sql, &[&judge, &least]).await?.iter().map(entry).collect())
+        let named: Vec<_> = named.iter().map(NoteId::as_str).collect();
+        Ok(self.rows(&sql, &[&judge, &least, &named]).await?.iter().map(entry).collect())
     }
 
     /// The team notes whose project was guessed, oldest first.
@@ -118,6 +120,16 @@ impl Tx {
                                AND n.version = d.version AND n.private_to IS NULL OFFSET 0)
                          ORDER BY decided_at DESC LIMIT $2";
         self.decisions(condition, &[&only_reviewed, &limit]).await
+    }
+
+    /// The promotions of the `named` notes, and of those that have been forgotten or made private.
+    pub async fn disowned_promotions(&self, named: &[String]) -> Outcome<Vec<Decision>> {
+        let condition = "state = 'applied' AND action = 'new' AND (note = ANY ($1) OR EXISTS (
+                             SELECT FROM notes n WHERE n.tenant = :tenant AND n.id = d.note
+                               AND n.valid_to IS NULL
+                               AND (n.private_to IS NOT NULL OR n.status = 'forgotten') OFFSET 0))
+                         ORDER BY decided_at DESC";
+        self.decisions(condition, &[&named]).await
     }
 
     pub async fn links_of(&self, note: &Note) -> Outcome<Vec<Link>> {

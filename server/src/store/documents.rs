@@ -34,7 +34,7 @@ impl Tx {
         let Source { name, folder, project, fetch, promote, .. } = source;
         let sql = "INSERT INTO sources VALUES (:tenant, $1, $2, $3, $4, $5, $6)
                    ON CONFLICT (tenant, name) DO UPDATE
-                   SET (folder, owner, project, fetches, promotes) = ($2, $3, $4, $5, $6)";
+                   SET (folder, owner, project, fetches, base_branch) = ($2, $3, $4, $5, $6)";
         let (path, owner) = (folder.path.to_string_lossy(), i64::from(folder.owner));
         self.run(sql, &[name, &path, &owner, project, fetch, promote]).await?;
         let sql = "UPDATE sections SET project = $2
@@ -167,7 +167,7 @@ fn read(row: &Row) -> Source {
         folder: Folder { path: path.into(), owner: owner as u32 },
         project: row.get("project"),
         fetch: row.get("fetches"),
-        promote: row.get("promotes"),
+        promote: row.get("base_branch"),
         synced_at: row.get("synced_at"),
     }
 }

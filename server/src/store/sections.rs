@@ -17,8 +17,15 @@ use crate::note::NoteId;
 pub struct SectionFilter {
     pub project: Option<String>,
     pub kind: Option<DocumentKind>,
-    /// Only the Markdown files of these sources.
-    pub writable_in: Option<Vec<String>>,
+    pub writable: Option<Writable>,
+}
+
+/// The Markdown files of these sources, but for records such as a changelog.
+#[derive(Clone, Debug, Default)]
+pub struct Writable {
+    pub sources: Vec<String>,
+    /// Each as `source/path`.
+    pub except: Vec<String>,
 }
 
 /// A section that passes the filter.
@@ -47,10 +54,13 @@ impl Corpus for SectionFilter {
         let mut parts = vec!["true".to_owned()];
         parts.extend(self.project.clone().map(|it| format!("n.project = {}", bindings.add(it))));
         parts.extend(self.kind.map(|kind| format!("n.kind = '{kind}'")));
-        parts.extend(self.writable_in.clone().map(|sources| {
+        parts.extend(self.writable.clone().map(|Writable { sources, except }| {
             format!(
-                r"n.source = ANY ({}) AND n.path ~* '\.(md|markdown|mdx)$'",
-                bindings.add(sources)
+                r"n.source = ANY ({}) AND n.source || '/' || n.path <> ALL ({})
+                  AND n.path ~* '\.(md|markdown|mdx)$'
+                  AND n.path !~* '(^|/)(changelog|changes|history|news|licen[cs]e|code.of.conduct)\.'",
+                bindings.add(sources),
+                bindings.add(except)
             )
         }));
         parts.join(" AND ")

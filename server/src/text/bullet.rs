@@ -2,12 +2,20 @@
 
 use anyhow::{Context, Result, ensure};
 use pulldown_cmark::{Event, Tag};
+use serde::{Deserialize, Serialize};
 
 use super::outline::MAX_TITLE_BYTES;
 use super::outline::markdown::{self, Heading};
 use super::passages::shorten;
 
 const MAX_BYTES: usize = 1500;
+
+/// A heading, after those above it. Of several such, the one nearest to the line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Place {
+    pub trail: Vec<String>,
+    pub start_line: i32,
+}
 
 /// One line, in which nothing is markup to CommonMark, GitHub, MDX or a site generator.
 pub fn plain(content: &str, note: &str) -> String {
@@ -38,7 +46,7 @@ pub fn plain(content: &str, note: &str) -> String {
 }
 
 /// `text` with the bullet at the end of what stands directly under the heading.
-pub fn add(text: &str, trail: &[String], line: &str) -> Result<String> {
+pub fn add(text: &str, Place { trail, start_line }: &Place, line: &str) -> Result<String> {
     let (mark, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
     let headings = markdown::headings(text);
     let is_it = |heading: &Heading| {
@@ -46,7 +54,10 @@ pub fn add(text: &str, trail: &[String], line: &str) -> Result<String> {
     };
     let next = match trail.last() {
         Some(title) => {
-            let place = headings.iter().position(is_it);
+            let line_of = |heading: &Heading| 1 + text[..heading.range.start].matches('\n').count();
+            let distance = |heading: &Heading| line_of(heading).abs_diff(*start_line as usize);
+            let same = headings.iter().enumerate().filter(|(_, heading)| is_it(heading));
+            let place = same.min_by_key(|(_, heading)| distance(heading)).map(|(place, _)| place);
             1 + place.with_context(|| format!("no heading {title:?} is committed"))?
         }
         None => 0,
@@ -103,8 +114,12 @@ mod tests {
 
     use super::*;
 
+    fn under_a(start_line: i32) -> Place {
+        Place { trail: vec!["A".into()], start_line }
+    }
+
     fn check(text: &str, expected: &str) {
-        let added = add(text, &["A".into()], "new").unwrap();
+        let added = add(text, &under_a(1), "new").unwrap();
         assert_eq!(added, expected);
         assert_eq!(remove(&added, "new").unwrap(), text);
     }
@@ -115,7 +130,11 @@ mod tests {
         check("# A\n* old\n# B", "# A\n* old\n* new\n# B");
         check("\u{feff}# A\r\n\r\n1. old  \r\n", "\u{feff}# A\r\n\r\n1. old  \r\n\r\n- new\r\n");
         check("A\n=\n```\n- code\n```", "A\n=\n```\n- code\n```\n\n- new");
-        assert!(add("# A\n```\nnever closed\n", &["A".into()], "new").is_err());
+        assert!(add("# A\n```\nnever closed\n", &under_a(1), "new").is_err());
+        assert_eq!(
+            add("# A\n- x\n# A\n- y", &under_a(3), "new").unwrap(),
+            "# A\n- x\n# A\n- y\n- new"
+        );
         assert_eq!(remove("# A\n- newer\n", "new"), None);
     }
 

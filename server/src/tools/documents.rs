@@ -113,7 +113,7 @@ async fn search(call: &mut Call, request: &Query, limit: usize) -> Outcome<Vec<H
     let Query { query, project, kind, mode, .. } = request;
     let tx = call.read().await?;
     let project = scope::name_for_documents(call, &tx, project.as_deref()).await?;
-    let filter = &SectionFilter { project, kind: *kind, writable_in: None };
+    let filter = &SectionFilter { project, kind: *kind, writable: None };
     let search = Search { query, mode: *mode, filter, favoured_project: None, shown: &[], limit };
     let hits = documents::search(call, &tx, search).await?;
     let strong = hits.iter().filter(|hit| !hit.rank.is_weak);

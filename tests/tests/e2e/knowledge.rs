@@ -189,6 +189,8 @@ fn a_team_reads_its_own_sources_through_a_server_of_their_own() {
 
     team.run("agent-memory docs add /home/dev2/wiki --tenant administrator")
         .says("administrator also reads wiki, and so will read the notes of developer");
+    team.run("mkdir /home/dev2/wiki/roots; SUDO_UID=$(id -u dev2) agent-memory docs add /home/dev2/wiki/roots --tenant developer --promote")
+        .fails("a repository of the folder's owner");
     team.run_as("dev2", "mv ~/wiki ~/was; ln -s /etc/mcp ~/wiki").ok();
     team.run("agent-memory docs sync").fails("has changed owner or become a link");
 

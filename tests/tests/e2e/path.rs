@@ -49,6 +49,7 @@ fn a_team_shares_notes_through_the_containers() {
     );
     backup::restores_on_an_empty_host(&team, Database::Plain);
 
+    the_http_door_is_a_container_while_it_is_on(&team);
     providers::only_the_model_service_gets_a_network(&team);
 
     team.run(
@@ -155,6 +156,20 @@ fn a_stdio_process_opens_only_its_own_secrets(team: &Team, as_developer: &str, f
             && !pried.stdout.contains("MCP_ROLE=administrator"),
         "{pried:?}"
     );
+}
+
+/// This host shares the machine's loopback, so the door gets a free port.
+fn the_http_door_is_a_container_while_it_is_on(team: &Team) {
+    let address = team.listen().local_addr().unwrap();
+    team.configure(&format!("[http]\nenabled = true\nlisten = '{address}'")).ok();
+    let token = crate::http::key(team, "developer", "bot");
+    let search =
+        format!("AGENT_MEMORY_TOKEN={token} agent-memory --url http://{address} search payment");
+    team.run(&search).says(NOTE);
+    team.run("docker exec agent-memory-http cat /run/secrets/agent-memory-developer.key")
+        .fails("denied");
+    team.run("agent-memory setup --http=false; docker ps --all --quiet | wc -l").says("\n4\n");
+    team.run(&search).fails("SERVER_UNREACHABLE");
 }
 
 fn containers_are_confined(team: &Team) {

@@ -73,7 +73,7 @@ fn a_note_is_written_recalled_reconciled_reviewed_promoted_and_undone() {
     let accepted = team.run(&format!("agent-memory review accept --json {proposal}")).json();
     assert_eq!(state(), before);
     assert_eq!(git("reset -q; find . ! -user dev2"), "");
-    let trailers = git(&format!("log -1 --format='%(trailers)' agent-memory/{run}"));
+    let trailers = git("log -1 --format='%(trailers)' agent-memory/developer");
     assert_eq!(
         trailers,
         format!("Memory-Note: {id}\nMemory-Run: {run}\nMemory-Decision: {proposal}")
@@ -127,6 +127,10 @@ fn a_kill_between_the_commit_and_the_database_write_is_repaired_by_the_next_run(
     assert_eq!(state(), "applying|");
     let commit = git(&store, "rev-list --branches --not main");
 
+    // While git cannot say whether there is a commit, nothing is concluded.
+    store
+        .run_as("dev", "mv ~/handbook ~/aside; agent-memory --local review; mv ~/aside ~/handbook")
+        .says("cannot finish");
     store.cli("reconcile").says("which an earlier command had begun");
     assert_eq!(
         (state(), git(&store, "rev-list --branches --not main")),
@@ -149,7 +153,7 @@ fn a_note_with_instructions_and_markup_lands_as_one_plain_bullet() {
     store.mcp().add_with(json!({ "content": hostile, "project": "docs" }));
     assert!(!store.cli("reconcile --all").ok().contains('\u{1b}'));
     let branch =
-        store.cli("review accept --all --as new --json").json()["decisions"][0]["branch"].take();
+        store.cli("review accept --all --as new --json").json()["branches"][0]["branch"].take();
     let diff = git(&store, &format!("diff main {branch}"));
     let added: Vec<_> = diff
         .lines()
@@ -276,4 +280,57 @@ fn nothing_is_applied_unattended_until_the_model_agrees_with_the_fixture_and_the
     store.cli("reconcile --apply").fails("88% (30 of 34) of the team's");
     store.configure(&provider.table("chat", "openai").replace("model = 'chat'", "model = 'other'"));
     store.cli("reconcile --apply").fails("unmeasured");
+}
+
+#[test]
+fn runs_share_a_branch_that_starts_from_the_base_and_outlasts_a_squash() {
+    let store = store();
+    let promote = |content: &str| {
+        let id = store.mcp().add_with(json!({ "content": content, "project": "docs" }));
+        store.cli("reconcile --all").ok();
+        store.cli(&format!("review accept --as new --json {id}")).json()["decisions"][0]["id"]
+            .take()
+    };
+    let offered = || store.cli("review --json").json()["branches"].as_array().unwrap().len();
+    git(&store, "switch -qc wip");
+    store.commit(
+        "dev",
+        "~/handbook",
+        &[("wip.txt", "half done"), ("docs/CHANGELOG.md", "# Releases\n\nOne or two")],
+    );
+    store.write(
+        "dev",
+        "~/handbook/docs/draft.md",
+        "# Releases\n\nReleases need one or two canaries",
+    );
+    store.cli("docs sync --wait").ok();
+    let first = promote("Releases need one canary");
+    promote("Releases need two reviews");
+    assert_eq!(git(&store, "diff --numstat main...agent-memory/local"), "2\t0\tdocs/guide.md");
+
+    git(&store, "switch -q main; git merge --squash agent-memory/local; git commit -qm squash");
+    assert_eq!(offered(), 0);
+    git(
+        &store,
+        "mv docs/guide.md docs/moved.md; git commit -qm move; git branch -D agent-memory/local",
+    );
+    store.cli(&format!("undo {first}")).says("merge agent-memory/local to take its bullet out");
+    let merged = git(&store, "merge -q agent-memory/local; cat docs/moved.md");
+    assert!(!merged.contains("one canary") && merged.contains("two reviews") && offered() == 0);
+}
+
+#[test]
+fn a_note_that_is_hidden_forgotten_or_purged_leaves_the_unmerged_branch() {
+    let store = store();
+    let mut client = store.mcp();
+    let [hidden, forgotten, purged] = ["one", "two", "three"].map(|word| {
+        client.add_with(json!({ "content": format!("Releases need {word}"), "project": "docs" }))
+    });
+    store.cli("reconcile --all; agent-memory --local review accept --all").ok();
+    client.call("update_memory", json!({ "id": hidden, "visibility": "private" }));
+    client.call("forget_memory", json!({ "id": forgotten }));
+    store.cli("review").says("is no longer the team's");
+    assert_eq!(git(&store, "diff --numstat main...agent-memory/local"), "1\t0\tdocs/guide.md");
+    store.cli(&format!("purge --yes {purged}")).ok();
+    assert_eq!(git(&store, "branch"), "* main");
 }

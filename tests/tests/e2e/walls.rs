@@ -114,7 +114,7 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
             ("DELETE FROM audit_events".into(), "permission denied"),
             // Only the operator indexes, decides and measures.
             ("DELETE FROM sections".into(), "permission denied"),
-            ("UPDATE sources SET promotes = true".into(), "permission denied"),
+            ("UPDATE sources SET base_branch = 'main'".into(), "permission denied"),
             ("UPDATE decisions SET is_reviewed = true".into(), "permission denied"),
             ("SELECT evidence FROM decisions".into(), "permission denied"),
             ("UPDATE gates SET agreed = cases".into(), "permission denied"),

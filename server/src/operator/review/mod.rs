@@ -171,6 +171,10 @@ impl Review {
     }
 
     async fn log(&self, calls: &[Call], limit: i64, output: Output) -> Result<()> {
+        ensure!(
+            self.within.is_none() && self.path.is_none(),
+            "the log takes --run, --kind and --tenant"
+        );
         let mut rows = Vec::new();
         for call in calls {
             let mut decided = call.read().await?.decided(false, i64::MAX).await?;

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use crate::call::Call;
 use crate::decision::{Decision, Promotion, Verdict};
-use crate::owner::promotion::branch_of;
-use crate::owner::{self, Repository, Task};
+use crate::document::Source;
+use crate::owner::promotion::Branch;
+use crate::owner::{self, Task};
 use crate::reconcile::review::Item;
 use crate::text::passages::shorten;
 
@@ -23,12 +24,38 @@ pub struct Tally {
     branches: Vec<Unmerged>,
 }
 
-#[derive(PartialEq, Serialize)]
+#[derive(Serialize)]
 struct Unmerged {
     source: String,
     branch: String,
     read: String,
     merge: String,
+}
+
+impl Unmerged {
+    fn in_source(
+        Source { name: source, folder, fetch, .. }: &Source,
+        Branch { name, base }: Branch,
+    ) -> Self {
+        // Git has to run as the owner, whose hooks the repository has.
+        let owner = users::get_user_by_uid(folder.owner)
+            .filter(|it| it.uid() != users::get_effective_uid());
+        let sudo =
+            owner.map(|it| shell_line(&["sudo", "-u", &it.name().to_string_lossy(), "--"]) + " ");
+        let git =
+            sudo.unwrap_or_default() + &shell_line(&["git", "-C", &folder.path.to_string_lossy()]);
+        let git = |words: &[&str]| format!("{git} {}", shell_line(words));
+        let merge = match fetch {
+            true => git(&["push", "--force-with-lease", "origin", &name]),
+            false => format!("{} && {}", git(&["switch", &base]), git(&["merge", &name])),
+        };
+        Self {
+            source: source.clone(),
+            read: git(&["diff", &format!("{base}...{name}")]),
+            merge,
+            branch: name,
+        }
+    }
 }
 
 impl Tally {
@@ -50,34 +77,13 @@ impl Tally {
 
     pub async fn add_merges(&mut self, call: &Call) -> Result<()> {
         let sources = call.read().await?.sources().await?;
-        for source in sources.into_iter().filter(|source| source.promote) {
-            let repository: Result<Option<Repository>> =
-                owner::ask(&source.folder, Task::Inspect).await;
-            let repository = repository.inspect_err(|error| self.advice.push(format!("{error:#}")));
-            for branch in repository.into_iter().flatten().flat_map(|it| it.unmerged) {
-                // Git has to run as the owner, for whom the repository's hooks are.
-                let is_own = source.folder.owner == users::get_effective_uid();
-                let owner = users::get_user_by_uid(source.folder.owner).filter(|_| !is_own);
-                let sudo = owner
-                    .iter()
-                    .flat_map(|it| ["sudo".into(), "-u".into(), it.name().display().to_string()]);
-                let git: Vec<_> = sudo
-                    .chain(["git".into(), "-C".into(), source.folder.path.display().to_string()])
-                    .collect();
-                let line = |words: &[&str]| {
-                    shell_line(
-                        &git.iter()
-                            .cloned()
-                            .chain(words.iter().map(|it| it.to_string()))
-                            .collect::<Vec<_>>(),
-                    )
-                };
-                let (read, merge) =
-                    (line(&["log", "-p", &format!("HEAD..{branch}")]), line(&["merge", &branch]));
-                let unmerged = Unmerged { source: source.name.clone(), branch, read, merge };
-                if !self.branches.contains(&unmerged) {
-                    self.branches.push(unmerged);
-                }
+        for source in sources {
+            let Some(base) = &source.promote else { continue };
+            let branch = Branch::of(&call.caller.tenant, base);
+            match owner::ask(&source.folder, Task::IsPending(branch.clone())).await {
+                Ok(true) => self.branches.push(Unmerged::in_source(&source, branch)),
+                Ok(false) => {}
+                Err(error) => self.advice.push(format!("{}: {error:#}", source.name)),
             }
         }
         Ok(())
@@ -91,7 +97,7 @@ impl Tally {
             let [source, branch, read, merge] =
                 [source, branch, read, merge].map(|text| word(text));
             format!(
-                "\n{branch} waits in {source}. Read it and merge it; the next `docs sync` indexes \
+                "\n{branch} waits in {source}. Read it and have it merged; the next `docs sync` indexes \
                  it.\n  {read}\n  {merge}\n"
             )
         };
@@ -107,16 +113,15 @@ pub fn kind(verdict: Option<Verdict>) -> &'static str {
 }
 
 pub fn decision(decision: &Decision) -> Value {
-    let Decision { promotion, section, run, .. } = decision;
+    let Decision { promotion, section, .. } = decision;
     let mut shown = json!(decision);
-    let target = promotion.as_ref().map(|Promotion { source, path, trail, .. }| {
-        format!("{source}/{path}, under {:?}", trail.join(" > "))
+    let target = promotion.as_ref().map(|Promotion { source, path, place, .. }| {
+        format!("{source}/{path}, under {:?}", place.trail.join(" > "))
     });
     shown["kind"] = kind(decision.action).into();
     shown["reason"] = decision.evidence.reason.as_str().into();
     shown["compared_with"] = json!(section.as_ref().map(|section| section.citation()));
     shown["place"] = target.map_or(shown["compared_with"].clone(), Value::from);
-    shown["branch"] = json!(promotion.as_ref().map(|_| branch_of(run)));
     shown
 }
 

@@ -15,15 +15,24 @@ pub struct Heading {
 }
 
 pub fn parser(text: &str) -> Parser<'_> {
-    let options = Options::ENABLE_TABLES
-        | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
+    Parser::new_ext(text, Options::ENABLE_TABLES)
+}
+
+/// Past any front matter. The parser would also take two rules in mid-file for some.
+fn body_start(text: &str) -> usize {
+    let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
         | Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS;
-    Parser::new_ext(text, options)
+    match Parser::new_ext(text, options).into_offset_iter().next() {
+        Some((Event::Start(Tag::MetadataBlock(_)), range)) => range.end,
+        _ => 0,
+    }
 }
 
 pub fn headings(text: &str) -> Vec<Heading> {
     let (mut headings, mut open, mut depth) = (Vec::new(), Vec::new(), 0);
-    for (event, range) in parser(text).into_offset_iter() {
+    let body = body_start(text);
+    for (event, range) in parser(&text[body..]).into_offset_iter() {
+        let range = body + range.start..body + range.end;
         match event {
             Event::Start(Tag::Heading { level, .. }) if depth == 0 => {
                 open.retain(|(outer, _)| *outer < level);

@@ -39,6 +39,7 @@ impl Format {
         let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
         match name.rsplit('.').next().unwrap_or_default() {
             "md" | "markdown" | "mdx" | "mdc" => Self::Markdown,
+            "txt" if name.starts_with("requirements") || name == "cmakelists.txt" => Self::Other,
             "txt" | "rst" | "adoc" | "asciidoc" | "org" | "readme" => Self::Prose,
             extension => code::Language::of(extension).map_or(Self::Other, Self::Code),
         }
@@ -125,6 +126,7 @@ mod tests {
         let text = "---\ntitle: x\n---\n# A\\_b<a name=\"a\"></a>\n\n## `C`\n```\n# no\n```\n\
                     > # nor this\n\nD\n-\ntext\n# E\nmore";
         check("a.MD", text, &["1 ", "4 A_b > C", "12 A_b > D", "15 E"]);
+        check("a.md", "# A\n\nx\n\n---\n# B\n\ny\n\n---\n# C", &["1 A", "6 B", "11 C"]);
     }
 
     #[test]

@@ -1,9 +1,9 @@
-//! Writes under races and outages, and what is done to their text.
+//! Writes under races, and what is done to their text.
 
 use std::sync::Barrier;
 use std::thread;
 
-use agent_memory_tests::{Database, Mcp, Private, Team, each};
+use agent_memory_tests::{Mcp, Private, each};
 use serde_json::{Value, json};
 
 /// Runs `work` in that many server processes at once.
@@ -33,7 +33,7 @@ fn race<T: Send>(
 
 #[test]
 fn concurrent_writers_lose_nothing_and_duplicate_nothing() {
-    let store = Private::start();
+    let store = super::store();
     race(&store, 8, |writer, client| {
         (0..25).for_each(|number| drop(client.add(&format!("note {number} of writer {writer}"))))
     });
@@ -53,7 +53,7 @@ fn concurrent_writers_lose_nothing_and_duplicate_nothing() {
 
 #[test]
 fn of_edits_from_one_version_one_wins() {
-    let store = Private::start();
+    let store = super::store();
     let id = store.mcp().add("first");
     let outcomes = race(&store, 4, |editor, client| {
         client.attempt(
@@ -69,7 +69,7 @@ fn of_edits_from_one_version_one_wins() {
 
 #[test]
 fn a_changed_fact_is_kept_beside_the_old_one_until_it_supersedes_it() {
-    let store = Private::start();
+    let store = super::store();
     let mut client = store.mcp();
     client.add("deploys happen on Fridays");
     let old = client.add("staging port is 5432");
@@ -96,32 +96,8 @@ fn a_changed_fact_is_kept_beside_the_old_one_until_it_supersedes_it() {
 }
 
 #[test]
-fn a_write_without_the_model_survives_a_kill_and_gets_its_vector_later() {
-    let team = Team::start(Database::Plain);
-    let note = "The nightly export stalls when the disk is full";
-    team.run("systemctl stop agent-memory-models").ok();
-    let mut writer = team.ssh("dev1");
-    let added = writer.call("add_memory", json!({ "content": note, "visibility": "private" }));
-    team.signal("KILL", "^[^ ]*agent-memory stdio");
-    assert_eq!(each(&added["warnings"], "code"), ["EMBEDDING_PENDING"]);
-
-    let mut reader = team.ssh("dev1");
-    let found = reader.call("query_memories", json!({ "query": "nightly export" }));
-    assert_eq!(
-        (each(&found["results"], "content"), each(&found["warnings"], "code")),
-        (vec![note.into()], vec!["KEYWORD_ONLY".into()])
-    );
-    assert_eq!(reader.call("healthcheck", json!({}))["pending_embeddings"], 1);
-
-    team.run("systemctl start agent-memory-models").ok();
-    reader.settle();
-    assert_eq!(reader.search("running out of storage"), [note]);
-    assert_eq!(team.ssh("dev2").search("running out of storage"), [""; 0]);
-}
-
-#[test]
 fn nul_is_replaced_wherever_it_comes() {
-    let store = Private::start();
+    let store = super::store();
     let mut client = store.mcp();
     let added = client.call(
         "add_memory",
@@ -141,7 +117,7 @@ fn nul_is_replaced_wherever_it_comes() {
 
 #[test]
 fn secrets_are_masked_before_anything_keeps_them() {
-    let store = Private::start();
+    let store = super::store();
     store.sql("ALTER SYSTEM SET log_statement = 'all'; SELECT pg_reload_conf()");
     let mut client = store.mcp();
     let token = format!("ghp_{}", "Zq7x".repeat(9));

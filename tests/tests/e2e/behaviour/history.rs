@@ -1,11 +1,11 @@
 //! Versions, forgetting, and the scope ladder.
 
-use agent_memory_tests::{Private, each};
+use agent_memory_tests::each;
 use serde_json::json;
 
 #[test]
 fn every_change_adds_a_version_and_can_be_undone() {
-    let store = Private::start();
+    let store = super::store();
     let mut client = store.mcp();
     let first = client
         .call("add_memory", json!({ "content": "builds use make", "tags": ["build"] }))["memory"]
@@ -43,7 +43,7 @@ fn every_change_adds_a_version_and_can_be_undone() {
 
 #[test]
 fn a_failed_supersession_stores_nothing() {
-    let store = Private::start();
+    let store = super::store();
     let mut client = store.mcp();
     let old = client.add("old");
     let new = client.add_with(json!({ "content": "new", "supersedes": old }));
@@ -63,7 +63,7 @@ fn a_failed_supersession_stores_nothing() {
 
 #[test]
 fn the_first_rung_of_the_ladder_that_applies_gives_the_project() {
-    let store = Private::start();
+    let store = super::store();
     store.cli("tenant route --path '**/mono/billing' --project billing").ok();
     store
         .cli("tenant route --remote 'git@github.com:acme/infra-*' --project infra")

@@ -1,11 +1,11 @@
 //! Filters, and what a search has to find.
 
-use agent_memory_tests::{Mcp, Private, each};
+use agent_memory_tests::{Mcp, each};
 use serde_json::json;
 
 #[test]
 fn filters_are_strict_with_and_without_a_query() {
-    let store = Private::start();
+    let store = super::store();
     let mut client = store.mcp();
     client.add_with(json!({
         "content": "cache a",
@@ -54,7 +54,7 @@ fn filters_are_strict_with_and_without_a_query() {
 
 #[test]
 fn one_instant_selects_the_same_notes_in_any_time_zone() {
-    let store = Private::start();
+    let store = super::store();
     store.sql("ALTER SYSTEM SET timezone = 'America/Los_Angeles'; SELECT pg_reload_conf()");
     let mut client = Mcp::open(store.command("dev", "TZ=Asia/Tokyo agent-memory --local"));
     let added = client
@@ -71,7 +71,7 @@ fn one_instant_selects_the_same_notes_in_any_time_zone() {
 
 #[test]
 fn a_literal_ranks_its_own_note_first() {
-    let store = Private::start();
+    let store = super::store();
     let mut client = store.mcp();
     let cases = [
         ("rm -rf", "Never run rm -rf on the shared volume"),
@@ -106,7 +106,7 @@ fn a_literal_ranks_its_own_note_first() {
 
 #[test]
 fn a_sentence_far_into_a_long_note_is_found_and_shown() {
-    let store = Private::start();
+    let store = super::store();
     let mut client = store.mcp();
     let filler = |from| {
         (from..from + 90)

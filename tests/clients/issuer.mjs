@@ -1,0 +1,37 @@
+// A real OpenID provider on loopback, with new signing keys at each start. Each client is a user,
+// and its scope holds the groups that it asks for. The argument is the port.
+import { generateKeyPairSync, randomUUID } from "node:crypto";
+import { createRequire } from "node:module";
+
+const path = createRequire(process.execPath).resolve("../lib/node_modules/oidc-provider");
+const { default: Provider } = await import(path);
+const port = Number(process.argv[2]);
+const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
+
+const provider = new Provider(`http://127.0.0.1:${port}`, {
+  jwks: { keys: [{ ...key, kid: randomUUID() }] },
+  clients: ["dev1", "other", "stale"].map((client_id) => ({
+    client_id,
+    client_secret: "secret",
+    grant_types: ["client_credentials"],
+    redirect_uris: [],
+    response_types: [],
+  })),
+  features: {
+    clientCredentials: { enabled: true },
+    resourceIndicators: {
+      enabled: true,
+      getResourceServerInfo: (_context, audience) => ({
+        audience,
+        scope: "engineers operators guests",
+        accessTokenFormat: "jwt",
+      }),
+    },
+  },
+  ttl: { ClientCredentials: (_context, _token, client) => (client.clientId === "stale" ? 1 : 600) },
+  extraTokenClaims: (_context, token) => ({
+    groups: token.scope.split(" "),
+    preferred_username: "dev1",
+  }),
+});
+provider.listen(port, "127.0.0.1");
