@@ -12,6 +12,8 @@ mod failure;
 mod keys;
 mod knowledge;
 mod local;
+#[cfg(test)]
+mod manual;
 mod memory;
 mod note;
 mod operator;

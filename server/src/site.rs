@@ -233,7 +233,7 @@ impl Site {
 
     /// What one tenant's calls work on, with its password from this folder.
     pub fn backend(&self, passwords: &Path, tenant: &Tenant) -> Result<Backend> {
-        Ok(self.backend_on(Store::new(tenant.clone(), self.tenant_login(passwords, tenant)?)))
+        Ok(self.backend_on(Store::new(tenant.clone(), self.tenant_login(passwords, tenant)?)?))
     }
 
     pub fn backend_on(&self, store: Store) -> Backend {

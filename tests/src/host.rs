@@ -1,7 +1,7 @@
 //! A throwaway Debian host with real systemd, journald, sshd, sudo, PostgreSQL and Docker.
 
 use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -115,6 +115,12 @@ impl Host {
     /// A free port on the host's own loopback.
     pub fn listen(&self) -> TcpListener {
         in_network(&self.network(), || TcpListener::bind("127.0.0.1:0").unwrap())
+    }
+
+    /// Makes connections to a port on the host's loopback.
+    pub fn dialer(&self, port: u16) -> impl Fn() -> TcpStream + use<> {
+        let network = self.network();
+        move || in_network(&network, || TcpStream::connect(("127.0.0.1", port)).unwrap())
     }
 
     /// A request to the HTTP door.

@@ -1,6 +1,7 @@
 //! What the end-to-end tests stand on: throwaway hosts with the built binaries in them, and a small
 //! MCP client.
 
+mod dice;
 mod host;
 mod http;
 mod mcp;
@@ -10,6 +11,7 @@ mod sites;
 
 use std::time::{Duration, Instant};
 
+pub use self::dice::{dice, effort, mutate, soak_seed};
 pub use self::host::{Host, target_folder};
 pub use self::http::{Http, Reply};
 pub use self::mcp::Mcp;

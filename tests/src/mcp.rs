@@ -99,7 +99,24 @@ impl Mcp {
     /// The result, or the failure's text.
     #[track_caller]
     pub fn attempt(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
-        let mut reply = self.request("tools/call", json!({ "name": tool, "arguments": arguments }));
+        Self::outcome(self.request("tools/call", json!({ "name": tool, "arguments": arguments })))
+    }
+
+    /// None if the server has been killed.
+    pub fn attempt_unless_gone(
+        &mut self,
+        tool: &str,
+        arguments: Value,
+    ) -> Option<Result<Value, String>> {
+        let Wire::Pipes(server, replies) = &mut self.wire else { panic!("it has no process") };
+        let (request, mut reply) = (Self::line(1, tool, arguments) + "\n", String::new());
+        server.stdin.as_ref()?.write_all(request.as_bytes()).ok()?;
+        replies.read_line(&mut reply).ok()?;
+        serde_json::from_str(&reply).ok().map(Self::outcome)
+    }
+
+    #[track_caller]
+    fn outcome(mut reply: Value) -> Result<Value, String> {
         let text = reply["result"]["content"][0]["text"]
             .as_str()
             .unwrap_or_else(|| panic!("{reply}"))

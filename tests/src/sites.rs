@@ -145,12 +145,16 @@ impl Team {
     }
 
     pub fn set_up(&self) {
-        let url = if self.1 == Database::Container {
+        self.set_up_at(Self::URL);
+    }
+
+    pub fn set_up_at(&self, url: &str) {
+        let option = if self.1 == Database::Container {
             String::new()
         } else {
-            format!("--database-url {}", Self::URL)
+            format!("--database-url {url}")
         };
-        self.run(&format!("agent-memory setup {} {url}", Self::TENANTS))
+        self.run(&format!("agent-memory setup {} {option}", Self::TENANTS))
             .says("This is a team server");
         self.add_user("dev2");
         self.add_user("admin1");
@@ -172,6 +176,17 @@ impl Team {
         let file = "/etc/mcp/agent-memory.toml";
         let line = format!("sed -i '/^\\[/,$d' {file}; cat >> {file}; agent-memory setup");
         self.command("root", &line).run_with(tables)
+    }
+
+    pub fn database(&self) -> Database {
+        self.1
+    }
+
+    /// Kills every process of one of the host's clusters, and then runs a command.
+    pub fn crash_postgres(&self, cluster: &str, then: &str) {
+        let unit = format!("postgresql@17-{cluster}");
+        self.run(&format!("systemctl kill --signal KILL {unit}; systemctl stop {unit}; {then}"))
+            .ok();
     }
 
     pub fn make_key(&self, name: &str) {

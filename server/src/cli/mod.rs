@@ -24,7 +24,7 @@ use crate::unix;
 /// One shared memory for a team's AI coding agents
 #[derive(Parser)]
 #[command(name = "agent-memory", version, arg_required_else_help = true)]
-struct Cli {
+pub struct Cli {
     /// Use a private store on this machine, started on first use [default DIR: your data directory]
     #[arg(long, global = true, require_equals = true, value_name = "DIR", help_heading = WHERE)]
     local: Option<Option<PathBuf>>,

@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 
 pub const MAX_LINE_BYTES: usize = 4 << 20;
 pub const TOO_LONG: &str = "LIMIT_EXCEEDED: a request can have 4 MiB at most; send less at a time";
+/// A value takes a hundred times its text once it is parsed.
+const MAX_VALUES: usize = 150_000;
 /// How much of each end of a bad line is searched for its id.
 const END_BYTES: usize = 256;
 
@@ -50,6 +52,11 @@ pub fn parse(line: &[u8]) -> Option<Line> {
         IgnoredAny::deserialize(value).map(|_| true)
     }
 
+    if has_too_many_values(line) {
+        let message =
+            "LIMIT_EXCEEDED: a request can have 150,000 JSON values at most; send less at a time";
+        return Some(refuse(line, ErrorCode::INVALID_REQUEST, message));
+    }
     let envelope = serde_json::from_slice::<Envelope>(line).ok().filter(|_| line.starts_with(b"{"));
     let has_id = envelope.as_ref().is_some_and(|envelope| envelope.id);
     match serde_json::from_slice::<ClientJsonRpcMessage>(line) {
@@ -67,6 +74,18 @@ pub fn parse(line: &[u8]) -> Option<Line> {
     let message = "not a JSON-RPC 2.0 request: send one object with jsonrpc, a method, params as \
                    an object, and an integer or string id";
     Some(refuse(line, ErrorCode::INVALID_REQUEST, message))
+}
+
+/// By the marks outside strings, each of which a value or a key follows.
+fn has_too_many_values(line: &[u8]) -> bool {
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    let is_mark = |&&byte: &&u8| {
+        let was_escaped = std::mem::replace(&mut is_escaped, false);
+        is_escaped = byte == b'\\' && !was_escaped;
+        is_in_string ^= byte == b'"' && !was_escaped;
+        !is_in_string && b",[{:".contains(&byte)
+    };
+    line.len() > MAX_VALUES && line.iter().filter(is_mark).count() > MAX_VALUES
 }
 
 /// Discards the rest of the line, keeping its two ends.

@@ -165,7 +165,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (key, tenant) = (random::secret(), Local::tenant());
         let store =
-            Store::new(tenant.clone(), Address::socket(folder.path(), "none").login("none", &key));
+            Store::new(tenant.clone(), Address::socket(folder.path(), "none").login("none", &key))
+                .unwrap();
         let models = agent_memory_models::client::Client { socket: folder.path().join("none") };
         let server = Server::new(
             Toolbox { name: ServerName::Memory, instructions: "", tools: &TOOLS },

@@ -212,12 +212,12 @@ impl Installation {
         let (login, mut tenants) = (self.site.owner_login()?, self.tenants());
         tenants.retain(|tenant| chosen.tenants.is_empty() || chosen.tenants.contains(tenant));
         let call = |tenant: Tenant| {
-            let backend = self.site.backend_on(Store::new(tenant.clone(), login.clone()));
+            let backend = self.site.backend_on(Store::new(tenant.clone(), login.clone())?);
             let (user, door) = (unix::invoking_user(), Door::Operator);
             let (address, session_id) = Default::default();
-            Call::new(backend, Caller { tenant, user, door, address, session_id }, command)
+            Ok(Call::new(backend, Caller { tenant, user, door, address, session_id }, command))
         };
-        Ok(tenants.into_iter().map(call).collect())
+        tenants.into_iter().map(call).collect()
     }
 
     /// Starts a private store if it has to.

@@ -6,11 +6,13 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use deadpool_postgres::Manager;
 use secrecy::{ExposeSecret, SecretString};
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, NoTls};
 
+use super::tls::Tls;
 use crate::caller::Tenant;
 
 /// Hosts and a database name, without credentials.
@@ -19,15 +21,21 @@ pub struct Address {
     hosts: Vec<String>,
     ports: Vec<u16>,
     name: String,
+    tls: Option<Tls>,
 }
 
 /// An address with a user and password.
 #[derive(Clone)]
-pub struct Login(Config);
+pub struct Login(Config, Option<Tls>);
 
 impl Address {
     pub fn socket(folder: &Path, database: &str) -> Self {
-        Self { hosts: vec![folder.display().to_string()], ports: vec![5432], name: database.into() }
+        Self {
+            hosts: vec![folder.display().to_string()],
+            ports: vec![5432],
+            name: database.into(),
+            tls: None,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -50,8 +58,26 @@ impl Address {
 
     /// Whether this installation's roles are asked for their password, as they connect from here.
     pub async fn demands_passwords(&self) -> bool {
-        let wrong = self.login(&self.owner_role(), &crate::random::secret());
-        wrong.connect().await.is_err_and(|error| error.code() == Some(&SqlState::INVALID_PASSWORD))
+        let mut is_asked = false;
+        let is_the_password =
+            |error: &tokio_postgres::Error| error.code() == Some(&SqlState::INVALID_PASSWORD);
+        // Of several hosts only the last one's error is told, and that host may be the one that is down.
+        for one in self.each_host() {
+            match one.login(&self.owner_role(), &crate::random::secret()).connect().await {
+                Ok(_) => return false,
+                Err(error) => is_asked |= error.downcast_ref().is_some_and(is_the_password),
+            }
+        }
+        is_asked
+    }
+
+    fn each_host(&self) -> impl Iterator<Item = Self> {
+        let places = self.hosts.iter().zip(self.ports.iter().cycle());
+        places.map(|(host, port)| Self {
+            hosts: vec![host.clone()],
+            ports: vec![*port],
+            ..self.clone()
+        })
     }
 
     pub fn login(&self, user: &str, password: &SecretString) -> Login {
@@ -62,13 +88,10 @@ impl Address {
         for &port in &self.ports {
             config.port(port);
         }
-        if self.hosts.len() > 1 {
-            config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-        }
         config.dbname(&self.name).user(user).password(password.expose_secret());
         config.application_name("agent-memory").connect_timeout(Duration::from_secs(4));
         config.keepalives_idle(Duration::from_secs(30)).tcp_user_timeout(Duration::from_secs(30));
-        Login(config)
+        Login::new(config, self.tls.clone())
     }
 }
 
@@ -92,11 +115,26 @@ impl fmt::Display for Address {
             quoted(&self.hosts.join(",")),
             ports.join(","),
             quoted(&self.name)
-        )
+        )?;
+        if self.hosts.len() > 1 {
+            f.write_str(" target_session_attrs=read-write")?;
+        }
+        let Some(Tls { root_file }) = &self.tls else { return Ok(()) };
+        let root = root_file.as_ref().map_or("system".into(), |file| file.display().to_string());
+        write!(f, " sslmode=verify-full sslrootcert={}", quoted(&root))
     }
 }
 
 impl Login {
+    /// Of several hosts, it takes the first that is no standby.
+    fn new(mut config: Config, tls: Option<Tls>) -> Self {
+        if config.get_hosts().len() > 1 {
+            config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+        }
+        config.ssl_mode(if tls.is_some() { SslMode::Require } else { SslMode::Disable });
+        Self(config, tls)
+    }
+
     pub fn address(&self) -> Address {
         let host = |host: &Host| match host {
             Host::Tcp(name) => name.clone(),
@@ -108,6 +146,7 @@ impl Login {
             hosts: hosts.iter().flat_map(|list| list.split(',')).map(String::from).collect(),
             ports: ports.to_vec(),
             name: self.0.get_dbname().or(self.0.get_user()).unwrap_or("postgres").into(),
+            tls: self.1.clone(),
         }
     }
 
@@ -124,36 +163,44 @@ impl Login {
     }
 
     pub async fn check(&self) -> Result<()> {
-        self.connect().await.map(drop).map_err(|error| anyhow::anyhow!(super::describe(&error)))
+        self.connect().await.map(drop)
     }
 
-    pub(super) fn into_config(self) -> Config {
-        self.0
+    /// For a pool whose sessions start with these options.
+    pub(super) fn manager(self, options: &str) -> Result<Manager> {
+        let Self(mut config, tls) = self;
+        config.options(options);
+        Ok(match tls {
+            Some(tls) => Manager::new(config, tls.connector()?),
+            None => Manager::new(config, NoTls),
+        })
     }
 
-    pub(super) async fn connect(&self) -> Result<Client, tokio_postgres::Error> {
-        let (client, connection) = self.0.connect(NoTls).await?;
-        tokio::spawn(connection);
-        Ok(client)
+    pub(super) async fn connect(&self) -> Result<Client> {
+        Ok(match &self.1 {
+            Some(tls) => detached(self.0.connect(tls.connector()?).await?),
+            None => detached(self.0.connect(NoTls).await?),
+        })
     }
+}
+
+fn detached((client, connection): (Client, impl Future<Output: Send> + Send + 'static)) -> Client {
+    tokio::spawn(connection);
+    client
 }
 
 impl FromStr for Login {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let (tls, text) = Tls::split_from(text)?;
         let mut config: Config = text.parse().context("cannot read the database URL")?;
         anyhow::ensure!(
             !config.get_hosts().is_empty(),
             "the database URL names no host or socket folder"
         );
-        anyhow::ensure!(
-            matches!(config.get_ssl_mode(), SslMode::Disable | SslMode::Prefer),
-            "the database URL asks for TLS, which agent-memory does not speak; use a Unix socket, \
-             loopback or a tunnel"
-        );
         config.connect_timeout(Duration::from_secs(10));
-        Ok(Self(config))
+        Ok(Self::new(config, tls))
     }
 }
 
@@ -165,7 +212,18 @@ mod tests {
     fn an_address_keeps_everything_but_the_credentials() {
         for (url, expected) in [
             ("postgres://root:pw@db/team", "host='db' port=5432 dbname='team'"),
-            ("postgres://a:1,b:2/it%27s", r"host='a,b' port=1,2 dbname='it\'s'"),
+            (
+                "postgres://a:1,b:2/it%27s",
+                r"host='a,b' port=1,2 dbname='it\'s' target_session_attrs=read-write",
+            ),
+            (
+                "postgres://db/x?sslmode=require",
+                "host='db' port=5432 dbname='x' sslmode=verify-full sslrootcert='system'",
+            ),
+            (
+                "postgres://db/x?sslrootcert=/a%20b&user=u",
+                "host='db' port=5432 dbname='x' sslmode=verify-full sslrootcert='/a b'",
+            ),
             ("postgres:///x?host=/run/pg&user=u", "host='/run/pg' port=5432 dbname='x'"),
         ] {
             assert_eq!(url.parse::<Address>().unwrap().to_string(), expected);

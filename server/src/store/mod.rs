@@ -20,13 +20,13 @@ pub mod search;
 pub mod sections;
 pub mod sessions;
 pub mod summaries;
+mod tls;
 mod tx;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Pool, PoolError};
-use tokio_postgres::NoTls;
+use deadpool_postgres::{Pool, PoolError};
 use tokio_postgres::error::SqlState;
 use tokio_util::sync::CancellationToken;
 
@@ -39,12 +39,14 @@ const MAX_CONNECTIONS: usize = 2;
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 const CONNECT_LIMIT: Duration = Duration::from_secs(8);
 const STALL_LIMIT: Duration = Duration::from_secs(3);
+/// Past `statement_timeout`: the database has frozen, or a commit waits for a standby that is gone.
+const SILENCE_LIMIT: Duration = Duration::from_secs(35);
 
 /// Every statement has one good plan, on indexes. These settings make the planner find it once,
 /// also while a young table has no statistics.
 const SESSION_OPTIONS: &str = "-c plan_cache_mode=force_generic_plan -c enable_seqscan=off \
     -c jit=off -c max_parallel_workers_per_gather=0 -c work_mem=16MB \
-    -c hnsw.iterative_scan=relaxed_order \
+    -c hnsw.iterative_scan=relaxed_order -c synchronous_commit=on \
     -c statement_timeout=30s -c idle_in_transaction_session_timeout=60s \
     -c client_connection_check_interval=1s -c default_transaction_isolation=read\\ committed";
 
@@ -59,15 +61,13 @@ struct Shared {
 }
 
 impl Store {
-    pub fn new(tenant: Tenant, login: Login) -> Self {
+    pub fn new(tenant: Tenant, login: Login) -> anyhow::Result<Self> {
         Self::with_connections(tenant, login, MAX_CONNECTIONS)
     }
 
     /// Connects on first use, so that a server can start while its database is down.
-    pub fn with_connections(tenant: Tenant, login: Login, most: usize) -> Self {
-        let mut config = login.into_config();
-        config.options(SESSION_OPTIONS);
-        let pool = Pool::builder(Manager::new(config, NoTls)).max_size(most).build();
+    pub fn with_connections(tenant: Tenant, login: Login, most: usize) -> anyhow::Result<Self> {
+        let pool = Pool::builder(login.manager(SESSION_OPTIONS)?).max_size(most).build();
         let pool = pool.expect("a pool without time-outs needs no runtime");
         let weak = pool.weak();
         tokio::spawn(async move {
@@ -77,12 +77,12 @@ impl Store {
                 tokio::time::sleep(IDLE_LIMIT / 4).await;
             }
         });
-        Self(Arc::new(Shared {
+        Ok(Self(Arc::new(Shared {
             tenant,
             pool,
             hurried: Default::default(),
             given_up: Default::default(),
-        }))
+        })))
     }
 
     pub fn tenant(&self) -> &Tenant {
@@ -131,6 +131,7 @@ impl Store {
             () = self.0.given_up.cancelled() => Err(cancelled()),
             outcome = work => outcome,
             () = stalled => Err(cancelled()),
+            () = tokio::time::sleep(SILENCE_LIMIT) => Err(unavailable("it has stopped answering")),
         }
     }
 }

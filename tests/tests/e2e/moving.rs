@@ -27,7 +27,7 @@ fn fill(client: &mut Mcp) -> String {
 }
 
 /// Without the fields that say who stored it here.
-fn essence(export: &str) -> Vec<Value> {
+pub fn essence(export: &str) -> Vec<Value> {
     let read = |line| {
         let mut record: Value = serde_json::from_str(line).unwrap();
         let fields = record.as_object_mut().unwrap();

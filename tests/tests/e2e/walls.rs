@@ -1,5 +1,7 @@
 //! The walls in the database, against raw SQL as each tenant's own role.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use agent_memory_tests::{Database, Team, each};
 use serde_json::json;
 
@@ -24,6 +26,21 @@ fn the_walk_notices_a_hole() {
     );
     let leaks = leaks(&team, "developer", "administrator");
     assert!(leaks.contains("memory.routes") && leaks.contains("_hyper_"), "{leaks}");
+}
+
+#[test]
+fn the_isolation_test_fails_when_a_policy_is_dropped() {
+    let team = populated(Database::Plain);
+    team.ssh("dev1").add_with(json!({ "content": "mine", "visibility": "private" }));
+    for (policy, table, mend) in [
+        ("tenant_wall", "notes", "wall_off_tenants"),
+        ("private_wall", "postings", "wall_off_colleagues"),
+    ] {
+        team.sql(&format!("DROP POLICY {policy} ON {table}"));
+        assert!(catch_unwind(AssertUnwindSafe(|| check_walls(&team, false))).is_err(), "{policy}");
+        team.sql(&format!("CALL {mend}('{table}')"));
+    }
+    check_walls(&team, false);
 }
 
 /// Both tenants have rows in every table.
@@ -81,6 +98,9 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
             sql("SELECT DISTINCT tenant FROM notes UNION ALL SELECT name FROM tenants").ok(),
             format!("{tenant}\n{tenant}")
         );
+        let private = ["notes", "postings", "passages", "backlog", "sessions", "summaries"]
+            .map(|table| format!("SELECT private_to FROM {table} WHERE private_to IS NOT NULL"));
+        assert_eq!(sql(&private.join(" UNION ")).ok(), "");
         let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')
                         AND (prosecdef OR pronamespace = 'memory'::regnamespace)";
         assert_eq!(sql(callable).ok(), "");

@@ -195,17 +195,16 @@ impl HttpDoor {
             } else {
                 layout.http_passwords()
             };
-            let login = self.site.tenant_login(&passwords, tenant).map_err(|error| {
-                tracing::error!("{error:#}");
-                Refusal::Unavailable(format!(
-                    "the door has no password for {tenant}; an operator has to run setup"
-                ))
-            })?;
-            let backend = self.site.backend_on(Store::with_connections(
-                tenant.clone(),
-                login,
-                MAX_DATABASE_CONNECTIONS,
-            ));
+            let open =
+                |login| Store::with_connections(tenant.clone(), login, MAX_DATABASE_CONNECTIONS);
+            let store =
+                self.site.tenant_login(&passwords, tenant).and_then(open).map_err(|error| {
+                    tracing::error!("{error:#}");
+                    Refusal::Unavailable(format!(
+                        "the door cannot log in as {tenant}; an operator has to run setup"
+                    ))
+                })?;
+            let backend = self.site.backend_on(store);
             tenants.insert(tenant.clone(), (backend, Arc::new(Semaphore::new(MAX_IN_FLIGHT))));
         }
         Ok(tenants[tenant].clone())

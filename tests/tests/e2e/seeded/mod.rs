@@ -1,0 +1,5 @@
+//! Tests that take their steps from a seed. `scripts/soak` runs them for longer, with other seeds.
+
+mod fuzz;
+pub mod kills;
+mod model;
