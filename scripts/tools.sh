@@ -46,5 +46,5 @@ need_clients() {
     [ -e "$prefix/bin/ruff" ] || python -m pip install --quiet --root-user-action ignore 'mcp==2.4.*' ruff
     [ -e "$prefix/lib/node_modules/oidc-provider" ] ||
         npm install --silent --global --prefix "$prefix" @modelcontextprotocol/inspector@2.12.0 \
-            @modelcontextprotocol/conformance@0.1.16 oidc-provider@9.16.1
+            @modelcontextprotocol/conformance@0.2.0-alpha.12 oidc-provider@9.16.1
 }

@@ -90,7 +90,7 @@ pub fn or_default(named: Option<Connection>) -> Result<Option<Connection>> {
 }
 
 pub fn or_fallback(chosen: Result<Option<Connection>>, server: ServerName) -> Result<Connection> {
-    chosen?.map_or_else(|| rows::fallback(server), Ok)
+    chosen?.map_or_else(|| rows::fallback(server), |it| rows::leading_to(server, it))
 }
 
 /// Exits on a wrong option, but for a hook with status 0: a 2 would erase its user's prompt.

@@ -98,12 +98,11 @@ impl Connection {
         let (program, arguments) =
             words.split_first().context("the connection's command is empty")?;
         let mut command = Command::new(program);
-        match &self.way {
-            Way::Command { env, .. } => command.envs(env),
-            // It is another connection's.
-            _ => command.env_remove(TOKEN_VARIABLE),
-        };
-        command.args(arguments);
+        // That is another connection's.
+        command.args(arguments).env_remove(TOKEN_VARIABLE);
+        if let Way::Command { env, .. } = &self.way {
+            command.envs(env);
+        }
         Ok(command)
     }
 }

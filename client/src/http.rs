@@ -14,16 +14,17 @@ use crate::ServerName;
 
 pub const USUAL_ADDRESS: &str = "127.0.0.1:3102";
 pub const TOKEN_VARIABLE: &str = "AGENT_MEMORY_TOKEN";
-pub const OTHER_CHOICES: &str = "No connection is configured, so this was the built-in one. Give \
-    --local for a private store, or --ssh HOST or --url URL for a team's; `agent-memory \
-    client-config` saves that as the default";
+pub const OTHER_CHOICES: &str = "No default connection is saved, so this was the built-in one. Give \
+    --local for a private store, or --ssh HOST, --url URL or --connection NAME for a team's; \
+    `agent-memory client-config` saves that as the default";
 
 const MAX_REQUEST_BYTES: usize = 4 << 20;
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+const CONNECT_LIMIT: Duration = Duration::from_secs(4);
 /// Longer than any tool takes.
 const REPLY_LIMIT: Duration = Duration::from_secs(90);
 /// In all, for a server that says when to come back.
 const PATIENCE: Duration = Duration::from_secs(4);
+const SILENCE: Duration = Duration::from_secs(5);
 const PROTOCOL: &str = "2025-11-25";
 
 /// A row of `connections.toml`, or what `--url` stands for.
@@ -142,7 +143,11 @@ impl Endpoint {
         headers.extend(routing_headers(&serde_json::from_slice(message).unwrap_or_default()));
         loop {
             let request = client.post(url.clone()).headers(headers.clone()).body(message.to_vec());
-            let response = request.timeout(REPLY_LIMIT).send().await.map_err(|error| {
+            let sent = tokio::select! {
+                sent = request.timeout(REPLY_LIMIT).send() => sent,
+                () = self.falls_silent() => return Err(Fault::Lost(format!("{url} has gone silent"))),
+            };
+            let response = sent.map_err(|error| {
                 let (is_unsent, error) = (error.is_connect(), anyhow::Error::from(error));
                 match is_unsent {
                     true => Fault::Unreachable(format!(
@@ -160,6 +165,17 @@ impl Endpoint {
                 outcome => return outcome,
             }
             waited += wait;
+        }
+    }
+
+    /// A door gives some answer to anything at once, even during a slow call.
+    async fn falls_silent(&self) {
+        loop {
+            tokio::time::sleep(SILENCE).await;
+            let probe = self.client.head(self.url.clone()).timeout(SILENCE).send().await;
+            if probe.is_err_and(|error| error.is_timeout()) {
+                return;
+            }
         }
     }
 

@@ -9,6 +9,7 @@ pub mod connection;
 mod hooks;
 pub mod http;
 mod import;
+pub mod jsonrpc;
 mod render;
 pub mod report;
 mod rows;

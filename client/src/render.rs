@@ -107,6 +107,7 @@ pub fn status(health: &Value) -> String {
             counts["needs_review"],
             health["pending_embeddings"]
         ),
+        None if caller.is_null() => format!("server     {}", text(&database["error"])),
         None => format!("database   {}", text(&database["error"])),
     });
     for provider in items(&health["providers"]) {

@@ -55,6 +55,18 @@ pub fn fallback(server: ServerName) -> Result<Connection> {
     Ok(connection)
 }
 
+/// The row `memory` has the row `knowledge-base` beside it. Any other leads to both servers.
+pub fn leading_to(server: ServerName, connection: Connection) -> Result<Connection> {
+    let is_paired = connection.name.as_deref() == Some(built_in_name(ServerName::Memory));
+    let name = built_in_name(server);
+    match is_paired && server != ServerName::Memory {
+        true => with_rows(|mut rows| {
+            if rows.connections.contains_key(name) { rows.take(name) } else { Ok(connection) }
+        }),
+        false => Ok(connection),
+    }
+}
+
 /// The file's `text` with this connection in it, under `name` unless it is a row already. It is the
 /// default if there is none or `insist`.
 pub fn with(text: &str, name: &str, connection: &Connection, insist: bool) -> Result<String> {
@@ -64,6 +76,10 @@ pub fn with(text: &str, name: &str, connection: &Connection, insist: bool) -> Re
     }
     let mut row = Row::default();
     match connection.way.clone() {
+        // Its user may have added a token of its own.
+        Way::Http(_) if section(&mut document, "connections")?.contains_key(name) => {
+            return Ok(document.to_string());
+        }
         _ if connection.name.is_some() => return Ok(document.to_string()),
         Way::Local(folder) => row.local = Some(folder),
         Way::Ssh(host) => row.ssh = Some(host),
@@ -83,7 +99,10 @@ fn with_rows<T>(take: impl FnOnce(Rows) -> Result<T>) -> Result<T> {
     // The parser's own message would quote the line, which can hold a token.
     let rows = toml::from_str(&text).map_err(|error| {
         let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
-        anyhow!("line {line}: {}", error.message().split('"').next().unwrap_or_default())
+        anyhow!(
+            "line {line}: {}",
+            error.message().split('"').step_by(2).collect::<Vec<_>>().join("…")
+        )
     });
     rows.and_then(take).with_context(|| format!("cannot use {}", file.display()))
 }
@@ -126,7 +145,9 @@ impl Row {
             "it is ambiguous, with both bearer_token_env and an Authorization header; keep one"
         );
         // A token that was pasted here by mistake must not be printed as a variable's name.
-        let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_name = |name: &String| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
         ensure!(
             bearer_token_env.iter().all(is_name),
             "bearer_token_env is a variable's name, not the token"

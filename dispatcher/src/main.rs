@@ -67,6 +67,15 @@ mod tests {
                 prop_assert!(name.as_str().chars().all(|c| c.is_ascii_lowercase() || c == '-'));
             }
         }
+
+        #[test]
+        fn only_a_listed_service_is_found(request in r"mcp [ab][ab./ -]{0,2}") {
+            let entry = "account = 'mcp'\nkey_dir = '/k'\ncommand = ['/c']\n\
+                         roles = [{ name = 'r', group = 'g' }]";
+            let list = AllowList::parse(&format!("[services.ab]\n{entry}")).unwrap();
+            let is_admitted = requested_service(&request).is_ok_and(|name| list.service(&name).is_ok());
+            prop_assert_eq!(is_admitted, request == "mcp ab");
+        }
     }
 
     #[test]

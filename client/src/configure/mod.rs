@@ -80,11 +80,11 @@ impl Configure {
         let folder = settings::home()?.join(".ssh");
         let (name, alias) = match &connection.way {
             Way::Ssh(host) => (
-                &*self.alias,
+                self.alias.clone(),
                 Some(self.adjust(Alias::resolve(&self.alias, host, &folder.join("config"))?)?),
             ),
-            Way::Http(_) => ("http", None),
-            _ => ("local", None),
+            Way::Http(remote) => (remote.url_of(ServerName::Memory)?.authority().into(), None),
+            _ => ("local".into(), None),
         };
         let connection =
             alias.as_ref().map_or(connection.clone(), |alias| Way::Ssh(alias.name.clone()).into());
@@ -97,7 +97,7 @@ impl Configure {
             are_wanted: !self.no_hooks,
             capture: self.capture.as_deref(),
         };
-        edits.plan(&rows::file()?, |text| rows::with(text, name, &connection, self.write))?;
+        edits.plan(&rows::file()?, |text| rows::with(text, &name, &connection, self.write))?;
 
         let mut steps = Vec::new();
         if self.write {
@@ -180,16 +180,16 @@ impl Configure {
 
     /// A row's own variables and headers stay in its file, so only `connect` can use them.
     fn entries(&self, connection: &Connection) -> Result<Vec<Entry>> {
-        let (is_plain, token_env) = match &connection.way {
-            Way::Http(remote) => (
-                remote.env.is_empty() && remote.headers.is_empty(),
-                remote.bearer_token_env.clone(),
-            ),
-            Way::Command { env, .. } => (env.is_empty(), None),
-            Way::Local(_) | Way::Ssh(_) => (true, None),
-        };
         entries(|server| {
-            let token_env = token_env.clone();
+            let connection = rows::leading_to(server, connection.clone())?;
+            let (is_plain, token_env) = match &connection.way {
+                Way::Http(remote) => (
+                    remote.env.is_empty() && remote.headers.is_empty(),
+                    remote.bearer_token_env.clone(),
+                ),
+                Way::Command { env, .. } => (env.is_empty(), None),
+                Way::Local(_) | Way::Ssh(_) => (true, None),
+            };
             let direct = match &connection.way {
                 Way::Http(remote) => {
                     Reach::Http { url: remote.url_of(server)?.into(), token_env: token_env.clone() }

@@ -17,7 +17,7 @@ use self::link::Link;
 use crate::connection::{Connection, Way};
 use crate::http::{Endpoint, Fault};
 use crate::workspace::Workspace;
-use crate::{ServerName, terminal};
+use crate::{ServerName, jsonrpc, terminal};
 
 /// One byte more than a server takes, so that it is the one to refuse.
 const MAX_LINE_BYTES: u64 = (4 << 20) + 1;
@@ -227,8 +227,7 @@ impl Shim {
     /// The server knows best what is wrong with it.
     async fn pass_malformed(&mut self, line: &[u8]) -> io::Result<()> {
         if let Some(endpoint) = &self.endpoint {
-            let error = |fault: Fault| json!({ "code": -32600, "message": fault.to_string() });
-            let refusal = |fault| json!({ "jsonrpc": "2.0", "id": null, "error": error(fault) });
+            let refusal = |fault: Fault| jsonrpc::refusal_of(line, -32600, &fault.to_string());
             return reply(&endpoint.post(line).await.unwrap_or_else(refusal));
         }
         let passed = async {

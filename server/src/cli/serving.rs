@@ -6,7 +6,7 @@ use agent_memory_client::ServerName;
 use agent_memory_client::terminal::Output;
 use agent_memory_models::builtin::Source;
 use agent_memory_models::service;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
@@ -92,12 +92,14 @@ fn team_as(account: &str) -> Result<Site> {
 
 async fn http(listen: Option<SocketAddr>, local: Option<Local>) -> Result<()> {
     let site = match &local {
-        Some(local) => local.create().map(|()| local.site.clone())?,
+        Some(local) => local.create_proxy_folder().map(|()| local.site.clone())?,
         None => team_as(HTTP_ACCOUNT)?,
     };
     let mut settings = HttpSettings::of(&site.layout.settings()?)?;
     settings.listen = listen.unwrap_or(settings.listen);
     if let Some(local) = &local {
+        let is_its_own = settings.tenants().all(|tenant| *tenant == Local::tenant());
+        ensure!(is_its_own, "[http] in agent-memory.toml: a private store's only role is `local`");
         local.wake().await?;
     }
     http::serve(site, local, settings).await

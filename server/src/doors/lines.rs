@@ -1,13 +1,12 @@
 //! Reads JSON-RPC messages, one per line. A line that is none gets an error reply, never silence.
 
 use std::io::{self, BufRead, Read};
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use agent_memory_client::jsonrpc;
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub const MAX_LINE_BYTES: usize = 4 << 20;
 pub const TOO_LONG: &str = "LIMIT_EXCEEDED: a request can have 4 MiB at most; send less at a time";
@@ -98,19 +97,6 @@ fn ends_of_oversized(mut line: Vec<u8>, input: &mut impl BufRead) -> io::Result<
     }
 }
 
-/// A client waits for the reply with its request's id, so that is salvaged where clients put it:
-/// before any nested object, or last.
 fn refuse(line: &[u8], code: ErrorCode, message: &str) -> Line {
-    static ID: LazyLock<Regex> = LazyLock::new(|| {
-        let id = r#""id"\s*:\s*(-?\d{1,18}|"[^"\\]{0,100}")"#;
-        let pattern =
-            format!(r#"(?-u)^\s*\{{[^{{\[]*?{id}\s*[,}}]|{id}\s*(?:,[^{{}}\[\]]*)?\}}\s*$"#);
-        Regex::new(&pattern).expect("a valid pattern")
-    });
-    let id = ID.captures(line).and_then(|found| found.get(1).or(found.get(2)));
-    let id: Value =
-        id.and_then(|id| serde_json::from_slice(id.as_bytes()).ok()).unwrap_or_default();
-    Line::Refused(
-        json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code.0, "message": message } }),
-    )
+    Line::Refused(jsonrpc::refusal_of(line, code.0, message))
 }

@@ -21,6 +21,7 @@ use agent_memory_models::files;
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
+use tokio::io::AsyncReadExt;
 use tokio::process::Child;
 use tokio::sync::Mutex;
 
@@ -72,7 +73,7 @@ impl Local {
             database,
             model_dir,
             model_socket: sockets.join("models.sock"),
-            proxy_socket: sockets.join("proxy.sock"),
+            proxy_socket: sockets.join("proxy/http.sock"),
         };
         Ok(Self { site, sockets, program: env::current_exe()?, starter: Mutex::default() })
     }
@@ -135,6 +136,11 @@ impl Local {
         Ok(fs::rename(staged.key_dir(), layout.key_dir())?)
     }
 
+    /// Only the store's owner can be its proxy.
+    pub fn create_proxy_folder(&self) -> Result<()> {
+        self.create().and_then(|()| private_folder(&self.sockets.join("proxy")))
+    }
+
     /// Sets a start going if one is needed, and does not wait for it.
     pub async fn wake(&self) -> Result<()> {
         let mut starter = self.starter.lock().await;
@@ -142,7 +148,7 @@ impl Local {
             && starter.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None)))
         {
             let mut command = tokio::process::Command::from(self.command(Part::Starter));
-            *starter = Some(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+            *starter = Some(command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?);
         }
         Ok(())
     }
@@ -156,22 +162,26 @@ impl Local {
             Code::DatabaseUnavailable.because(format!("the private store did not start: {cause}"))
         };
         self.wake().await.map_err(|error| unavailable(format!("{error:#}")))?;
-        let finished = async {
-            if let Some(starter) = self.starter.lock().await.as_mut() {
-                let _ = starter.wait().await;
-            }
+        // Through a pipe, since the cause may be that no file can be written.
+        let last_words = async {
+            let (mut starter, mut said) = (self.starter.lock().await, String::new());
+            let starter = starter.as_mut()?;
+            starter.wait().await.ok()?;
+            starter.stderr.as_mut()?.read_to_string(&mut said).await.ok()?;
+            Some(said.trim().strip_prefix("error: ")?.to_owned())
         };
-        let has_finished = tokio::time::timeout(PATIENCE, finished).await.is_ok();
+        let finished = tokio::time::timeout(PATIENCE, last_words).await;
         if self.database_is_up() {
             return Ok(());
         }
-        let note = |name| fs::read_to_string(self.state().join(name)).ok();
-        Err(if has_finished {
-            unavailable(note(starter::FAILURE).unwrap_or("it was stopped; call again".into()))
-        } else {
-            let step = note(starter::PROGRESS).unwrap_or("starting".into());
-            Code::Starting
-                .because(format!("the private store is {step}; call again in a few seconds"))
+        Err(match finished {
+            Ok(cause) => unavailable(cause.unwrap_or("it was stopped; call again".into())),
+            Err(_) => {
+                let step = fs::read_to_string(self.state().join(starter::PROGRESS));
+                let step = step.unwrap_or("starting".into());
+                Code::Starting
+                    .because(format!("the private store is {step}; call again in a few seconds"))
+            }
         })
     }
 

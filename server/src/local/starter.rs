@@ -17,7 +17,6 @@ use crate::store::migrations;
 use crate::unix;
 
 pub(super) const PROGRESS: &str = "progress";
-pub(super) const FAILURE: &str = "failure";
 pub(super) const READY: &str = "ready";
 /// Recovery after a crash replays the log first.
 const START_LIMIT: Duration = Duration::from_secs(300);
@@ -36,12 +35,7 @@ pub fn detach() -> Result<()> {
 
 pub async fn run(local: &Local) -> Result<()> {
     let _turn = local.claim(Part::Starter)?;
-    let outcome = start(local).await;
-    match &outcome {
-        Ok(()) => drop(fs::remove_file(local.state().join(FAILURE))),
-        Err(error) => note(local, FAILURE, &format!("{error:#}"))?,
-    }
-    outcome
+    start(local).await
 }
 
 async fn start(local: &Local) -> Result<()> {

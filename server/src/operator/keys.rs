@@ -87,6 +87,10 @@ impl KeyCommand {
         let (result, text) = match self {
             Self::New { role, user } => {
                 let (role, key) = (installation.tenant(role.as_ref())?, random::secret());
+                ensure!(
+                    ring.ring.opens_stdio(&site::service(ServerName::Memory), &role),
+                    "{role} is shut out; first run `agent-memory key rotate --role {role}`"
+                );
                 let entry = Entry::for_http(&key, &role, user.as_str());
                 let result = json!({ "key": key.expose_secret(), "id": entry.id(), "role": role, "user": user });
                 ring.add(entry)?;
@@ -115,7 +119,7 @@ impl KeyCommand {
                     (installation.tenant(role.as_ref())?, ServerName::ALL.map(site::service));
                 ring.revoke(|entry| entry.role == role && ours.contains(&entry.service))?;
                 let text = format!(
-                    "{role} is shut out. `agent-memory key rotate --role {role}` lets it in again."
+                    "{role} is shut out, and its HTTP keys are void for good. `agent-memory key rotate --role {role}` lets it in again."
                 );
                 (json!({ "role": role, "key": "revoked" }), text)
             }

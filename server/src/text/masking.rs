@@ -201,6 +201,17 @@ mod tests {
 
     proptest! {
         #[test]
+        fn masking_any_text_changes_only_whole_secrets_and_keeps_its_lines(
+            text in "(\\PC{0,6}|ghp_|sk-|://u:|@h|token=|Bearer |[a-zA-Z0-9]{20}|İ|é|\n|-----(BEGIN|END) PRIVATE KEY-----){0,24}"
+        ) {
+            let (masked, kinds) = mask_in_place(&text);
+            prop_assert_eq!(kinds.is_empty(), masked == text);
+            prop_assert_eq!(masked.matches('\n').count(), text.matches('\n').count());
+            let (start, end) = (masked.split("[masked:").next().unwrap(), masked.rsplit(']').next().unwrap());
+            prop_assert!(text.starts_with(start) && text.ends_with(end.trim_start_matches('\n')));
+        }
+
+        #[test]
         fn a_token_is_masked_whatever_surrounds_it(before in "\\PC{0,30}", after in "\\PC{0,30}") {
             let (masked, _) = mask(&format!("{before}ghp_{}{after}", noise(36)));
             prop_assert!(!masked.contains(&noise(36)));

@@ -4,6 +4,7 @@
 mod data;
 mod documents;
 mod gate;
+mod growth;
 mod peer;
 mod quality;
 mod scale;
@@ -24,6 +25,7 @@ fn main() {
         ["start", data] => speed::start(Path::new(data)),
         ["scale", data] => scale::run(Path::new(data)),
         ["transfer", data] => transfer::run(Path::new(data)),
+        ["growth", data] => growth::run(Path::new(data)),
         ["documents", data] => documents::run(Path::new(data)),
         ["gate", data, url] => gate::run(Path::new(data), url),
         _ => panic!("usage: scripts/bench NAME DATA-FOLDER; docs/benchmarks.md has the names"),

@@ -31,8 +31,8 @@ pub fn run(folder: &Path) {
     }
 }
 
-/// The most memory that the command, and the server that it starts, ever had.
-fn watch(store: &Store, arguments: &[&str]) -> [f64; 2] {
+/// The most memory that the command, and the process that it starts, ever had.
+pub fn watch(store: &Store, arguments: &[&str]) -> [f64; 2] {
     let mut client = store.command().args(arguments).stdout(Stdio::null()).spawn().unwrap();
     let (id, mut peaks) = (client.id(), [0.0; 2]);
     while client.try_wait().unwrap().is_none() {

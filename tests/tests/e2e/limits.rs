@@ -58,7 +58,7 @@ fn a_file_or_a_stream_past_its_limit_is_refused() {
     capped("import docs/huge.md").run().fails("MiB");
     capped("import - < <(printf '{\"content\":\"'; tr -d '\\n' < docs/huge.md; echo '\"}')")
         .run()
-        .fails("MiB");
+        .fails("4 MB");
     capped("docs add docs").run().says("larger than 4 MiB");
     capped("hook prompt < <(printf '{\"prompt\":\"'; tr '\\0' x < /dev/zero)").run().ok();
     capped("status").run().says("its input is not the JSON of a hook");

@@ -17,6 +17,7 @@ fn commands(page: &str) -> Vec<String> {
 
 /// What the pages take for granted.
 const PROPS: &str = r#"
+    agent-memory --local add --project api "The API is versioned by date"
     mkdir -p ~/docs/decisions ~/.claude/projects/-w-api/memory; cp /keys/dev1.pub ~
     echo We use tabs | tee ~/preferences.md ~/docs/decisions/a.md ~/.claude/projects/-w-api/memory/b.md
     echo '{"results": [{"memory": "From elsewhere"}]}' > ~/mem0.json"#;

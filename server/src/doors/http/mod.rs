@@ -55,7 +55,7 @@ pub struct HttpDoor {
     site: Site,
     local: Option<Arc<Local>>,
     settings: HttpSettings,
-    oidc: Option<Oidc>,
+    oidc: Option<Arc<Oidc>>,
     pace: DefaultKeyedRateLimiter<(Tenant, String)>,
     tenants: Mutex<HashMap<Tenant, (Backend, Arc<Semaphore>)>>,
 }
@@ -77,7 +77,7 @@ pub async fn serve(site: Site, local: Option<Local>, settings: HttpSettings) -> 
         site,
         local: local.map(Arc::new),
         settings,
-        oidc: oidc.map(|(settings, public_url)| Oidc::new(settings, public_url)),
+        oidc: oidc.map(|(settings, public_url)| Oidc::new(settings, public_url).into()),
         pace: RateLimiter::keyed(
             Quota::per_second(rate).allow_burst(rate.saturating_add(rate.get())),
         ),

@@ -1,6 +1,6 @@
 //! Access tokens of one OpenID Connect issuer, as signed JSON web tokens.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_memory_client::ServerName;
@@ -55,7 +55,7 @@ impl Oidc {
     }
 
     pub async fn verify(
-        &self,
+        self: &Arc<Self>,
         token: &str,
         server: ServerName,
     ) -> Result<(Tenant, String), Refusal> {
@@ -107,18 +107,32 @@ impl Oidc {
     }
 
     /// None only if the issuer, asked since this request came, has no such key.
-    async fn key(&self, id: Option<&str>) -> Result<Option<Jwk>, Refusal> {
-        let cached = |age: Duration| {
+    async fn key(self: &Arc<Self>, id: Option<&str>) -> Result<Option<Jwk>, Refusal> {
+        let cached = || {
             let keys = self.keys.lock().expect("no holder panics");
-            let (keys, _) = keys.as_ref().filter(|(_, fetched)| fetched.elapsed() < age)?;
+            let (keys, fetched) =
+                keys.as_ref().filter(|(_, at)| at.elapsed() < KEYS_LAST_IN_AN_OUTAGE)?;
             let is_meant = |key: &&Jwk| {
                 id.map_or(keys.len() == 1, |id| key.common.key_id.as_deref() == Some(id))
             };
-            keys.iter().find(is_meant).cloned()
+            Some((keys.iter().find(is_meant)?.clone(), fetched.elapsed()))
         };
-        if let Some(key) = cached(KEYS_LAST) {
+        if let Some((key, age)) = cached() {
+            // Behind the request, so that a slow issuer slows no one whose key is known.
+            if age > KEYS_LAST && self.last_fetch.try_lock().is_ok() {
+                let oidc = self.clone();
+                tokio::spawn(async move { oidc.refresh().await });
+            }
             return Ok(Some(key));
         }
+        match self.refresh().await {
+            true => Ok(cached().map(|(key, _)| key)),
+            false => Err(Refusal::Unavailable("the token's issuer does not answer".into())),
+        }
+    }
+
+    /// Says whether a fetch that began after this call has worked.
+    async fn refresh(&self) -> bool {
         let arrived = Instant::now();
         let mut last = self.last_fetch.lock().await;
         if last.is_none_or(|(began, _)| began < arrived) {
@@ -132,12 +146,7 @@ impl Oidc {
                 }
             }
         }
-        match (cached(KEYS_LAST_IN_AN_OUTAGE), *last) {
-            (None, Some((_, false))) => {
-                Err(Refusal::Unavailable("the token's issuer does not answer".into()))
-            }
-            (key, _) => Ok(key),
-        }
+        last.is_some_and(|(_, has_worked)| has_worked)
     }
 
     async fn fetch_keys(&self) -> Result<Vec<Jwk>> {

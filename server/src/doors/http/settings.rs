@@ -51,6 +51,7 @@ pub struct OidcRole {
 pub struct ProxySettings {
     /// What the proxy runs as. A private store's is its owner.
     pub account: Option<String>,
+    #[serde(default)]
     pub users: BTreeMap<String, Tenant>,
 }
 

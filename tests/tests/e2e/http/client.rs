@@ -31,7 +31,7 @@ fn stub(host: &Host, reply: &str) -> (String, mpsc::Receiver<String>) {
 fn every_user_command_and_hook_works_through_the_built_in_rows() {
     let team = team_with("");
     team.run_as("dev2", "agent-memory search x")
-        .fails("AGENT_MEMORY_TOKEN is empty or not set. No connection is configured");
+        .fails("AGENT_MEMORY_TOKEN is empty or not set. No default connection");
     team.run_as("dev2", "test ! -e ~/.local/share").ok();
     team.write("root", "/srv/wiki/a.md", "# Backups\n\nThey run at three.");
     team.run("agent-memory docs add /srv/wiki --tenant developer").ok();
@@ -75,6 +75,11 @@ fn every_user_command_and_hook_works_through_the_built_in_rows() {
     let mut agent = Mcp::open(command("connect"));
     agent.send("{oops");
     assert_eq!(agent.receive().unwrap()["error"]["code"], -32700);
+    agent.send(Mcp::line(7, "add_memory", json!({ "content": "x".repeat(5 << 20) })));
+    assert_eq!(agent.receive().unwrap()["id"], 7);
+    team.signal("STOP", "^[^ ]*agent-memory http");
+    agent.fails("list_projects", json!({}), "SERVER_UNREACHABLE");
+    team.signal("CONT", "^[^ ]*agent-memory http");
     with_slow_writes(&team, || {
         agent.send(Mcp::line(9, "add_memory", json!({ "content": "lost" })));
         eventually("the write is under way", || sleepers(&team) == "1");
@@ -185,5 +190,13 @@ fn client_config_writes_http_entries_without_the_token_and_can_go_back() {
     store
         .run_as("dev", "agent-memory search")
         .fails("https://memory.example.com/mc/mcp needs a token");
+    store.run_as("dev", &format!("echo 'env = {{ A = \"kept\" }}' >> {ROWS}")).ok();
+    write("--url https://other.example.com");
+    store
+        .run_as(
+            "dev",
+            &format!("agent-memory --url https://memory.example.com client-config; cat {ROWS}"),
+        )
+        .says("kept");
     assert_eq!(write("--local"), before);
 }

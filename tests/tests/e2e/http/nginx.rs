@@ -131,20 +131,31 @@ fn the_scenarios_of_the_official_conformance_suite_that_apply_pass() {
             "server {{ listen 3103; location / {{ proxy_pass http://127.0.0.1:3102; {headers} }} }}"
         ),
     );
-    for path in ["mc", "kb"] {
-        for scenario in [
-            "server-initialize",
-            "ping",
-            "tools-list",
-            "dns-rebinding-protection",
-            "server-sse-multiple-streams",
-        ] {
-            let url = format!("http://127.0.0.1:3103/{path}/mcp");
-            store
-                .beside("conformance")
-                .args(["server", "--url", &url, "--scenario", scenario])
-                .run()
-                .says(" 0 failed");
+    for (revision, scenario, passed) in [
+        ("2025-11-25", "server-initialize", "2/2"),
+        ("2025-11-25", "ping", "2/2"),
+        ("2025-11-25", "tools-list", "3/3"),
+        ("2025-11-25", "dns-rebinding-protection", "2/2"),
+        ("2026-07-28", "tools-list", "4/4"),
+        ("2026-07-28", "http-header-validation", "14/14"),
+        ("2026-07-28", "dns-rebinding-protection", "2/2"),
+        ("2026-07-28", "server-sse-multiple-streams", "1/1"),
+        ("2026-07-28", "input-required-result-unsupported-methods", "2/2"),
+        // Four of its checks call the example server's tools.
+        ("2026-07-28", "server-stateless", "21/25"),
+    ] {
+        for path in ["mc", "kb"] {
+            let (url, mut suite) =
+                (format!("http://127.0.0.1:3103/{path}/mcp"), store.beside("conformance"));
+            let report = suite
+                .args(["server", "--url", &url, "--spec-version", revision, "--scenario", scenario])
+                .run();
+            let summary =
+                report.stdout.lines().find(|line| line.contains("Passed: ")).unwrap_or_default();
+            assert!(
+                summary.contains(&format!("Passed: {passed},")),
+                "{revision} {scenario}: {summary}"
+            );
         }
     }
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/python_sdk.py");

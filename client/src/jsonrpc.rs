@@ -1,0 +1,21 @@
+//! The error reply to a line that cannot be taken as a request.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde_json::{Value, json};
+
+/// A client waits for the reply with its request's id, so that is salvaged where clients put it:
+/// before any nested object, or last.
+pub fn refusal_of(line: &[u8], code: i32, message: &str) -> Value {
+    static ID: LazyLock<Regex> = LazyLock::new(|| {
+        let id = r#""id"\s*:\s*(-?\d{1,18}|"[^"\\]{0,100}")"#;
+        let pattern =
+            format!(r#"(?-u)^\s*\{{[^{{\[]*?{id}\s*[,}}]|{id}\s*(?:,[^{{}}\[\]]*)?\}}\s*$"#);
+        Regex::new(&pattern).expect("a valid pattern")
+    });
+    let id = ID.captures(line).and_then(|found| found.get(1).or(found.get(2)));
+    let id: Value =
+        id.and_then(|id| serde_json::from_slice(id.as_bytes()).ok()).unwrap_or_default();
+    json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
+}
