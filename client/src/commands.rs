@@ -180,7 +180,11 @@ impl UserCommand {
             // The hooks' faults are kept here, and matter most when the server is out of reach.
             Err(error) if matches!(self, Self::Status { .. }) => {
                 let database = json!({ "connected": false, "error": format!("{error:#}") });
-                let health = json!({ "status": "unhealthy", "database": database, "hook_errors": faults::all() });
+                let health = json!({
+                    "status": "unhealthy",
+                    "database": database,
+                    "hook_errors": faults::all(),
+                });
                 output.show(&health, || render::status(&health))?;
                 return Err(error);
             }

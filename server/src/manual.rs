@@ -21,7 +21,8 @@ const LAYERS: [&str; 4] = [
     "cli doors local manual operator worker",
     "tools",
     "knowledge memory recall reconcile sessions",
-    "call caller decision document embedding failure keys main note owner random site store summary text unix",
+    "call caller decision document embedding failure keys main note owner random \
+     site store summary text unix",
 ];
 
 fn root() -> PathBuf {

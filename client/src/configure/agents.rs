@@ -7,24 +7,9 @@ use anyhow::{Context, Result};
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use toml_edit::{Array, DocumentMut, value};
 
+use super::entries::{Entry, Reach};
 use super::hooks;
-use crate::{ServerName, settings};
-
-/// A server, and how an agent reaches it.
-pub type Entry = (ServerName, Reach);
-
-pub enum Reach {
-    /// `token_env` is a variable that the command needs.
-    Command { words: Vec<String>, token_env: Option<String> },
-    /// Without `token_env`, the agent signs in by itself.
-    Http { url: String, token_env: Option<String> },
-}
-
-impl Reach {
-    pub fn words(&self) -> Option<&[String]> {
-        if let Self::Command { words, .. } = self { Some(words) } else { None }
-    }
-}
+use crate::settings;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Agent {

@@ -3,6 +3,7 @@
 mod agents;
 mod alias;
 mod edits;
+mod entries;
 mod hooks;
 
 use std::path::{Path, PathBuf};
@@ -13,9 +14,10 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::json;
 
-use self::agents::{Agent, Entry, Reach};
+use self::agents::Agent;
 use self::alias::Alias;
 use self::edits::Edits;
+use self::entries::Entry;
 use self::hooks::Hooks;
 use crate::ServerName;
 use crate::connection::{Connection, Way};
@@ -89,7 +91,7 @@ impl Configure {
         let connection =
             alias.as_ref().map_or(connection.clone(), |alias| Way::Ssh(alias.name.clone()).into());
         let (program, mut edits) = (connection.this_program()?, Edits::default());
-        let entries = self.entries(&connection)?;
+        let entries = entries::of(&connection, self.connect)?;
         let shim = [&program[..], &["connect".into()]].concat();
         let command = entries[0].1.words().unwrap_or(&shim);
         let hooks = Hooks {
@@ -164,9 +166,7 @@ impl Configure {
             identity: None,
         })?;
         let connection = Connection::from(Way::Ssh(alias.name.clone()));
-        let entries = entries(|server| {
-            Ok(Reach::Command { words: connection.words(server)?, token_env: None })
-        })?;
+        let entries = entries::of(&connection, false)?;
         let mut steps = self.ssh_steps(&alias, Some(&host_key))?;
         steps.extend(self.agent_steps(&entries)?);
         let Alias { user, host, port, .. } = alias;
@@ -176,32 +176,6 @@ impl Configure {
         );
         steps.push(step("A laptop that has agent-memory does all of that with", shortcut));
         show(&[], &connection.words(ServerName::Memory)?, &steps, output)
-    }
-
-    /// A row's own variables and headers stay in its file, so only `connect` can use them.
-    fn entries(&self, connection: &Connection) -> Result<Vec<Entry>> {
-        entries(|server| {
-            let connection = rows::leading_to(server, connection.clone())?;
-            let (is_plain, token_env) = match &connection.way {
-                Way::Http(remote) => (
-                    remote.env.is_empty() && remote.headers.is_empty(),
-                    remote.bearer_token_env.clone(),
-                ),
-                Way::Command { env, .. } => (env.is_empty(), None),
-                Way::Local(_) | Way::Ssh(_) => (true, None),
-            };
-            let direct = match &connection.way {
-                Way::Http(remote) => {
-                    Reach::Http { url: remote.url_of(server)?.into(), token_env: token_env.clone() }
-                }
-                _ => Reach::Command { words: connection.words(server)?, token_env: None },
-            };
-            if is_plain && !self.connect {
-                return Ok(direct);
-            }
-            let words = [connection.this_program()?, vec!["connect".into()], server.options()];
-            Ok(Reach::Command { words: words.concat(), token_env })
-        })
     }
 
     fn adjust(&self, alias: Alias) -> Result<Alias> {
@@ -282,9 +256,10 @@ impl Configure {
 
     fn agent_steps(&self, entries: &[Entry]) -> Result<Vec<Step>> {
         let describe = |agent: Agent| match agent {
-            Agent::ClaudeCode => {
-                Ok(step("Claude Code: run", entries.iter().map(claude_line).collect::<String>()))
-            }
+            Agent::ClaudeCode => Ok(step(
+                "Claude Code: run",
+                entries.iter().map(entries::claude_line).collect::<String>(),
+            )),
             _ => Ok(step(
                 format!("{}: add this to {}", agent.title(), agent.usual_file()),
                 agent.merge("", entries)?,
@@ -292,29 +267,6 @@ impl Configure {
         };
         self.agents().map(describe).collect()
     }
-}
-
-/// Memory comes first. A connection that is a command of the user's own may lead to nothing else.
-fn entries(reach: impl Fn(ServerName) -> Result<Reach>) -> Result<Vec<Entry>> {
-    let [memory, others @ ..] = ServerName::ALL.map(|server| Ok((server, reach(server)?)));
-    [memory].into_iter().chain(others.into_iter().filter(Result::is_ok)).collect()
-}
-
-fn claude_line((server, reach): &Entry) -> String {
-    let mut words = ["claude", "mcp", "add", "--scope", "user"].map(String::from).to_vec();
-    match reach {
-        Reach::Command { words: command, .. } => {
-            words.extend([server.to_string(), "--".into()].into_iter().chain(command.clone()));
-        }
-        Reach::Http { url, token_env } => {
-            words.extend(["--transport".into(), "http".into(), server.to_string(), url.clone()]);
-            let header = token_env
-                .as_ref()
-                .map(|it| format!("Authorization: {}", Agent::ClaudeCode.authorization(it)));
-            words.extend(header.into_iter().flat_map(|header| ["--header".into(), header]));
-        }
-    }
-    shell_line(&words) + "\n"
 }
 
 fn step(title: impl Into<String>, text: impl Into<String>) -> Step {

@@ -40,7 +40,13 @@ fn entity(mut record: Fields) -> Result<Vec<Value>, String> {
     if contents.is_empty() {
         contents.push(kind.as_ref().map_or(name.clone(), |kind| format!("{name} ({kind})")));
     }
-    let note = |content| json!({ "content": content, "tags": Vec::from_iter(&kind), "source": "mcp-memory" });
+    let note = |content| {
+        json!({
+            "content": content,
+            "tags": Vec::from_iter(&kind),
+            "source": "mcp-memory",
+        })
+    };
     Ok(contents.into_iter().map(note).collect())
 }
 
@@ -61,7 +67,12 @@ fn memory_service(mut record: Fields) -> Value {
     };
     tags.extend(record.text("memory_type").map(Value::from));
     let (content, id) = (record.take("content"), record.take("content_hash"));
-    let note = json!({ "content": content, "id": id, "tags": tags, "created_at": record.time("created_at") });
+    let note = json!({
+        "content": content,
+        "id": id,
+        "tags": tags,
+        "created_at": record.time("created_at"),
+    });
     record.finish(note, "mcp-memory-service")
 }
 

@@ -66,7 +66,13 @@ async fn generate(call: &Call, question: &str, hits: &[Hit]) -> Result<(String, 
         answer: String,
         passages: Vec<usize>,
     }
-    let passage = |(number, hit): (usize, &Hit)| json!({ "number": number, "heading": hit.section.part.trail.join(" > "), "text": hit.text() });
+    let passage = |(number, hit): (usize, &Hit)| {
+        json!({
+            "number": number,
+            "heading": hit.section.part.trail.join(" > "),
+            "text": hit.text(),
+        })
+    };
     let passages: Vec<_> = (1..).zip(hits).map(passage).collect();
     let schema = json!({
         "type": "object",

@@ -263,7 +263,10 @@ fn crossings(sources: &[Held]) -> Vec<String> {
             let (writer, reader, name) =
                 (&writer.caller.tenant, &reader.caller.tenant, &source.name);
             warnings.extend((writer != reader).then(|| {
-                format!("the tenant {reader} also reads {name}, and so will read the notes of {writer} that are promoted there")
+                format!(
+                    "the tenant {reader} also reads {name}, and so will read the notes of \
+                     {writer} that are promoted there"
+                )
             }));
         }
     }

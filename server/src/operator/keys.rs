@@ -92,7 +92,12 @@ impl KeyCommand {
                     "{role} is shut out; first run `agent-memory key rotate --role {role}`"
                 );
                 let entry = Entry::for_http(&key, &role, user.as_str());
-                let result = json!({ "key": key.expose_secret(), "id": entry.id(), "role": role, "user": user });
+                let result = json!({
+                    "key": key.expose_secret(),
+                    "id": entry.id(),
+                    "role": role,
+                    "user": user,
+                });
                 ring.add(entry)?;
                 // The key alone, so that a script can take it.
                 (result, key.expose_secret().to_owned())
@@ -119,7 +124,8 @@ impl KeyCommand {
                     (installation.tenant(role.as_ref())?, ServerName::ALL.map(site::service));
                 ring.revoke(|entry| entry.role == role && ours.contains(&entry.service))?;
                 let text = format!(
-                    "{role} is shut out, and its HTTP keys are void for good. `agent-memory key rotate --role {role}` lets it in again."
+                    "{role} is shut out, and its HTTP keys are void for good. `agent-memory key \
+                     rotate --role {role}` lets it in again."
                 );
                 (json!({ "role": role, "key": "revoked" }), text)
             }

@@ -148,9 +148,13 @@ impl Reconcile {
             None => output.say("This was a dry run. `agent-memory review` decides on them.")?,
         }
         let dry_run = authority.is_none();
-        Ok(
-            json!({ "tenant": tenant, "run": run, "judge": judge.name, "dry_run": dry_run, "proposals": proposals }),
-        )
+        Ok(json!({
+            "tenant": tenant,
+            "run": run,
+            "judge": judge.name,
+            "dry_run": dry_run,
+            "proposals": proposals,
+        }))
     }
 }
 

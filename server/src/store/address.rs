@@ -61,7 +61,7 @@ impl Address {
         let mut is_asked = false;
         let is_the_password =
             |error: &tokio_postgres::Error| error.code() == Some(&SqlState::INVALID_PASSWORD);
-        // Of several hosts only the last one's error is told, and that host may be the one that is down.
+        // Of several hosts only the last one's error is told, and that may be the one that is down.
         for one in self.each_host() {
             match one.login(&self.owner_role(), &crate::random::secret()).connect().await {
                 Ok(_) => return false,

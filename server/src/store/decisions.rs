@@ -51,7 +51,8 @@ impl Tx {
                  FROM (SELECT id, 0 AS people, 0 AS days, created_at FROM notes n
                        WHERE {STANDING} AND (n.id = ANY ($3) OR $3 = '{{}}' AND NOT EXISTS (
                            SELECT FROM decisions d JOIN notes judged
-                             ON (judged.tenant, judged.id, judged.version) = (d.tenant, d.note, d.version)
+                             ON (judged.tenant, judged.id, judged.version)
+                              = (d.tenant, d.note, d.version)
                            WHERE d.tenant = :tenant AND d.note = n.id AND d.verdict IS NOT NULL
                              AND judged.content = n.content AND (d.state <> 'proposed' OR d.judge = $1)
                            OFFSET 0))

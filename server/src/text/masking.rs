@@ -202,7 +202,8 @@ mod tests {
     proptest! {
         #[test]
         fn masking_any_text_changes_only_whole_secrets_and_keeps_its_lines(
-            text in "(\\PC{0,6}|ghp_|sk-|://u:|@h|token=|Bearer |[a-zA-Z0-9]{20}|İ|é|\n|-----(BEGIN|END) PRIVATE KEY-----){0,24}"
+            text in "(\\PC{0,6}|ghp_|sk-|://u:|@h|token=|Bearer |[a-zA-Z0-9]{20}|İ|é|\n|\
+                     -----(BEGIN|END) PRIVATE KEY-----){0,24}"
         ) {
             let (masked, kinds) = mask_in_place(&text);
             prop_assert_eq!(kinds.is_empty(), masked == text);

@@ -23,8 +23,8 @@ const PROJECTS_PER_PAGE: usize = 200;
 pub const GET: Tool = Tool {
     name: "get_memory",
     description: "Read one note whole, with its history and what is related: the notes it \
-                  supersedes or is superseded by, its session's summary, documentation, and notes that name the \
-                  same file or identifier.",
+                  supersedes or is superseded by, its session's summary, documentation, and \
+                  notes that name the same file or identifier.",
     effect: Effect::Reads,
     params: &[
         ID,

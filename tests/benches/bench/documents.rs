@@ -54,7 +54,8 @@ fn score(name: &str, client: &mut Mcp, questions: &Value, mode: &str) {
     }
     let gain = |rank: &Option<usize>| rank.map_or(0.0, |rank| 1.0 / (rank as f64 + 2.0).log2());
     println!(
-        "{name}: right page in the top five {:.2}; nDCG@10 {:.3}, or {:.3} over distinct pages; {:.0} ms a search",
+        "{name}: right page in the top five {:.2}; \
+         nDCG@10 {:.3}, or {:.3} over distinct pages; {:.0} ms a search",
         mean(ranks.iter().map(|rank| rank.is_some_and(|rank| rank < 5))),
         mean(ranks.iter().map(gain)),
         mean(page_ranks.iter().map(gain)),

@@ -43,7 +43,8 @@ pub fn run(folder: &Path) {
             time(|| peaks = watch(&store, &["docs", "add", source.to_str().unwrap()])) / 1000.0;
         let [command, reader] = peaks;
         println!(
-            "{files} document(s) of {bytes} bytes: {took:.1} s; peak MB: command {command:.1}, reader {reader:.1}"
+            "{files} document(s) of {bytes} bytes: {took:.1} s; \
+             peak MB: command {command:.1}, reader {reader:.1}"
         );
     }
 }

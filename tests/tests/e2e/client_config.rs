@@ -13,7 +13,12 @@ fn with_laptop() -> Team {
 
 fn steps(team: &Team) -> Vec<String> {
     each(
-        &team.run("agent-memory client-config --json --member dev3 --host localhost").json()["steps"],
+        &team
+            .run(
+                "agent-memory client-config --json --member dev3 --host \
+             localhost",
+            )
+            .json()["steps"],
         "text",
     )
 }

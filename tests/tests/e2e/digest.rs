@@ -11,7 +11,10 @@ fn the_digest_tells_of_team_notes_only_and_keeps_queries_only_by_opt_in() {
     let mut client = store.mcp();
     let digest = || store.cli("digest --json").json()["tenants"][0].take();
     client.add("Nothing names a project for <script>alert(1)</script>");
-    client.add_with(json!({ "content": "Invoices are numbered per year", "path": "/home/dev/code/billing/src" }));
+    client.add_with(json!({
+        "content": "Invoices are numbered per year",
+        "path": "/home/dev/code/billing/src",
+    }));
     client.add_with(
         json!({ "content": "My invoices are late", "path": "/diary", "visibility": "private" }),
     );

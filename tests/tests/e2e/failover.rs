@@ -1,6 +1,7 @@
 //! A primary and a synchronous standby, behind one connection string with verified TLS.
 
 use agent_memory_tests::{Database, Run, Team, eventually};
+use serde_json::json;
 
 use crate::seeded::kills::{Crowd, nothing_is_lost};
 
@@ -60,6 +61,16 @@ fn no_acknowledged_write_is_lost_when_the_primary_dies_and_the_standby_is_promot
         .fails(cause);
     }
     team.set_up_at(&url("localhost", verified));
+
+    // A write that only the primary has is never acknowledged.
+    team.run("systemctl stop postgresql@17-standby").ok();
+    let failure =
+        team.ssh("dev1").attempt("add_memory", json!({ "content": "alone" })).unwrap_err();
+    assert!(
+        failure.contains("stopped answering") && failure.contains("may have taken effect"),
+        "{failure}"
+    );
+    team.run("systemctl start postgresql@17-standby").ok();
 
     let logs = Crowd::writes_during(&team, |crowd| {
         team.crash_postgres("main", "pg_ctlcluster 17 standby promote");

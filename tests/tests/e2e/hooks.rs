@@ -62,7 +62,10 @@ fn a_turn_is_captured_only_on_request_privately_and_once() {
         let recalled = hook(&store, "prompt", json!({ "prompt": PROMPT }));
         let entries = [
             json!({ "type": "user", "message": { "content": format!("{PROMPT}\n{recalled}") } }),
-            json!({ "type": "user", "message": { "content": [{ "type": "tool_result", "content": "x" }] } }),
+            json!({
+                "type": "user",
+                "message": { "content": [{ "type": "tool_result", "content": "x" }] },
+            }),
         ];
         store.write("dev", "~/transcript", &entries.map(|entry| entry.to_string()).join("\n"));
         let input = json!({

@@ -189,7 +189,8 @@ fn a_team_reads_its_own_sources_through_a_server_of_their_own() {
 
     team.run("agent-memory docs add /home/dev2/wiki --tenant administrator")
         .says("administrator also reads wiki, and so will read the notes of developer");
-    team.run("mkdir /home/dev2/wiki/roots; SUDO_UID=$(id -u dev2) agent-memory docs add /home/dev2/wiki/roots --tenant developer --promote")
+    team.run("mkdir /home/dev2/wiki/roots; \
+         SUDO_UID=$(id -u dev2) agent-memory docs add /home/dev2/wiki/roots --tenant developer --promote")
         .fails("a repository of the folder's owner");
     team.run_as("dev2", "mv ~/wiki ~/was; ln -s /etc/mcp ~/wiki").ok();
     team.run("agent-memory docs sync").fails("has changed owner or become a link");
@@ -214,7 +215,7 @@ pub fn a_source_is_read_as_its_owner_for_its_tenants(team: &Team) {
     team.run("agent-memory docs add /home/dev2/wiki --tenant developer --fetch --promote")
         .says("skipped wiki/root.md: Permission denied");
     team.commit("dev2", "~/origin", &[("pool.rs", POOL)]);
-    team.run("systemctl start agent-memory-docs || journalctl -u agent-memory-docs; cat /home/dev2/ran-as").says("dev2");
+    team.run("systemctl start agent-memory-docs; cat /home/dev2/ran-as").says("dev2");
 
     assert_eq!(team.ssh_to("dev1", "knowledge-base").paths("retry_with_backoff")[0], "pool.rs");
     let mut outsider = team.ssh_to("admin1", "knowledge-base");

@@ -24,7 +24,11 @@ fn as_administrator(key_of: &str) -> String {
 #[test]
 fn without_the_key_files_modes_a_key_still_brings_no_password_and_no_way_in() {
     let team = team();
-    team.run(&format!("chmod 644 {SECRETS}/*.key; agent-memory setup --http > /dev/null; chmod 644 {SECRETS}/*.key")).ok();
+    team.run(&format!(
+        "chmod 644 {SECRETS}/*.key; agent-memory setup --http > /dev/null; \
+         chmod 644 {SECRETS}/*.key"
+    ))
+    .ok();
     let key = team.run_as("dev2", &format!("cat {SECRETS}/agent-memory-administrator.key")).ok();
     team.run_as("dev2", &as_administrator("administrator"))
         .is_refused("administrator.password: Permission denied");
@@ -41,13 +45,21 @@ fn without_the_group_check_the_key_check_holds_and_without_that_the_passwords_mo
         |key_of| team.run(&format!("sudo -u mcp -g developers {}", as_administrator(key_of)));
     start("administrator").is_refused("administrator.key: Permission denied");
     start("developer").is_refused("is for the role developer");
-    team.run_as("dev2", "sudo -n -u mcp -g administrators /usr/local/bin/mcp-wrapper serve agent-memory administrator")
-        .fails("password is required");
+    team.run_as(
+        "dev2",
+        "sudo -n -u mcp -g administrators /usr/local/bin/mcp-wrapper serve \
+         agent-memory administrator",
+    )
+    .fails("password is required");
 
     // Now every key passes as an administrator's.
     team.run(&format!("sed -i 's/\"developer\"/\"administrator\"/' {SECRETS}/keys.json")).ok();
     start("developer").is_refused("administrator.password: Permission denied");
-    team.run(&format!("cp {SECRETS}/db/developer.password {SECRETS}/db/administrator.password; chmod 644 {SECRETS}/db/*")).ok();
+    team.run(&format!(
+        "cp {SECRETS}/db/developer.password {SECRETS}/db/administrator.password; \
+         chmod 644 {SECRETS}/db/*"
+    ))
+    .ok();
     let line = format!("sudo -u mcp -g developers {}", as_administrator("developer"));
     let failure =
         Mcp::open(team.command("root", &line)).attempt("query_memories", json!({})).unwrap_err();

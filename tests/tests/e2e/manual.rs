@@ -27,14 +27,26 @@ fn every_command_in_the_manual_runs() {
     let team = Team::bare(Database::Plain);
     team.install_package();
     team.set_up();
-    team.run("echo 'dev2 ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/dev2; install -o dev2 -d /srv/{handbook,origin,api}").ok();
-    team.run("echo 127.0.0.1 memory.example.com >> /etc/hosts; chown dev2 /keys/dev2; agent-memory setup --http").ok();
+    team.run(
+        "echo 'dev2 ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/dev2; \
+         install -o dev2 -d /srv/{handbook,origin,api}",
+    )
+    .ok();
+    team.run(
+        "echo 127.0.0.1 memory.example.com >> /etc/hosts; chown dev2 /keys/dev2; \
+         agent-memory setup --http",
+    )
+    .ok();
     for folder in ["/srv/handbook", "/srv/origin"] {
         team.commit("dev2", folder, &[("a.md", "# Deploys\n\nRoll back with `shipit revert`.")]);
     }
     team.run_as("dev2", &format!("git clone -q /srv/origin /srv/api; {PROPS}")).ok();
     let let_in = || {
-        team.run("agent-memory key rotate --role developer; agent-memory key new --role developer --user dev2 > /token").ok()
+        team.run(
+            "agent-memory key rotate --role developer; \
+             agent-memory key new --role developer --user dev2 > /token",
+        )
+        .ok()
     };
     let run = |line: &str| {
         team.run_as("dev2", &format!("cd; export AGENT_MEMORY_TOKEN=$(cat /token); {line}"))

@@ -92,7 +92,11 @@ fn a_hung_provider_leaves_keywords_working_and_the_vectors_follow() {
 fn a_damaged_model_file_is_named_and_setup_replaces_it() {
     let team = Team::start(Database::Plain);
     let file = "/var/lib/agent-memory/models/e5-small-v2/model.safetensors";
-    team.run(&format!("echo x | dd of={file} bs=1 seek=9999999 conv=notrunc; systemctl restart agent-memory-models")).ok();
+    team.run(&format!(
+        "echo x | dd of={file} bs=1 seek=9999999 conv=notrunc; \
+         systemctl restart agent-memory-models"
+    ))
+    .ok();
     let mut client = team.ssh("dev1");
     eventually("the file is named", || {
         client.call("healthcheck", json!({})).to_string().contains(file)
@@ -136,7 +140,8 @@ fn an_import_that_was_killed_is_finished_by_running_it_again() {
     store.signal("KILL", "^[^ ]*agent-memory --local[^ ]* (import|stdio)");
     let rest = store.cli("import --json ~/notes.jsonl").json();
     assert!(rest["imported"] != 0 && rest["duplicates"] != 0, "{rest}");
-    let counts = "SELECT count(*), count(DISTINCT content), (SELECT count(*) FROM postings WHERE term = '') FROM notes";
+    let counts = "SELECT count(*), count(DISTINCT content), (SELECT count(*) FROM postings \
+         WHERE term = '') FROM notes";
     assert_eq!(store.sql(counts), "5000|5000|5000");
 }
 
@@ -187,7 +192,11 @@ fn a_link_that_is_cut_in_mid_call_leaves_the_write_whole_or_absent() {
     let team = Team::start(Database::Plain);
     let (port, armed) = relay(&team);
     // Only new stdio processes read this, so the relay carries nothing else.
-    team.run(&format!("sed -i 's/^database = .*/database = \"host=127.0.0.1 port={port} dbname=memory\"/' /etc/mcp/agent-memory.toml")).ok();
+    team.run(&format!(
+        "sed -i 's/^database = .*/database = \"host=127.0.0.1 port={port} \
+         dbname=memory\"/' /etc/mcp/agent-memory.toml"
+    ))
+    .ok();
     let mut client = team.ssh("dev1");
     for (words, is_stored) in [("cut before the end", false), ("COMMIT\0", true)] {
         *armed.lock().unwrap() = Some(words);

@@ -54,7 +54,8 @@ fn a_team_shares_notes_through_the_containers() {
     providers::only_the_model_service_gets_a_network(&team);
 
     team.run(
-        "systemctl start agent-memory-{backup,retention,docs,reconcile,digest}; systemctl restart agent-memory-stack",
+        "systemctl start agent-memory-{backup,retention,docs,reconcile,digest}; \
+         systemctl restart agent-memory-stack",
     )
     .ok();
     team.run("agent-memory uninstall; docker ps --all --quiet | wc -l").says("\n0\n");

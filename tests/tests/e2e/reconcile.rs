@@ -58,7 +58,10 @@ fn a_note_is_written_recalled_reconciled_reviewed_promoted_and_undone() {
     // However often, one person on one day makes no note durable.
     (0..5).for_each(|_| drop(dev1.search("canary")));
     team.run("agent-memory reconcile").says("made 0 proposal(s)");
-    team.sql("INSERT INTO recall_events SELECT tenant, at - interval '1 day', request_id, member, recalled, shown FROM recall_events");
+    team.sql(
+        "INSERT INTO recall_events SELECT tenant, at - interval '1 day', request_id, \
+         member, recalled, shown FROM recall_events",
+    );
     team.ssh("dev2").search("canary");
     team.run("systemctl start agent-memory-reconcile").ok();
     let queue = team.run("agent-memory review --json").json()["items"].take();
@@ -116,7 +119,8 @@ fn a_kill_between_the_commit_and_the_database_write_is_repaired_by_the_next_run(
     let store = store();
     store.mcp().add_with(json!({ "content": NOTE, "project": "docs" }));
     store.cli("reconcile --all").ok();
-    let hook = "#!/bin/sh\n[ $1 != committed ] || { rm $0; pkill -KILL -f 'agent-memory --local (review|undo)'; }";
+    let hook = "#!/bin/sh\n[ $1 != committed ] || { rm $0; \
+         pkill -KILL -f 'agent-memory --local (review|undo)'; }";
     let arm = || {
         store.write("dev", "~/handbook/.git/hooks/reference-transaction", hook);
         store.run_as("dev", "chmod +x ~/handbook/.git/hooks/reference-transaction").ok();

@@ -60,7 +60,8 @@ fn a_colleague_finds_the_summary_after_a_disconnect_without_its_private_notes() 
     assert!(!summaries(&mut dev2, json!({ "query": "zebra" })).to_string().contains("zebra"));
     assert_eq!(summaries(&mut dev1, json!({ "query": "zebra" }))[0]["visibility"], "private");
     assert_eq!(summaries(&mut team.ssh("admin1"), json!({})), json!([]));
-    let hidden = "SET memory.member = 'dev2'; SELECT (SELECT count(*) FROM summaries), count(*) FROM sessions";
+    let hidden = "SET memory.member = 'dev2'; \
+         SELECT (SELECT count(*) FROM summaries), count(*) FROM sessions";
     assert_eq!(team.raw_sql("developer", "developer", hidden).ok(), "2|2");
 
     assert_eq!(

@@ -30,7 +30,8 @@ pub fn render(period: &str, reports: &[Report]) -> String {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                meta http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'";
                 title { "agent-memory digest, " (period) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
@@ -54,12 +55,18 @@ fn tenant(report: &Report) -> Markup {
             (plot("Notes written", &report.days, &NOTES))
             (plot("Searches", &report.days, &SEARCHES))
         }
-        (table("Paths with no route", &["Folder", "Notes", "The route to add"], &report.unrouted, |it| html! {
+        @let columns = ["Folder", "Notes", "The route to add"];
+        (table("Paths with no route", &columns, &report.unrouted, |it| html! {
             td { (word(&it.folder)) } td { (it.notes) } td { code { (word(&it.route)) } }
         }))
         (table("Most recalled", &["Note", "Recalls", "People"], &report.most_recalled, |it| html! {
             td { (word(&it.content)) " " code { (it.id) } }
-            td.tight { svg width="80" height="10" { rect.good width=(80 * it.recalls / most) height="10" {} } " " (it.recalls) }
+            td.tight {
+                svg width="80" height="10" {
+                    rect.good width=(80 * it.recalls / most) height="10" {}
+                }
+                " " (it.recalls)
+            }
             td { (it.people) }
         }))
         @if let Some(queries) = &report.found_nothing {
@@ -71,7 +78,9 @@ fn tenant(report: &Report) -> Markup {
             p { (NOT_KEPT) }
         }
         (table("Promotions", &["Note", "To", "Run"], &report.promotions, |it| html! {
-            td { (word(&it.content)) " " code { (it.note) } } td { (word(&it.place)) } td.tight { code { (it.run) } }
+            td { (word(&it.content)) " " code { (it.note) } }
+            td { (word(&it.place)) }
+            td.tight { code { (it.run) } }
         }))
     }
 }
@@ -101,7 +110,8 @@ fn plot(title: &str, days: &[Day], series: &[Series]) -> Markup {
                 b { (title) }
                 @for (name, class, _) in series { span { i class=(class) {} (name) } }
             }
-            svg viewBox={ "0 0 " (WIDTH) " " (TOP + HEIGHT + 20.0) } role="img" aria-label={ (title) " per day" } {
+            svg viewBox={ "0 0 " (WIDTH) " " (TOP + HEIGHT + 20.0) }
+                role="img" aria-label={ (title) " per day" } {
                 @for count in [0, top / 2, top] {
                     line x1=(LEFT) x2=(WIDTH) y1=(y(count)) y2=(y(count)) {}
                     text x=(LEFT - 6.0) y=(y(count) + 4.0) text-anchor="end" { (count) }
@@ -115,7 +125,9 @@ fn plot(title: &str, days: &[Day], series: &[Series]) -> Markup {
                         }
                     }
                     @if place % labelled == 0 {
-                        text x=(x + step / 2.0) y=(TOP + HEIGHT + 15.0) text-anchor="middle" { (day.day.strftime("%-d %b")) }
+                        text x=(x + step / 2.0) y=(TOP + HEIGHT + 15.0) text-anchor="middle" {
+                            (day.day.strftime("%-d %b"))
+                        }
                     }
                 }
             }

@@ -97,8 +97,8 @@ impl Tally {
             let [source, branch, read, merge] =
                 [source, branch, read, merge].map(|text| word(text));
             format!(
-                "\n{branch} waits in {source}. Read it and have it merged; the next `docs sync` indexes \
-                 it.\n  {read}\n  {merge}\n"
+                "\n{branch} waits in {source}. Read it and have it merged; the next \
+                 `docs sync` indexes it.\n  {read}\n  {merge}\n"
             )
         };
         output.show(&result, || self.branches.iter().map(how).collect())?;
@@ -126,7 +126,14 @@ pub fn decision(decision: &Decision) -> Value {
 }
 
 pub fn item(call: &Call, Item { note, proposal }: &Item) -> Value {
-    let guess = || json!({ "id": note.id, "kind": kind(None), "note": note.id, "reason": note.review_reason });
+    let guess = || {
+        json!({
+            "id": note.id,
+            "kind": kind(None),
+            "note": note.id,
+            "reason": note.review_reason,
+        })
+    };
     let mut shown = proposal.as_ref().map_or_else(guess, decision);
     shown["tenant"] = json!(call.caller.tenant);
     (shown["content"], shown["author"]) = (json!(note.content), json!(note.author));

@@ -177,7 +177,11 @@ fn client_config_writes_http_entries_without_the_token_and_can_go_back() {
         (".config/Code/User/mcp.json", "servers", "${env:AGENT_MEMORY_TOKEN}"),
     ] {
         let headers = json!({ "Authorization": format!("Bearer {variable}") });
-        let entry = json!({ "type": "http", "url": "https://memory.example.com/mc/mcp", "headers": headers });
+        let entry = json!({
+            "type": "http",
+            "url": "https://memory.example.com/mc/mcp",
+            "headers": headers,
+        });
         assert_eq!(
             store.run_as("dev", &format!("cat ~/{file}")).json()[key]["agent-memory"],
             entry

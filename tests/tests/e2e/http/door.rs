@@ -118,7 +118,10 @@ fn saturation_is_429_or_503_with_retry_after_and_spares_other_callers() {
             eventually("the tenant's connections are all busy", || sleepers(&team) == "8");
             eventually("the tenant has no place left", || late.ping().status == 503);
             outsider.ping().is(200, "result");
-            team.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE usename = 'mcp_memory_developer'");
+            team.sql(
+                "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE usename = \
+                 'mcp_memory_developer'",
+            );
         })
     });
     team.run("chmod 600 /etc/mcp/secrets/keys.json").ok();

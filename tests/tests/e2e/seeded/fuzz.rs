@@ -56,17 +56,32 @@ fn every_mutated_request_gets_an_orderly_answer() {
         (
             0,
             "add_memory",
-            json!({ "content": "pool.rs:4 postgres://u:pw@db/x", "tags": "a,b", "repo": place, "occurred_at": "2026-03-01 09:30" }),
+            json!({
+                "content": "pool.rs:4 postgres://u:pw@db/x",
+                "tags": "a,b",
+                "repo": place,
+                "occurred_at": "2026-03-01 09:30",
+            }),
         ),
         (
             0,
             "add_memory",
-            json!({ "content": "备份 C++", "path": "C:\\Users\\dev\\api", "session_id": "s", "supersedes": id }),
+            json!({
+                "content": "备份 C++",
+                "path": "C:\\Users\\dev\\api",
+                "session_id": "s",
+                "supersedes": id,
+            }),
         ),
         (
             0,
             "query_memories",
-            json!({ "query": "getUser on 3rd March 2026", "since": "2026-03-01", "as_of": "2030-01-01T00:00:00Z", "limit": "5" }),
+            json!({
+                "query": "getUser on 3rd March 2026",
+                "since": "2026-03-01",
+                "as_of": "2030-01-01T00:00:00Z",
+                "limit": "5",
+            }),
         ),
         (0, "query_memories", json!({ "cursor": cursors[0], "project": "genral" })),
         (0, "query_memories", json!({ "cursor": cursors[1], "query": "one" })),

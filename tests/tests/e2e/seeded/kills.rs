@@ -69,7 +69,8 @@ pub fn survives(team: &Team, rounds: usize) {
                 // Debian's unit does not restart by itself.
                 Postgres => team.crash_postgres("main", "systemctl restart postgresql@17-main"),
                 Link => drop(team.sql(
-                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'agent-memory'",
+                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE \
+                     application_name = 'agent-memory'",
                 )),
             }
             *dealt.entry(fault).or_default() += 1;

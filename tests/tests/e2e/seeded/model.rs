@@ -115,7 +115,12 @@ fn perform(client: &mut Mcp, model: &Model, step: &Step) -> Result<Value, String
     let (tool, arguments) = match step {
         Step::Add { content, is_private, supersedes } => (
             "add_memory",
-            json!({ "content": content, "project": "p", "visibility": visibility(*is_private), "supersedes": supersedes.as_ref().map(id) }),
+            json!({
+                "content": content,
+                "project": "p",
+                "visibility": visibility(*is_private),
+                "supersedes": supersedes.as_ref().map(id),
+            }),
         ),
         Step::Edit(at, content) => ("update_memory", json!({ "id": id(at), "content": content })),
         Step::Show(at, hides) => {
