@@ -9,10 +9,10 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 use strum::VariantNames;
 
-use super::review::show::Tally;
+use super::review::show::{self, Tally};
 use super::{Installation, Tenants};
 use crate::call::Call;
-use crate::decision::Verdict;
+use crate::decision::{self, Verdict};
 use crate::note::NoteId;
 use crate::reconcile::apply::{self, Authority};
 use crate::reconcile::gate::{self, Trial};
@@ -101,10 +101,11 @@ impl Reconcile {
     ) -> Result<Value> {
         let (judge, tenant) = (Judge::of(&call.backend).await?, call.caller.tenant.clone());
         let shut_because = gate::standing(call, &judge).await?.shut_because;
+        let run = decision::new_run();
         let authority = match shut_because {
-            _ if self.apply && io::stdin().is_terminal() => Some(Authority::Terminal),
+            _ if self.apply && io::stdin().is_terminal() => Some(Authority::Terminal(&run)),
             _ if !self.apply && !applies_nightly => None,
-            None => Some(Authority::Gate),
+            None => Some(Authority::Gate(&run)),
             Some(cause) if self.apply => bail!("an unattended --apply is refused: {cause}"),
             Some(cause) => {
                 tally
@@ -115,24 +116,23 @@ impl Reconcile {
         };
         let limit = self.limit.unwrap_or(if self.all { usize::MAX } else { USUAL_LIMIT });
         let selection = Selection { ignores_durability: self.all, limit, notes: &self.notes };
-        let proposed = reconcile::propose(call, &judge, &selection).await?;
+        let proposed = reconcile::propose(call, &judge, &run, &selection).await?;
         tally.advice.extend(proposed.failures);
 
         // With those of earlier dry runs, but never what another judge proposed.
         let mut items = review::queue(call).await?;
         items.retain(|item| item.proposal.as_ref().is_some_and(|it| it.judge == judge.name));
         items.retain(|item| self.notes.is_empty() || self.notes.contains(&item.note.id));
-        let proposals: Vec<_> =
-            items.iter().map(|it| super::review::show::item(call, it)).collect();
+        let proposals: Vec<_> = items.iter().map(|it| show::item(call, it)).collect();
         // The journal is no place for notes.
         for proposal in proposals.iter().filter(|_| !self.nightly) {
-            output.say(&(super::review::show::item_text(proposal) + "\n \n"))?;
+            output.say(&(show::item_text(proposal) + "\n \n"))?;
         }
-        let (run, count) = (proposed.run, proposed.count);
+        let count = proposed.count;
         output.say(&format!("{tenant}: run {run} made {count} proposal(s), by {}.", judge.name))?;
         match authority.filter(|_| !items.is_empty()) {
             Some(authority) => {
-                if matches!(authority, Authority::Terminal) {
+                if matches!(authority, Authority::Terminal(_)) {
                     terminal::confirm(&format!("This applies {} proposal(s).", items.len()))?;
                 }
                 for item in &items {

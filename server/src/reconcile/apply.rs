@@ -16,21 +16,25 @@ const STALE: &str = "the next `reconcile` judges it again";
 
 /// Who says that a proposal is to be applied.
 #[derive(Clone, Copy)]
-pub enum Authority {
-    /// The judge has passed its gate.
-    Gate,
-    /// A person confirmed a whole run.
-    Terminal,
+pub enum Authority<'a> {
+    /// The judge of this run has passed its gate.
+    Gate(&'a str),
+    /// A person confirmed this run as a whole.
+    Terminal(&'a str),
     /// A person chose this proposal, and perhaps another verdict for it.
     Review(Option<Verdict>),
 }
 
-pub async fn apply(call: &mut Call, id: &str, authority: Authority) -> Result<Decision> {
+pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Result<Decision> {
     let tx = call.write().await?;
     let decision = tx.lock_decision(id).await?.filter(|it| it.state == State::Proposed);
     let mut decision = decision.context("someone else has just decided it")?;
-    if let Authority::Review(chosen) = authority {
-        (decision.action, decision.is_reviewed) = (chosen.or(decision.verdict), true);
+    match authority {
+        Authority::Review(chosen) => {
+            (decision.action, decision.is_reviewed) = (chosen.or(decision.verdict), true)
+        }
+        // So that undoing the run also takes back what it applied for an earlier dry run.
+        Authority::Gate(run) | Authority::Terminal(run) => decision.run = run.into(),
     }
     let note = subject(&tx, &decision).await?;
     let note = note.with_context(|| format!("its note has changed; {STALE}"))?;
@@ -56,7 +60,7 @@ pub async fn apply(call: &mut Call, id: &str, authority: Authority) -> Result<De
         }
         Some(Verdict::Transient) | None => decision.promotion = None,
     }
-    let person = (!matches!(authority, Authority::Gate)).then_some(&*call.caller.user);
+    let person = (!matches!(authority, Authority::Gate(_))).then_some(&*call.caller.user);
     decision.decide(State::Applying, person);
     tx.save_decision(&decision).await?;
     tx.commit().await?;

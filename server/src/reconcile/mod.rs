@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 
 use self::judge::{Case, Judge};
 use crate::call::Call;
-use crate::decision::{self, Decision, Durability, Evidence, Promotion, State, Verdict};
+use crate::decision::{Decision, Durability, Evidence, Promotion, State, Verdict};
 use crate::document::{DocumentKind, Section, Source};
 use crate::failure::Outcome;
 use crate::note::{Note, NoteId, Status, Visibility};
@@ -40,7 +40,6 @@ pub struct Selection<'a> {
 
 #[derive(Default)]
 pub struct Proposed {
-    pub run: String,
     pub count: usize,
     /// The notes that got no verdict, each with the cause.
     pub failures: Vec<String>,
@@ -49,6 +48,7 @@ pub struct Proposed {
 pub async fn propose(
     call: &mut Call,
     judge: &Judge,
+    run: &str,
     selection: &Selection<'_>,
 ) -> Result<Proposed> {
     let tx = call.write().await?;
@@ -63,11 +63,11 @@ pub async fn propose(
     tx.commit().await?;
     notes.reverse();
 
-    let mut proposed = Proposed { run: decision::new_run(), ..Proposed::default() };
+    let mut proposed = Proposed::default();
     let (mut progress, mut failures_in_a_row) = (Progress::default(), 0);
     while let Some((id, durability)) = notes.pop().filter(|_| proposed.count < selection.limit) {
         progress.show(&format!("judging {id}; {} proposed so far", proposed.count));
-        match propose_for(call, judge, &proposed.run, &id, durability).await? {
+        match propose_for(call, judge, run, &id, durability).await? {
             Ok(is_new) => {
                 (proposed.count, failures_in_a_row) = (proposed.count + usize::from(is_new), 0)
             }

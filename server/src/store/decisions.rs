@@ -88,9 +88,9 @@ impl Tx {
         let sql = "INSERT INTO decisions SELECT (jsonb_populate_record(NULL::decisions,
                        $1 || jsonb_build_object('tenant', :tenant))).*
                    ON CONFLICT (tenant, id) DO UPDATE
-                   SET (state, action, decided_by, decided_at, is_reviewed, promotion)
-                     = (excluded.state, excluded.action, excluded.decided_by, excluded.decided_at,
-                        excluded.is_reviewed, excluded.promotion)";
+                   SET (run, state, action, decided_by, decided_at, is_reviewed, promotion)
+                     = (excluded.run, excluded.state, excluded.action, excluded.decided_by,
+                        excluded.decided_at, excluded.is_reviewed, excluded.promotion)";
         self.run(sql, &[&Json(decision)]).await
     }
 

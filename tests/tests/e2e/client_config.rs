@@ -103,7 +103,7 @@ fn a_private_store_is_configured_too_and_a_damaged_file_stops_every_change() {
     store.cli("client-config --write").fails("mcp.json, so nothing was changed");
     store
         .run_as("dev", "test ! -e ~/.config; test ! -e ~/.codex/config.toml; agent-memory status")
-        .fails("say where the memory is");
+        .fails("No default connection is saved");
 
     store.cli("client-config").says(
         "claude mcp add --scope user agent-memory -- /share/bin/agent-memory --local=/home/dev/",

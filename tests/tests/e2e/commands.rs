@@ -30,7 +30,7 @@ fn notes_are_added_found_shown_and_forgotten_over_ssh() {
     cli("show m0").fails("NOT_FOUND");
     cli("search --limit many").fails("limit must be a whole number");
 
-    team.run("agent-memory search x").fails("--local or --ssh");
+    team.run("agent-memory search x").fails("Give --local for a private store, or --ssh");
     team.run("agent-memory --ssh=-oProxyCommand=id status").fails("not an SSH destination");
     team.run("gpasswd -d dev1 developers").ok();
     cli("status").fails("dev1 is in none of the groups");

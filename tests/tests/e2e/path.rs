@@ -49,6 +49,7 @@ fn a_team_shares_notes_through_the_containers() {
     );
     backup::restores_on_an_empty_host(&team, Database::Plain);
 
+    team.run("agent-memory member add dev2 --role developer --key /keys/dev2.pub").ok();
     crate::seeded::kills::survives(&team, 6);
     the_http_door_is_a_container_while_it_is_on(&team);
     providers::only_the_model_service_gets_a_network(&team);

@@ -255,7 +255,8 @@ fn nothing_is_applied_unattended_until_the_model_agrees_with_the_fixture_and_the
     };
     write(0..10);
     store.cli("reconcile --all --apply").fails("there is no chat model");
-    store.cli("reconcile --all").ok();
+    let on_a_terminal = "script -qec 'agent-memory --local reconcile --all --apply' /dev/null";
+    store.command("dev", on_a_terminal).run_with("no\n").fails("nothing was changed");
     store.cli("review accept --all --as transient").ok();
 
     let provider = with_a_judge(&store);
@@ -277,10 +278,13 @@ fn nothing_is_applied_unattended_until_the_model_agrees_with_the_fixture_and_the
     assert_eq!(applied(), "0");
     store.cli("review accept --all").ok();
     write(30..34);
-    let decisions = store.cli("reconcile --all --apply --json").json()["decisions"].take();
+    store.cli("reconcile --all --limit 2").says("This was a dry run");
+    let result = store.cli("reconcile --all --apply --json").json();
+    let decisions = &result["decisions"];
+    assert_eq!(each(decisions, "run"), [result["runs"][0]["run"].as_str().unwrap(); 4]);
     assert_eq!((applied(), &decisions[0]["reason"]), ("4".into(), &json!("It says so.")));
 
-    each(&decisions, "id").iter().for_each(|id| drop(store.cli(&format!("undo {id}")).ok()));
+    each(decisions, "id").iter().for_each(|id| drop(store.cli(&format!("undo {id}")).ok()));
     store.cli("reconcile --apply").fails("88% (30 of 34) of the team's");
     store.configure(&provider.table("chat", "openai").replace("model = 'chat'", "model = 'other'"));
     store.cli("reconcile --apply").fails("unmeasured");
