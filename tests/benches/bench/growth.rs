@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use serde_json::json;
+
 use crate::data;
 use crate::store::Store;
 use crate::timing::{megabytes, time};
@@ -23,7 +25,9 @@ pub fn run(folder: &Path) {
         let store = Store::empty("growth", "e5-small-v2");
         let (mut client, notes) = (store.mcp(), [(); 10].map(|()| text(bytes)));
         let took = time(|| {
-            notes.iter().for_each(|note| drop(client.add(note)));
+            // As an import, the worker embeds both sizes. A short write would get both cores.
+            let records: Vec<_> = notes.iter().map(|note| json!({ "content": note })).collect();
+            client.call("import_database", json!({ "records": records }));
             client.settle();
         });
         let peak = megabytes(client.process_id(), "VmHWM:").unwrap();
