@@ -167,9 +167,11 @@ impl Import<'_> {
             }
             // A record without an id also matches a note that has since been edited or forgotten.
             let is_active = last.status == Status::Active;
+            // Edits can make two notes equal, and each still has a past of its own.
+            let adds_nothing = is_active && arrival.versions.len() == 1;
             if seen
                 .get(&digest)
-                .is_some_and(|&active| active && is_active || arrival.spare_id.is_none())
+                .is_some_and(|&active| active && adds_nothing || arrival.spare_id.is_none())
             {
                 self.report.duplicates += 1;
                 continue;

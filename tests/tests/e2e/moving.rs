@@ -117,3 +117,13 @@ fn many_pages_go_out_and_come_in() {
     );
     store.cli("export | head -n 1").says("\"format\":1");
 }
+
+#[test]
+fn notes_that_edits_have_made_equal_each_keep_their_history() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    for id in ["one", "two"].map(|content| client.add(content)) {
+        client.call("update_memory", json!({ "id": id, "content": "the same" }));
+    }
+    store.cli("export | agent-memory --local=~/copy import -").says("Imported 2 note(s)");
+}

@@ -225,6 +225,18 @@ fn random_operations_match_a_simple_model_and_survive_export_and_import() {
         .says("Imported 0 note(s), 0 of them private. 0 updated");
     team.run(&format!("{here} export | {there} import -")).ok();
     assert_eq!(export(here), before);
-    assert_eq!(export(there), before);
+    // A history that starts in a colleague's private versions starts anew, as `added`.
+    let comparable = |records: Vec<Value>| -> Vec<Value> {
+        let relabel =
+            |it: &Value| it.to_string().replace(r#""change":"edited""#, r#""change":"added""#);
+        records.iter().map(|it| relabel(it).parse().unwrap()).collect()
+    };
+    let (before, after) = (comparable(before), comparable(export(there)));
+    assert!(after.iter().all(|record| before.contains(record)));
+    for merged in before.iter().filter(|record| !after.contains(record)) {
+        let says = |it: &Value| ["content", "visibility", "status"].map(|key| it[key].clone());
+        let is_a_duplicate = after.iter().any(|other| says(other) == says(merged));
+        assert!(is_a_duplicate && merged["history"].is_null(), "{merged} is lost");
+    }
     (0..4).for_each(|user| assert_eq!(listed(&mut clients[user], None), model.seen_by(user)));
 }
