@@ -18,7 +18,6 @@ pub const OTHER_CHOICES: &str = "No default connection is saved, so this was the
     --local for a private store, or --ssh HOST, --url URL or --connection NAME for a team's; \
     `agent-memory client-config` saves that as the default";
 
-const MAX_REQUEST_BYTES: usize = 4 << 20;
 const CONNECT_LIMIT: Duration = Duration::from_secs(4);
 /// Longer than any tool takes.
 const REPLY_LIMIT: Duration = Duration::from_secs(90);
@@ -60,7 +59,7 @@ pub enum Fault {
         "CONNECTION_LOST: {0}, so the call may have taken effect. Adding the same note again is safe"
     )]
     Lost(String),
-    #[error("LIMIT_EXCEEDED: a request can have 4 MiB at most; send less at a time")]
+    #[error("{}", crate::jsonrpc::TOO_LONG)]
     TooLarge,
 }
 
@@ -135,7 +134,7 @@ impl Endpoint {
 
     /// Gives the JSON-RPC reply. A busy server has not begun the call, so that is sent again.
     pub async fn post(&self, message: &[u8]) -> Result<Value, Fault> {
-        if message.len() > MAX_REQUEST_BYTES {
+        if message.len() > crate::jsonrpc::MAX_REQUEST_BYTES {
             return Err(Fault::TooLarge);
         }
         let (Self { client, url, advice, .. }, mut waited) = (self, Duration::ZERO);

@@ -1,9 +1,12 @@
-//! The error reply to a line that cannot be taken as a request.
+//! How long a request may be, and the error reply to a line that cannot be taken as one.
 
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde_json::{Value, json};
+
+pub const MAX_REQUEST_BYTES: usize = 4 << 20;
+pub const TOO_LONG: &str = "LIMIT_EXCEEDED: a request can have 4 MiB at most; send less at a time";
 
 /// A client waits for the reply with its request's id, so that is salvaged where clients put it:
 /// before any nested object, or last.

@@ -20,7 +20,7 @@ use crate::workspace::Workspace;
 use crate::{ServerName, jsonrpc, terminal};
 
 /// One byte more than a server takes, so that it is the one to refuse.
-const MAX_LINE_BYTES: u64 = (4 << 20) + 1;
+const MAX_LINE_BYTES: u64 = crate::jsonrpc::MAX_REQUEST_BYTES as u64 + 1;
 const REDIAL_LIMIT: Duration = Duration::from_secs(8);
 /// The tools that may be called twice. Any other, known or not, is sent once.
 const READS: [&str; 10] = [

@@ -2,14 +2,12 @@
 
 use std::io::{self, BufRead, Read};
 
-use agent_memory_client::jsonrpc;
+use agent_memory_client::jsonrpc::{self, MAX_REQUEST_BYTES, TOO_LONG};
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-pub const MAX_LINE_BYTES: usize = 4 << 20;
-pub const TOO_LONG: &str = "LIMIT_EXCEEDED: a request can have 4 MiB at most; send less at a time";
 /// A value takes a hundred times its text once it is parsed.
 const MAX_VALUES: usize = 150_000;
 /// How much of each end of a bad line is searched for its id.
@@ -25,10 +23,10 @@ pub enum Line {
 pub fn next(input: &mut impl BufRead) -> io::Result<Option<Line>> {
     loop {
         let mut line = Vec::new();
-        if input.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+        if input.take(MAX_REQUEST_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
             return Ok(None);
         }
-        if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
+        if line.len() > MAX_REQUEST_BYTES && !line.ends_with(b"\n") {
             let ends = ends_of_oversized(line, input)?;
             return Ok(Some(refuse(&ends, ErrorCode::INVALID_REQUEST, TOO_LONG)));
         }

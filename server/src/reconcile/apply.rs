@@ -27,8 +27,7 @@ pub enum Authority<'a> {
 
 pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Result<Decision> {
     let tx = call.write().await?;
-    let decision = tx.lock_decision(id).await?.filter(|it| it.state == State::Proposed);
-    let mut decision = decision.context("someone else has just decided it")?;
+    let mut decision = super::lock_proposal(&tx, id).await?;
     match authority {
         Authority::Review(chosen) => {
             (decision.action, decision.is_reviewed) = (chosen.or(decision.verdict), true)

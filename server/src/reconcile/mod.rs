@@ -30,6 +30,12 @@ const QUERY_BYTES: usize = 2000;
 /// So many in a row say that the model is at fault, and not the notes.
 const MAX_FAILURES: usize = 10;
 
+/// Holds a proposal, so that one person alone decides it.
+async fn lock_proposal(tx: &Tx, id: &str) -> Result<Decision> {
+    let decision = tx.lock_decision(id).await?.filter(|it| it.state == State::Proposed);
+    decision.context("someone else has just decided it")
+}
+
 /// Which notes a run takes.
 pub struct Selection<'a> {
     pub ignores_durability: bool,

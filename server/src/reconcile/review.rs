@@ -45,8 +45,7 @@ pub async fn queue(call: &Call) -> Result<Vec<Item>> {
 pub async fn reject(call: &Call, id: &str) -> Result<Decision> {
     let call = call.another();
     let tx = call.write().await?;
-    let decision = tx.lock_decision(id).await?.filter(|it| it.state == State::Proposed);
-    let mut decision = decision.context("someone else has just decided it")?;
+    let mut decision = super::lock_proposal(&tx, id).await?;
     decision.decide(State::Rejected, Some(&call.caller.user));
     decision.is_reviewed = true;
     tx.save_decision(&decision).await?;

@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_memory_client::ServerName;
+use agent_memory_client::jsonrpc::MAX_REQUEST_BYTES;
 use anyhow::{Result, ensure};
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
@@ -33,7 +34,7 @@ use self::oidc::Oidc;
 use self::refusal::{Refusal, respond};
 use self::settings::HttpSettings;
 use super::gate::{Credential, Gate};
-use super::lines::{self, Line, MAX_LINE_BYTES};
+use super::lines::{self, Line};
 use super::mcp::Server;
 use crate::call::Backend;
 use crate::caller::{Caller, Tenant};
@@ -212,10 +213,10 @@ impl HttpDoor {
 }
 
 async fn read(body: Incoming) -> Result<Bytes, Refusal> {
-    if body.size_hint().lower() > MAX_LINE_BYTES as u64 {
+    if body.size_hint().lower() > MAX_REQUEST_BYTES as u64 {
         return Err(Refusal::TooLarge);
     }
-    match tokio::time::timeout(BODY_LIMIT, Limited::new(body, MAX_LINE_BYTES).collect()).await {
+    match tokio::time::timeout(BODY_LIMIT, Limited::new(body, MAX_REQUEST_BYTES).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Refusal::TooLarge),
         _ => Err(Refusal::TooSlow),

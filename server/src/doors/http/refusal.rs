@@ -1,5 +1,6 @@
 //! Why a request gets no further than the door.
 
+use agent_memory_client::jsonrpc::TOO_LONG;
 use std::time::Duration;
 
 use http_body_util::{BodyExt, Full};
@@ -46,7 +47,7 @@ impl Refusal {
                 format!("SERVER_BUSY: {cause}"),
                 retry(Duration::ZERO),
             ),
-            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, super::lines::TOO_LONG.into(), None),
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, TOO_LONG.into(), None),
             Self::TooSlow => (
                 StatusCode::REQUEST_TIMEOUT,
                 "CANCELLED: the request's body did not arrive".into(),
