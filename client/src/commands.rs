@@ -271,8 +271,10 @@ fn read_text(input: impl Read) -> Result<String> {
 }
 
 fn with_workspace(arguments: &impl Serialize) -> Value {
-    let (mut arguments, Workspace { path, repo }) = (json!(arguments), Workspace::at(".".as_ref()));
-    (arguments["path"], arguments["repo"]) = (path.into(), repo.into());
+    let (mut arguments, workspace) = (json!(arguments), json!(Workspace::at(".".as_ref())));
+    for (name, value) in workspace.as_object().into_iter().flatten() {
+        arguments[name] = value.clone();
+    }
     arguments
 }
 

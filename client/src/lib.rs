@@ -8,8 +8,9 @@ mod connect;
 pub mod connection;
 mod hooks;
 pub mod http;
-mod import;
+pub mod import;
 pub mod jsonrpc;
+pub mod project;
 mod render;
 pub mod report;
 mod rows;
@@ -17,6 +18,6 @@ mod server_name;
 pub mod session;
 pub mod settings;
 pub mod terminal;
-mod workspace;
+pub mod workspace;
 
 pub use self::server_name::ServerName;

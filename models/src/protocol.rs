@@ -1,4 +1,5 @@
-//! What travels over the service's socket: one line of JSON each way per connection.
+//! What travels over the service's socket: one line of JSON each way per connection. The service
+//! first sends a space, to show that it is alive.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

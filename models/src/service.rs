@@ -1,6 +1,7 @@
 //! Answers on the socket from the first moment, with the chosen models and never with others.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,6 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::time::timeout;
 
 use crate::builtin::{Builtin, Source};
 use crate::choice::{Choice, Chosen};
@@ -17,8 +19,15 @@ use crate::protocol::{
 };
 use crate::remote::Remote;
 
+/// A model that keeps a caller waiting this long has stalled. A client waits a little longer.
+const STALL_LIMIT: Duration = Duration::from_secs(5);
+const MAX_PROBE_LIMIT: Duration = Duration::from_secs(60);
+const PROBE_PAUSE: Duration = Duration::from_secs(1);
+
 struct Service {
     choice: Choice,
+    /// While this is set, callers are refused at once, and a probe waits for the model instead.
+    is_stalled: AtomicBool,
     builtin: Option<Builtin>,
     embedding: Reply<Remote>,
     chat: Reply<Remote>,
@@ -26,6 +35,7 @@ struct Service {
 
 pub async fn serve(listener: UnixListener, choice: Choice, source: Source) -> ! {
     let service = Arc::new(Service {
+        is_stalled: AtomicBool::new(false),
         builtin: choice.uses_builtin().then(|| Builtin::start(choice.builtin, source)),
         embedding: remote(&choice.embedding),
         chat: remote(&choice.chat),
@@ -50,6 +60,7 @@ fn remote(chosen: &Chosen) -> Reply<Remote> {
 impl Service {
     async fn converse(self: Arc<Self>, mut stream: UnixStream) -> Result<()> {
         let (mut reader, mut writer) = stream.split();
+        writer.write_all(b" ").await?;
         let mut line = Vec::new();
         BufReader::new((&mut reader).take(MAX_REQUEST_BYTES)).read_until(b'\n', &mut line).await?;
         let reply = tokio::select! {
@@ -59,12 +70,19 @@ impl Service {
         Ok(writer.write_all(&reply).await?)
     }
 
-    async fn answer(&self, line: &[u8]) -> serde_json::Result<Vec<u8>> {
+    async fn answer(self: &Arc<Self>, line: &[u8]) -> serde_json::Result<Vec<u8>> {
         fn encode(reply: Reply<impl Serialize>) -> serde_json::Result<Vec<u8>> {
             serde_json::to_vec(&reply)
         }
         match serde_json::from_slice(line) {
-            Ok(Request::Embed { purpose, texts }) => encode(self.embed(purpose, texts).await),
+            Ok(Request::Embed { purpose: purpose @ Purpose::Backfill, texts }) => {
+                encode(self.embed(purpose, texts).await)
+            }
+            Ok(Request::Embed { purpose, texts }) => {
+                // A hook hangs up before the limit, and the next caller should still be spared.
+                let task = tokio::spawn(self.clone().embed_unless_stalled(purpose, texts));
+                encode(task.await.unwrap_or_else(|error| Err(Refusal::Failed(error.to_string()))))
+            }
             Ok(Request::Chat(prompt)) => encode(self.chat(&prompt).await),
             Ok(Request::Status) => encode(self.status().await),
             Ok(Request::Providers) => encode(Ok(self.providers().await)),
@@ -73,6 +91,36 @@ impl Service {
                 encode(Reply::<()>::Err(Refusal::Failed(format!("bad request: {error}"))))
             }
         }
+    }
+
+    async fn embed_unless_stalled(
+        self: Arc<Self>,
+        purpose: Purpose,
+        texts: Vec<String>,
+    ) -> Reply<Embedded> {
+        self.refuse_if_stalled()?;
+        if let Ok(reply) = timeout(STALL_LIMIT, self.embed(purpose, texts)).await {
+            return reply;
+        }
+        if !self.is_stalled.swap(true, Ordering::Relaxed) {
+            tokio::spawn(self.probe_until_it_answers());
+        }
+        Err(stalled())
+    }
+
+    async fn probe_until_it_answers(self: Arc<Self>) {
+        let probe = || self.embed(Purpose::Query, vec!["probe".into()]);
+        // The limit grows, since a provider may stop loading its model when a request is dropped.
+        let mut limit = STALL_LIMIT;
+        while !matches!(timeout(limit, probe()).await, Ok(Ok(_))) {
+            limit = MAX_PROBE_LIMIT.min(2 * limit);
+            tokio::time::sleep(PROBE_PAUSE).await;
+        }
+        self.is_stalled.store(false, Ordering::Relaxed);
+    }
+
+    fn refuse_if_stalled(&self) -> Reply<()> {
+        if self.is_stalled.load(Ordering::Relaxed) { Err(stalled()) } else { Ok(()) }
     }
 
     async fn embed(&self, purpose: Purpose, texts: Vec<String>) -> Reply<Embedded> {
@@ -87,6 +135,7 @@ impl Service {
     }
 
     async fn status(&self) -> Reply<ModelInfo> {
+        self.refuse_if_stalled()?;
         match &self.builtin {
             Some(builtin) => drop(builtin.embed(Purpose::Query, Vec::new()).await?),
             None => usable(&self.embedding)?.check_embedding().await?,
@@ -110,6 +159,10 @@ impl Service {
         let (Ok(embedding), Ok(chat)) = (&self.embedding, &self.chat) else { return Ok(false) };
         Ok(embedding.is_evicted_by(chat).await?)
     }
+}
+
+fn stalled() -> Refusal {
+    Refusal::Failed(format!("the model did not answer within {} s", STALL_LIMIT.as_secs()))
 }
 
 fn usable(remote: &Reply<Remote>) -> Reply<&Remote> {

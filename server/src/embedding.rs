@@ -3,6 +3,8 @@
 use agent_memory_models::client::{Client, Error};
 use agent_memory_models::protocol::{Calibration, Embedded, ModelInfo, Purpose, Refusal};
 
+use tokio::task::JoinSet;
+
 use crate::failure::Notice;
 use crate::store::PinnedModel;
 use crate::store::index::{Passage, Text};
@@ -46,7 +48,22 @@ pub struct Vectors {
     pub calibration: Calibration,
 }
 
-pub async fn embed(models: &Client, purpose: Purpose, text: &str) -> Unchecked {
+/// A request that the model works on while its caller uses the database. Dropping it withdraws it.
+pub struct InFlight(JoinSet<Unchecked>);
+
+impl InFlight {
+    pub fn start(models: &Client, purpose: Purpose, text: &str) -> Self {
+        let (models, text, mut task) = (models.clone(), text.to_owned(), JoinSet::new());
+        task.spawn(async move { embed(&models, purpose, &text).await });
+        Self(task)
+    }
+
+    pub async fn finish(self) -> Unchecked {
+        self.0.join_all().await.remove(0)
+    }
+}
+
+async fn embed(models: &Client, purpose: Purpose, text: &str) -> Unchecked {
     let (starts, texts) = match purpose {
         // A question is one thought, and the model reads as much of it as it can.
         Purpose::Query => (vec![0], vec![text.into()]),

@@ -1,6 +1,9 @@
 //! A note, as one version of it stands.
 
 use std::fmt;
+use std::sync::Arc;
+
+use agent_memory_client::project;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -8,13 +11,17 @@ use sha2::{Digest, Sha256};
 
 use crate::random;
 
+pub const MAX_PROJECT_BYTES: usize = 200;
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Note {
     pub id: NoteId,
     pub version: i32,
-    /// The version whose search entries stand for this one too.
+    /// The version whose search entries stand for this one too. In an imported history that can
+    /// be a later one.
     pub revision: i32,
     pub content: Content,
+    /// As it is shown. Notes are grouped by its [key](Self::project_key).
     pub project: String,
     pub scope_source: ScopeSource,
     pub path: Option<String>,
@@ -58,6 +65,10 @@ impl Note {
         (self.visibility == Visibility::Private).then_some(&self.author)
     }
 
+    pub fn project_key(&self) -> String {
+        project::key(&self.project)
+    }
+
     /// Whether the search entries of `other` can stand for this version too.
     pub fn is_indexed_like(&self, other: &Self) -> bool {
         (&self.content, &self.tags, self.visibility)
@@ -67,7 +78,8 @@ impl Note {
     /// Equal for two notes exactly when one is a duplicate of the other.
     pub fn digest(&self) -> Vec<u8> {
         // No stored text holds a NUL, so the parts cannot run into each other.
-        let parts = [&self.project, self.private_to().unwrap_or_default(), self.content.as_str()];
+        let project = self.project_key();
+        let parts = [&project, self.private_to().unwrap_or_default(), self.content.as_str()];
         Sha256::digest(parts.join("\0")).to_vec()
     }
 }
@@ -122,14 +134,14 @@ impl fmt::Display for NoteId {
 }
 
 /// A note's text: checked, free of NUL and with its secrets masked when it came in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Content(String);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Content(Arc<str>);
 
 impl Content {
     pub const MAX_BYTES: usize = 64 * 1024;
 
     pub fn from_store(text: String) -> Self {
-        Self(text)
+        Self(text.into())
     }
 
     pub fn as_str(&self) -> &str {

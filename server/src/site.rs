@@ -247,6 +247,6 @@ impl Site {
     }
 
     pub fn models(&self) -> agent_memory_models::client::Client {
-        agent_memory_models::client::Client { socket: self.model_socket.clone() }
+        agent_memory_models::client::Client::new(self.model_socket.clone())
     }
 }

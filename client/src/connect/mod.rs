@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 use self::link::Link;
 use crate::connection::{Connection, Way};
 use crate::http::{Endpoint, Fault};
-use crate::workspace::Workspace;
+use crate::workspace::{Locator, is_absent};
 use crate::{ServerName, jsonrpc, terminal};
 
 /// One byte more than a server takes, so that it is the one to refuse.
@@ -46,15 +46,13 @@ struct Shim {
     has_failed: bool,
     /// The client's `initialize`, for each new server to hear.
     greeting: Option<Value>,
-    workspace: Value,
+    locator: Locator,
     session_id: String,
 }
 
 /// Takes one request at a time, so a client's calls keep their order across a break.
 pub async fn run(connection: Connection, server: ServerName) -> Result<()> {
-    // Claude Code names these. Its hooks get the same session.
-    let folder =
-        env::var_os("CLAUDE_PROJECT_DIR").map_or_else(env::current_dir, |it| Ok(it.into()));
+    // Claude Code names this. Its hooks get the same session.
     let session_id = env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.trim().is_empty());
     let unnamed = || format!("connection-{:016x}", RandomState::new().hash_one(0));
     let mut shim = Shim {
@@ -67,7 +65,7 @@ pub async fn run(connection: Connection, server: ServerName) -> Result<()> {
         link: None,
         has_failed: false,
         greeting: None,
-        workspace: json!(Workspace::even_without_git(&folder?)),
+        locator: Locator::of_this_process()?,
         session_id: session_id.unwrap_or_else(unnamed),
     };
     let mut lines = read_lines();
@@ -134,30 +132,20 @@ impl Shim {
     /// What the agent says itself is left alone. On a search, a session would be a filter.
     fn fill_in(&self, request: &mut Value) {
         let Some(params) = request["params"].as_object_mut() else { return };
-        let (wants_place, wants_session) = match params.get("name").and_then(Value::as_str) {
-            Some("add_memory") => (true, true),
-            Some("query_memories" | "list_projects") => (true, false),
-            Some("end_session") => (false, true),
-            _ => return,
+        let Some(tool) = params.get("name").and_then(Value::as_str).map(String::from) else {
+            return;
         };
         let arguments = params.entry("arguments").or_insert(Value::Null);
-        if !arguments.is_object() && !arguments.is_null() {
-            return;
+        if arguments.is_null() {
+            *arguments = json!({});
         }
-        let is_absent =
-            |value: &Value| value.as_str().map_or(value.is_null(), |it| it.trim().is_empty());
-        if wants_place && is_absent(&arguments["repo"]) {
-            // A relative path is in this repository. An absolute one may be in another.
-            let root = self.workspace["path"].as_str().unwrap_or_default();
-            let path =
-                std::path::Path::new(root).join(arguments["path"].as_str().unwrap_or_default());
-            arguments["repo"] = json!(path.starts_with(root).then_some(&self.workspace["repo"]));
-            if is_absent(&arguments["path"]) {
-                arguments["path"] = root.into();
-            }
+        let Some(arguments) = arguments.as_object_mut() else { return };
+        if self.locator.fill_in(&tool, arguments) && is_absent(arguments.get("path")) {
+            arguments.insert("path".into(), self.locator.folder().to_str().into());
         }
-        if wants_session && is_absent(&arguments["session_id"]) {
-            arguments["session_id"] = self.session_id.as_str().into();
+        let wants_session = ["add_memory", "end_session"].contains(&tool.as_str());
+        if wants_session && is_absent(arguments.get("session_id")) {
+            arguments.insert("session_id".into(), self.session_id.as_str().into());
         }
     }
 

@@ -2,8 +2,8 @@
 //! time with status 0, and leaves its [`faults`] for `status` to show.
 
 mod capture;
-mod confided;
 pub mod faults;
+mod private_recall;
 mod recall;
 
 use std::fs::File;
@@ -53,6 +53,8 @@ pub enum Event {
 #[serde(default)]
 struct Input {
     session_id: Option<String>,
+    /// How a session began, such as `startup`, `resume` or `fork`.
+    source: Option<String>,
     cwd: Option<PathBuf>,
     transcript_path: Option<PathBuf>,
     prompt: Option<String>,
@@ -106,7 +108,10 @@ impl Hook {
         let open = async || Session::open_for_hook(&connection?, errors).await;
         let (mut arguments, session_id) = (json!(workspace), input.session_id.as_deref());
         Ok(Some(match self.event {
-            Event::SessionStart => recall::brief(&open().await?, arguments, session_id).await?,
+            Event::SessionStart => {
+                private_recall::inherit(input)?;
+                recall::brief(&open().await?, arguments, session_id).await?
+            }
             Event::Prompt => {
                 let prompt = input.prompt.as_deref().context("its input has no prompt")?;
                 let Some(query) = recall::query_for(prompt) else { return Ok(None) };
@@ -117,8 +122,8 @@ impl Hook {
                 let note = self.capture.as_ref().and_then(|_| capture::turn(input));
                 let Some(content) = note else { return Ok(None) };
                 (arguments["content"], arguments["tags"]) = (content.into(), json!([capture::TAG]));
-                let is_shared =
-                    self.capture.as_deref() == Some("team") && !confided::includes(session_id)?;
+                let is_shared = self.capture.as_deref() == Some("team")
+                    && !private_recall::may_have_happened(input)?;
                 (arguments["visibility"], arguments["session_id"]) =
                     (json!(if is_shared { "team" } else { "private" }), json!(session_id));
                 open().await?.call("add_memory", arguments).await.map(|_: Value| String::new())?

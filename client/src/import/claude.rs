@@ -40,7 +40,7 @@ pub fn workspace(folder: &Path) -> Option<Workspace> {
         None => {
             let is_home = below_root.starts_with("home-") || below_root.starts_with("Users-");
             let path = format!("/{}", below_root.replacen('-', "/", if is_home { 2 } else { 0 }));
-            Workspace { path: Some(path), repo: None }
+            Workspace { path: Some(path), ..Workspace::default() }
         }
     })
 }

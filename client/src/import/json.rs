@@ -39,7 +39,13 @@ fn read_lines(mut input: impl BufRead, sink: Sink) -> Result<()> {
         if input.by_ref().take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut line)? == 0 {
             break;
         }
-        if line.len() == MAX_RECORD_BYTES && !line.ends_with(b"\n") {
+        // An export may have a long history on one line, which is then sent in parts.
+        let mut limit = MAX_RECORD_BYTES;
+        if line.len() == limit && line.starts_with(br#"{"format":"#) && !line.ends_with(b"\n") {
+            limit = super::parts::MAX_EXPANDED_BYTES;
+            input.by_ref().take((limit - line.len()) as u64).read_until(b'\n', &mut line)?;
+        }
+        if line.len() == limit && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
             sink(number, Err(TOO_LONG.into()))?;
             continue;

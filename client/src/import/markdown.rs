@@ -43,7 +43,7 @@ impl Reader {
         let marks =
             [("type", "user"), ("visibility", "private"), ("private", "true"), ("private", "yes")];
         let is_private = marks.iter().any(|(key, value)| fields.is(key, value));
-        let Workspace { path: place, repo } = self.workspace(&std::path::absolute(path)?);
+        let Workspace { path: place, repo, .. } = self.workspace(&std::path::absolute(path)?);
         let template = json!({
             "project": fields.text("project"),
             "path": place,

@@ -5,6 +5,7 @@ mod foreign;
 mod front_matter;
 mod json;
 mod markdown;
+pub mod parts;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -19,6 +20,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use self::parts::Size;
 use crate::render;
 use crate::session::Session;
 use crate::terminal::{self, Output, Progress, word};
@@ -27,7 +29,7 @@ const PAGE_RECORDS: usize = 500;
 const PAGE_BYTES: usize = 1 << 20;
 /// A request has 4 MiB at most.
 const MAX_RECORD_BYTES: usize = 4_000_000;
-const TOO_LONG: &str = "a record can have 4 MB at most";
+const TOO_LONG: &str = "a record can have 4 MB and 150,000 JSON values at most";
 /// In the result. Standard error gets them all.
 const MAX_LISTED: usize = 100;
 
@@ -87,26 +89,24 @@ impl Import {
         let path = self.path.clone();
         let reader = tokio::task::spawn_blocking(move || read(&path, &found));
         let mut totals = Totals { dry_run: self.dry_run, ..Totals::default() };
-        let (mut page, mut bytes, mut progress) = (Vec::new(), 0, Progress::default());
+        let (mut page, mut total, mut progress) =
+            (Vec::new(), Size::default(), Progress::default());
         while let Some((place, item)) = items.recv().await {
-            let record = item.map(|record| self.adjust(record));
-            let size = record.as_ref().map_or(0, |record| record.to_string().len());
-            if page.len() == PAGE_RECORDS || bytes + size > PAGE_BYTES {
-                let began = Instant::now();
-                self.send(session, std::mem::take(&mut page), &mut totals, &progress).await?;
-                // Resting as long as it works leaves the server time for everyone's searches.
-                tokio::time::sleep(began.elapsed()).await;
-                progress
-                    .show(&format!("{} imported, {} skipped", totals.imported, totals.duplicates));
-                bytes = 0;
-            }
-            match record {
-                Ok(_) if size > MAX_RECORD_BYTES => totals.reject(&place, TOO_LONG, &progress),
-                Ok(record) => {
-                    bytes += size;
-                    page.push((place, record));
+            let records = item.and_then(|record| sized_parts(self.adjust(record)));
+            let records = records.inspect_err(|error| totals.reject(&place, error, &progress));
+            for (record, size) in records.unwrap_or_default() {
+                let is_full = page.len() == PAGE_RECORDS || total.bytes + size.bytes > PAGE_BYTES;
+                if is_full || !(total + size).fits_a_request() {
+                    let began = Instant::now();
+                    self.send(session, std::mem::take(&mut page), &mut totals, &progress).await?;
+                    // Pausing as long as it has worked leaves the server time for searches.
+                    tokio::time::sleep(began.elapsed()).await;
+                    let Totals { imported, duplicates, .. } = totals;
+                    progress.show(&format!("{imported} imported, {duplicates} skipped"));
+                    total = Size::default();
                 }
-                Err(error) => totals.reject(&place, &error, &progress),
+                total = total + size;
+                page.push((place.clone(), record));
             }
         }
         self.send(session, page, &mut totals, &progress).await?;
@@ -183,6 +183,19 @@ impl Totals {
     }
 }
 
+/// The record, or the parts of an exported one that is too long for a request.
+fn sized_parts(record: Value) -> Result<Vec<(Value, Size)>, String> {
+    if parts::expanded_sizes(&record).iter().sum::<usize>() > parts::MAX_EXPANDED_BYTES {
+        return Err(format!("LIMIT_EXCEEDED: {}", parts::TOO_LARGE));
+    }
+    let sized = |part| match Size::of(&part) {
+        size if size.fits_a_request() => Ok((part, size)),
+        _ => Err(TOO_LONG.to_owned()),
+    };
+    let parts = if record["format"].is_null() { vec![record] } else { parts::split(record) };
+    parts.into_iter().map(sized).collect()
+}
+
 /// A folder gives its Markdown files. Hidden ones are left out, and links are not followed.
 fn read(path: &Path, found: &mpsc::Sender<(Place, Item)>) -> Result<()> {
     let sink = |file: &Path| {
@@ -246,7 +259,7 @@ impl Export {
                 }
                 let mut versions = render::items(&record["history"]).chain([record]);
                 private += u64::from(versions.any(|version| version["visibility"] == "private"));
-                count += 1;
+                count += u64::from(record["continues"].is_null());
             }
             arguments["cursor"] = page["next_cursor"].take();
             if arguments["cursor"].is_null() {

@@ -2,14 +2,14 @@
 
 use std::io::{self, BufRead, Read};
 
-use agent_memory_client::jsonrpc::{self, MAX_REQUEST_BYTES, TOO_LONG};
+use agent_memory_client::jsonrpc::{
+    self, MAX_REQUEST_BYTES, MAX_VALUES, TOO_LONG, TOO_MANY_VALUES,
+};
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-/// A value takes a hundred times its text once it is parsed.
-const MAX_VALUES: usize = 150_000;
 /// How much of each end of a bad line is searched for its id.
 const END_BYTES: usize = 256;
 
@@ -49,10 +49,9 @@ pub fn parse(line: &[u8]) -> Option<Line> {
         IgnoredAny::deserialize(value).map(|_| true)
     }
 
-    if has_too_many_values(line) {
-        let message =
-            "LIMIT_EXCEEDED: a request can have 150,000 JSON values at most; send less at a time";
-        return Some(refuse(line, ErrorCode::INVALID_REQUEST, message));
+    if line.len() > MAX_VALUES && jsonrpc::count_values(line) > MAX_VALUES {
+        let message = format!("LIMIT_EXCEEDED: {TOO_MANY_VALUES}");
+        return Some(refuse(line, ErrorCode::INVALID_REQUEST, &message));
     }
     let envelope = serde_json::from_slice::<Envelope>(line).ok().filter(|_| line.starts_with(b"{"));
     let has_id = envelope.as_ref().is_some_and(|envelope| envelope.id);
@@ -71,18 +70,6 @@ pub fn parse(line: &[u8]) -> Option<Line> {
     let message = "not a JSON-RPC 2.0 request: send one object with jsonrpc, a method, params as \
                    an object, and an integer or string id";
     Some(refuse(line, ErrorCode::INVALID_REQUEST, message))
-}
-
-/// By the marks outside strings, each of which a value or a key follows.
-fn has_too_many_values(line: &[u8]) -> bool {
-    let (mut is_in_string, mut is_escaped) = (false, false);
-    let is_mark = |&&byte: &&u8| {
-        let was_escaped = std::mem::replace(&mut is_escaped, false);
-        is_escaped = byte == b'\\' && !was_escaped;
-        is_in_string ^= byte == b'"' && !was_escaped;
-        !is_in_string && b",[{:".contains(&byte)
-    };
-    line.len() > MAX_VALUES && line.iter().filter(is_mark).count() > MAX_VALUES
 }
 
 /// Discards the rest of the line, keeping its two ends.

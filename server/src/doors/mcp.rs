@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use agent_memory_client::session::AUTOMATIC;
+use agent_memory_client::workspace::Locator;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -19,7 +20,12 @@ use crate::caller::Caller;
 use crate::failure::{Code, Outcome};
 use crate::tools::{self, Effect, Tool, Toolbox, params};
 
+/// A hook has under two seconds in all, and keywords alone are better than no answer.
+const MODEL_TIMEOUT_OF_A_HOOK: std::time::Duration = std::time::Duration::from_millis(800);
+
 pub struct Server {
+    /// A private store's server runs where its agent works, so it can see the repository.
+    pub locator: Option<Locator>,
     toolbox: Toolbox,
     backend: Backend,
     caller: Caller,
@@ -32,7 +38,8 @@ pub struct Server {
 
 impl Server {
     pub fn new(toolbox: Toolbox, backend: Backend, caller: Caller, gate: Gate) -> Self {
-        Self { toolbox, backend, caller, gate, turn: RwLock::default(), sessions: Arc::default() }
+        let (turn, sessions) = Default::default();
+        Self { locator: None, toolbox, backend, caller, gate, turn, sessions }
     }
 
     async fn run(
@@ -86,7 +93,13 @@ impl ServerHandler for Server {
         };
         let mut call = Call::new(self.backend.clone(), self.caller.clone(), tool.name);
         call.is_automatic = context.meta.get(AUTOMATIC) == Some(&Value::Bool(true));
-        let work = self.run(tool, &mut call, request.arguments.unwrap_or_default());
+        let mut arguments = request.arguments.unwrap_or_default();
+        if call.is_automatic {
+            call.backend.models = call.backend.models.with_timeout(MODEL_TIMEOUT_OF_A_HOOK);
+        } else if let Some(locator) = &self.locator {
+            locator.fill_in(tool.name, &mut arguments);
+        }
+        let work = self.run(tool, &mut call, arguments);
         let outcome = context.ct.run_until_cancelled(work).await;
         let result = match outcome
             .unwrap_or_else(|| Err(Code::Cancelled.because("the client cancelled the call")))

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent_memory_client::ServerName;
+use agent_memory_client::workspace::Locator;
 use anyhow::{Context, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::oneshot;
@@ -68,11 +69,13 @@ async fn serve(
     let (tenant, key_ring) = (caller.tenant.clone(), site.layout.key_ring());
     let credential = Credential::RoleKey { server: name, tenant, key_file, key_ring };
     credential.check()?;
+    let locator = local.as_ref().and_then(|_| Locator::of_this_process().ok());
     let gate = Gate { credential, local: local.map(Arc::new) };
     let backend = site.backend(&site.layout.stdio_passwords(), &caller.tenant)?;
     let store = backend.store.clone();
     let last_call = Call::new(backend.clone(), caller.clone(), "end");
-    let server = Server::new(Toolbox::of(name), backend, caller, gate);
+    let mut server = Server::new(Toolbox::of(name), backend, caller, gate);
+    server.locator = locator;
     let written = server.sessions.clone();
 
     // No handshake is required, since the stateless protocol revision has none.
@@ -167,7 +170,7 @@ mod tests {
         let store =
             Store::new(tenant.clone(), Address::socket(folder.path(), "none").login("none", &key))
                 .unwrap();
-        let models = agent_memory_models::client::Client { socket: folder.path().join("none") };
+        let models = agent_memory_models::client::Client::new(folder.path().join("none"));
         let server = Server::new(
             Toolbox { name: ServerName::Memory, instructions: "", tools: &TOOLS },
             Backend {

@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::scope::{self, Whereabouts};
-use super::{distinct_tags, index_meaning, index_words, next_version, revise, supersede};
+use super::{add_vectors, distinct_tags, next_version, revise, supersede};
 use crate::call::Call;
-use crate::embedding;
+use crate::embedding::InFlight;
 use crate::failure::Outcome;
 use crate::note::{Change, Content, Note, NoteId, Status, Visibility};
 use crate::recall::similar::Similar;
@@ -33,28 +33,16 @@ pub struct Added {
 }
 
 pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
-    let models = call.backend.models.clone();
-    let embedded = embedding::embed(&models, Purpose::Write, draft.content.as_str());
-    let all_that_needs_no_vector = async {
-        let tx = call.write().await?;
-        let note = first_version(call, &tx, &draft).await?;
-        let existing = append_unless_duplicate(&tx, &note).await?;
-        if existing.is_none() {
-            index_words(&tx, &note).await?;
-        }
-        let similar = Similar::plan(&tx, &note).await?;
-        Outcome::Ok((tx, note, existing, similar))
-    };
-    let (vectors, begun) = tokio::join!(biased; embedded, all_that_needs_no_vector);
-    let (tx, note, existing, similar) = begun?;
-
+    let request = InFlight::start(&call.backend.models, Purpose::Write, draft.content.as_str());
+    let (tx, note, existing) = append_unless_duplicate(call, &draft).await?;
     let is_duplicate = existing.is_some();
-    let (note, vectors) = match existing {
-        Some(existing) => (add_tags(call, &tx, existing, note.tags).await?, None),
-        None => {
-            let vectors = index_meaning(call, &tx, &note, vectors).await?;
-            (note, vectors)
+    let (note, is_new_revision) = match existing {
+        Some(existing) => {
+            let merged = add_tags(call, &tx, &existing, note.tags).await?;
+            let is_new_revision = merged.revision != existing.revision;
+            (merged, is_new_revision)
         }
+        None => tx.index(&note).await.map(|()| (note, true))?,
     };
     let mut affected = vec![note.id.clone()];
     // Repeating a note that "supersedes" itself is a retry, not a mistake.
@@ -62,11 +50,17 @@ pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
         supersede(call, &tx, &old, &note).await?;
         affected.push(old);
     }
-    let similar = match vectors {
-        Some(vectors) => similar.find(&tx, &note, &vectors).await?,
-        None => Vec::new(),
-    };
+    let search = if is_duplicate { None } else { Some(Similar::plan(&tx, &note).await?) };
     call.commit(tx, &affected).await?;
+
+    let mut similar = Vec::new();
+    if is_new_revision {
+        let find = async |tx: &Tx, vectors: &_| match &search {
+            Some(search) => search.find(tx, &note, vectors).await,
+            None => Ok(Vec::new()),
+        };
+        similar = add_vectors(call, &note, request, find).await;
+    }
     Ok(Added { note, is_duplicate, similar })
 }
 
@@ -74,6 +68,7 @@ async fn first_version(call: &mut Call, tx: &Tx, draft: &Draft) -> Outcome<Note>
     let visibility = draft.visibility.unwrap_or(Visibility::Team);
     let session_id = draft.session_id.clone().unwrap_or_else(|| call.caller.session_id.clone());
     let scope = scope::decide(call, tx, &draft.whereabouts, &session_id, visibility).await?;
+    let repo = scope.remote.clone().or(draft.whereabouts.repo.clone());
     let now = tx.now().await?;
     Ok(Note {
         id: NoteId::random(),
@@ -84,7 +79,7 @@ async fn first_version(call: &mut Call, tx: &Tx, draft: &Draft) -> Outcome<Note>
         project: scope.project,
         scope_source: scope.source,
         path: draft.whereabouts.path.clone(),
-        repo: draft.whereabouts.repo.clone(),
+        repo,
         tags: distinct_tags(draft.tags.clone())?,
         visibility,
         author: call.caller.user.clone(),
@@ -102,26 +97,32 @@ async fn first_version(call: &mut Call, tx: &Tx, draft: &Draft) -> Outcome<Note>
     })
 }
 
-/// Gives the active note that `note` repeats, locked. If there is none, it has appended `note`.
-async fn append_unless_duplicate(tx: &Tx, note: &Note) -> Outcome<Option<Note>> {
-    // A round is repeated only when another writer got in between its statements.
+/// Begins the write. It gives the draft as a note, and the active note that this repeats, locked.
+/// If there is none, it has appended the new one.
+async fn append_unless_duplicate(
+    call: &mut Call,
+    draft: &Draft,
+) -> Outcome<(Tx, Note, Option<Note>)> {
+    // When another writer gets in between these statements, it starts over with no locks.
     loop {
-        if let Some(found) = tx.duplicate_of(note).await? {
-            let locked = tx.lock_note(&found.id).await?;
-            if locked.as_ref() == Some(&found) {
-                return Ok(locked);
-            }
-        } else if tx.append(note).await? {
-            return Ok(None);
+        let tx = call.write().await?;
+        let note = first_version(call, &tx, draft).await?;
+        let existing = tx.duplicate_of(&note).await?;
+        tx.lock_notes(existing.iter().map(|it| &it.id).chain(&draft.supersedes)).await?;
+        let is_settled = match &existing {
+            Some(existing) => tx.lock_note(&existing.id).await?.as_ref() == Some(existing),
+            None => tx.append(&note).await?,
+        };
+        if is_settled {
+            return Ok((tx, note, existing));
         }
     }
 }
 
-async fn add_tags(call: &mut Call, tx: &Tx, note: Note, tags: Vec<String>) -> Outcome<Note> {
+async fn add_tags(call: &Call, tx: &Tx, note: &Note, tags: Vec<String>) -> Outcome<Note> {
     let tags = distinct_tags(note.tags.iter().cloned().chain(tags))?;
     if tags == note.tags {
-        return Ok(note);
+        return Ok(note.clone());
     }
-    let next = Note { tags, ..next_version(call, tx, &note, Change::Edited).await? };
-    revise(call, tx, &note, next).await
+    revise(tx, note, Note { tags, ..next_version(call, tx, note, Change::Edited).await? }).await
 }

@@ -1,9 +1,11 @@
 //! Changes, restores and forgets notes, always by adding a version.
 
+use agent_memory_models::protocol::Purpose;
 use serde::Deserialize;
 
-use super::{distinct_tags, lock, next_version, revise, scope, supersede};
+use super::{add_vectors, distinct_tags, lock, next_version, revise, scope, supersede};
 use crate::call::Call;
+use crate::embedding::InFlight;
 use crate::failure::{Code, Outcome};
 use crate::note::{Change, Content, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::store::Tx;
@@ -45,6 +47,9 @@ pub async fn update(call: &mut Call, edit: Edit) -> Outcome<Note> {
         ));
     }
     let tx = call.write().await?;
+    if let Some(old) = &edit.supersedes {
+        tx.lock_notes([&edit.id, old]).await?;
+    }
     let current = lock(&tx, &edit.id).await?;
     let Note { id, version, changed_by, .. } = &current;
     if let Some(expected) = edit.expected_version.filter(|expected| expected != version) {
@@ -80,13 +85,19 @@ pub async fn update(call: &mut Call, edit: Edit) -> Outcome<Note> {
         change_visibility(call, &tx, &mut next, visibility).await?;
     }
 
-    let note = if next == unchanged { current } else { revise(call, &tx, &current, next).await? };
+    let revision = current.revision;
+    let note = if next == unchanged { current } else { revise(&tx, &current, next).await? };
+    let request = (note.revision != revision)
+        .then(|| InFlight::start(&call.backend.models, Purpose::Write, note.content.as_str()));
     let mut affected = vec![note.id.clone()];
     if let Some(old) = edit.supersedes {
         supersede(call, &tx, &old, &note).await?;
         affected.push(old);
     }
     call.commit(tx, &affected).await?;
+    if let Some(request) = request {
+        add_vectors(call, &note, request, async |_, _| Ok(())).await;
+    }
     Ok(note)
 }
 

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use agent_memory_client::import::parts::{MAX_EXPANDED_BYTES, TOO_LARGE};
+use agent_memory_client::project;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::record::Record;
 use super::scope::{self, Scope, Whereabouts};
-use super::{index_words, lock, supersede};
+use super::{catch_up, supersede};
 use crate::call::Call;
 use crate::failure::{Code, Failure, Notice, Outcome};
 use crate::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
@@ -38,6 +40,7 @@ struct Arrival {
     /// An export's note keeps its id. This one is for when another note has that.
     spare_id: Option<NoteId>,
     supersedes: Option<NoteId>,
+    continues: Option<i32>,
 }
 
 struct Import<'a> {
@@ -46,6 +49,9 @@ struct Import<'a> {
     now: Timestamp,
     make_private: bool,
     scopes: HashMap<Whereabouts, Scope>,
+    /// By key. A project that this call creates is spelt as its first record has it.
+    spellings: HashMap<String, String>,
+    expanded_bytes: usize,
     report: Report,
     affected: Vec<NoteId>,
 }
@@ -57,8 +63,17 @@ pub async fn import(
     is_dry_run: bool,
 ) -> Outcome<Report> {
     let tx = call.write().await?;
-    let (now, scopes, report, affected) = (tx.now().await?, <_>::default(), <_>::default(), vec![]);
-    let mut import = Import { call, tx: &tx, now, make_private, scopes, report, affected };
+    let mut import = Import {
+        call,
+        tx: &tx,
+        now: tx.now().await?,
+        make_private,
+        scopes: HashMap::new(),
+        spellings: HashMap::new(),
+        expanded_bytes: 0,
+        report: Report::default(),
+        affected: Vec::new(),
+    };
     let mut arrivals = Vec::new();
     for (index, record) in records.into_iter().enumerate() {
         match record {
@@ -69,11 +84,16 @@ pub async fn import(
             Err(error) => import.report.rejected.push(Rejection { index, error }),
         }
     }
-    if make_private {
-        import.warn_of_team_copies(&arrivals).await?;
-    }
-    let new = import.sift(arrivals).await?;
+    import.warn_of_team_copies(&arrivals).await?;
+    let known = import.lock_what_may_change(&arrivals).await?;
+    let (records, further_parts) = arrivals.into_iter().partition(|it| it.continues.is_none());
+    let new = import.sift(records, known).await?;
     import.add(new).await?;
+    // A dry run has not stored the parts that came in earlier calls.
+    for part in further_parts.iter().filter(|_| !is_dry_run) {
+        let outcome = import.continue_history(part).await;
+        import.unless_refused(part.index, outcome)?;
+    }
 
     let Import { mut report, affected, .. } = import;
     report.rejected.sort_by_key(|rejection| rejection.index);
@@ -86,6 +106,11 @@ pub async fn import(
 
 impl Import<'_> {
     async fn prepare(&mut self, index: usize, record: Record) -> Outcome<Arrival> {
+        let expanded_bytes = self.expanded_bytes + record.expanded_bytes();
+        if expanded_bytes > MAX_EXPANDED_BYTES {
+            return Err(Code::LimitExceeded.because(TOO_LARGE));
+        }
+        self.expanded_bytes = expanded_bytes;
         let scope = self.scope(&record).await?;
         let caller = &self.call.caller;
         let id = record.format.and(record.id.as_deref()).and_then(NoteId::well_formed);
@@ -101,7 +126,7 @@ impl Import<'_> {
             project: scope.project,
             scope_source: scope.source,
             path: record.whereabouts.path.clone(),
-            repo: record.whereabouts.repo.clone(),
+            repo: scope.remote.or(record.whereabouts.repo.clone()),
             tags: Vec::new(),
             visibility: Visibility::Team,
             author: caller.user.clone(),
@@ -117,19 +142,29 @@ impl Import<'_> {
             changed_at: created_at,
             provenance: None,
         };
-        Ok(Arrival {
-            index,
-            versions: record.versions(blank, self.make_private)?,
-            spare_id: id.map(|id| id.spare_for(&caller.user)),
-            supersedes: record.supersedes,
-        })
+        let spare_id = id.map(|id| id.spare_for(&caller.user));
+        let mut versions = record.versions(blank, self.make_private)?;
+        for version in &mut versions {
+            version.project = self.spelling(&version.project).await?;
+        }
+        let Record { supersedes, continues, .. } = record;
+        Ok(Arrival { index, versions, spare_id, supersedes, continues })
+    }
+
+    async fn spelling(&mut self, name: &str) -> Outcome<String> {
+        let key = project::key(name);
+        if !self.spellings.contains_key(&key) {
+            let known = self.tx.project_spelling(&key).await?;
+            self.spellings.insert(key.clone(), known.unwrap_or(name.into()));
+        }
+        Ok(self.spellings[&key].clone())
     }
 
     /// It leaves out the session's last project, which would differ the next time.
     async fn scope(&mut self, Record { format, whereabouts, .. }: &Record) -> Outcome<Scope> {
         // An export has its names from a store, where `api` and `acme/api` may be two projects.
-        if let Some(project) = format.and(whereabouts.project.clone()) {
-            return Ok(Scope { project, source: ScopeSource::Explicit });
+        if let Some(name) = format.and(whereabouts.project.as_deref()) {
+            return Ok(Scope::new(scope::new_name(name)?, ScopeSource::Explicit));
         }
         if !self.scopes.contains_key(whereabouts) {
             let scope = scope::stated(self.call, self.tx, whereabouts).await?;
@@ -141,7 +176,8 @@ impl Import<'_> {
     /// Someone who forgot to ask for privacy the first time may think that this mends it.
     async fn warn_of_team_copies(&mut self, arrivals: &[Arrival]) -> Outcome<()> {
         let shared = |it: &Arrival| Note { visibility: Visibility::Team, ..it.last().clone() };
-        let digests: Vec<_> = arrivals.iter().map(|arrival| shared(arrival).digest()).collect();
+        let private = arrivals.iter().filter(|it| it.last().visibility == Visibility::Private);
+        let digests: Vec<_> = private.map(|arrival| shared(arrival).digest()).collect();
         if self.tx.digests_among(&digests).await?.into_values().any(|is_active| is_active) {
             let message = "the team already has some of these notes, and an import does not hide \
                            those; set their visibility with update_memory";
@@ -150,18 +186,32 @@ impl Import<'_> {
         Ok(())
     }
 
-    /// Gives those that are new.
-    async fn sift(&mut self, arrivals: Vec<Arrival>) -> Outcome<Vec<Arrival>> {
+    /// Gives the stored notes that have the records' ids.
+    async fn lock_what_may_change(&self, arrivals: &[Arrival]) -> Outcome<HashMap<NoteId, Note>> {
         let ids: Vec<_> = arrivals.iter().flat_map(Arrival::ids).cloned().collect();
+        let known = self.tx.notes_among(&ids).await?;
+        let mut locked: Vec<_> = arrivals.iter().flat_map(|it| &it.supersedes).collect();
+        for arrival in arrivals {
+            let is_behind = |stored: &&Note| !catch_up::is_current(stored, &arrival.versions);
+            locked.extend(arrival.stored_in(&known).filter(is_behind).map(|stored| &stored.id));
+        }
+        self.tx.lock_notes(locked).await?;
+        Ok(known)
+    }
+
+    /// Gives those that are new.
+    async fn sift(
+        &mut self,
+        arrivals: Vec<Arrival>,
+        mut known: HashMap<NoteId, Note>,
+    ) -> Outcome<Vec<Arrival>> {
         let digests: Vec<_> = arrivals.iter().map(|arrival| arrival.last().digest()).collect();
-        let mut known = self.tx.notes_among(&ids).await?;
         let mut seen = self.tx.digests_among(&digests).await?;
         let mut new = Vec::new();
         for (arrival, digest) in arrivals.into_iter().zip(digests) {
             let (index, last) = (arrival.index, arrival.last());
-            let is_same = |here: &&Note| here.created_at == last.created_at;
-            if let Some(here) = arrival.ids().filter_map(|id| known.get(id)).find(is_same) {
-                let outcome = self.catch_up(here, &arrival.versions).await;
+            if let Some(stored) = arrival.stored_in(&known) {
+                let outcome = self.catch_up(stored, &arrival.versions).await;
                 self.unless_refused(index, outcome)?;
                 continue;
             }
@@ -188,41 +238,27 @@ impl Import<'_> {
         Ok(new)
     }
 
-    /// Adds the versions that a note has gained elsewhere since it was imported.
-    async fn catch_up(&mut self, here: &Note, versions: &[Note]) -> Outcome<()> {
-        let (id, newest) = (&here.id, versions[versions.len() - 1].changed_at);
-        let has_it = |note: &Note| note.changed_at == newest;
-        if has_it(here)
-            || self.tx.history(id, here.version, usize::MAX / 2).await?.iter().any(has_it)
+    async fn catch_up(&mut self, stored: &Note, versions: &[Note]) -> Outcome<()> {
+        if !catch_up::is_current(stored, versions)
+            && catch_up::catch_up(self.call, self.tx, &stored.id, versions).await?
         {
+            self.report.updated += 1;
+            self.affected.push(stored.id.clone());
+        } else {
             self.report.duplicates += 1;
-            return Ok(());
         }
-        let mut here = lock(self.tx, id).await?;
-        let common = versions.iter().rposition(|version| version.changed_at == here.changed_at);
-        let conflict = |cause: &str| {
-            let advice = "have an agent change it with update_memory";
-            Code::Conflict.because(format!("{id} {cause}, so it stays as it is; {advice}"))
-        };
-        let newer = &versions[common.ok_or_else(|| conflict("has changed here too"))? + 1..];
-        if newer.iter().any(|version| version.author != here.author) {
-            return Err(conflict("is another member's here"));
-        }
-        if newer.iter().any(|version| version.visibility != here.visibility) {
-            return Err(conflict(&format!("is a {} note here and not there", here.visibility)));
-        }
-        for version in newer {
-            let mut next = Note { id: id.clone(), version: here.version + 1, ..version.clone() };
-            next.revision = if next.is_indexed_like(&here) { here.revision } else { next.version };
-            if next.revision == next.version {
-                index_words(self.tx, &next).await?;
-                self.tx.add_to_backlog(&next).await?;
-            }
-            self.tx.append(&next).await?;
-            here = next;
-        }
-        self.report.updated += 1;
-        self.affected.push(id.clone());
+        Ok(())
+    }
+
+    /// The note has been counted with its first part.
+    async fn continue_history(&mut self, part: &Arrival) -> Outcome<()> {
+        let known = self.tx.notes_among(&Vec::from_iter(part.ids().cloned())).await?;
+        let (stored, first) = part.stored_in(&known).zip(part.continues).ok_or_else(|| {
+            let id = &part.last().id;
+            Code::NotFound.because(format!("this continues {id}; import its first part first"))
+        })?;
+        catch_up::continue_history(self.tx, &stored.id, first, &part.versions).await?;
+        self.affected.push(stored.id.clone());
         Ok(())
     }
 
@@ -247,6 +283,7 @@ impl Import<'_> {
                             versions,
                             spare_id: None,
                             supersedes: None,
+                            continues: None,
                         });
                     }
                     None => self.report.duplicates += 1,
@@ -277,6 +314,12 @@ impl Import<'_> {
 impl Arrival {
     fn last(&self) -> &Note {
         &self.versions[self.versions.len() - 1]
+    }
+
+    /// The note that an earlier import made of this record.
+    fn stored_in<'a>(&self, known: &'a HashMap<NoteId, Note>) -> Option<&'a Note> {
+        let is_same = |stored: &&Note| stored.created_at == self.last().created_at;
+        self.ids().filter_map(|id| known.get(id)).find(is_same)
     }
 
     /// Under which an earlier import would have stored it.

@@ -7,17 +7,18 @@ pub mod places;
 pub mod record;
 pub mod scope;
 
-use agent_memory_models::protocol::Purpose;
+mod catch_up;
 
 pub use self::add::add;
 pub use self::edit::{forget, update};
 pub use self::import::import;
 use crate::call::Call;
-use crate::embedding::{self, Unchecked, Vectors};
+use crate::embedding::{InFlight, Vectors};
 use crate::failure::{Code, Failure, Notice, Outcome};
 use crate::note::{Change, Note, NoteId, Provenance, Status, Visibility};
 use crate::store::Tx;
-use crate::text::terms::{Terms, tag_term};
+use crate::store::corpus::Index;
+use crate::text::terms::tag_term;
 
 pub const MAX_TAGS: usize = 32;
 
@@ -47,13 +48,10 @@ async fn next_version(call: &Call, tx: &Tx, note: &Note, change: Change) -> Outc
 }
 
 /// Appends `next`, with new search entries if those of `previous` no longer stand for it.
-async fn revise(call: &mut Call, tx: &Tx, previous: &Note, mut next: Note) -> Outcome<Note> {
+async fn revise(tx: &Tx, previous: &Note, mut next: Note) -> Outcome<Note> {
     if !next.is_indexed_like(previous) {
         next.revision = next.version;
-        let vectors =
-            embedding::embed(&call.backend.models, Purpose::Write, next.content.as_str()).await;
-        index_words(tx, &next).await?;
-        index_meaning(call, tx, &next, vectors).await?;
+        tx.index(&next).await?;
     }
     tx.append(&next).await?;
     Ok(next)
@@ -70,33 +68,42 @@ pub async fn amend(
     let mut next = next_version(call, tx, note, change).await?;
     next.change_reason = Some(reason_of(decision));
     edit(&mut next);
-    revise(call, tx, note, next).await.map(drop)
+    revise(tx, note, next).await.map(drop)
 }
 
 pub fn reason_of(decision: &str) -> String {
     format!("decision {decision}")
 }
 
-async fn index_words(tx: &Tx, note: &Note) -> Outcome<()> {
-    tx.add_postings(note, &Terms::of_note(note.content.as_str(), &note.tags)).await
-}
-
-/// Makes a revision searchable by meaning, now or once the worker gets to it.
-async fn index_meaning(
+/// Stores the vectors of a revision that has been committed, and then runs `also` with them. No
+/// transaction is open while the model works. If anything fails, the revision stays in the backlog
+/// for the worker, and the call only gets a warning.
+async fn add_vectors<T: Default>(
     call: &mut Call,
-    tx: &Tx,
     note: &Note,
-    vectors: Unchecked,
-) -> Outcome<Option<Vectors>> {
-    match vectors.check(&tx.model) {
-        Ok(vectors) => tx.add_passages(note, &vectors.passages).await.map(|()| Some(vectors)),
-        Err(reason) => {
-            let message =
-                format!("saved, and found by keyword only until its vectors are made: {reason}");
-            call.warnings.add(reason.notice_or(Notice::EmbeddingPending), message);
-            tx.add_to_backlog(note).await.map(|()| None)
-        }
-    }
+    request: InFlight,
+    also: impl AsyncFnOnce(&Tx, &Vectors) -> Outcome<T>,
+) -> T {
+    let reply = request.finish().await;
+    let stored = async {
+        // A crash that loses this commit brings the backlog's row back, so it need not be durable.
+        let tx = call.read().await?;
+        let vectors = match reply.check(&tx.model) {
+            Ok(vectors) => vectors,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        tx.settle(Index::Notes, (&note.id, note.revision), &vectors.passages).await?;
+        let value = also(&tx, &vectors).await?;
+        tx.commit().await.map(|()| Ok(value))
+    };
+    let (notice, reason) = match stored.await {
+        Ok(Ok(value)) => return value,
+        Ok(Err(reason)) => (reason.notice_or(Notice::EmbeddingPending), reason.to_string()),
+        Err(failure) => (Notice::EmbeddingPending, failure.message),
+    };
+    let message = format!("saved, and found by keyword only until its vectors are made: {reason}");
+    call.warnings.add(notice, message);
+    T::default()
 }
 
 /// Retires the note `old` in favour of `successor`.

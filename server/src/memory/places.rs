@@ -1,6 +1,7 @@
-//! Reads project names out of git remotes and paths. The server never looks at the paths
+//! Reads project names out of paths and routes. The server never looks at the paths
 //! themselves: they are on the client's machine.
 
+use agent_memory_client::project;
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::note::{Route, RouteKind};
@@ -9,34 +10,6 @@ use crate::note::{Route, RouteKind};
 const SHELVES: &str = "build code desktop dev development documents git github go home mnt opt \
                        private projects repos repositories source src srv tmp users usr var work \
                        workspace workspaces www";
-
-/// `acme/api` for every way of cloning that repository.
-pub fn repository_name(remote: &str) -> Option<String> {
-    let remote = remote.trim().to_lowercase().replace('\\', "/");
-    let (has_scheme, rest) =
-        remote.split_once("://").map_or((false, &*remote), |(_, rest)| (true, rest));
-    let first = rest.split('/').next().unwrap_or_default();
-    let is_local = rest.starts_with(['/', '.', '~']) || first.len() == 2 && first.ends_with(':');
-    let path = match rest
-        .rsplit_once('@')
-        .filter(|(user, _)| !user.contains('/'))
-        .map_or(rest, |(_, rest)| rest)
-    {
-        rest if is_local => {
-            rest.trim_end_matches('/').trim_end_matches("/.git").rsplit('/').next()?
-        }
-        rest if has_scheme => rest.split_once('/')?.1,
-        rest if first.contains(':') => rest.split_once(':')?.1,
-        rest if first.contains('.') => rest.split_once('/').map_or(rest, |(_host, path)| path),
-        rest => rest,
-    };
-    // Azure and Bitbucket Server spell their ssh and https paths differently.
-    let is_part = |&(place, part): &(usize, &str)| {
-        !part.is_empty() && part != "_git" && !(place == 0 && ["v3", "scm"].contains(&part))
-    };
-    let parts: Vec<_> = path.split('/').enumerate().filter(is_part).map(|(_, part)| part).collect();
-    Some(parts.join("/").trim_end_matches(".git").to_owned()).filter(|name| !name.is_empty())
-}
 
 /// The folders of an absolute path that could name a project, outermost first.
 pub fn project_folders(path: &str) -> Vec<&str> {
@@ -55,7 +28,7 @@ pub fn project_folders(path: &str) -> Vec<&str> {
 /// The project of the most specific route that matches. A path route covers all that is below it.
 pub fn routed<'a>(routes: &'a [Route], path: Option<&str>, repo: Option<&str>) -> Option<&'a str> {
     let path = path.map(|path| path.replace('\\', "/") + "/");
-    let repo = repo.and_then(repository_name);
+    let repo = repo.and_then(project::of_remote);
     let matches = |route: &&Route| match (route.kind, matcher(route), &path, &repo) {
         (RouteKind::Path, Ok(glob), Some(path), _) => path
             .match_indices('/')
@@ -71,7 +44,7 @@ pub fn routed<'a>(routes: &'a [Route], path: Option<&str>, repo: Option<&str>) -
 pub fn matcher(route: &Route) -> Result<GlobMatcher, globset::Error> {
     let pattern = match route.kind {
         RouteKind::Path => route.pattern.replace('\\', "/"),
-        RouteKind::Remote => repository_name(&route.pattern).unwrap_or_default(),
+        RouteKind::Remote => project::of_remote(&route.pattern).unwrap_or_default(),
     };
     Ok(GlobBuilder::new(&pattern).literal_separator(true).build()?.compile_matcher())
 }
@@ -79,25 +52,6 @@ pub fn matcher(route: &Route) -> Result<GlobMatcher, globset::Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_clone_of_a_repository_has_one_name() {
-        for remote in [
-            "git@github.com:Acme/API.git",
-            "https://github.com/acme/api",
-            "https://ci:[masked:password]@github.com/acme/api.git/",
-            "ssh://git@git.example.com:2222/acme/api.git",
-            "https://git.example.com/scm/acme/api.git",
-            "https://dev.azure.com/acme/_git/api",
-            "work-alias:acme/api",
-            "github.com/acme/api",
-            "acme/api",
-        ] {
-            assert_eq!(repository_name(remote).as_deref(), Some("acme/api"), "{remote}");
-        }
-        assert_eq!(repository_name("/srv/git/api.git").as_deref(), Some("api"));
-        assert_eq!(repository_name("https://github.com/"), None);
-    }
 
     #[test]
     fn a_path_offers_the_folders_below_home_and_its_shelves() {

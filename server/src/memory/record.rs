@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::distinct_tags;
-use super::scope::Whereabouts;
+use super::scope::{self, Whereabouts};
 use crate::failure::Outcome;
 use crate::note::{Change, Content, Note, NoteId, Provenance, ScopeSource, Status, Visibility};
 
@@ -16,6 +16,8 @@ pub struct Record {
     /// Present when an export made the record.
     pub format: Option<i32>,
     pub id: Option<String>,
+    /// In a further part of a long history, the number of the version that it begins with.
+    pub continues: Option<i32>,
     pub content: Content,
     #[serde(flatten)]
     pub whereabouts: Whereabouts,
@@ -51,6 +53,19 @@ pub struct Version {
 }
 
 impl Record {
+    /// How much text its versions hold, once each has its own copy.
+    pub fn expanded_bytes(&self) -> usize {
+        let Whereabouts { path, repo, .. } = &self.whereabouts;
+        let metadata = self.provenance.as_ref().and_then(|it| it.metadata.as_ref());
+        let shared: usize = path.iter().chain(repo).chain(metadata).map(String::len).sum();
+        let (mut content, mut total) = (&self.content, 0);
+        for version in [&self.last].into_iter().chain(self.history.iter().rev()) {
+            content = version.content.as_ref().unwrap_or(content);
+            total += content.as_str().len() + shared;
+        }
+        total
+    }
+
     /// Its versions, oldest first. `blank` gives the importer, the scope and the defaults.
     pub fn versions(&self, blank: Note, make_private: bool) -> Outcome<Vec<Note>> {
         let mut notes: Vec<Note> = Vec::new();
@@ -60,7 +75,7 @@ impl Record {
             let is_reviewed = version.scope_source.is_some();
             notes.push(Note {
                 content: version.content.unwrap_or(after.content),
-                project: version.project.unwrap_or(after.project),
+                project: version.project.map_or(Ok(after.project), |it| scope::new_name(&it))?,
                 scope_source: version.scope_source.unwrap_or(after.scope_source),
                 review_reason: version
                     .review_reason
@@ -81,13 +96,7 @@ impl Record {
         }
         notes.reverse();
         notes[0].change = Change::Added;
-        for place in 1..notes.len() {
-            let [before, note] = notes.get_disjoint_mut([place - 1, place]).expect("two places");
-            note.version = before.version + 1;
-            note.revision =
-                if note.is_indexed_like(before) { before.revision } else { note.version };
-            note.changed_at = note.changed_at.max(before.changed_at);
-        }
+        number_versions(&mut notes, 1);
         Ok(notes)
     }
 
@@ -103,6 +112,21 @@ impl Record {
             metadata: earlier.metadata,
         };
         (provenance != Provenance::default()).then_some(provenance)
+    }
+}
+
+/// Numbers a history from `first` on. A run of versions with one text is indexed once, as its last.
+pub(super) fn number_versions(versions: &mut [Note], first: i32) {
+    let mut earliest = Timestamp::MIN;
+    for (note, number) in versions.iter_mut().zip(first..) {
+        earliest = earliest.max(note.changed_at);
+        (note.version, note.changed_at) = (number, earliest);
+    }
+    for run in
+        versions.chunk_by_mut(|a, b| (&a.content, a.visibility) == (&b.content, b.visibility))
+    {
+        let revision = run[run.len() - 1].version;
+        run.iter_mut().for_each(|note| note.revision = revision);
     }
 }
 

@@ -1,15 +1,15 @@
 //! The scope ladder, which gives a write its project, and the resolving of project names.
 
+use agent_memory_client::project;
 use serde::Deserialize;
 
 use super::places;
 use crate::call::Call;
-use crate::failure::{Notice, Outcome};
-use crate::note::{ScopeSource, Visibility};
+use crate::failure::{Code, Notice, Outcome};
+use crate::note::{MAX_PROJECT_BYTES, ScopeSource, Visibility};
 use crate::store::Tx;
 
 const FALLBACK: &str = "general";
-pub const MAX_PROJECT_BYTES: usize = 200;
 
 /// What a caller says about where they are working.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -17,17 +17,26 @@ pub struct Whereabouts {
     pub project: Option<String>,
     pub path: Option<String>,
     pub repo: Option<String>,
+    /// The clone's other remotes, such as the origin of a fork.
+    #[serde(default)]
+    pub remotes: Vec<String>,
 }
 
 #[derive(Clone)]
 pub struct Scope {
     pub project: String,
     pub source: ScopeSource,
+    /// The remote that gave the name.
+    pub remote: Option<String>,
 }
 
 impl Scope {
+    pub fn new(project: String, source: ScopeSource) -> Self {
+        Self { project, source, remote: None }
+    }
+
     pub fn fallback() -> Self {
-        Self { project: FALLBACK.into(), source: ScopeSource::Fallback }
+        Self::new(FALLBACK.into(), ScopeSource::Fallback)
     }
 
     pub fn review_reason(&self) -> Option<String> {
@@ -53,7 +62,7 @@ pub async fn decide(
     let last =
         tx.last_project(&call.caller.user, session_id, visibility == Visibility::Team).await?;
     Ok(match last.filter(|project| project != FALLBACK) {
-        Some(project) => Scope { project, source: ScopeSource::Inferred },
+        Some(project) => Scope::new(project, ScopeSource::Inferred),
         None => Scope::fallback(),
     })
 }
@@ -61,38 +70,79 @@ pub async fn decide(
 /// The project that the caller names, or that their path or remote points to.
 pub async fn stated(call: &mut Call, tx: &Tx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
     let Some(name) = &whereabouts.project else { return locate(tx, whereabouts).await };
-    Ok(Some(Scope {
-        project: name_for_write(call, tx, name).await?,
-        source: ScopeSource::Explicit,
-    }))
+    Ok(Some(Scope::new(name_for_write(call, tx, name).await?, ScopeSource::Explicit)))
 }
 
 /// The project that a path or remote points to.
 pub async fn locate(tx: &Tx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
-    let (path, repo) = (whereabouts.path.as_deref(), whereabouts.repo.as_deref());
-    if path.or(repo).is_none() {
+    let Whereabouts { path, repo, remotes, .. } = whereabouts;
+    let remotes: Vec<_> = repo.iter().chain(remotes).map(String::as_str).collect();
+    if path.is_none() && remotes.is_empty() {
         return Ok(None);
     }
-    let scope = |name: &str, source| {
-        Some(Scope { project: name[..name.floor_char_boundary(MAX_PROJECT_BYTES)].into(), source })
+    let routes = tx.routes().await?;
+    let routed = |remote| places::routed(&routes, path.as_deref(), remote);
+    let mut scope = match remotes.iter().copied().map(Some).chain([None]).find_map(routed) {
+        Some(name) => Scope::new(name.into(), ScopeSource::Route),
+        None => match of_remotes(tx, &remotes).await? {
+            Some(scope) => scope,
+            None => {
+                let folders = path.as_deref().map(places::project_folders).unwrap_or_default();
+                let known = tx.project_keys().await?;
+                let guess = folders.iter().find_map(|folder| resolve(&known, folder));
+                let Some(name) = guess.or(folders.first().copied()) else { return Ok(None) };
+                Scope::new(name.into(), ScopeSource::Inferred)
+            }
+        },
     };
-    if let Some(project) = places::routed(&tx.routes().await?, path, repo) {
-        return Ok(scope(project, ScopeSource::Route));
+    let name = shortened(&project::spelling(&scope.project));
+    scope.project = tx.project_spelling(&project::key(&name)).await?.unwrap_or(name);
+    Ok(Some(scope).filter(|scope| !scope.project.is_empty()))
+}
+
+/// Of a clone's remotes, the one that the team has notes under, or else the first.
+async fn of_remotes(tx: &Tx, remotes: &[&str]) -> Outcome<Option<Scope>> {
+    let named = |remote: &&str| Some((shortened(&project::of_remote(remote)?), remote.to_string()));
+    let (keys, remotes): (Vec<_>, Vec<_>) = remotes.iter().filter_map(named).unzip();
+    let Some(first) = keys.first() else { return Ok(None) };
+    let scope = |key: &str, source| {
+        let remote = keys.iter().position(|it| it == key).map(|place| remotes[place].clone());
+        Ok(Some(Scope { project: key.into(), source, remote }))
+    };
+    if keys.len() == 1 && !project::is_folder(&remotes[0]) {
+        return scope(first, ScopeSource::Repo);
     }
-    let known = tx.project_names().await?;
-    if let Some(name) = repo.and_then(places::repository_name) {
-        let spelt_as_known = known.iter().find(|project| project.to_lowercase() == name);
-        return Ok(scope(spelt_as_known.unwrap_or(&name), ScopeSource::Repo));
+    let is_namesake = |key: &String| project::short_name(key) == project::short_name(first);
+    let (forks, others): (Vec<_>, Vec<_>) = keys.iter().cloned().partition(is_namesake);
+    if let Some(key) = tx.most_shared_project(&forks).await? {
+        return scope(&key, ScopeSource::Repo);
     }
-    let folders = path.map(places::project_folders).unwrap_or_default();
-    let guess =
-        folders.iter().find_map(|folder| resolve(&known, folder)).or(folders.first().copied());
-    Ok(guess.and_then(|name| scope(name, ScopeSource::Inferred)))
+    // An upstream of another name may be a template, and a folder may only share a project's name.
+    let guess = match project::is_folder(&remotes[0]) {
+        true => resolve(&tx.project_keys().await?, first).map(String::from),
+        false => tx.most_shared_project(&others).await?,
+    };
+    guess.map_or_else(|| scope(first, ScopeSource::Repo), |key| scope(&key, ScopeSource::Inferred))
+}
+
+fn shortened(name: &str) -> String {
+    name[..name.floor_char_boundary(MAX_PROJECT_BYTES)].trim_end().into()
+}
+
+/// A name as a new project gets it.
+pub fn new_name(name: &str) -> Outcome<String> {
+    let spelling = project::spelling(name);
+    if spelling.is_empty() {
+        return Err(Code::InvalidArgument.because("project has no visible character"));
+    }
+    // A few characters stand for many in the normal form.
+    Ok(if spelling.len() > name.len() { shortened(&spelling) } else { spelling })
 }
 
 /// The known project that `name` stands for, or else `name` as a new one.
 pub async fn name_for_write(call: &mut Call, tx: &Tx, name: &str) -> Outcome<String> {
-    Ok(look_up(call, tx, name).await?.unwrap_or_else(|_| name.into()))
+    let name = new_name(name)?;
+    Ok(look_up(call, tx, &name).await?.unwrap_or(name))
 }
 
 /// The known project that `name` stands for. An unknown one matches nothing, with a warning.
@@ -115,11 +165,11 @@ pub async fn name_for_documents(
 ) -> Outcome<Option<String>> {
     let Some(name) = name else { return Ok(None) };
     let (sources, projects): (Vec<_>, Vec<_>) = tx.source_names().await?.into_iter().unzip();
-    let mut known = projects.clone();
+    let mut known: Vec<_> = projects.iter().map(|name| project::key(name)).collect();
     known.sort();
     known.dedup();
     let of_source =
-        || Some(&*projects[sources.iter().position(|it| it.eq_ignore_ascii_case(name))?]);
+        || Some(&*projects[sources.iter().position(|it| project::key(it) == project::key(name))?]);
     Ok(Some(match resolve(&known, name).or_else(of_source) {
         Some(project) => project.into(),
         None => unknown(call, name, &near_matches(&known, name), "leave it out to search them all"),
@@ -136,34 +186,37 @@ fn unknown(call: &mut Call, name: &str, near: &[&str], otherwise: &str) -> Strin
     name.into()
 }
 
-/// The project, or else all known projects.
+/// The project as it is spelt, or else the keys of all known projects.
 async fn look_up(call: &mut Call, tx: &Tx, name: &str) -> Outcome<Result<String, Vec<String>>> {
-    if tx.has_project(name).await? {
-        return Ok(Ok(name.into()));
+    let project = match tx.project_spelling(&project::key(name)).await? {
+        Some(project) => project,
+        None => {
+            let known = tx.project_keys().await?;
+            let Some(key) = resolve(&known, name) else { return Ok(Err(known)) };
+            tx.project_spelling(key).await?.unwrap_or(key.into())
+        }
+    };
+    if project != name {
+        let message = format!("{name:?} was taken to be the project {project:?}");
+        call.warnings.add(Notice::ProjectResolved, message);
     }
-    let known = tx.project_names().await?;
-    let Some(project) = resolve(&known, name) else { return Ok(Err(known)) };
-    call.warnings
-        .add(Notice::ProjectResolved, format!("{name:?} was taken to be the project {project:?}"));
-    Ok(Ok(project.into()))
+    Ok(Ok(project))
 }
 
-/// The project with this name in any letter case, or else the only one with this short name.
+/// Among these keys, the one of this name, or else the only one with this short name.
 fn resolve<'a>(known: &'a [String], name: &str) -> Option<&'a str> {
-    let name = name.to_lowercase();
-    let same = known.iter().find(|project| project.to_lowercase() == name);
-    let mut short =
-        known.iter().filter(|project| project.to_lowercase().ends_with(&format!("/{name}")));
+    let key = project::key(name);
+    let same = known.iter().find(|project| **project == key);
+    let mut short = known.iter().filter(|project| project.ends_with(&format!("/{key}")));
     same.or_else(|| short.next().filter(|_| short.next().is_none())).map(String::as_str)
 }
 
 fn near_matches<'a>(known: &'a [String], name: &str) -> Vec<&'a str> {
-    let name = name.to_lowercase();
+    let name = project::key(name);
     let likeness = |project: &str| {
-        let project = project.to_lowercase();
-        let short = project.rsplit('/').next().unwrap_or_default();
+        let short = project::short_name(project);
         let spelling = |other| strsim::normalized_damerau_levenshtein(&name, other);
-        spelling(&project).max(spelling(short)).max(if project.contains(&name) { 0.7 } else { 0.0 })
+        spelling(project).max(spelling(short)).max(if project.contains(&name) { 0.7 } else { 0.0 })
     };
     let mut near: Vec<_> =
         known.iter().map(|project| (likeness(project), project.as_str())).collect();

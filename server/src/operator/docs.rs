@@ -13,8 +13,7 @@ use crate::call::Call;
 use crate::caller::Tenant;
 use crate::document::{Folder, Source};
 use crate::knowledge::sync::{self, Skipped, Synced};
-use crate::memory::places;
-use crate::memory::scope::MAX_PROJECT_BYTES;
+use crate::note::MAX_PROJECT_BYTES;
 use crate::owner::promotion::BRANCHES;
 use crate::owner::{self, Repository, Task};
 use crate::store::corpus::Index;
@@ -158,7 +157,7 @@ impl Add {
         );
         let usual = folder.path.file_name().map(|name| name.to_string_lossy().into());
         let name: String = self.name.clone().or(usual).unwrap_or_default().trim().into();
-        let remote = repository.and_then(|it| places::repository_name(&it.remote?));
+        let remote = repository.and_then(|it| agent_memory_client::project::of_remote(&it.remote?));
         let project = self.project.clone().or(remote).unwrap_or(name.clone()).trim().to_owned();
         for text in [&name, &project] {
             ensure!(

@@ -10,7 +10,7 @@ use super::setup::{Setup, files};
 use super::{Installation, team};
 use crate::caller::Tenant;
 use crate::memory::places;
-use crate::memory::scope::MAX_PROJECT_BYTES;
+use crate::note::MAX_PROJECT_BYTES;
 use crate::note::{Route, RouteKind};
 
 #[derive(Subcommand)]
@@ -97,7 +97,10 @@ impl RouteChange {
         let (tenant, admin) =
             (installation.tenant(self.tenant.as_ref())?, installation.admin().await?);
         let remote = self.remote.map(|remote| {
-            (RouteKind::Remote, places::repository_name(&remote).unwrap_or_default())
+            (
+                RouteKind::Remote,
+                agent_memory_client::project::of_remote(&remote).unwrap_or_default(),
+            )
         });
         match (self.path.map(|path| (RouteKind::Path, path)).or(remote), self.project) {
             (Some((kind, pattern)), Some(project)) => {

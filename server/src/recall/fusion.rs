@@ -24,9 +24,10 @@ const WEAK_SHARE: f64 = 0.3;
 const LEADERS: usize = 15;
 
 /// What is known of the query.
-pub struct Judge<'a> {
+pub struct Judge {
     pub calibration: Option<Calibration>,
-    pub favoured_project: Option<&'a str>,
+    /// By its key.
+    pub favoured_project: Option<String>,
     pub period: Option<Period>,
 }
 
@@ -59,7 +60,7 @@ impl<E> Ranked<E> {
     }
 }
 
-impl Judge<'_> {
+impl Judge {
     /// `closest` is absent while the note's vectors are pending.
     pub fn weigh<E: Entry>(
         &self,
@@ -81,7 +82,11 @@ impl Judge<'_> {
                 .period
                 .zip(candidate.occurred_at())
                 .map_or(0.0, |(period, at)| DATE * period.nearness(at)),
-            project: if self.favoured_project == Some(candidate.project()) { PROJECT } else { 0.0 },
+            project: if self.favoured_project.as_deref() == Some(candidate.project()) {
+                PROJECT
+            } else {
+                0.0
+            },
             context: 0.0,
         };
         let is_weak = found.share.max(found.exact_share) < 0.999

@@ -12,7 +12,7 @@ use super::nearest::Nearest;
 use super::period::Period;
 use super::{Mode, Search};
 use crate::call::Call;
-use crate::embedding;
+use crate::embedding::{self, InFlight};
 use crate::failure::{Notice, Outcome};
 use crate::store::Tx;
 use crate::store::corpus::{Corpus, Entry};
@@ -24,7 +24,7 @@ pub struct Ranking<'a, C: Corpus> {
     /// In no order.
     pub entries: Vec<Ranked<C::Entry>>,
     pub keywords: Keywords,
-    judge: Judge<'a>,
+    judge: Judge,
     tx: &'a Tx,
     vector: Option<Vec<f32>>,
 }
@@ -33,24 +33,20 @@ impl<'a, C: Corpus> Ranking<'a, C> {
     pub async fn of(call: &mut Call, tx: &'a Tx, search: &Search<'a, C>) -> Outcome<Self> {
         let Search { query, mode, filter, favoured_project, shown, limit } = *search;
         let depth = DEPTH.max(shown.len() + limit);
-        let embedded = async {
-            (mode != Mode::Keyword).then_some(())?;
-            Some(embedding::embed(&call.backend.models, Purpose::Query, query).await)
+        let request = (mode != Mode::Keyword)
+            .then(|| InFlight::start(&call.backend.models, Purpose::Query, query));
+        let (keywords, nearest) = tokio::try_join!(
+            Keywords::weigh(tx, C::INDEX, query),
+            Nearest::plan(tx, filter, shown.len() + limit..=depth)
+        )?;
+        let mut pool = match mode {
+            Mode::Vector => Vec::new(),
+            Mode::Hybrid | Mode::Keyword => keywords.nominate(tx, filter, depth).await?,
         };
-        let nominated = async {
-            let (keywords, nearest) = tokio::try_join!(
-                Keywords::weigh(tx, C::INDEX, query),
-                Nearest::plan(tx, filter, shown.len() + limit..=depth)
-            )?;
-            let pool = if mode == Mode::Vector {
-                Vec::new()
-            } else {
-                keywords.nominate(tx, filter, depth).await?
-            };
-            Outcome::Ok((keywords, nearest, pool))
+        let embedded = match request {
+            Some(request) => Some(tx.idle_during(request.finish()).await?),
+            None => None,
         };
-        let (embedded, nominated) = tokio::join!(biased; embedded, nominated);
-        let (keywords, nearest, mut pool) = nominated?;
         let mut warn = |reason: &embedding::NoVectors| {
             call.warnings.add(
                 reason.notice_or(Notice::KeywordOnly),
@@ -68,6 +64,7 @@ impl<'a, C: Corpus> Ranking<'a, C> {
         }
 
         let period = Period::named_in(query, Timestamp::now());
+        let favoured_project = favoured_project.map(agent_memory_client::project::key);
         let judge = Judge { calibration, favoured_project, period };
         let mut ranking = Self { entries: Vec::new(), keywords, judge, tx, vector };
         ranking.add(pool).await?;

@@ -64,8 +64,11 @@ pub async fn place(
     let (project, tags) = match *placement {
         Placement::Confirmed => (note.project.clone(), &[][..]),
         Placement::Rejected => (Scope::fallback().project, &[][..]),
-        Placement::Retagged { project, tags } => {
-            (project.map_or(note.project.clone(), String::from), tags)
+        Placement::Retagged { project: None, tags } => (note.project.clone(), tags),
+        Placement::Retagged { project: Some(name), tags } => {
+            let name = memory::scope::new_name(name)?;
+            let known = tx.project_spelling(&agent_memory_client::project::key(&name)).await?;
+            (known.unwrap_or(name), tags)
         }
     };
     let tags = distinct_tags(note.tags.iter().chain(tags).cloned())?;

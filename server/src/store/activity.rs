@@ -64,7 +64,8 @@ impl Tx {
     /// The path and the present project of each note whose project was guessed when it was written.
     pub async fn guessed_paths(&self, since: Timestamp) -> Outcome<Vec<(String, String)>> {
         let sql = "SELECT first.path, n.project FROM notes first,
-                   LATERAL (SELECT project FROM notes WHERE tenant = :tenant AND id = first.id
+                   LATERAL (SELECT coalesce(project_spelling, project) AS project
+                            FROM notes WHERE tenant = :tenant AND id = first.id
                               AND valid_to IS NULL OFFSET 0) n
                    WHERE first.tenant = :tenant AND version = 1 AND private_to IS NULL
                      AND scope_source IN ('inferred', 'fallback') AND path IS NOT NULL

@@ -2,14 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::Tx;
-use super::index::postings_of;
-use super::notes::id;
+use super::index::postings_for;
+use super::notes::{COLUMNS, id};
 use crate::failure::Outcome;
-use crate::note::{Note, NoteId};
-use crate::text::terms::Terms;
+use crate::note::{Content, Note, NoteId};
 
 impl Tx {
     /// The current versions of those that the member can see.
@@ -32,52 +33,117 @@ impl Tx {
     /// Stores whole histories, searchable by keyword and in the backlog. It leaves out a note whose
     /// id is taken or that lost a race against an identical one, and gives the ids of the rest.
     pub async fn add_histories(&self, histories: &[Vec<Note>]) -> Outcome<HashSet<NoteId>> {
+        let mut rows: Vec<_> = histories.iter().map(|versions| self.note_rows(versions)).collect();
+        // In one order, or two imports of the same notes could each wait for the other.
         let insert = "INSERT INTO notes SELECT * FROM jsonb_populate_recordset(NULL::notes, $1)
-                      ON CONFLICT DO NOTHING RETURNING id";
-        let firsts: Value = histories.iter().map(|versions| self.note_row(versions, 0)).collect();
+                      ORDER BY digest ON CONFLICT DO NOTHING RETURNING id";
+        let firsts: Value = rows.iter_mut().map(|rows| rows.remove(0)).collect();
         let added: HashSet<_> =
             self.rows(insert, &[&firsts]).await?.iter().map(|row| id(row, "id")).collect();
 
-        let (mut later, mut revisions) = (Vec::new(), Vec::new());
-        for versions in histories.iter().filter(|versions| added.contains(&versions[0].id)) {
-            later.extend((1..versions.len()).map(|place| self.note_row(versions, place)));
-            for note in versions.iter().filter(|note| note.revision == note.version) {
-                let terms = Terms::of_note(note.content.as_str(), &note.tags);
-                let (texts, frequencies) = postings_of(&terms);
-                revisions.push(json!({
-                    "note": note.id,
-                    "revision": note.revision,
-                    "private_to": private_to(versions, note),
-                    "length": terms.length,
-                    "terms": texts,
-                    "frequencies": frequencies,
-                }));
-            }
-        }
-        self.run(insert, &[&json!(later)]).await?;
-        let index = "WITH r AS (SELECT * FROM jsonb_to_recordset($1) r (note text, revision int,
-                                    private_to text, length int, terms text[], frequencies int[])),
-                     queued AS (INSERT INTO backlog SELECT :tenant, note, revision, private_to FROM r)
-                     INSERT INTO postings SELECT :tenant, term, note, revision, frequency, length,
-                                                 private_to
-                     FROM r, unnest(terms, frequencies) t (term, frequency)";
-        self.run(index, &[&json!(revisions)]).await.map(|()| added)
+        let is_added = |(versions, _): &(&Vec<Note>, _)| added.contains(&versions[0].id);
+        let (histories, later): (Vec<_>, Vec<_>) =
+            histories.iter().zip(rows).filter(is_added).unzip();
+        let (with_text, without): (Vec<_>, Vec<_>) =
+            later.into_iter().flatten().partition(|row| row["content"].is_string());
+        self.run(insert, &[&Value::from(with_text)]).await?;
+        self.add_with_stored_text(without).await?;
+        self.index_histories(&histories).await.map(|()| added)
     }
 
-    fn note_row(&self, versions: &[Note], place: usize) -> Value {
-        let note = &versions[place];
-        let mut row = json!(note);
-        row["tenant"] = json!(self.tenant());
-        row["bytes"] = note.content.as_str().len().into();
-        row["digest"] = format!("\\x{}", hex::encode(note.digest())).into();
-        row["private_to"] = json!(private_to(versions, note));
-        row["valid_from"] = json!(note.changed_at);
-        row["valid_to"] = json!(versions.get(place + 1).map(|next| next.changed_at));
-        row
+    /// Stores the versions that follow a note's current one, which is locked.
+    pub async fn extend_history(&self, versions: Vec<Note>) -> Outcome<()> {
+        let before = self.close_before(&versions[0]).await?;
+        self.touch_sessions(&versions[versions.len() - 1], Some(before));
+        self.add_histories(&[versions]).await.map(drop)
+    }
+
+    /// Each row takes its text from the version in `text_of`, which is already compressed.
+    async fn add_with_stored_text(&self, rows: Vec<Value>) -> Outcome<()> {
+        let columns = COLUMNS.replace("n.content,", "")
+            + ", n.tenant, n.bytes, n.digest, \
+                                                          n.private_to, n.valid_to";
+        let sql = format!(
+            "INSERT INTO notes (content, {})
+             SELECT (SELECT content FROM notes WHERE tenant = :tenant AND id = n.id
+                       AND version = (given -> 'text_of')::int), {columns}
+             FROM jsonb_array_elements($1) given, jsonb_populate_record(NULL::notes, given) n",
+            columns.replace("n.", "")
+        );
+        self.run(&sql, &[&Value::from(rows)]).await
+    }
+
+    async fn index_histories(&self, histories: &[&Vec<Note>]) -> Outcome<()> {
+        let entry = |note: &Note, private_to| {
+            let (terms, frequencies, length) = postings_for(note);
+            json!({
+                "note": note.id,
+                "version": note.version,
+                "needs_vectors": note.revision == note.version,
+                "private_to": private_to,
+                "length": length,
+                "terms": terms,
+                "frequencies": frequencies,
+            })
+        };
+        let versions =
+            histories.iter().flat_map(|versions| versions.iter().zip(private_to(versions)));
+        let entries: Value = versions.map(|(note, private_to)| entry(note, private_to)).collect();
+        let sql = "WITH r AS (SELECT * FROM jsonb_to_recordset($1) r (note text, version int,
+                                  needs_vectors bool, private_to text, length int, terms text[],
+                                  frequencies int[])),
+                   queued AS (INSERT INTO backlog SELECT :tenant, note, version, private_to FROM r
+                              WHERE needs_vectors)
+                   INSERT INTO postings SELECT :tenant, term, note, version, frequency, length,
+                                               private_to
+                   FROM r, unnest(terms, frequencies) t (term, frequency)";
+        self.run(sql, &[&entries]).await
+    }
+
+    /// A version whose text is that of the one before has `text_of` in place of `content`.
+    fn note_rows(&self, versions: &[Note]) -> Vec<Value> {
+        let (mut rows, mut text_of, mut digest) = (Vec::new(), 0, String::new());
+        for ((place, note), private_to) in versions.iter().enumerate().zip(private_to(versions)) {
+            let same_text =
+                versions[..place].last().filter(|before| before.content == note.content);
+            let mut row = json!(Note { content: Content::default(), ..note.clone() });
+            if same_text.is_none() {
+                text_of = note.version;
+            }
+            if same_text
+                .is_none_or(|it| (&it.project, it.visibility) != (&note.project, note.visibility))
+            {
+                digest = format!("\\x{}", hex::encode(note.digest()));
+            }
+            let key = note.project_key();
+            row["content"] = json!(same_text.is_none().then_some(&note.content));
+            row["text_of"] = text_of.into();
+            row["project_spelling"] = json!((note.project != key).then_some(&note.project));
+            row["project"] = key.into();
+            row["tenant"] = json!(self.tenant());
+            row["bytes"] = note.content.as_str().len().into();
+            row["digest"] = digest.as_str().into();
+            row["private_to"] = json!(private_to);
+            row["occurred_at"] = sql_time(note.occurred_at).into();
+            row["created_at"] = sql_time(note.created_at).into();
+            row["valid_from"] = sql_time(note.changed_at).into();
+            row["valid_to"] = json!(versions.get(place + 1).map(|next| sql_time(next.changed_at)));
+            rows.push(row);
+        }
+        rows
     }
 }
 
-/// Making a note private hides every version before that too.
-fn private_to<'a>(versions: &'a [Note], note: &Note) -> Option<&'a str> {
-    versions.iter().filter(|later| later.version >= note.version).find_map(Note::private_to)
+/// PostgreSQL has no year 0, which some programs write for an unknown date, and no negative ones.
+fn sql_time(instant: Timestamp) -> String {
+    match TimeZone::UTC.to_datetime(instant).year() {
+        1.. => instant.to_string(),
+        year => format!("{:04}-{} BC", 1 - year, instant.strftime("%m-%d %T%.f+00")),
+    }
+}
+
+/// Who alone may see each version. Making a note private hides every version before that too.
+fn private_to(versions: &[Note]) -> impl Iterator<Item = Option<&str>> {
+    let last = versions.iter().rfind(|note| note.private_to().is_some());
+    versions.iter().map(move |note| last.filter(|it| it.version >= note.version)?.private_to())
 }

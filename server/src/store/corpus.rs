@@ -29,6 +29,7 @@ pub trait Entry: Send + Sync + Sized {
     fn read(row: &Row) -> Self;
     fn id(&self) -> &NoteId;
     fn revision(&self) -> i32;
+    /// The key of its project.
     fn project(&self) -> &str;
     fn bytes(&self) -> i32;
     fn occurred_at(&self) -> Option<Timestamp>;

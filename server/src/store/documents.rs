@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use agent_memory_client::project;
 use serde_json::{Value, json};
 use tokio_postgres::Row;
 
@@ -39,7 +40,7 @@ impl Tx {
         self.run(sql, &[name, &path, &owner, project, fetch, promote]).await?;
         let sql = "UPDATE sections SET project = $2
                    WHERE tenant = :tenant AND source = $1 AND project <> $2";
-        self.run(sql, &[name, project]).await
+        self.run(sql, &[name, &project::key(project)]).await
     }
 
     pub async fn mark_synced(&self, source: &str) -> Outcome<()> {
@@ -94,7 +95,7 @@ impl Tx {
                    SELECT :tenant, id, 1, $1, path, place, $2, kind, trail, start_line, content,
                           octet_length(content), digest, links
                    FROM jsonb_populate_recordset(NULL::sections, $3)";
-        self.run(sql, &[&source.name, &source.project, &Value::from(rows)]).await?;
+        self.run(sql, &[&source.name, &project::key(&source.project), &Value::from(rows)]).await?;
 
         let mut columns: (Vec<&str>, Vec<&str>, Vec<i32>, Vec<i32>) = Default::default();
         for (id, terms) in ids.iter().zip(&terms) {

@@ -1,5 +1,6 @@
 //! The strict filters of a query, as a SQL condition with bound values.
 
+use agent_memory_client::project;
 use jiff::Timestamp;
 use tokio_postgres::types::ToSql;
 
@@ -50,10 +51,12 @@ impl Bindings {
 
 impl Filter {
     /// The columns that must have one value, the most selective first. Each leads an index.
-    pub(super) fn equalities(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        [("session_id", &self.session_id), ("project", &self.project), ("author", &self.author)]
+    pub(super) fn equalities(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let (session_id, author) = (self.session_id.clone(), self.author.clone());
+        let project = self.project.as_deref().map(project::key);
+        [("session_id", session_id), ("project", project), ("author", author)]
             .into_iter()
-            .filter_map(|(column, text)| Some((column, text.as_ref()?)))
+            .filter_map(|(column, text)| Some((column, text?)))
     }
 }
 
@@ -70,17 +73,19 @@ impl Corpus for Filter {
         }];
         for (column, text) in self.equalities() {
             // With `=`, the planner reads every note when it believes that all have one value.
-            parts.push(format!("n.{column} BETWEEN {0} AND {0}", bindings.add(text.clone())));
+            parts.push(format!("n.{column} BETWEEN {0} AND {0}", bindings.add(text)));
         }
         for (comparison, instant) in [(">=", self.since), ("<=", self.until)] {
             parts.extend(
                 instant.map(|at| format!("n.occurred_at {comparison} {}", bindings.add(at))),
             );
         }
+        // An imported version that shares the revision of a later one has its tags under its own
+        // number.
         for tag in &self.tags {
             parts.push(format!(
                 "EXISTS (SELECT FROM postings t WHERE t.tenant = :tenant AND t.term = {}
-                         AND t.note = n.id AND t.revision = n.revision)",
+                         AND t.note = n.id AND t.revision = least(n.revision, n.version))",
                 bindings.add(tag_term(tag))
             ));
         }

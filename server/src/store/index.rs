@@ -1,5 +1,7 @@
 //! Writes what search reads: postings, passages, and the backlog of missing vectors.
 
+use std::cmp::Ordering;
+
 use pgvector::Vector;
 use tokio_postgres::Row;
 
@@ -9,7 +11,7 @@ use super::{Tx, sections};
 use crate::document::Part;
 use crate::failure::Outcome;
 use crate::note::{Note, NoteId};
-use crate::text::terms::Terms;
+use crate::text::terms::{Terms, tag_term};
 
 pub struct Passage {
     pub start_byte: usize,
@@ -46,25 +48,31 @@ pub(super) fn postings_of(terms: &Terms) -> (Vec<&str>, Vec<i32>) {
     terms.frequencies.iter().map(|(term, count)| (term.as_str(), *count)).chain([("", 1)]).unzip()
 }
 
+/// The terms that are stored under this version's number, their frequencies, and its length.
+pub(super) fn postings_for(note: &Note) -> (Vec<String>, Vec<i32>, i32) {
+    let (terms, length): (Vec<_>, _) = match note.revision.cmp(&note.version) {
+        Ordering::Less => (Vec::new(), 0),
+        // A later version's words stand for its own, but its tags may differ.
+        Ordering::Greater => (note.tags.iter().map(|tag| (tag_term(tag), 1)).collect(), 0),
+        Ordering::Equal => {
+            let Terms { frequencies, length, .. } =
+                Terms::of_note(note.content.as_str(), &note.tags);
+            (frequencies.into_iter().chain([(String::new(), 1)]).collect(), length)
+        }
+    };
+    let (terms, frequencies) = terms.into_iter().unzip();
+    (terms, frequencies, length)
+}
+
 impl Tx {
-    pub async fn add_postings(&self, note: &Note, terms: &Terms) -> Outcome<()> {
-        let ((texts, frequencies), id) = (postings_of(terms), note.id.as_str());
-        self.run(
-            INSERT_POSTINGS,
-            &[&texts, &frequencies, &id, &note.revision, &terms.length, &note.private_to()],
-        )
-        .await
-    }
-
-    pub async fn add_passages(&self, note: &Note, passages: &[Passage]) -> Outcome<()> {
-        self.insert_passages(Index::Notes, &note.id, note.revision, note.private_to(), passages)
+    /// Makes a new revision searchable by keyword, and queues it for its vectors.
+    pub async fn index(&self, note: &Note) -> Outcome<()> {
+        let ((terms, frequencies, length), id) = (postings_for(note), note.id.as_str());
+        let sql = format!(
+            "WITH queued AS (INSERT INTO backlog VALUES (:tenant, $3, $4, $6)) {INSERT_POSTINGS}"
+        );
+        self.run(&sql, &[&terms, &frequencies, &id, &note.revision, &length, &note.private_to()])
             .await
-    }
-
-    pub async fn add_to_backlog(&self, note: &Note) -> Outcome<()> {
-        let sql =
-            "INSERT INTO backlog (tenant, note, revision, private_to) VALUES (:tenant, $1, $2, $3)";
-        self.run(sql, &[&note.id.as_str(), &note.revision, &note.private_to()]).await
     }
 
     /// The next revisions, in the order of their ids.
@@ -96,20 +104,13 @@ impl Tx {
     pub async fn settle(
         &self,
         index: Index,
-        pending: &Pending,
+        (id, revision): (&NoteId, i32),
         passages: &[Passage],
     ) -> Outcome<()> {
         let sql = "DELETE FROM :backlog WHERE tenant = :tenant AND note = $1 AND revision = $2
                    RETURNING private_to";
-        match self
-            .rows(&index.tables_in(sql), &[&pending.id.as_str(), &pending.revision])
-            .await?
-            .pop()
-        {
-            Some(row) => {
-                self.insert_passages(index, &pending.id, pending.revision, row.get(0), passages)
-                    .await
-            }
+        match self.rows(&index.tables_in(sql), &[&id.as_str(), &revision]).await?.pop() {
+            Some(row) => self.insert_passages(index, id, revision, row.get(0), passages).await,
             None => Ok(()),
         }
     }

@@ -1,5 +1,7 @@
 //! The schema's versions, and the way from any older one to this binary's.
 
+mod project_keys;
+
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use tokio_postgres::Transaction;
@@ -14,6 +16,8 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0004_sessions.sql"),
     include_str!("../../../sql/0005_knowledge.sql"),
     include_str!("../../../sql/0006_decisions.sql"),
+    "",
+    include_str!("../../../sql/0008_projects.sql"),
 ];
 
 pub const VERSION: i32 = MIGRATIONS.len() as i32;
@@ -64,6 +68,9 @@ pub(super) async fn apply(tx: &Transaction<'_>, up_to: i32) -> Result<i32> {
             continue;
         }
         tx.batch_execute(sql).await.with_context(|| format!("migration {version} failed"))?;
+        if version == 8 {
+            project_keys::convert(tx).await.context("migration 8 failed")?;
+        }
         let record = "INSERT INTO migrations (version, checksum) VALUES ($1, $2)";
         tx.execute(record, &[&version, &checksum]).await?;
     }

@@ -15,34 +15,57 @@ pub struct Project {
     pub last_activity_at: Timestamp,
 }
 
+/// The name of the project whose key is `key`, as one of its notes has it.
+const SPELLING: &str = "SELECT coalesce(project_spelling, project) FROM notes
+                        WHERE tenant = :tenant AND project BETWEEN key AND key AND valid_to IS NULL
+                        ORDER BY project, occurred_at, created_at, id LIMIT 1";
+/// How many of a project's latest notes tell who works on it.
+const SAMPLE: i64 = 200;
+
 impl Tx {
-    pub async fn has_project(&self, name: &str) -> Outcome<bool> {
-        let sql = "SELECT FROM notes
-                   WHERE tenant = :tenant AND project BETWEEN $1 AND $1 AND valid_to IS NULL
-                   ORDER BY project LIMIT 1";
-        Ok(!self.rows(sql, &[&name]).await?.is_empty())
+    /// How the project with this key is spelt, if it exists.
+    pub async fn project_spelling(&self, key: &str) -> Outcome<Option<String>> {
+        let sql = format!("SELECT ({SPELLING}) FROM (SELECT $1::text AS key) k");
+        Ok(self.row(&sql, &[&key]).await?.get(0))
     }
 
     /// One step through the index per project, however many notes each has.
-    pub async fn project_names(&self) -> Outcome<Vec<String>> {
-        let sql = "WITH RECURSIVE names (name) AS (
+    pub async fn project_keys(&self) -> Outcome<Vec<String>> {
+        let sql = "WITH RECURSIVE keys (key) AS (
                        SELECT '' COLLATE \"C\"
                        UNION ALL
                        SELECT (SELECT project FROM notes
-                               WHERE tenant = :tenant AND project > name AND valid_to IS NULL
+                               WHERE tenant = :tenant AND project > key AND valid_to IS NULL
                                ORDER BY project LIMIT 1)
-                       FROM names WHERE name IS NOT NULL)
-                   SELECT name FROM names WHERE name <> ''";
+                       FROM keys WHERE key IS NOT NULL)
+                   SELECT key FROM keys WHERE key <> ''";
         Ok(self.rows(sql, &[]).await?.iter().map(|row| row.get(0)).collect())
     }
 
-    /// The projects with active notes, by name.
+    /// Which of these projects has the most authors, and then the most notes. None if none exists.
+    pub async fn most_shared_project(&self, keys: &[String]) -> Outcome<Option<String>> {
+        let sql = "SELECT key FROM unnest($1::text[]) WITH ORDINALITY k (key, place),
+                   LATERAL (SELECT count(DISTINCT author) FILTER (WHERE private_to IS NULL) AS authors,
+                                   count(*) AS notes
+                            FROM (SELECT author, private_to FROM notes
+                                  WHERE tenant = :tenant AND project BETWEEN key AND key
+                                    AND valid_to IS NULL
+                                  ORDER BY project DESC, occurred_at DESC LIMIT $2) n) p
+                   WHERE notes > 0 ORDER BY authors DESC, notes DESC, place LIMIT 1";
+        Ok(self.rows(sql, &[&keys, &SAMPLE]).await?.pop().map(|row| row.get(0)))
+    }
+
+    /// The projects with active notes, in the order of their keys.
     pub async fn projects(&self, after: &str, limit: usize) -> Outcome<Vec<Project>> {
-        let sql = "SELECT project, count(*), max(valid_from) FROM notes
-                   WHERE tenant = :tenant AND project > $1 AND valid_to IS NULL
-                     AND status = 'active'
-                   GROUP BY project ORDER BY project LIMIT $2";
-        let rows = self.rows(sql, &[&after, &(limit as i64)]).await?;
+        let sql = format!(
+            "SELECT ({SPELLING}), count, max FROM (
+                 SELECT project AS key, count(*), max(valid_from) FROM notes
+                 WHERE tenant = :tenant AND project > $1 AND valid_to IS NULL AND status = 'active'
+                 GROUP BY project ORDER BY project LIMIT $2) p
+             ORDER BY key"
+        );
+        let after = agent_memory_client::project::key(after);
+        let rows = self.rows(&sql, &[&after, &(limit as i64)]).await?;
         let project = |row: tokio_postgres::Row| Project {
             name: row.get(0),
             count: row.get(1),
@@ -57,7 +80,7 @@ impl Tx {
         session_id: &str,
         team_only: bool,
     ) -> Outcome<Option<String>> {
-        let sql = "SELECT project FROM notes
+        let sql = "SELECT coalesce(project_spelling, project) FROM notes
                    WHERE tenant = :tenant AND session_id = $1 AND author = $2 AND valid_to IS NULL
                      AND (private_to IS NULL OR NOT $3)
                    ORDER BY created_at DESC LIMIT 1";

@@ -1,5 +1,6 @@
 //! Reads the knowledge base.
 
+use agent_memory_client::project;
 use jiff::Timestamp;
 use serde::Serialize;
 use tokio_postgres::Row;
@@ -52,7 +53,8 @@ impl Corpus for SectionFilter {
 
     fn condition(&self, bindings: &mut Bindings) -> String {
         let mut parts = vec!["true".to_owned()];
-        parts.extend(self.project.clone().map(|it| format!("n.project = {}", bindings.add(it))));
+        let key = self.project.as_deref().map(project::key);
+        parts.extend(key.map(|it| format!("n.project = {}", bindings.add(it))));
         parts.extend(self.kind.map(|kind| format!("n.kind = '{kind}'")));
         parts.extend(self.writable.clone().map(|Writable { sources, except }| {
             format!(

@@ -1,5 +1,6 @@
 //! Reads and replaces summaries.
 
+use agent_memory_client::project;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio_postgres::types::Json;
@@ -25,8 +26,8 @@ impl SummaryFilter {
         let except: Vec<_> = self.except.iter().map(NoteId::to_string).collect();
         let mut parts =
             vec![format!("s.tenant = :tenant AND s.id <> ALL ({})", bindings.add(except))];
-        let has = |project| format!("{} = ANY (s.projects)", bindings.add(project));
-        parts.extend(self.project.clone().map(has));
+        let has = |project| format!("{} = ANY (s.project_keys)", bindings.add(project));
+        parts.extend(self.project.as_deref().map(project::key).map(has));
         parts.extend(self.category.map(|category| format!("s.category = '{category}'")));
         parts.join(" AND ")
     }
@@ -42,6 +43,7 @@ impl Tx {
         let mut row = json!(summary);
         row["tenant"] = json!(self.tenant());
         row["private_to"] = json!((half.visibility == Visibility::Private).then_some(author));
+        row["project_keys"] = summary.projects.iter().map(|name| project::key(name)).collect();
         row["terms"] = terms.frequencies.into_keys().collect();
         let sql = "INSERT INTO summaries SELECT * FROM jsonb_populate_record(NULL::summaries, $1)";
         self.run(sql, &[&row]).await

@@ -16,6 +16,9 @@ use crate::caller::Tenant;
 use crate::failure::{Code, Outcome};
 use crate::summary::Half;
 
+/// The built-in model usually answers within this.
+const BRIEF_WAIT: std::time::Duration = std::time::Duration::from_millis(50);
+
 pub(super) type Parameters<'a> = [&'a (dyn ToSql + Sync)];
 
 /// Whose private notes the transaction sees, and how durable its commit is.
@@ -28,7 +31,7 @@ pub enum Access<'a> {
 }
 
 /// The model that this database's vectors come from.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct PinnedModel {
     pub id: i16,
     pub identity: String,
@@ -49,6 +52,8 @@ pub struct Tx {
     /// Kept by `append` and settled by `commit`, so that no write can leave a summary stale.
     pub(super) touched: Mutex<BTreeMap<Half, Touch>>,
     pub model: PinnedModel,
+    /// The member, if the transaction only reads.
+    reader: Option<String>,
 }
 
 impl Tx {
@@ -63,7 +68,29 @@ impl Tx {
             unanswered: AtomicUsize::new(0),
             touched: Mutex::default(),
             model: PinnedModel::default(),
+            reader: if let Access::Read(member) = access { Some(member.into()) } else { None },
         };
+        tx.model = tx.open(access).await?;
+        Ok(tx)
+    }
+
+    /// Waits for something that may be slow, such as a model. If it is, a transaction that only
+    /// reads ends meanwhile and then begins anew, so that it holds no lock.
+    pub async fn idle_during<T>(&self, wait: impl Future<Output = T>) -> Outcome<T> {
+        let mut wait = std::pin::pin!(wait);
+        let Some(member) = &self.reader else { return Ok(wait.await) };
+        if let Ok(value) = tokio::time::timeout(BRIEF_WAIT, &mut wait).await {
+            return Ok(value);
+        }
+        self.script("COMMIT").await?;
+        let value = wait.await;
+        if self.open(Access::Read(member)).await? != self.model {
+            return Err(Code::Conflict.because("the store's model has just changed; call again"));
+        }
+        Ok(value)
+    }
+
+    async fn open(&self, access: Access<'_>) -> Outcome<PinnedModel> {
         let (begin, member, worker) = match access {
             Access::Read(member) => ("BEGIN; SET LOCAL synchronous_commit = off", member, "off"),
             Access::Write(member) => ("BEGIN", member, "off"),
@@ -72,16 +99,14 @@ impl Tx {
         // Polled in this order, so they travel in this order, in one round trip.
         let (begun, version, model) = tokio::join!(
             biased;
-            tx.script(begin),
-            tx.introduce(member, worker),
-            tx.rows("SELECT id, identity, dimension FROM models WHERE is_current", &[]),
+            self.script(begin),
+            self.introduce(member, worker),
+            self.rows("SELECT id, identity, dimension FROM models WHERE is_current", &[]),
         );
         begun?;
         migrations::check(version?)?;
         let model = model?.pop().ok_or_else(migrations::incomplete)?;
-        tx.model =
-            PinnedModel { id: model.get(0), identity: model.get(1), dimension: model.get(2) };
-        Ok(tx)
+        Ok(PinnedModel { id: model.get(0), identity: model.get(1), dimension: model.get(2) })
     }
 
     /// Names the member to the database, and gives the schema's version.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::params::{Arguments, Kind, optional};
 use super::wire::{self, CURSOR, ID};
-use super::write::PLACE;
+use super::write::{PLACE, REMOTES};
 use super::{Effect, Tool};
 use crate::call::Call;
 use crate::failure::{Code, Outcome};
@@ -45,6 +45,7 @@ pub const PROJECTS: Tool = Tool {
         CURSOR,
         optional("path", PLACE, "With it or repo, `current` names the project you are in."),
         optional("repo", PLACE, "The git remote URL you are working in."),
+        REMOTES,
     ],
     run: |call, arguments| Box::pin(projects(call, arguments)),
 };

@@ -3,6 +3,8 @@
 
 use std::fmt;
 
+use agent_memory_client::jsonrpc::{self, MAX_VALUES, TOO_MANY_VALUES};
+use agent_memory_client::workspace::MAX_REMOTES;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
@@ -14,6 +16,9 @@ use crate::memory::MAX_TAGS;
 use crate::text::masking;
 
 const MAX_TAG_BYTES: usize = 100;
+const MAX_REMOTE_BYTES: usize = 4096;
+/// How many times its limit a text may take up, once marks stand for its secrets.
+const MAX_GROWTH: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Param {
@@ -30,6 +35,7 @@ pub enum Kind {
     /// Trimmed, up to this many bytes. Blank means absent.
     Text(usize),
     Tags,
+    Remotes,
     Choice(&'static [&'static str]),
     /// From 1 up to this.
     Count(i32),
@@ -76,7 +82,7 @@ pub fn schema(params: &[Param]) -> Map<String, Value> {
     let property = |param: &Param| {
         let mut property = match param.kind {
             Kind::Prose(_) | Kind::Text(_) | Kind::Start | Kind::End => json!({"type": "string"}),
-            Kind::Tags => json!({"type": "array", "items": {"type": "string"}}),
+            Kind::Tags | Kind::Remotes => json!({"type": "array", "items": {"type": "string"}}),
             Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
             Kind::Count(_) => json!({"type": "integer"}),
             Kind::Flag => json!({"type": "boolean"}),
@@ -97,10 +103,33 @@ pub fn schema(params: &[Param]) -> Map<String, Value> {
     schema
 }
 
+/// What reading one call's arguments keeps track of.
+struct Reading<'a> {
+    warnings: &'a mut Warnings,
+    /// How many more values may come out of lists that were sent as text.
+    values_left: usize,
+}
+
+impl Reading<'_> {
+    fn spend(&mut self, name: &str, values: usize) -> Outcome<()> {
+        let too_many = || Code::LimitExceeded.because(format!("{name}: {TOO_MANY_VALUES}"));
+        self.values_left = self.values_left.checked_sub(values).ok_or_else(too_many)?;
+        Ok(())
+    }
+}
+
 pub fn parse(
     params: &[Param],
-    mut raw: Map<String, Value>,
+    raw: Map<String, Value>,
     warnings: &mut Warnings,
+) -> Outcome<Arguments> {
+    read_fields(params, raw, &mut Reading { warnings, values_left: MAX_VALUES })
+}
+
+fn read_fields(
+    params: &[Param],
+    mut raw: Map<String, Value>,
+    reading: &mut Reading,
 ) -> Outcome<Arguments> {
     if let Some(name) = raw.keys().find(|name| params.iter().all(|param| param.name != *name)) {
         return Err(unknown(name, params));
@@ -109,7 +138,7 @@ pub fn parse(
     for param in params {
         let given = raw.remove(param.name).filter(|value| !param.means_absent(value));
         match given {
-            Some(value) => drop(parsed.insert(param.name.into(), param.read(value, warnings)?)),
+            Some(value) => drop(parsed.insert(param.name.into(), param.read(value, reading)?)),
             None if param.is_required => return Err(param.invalid("is required")),
             None => {}
         }
@@ -123,17 +152,18 @@ impl Param {
         value.is_null() || is_blank && !matches!(self.kind, Kind::Prose(_))
     }
 
-    fn read(&self, value: Value, warnings: &mut Warnings) -> Outcome<Value> {
+    fn read(&self, value: Value, reading: &mut Reading) -> Outcome<Value> {
         Ok(match self.kind {
             Kind::Prose(limit) => {
                 let text = self.text(value)?;
                 if text.chars().all(|c| c.is_whitespace() || c == '\u{feff}') {
                     return Err(self.invalid("is blank; give some text"));
                 }
-                self.clean(&text, limit, warnings)?.into()
+                self.clean(&text, limit, reading)?.into()
             }
-            Kind::Text(limit) => self.clean(self.text(value)?.trim(), limit, warnings)?.into(),
-            Kind::Tags => self.tags(value, warnings)?.into(),
+            Kind::Text(limit) => self.clean(self.text(value)?.trim(), limit, reading)?.into(),
+            Kind::Tags => self.texts(value, MAX_TAGS, MAX_TAG_BYTES, reading)?.into(),
+            Kind::Remotes => self.texts(value, MAX_REMOTES, MAX_REMOTE_BYTES, reading)?.into(),
             Kind::Choice(choices) => {
                 let text = self.text(value)?;
                 let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim()));
@@ -150,31 +180,34 @@ impl Param {
             },
             Kind::Start => self.instant(value, Time::MIN)?.to_string().into(),
             Kind::End => self.instant(value, Time::MAX)?.to_string().into(),
-            Kind::Object(fields) => self.object(fields, value, warnings)?,
+            Kind::Object(fields) => self.object(fields, value, reading)?,
             Kind::List(fields) => {
-                let read = |item| self.object(fields, item, warnings);
-                self.items(value, usize::MAX)?.into_iter().map(read).collect::<Outcome<_>>()?
+                let items = self.items(value, usize::MAX, reading)?;
+                let read = |item| self.object(fields, item, reading);
+                items.into_iter().map(read).collect::<Outcome<_>>()?
             }
             Kind::Batch(fields, max) => {
+                let items = self.items(value, max, reading)?;
                 let read = |item| {
-                    json!(
-                        self.object(fields, item, warnings).map_err(|failure| failure.to_string())
-                    )
+                    json!(self.object(fields, item, reading).map_err(|failure| failure.to_string()))
                 };
-                self.items(value, max)?.into_iter().map(read).collect()
+                items.into_iter().map(read).collect()
             }
         })
     }
 
-    fn object(&self, fields: Fields, value: Value, warnings: &mut Warnings) -> Outcome<Value> {
+    fn object(&self, fields: Fields, value: Value, reading: &mut Reading) -> Outcome<Value> {
         let Value::Object(raw) = value else { return Err(self.invalid("must hold JSON objects")) };
-        Ok(parse(&fields.concat(), raw, warnings)?.0)
+        Ok(read_fields(&fields.concat(), raw, reading)?.0)
     }
 
-    fn items(&self, value: Value, max: usize) -> Outcome<Vec<Value>> {
+    fn items(&self, value: Value, max: usize, reading: &mut Reading) -> Outcome<Vec<Value>> {
         let items: Vec<Value> = match value {
             Value::Array(items) => Some(items),
-            Value::String(text) => serde_json::from_str(&text).ok(),
+            Value::String(text) => {
+                reading.spend(self.name, jsonrpc::count_values(text.as_bytes()))?;
+                serde_json::from_str(&text).ok()
+            }
             _ => None,
         }
         .ok_or_else(|| self.invalid("must be a list"))?;
@@ -194,26 +227,32 @@ impl Param {
         }
     }
 
-    fn clean(&self, text: &str, limit: usize, warnings: &mut Warnings) -> Outcome<String> {
+    fn clean(&self, text: &str, limit: usize, reading: &mut Reading) -> Outcome<String> {
         let name = self.name;
-        if text.len() > limit {
+        let too_long = |text: &str| {
             let size =
                 if limit >= 1024 { format!(" ({} KiB)", limit / 1024) } else { String::new() };
             let message = format!(
                 "{name} has {} bytes and the limit is {limit}{size}; shorten or split it",
                 text.len()
             );
-            return Err(Code::LimitExceeded.because(message));
+            Err(Code::LimitExceeded.because(message))
+        };
+        if text.len() > limit && (text.len() > MAX_GROWTH * limit || own_bytes(text) > limit) {
+            return too_long(text);
         }
         if text.contains('\0') {
-            warnings.add(
+            reading.warnings.add(
                 Notice::NulReplaced,
                 format!("each NUL character in {name} was replaced by U+FFFD"),
             );
         }
         let (masked, kinds) = masking::mask(&text.replace('\0', "\u{fffd}"));
+        if masked.len() > MAX_GROWTH * limit {
+            return too_long(&masked);
+        }
         if !kinds.is_empty() {
-            warnings.add(
+            reading.warnings.add(
                 Notice::SecretMasked,
                 format!("a secret in {name} was masked: {}", kinds.join(", ")),
             );
@@ -221,31 +260,28 @@ impl Param {
         Ok(masked)
     }
 
-    fn tags(&self, value: Value, warnings: &mut Warnings) -> Outcome<Vec<String>> {
-        let malformed = || self.invalid("must be a list of strings");
-        let items: Vec<Value> = match value {
-            Value::Array(items) => items,
-            Value::String(text) if text.trim_start().starts_with('[') => {
-                serde_json::from_str(&text).map_err(|_| malformed())?
+    /// A list, a list in a string, or text with commas.
+    fn texts(
+        &self,
+        value: Value,
+        max: usize,
+        max_bytes: usize,
+        reading: &mut Reading,
+    ) -> Outcome<Vec<String>> {
+        let value = match value {
+            Value::String(text) if !text.trim_start().starts_with('[') => {
+                reading.spend(self.name, text.split(',').count())?;
+                text.split(',').collect()
             }
-            Value::String(text) => text.split(',').map(Value::from).collect(),
-            _ => return Err(malformed()),
+            value => value,
         };
-        if items.len() > MAX_TAGS {
-            let message =
-                format!("tags has {} entries and the limit is {MAX_TAGS}; drop some", items.len());
-            return Err(Code::LimitExceeded.because(message));
+        let mut texts = Vec::new();
+        for item in self.items(value, max, reading)? {
+            let text = self.text(item).map_err(|_| self.invalid("must be a list of strings"))?;
+            texts.push(self.clean(text.trim(), max_bytes, reading)?);
         }
-        let mut tags = Vec::new();
-        for item in items {
-            tags.push(self.clean(
-                self.text(item).map_err(|_| malformed())?.trim(),
-                MAX_TAG_BYTES,
-                warnings,
-            )?);
-        }
-        tags.retain(|tag| !tag.is_empty());
-        Ok(tags)
+        texts.retain(|text| !text.is_empty());
+        Ok(texts)
     }
 
     fn count(&self, value: Value, max: i32) -> Outcome<i32> {
@@ -272,10 +308,23 @@ impl Param {
     }
 }
 
+/// A text's size, with one byte for each mark that stands for a secret or a NUL. Cleaning never
+/// makes this larger, so whatever was accepted once can be edited, exported and imported.
+fn own_bytes(text: &str) -> usize {
+    let mark_bytes = |rest: &str| {
+        let kind =
+            rest.bytes().take_while(|byte| byte.is_ascii_lowercase() || *byte == b'-').count();
+        if rest[kind..].starts_with(']') { "[masked:".len() + kind } else { 0 }
+    };
+    let marks: usize = text.split("[masked:").skip(1).map(mark_bytes).sum();
+    text.len() - marks - text.matches('\u{fffd}').count() * ('\u{fffd}'.len_utf8() - 1)
+}
+
 /// To the microsecond, as PostgreSQL keeps it. A time without a zone is UTC.
 pub fn parse_instant(text: &str, time_of_a_bare_date: Time) -> Option<Timestamp> {
     // Without this, a count of seconds such as 20260301 could pass for a date.
-    text.split_once('-').filter(|(year, _)| year.len() == 4)?;
+    // A year before 1 has a sign and six digits.
+    text.trim_start_matches("-00").split_once('-').filter(|(year, _)| year.len() == 4)?;
     let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
     let instant = match text.parse::<Timestamp>() {
         Ok(instant) => instant,

@@ -7,7 +7,7 @@ use strum::VariantNames;
 
 use super::params::{Arguments, Kind, Param, optional};
 use super::wire::{self, CURSOR};
-use super::write::{NAME, PLACE, PROJECT};
+use super::write::{NAME, PLACE, PROJECT, REMOTES};
 use super::{Effect, Tool};
 use crate::call::Call;
 use crate::failure::{Notice, Outcome};
@@ -44,6 +44,7 @@ pub const QUERY: Tool = Tool {
         optional("project", PROJECT, "Only this project."),
         optional("path", PLACE, "The absolute path you are working in. Favours its project."),
         optional("repo", PLACE, "The git remote URL you are working in. Favours its project."),
+        REMOTES,
         optional("tags", Kind::Tags, "Only notes with all of these."),
         optional("author", NAME, "Only this member's notes."),
         optional("session_id", NAME, "Only this session's notes."),

@@ -4,13 +4,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use strum::VariantNames;
 
-use super::params::{Arguments, Kind, optional, required};
+use super::params::{Arguments, Kind, Param, optional, required};
 use super::wire::{self, ID};
 use super::{Effect, Tool};
 use crate::call::Call;
 use crate::failure::Outcome;
-use crate::memory::{self, scope::MAX_PROJECT_BYTES};
-use crate::note::{Content, NoteId, Visibility};
+use crate::memory;
+use crate::note::{Content, MAX_PROJECT_BYTES, NoteId, Visibility};
 
 pub const CONTENT: Kind = Kind::Prose(Content::MAX_BYTES);
 pub const VISIBILITY: Kind = Kind::Choice(Visibility::VARIANTS);
@@ -18,6 +18,8 @@ pub const PROJECT: Kind = Kind::Text(MAX_PROJECT_BYTES);
 pub const PLACE: Kind = Kind::Text(4096);
 pub const NAME: Kind = Kind::Text(200);
 pub const REASON: Kind = Kind::Text(1024);
+
+pub const REMOTES: Param = optional("remotes", Kind::Remotes, "Its other remotes, for a fork.");
 
 pub const ADD: Tool = Tool {
     name: "add_memory",
@@ -31,6 +33,7 @@ pub const ADD: Tool = Tool {
         optional("project", PROJECT, "The project's name. Leave it out when you pass repo."),
         optional("path", PLACE, "The absolute path you are working in."),
         optional("repo", PLACE, "The git remote URL you are working in."),
+        REMOTES,
         optional("tags", Kind::Tags, "Up to 32 short labels."),
         optional("visibility", VISIBILITY, "team (the default), or private to this user."),
         optional("supersedes", ID.kind, "The id of a note that this one replaces."),

@@ -67,7 +67,7 @@ impl Backfill {
         let tx = store.begin(Access::Worker).await?;
         embedding::check_model(&model, &tx.model)?;
         for (pending, passages) in batch.iter().zip(passages) {
-            tx.settle(index, pending, &passages).await?;
+            tx.settle(index, (&pending.id, pending.revision), &passages).await?;
         }
         Ok(tx.commit().await.map(|()| true)?)
     }

@@ -86,7 +86,7 @@ pub fn run(folder: &Path) {
 }
 
 fn exactly_nearest(store: &Store, query: &str, condition: &str) -> String {
-    let models = Client { socket: store.sockets().join("models.sock") };
+    let models = Client::new(store.sockets().join("models.sock"));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let vector = runtime
         .block_on(models.embed(Purpose::Query, vec![query.into()]))

@@ -111,6 +111,35 @@ fn a_session_that_was_shown_a_private_note_is_no_longer_captured_for_the_team() 
 }
 
 #[test]
+fn a_fork_of_a_session_that_saw_a_private_note_is_captured_privately() {
+    let store = with_notes();
+    let mut client = store.mcp();
+    let note = json!({ "content": "I broke cache.py", "visibility": "private", "project": "shop" });
+    let stored = client.call("add_memory", note);
+    let shown = hook(&store, "prompt", json!({ "prompt": "who broke cache.py?" }));
+    let said = json!({ "type": "user", "message": { "content": "hello" } });
+    for (session, source, entry, visibility) in [
+        ("hook", "resume", json!({ "attachment": { "content": shown } }), "private"),
+        ("tool", "startup", json!({ "content": stored.to_string() }), "private"),
+        ("copy", "resume", json!({ "sessionId": "claude-1" }), "private"),
+        ("fork", "fork", said.clone(), "private"),
+        ("clean", "resume", said, "team"),
+    ] {
+        store.write("dev", "~/transcript", &entry.to_string());
+        let input = json!({
+            "session_id": session, "source": source, "cwd": "/", "transcript_path": "/home/dev/transcript",
+            "last_assistant_message": format!("The cache of the {session} session needs warming first."),
+        });
+        for event in ["session-start", "stop --capture=team"] {
+            let line = format!("agent-memory --local hook {event}");
+            store.command("dev", &line).run_with(input.to_string()).ok();
+        }
+        let captured = client.call("query_memories", json!({ "session_id": session }));
+        assert_eq!(each(&captured["results"], "visibility"), [visibility], "{session}");
+    }
+}
+
+#[test]
 fn a_hook_that_fails_stays_out_of_the_way_and_status_says_why() {
     let team = Team::start(Database::Plain);
     let input = json!({ "session_id": "s", "prompt": PROMPT }).to_string();

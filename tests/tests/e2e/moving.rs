@@ -127,3 +127,24 @@ fn notes_that_edits_have_made_equal_each_keep_their_history() {
     }
     store.cli("export | agent-memory --local=~/copy import -").says("Imported 2 note(s)");
 }
+
+#[test]
+fn an_edit_in_an_exported_file_becomes_a_version_or_is_named() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let id = client.add("staging is on 5432");
+    store.cli("export > ~/notes.jsonl").ok();
+    let import = |port: &str| {
+        store.run_as(
+            "dev",
+            &format!(
+                "sed 's/on 5432/on {port}/' ~/notes.jsonl | agent-memory --local import --json -"
+            ),
+        )
+    };
+    let counts = ["5433", "5433", "5432"].map(|port| import(port).json()["updated"].take());
+    assert_eq!(counts, [1, 0, 0]);
+    let history = client.call("get_memory", json!({ "id": id }))["history"].take();
+    assert_eq!(each(&history, "content"), ["staging is on 5432", "staging is on 5433"]);
+    import("6000").fails(&format!("{id} was edited in this file, and has changed here too"));
+}

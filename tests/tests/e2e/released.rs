@@ -1,13 +1,19 @@
 //! What earlier releases stored. The files in `fixtures/released` were written by their binaries.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use agent_memory_tests::{Database, Private, Team};
+use agent_memory_tests::{Database, Private, Team, each};
 use serde_json::json;
 
+const COUNTS: &str = "SELECT count(*), count(DISTINCT id), count(private_to) FROM notes";
+
+fn fixture(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/released").join(file)
+}
+
 fn store_with(file: &str) -> Private {
-    let (store, folder) = (Private::start(), Path::new(env!("CARGO_MANIFEST_DIR")));
-    store.share(&folder.join("fixtures/released").join(file), file);
+    let store = Private::start();
+    store.share(&fixture(file), file);
     store
 }
 
@@ -31,6 +37,62 @@ fn an_export_of_format_1_is_imported_whole() {
     let store = store_with("export-1.jsonl");
     store.cli("import /share/export-1.jsonl").says("Imported 3 note(s), 1 of them private");
     assert_eq!(store.mcp().find(json!({ "status": "superseded" })), ["Staging listens on 5432"]);
+}
+
+/// Both fixtures of schema 6 hold the same notes, in ten projects of which six are distinct.
+#[track_caller]
+fn check_notes_of_schema_6(store: &Private) {
+    let mut client = store.mcp();
+    
+    for (project, count) in [("billing", 3), ("api", 4), ("me", 1)] {
+        assert_eq!(client.find(json!({ "project": project, "status": "all" })).len(), count);
+    }
+    let current = client.call("query_memories", json!({ "query": "5433", "tags": ["staging"] }));
+    let note = client.call("get_memory", json!({ "id": current["results"][0]["id"] }));
+    assert_eq!(each(&note["history"], "project"), ["Billing"; 2]);
+    assert!(each(&note["related"], "relation").contains(&"supersedes".into()));
+}
+
+#[test]
+fn a_backup_of_schema_6_opens_whole_with_its_twin_projects_merged() {
+    let store = store_with("schema-6.dump");
+    store.cli("restore /share/schema-6.dump").says("Restored 17 note(s)");
+    assert_eq!(store.sql(COUNTS), "21|17|2");
+    check_notes_of_schema_6(&store);
+    let mut client = store.mcp();
+    let projects = client.call("list_projects", json!({}))["projects"].take();
+    assert_eq!(
+        each(&projects, "name"),
+        ["API", "Billing", "Café", "contoso/web/cart", "me", "ops"]
+    );
+    assert_eq!(each(&projects, "count"), ["4", "1", "3", "2", "1", "4"]);
+    let again = json!({ "content": "Pages have 50 items", "path": "/w/shop" });
+    assert_eq!(client.call("add_memory", again)["duplicate"], true);
+
+    let search = json!({ "query": "how long is the bill of fare kept", "mode": "vector", "project": "café" });
+    assert_eq!(client.find(search)[..2], ["The menu is cached for an hour"; 2]);
+    let summaries = client.call("query_summaries", json!({ "project": "CAFÉ" }));
+    assert_eq!(each(&summaries["results"], "projects"), [r#"["Café"]"#; 2]);
+    let sections = store
+        .knowledge_base()
+        .call("query_documents", json!({ "query": "deploy", "project": "café" }));
+    assert_eq!(each(&sections["results"], "path"), ["deploy.md"; 2]);
+    store.cli("review log").says("applied");
+
+    // The export of that release holds nothing that the backup lacks.
+    store.share(&fixture("export-1-schema-6.jsonl"), "export.jsonl");
+    assert_eq!(store.cli("import --json /share/export.jsonl").json()["duplicates"], 17);
+}
+
+#[test]
+fn an_export_of_schema_6_is_imported_whole() {
+    let store = store_with("export-1-schema-6.jsonl");
+    store
+        .cli("import /share/export-1-schema-6.jsonl")
+        .says("Imported 16 note(s), 2 of them private. 0 updated, 1 already there, 0 failed");
+    // Two spellings of one project had the same note.
+    assert_eq!(store.sql(COUNTS), "20|16|2");
+    check_notes_of_schema_6(&store);
 }
 
 #[test]

@@ -270,3 +270,29 @@ fn only_the_author_shares_or_hides_and_private_versions_stay_private() {
     );
     dev2.fails("get_memory", json!({ "id": id }), "NOT_FOUND");
 }
+
+#[test]
+fn raw_sql_cannot_close_hide_or_reveal_a_version_off_the_record() {
+    let team = Team::start(Database::Plain);
+    let mut dev1 = team.ssh("dev1");
+    let [id, hidden] = ["first", "hidden"].map(|content| dev1.add(content));
+    dev1.call("update_memory", json!({ "id": id, "content": "second" }));
+    dev1.call("update_memory", json!({ "id": hidden, "visibility": "private" }));
+    let closed_successor = format!(
+        "UPDATE notes SET valid_to = now() WHERE id = '{id}' AND version = 2;
+         INSERT INTO notes SELECT (jsonb_populate_record(n, jsonb_build_object(
+             'version', 3, 'valid_from', now()))).* FROM notes n WHERE id = '{id}' AND version = 2"
+    );
+    for sql in [
+        &format!("UPDATE notes SET valid_to = now() WHERE id = '{id}' AND version = 2"),
+        &format!("UPDATE notes SET valid_to = valid_from WHERE id = '{id}' AND version = 1"),
+        &format!("UPDATE notes SET valid_to = NULL WHERE id = '{id}' AND version = 1"),
+        &format!("UPDATE notes SET private_to = author WHERE id = '{id}'"),
+        &format!("UPDATE notes SET private_to = NULL WHERE id = '{hidden}' AND version = 1"),
+        &closed_successor,
+    ] {
+        let transaction = format!("BEGIN; SET LOCAL memory.member = 'dev1'; {sql}; COMMIT");
+        team.raw_sql("developer", "developer", &transaction).fails("only by a later version");
+    }
+    assert_eq!(team.ssh("dev2").find(json!({})), ["second"]);
+}

@@ -161,7 +161,10 @@ impl Review {
         self.admits_decision(
             proposal.as_ref().map(|it| &*it.run),
             proposal.as_ref().and_then(|it| it.verdict),
-        ) && self.within.as_ref().is_none_or(|project| project.eq_ignore_ascii_case(&note.project))
+        ) && self
+            .within
+            .as_ref()
+            .is_none_or(|project| agent_memory_client::project::key(project) == note.project_key())
             && self.path.as_ref().is_none_or(is_below)
     }
 

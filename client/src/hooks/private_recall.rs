@@ -1,0 +1,102 @@
+//! Whether a session has seen a private note. Any later turn of such a session may repeat the note,
+//! so none is captured for the team.
+//!
+//! The hooks keep a list of the sessions that they have shown one. A fork has a new id and its
+//! parent's conversation, so the transcript is read too.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use regex::bytes::Regex;
+use serde_json::json;
+
+use super::Input;
+use crate::settings;
+
+/// The list keeps the latest. An older session is still known by its transcript.
+const MAX_SESSIONS: usize = 500;
+const BLOCK_BYTES: u64 = 1 << 20;
+
+pub fn record(session_id: Option<&str>) -> Result<()> {
+    let (folder, id) = (settings::state_folder()?, json!(session_id).to_string());
+    let write = || {
+        fs::create_dir_all(&folder)?;
+        // Two sessions' hooks can run at once.
+        let lock = File::create(file()?.with_extension("lock"))?;
+        lock.lock()?;
+        let mut sessions = listed()?;
+        sessions.retain(|other| *other != id);
+        sessions.push(id);
+        let staged = tempfile::NamedTempFile::new_in(&folder)?;
+        let latest = &sessions[sessions.len().saturating_sub(MAX_SESSIONS)..];
+        fs::write(&staged, latest.join("\n") + "\n")?;
+        anyhow::Ok(staged.persist(file()?).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write to {}", folder.display()))
+}
+
+/// For the start of a session. A fork's parent is not named, so unless no session has seen a
+/// private note, it may have. Some releases of Claude Code report a fork as resumed.
+pub(super) fn inherit(input: &Input) -> Result<()> {
+    let has_transcript = || {
+        input.transcript_path.as_ref().is_some_and(|it| it.metadata().is_ok_and(|it| it.len() > 0))
+    };
+    let has_unknown_past = match input.source.as_deref() {
+        Some("fork") => true,
+        Some("resume") => !has_transcript(),
+        _ => false,
+    };
+    if has_unknown_past && !listed()?.is_empty() {
+        record(input.session_id.as_deref())?;
+    }
+    Ok(())
+}
+
+pub(super) fn may_have_happened(input: &Input) -> Result<bool> {
+    let sessions = listed()?;
+    if sessions.contains(&json!(input.session_id).to_string()) {
+        return Ok(true);
+    }
+    let Some(transcript) = &input.transcript_path else { return Ok(false) };
+    let is_shown = match shows_it(transcript, &sessions) {
+        Err(error) => error.kind() != io::ErrorKind::NotFound,
+        Ok(is_shown) => is_shown,
+    };
+    if is_shown {
+        record(input.session_id.as_deref())?;
+    }
+    Ok(is_shown)
+}
+
+/// Looks for a private record, from a hook or from a tool, and for entries of a listed session.
+fn shows_it(transcript: &Path, sessions: &[String]) -> io::Result<bool> {
+    if !transcript.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    let pattern = r#"(?-u)visibility\\*": ?\\*"private|"session_?[iI]d": ?("[^"]*")"#;
+    let sign = Regex::new(pattern).expect("a valid pattern");
+    let is_listed = |id: &[u8]| sessions.iter().any(|listed| listed.as_bytes() == id);
+    let mut input = BufReader::new(File::open(transcript)?);
+    loop {
+        let mut lines = Vec::new();
+        if input.by_ref().take(BLOCK_BYTES).read_to_end(&mut lines)? == 0 {
+            return Ok(false);
+        }
+        input.read_until(b'\n', &mut lines)?;
+        let mut signs = sign.captures_iter(&lines);
+        if signs.any(|found| found.get(1).is_none_or(|id| is_listed(id.as_bytes()))) {
+            return Ok(true);
+        }
+    }
+}
+
+/// Each id as JSON, oldest first.
+fn listed() -> Result<Vec<String>> {
+    Ok(settings::read_if_present(&file()?)?.lines().map(String::from).collect())
+}
+
+fn file() -> Result<PathBuf> {
+    Ok(settings::state_folder()?.join("confided-sessions"))
+}
