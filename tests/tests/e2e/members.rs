@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use agent_memory_tests::{Database, Run, Team, each, eventually};
+use agent_memory_tests::{Background, Database, Run, Team, each, eventually};
 use serde_json::json;
 
 #[test]
@@ -121,4 +121,53 @@ fn a_new_account_does_not_inherit_the_keys_of_a_deleted_one() {
     eventually("the account is free", || team.run("userdel dev1").code == Some(0));
     team.run("agent-memory member add dev1 --role developer --key /keys/new.pub").ok();
     team.run("ssh -T dev1@localhost 'mcp agent-memory'").fails("Permission denied");
+}
+
+/// Opens a master connection, and gives a command that starts a session over it and no other way.
+fn warm_connection(team: &Team, user: &str) -> String {
+    let ssh = format!("ssh -T -S /root/{user}.socket {user}@localhost");
+    team.run(&format!("{ssh} -fNM > /dev/null 2>&1")).ok();
+    format!("{ssh} -o PubkeyAuthentication=no 'mcp agent-memory'")
+}
+
+#[test]
+fn a_lost_laptops_warm_connection_does_not_outlast_its_key() {
+    let team = Team::start(Database::Plain);
+    team.make_key("new");
+    let [used, unused, colleagues] =
+        ["dev1", "dev2", "admin1"].map(|it| warm_connection(&team, it));
+    team.run(&used).ok();
+    for (user, session) in [("dev1", used), ("dev2", unused)] {
+        let removed = team.run(&format!("agent-memory member remove {user}"));
+        team.run(&format!("agent-memory member add {user} --role developer --key /keys/new.pub"))
+            .ok();
+        team.run(&session).fails("Permission denied");
+        removed.says(&format!("end 1 ssh connection(s) of {user}"));
+        team.run(&format!("ssh -T -i /keys/new {user}@localhost 'mcp agent-memory'")).ok();
+    }
+    team.run(&colleagues).ok();
+}
+
+#[test]
+fn removal_spares_terminals_and_the_connection_that_it_runs_over() {
+    let team = Team::start(Database::Plain);
+    team.make_key("own");
+    team.run("cat /keys/own.pub >> ~dev2/.ssh/authorized_keys").ok();
+    team.write("root", "/etc/sudoers.d/dev2", "dev2 ALL=(root) NOPASSWD: ALL\n");
+    let ssh = "ssh -F none -o NoHostAuthenticationForLocalhost=yes -i /keys/own dev2@localhost";
+    let _terminal = Background::start(&mut team.command("root", &format!("{ssh} -tt sleep 9999")));
+    eventually("the terminal is open", || team.processes("^sleep 9999").len() == 1);
+    team.run(&format!("{ssh} sudo agent-memory member remove dev2")).says("stays open");
+    assert_eq!(team.processes("^sshd.*: dev2@pts").len(), 1);
+}
+
+#[test]
+fn removing_a_deleted_account_is_no_error_and_ends_what_it_left_open() {
+    let team = Team::start(Database::Plain);
+    let (session, mut live) = (warm_connection(&team, "dev1"), team.ssh("dev1"));
+    team.run("userdel --force dev1").ok();
+    team.run("agent-memory member remove dev1").says("ssh connection(s) of dev1");
+    assert_eq!(live.receive(), None);
+    team.run(&session).fails("Permission denied");
+    team.run("agent-memory member remove dev1").says("there is no user dev1");
 }

@@ -1,6 +1,8 @@
 //! `member`: who is in which role, and by which SSH key.
 
+mod connections;
 pub mod key_lines;
+mod processes;
 pub mod sessions;
 pub mod sshd;
 
@@ -78,12 +80,20 @@ impl MemberCommand {
                 let only = role.map(|role| &role.name);
                 let had_http =
                     shut_out_of_http(&mut installer, name.as_str(), only, output).await?;
-                // A bot, or someone whose account has been deleted, may have none.
-                match unix::user(name.as_str()) {
-                    Err(_) if had_http => {}
-                    user => remove(&mut installer, team, &user?, role)?,
+                match User::from_name(name.as_str())? {
+                    Some(user) => {
+                        remove(&mut installer, team, &user, role)?;
+                        format!("The notes and the account of {name} stay.")
+                    }
+                    None => {
+                        remove_deleted(&mut installer, team, name.as_str(), role)?;
+                        // A bot never had one. Otherwise, the name may be mistyped.
+                        installer
+                            .advice
+                            .extend((!had_http).then(|| format!("there is no user {name}")));
+                        format!("The notes of {name} stay.")
+                    }
                 }
-                format!("The notes and the account of {name} stay.")
             }
             Self::List => return list(team, output),
         };
@@ -196,10 +206,7 @@ fn remove(installer: &mut Installer, team: &Team, user: &User, only: Option<&Rol
     for Role { group, .. } in &member.roles {
         installer.membership(&user.name, group.as_str(), false)?;
     }
-    let ended = sessions::end(Some(user))?;
-    if ended > 0 {
-        installer.will(format!("end {ended} process(es) that served {}", user.name));
-    }
+    end_sessions(installer, &user.name)?;
     // The same keys open the dispatcher's other services.
     let allowed = AllowList::load()?;
     if !allowed
@@ -208,8 +215,51 @@ fn remove(installer: &mut Installer, team: &Team, user: &User, only: Option<&Rol
         .flat_map(|service| &service.roles)
         .any(|role| unix::is_in_group(&user.name, role.group.as_str()))
     {
+        let had_keys = key_lines::count(&member) > 0;
         key_lines::remove(installer, &member)?;
+        if had_keys || member.is_mcp_only() {
+            end_connections(installer, &user.name)?;
+        }
     }
+    Ok(())
+}
+
+/// Clears what a deleted account has left, so that a new account of that name inherits no way in.
+fn remove_deleted(
+    installer: &mut Installer,
+    team: &Team,
+    name: &str,
+    only: Option<&Role>,
+) -> Result<()> {
+    for Role { group, .. } in team.roles.iter().filter(|role| only.is_none_or(|it| it == *role)) {
+        if unix::group(group.as_str()).is_ok_and(|it| it.mem.iter().any(|member| member == name)) {
+            let mut gpasswd = Command::new("gpasswd");
+            gpasswd.args(["--delete", name, group.as_str()]);
+            installer.run(format!("remove {name} from the group {group}"), &mut gpasswd)?;
+        }
+    }
+    installer.remove(Path::new(HOMES).join(name))?;
+    end_sessions(installer, name)?;
+    end_connections(installer, name)
+}
+
+fn end_sessions(installer: &mut Installer, name: &str) -> Result<()> {
+    let ended = sessions::end(Some(name))?;
+    if ended > 0 {
+        installer.will(format!("end {ended} process(es) that served {name}"));
+    }
+    Ok(())
+}
+
+fn end_connections(installer: &mut Installer, name: &str) -> Result<()> {
+    let ended = connections::end(name)?;
+    if ended.count > 0 {
+        installer
+            .will(format!("end {} ssh connection(s) of {name} without a terminal", ended.count));
+    }
+    installer.advice.extend(ended.has_spared_own.then(|| {
+        format!("the ssh connection of {name} that this command runs over stays open; close it")
+    }));
     Ok(())
 }
 
