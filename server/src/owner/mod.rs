@@ -17,9 +17,11 @@ use nix::unistd::{self, Pid, User};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdout, Command};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
 use self::promotion::{Branch, Bullet};
+use self::retraction::Retraction;
+use self::trace::Query;
 use crate::document::{Fingerprint, Folder};
 use crate::unix;
 
@@ -54,6 +56,8 @@ pub use self::git::Repository;
 /// A task that is running.
 pub struct Errand {
     child: Child,
+    /// Held open while the task is wanted. The kernel closes it however this process ends.
+    _input: ChildStdin,
     replies: Lines<BufReader<ChildStdout>>,
     patience: Duration,
 }
@@ -74,9 +78,9 @@ impl Errand {
         }
         let mut child = command.spawn()?;
         let (output, mut input) = child.stdout.take().zip(child.stdin.take()).expect("piped");
-        input.write_all(&serde_json::to_vec(&(folder, &task))?).await?;
+        input.write_all((serde_json::to_string(&(folder, &task))? + "\n").as_bytes()).await?;
         let patience = if matches!(task, Task::Fetch) { FETCH_LIMIT } else { USUAL_LIMIT };
-        Ok(Self { child, replies: BufReader::new(output).lines(), patience })
+        Ok(Self { child, _input: input, replies: BufReader::new(output).lines(), patience })
     }
 
     /// None once the task has ended well.
@@ -107,7 +111,10 @@ impl Drop for Errand {
 pub fn serve() -> Result<()> {
     // In a session of its own, a hook cannot reach the operator's terminal.
     unistd::setsid()?;
-    let (folder, task): (Folder, Task) = serde_json::from_reader(io::stdin().lock())?;
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let (folder, task): (Folder, Task) = serde_json::from_str(&line)?;
+    std::thread::spawn(end_with_input);
     let outcome = enter(&folder).and_then(|git| match task {
         Task::Inspect => reply(git.repository()?),
         Task::Fetch => reply(git.fetch()?),
@@ -119,6 +126,17 @@ pub fn serve() -> Result<()> {
         Task::Untracked => reply(git.untracked()?),
     });
     outcome.or_else(|error| write_line(&Err::<(), _>(format!("{error:#}"))))
+}
+
+/// Waits for the end of the input, which says that the command is gone. Then it ends this process,
+/// with git and its hooks.
+fn end_with_input() {
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    // SIGTERM lets git remove its lock files. The shell outlives it, to kill what has ignored it.
+    let script = "trap '' TERM; kill -s TERM 0; sleep 1; kill -s KILL 0";
+    let mut shell = std::process::Command::new("/bin/sh");
+    let _ = shell.args(["-c", script]).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    let _ = killpg(Pid::this(), Signal::SIGKILL);
 }
 
 /// Becomes the owner, in the folder.
