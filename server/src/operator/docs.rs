@@ -16,6 +16,7 @@ use crate::knowledge::sync::{self, Skipped, Synced};
 use crate::note::MAX_PROJECT_BYTES;
 use crate::owner::promotion::BRANCHES;
 use crate::owner::{self, Repository, Task};
+use crate::reconcile::retract;
 use crate::store::corpus::Index;
 
 /// After so many files have been read, searches gain by a vacuum.
@@ -94,7 +95,7 @@ impl DocsCommand {
                     source.fetch |=
                         repository.is_ok_and(|it| it.is_some_and(|it| it.remote.is_some()));
                 }
-                sync_all(installation, &sources, Vec::new(), output).await?;
+                sync_all(installation, &sources, &tenants, Vec::new(), output).await?;
                 if wait { wait_for_vectors(&sources).await } else { Ok(()) }
             }
         }
@@ -108,7 +109,8 @@ impl Add {
             named => named.iter().map(|it| installation.tenant(Some(it))).collect::<Result<_>>()?,
         };
         let (source, mut added) = (self.source().await?, Vec::new());
-        for call in installation.calls(&Tenants { tenants }, "docs").await? {
+        let tenants = Tenants { tenants };
+        for call in installation.calls(&tenants, "docs").await? {
             let (mut source, tenant) = (source.clone(), &call.caller.tenant);
             for other in call.read().await?.sources().await? {
                 if other.folder.path == source.folder.path && self.name.is_none() {
@@ -130,7 +132,7 @@ impl Add {
         }
         let mut all = find(installation, &Tenants::default(), None).await?;
         all.retain(|(_, other)| overlap(other, &source));
-        sync_all(installation, &added, crossings(&all), output).await
+        sync_all(installation, &added, &tenants, crossings(&all), output).await
     }
 
     async fn source(&self) -> Result<Source> {
@@ -194,10 +196,12 @@ async fn find(
     Ok(found)
 }
 
-/// One source that fails holds up no other.
+/// One source that fails holds up no other. Then it retracts the withdrawn bullets of `tenants`,
+/// also from repositories that are no longer sources.
 async fn sync_all(
     installation: &Installation,
     sources: &[Held],
+    Tenants { tenants }: &Tenants,
     mut advice: Vec<String>,
     output: Output,
 ) -> Result<()> {
@@ -227,8 +231,14 @@ async fn sync_all(
         (result["tenant"], result["source"]) = (json!(tenant), json!(name));
         results.push(result);
     }
+    let admin = installation.admin().await?;
+    for call in installation.calls_even_in_closed(&admin, "retract").await? {
+        if tenants.is_empty() || tenants.contains(&call.caller.tenant) {
+            advice.extend(retract::retract(&call).await?);
+        }
+    }
     if files >= MANY_FILES {
-        installation.admin().await?.vacuum(Index::Sections).await?;
+        admin.vacuum(Index::Sections).await?;
     }
     output.show(&json!({ "sources": results, "advice": advice }), || match sources {
         [] => "There is no source; `agent-memory docs add PATH` adds one.".into(),

@@ -209,8 +209,19 @@ impl Installation {
     async fn calls(&self, chosen: &Tenants, command: &str) -> Result<Vec<Call>> {
         chosen.tenants.iter().try_for_each(|tenant| self.tenant(Some(tenant)).map(drop))?;
         self.admin().await?;
-        let (login, mut tenants) = (self.site.owner_login()?, self.tenants());
+        let mut tenants = self.tenants();
         tenants.retain(|tenant| chosen.tenants.is_empty() || chosen.tenants.contains(tenant));
+        self.calls_in(tenants, command)
+    }
+
+    /// As [`Self::calls`], in every tenant of the database. A closed one still has its bullets.
+    async fn calls_even_in_closed(&self, admin: &Admin, command: &str) -> Result<Vec<Call>> {
+        let tenants = admin.tenants().await?.into_iter().map(|(tenant, _)| tenant);
+        self.calls_in(tenants.collect(), command)
+    }
+
+    fn calls_in(&self, tenants: Vec<Tenant>, command: &str) -> Result<Vec<Call>> {
+        let login = self.site.owner_login()?;
         let call = |tenant: Tenant| {
             let backend = self.site.backend_on(Store::new(tenant.clone(), login.clone())?);
             let (user, door) = (unix::invoking_user(), Door::Operator);

@@ -5,9 +5,9 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::{Installation, Tenants};
+use super::Installation;
 use crate::caller::Tenant;
-use crate::reconcile::undo;
+use crate::reconcile::retract;
 use crate::store::admin::Admin;
 use crate::store::admin::purge::{Purged, Target};
 use crate::unix;
@@ -51,17 +51,23 @@ impl Purge {
         if !self.yes {
             terminal::confirm(&format!("This erases {}, for good.", summary(&found)))?;
         }
+        let mut calls = installation.calls_even_in_closed(&admin, "retract").await?;
+        calls.retain(|call| self.tenant.as_ref().is_none_or(|it| *it == call.caller.tenant));
         let mut remarks = Vec::new();
-        for call in installation.calls(&Tenants::default(), "retract").await? {
-            if let Some(Purged { erased, .. }) =
-                found.iter().find(|it| it.tenant == call.caller.tenant)
-            {
-                remarks.extend(undo::retract(&call, erased).await?);
-            }
+        for call in &calls {
+            let found = found.iter().find(|it| it.tenant == call.caller.tenant);
+            remarks.extend(retract::erase(call, found.map_or(&[], |it| &it.versions)).await?);
         }
         output.advise(&remarks);
-        remarks.push(OUT_OF_REACH.into());
         let purged = self.in_each_tenant(&mut admin, &target, Some(&unix::invoking_user())).await?;
+        // One of the notes may have been promoted between the retraction and the erasure.
+        for call in &calls {
+            let mut late = retract::retract(call).await?;
+            late.retain(|remark| !remarks.contains(remark));
+            output.advise(&late);
+            remarks.extend(late);
+        }
+        remarks.push(OUT_OF_REACH.into());
 
         Ok(output.show(&json!({ "purged": purged, "advice": remarks }), || {
             let orphaned = purged.iter().flat_map(|purged| &purged.orphaned);

@@ -1,5 +1,6 @@
 //! Runs git in the current folder.
 
+use std::fs::File;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,7 +8,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::trace::Location;
 use crate::unix;
+
+/// Of the author and committer of every commit that is made here.
+pub const EMAIL: &str = "agent-memory@localhost";
 
 pub struct Git {
     /// The owner's, where this process was started by someone else.
@@ -41,12 +46,63 @@ impl Git {
         self.try_run(["rev-parse", "--verify", "--quiet", &format!("refs/heads/{branch}")])
     }
 
-    /// The files in this folder that have these words in a commit, from the top of the work tree.
-    pub fn files_with(&self, commit: &str, words: &str) -> Vec<String> {
-        let found =
-            self.try_run(["grep", "-lzF", "--full-name", "--no-color", "-e", words, commit]);
-        let path = |line: &str| Some(line.split_once(':')?.1.to_owned());
-        found.unwrap_or_default().split('\0').filter_map(path).collect()
+    /// The name and the tip of every local and remote-tracking branch.
+    pub fn branches(&self) -> Result<Vec<(String, String)>> {
+        self.list_branches(&[])
+    }
+
+    pub fn branches_containing(&self, commit: &str) -> Result<Vec<String>> {
+        let branches = self.list_branches(&["--contains", commit])?;
+        Ok(branches.into_iter().map(|(name, _)| name).collect())
+    }
+
+    fn list_branches(&self, filter: &[&str]) -> Result<Vec<(String, String)>> {
+        let format = "--format=%(refname:lstrip=2) %(objectname) %(symref)";
+        let arguments = [&["for-each-ref", format], filter, &["refs/heads", "refs/remotes"]];
+        let branch = |line: &str| match Vec::from_iter(line.split(' '))[..] {
+            [name, tip, ""] => Some((name.into(), tip.into())),
+            _ => None,
+        };
+        Ok(self.read(&arguments.concat(), "")?.lines().filter_map(branch).collect())
+    }
+
+    /// Each line that has these words, in the files of these commits that `pathspecs` match. The
+    /// words go by standard input, since any user can read a process's arguments.
+    pub fn grep(
+        &self,
+        commits: &[&str],
+        words: &str,
+        pathspecs: &[&str],
+    ) -> Result<Vec<(Location, String)>> {
+        let grep =
+            "grep -znF --text --full-name --no-color --no-column --no-recurse-submodules -f -";
+        let grep: Vec<_> = grep.split(' ').collect();
+        let output = self.read(&[&grep, commits, &["--"], pathspecs].concat(), words)?;
+        let (mut rest, mut found) = (output.as_str(), Vec::new());
+        while !rest.is_empty() {
+            let (entry, after) = first_match(rest).context("cannot read what git grep found")?;
+            found.push(entry);
+            rest = after;
+        }
+        Ok(found)
+    }
+
+    /// Runs a command that searches, with magic in pathspecs. Finding nothing is no failure. Going
+    /// past a damaged object or branch is one, though git itself only complains of it.
+    pub fn read(&self, arguments: &[&str], input: &str) -> Result<String> {
+        let mut command = self.command([]);
+        command.args(arguments).env_remove("GIT_LITERAL_PATHSPECS").env("LC_ALL", "C");
+        let output = command.stdin(file_with(input)?).output().context("cannot run git")?;
+        let complaints = String::from_utf8_lossy(&output.stderr);
+        let is_damage = |line: &str| line.starts_with("error:") || line.contains("broken ref");
+        let found_nothing = arguments.first() == Some(&"grep") && output.status.code() == Some(1);
+        ensure!(
+            (output.status.success() || found_nothing) && !complaints.lines().any(is_damage),
+            "git failed ({}): {}",
+            output.status,
+            unix::last_lines(&complaints)
+        );
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     /// Within this folder.
@@ -80,13 +136,12 @@ impl Git {
         let ((mode, text), folder) = (file, tempfile::tempdir()?);
         let top = self.run(["rev-parse", "--show-toplevel"])?;
         let run = |arguments: &[&str], input: &str| {
-            let (mut command, mut file) = (self.command([]), tempfile::tempfile()?);
-            file.write_all(input.as_bytes()).and_then(|()| file.rewind())?;
+            let (mut command, file) = (self.command([]), file_with(input)?);
             command.args(["-c", "core.splitIndex=false"]).args(arguments);
             command.current_dir(Path::new(&top)).env("GIT_INDEX_FILE", folder.path().join("index"));
             for role in ["AUTHOR", "COMMITTER"] {
                 command.env(format!("GIT_{role}_NAME"), "agent-memory");
-                command.env(format!("GIT_{role}_EMAIL"), "agent-memory@localhost");
+                command.env(format!("GIT_{role}_EMAIL"), EMAIL);
             }
             anyhow::Ok(unix::run_with_input(&mut command, file)?.trim_end().to_owned())
         };
@@ -126,4 +181,22 @@ impl Git {
         git.env("GIT_TERMINAL_PROMPT", "0").env("GIT_LITERAL_PATHSPECS", "1");
         git
     }
+}
+
+/// A file without a name, to stand as a command's input.
+fn file_with(text: &str) -> Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(text.as_bytes())?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// Splits the first match off the output of `git grep -zn`.
+fn first_match(output: &str) -> Option<((Location, String), &str)> {
+    let (commit, rest) = output.split_once(':')?;
+    let (path, rest) = rest.split_once('\0')?;
+    let (line, rest) = rest.split_once('\0')?;
+    let (text, rest) = rest.split_once('\n')?;
+    let location = Location { commit: commit.into(), path: path.into(), line: line.parse().ok()? };
+    Some(((location, text.into()), rest))
 }

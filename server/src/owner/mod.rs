@@ -3,7 +3,9 @@
 
 mod git;
 pub mod promotion;
+pub mod retraction;
 pub mod scan;
+pub mod trace;
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -41,10 +43,11 @@ pub enum Task {
     /// Gives the commit of an earlier `Promote`, if there is one.
     Find(Bullet),
     /// Gives a [`promotion::Withdrawal`].
-    Withdraw {
-        bullet: Bullet,
-        even_if_merged: bool,
-    },
+    Withdraw(Bullet),
+    /// Gives a [`trace::Trace`], if the bullet's line can be told.
+    Trace(Query),
+    /// Gives the commits that it rewrote, by decision.
+    Retract(Retraction),
     /// Says whether the branch waits to be merged.
     IsPending(Branch),
     /// Gives the paths of the files that git does not know.
@@ -121,7 +124,9 @@ pub fn serve() -> Result<()> {
         Task::Scan(known) => scan::run(&git, &known, reply),
         Task::Promote(bullet) => reply(bullet.promote(&git)?),
         Task::Find(bullet) => reply(bullet.find(&git)?),
-        Task::Withdraw { bullet, even_if_merged } => reply(bullet.withdraw(&git, even_if_merged)?),
+        Task::Withdraw(bullet) => reply(bullet.withdraw(&git)?),
+        Task::Trace(query) => reply(query.trace(&git)?),
+        Task::Retract(retraction) => reply(retraction.run(&git)?),
         Task::IsPending(branch) => reply(branch.pending(&git)?.is_some()),
         Task::Untracked => reply(git.untracked()?),
     });

@@ -4,10 +4,15 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::git::Git;
+use super::trace::Location;
 use crate::caller::Tenant;
 use crate::text::bullet::{self, Place};
 
 pub const BRANCHES: &str = "agent-memory/";
+/// Names the decision whose bullet a commit adds.
+pub(super) const DECISION_TRAILER: &str = "Memory-Decision";
+/// Names the decision whose bullet a commit removes.
+pub(super) const UNDO_TRAILER: &str = "Memory-Undo";
 
 /// All of a tenant's runs share one branch, so that their bullets never conflict with each other.
 #[derive(Clone, Serialize, Deserialize)]
@@ -25,9 +30,22 @@ pub struct Bullet {
     pub place: Place,
     /// The note's content, as it was written.
     pub text: String,
+    pub origin: Origin,
+}
+
+/// The ids that a commit's trailers give.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Origin {
     pub note: String,
     pub run: String,
     pub decision: String,
+}
+
+/// A file as it is without a bullet.
+pub(super) struct Removal {
+    path: String,
+    mode: String,
+    text: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,22 +60,31 @@ pub enum Withdrawal {
 
 impl Branch {
     pub fn of(tenant: &Tenant, base: &str) -> Self {
-        Self { name: format!("{BRANCHES}{tenant}"), base: base.into() }
+        Self { name: Self::name_for(tenant), base: base.into() }
     }
 
-    /// Its last commit, if merging it would change anything. A squash leaves only that to go by.
+    pub fn name_for(tenant: &Tenant) -> String {
+        format!("{BRANCHES}{tenant}")
+    }
+
+    /// Its last commit, if merging it would change anything.
     pub(super) fn pending(&self, git: &Git) -> Result<Option<String>> {
-        let (base, tip) = (self.base(git)?, git.tip_of(&self.name));
-        let adds_nothing = |tip: &String| {
-            let merged = git.try_run(["merge-tree", "--write-tree", &base, tip]);
-            git.try_run(["merge-base", "--is-ancestor", tip, &base]).is_some()
-                || merged.is_some()
-                    && merged == git.try_run(["rev-parse", &format!("{base}^{{tree}}")])
-        };
-        Ok(tip.filter(|tip| !adds_nothing(tip)))
+        match git.tip_of(&self.name) {
+            Some(tip) => Ok((!self.adds_nothing(git, &tip)?).then_some(tip)),
+            None => self.base(git).map(|_| None),
+        }
     }
 
-    fn base(&self, git: &Git) -> Result<String> {
+    /// Whether merging a commit would leave the base as it is. A squash leaves only that to go by.
+    pub(super) fn adds_nothing(&self, git: &Git, commit: &str) -> Result<bool> {
+        let base = self.base(git)?;
+        let merged = git.try_run(["merge-tree", "--write-tree", &base, commit]);
+        Ok(git.try_run(["merge-base", "--is-ancestor", commit, &base]).is_some()
+            || merged.is_some()
+                && merged == git.try_run(["rev-parse", &format!("{base}^{{tree}}")]))
+    }
+
+    pub(super) fn base(&self, git: &Git) -> Result<String> {
         git.tip_of(&self.base).with_context(|| {
             format!("the branch {} has no commit; make one, or run `docs add` again", self.base)
         })
@@ -71,7 +98,7 @@ impl Branch {
 
 impl Bullet {
     pub(super) fn find(&self, git: &Git) -> Result<Option<String>> {
-        let trailer = format!("--grep=^Memory-Decision: {}$", self.decision);
+        let trailer = format!("--grep=^{DECISION_TRAILER}: {}$", self.origin.decision);
         let found = git.run(["log", "--branches", "--max-count=1", "--format=%H", &trailer])?;
         Ok(Some(found).filter(|commit| !commit.is_empty()))
     }
@@ -87,48 +114,59 @@ impl Bullet {
         })?;
         let text = bullet::add(&text, &self.place, &self.line())
             .with_context(|| format!("cannot add to {path}"))?;
-        let message = self.message("Document a lasting note", "Memory-Decision");
+        let message = self.origin.message("Document a lasting note", DECISION_TRAILER);
         let commit = git.commit(&parent, &path, (&mode, &text), &message)?;
         git.move_branch(&self.branch.name, tip.as_deref(), Some(&commit)).map(|()| commit)
     }
 
     /// It goes by the bullet's text, which outlasts a squash, a rebase and a renamed file.
-    pub(super) fn withdraw(&self, git: &Git, even_if_merged: bool) -> Result<Withdrawal> {
+    pub(super) fn withdraw(&self, git: &Git) -> Result<Withdrawal> {
         let (name, line) = (&self.branch.name, self.line());
-        let without_it = |commit: &str| {
-            for path in git.files_with(commit, &line) {
-                let Some((mode, text)) = git.file(commit, &path)? else { continue };
-                if let Some(text) = bullet::remove(&text, &line) {
-                    return anyhow::Ok(Some((path, mode, text)));
-                }
-            }
-            Ok(None)
-        };
-        let is_merged = without_it(&self.branch.base(git)?)?.is_some();
+        let is_merged = without_line(git, &self.branch.base(git)?, &line)?.is_some();
         let (tip, parent) = (git.tip_of(name), self.branch.parent(git)?);
-        let Some((path, mode, text)) =
-            without_it(&parent)?.filter(|_| even_if_merged || !is_merged)
-        else {
+        let Some(removal) = without_line(git, &parent, &line)? else {
             return Ok(if is_merged { Withdrawal::Merged } else { Withdrawal::Absent });
         };
         let remotes = |commit: String| git.try_run(["branch", "--remotes", "--contains", &commit]);
         let was_pushed = self.find(git)?.and_then(remotes).is_some_and(|names| !names.is_empty());
-        let message = self.message("Withdraw a promoted note", "Memory-Undo");
-        let commit = git.commit(&parent, &path, (&mode, &text), &message)?;
-        git.move_branch(name, tip.as_deref(), Some(&commit))?;
-        if self.branch.pending(git)?.is_none() {
-            git.move_branch(name, Some(&commit), None)?;
-        }
+        let commit = self.origin.commit_removal(git, &parent, &removal)?;
+        // The branch moves once, so that a kill cannot leave it behind with nothing in it.
+        let is_spent = self.branch.adds_nothing(git, &commit)?;
+        git.move_branch(name, tip.as_deref(), Some(&*commit).filter(|_| !is_spent))?;
         Ok(if is_merged { Withdrawal::Merged } else { Withdrawal::Unmerged { was_pushed } })
     }
 
     fn line(&self) -> String {
-        bullet::plain(&self.text, &self.note)
+        bullet::plain(&self.text, &self.origin.note)
+    }
+}
+
+impl Origin {
+    pub(super) fn commit_removal(
+        &self,
+        git: &Git,
+        parent: &str,
+        removal: &Removal,
+    ) -> Result<String> {
+        let Removal { path, mode, text } = removal;
+        let message = self.message("Withdraw a promoted note", UNDO_TRAILER);
+        git.commit(parent, path, (mode, text), &message)
     }
 
     /// Nothing in it is a user's text, so none can pose as a trailer.
     fn message(&self, subject: &str, trailer: &str) -> String {
-        let Self { note, run, decision, .. } = self;
+        let Self { note, run, decision } = self;
         format!("{subject}\n\nMemory-Note: {note}\nMemory-Run: {run}\n{trailer}: {decision}\n")
     }
+}
+
+/// Takes the bullet out of the first file in this folder that has it in a commit.
+pub(super) fn without_line(git: &Git, commit: &str, line: &str) -> Result<Option<Removal>> {
+    for (Location { path, .. }, _) in git.grep(&[commit], line, &[])? {
+        let Some((mode, text)) = git.file(commit, &path)? else { continue };
+        if let Some(text) = bullet::remove(&text, line) {
+            return Ok(Some(Removal { path, mode, text }));
+        }
+    }
+    Ok(None)
 }

@@ -8,7 +8,7 @@ use crate::decision::{Decision, Promotion, State, Verdict};
 use crate::document::Source;
 use crate::memory;
 use crate::note::{Change, Note, Status};
-use crate::owner::promotion::{Branch, Bullet};
+use crate::owner::promotion::{Branch, Bullet, Origin};
 use crate::owner::{self, Task};
 use crate::store::Tx;
 
@@ -26,6 +26,7 @@ pub enum Authority<'a> {
 }
 
 pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Result<Decision> {
+    let new_home = new_home(call, id, authority).await?;
     let tx = call.write().await?;
     let mut decision = super::lock_proposal(&tx, id).await?;
     match authority {
@@ -35,22 +36,14 @@ pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Resul
         // So that undoing the run also takes back what it applied for an earlier dry run.
         Authority::Gate(run) | Authority::Terminal(run) => decision.run = run.into(),
     }
-    let note = subject(&tx, &decision).await?;
-    let note = note.with_context(|| format!("its note has changed; {STALE}"))?;
+    ensure!(subject(&tx, &decision).await?.is_some(), "its note has changed; {STALE}");
     match decision.action {
         Some(Verdict::New) => {
-            let planned = decision.promotion.take();
-            let sources = tx.sources().await?;
-            let is_open =
-                |name: &str| sources.iter().any(|it| it.name == name && it.promote.is_some());
-            let holders = tx.sources_with(planned.as_ref().map_or("", |it| &it.path)).await?;
-            let stands = |it: &Promotion| is_open(&it.source) && holders.contains(&it.source);
-            decision.promotion = Some(match planned.filter(stands) {
-                Some(planned) => planned,
-                None => home_for(call, &tx, &note).await?.context(
-                    "no Markdown file can take it; add a repository with `docs add PATH --promote`",
-                )?,
-            });
+            decision.promotion = new_home.or(decision.promotion);
+            ensure!(
+                has_a_home(&tx, &decision).await?,
+                "no Markdown file can take it; add a repository with `docs add PATH --promote`"
+            );
         }
         Some(Verdict::Documented | Verdict::Contradicted) => {
             ensure!(decision.section.is_some(), "it was compared with no section");
@@ -66,9 +59,41 @@ pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Resul
     finish(call, id).await
 }
 
+/// Searches for a place for a promotion that has none, or has lost it. It takes no lock.
+async fn new_home(
+    call: &mut Call,
+    id: &str,
+    authority: Authority<'_>,
+) -> Result<Option<Promotion>> {
+    let tx = call.read().await?;
+    let Some(decision) = tx.decisions_named(id).await?.pop() else { return Ok(None) };
+    let action = match authority {
+        Authority::Review(chosen) => chosen.or(decision.verdict),
+        Authority::Gate(_) | Authority::Terminal(_) => decision.action,
+    };
+    if action != Some(Verdict::New) || has_a_home(&tx, &decision).await? {
+        return Ok(None);
+    }
+    let Some(note) = subject(&tx, &decision).await? else { return Ok(None) };
+    tx.commit().await?;
+    Ok(home_for(call, &note).await?)
+}
+
+/// Whether its file is still indexed, in a source that takes promotions.
+async fn has_a_home(tx: &Tx, decision: &Decision) -> Result<bool> {
+    let Some(Promotion { source, path, .. }) = &decision.promotion else { return Ok(false) };
+    let is_open = tx.sources().await?.iter().any(|it| it.name == *source && it.promote.is_some());
+    Ok(is_open && tx.sources_with(path).await?.contains(source))
+}
+
 /// Takes a decision from `Applying` to `Applied`, or back to the queue if that cannot be done.
 pub(super) async fn finish(call: &mut Call, id: &str) -> Result<Decision> {
     let mut call = call.another();
+    // This is committed before git is touched, so that no kill leaves a bullet off the record.
+    let tx = call.write().await?;
+    tx.record_bullet(id).await?;
+    tx.commit().await?;
+
     let tx = call.write().await?;
     let mut decision = tx.lock_decision(id).await?.context("its note has been purged")?;
     if decision.state != State::Applying {
@@ -126,7 +151,7 @@ async fn promote(
     }))
 }
 
-/// The only way to a source's repository, and so the check that it may be written to.
+/// Checks that the source takes promotions. Only a retraction writes to one that does not.
 pub(super) async fn bullet_of(
     call: &Call,
     tx: &Tx,
@@ -143,9 +168,11 @@ pub(super) async fn bullet_of(
         path,
         place,
         text: judged(tx, decision).await?.content.as_str().into(),
-        note: decision.note.to_string(),
-        run: decision.run.clone(),
-        decision: decision.id.clone(),
+        origin: Origin {
+            note: decision.note.to_string(),
+            run: decision.run.clone(),
+            decision: decision.id.clone(),
+        },
     };
     Ok((source, bullet))
 }

@@ -4,6 +4,7 @@
 pub mod apply;
 pub mod gate;
 pub mod judge;
+pub mod retract;
 pub mod review;
 pub mod undo;
 
@@ -111,8 +112,8 @@ async fn propose_for(
     };
     let evidence = Evidence { reason, durability, cosine: cosine.flatten().map(|it| it.cosine) };
     let proposal = Decision::proposal(run, &note, &judge.name, Some(verdict));
+    let promotion = if verdict == Verdict::New { home_for(call, &note).await? } else { None };
     let tx = call.write().await?;
-    let promotion = if verdict == Verdict::New { home_for(call, &tx, &note).await? } else { None };
     // The reason may quote a note that has been purged meanwhile.
     if tx.lock_note(id).await?.is_none() {
         return Ok(Ok(false));
@@ -140,7 +141,7 @@ pub async fn repair(call: &mut Call) -> Result<Vec<String>> {
             }
         });
     }
-    remarks.extend(undo::retract(call, &[]).await?);
+    remarks.extend(retract::retract(call).await?);
     Ok(remarks)
 }
 
@@ -167,18 +168,18 @@ async fn has_its_section(tx: &Tx, decision: &Decision) -> Outcome<bool> {
     Ok(tx.successor_of(then).await?.is_some_and(is_same))
 }
 
-/// The best heading among those that the note may be promoted to.
-async fn home_for(call: &mut Call, tx: &Tx, note: &Note) -> Outcome<Option<Promotion>> {
-    let mut writable = Writable::default();
-    for Source { name, folder, .. } in
-        tx.sources().await?.into_iter().filter(|it| it.promote.is_some())
-    {
+/// The best heading among those that the note may be promoted to. It waits for git and for the
+/// model, so the caller must hold no lock.
+async fn home_for(call: &mut Call, note: &Note) -> Outcome<Option<Promotion>> {
+    let (sources, mut writable) = (call.read().await?.sources().await?, Writable::default());
+    for Source { name, folder, .. } in sources.into_iter().filter(|it| it.promote.is_some()) {
         // If git fails here, it will say why when the note is promoted.
         let untracked: Vec<String> = owner::ask(&folder, Task::Untracked).await.unwrap_or_default();
         writable.except.extend(untracked.iter().map(|path| format!("{name}/{path}")));
         writable.sources.push(name);
     }
-    let home = closest(call, tx, note, Some(writable)).await?;
+    let tx = call.read().await?;
+    let home = closest(call, &tx, note, Some(writable)).await?;
     Ok(home.map(|Hit { section: Section { source, path, part, .. }, .. }| {
         let place = Place { trail: part.trail, start_line: part.start_line };
         Promotion { source, path, place, commit: None }

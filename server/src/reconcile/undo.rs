@@ -38,6 +38,7 @@ pub async fn undo(call: &mut Call, id: &str, is_singled_out: bool) -> Result<Str
 /// Takes a decision from `Undoing` to `Undone`. If that fails, a later command tries again.
 pub(super) async fn finish(call: &mut Call, id: &str) -> Result<String> {
     let mut call = call.another();
+    fetch_source(&call, id).await?;
     let tx = call.write().await?;
     let mut decision = tx.lock_decision(id).await?.context("its note has been purged")?;
     if decision.state != State::Undoing {
@@ -54,14 +55,23 @@ pub(super) async fn finish(call: &mut Call, id: &str) -> Result<String> {
     Ok(call.commit(tx, &[decision.note]).await.map(|()| done)?)
 }
 
+/// A bullet may have been merged upstream a minute ago. A fetch can take minutes, so no transaction
+/// is open meanwhile.
+async fn fetch_source(call: &Call, id: &str) -> Result<()> {
+    let tx = call.read().await?;
+    let decision = tx.decisions_named(id).await?.pop();
+    let Some(decision) = decision.filter(|it| it.action == Some(Verdict::New)) else {
+        return Ok(());
+    };
+    let (source, _) = bullet_of(call, &tx, &decision).await?;
+    tx.commit().await?;
+    if source.fetch { owner::ask(&source.folder, Task::Fetch).await } else { Ok(()) }
+}
+
 async fn withdraw(call: &Call, tx: &Tx, decision: &Decision) -> Result<String> {
     let (source, bullet) = bullet_of(call, tx, decision).await?;
-    if source.fetch {
-        // It may have been merged upstream a minute ago.
-        owner::ask::<()>(&source.folder, Task::Fetch).await?;
-    }
     let Branch { name, base } = bullet.branch.clone();
-    Ok(match owner::ask(&source.folder, Task::Withdraw { bullet, even_if_merged: true }).await? {
+    Ok(match owner::ask(&source.folder, Task::Withdraw(bullet)).await? {
         Withdrawal::Unmerged { was_pushed: false } => format!("its bullet is off {name}"),
         Withdrawal::Unmerged { .. } => {
             format!("its bullet is off {name}, but not off the copy that was pushed")
@@ -71,32 +81,6 @@ async fn withdraw(call: &Call, tx: &Tx, decision: &Decision) -> Result<String> {
             "neither {base} nor {name} has its bullet; if it was reworded, take it out by hand"
         ),
     })
-}
-
-/// Takes off their branch the bullets of these notes, and of any that is now forgotten or private.
-/// What has been merged is documentation, and stays. Says what it did.
-pub async fn retract(call: &Call, notes: &[String]) -> Result<Vec<String>> {
-    let (disowned, mut remarks) =
-        (call.read().await?.disowned_promotions(notes).await?, Vec::new());
-    for mut decision in disowned {
-        let call = call.another();
-        let tx = call.write().await?;
-        let Ok((source, bullet)) = bullet_of(&call, &tx, &decision).await else { continue };
-        let (branch, note) = (bullet.branch.name.clone(), decision.note.clone());
-        match owner::ask(&source.folder, Task::Withdraw { bullet, even_if_merged: false }).await {
-            Ok(Withdrawal::Unmerged { .. }) => {
-                (decision.state, decision.is_reviewed) = (State::Undone, false);
-                tx.save_decision(&decision).await?;
-                call.commit(tx, &[decision.note]).await?;
-                remarks
-                    .push(format!("{note} is no longer the team's, so its bullet is off {branch}"));
-            }
-            Ok(Withdrawal::Merged | Withdrawal::Absent) => {}
-            Err(error) => remarks
-                .push(format!("do not merge {branch}, which may still have {note}: {error:#}")),
-        }
-    }
-    Ok(remarks)
 }
 
 /// Puts back the fields that the decision set, if they still are as it set them.

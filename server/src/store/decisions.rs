@@ -123,16 +123,6 @@ impl Tx {
         self.decisions(condition, &[&only_reviewed, &limit]).await
     }
 
-    /// The promotions of the `named` notes, and of those that have been forgotten or made private.
-    pub async fn disowned_promotions(&self, named: &[String]) -> Outcome<Vec<Decision>> {
-        let condition = "state = 'applied' AND action = 'new' AND (note = ANY ($1) OR EXISTS (
-                             SELECT FROM notes n WHERE n.tenant = :tenant AND n.id = d.note
-                               AND n.valid_to IS NULL
-                               AND (n.private_to IS NOT NULL OR n.status = 'forgotten') OFFSET 0))
-                         ORDER BY decided_at DESC";
-        self.decisions(condition, &[&named]).await
-    }
-
     pub async fn links_of(&self, note: &Note) -> Outcome<Vec<Link>> {
         let sql = "SELECT action, section, promotion FROM decisions
                    WHERE tenant = :tenant AND note = $1 AND state = 'applied' AND action IS NOT NULL

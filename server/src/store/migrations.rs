@@ -16,7 +16,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0004_sessions.sql"),
     include_str!("../../../sql/0005_knowledge.sql"),
     include_str!("../../../sql/0006_decisions.sql"),
-    "",
+    include_str!("../../../sql/0007_bullets.sql"),
     include_str!("../../../sql/0008_projects.sql"),
 ];
 

@@ -6,6 +6,7 @@ pub mod activity;
 mod address;
 pub mod admin;
 mod bulk;
+pub mod bullets;
 pub mod candidates;
 pub mod corpus;
 pub mod decisions;

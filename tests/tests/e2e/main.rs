@@ -33,6 +33,7 @@ mod ranking;
 mod reconcile;
 mod refusals;
 mod released;
+mod retraction;
 mod review;
 mod seeded;
 mod sessions;

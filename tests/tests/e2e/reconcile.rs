@@ -1,6 +1,6 @@
 //! From a note to the documentation, and back.
 
-use agent_memory_tests::{Database, Private, Provider, Run, Team, each, eventually};
+use agent_memory_tests::{Background, Database, Private, Provider, Run, Team, each, eventually};
 use serde_json::{Value, json};
 
 pub const GUIDE: &str = "# Handbook\n\n## Databases\n\nStaging's database listens on port 5432.\n\n\
@@ -35,7 +35,7 @@ pub fn with_a_judge(store: &Private) -> Provider {
     provider
 }
 
-fn git(store: &Private, line: &str) -> String {
+pub fn git(store: &Private, line: &str) -> String {
     store.run_as("dev", &format!("cd ~/handbook; git {line}")).ok()
 }
 
@@ -341,4 +341,30 @@ fn a_note_that_is_hidden_forgotten_or_purged_leaves_the_unmerged_branch() {
     assert_eq!(git(&store, "diff --numstat main...agent-memory/local"), "1\t0\tdocs/guide.md");
     store.cli(&format!("purge --yes {purged}")).ok();
     assert_eq!(git(&store, "branch"), "* main");
+}
+
+#[test]
+fn a_fetch_holds_no_transaction_and_ends_with_its_killed_command() {
+    let store = store();
+    git(
+        &store,
+        "clone -q --bare . ~/origin; git remote add origin ~/origin; git push -qu origin main",
+    );
+    store.cli("docs add ~/handbook/docs --promote --fetch").ok();
+    store.mcp().add_with(json!({ "content": NOTE, "project": "docs" }));
+    store.cli("reconcile --all; agent-memory --local review accept --all").ok();
+    // A remote that never answers, and does not heed SIGTERM.
+    git(&store, "config remote.origin.uploadpack \"trap '' TERM; sleep 9999; :\"");
+
+    let id = store.sql("SELECT id FROM decisions");
+    let undo = format!("echo $$ > ~/pid; exec agent-memory --local undo {id}");
+    let _undo = Background::start(&mut store.command("dev", &undo));
+    eventually("it is fetching", || !store.processes("^sleep 9999").is_empty());
+    let open = "SELECT count(*) FROM pg_stat_activity
+                WHERE usename LIKE '%owner' AND xact_start IS NOT NULL";
+    assert_eq!(store.sql(open), "0");
+    store.run_as("dev", "kill -KILL $(cat ~/pid)").ok();
+    eventually("its children are gone", || {
+        store.processes("as-owner|git fetch|sleep 9999").is_empty()
+    });
 }

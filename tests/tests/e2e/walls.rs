@@ -61,6 +61,7 @@ fn populated(database: Database) -> Team {
     team.sql(
         "INSERT INTO backlog SELECT tenant, id, revision FROM notes;
          INSERT INTO section_backlog SELECT tenant, id, revision FROM sections;
+         INSERT INTO bullets SELECT name, 'p', 'r', 'm', 1, 's' FROM tenants;
          INSERT INTO gates SELECT name, '', now(), 0, 0, '{}' FROM tenants",
     );
     team
@@ -137,6 +138,7 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
             ("UPDATE sources SET base_branch = 'main'".into(), "permission denied"),
             ("UPDATE decisions SET is_reviewed = true".into(), "permission denied"),
             ("SELECT evidence FROM decisions".into(), "permission denied"),
+            ("SELECT folder FROM bullets".into(), "permission denied"),
             ("UPDATE gates SET agreed = cases".into(), "permission denied"),
             ("UPDATE models SET identity = ''".into(), "permission denied"),
         ] {

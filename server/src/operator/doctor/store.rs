@@ -1,4 +1,5 @@
-//! The checks that every installation gets: keys, database, walls, model, backlog and backups.
+//! The checks that every installation gets: keys, database, walls, model, backlog, withdrawn
+//! notes and backups.
 
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::operator::{Installation, backup};
+use crate::reconcile::retract::{self, Leftover};
 use crate::store::admin::Admin;
 use crate::{embedding, keys, site};
 
@@ -33,6 +35,7 @@ pub async fn check(installation: &Installation, report: &mut Report) {
     report.add("model", model(installation, &admin).await);
     report.add("chat model", chat(installation).await);
     report.add("backlog", backlog(installation, &admin).await);
+    report.add("withdrawn notes", withdrawn_notes(installation, &admin).await);
     report.add("last backup", last_backup(installation, &admin).await);
 }
 
@@ -125,6 +128,19 @@ async fn backlog(installation: &Installation, admin: &Admin) -> Result<Vec<Findi
         format!("{length} note(s) or section(s) wait for vectors, and none is being made"),
         restart(installation, "worker"),
     )])
+}
+
+/// Names the branches that still have a promoted note which is erased, private or forgotten.
+async fn withdrawn_notes(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
+    let finding = |Leftover { cause, fix, is_fault }| match is_fault {
+        true => Finding::fault(cause, fix),
+        false => Finding::warning(cause, fix),
+    };
+    let mut findings = Vec::new();
+    for call in installation.calls_even_in_closed(admin, "doctor").await? {
+        findings.extend(retract::leftovers(&call).await?.into_iter().map(finding));
+    }
+    Ok(findings)
 }
 
 async fn last_backup(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {

@@ -6,8 +6,8 @@ use tokio_postgres::Transaction;
 
 use super::Admin;
 use crate::caller::Tenant;
-use crate::note::Note;
-use crate::store::{index, notes};
+use crate::note::{Note, NoteId};
+use crate::store::{bullets, index, notes};
 use crate::text::terms::Terms;
 
 /// What is derived from a note, by `note` and `revision`.
@@ -27,6 +27,9 @@ pub struct Purged {
     pub reverted: Vec<String>,
     /// Notes that stay superseded, though their successor is gone.
     pub orphaned: Vec<String>,
+    /// The versions, of either kind of note, whose text is erased.
+    #[serde(skip)]
+    pub versions: Vec<(NoteId, i32)>,
 }
 
 impl Admin {
@@ -38,15 +41,20 @@ impl Admin {
         operator: Option<&str>,
     ) -> Result<Purged> {
         let (tx, name) = (self.client.transaction().await?, tenant.as_str());
+        // Like any call, it waits here for a restore.
+        tx.batch_execute("LOCK migrations IN ACCESS SHARE MODE").await?;
         // No version may be added between finding the notes and erasing them.
         tx.batch_execute(&format!("LOCK \"notes__{tenant}\" IN EXCLUSIVE MODE")).await?;
         let (named, author) = match *target {
             Target::Notes(ids) => (ids, None),
             Target::Author(author) => (&[][..], Some(author)),
         };
-        let sql =
-            "DELETE FROM notes WHERE tenant = $1 AND (id = ANY ($2) OR author = $3) RETURNING id";
-        let erased = ids(tx.query(sql, &[&name, &named, &author]).await?);
+        let sql = "DELETE FROM notes WHERE tenant = $1 AND (id = ANY ($2) OR author = $3)
+             RETURNING id, version";
+        let deleted = tx.query(sql, &[&name, &named, &author]).await?;
+        let mut versions: Vec<_> =
+            deleted.iter().map(|row| (notes::id(row, "id"), row.get("version"))).collect();
+        let erased = ids(deleted);
         for table in DERIVED {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = ANY ($2)");
             tx.execute(&sql, &[&name, &erased]).await?;
@@ -56,9 +64,12 @@ impl Admin {
                    RETURNING CASE WHEN valid_to IS NULL AND status = 'superseded' THEN id END";
         let orphaned = ids(tx.query(sql, &[&name, &erased]).await?);
         let reverted = match author {
-            Some(author) => revert_edits(&tx, name, author).await?,
+            Some(author) => revert_edits(&tx, name, author, &mut versions).await?,
             None => Vec::new(),
         };
+        let (of_notes, numbers) = bullets::columns_of(&versions);
+        let sql = bullets::MARK_ERASED.replace(":tenant", "$3");
+        tx.execute(&sql, &[&of_notes, &numbers, &name]).await?;
 
         let affected = [&erased[..], &reverted].concat();
         withdraw_summaries(&tx, name, &affected, author).await?;
@@ -83,7 +94,7 @@ impl Admin {
             tx.commit().await?;
             self.sweep().await?;
         }
-        Ok(Purged { tenant: tenant.clone(), erased, reverted, orphaned })
+        Ok(Purged { tenant: tenant.clone(), erased, reverted, orphaned, versions })
     }
 
     /// The notes that a purge's record names. A restore can bring them back.
@@ -94,7 +105,7 @@ impl Admin {
         Ok(ids(self.client.query(sql, &[]).await?))
     }
 
-    /// Dead rows, the planner's samples and an interrupted backup's copy all hold text.
+    /// Dead rows, the planner's samples and the copy of an interrupted backup or restore all hold text.
     async fn sweep(&self) -> Result<()> {
         self.begin_staging().await?;
         self.end_staging().await?;
@@ -126,8 +137,14 @@ async fn withdraw_summaries(
     Ok(())
 }
 
-/// Takes the user's words out of other people's notes, and gives the notes that changed.
-async fn revert_edits(tx: &Transaction<'_>, tenant: &str, user: &str) -> Result<Vec<String>> {
+/// Takes the user's words out of other people's notes, and gives the notes that changed. The
+/// versions that lose their text are added to `reworded`.
+async fn revert_edits(
+    tx: &Transaction<'_>,
+    tenant: &str,
+    user: &str,
+    reworded: &mut Vec<(NoteId, i32)>,
+) -> Result<Vec<String>> {
     let sql = "SELECT DISTINCT id FROM notes WHERE tenant = $1 AND changed_by = $2";
     let mut reverted = Vec::new();
     for id in ids(tx.query(sql, &[&tenant, &user]).await?) {
@@ -139,8 +156,9 @@ async fn revert_edits(tx: &Transaction<'_>, tenant: &str, user: &str) -> Result<
             .map(notes::read)
             .collect::<Result<Vec<_>, _>>()?;
         let cleaned = without_words_of(user, &versions);
-        for (_, note) in versions.iter().zip(&cleaned).filter(|(before, after)| before != after) {
+        for (old, note) in versions.iter().zip(&cleaned).filter(|(before, after)| before != after) {
             rewrite(tx, tenant, note).await?;
+            reworded.extend((old.content != note.content).then(|| (note.id.clone(), note.version)));
         }
         reverted.extend((cleaned != versions).then_some(id));
     }

@@ -1,0 +1,131 @@
+//! Where promoted notes were committed. These statements need the operator's login.
+
+use tokio_postgres::Row;
+use tokio_postgres::types::Json;
+
+use super::Tx;
+use super::notes::id;
+use crate::document::Folder;
+use crate::failure::Outcome;
+use crate::note::NoteId;
+use crate::owner::trace::Location;
+
+/// Flags the bullets of the notes `$1` at the versions `$2`.
+pub(super) const MARK_ERASED: &str = "UPDATE bullets SET is_erased = true
+    WHERE tenant = :tenant AND (note, version) IN (SELECT * FROM unnest($1::text[], $2::int[]))";
+
+/// A note's version that was committed to a source's repository.
+pub struct PromotedBullet {
+    pub decision: String,
+    pub run: String,
+    pub note: NoteId,
+    pub version: i32,
+    /// The source's name, which may have been removed or given to another folder since.
+    pub source: String,
+    pub folder: Option<Folder>,
+    pub base: Option<String>,
+    /// What that version says now. After an erasure, it is no longer what was committed.
+    pub content: Option<String>,
+    pub location: Option<Location>,
+    pub is_applied: bool,
+    /// None while the text is still the team's.
+    pub withdrawn: Option<Withdrawn>,
+}
+
+/// Why a bullet has to go.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Withdrawn {
+    Erased,
+    Private,
+    Forgotten,
+}
+
+impl Tx {
+    /// Records where a decision that is being applied is about to commit its bullet.
+    pub async fn record_bullet(&self, decision: &str) -> Outcome<()> {
+        let sql =
+            "INSERT INTO bullets (tenant, decision, run, note, version, source, folder, owner,
+                                        base_branch)
+                   SELECT d.tenant, d.id, d.run, d.note, d.version, s.name, s.folder, s.owner,
+                          s.base_branch
+                   FROM decisions d JOIN sources s
+                     ON s.tenant = :tenant AND s.name = d.promotion ->> 'source'
+                   WHERE d.tenant = :tenant AND d.id = $1 AND d.state = 'applying'
+                     AND d.action = 'new' AND s.base_branch IS NOT NULL
+                   ON CONFLICT (tenant, decision) DO UPDATE
+                   SET (run, source, folder, owner, base_branch) = (excluded.run, excluded.source,
+                        excluded.folder, excluded.owner, excluded.base_branch)";
+        self.run(sql, &[&decision]).await
+    }
+
+    /// A version that was made private stays so when its note is shared again. Its text is private
+    /// unless the shared note still says the same.
+    pub async fn bullets(&self) -> Outcome<Vec<PromotedBullet>> {
+        let sql = "SELECT b.*, promoted.content,
+                          (SELECT state = 'applied' FROM decisions
+                           WHERE tenant = :tenant AND id = b.decision) IS TRUE AS is_applied,
+                          (latest.private_to IS NOT NULL OR promoted.private_to IS NOT NULL
+                             AND promoted.content <> latest.content) IS TRUE AS is_private,
+                          (latest.status = 'forgotten') IS TRUE AS is_forgotten
+                   FROM bullets b
+                   LEFT JOIN LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = b.note
+                                        AND version = b.version OFFSET 0) promoted ON true
+                   LEFT JOIN LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = b.note
+                                        AND valid_to IS NULL OFFSET 0) latest ON true
+                   WHERE b.tenant = :tenant ORDER BY b.note, b.decision";
+        self.rows(sql, &[]).await?.iter().map(read).collect()
+    }
+
+    pub async fn mark_bullets_erased(&self, versions: &[(NoteId, i32)]) -> Outcome<()> {
+        let (ids, versions) = columns_of(versions);
+        self.run(MARK_ERASED, &[&ids, &versions]).await
+    }
+
+    pub async fn set_bullet_location(&self, decision: &str, location: &Location) -> Outcome<()> {
+        let sql = "UPDATE bullets SET location = $2 WHERE tenant = :tenant AND decision = $1";
+        self.run(sql, &[&decision, &Json(location)]).await
+    }
+
+    /// The row stays while its decision is being applied, since the commit may be yet to come.
+    pub async fn drop_bullet(&self, decision: &str) -> Outcome<()> {
+        let sql = "DELETE FROM bullets WHERE tenant = :tenant AND decision = $1 AND NOT EXISTS (
+                       SELECT FROM decisions
+                       WHERE tenant = :tenant AND id = $1 AND state = 'applying')";
+        self.run(sql, &[&decision]).await
+    }
+
+    /// Gives a decision the id that its commit has after the branch was rewritten.
+    pub async fn set_promotion_commit(&self, decision: &str, commit: &str) -> Outcome<()> {
+        let sql = "UPDATE decisions
+                   SET promotion = promotion || jsonb_build_object('commit', $2::text)
+                   WHERE tenant = :tenant AND id = $1";
+        self.run(sql, &[&decision, &commit]).await
+    }
+}
+
+/// The parameters of [`MARK_ERASED`].
+pub(super) fn columns_of(versions: &[(NoteId, i32)]) -> (Vec<&str>, Vec<i32>) {
+    versions.iter().map(|(id, version)| (id.as_str(), *version)).unzip()
+}
+
+fn read(row: &Row) -> Outcome<PromotedBullet> {
+    let folder = row.get::<_, Option<&str>>("folder").zip(row.get::<_, Option<i64>>("owner"));
+    let causes = [
+        ("is_erased", Withdrawn::Erased),
+        ("is_private", Withdrawn::Private),
+        ("is_forgotten", Withdrawn::Forgotten),
+    ];
+    Ok(PromotedBullet {
+        decision: row.get("decision"),
+        run: row.get("run"),
+        note: id(row, "note"),
+        version: row.get("version"),
+        source: row.get("source"),
+        folder: folder.map(|(path, owner)| Folder { path: path.into(), owner: owner as u32 }),
+        base: row.get("base_branch"),
+        content: row.get("content"),
+        location: row.try_get::<_, Option<Json<_>>>("location")?.map(|json| json.0),
+        is_applied: row.get("is_applied"),
+        withdrawn: causes.into_iter().find(|(column, _)| row.get(column)).map(|(_, cause)| cause),
+    })
+}
