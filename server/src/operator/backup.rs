@@ -15,9 +15,11 @@ use serde_json::json;
 use super::stack::DATABASE_CONTAINER;
 use super::team::DATA;
 use super::{Installation, Kind};
+use crate::caller::Tenant;
 use crate::keys::read_secret;
 use crate::store::admin::Admin;
 use crate::store::admin::backup::STAGING;
+use crate::store::corpus::Index;
 use crate::unix;
 
 const KEEP_BACKUPS: u16 = 14;
@@ -50,7 +52,16 @@ impl Backup {
             }
             path => std::path::absolute(path)?,
         };
-        save(installation, &mut installation.admin().await?, &file).await?;
+        ensure!(!file.exists(), "{} exists; choose another name", file.display());
+        let mut admin = installation.admin().await?;
+        admin.begin_staging().await?;
+        let saved = async {
+            admin.stage_migrations().await?;
+            save(installation, &mut admin, &file).await
+        };
+        let saved = saved.await;
+        admin.end_staging().await?;
+        saved?;
         unix::replace_file(
             &folder.join(STAMP),
             Timestamp::now().to_string().as_bytes(),
@@ -80,27 +91,16 @@ impl Restore {
         let mut admin = installation.admin().await?;
         let replaced =
             self.replace.then(|| dated_file(&folder(installation)).with_extension("replaced"));
-        if let Some(file) = &replaced {
-            save(installation, &mut admin, file).await?;
+        admin.begin_staging().await?;
+        let loaded = load(installation, &mut admin, archive, replaced.as_deref()).await;
+        let cleared = admin.end_staging().await;
+        let tenants = loaded.with_context(cannot)?;
+        cleared?;
+        for index in Index::ALL {
+            admin.vacuum(index).await?;
         }
 
-        let mut progress = Progress::default();
-        progress.show("restoring");
-        admin.begin_staging().await?;
-        let loaded = async {
-            let mut restore = tool(installation, "pg_restore")?;
-            unix::run_with_input(
-                restore.args(["--no-owner", "--no-acl", "--single-transaction"]),
-                archive,
-            )?;
-            admin.unstage(self.replace).await
-        };
-        let loaded = loaded.await;
-        admin.end_staging().await?;
-        loaded.with_context(cannot)?;
-        drop(progress);
-
-        let (tenants, reachable) = (admin.tenants().await?, installation.tenants());
+        let reachable = installation.tenants();
         let unreachable =
             tenants.iter().filter(|(tenant, notes)| *notes > 0 && !reachable.contains(tenant));
         let mut advice: Vec<_> = unreachable
@@ -138,9 +138,49 @@ pub(super) fn last_time(installation: &Installation) -> Option<Timestamp> {
     fs::read_to_string(folder(installation).join(STAMP)).ok()?.trim().parse().ok()
 }
 
-/// The file appears whole or not at all, and only its owner can read it.
+/// Puts the archive in the place of the store, which is first saved to `replaced`. No call runs from
+/// before that backup until the swap, so none is acknowledged and then lost. Gives each tenant with
+/// its number of restored notes.
+async fn load(
+    installation: &Installation,
+    admin: &mut Admin,
+    archive: File,
+    replaced: Option<&Path>,
+) -> Result<Vec<(Tenant, i64)>> {
+    let mut progress = Progress::default();
+    progress.show("restoring");
+    let mut restore = tool(installation, "pg_restore")?;
+    unix::run_with_input(
+        restore.args(["--no-owner", "--no-acl", "--single-transaction"]),
+        archive,
+    )?;
+    let version = admin.set_aside().await?;
+    admin.stage_migrations().await?;
+
+    // `pg_dump` sees only what is committed, so the staging and the swap need a connection each.
+    let mut second = installation.admin().await?;
+    let swap = second.begin_swap().await?;
+    match replaced {
+        Some(file) => save(installation, admin, file).await?,
+        None => ensure!(
+            !swap.has_notes().await?,
+            "this store has notes; give --replace to back them up and put the archive in their \
+             place"
+        ),
+    }
+    progress.show("restoring");
+    let loaded = swap.load(version).await;
+    if let Some(file) = replaced.filter(|_| loaded.is_err()) {
+        // Nothing was replaced. After a failed commit that is not known, and the file stays.
+        let _ = fs::remove_file(file);
+    }
+    let tenants = loaded?;
+    swap.commit().await.map(|()| tenants)
+}
+
+/// Finishes the backup that `stage_migrations` began. The file appears whole or not at all, and only
+/// its owner can read it.
 async fn save(installation: &Installation, admin: &mut Admin, file: &Path) -> Result<()> {
-    ensure!(!file.exists(), "{} exists; choose another name", file.display());
     fs::create_dir_all(folder(installation))?;
     let cannot = || format!("cannot write {}", file.display());
     let archive =
@@ -150,12 +190,12 @@ async fn save(installation: &Installation, admin: &mut Admin, file: &Path) -> Re
 
     let mut progress = Progress::default();
     progress.show("saving");
-    admin.begin_staging().await?;
-    let dumped = admin.stage().await.and_then(|()| unix::run(&mut dump));
-    admin.end_staging().await?;
-    dumped?;
+    admin.stage().await?;
+    unix::run(&mut dump)?;
     archive.as_file().sync_all()?;
-    archive.persist_noclobber(file).map(drop).with_context(cannot)
+    archive.persist_noclobber(file).with_context(cannot)?;
+    // A restore drops the notes next, so the file's name has to be on the disk too.
+    File::open(file.parent().unwrap_or(file))?.sync_all().with_context(cannot)
 }
 
 /// One of PostgreSQL's programs, of the server's version, aimed at the staging schema as the owner.

@@ -2,19 +2,22 @@
 //! see. So an archive holds no roles, policies, chunks or extension types, and fits any
 //! installation.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use postgres_protocol::escape::escape_identifier;
-use tokio_postgres::{GenericClient, IsolationLevel};
+use tokio_postgres::{GenericClient, IsolationLevel, Transaction};
 
 use super::Admin;
+use super::tenants::note_counts;
 use super::vectors::index_passages;
-use crate::store::corpus::Index;
+use crate::caller::Tenant;
 use crate::store::migrations;
 
 /// No tenant is granted its use.
 pub const STAGING: &str = "memory_backup";
+/// Holds the archive that is being restored, which frees the staging schema for a backup.
+const SET_ASIDE: &str = "memory_restore";
 /// What an installation has recorded survives a restore into it.
-const KEPT: [&str; 2] = ["audit_events", "routes"];
+const KEPT: [&str; 3] = ["audit_events", "bullets", "routes"];
 
 struct Table {
     name: String,
@@ -22,22 +25,38 @@ struct Table {
     columns: Vec<(String, String)>,
 }
 
+/// The transaction of a restore. While it lasts, no call runs.
+pub struct Swap<'a> {
+    tx: Transaction<'a>,
+    group_role: String,
+}
+
 impl Admin {
-    /// Waits for its turn, and leaves the staging schema empty.
+    /// Waits for its turn, and leaves the staging schema empty and nothing set aside.
     pub async fn begin_staging(&self) -> Result<()> {
         self.client
             .batch_execute(&format!("SELECT pg_advisory_lock(hashtext('{STAGING}'))"))
             .await?;
-        let sql = format!("DROP SCHEMA IF EXISTS {STAGING} CASCADE; CREATE SCHEMA {STAGING}");
+        let sql = format!(
+            "DROP SCHEMA IF EXISTS {STAGING}, {SET_ASIDE} CASCADE; CREATE SCHEMA {STAGING}"
+        );
         Ok(self.client.batch_execute(&sql).await?)
     }
 
     pub async fn end_staging(&self) -> Result<()> {
-        let sql = format!("DROP SCHEMA {STAGING} CASCADE; SELECT pg_advisory_unlock_all()");
+        let sql = format!(
+            "DROP SCHEMA IF EXISTS {STAGING}, {SET_ASIDE} CASCADE; SELECT pg_advisory_unlock_all()"
+        );
         Ok(self.client.batch_execute(&sql).await?)
     }
 
-    /// Copies every table as of one instant, while members go on writing.
+    /// The first step of a backup. It is apart from [`Self::stage`] since a [`Swap`] locks this table.
+    pub async fn stage_migrations(&self) -> Result<()> {
+        let sql = format!("CREATE UNLOGGED TABLE {STAGING}.migrations AS TABLE memory.migrations");
+        Ok(self.client.batch_execute(&sql).await?)
+    }
+
+    /// Copies every other table as of one instant, while members go on writing.
     pub async fn stage(&mut self) -> Result<()> {
         let tx = self
             .client
@@ -45,7 +64,9 @@ impl Admin {
             .isolation_level(IsolationLevel::RepeatableRead)
             .start()
             .await?;
-        for Table { name, columns } in tables(&tx).await? {
+        for Table { name, columns } in
+            tables(&tx).await?.into_iter().filter(|it| it.name != "migrations")
+        {
             let portable = |(column, kind): &(String, String)| {
                 if kind == "halfvec" { format!("{column}::text") } else { column.clone() }
             };
@@ -58,78 +79,93 @@ impl Admin {
         Ok(tx.commit().await?)
     }
 
-    /// Replaces all notes by the staged ones, in one transaction: it builds the schema that they
-    /// were saved from, loads them, and migrates.
-    pub async fn unstage(&mut self, may_replace: bool) -> Result<()> {
-        let tx = self.client.transaction().await?;
+    /// Checks the archive that has been loaded into the staging schema, and moves it out of there.
+    /// Gives its schema version.
+    pub async fn set_aside(&self) -> Result<i32> {
         let is_ours = format!("SELECT to_regclass('{STAGING}.migrations') IS NOT NULL");
         ensure!(
-            tx.query_one(&is_ours, &[]).await?.get::<_, bool>(0),
+            self.client.query_one(&is_ours, &[]).await?.get::<_, bool>(0),
             "it is not a backup of agent-memory"
         );
-        let version = tx
-            .query_one(&format!("SELECT max(version) FROM {STAGING}.migrations"), &[])
-            .await?
-            .get(0);
+        let sql = format!("SELECT max(version) FROM {STAGING}.migrations");
+        let version: Option<i32> = self.client.query_one(&sql, &[]).await?.get(0);
+        let version = version.context("it is not a whole backup of agent-memory")?;
         ensure!(
             version <= migrations::VERSION,
             "it has schema version {version}, and this agent-memory knows only up to {}; upgrade \
              it",
             migrations::VERSION
         );
-        tx.batch_execute("LOCK notes").await?;
-        ensure!(
-            may_replace || tx.query_opt("SELECT FROM notes LIMIT 1", &[]).await?.is_none(),
-            "this store has notes; give --replace to back them up and put the archive in their \
-             place"
-        );
+        let sql = format!("ALTER SCHEMA {STAGING} RENAME TO {SET_ASIDE}; CREATE SCHEMA {STAGING}");
+        self.client.batch_execute(&sql).await?;
+        Ok(version)
+    }
 
+    /// Waits for the calls in progress, and holds up new ones. Every call reads `migrations` first,
+    /// so those that wait hold no lock, and cannot deadlock with the swap.
+    pub async fn begin_swap(&mut self) -> Result<Swap<'_>> {
+        let tx = self.client.transaction().await?;
+        tx.batch_execute("LOCK migrations").await?;
+        Ok(Swap { tx, group_role: self.address.group_role() })
+    }
+}
+
+impl Swap<'_> {
+    pub async fn has_notes(&self) -> Result<bool> {
+        Ok(self.tx.query_opt("SELECT FROM notes LIMIT 1", &[]).await?.is_some())
+    }
+
+    /// Replaces all notes by those that were set aside: it builds the schema `version` that they were
+    /// saved from, loads them, and migrates. Gives each tenant with its number of notes.
+    pub async fn load(&self, version: i32) -> Result<Vec<(Tenant, i64)>> {
+        let Self { tx, group_role: group } = self;
         for name in KEPT.iter().chain(&["tenants"]) {
             tx.batch_execute(&format!(
                 "CREATE TEMPORARY TABLE kept_{name} ON COMMIT DROP AS TABLE {name}"
             ))
             .await?;
         }
-        let group = self.address.group_role();
-        let grant = format!("GRANT USAGE ON SCHEMA memory TO {}", escape_identifier(&group));
+        let grant = format!("GRANT USAGE ON SCHEMA memory TO {}", escape_identifier(group));
         tx.batch_execute(&format!(
             "DROP TABLE audit_events CASCADE; DROP TABLE recall_events CASCADE;
              DROP SCHEMA memory CASCADE; CREATE SCHEMA memory; {grant}"
         ))
         .await?;
-        migrations::apply(&tx, version).await?;
+        migrations::apply(tx, version).await?;
         let register = format!(
             "INSERT INTO tenants SELECT name, $1 || '_' || name
-             FROM (SELECT name FROM kept_tenants UNION SELECT name FROM {STAGING}.tenants) t"
+             FROM (SELECT name FROM kept_tenants UNION SELECT name FROM {SET_ASIDE}.tenants) t"
         );
-        tx.execute(&register, &[&group]).await?;
+        tx.execute(&register, &[group]).await?;
         tx.batch_execute("CALL create_partitions()").await?;
-        for table in tables(&tx)
+        for table in tables(tx)
             .await?
             .iter()
             .filter(|table| !["tenants", "migrations"].contains(&&*table.name))
         {
-            tx.batch_execute(&table.load_from(&format!("{STAGING}.{}", table.name))).await?;
+            tx.batch_execute(&table.load_from(&format!("{SET_ASIDE}.{}", table.name))).await?;
         }
         tx.batch_execute(
             "SET LOCAL maintenance_work_mem = '512MB';
              SET LOCAL max_parallel_maintenance_workers = 0",
         )
         .await?;
-        migrations::apply(&tx, migrations::VERSION).await?;
+        migrations::apply(tx, migrations::VERSION).await?;
         tx.batch_execute("CALL create_partitions()").await?;
         for model in tx.query("SELECT id, dimension FROM models", &[]).await? {
-            index_passages(&tx, model.get(0), model.get(1)).await?;
+            index_passages(tx, model.get(0), model.get(1)).await?;
         }
-        for table in tables(&tx).await?.iter().filter(|table| KEPT.contains(&&*table.name)) {
+        for table in tables(tx).await?.iter().filter(|table| KEPT.contains(&&*table.name)) {
             tx.batch_execute(
                 &(table.load_from(&format!("kept_{}", table.name)) + " ON CONFLICT DO NOTHING"),
             )
             .await?;
         }
-        tx.commit().await?;
-        self.vacuum(Index::Notes).await?;
-        self.vacuum(Index::Sections).await
+        note_counts(tx).await
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.tx.commit().await?)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use secrecy::SecretString;
+use tokio_postgres::GenericClient;
 
 use super::{Admin, provide_role};
 use crate::caller::Tenant;
@@ -32,11 +33,7 @@ impl Admin {
 
     /// Each tenant, with its number of notes.
     pub async fn tenants(&self) -> Result<Vec<(Tenant, i64)>> {
-        let sql =
-            "SELECT name, (SELECT count(*) FROM notes WHERE tenant = name AND valid_to IS NULL)
-                   FROM tenants ORDER BY name";
-        let rows = self.client.query(sql, &[]).await?;
-        rows.iter().map(|row| Ok((row.get::<_, &str>(0).parse()?, row.get(1)))).collect()
+        note_counts(&self.client).await
     }
 
     pub async fn routes(&self, tenant: &Tenant) -> Result<Vec<Route>> {
@@ -66,4 +63,11 @@ impl Admin {
         let sql = "DELETE FROM routes WHERE tenant = $1 AND kind = $2 AND pattern = $3";
         Ok(self.client.execute(sql, &[&tenant.as_str(), &kind.to_string(), &pattern]).await? > 0)
     }
+}
+
+pub(super) async fn note_counts(client: &impl GenericClient) -> Result<Vec<(Tenant, i64)>> {
+    let sql = "SELECT name, (SELECT count(*) FROM notes WHERE tenant = name AND valid_to IS NULL)
+         FROM tenants ORDER BY name";
+    let rows = client.query(sql, &[]).await?;
+    rows.iter().map(|row| Ok((row.get::<_, &str>(0).parse()?, row.get(1)))).collect()
 }
