@@ -2,4 +2,5 @@
 
 pub mod answer;
 pub mod read;
+pub mod secrets;
 pub mod sync;

@@ -8,6 +8,7 @@ mod docs;
 mod doctor;
 mod installer;
 mod keys;
+mod mask;
 mod members;
 mod purge;
 mod reconcile;
@@ -71,6 +72,8 @@ pub enum OperatorCommand {
     Prune,
     /// Erase notes for good, with their history
     Purge(purge::Purge),
+    /// List the stored secrets that today's rules would mask, and mask them on request
+    Mask(mask::Mask),
     /// Change the embedding model, or finish changing it
     Reembed(reembed::Reembed),
     /// Save all notes, versions and events to one archive
@@ -95,8 +98,10 @@ impl OperatorCommand {
             );
             umask(Mode::from_bits_truncate(0o022));
         }
-        if let (Some(local), Self::Backup(_) | Self::Audit(_) | Self::Purge(_) | Self::Prune) =
-            (&local, &self)
+        if let (
+            Some(local),
+            Self::Backup(_) | Self::Audit(_) | Self::Purge(_) | Self::Mask(_) | Self::Prune,
+        ) = (&local, &self)
         {
             ensure!(
                 local.site.layout.key_dir().exists(),
@@ -136,6 +141,7 @@ impl OperatorCommand {
             Self::Audit(audit) => audit.run(&installation()?, output).await,
             Self::Prune => audit::prune(&installation()?, output).await,
             Self::Purge(purge) => purge.run(&installation()?, output).await,
+            Self::Mask(mask) => mask.run(&installation()?, output).await,
             Self::Reembed(reembed) => reembed.run(&installation()?, output).await,
             Self::Backup(backup) => backup.run(&installation()?, output).await,
             Self::Restore(restore) => restore.run(&installation()?, output).await,

@@ -43,7 +43,7 @@ fn an_export_of_format_1_is_imported_whole() {
 #[track_caller]
 fn check_notes_of_schema_6(store: &Private) {
     let mut client = store.mcp();
-    
+
     for (project, count) in [("billing", 3), ("api", 4), ("me", 1)] {
         assert_eq!(client.find(json!({ "project": project, "status": "all" })).len(), count);
     }
@@ -82,6 +82,38 @@ fn a_backup_of_schema_6_opens_whole_with_its_twin_projects_merged() {
     // The export of that release holds nothing that the backup lacks.
     store.share(&fixture("export-1-schema-6.jsonl"), "export.jsonl");
     assert_eq!(store.cli("import --json /share/export.jsonl").json()["duplicates"], 17);
+}
+
+#[test]
+fn mask_lists_the_secrets_that_an_earlier_release_stored_and_masks_them_on_request() {
+    let store = store_with("schema-6.dump");
+    store.cli("restore /share/schema-6.dump").ok();
+    let rows_with_secrets = || {
+        let tables =
+            ["notes", "postings", "summaries", "sections", "section_postings", "decisions"];
+        let count = |table| {
+            format!("(SELECT count(*) FROM {table} t WHERE t::text ~* 'Vk7qm2|Zr8vNq|Hq4tWm')")
+        };
+        store.sql(&format!("SELECT {}", tables.map(count).join(" + ")))
+    };
+    let (before, listed) = (rows_with_secrets(), store.cli("mask --json").json());
+    let kinds = each(&listed["found"], "kind");
+    assert_eq!(kinds[..4], ["note", "note", "note", "summary"]);
+    assert_eq!(each(&listed["found"], "id").last().unwrap(), "handbook/deploy.md:5-7");
+    assert!(!listed.to_string().contains("Zr8vNq"));
+    store.cli("mask --apply").fails("Give --yes");
+    assert!(before != "0" && rows_with_secrets() == before);
+
+    store.cli("mask --apply --yes").says("Change these secrets");
+    let mut client = store.mcp();
+    client.settle();
+    assert_eq!([rows_with_secrets(), store.sql(COUNTS)], ["0", "21|17|2"]);
+    let found = client.find(json!({ "query": "DB_PASS",  "limit": 2 }));
+    assert!(found.contains(&"Set DB_PASS=[masked:credential] to log in".into()), "{found:?}");
+    assert_eq!(store.knowledge_base().paths("API_KEY_PROD")[0], "deploy.md");
+    store.cli("mask").says("Nothing stored looks like a secret");
+    let record = store.cli("audit --tool mask --json").json()["events"].take();
+    assert_eq!(record[0]["affected"].as_array().unwrap().len(), 2);
 }
 
 #[test]

@@ -5,6 +5,8 @@ pub mod cluster;
 pub mod events;
 mod inspection;
 pub mod purge;
+mod rewrite;
+pub mod secrets;
 mod tenants;
 mod vectors;
 

@@ -1,17 +1,14 @@
-//! The only statements that erase what members wrote.
+//! Erases what members wrote.
 
 use anyhow::Result;
 use serde::Serialize;
 use tokio_postgres::Transaction;
 
 use super::Admin;
+use super::rewrite::{self, DERIVED};
 use crate::caller::Tenant;
 use crate::note::{Note, NoteId};
-use crate::store::{bullets, index, notes};
-use crate::text::terms::Terms;
-
-/// What is derived from a note, by `note` and `revision`.
-const DERIVED: [&str; 3] = ["backlog", "passages", "postings"];
+use crate::store::{bullets, notes};
 
 pub enum Target<'a> {
     Notes(&'a [String]),
@@ -41,10 +38,8 @@ impl Admin {
         operator: Option<&str>,
     ) -> Result<Purged> {
         let (tx, name) = (self.client.transaction().await?, tenant.as_str());
-        // Like any call, it waits here for a restore.
-        tx.batch_execute("LOCK migrations IN ACCESS SHARE MODE").await?;
         // No version may be added between finding the notes and erasing them.
-        tx.batch_execute(&format!("LOCK \"notes__{tenant}\" IN EXCLUSIVE MODE")).await?;
+        rewrite::lock_notes(&tx, tenant).await?;
         let (named, author) = match *target {
             Target::Notes(ids) => (ids, None),
             Target::Author(author) => (&[][..], Some(author)),
@@ -72,7 +67,7 @@ impl Admin {
         tx.execute(&sql, &[&of_notes, &numbers, &name]).await?;
 
         let affected = [&erased[..], &reverted].concat();
-        withdraw_summaries(&tx, name, &affected, author).await?;
+        rewrite::withdraw_summaries(&tx, name, &affected, author).await?;
         // A judge's reason can quote the note.
         let sql = "DELETE FROM decisions WHERE tenant = $1 AND note = ANY ($2)";
         tx.execute(sql, &[&name, &erased]).await?;
@@ -83,14 +78,7 @@ impl Admin {
                    WHERE tenant = $1 AND member = $2 AND query IS NOT NULL";
         tx.execute(sql, &[&name, &author]).await?;
         if let Some(operator) = operator.filter(|_| !affected.is_empty()) {
-            // A hash would confirm a guess at the text.
-            let sql = "UPDATE audit_events SET arguments_hash = '' WHERE tenant = $1
-                         AND (affected && $2 OR member = $3)";
-            tx.execute(sql, &[&name, &affected, &author]).await?;
-            let sql = "INSERT INTO audit_events
-                       VALUES ($1, DEFAULT, $2, $3, 'operator', '', 'purge', '', $4,
-                           extract(epoch FROM clock_timestamp() - now()) * 1000, 'OK')";
-            tx.execute(sql, &[&name, &crate::random::digits::<16>(), &operator, &affected]).await?;
+            rewrite::record(&tx, name, (operator, "purge"), &affected, author).await?;
             tx.commit().await?;
             self.sweep().await?;
         }
@@ -106,35 +94,17 @@ impl Admin {
     }
 
     /// Dead rows, the planner's samples and the copy of an interrupted backup or restore all hold text.
-    async fn sweep(&self) -> Result<()> {
+    pub async fn sweep(&self) -> Result<()> {
         self.begin_staging().await?;
         self.end_staging().await?;
         Ok(self
             .client
-            .batch_execute("VACUUM (ANALYZE) notes, postings, passages, summaries, decisions")
+            .batch_execute(
+                "VACUUM (ANALYZE) notes, postings, passages, summaries, decisions, sections,
+                                  section_postings",
+            )
             .await?)
     }
-}
-
-/// Has the summaries of these notes made again, and takes a user's sessions away.
-async fn withdraw_summaries(
-    tx: &Transaction<'_>,
-    tenant: &str,
-    notes: &[String],
-    user: Option<&str>,
-) -> Result<()> {
-    // A job that is running may have read the notes already.
-    let sql = "UPDATE sessions SET (state, due_at, lease, attempts) = ('queued', now(), NULL, 0)
-               WHERE tenant = $1 AND (state = 'running' OR state <> 'open'
-                 AND (author, session_id, visibility) IN (
-                     SELECT author, session_id, visibility FROM summaries
-                     WHERE tenant = $1 AND notes && $2))";
-    tx.batch_execute(&format!("LOCK \"sessions__{tenant}\" IN EXCLUSIVE MODE")).await?;
-    tx.execute(sql, &[&tenant, &notes]).await?;
-    let sql = "DELETE FROM summaries WHERE tenant = $1 AND (notes && $2 OR author = $3)";
-    tx.execute(sql, &[&tenant, &notes, &user]).await?;
-    tx.execute("DELETE FROM sessions WHERE tenant = $1 AND author = $2", &[&tenant, &user]).await?;
-    Ok(())
 }
 
 /// Takes the user's words out of other people's notes, and gives the notes that changed. The
@@ -148,16 +118,10 @@ async fn revert_edits(
     let sql = "SELECT DISTINCT id FROM notes WHERE tenant = $1 AND changed_by = $2";
     let mut reverted = Vec::new();
     for id in ids(tx.query(sql, &[&tenant, &user]).await?) {
-        let sql = "SELECT * FROM notes WHERE tenant = $1 AND id = $2 ORDER BY version";
-        let versions = tx
-            .query(sql, &[&tenant, &id])
-            .await?
-            .iter()
-            .map(notes::read)
-            .collect::<Result<Vec<_>, _>>()?;
+        let versions = rewrite::versions(tx, tenant, &id).await?;
         let cleaned = without_words_of(user, &versions);
         for (old, note) in versions.iter().zip(&cleaned).filter(|(before, after)| before != after) {
-            rewrite(tx, tenant, note).await?;
+            rewrite::replace(tx, tenant, note).await?;
             reworded.extend((old.content != note.content).then(|| (note.id.clone(), note.version)));
         }
         reverted.extend((cleaned != versions).then_some(id));
@@ -189,38 +153,6 @@ fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
         cleaned.push(note);
     }
     cleaned
-}
-
-async fn rewrite(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<()> {
-    let Note { version, project, tags, change_reason, .. } = note;
-    let (id, content) = (note.id.as_str(), note.content.as_str());
-    let sql = "UPDATE notes SET (content, bytes, project, tags, change_reason, digest)
-                              = ($4, octet_length($4::text), $5, $6, $7, $8)
-               WHERE tenant = $1 AND id = $2 AND version = $3 RETURNING private_to";
-    let row = tx
-        .query_one(
-            sql,
-            &[&tenant, &id, version, &content, project, tags, change_reason, &note.digest()],
-        )
-        .await?;
-    if note.revision != *version {
-        return Ok(());
-    }
-    for table in DERIVED {
-        let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = $2 AND revision = $3");
-        tx.execute(&sql, &[&tenant, &id, version]).await?;
-    }
-    let (terms, private_to): (_, Option<&str>) = (Terms::of_note(content, tags), row.get(0));
-    let (texts, frequencies) = index::postings_of(&terms);
-    let sql = index::INSERT_POSTINGS.replace(":tenant", "$7");
-    tx.execute(&sql, &[&texts, &frequencies, &id, version, &terms.length, &private_to, &tenant])
-        .await?;
-    tx.execute(
-        "INSERT INTO backlog VALUES ($1, $2, $3, $4)",
-        &[&tenant, &id, version, &private_to],
-    )
-    .await?;
-    Ok(())
 }
 
 fn ids(rows: Vec<tokio_postgres::Row>) -> Vec<String> {

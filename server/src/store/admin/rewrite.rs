@@ -1,0 +1,113 @@
+//! Changes stored versions in place, which only `purge` and `mask` do.
+
+use anyhow::Result;
+use tokio_postgres::Transaction;
+use tokio_postgres::types::Json;
+
+use crate::caller::Tenant;
+use crate::note::Note;
+use crate::store::{index, notes};
+
+/// What is derived from a note, by `note` and `revision`.
+pub const DERIVED: [&str; 3] = ["backlog", "passages", "postings"];
+
+/// Keeps members from adding versions until the transaction ends.
+pub async fn lock_notes(tx: &Transaction<'_>, tenant: &Tenant) -> Result<()> {
+    // Like any call, it first waits for a restore.
+    let sql =
+        format!("LOCK migrations IN ACCESS SHARE MODE; LOCK \"notes__{tenant}\" IN EXCLUSIVE MODE");
+    Ok(tx.batch_execute(&sql).await?)
+}
+
+/// Oldest first.
+pub async fn versions(tx: &Transaction<'_>, tenant: &str, id: &str) -> Result<Vec<Note>> {
+    let sql = "SELECT * FROM notes WHERE tenant = $1 AND id = $2 ORDER BY version";
+    tx.query(sql, &[&tenant, &id]).await?.iter().map(|row| Ok(notes::read(row)?)).collect()
+}
+
+/// Puts `note` in place of the stored version, and indexes it anew.
+pub async fn replace(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<()> {
+    let Note { version, project, tags, change_reason, review_reason, path, repo, .. } = note;
+    let (id, content) = (note.id.as_str(), note.content.as_str());
+    let (key, provenance) = (note.project_key(), note.provenance.as_ref().map(Json));
+    // Two notes may now be equal, and the index on first versions admits each digest once.
+    let sql = "UPDATE notes n
+               SET (content, bytes, project, project_spelling, tags, change_reason, review_reason,
+                    path, repo, provenance)
+                 = ($4, octet_length($4::text), $5, nullif($6::text, $5), $7, $8, $9, $10, $11, $12),
+                   digest = CASE WHEN version = 1 AND valid_to IS NULL AND EXISTS (
+                                     SELECT FROM notes twin WHERE digest = $13 AND tenant = $1
+                                       AND id <> $2 AND version = 1 AND valid_to IS NULL)
+                                 THEN sha256($13 || convert_to(id, 'UTF8')) ELSE $13 END
+               WHERE tenant = $1 AND id = $2 AND version = $3 RETURNING private_to";
+    let digest = note.digest();
+    let values: &crate::store::tx::Parameters = &[
+        &tenant,
+        &id,
+        version,
+        &content,
+        &key,
+        project,
+        tags,
+        change_reason,
+        review_reason,
+        path,
+        repo,
+        &provenance,
+        &digest,
+    ];
+    let row = tx.query_one(sql, values).await?;
+    for table in DERIVED {
+        let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = $2 AND revision = $3");
+        tx.execute(&sql, &[&tenant, &id, version]).await?;
+    }
+    let (terms, frequencies, length) = index::postings_for(note);
+    let private_to: Option<&str> = row.get(0);
+    let sql = index::INSERT_POSTINGS.replace(":tenant", "$7");
+    tx.execute(&sql, &[&terms, &frequencies, &id, version, &length, &private_to, &tenant]).await?;
+    if note.revision == *version {
+        let sql = "INSERT INTO backlog VALUES ($1, $2, $3, $4)";
+        tx.execute(sql, &[&tenant, &id, version, &private_to]).await?;
+    }
+    Ok(())
+}
+
+/// Has the summaries of these notes made again, and takes a user's sessions away.
+pub async fn withdraw_summaries(
+    tx: &Transaction<'_>,
+    tenant: &str,
+    notes: &[String],
+    user: Option<&str>,
+) -> Result<()> {
+    // A job that is running may have read the notes already.
+    let sql = "UPDATE sessions SET (state, due_at, lease, attempts) = ('queued', now(), NULL, 0)
+               WHERE tenant = $1 AND (state = 'running' OR state <> 'open'
+                 AND (author, session_id, visibility) IN (
+                     SELECT author, session_id, visibility FROM summaries
+                     WHERE tenant = $1 AND notes && $2))";
+    tx.batch_execute(&format!("LOCK \"sessions__{tenant}\" IN EXCLUSIVE MODE")).await?;
+    tx.execute(sql, &[&tenant, &notes]).await?;
+    let sql = "DELETE FROM summaries WHERE tenant = $1 AND (notes && $2 OR author = $3)";
+    tx.execute(sql, &[&tenant, &notes, &user]).await?;
+    tx.execute("DELETE FROM sessions WHERE tenant = $1 AND author = $2", &[&tenant, &user]).await?;
+    Ok(())
+}
+
+/// Puts an operator's command on the record, and blanks the hashes of the calls that wrote or
+/// showed these notes or were this user's, since a hash would confirm a guess at the text.
+pub async fn record(
+    tx: &Transaction<'_>,
+    tenant: &str,
+    (operator, command): (&str, &str),
+    affected: &[String],
+    user: Option<&str>,
+) -> Result<()> {
+    let sql = "UPDATE audit_events SET arguments_hash = ''
+               WHERE tenant = $1 AND (affected && $2 OR member = $3)";
+    tx.execute(sql, &[&tenant, &affected, &user]).await?;
+    let sql = "INSERT INTO audit_events
+               VALUES ($1, DEFAULT, $2, $3, 'operator', '', $4, '', $5,
+                       extract(epoch FROM clock_timestamp() - now()) * 1000, 'OK')";
+    let request_id = crate::random::digits::<16>();
+    Ok(tx.execute(sql, &[&tenant, &request_id, &operator, &command, &affected]).await.map(drop)?)
+}

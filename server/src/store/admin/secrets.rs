@@ -1,0 +1,184 @@
+//! Finds and masks the secrets that were stored before a masking rule knew them.
+
+use std::collections::BTreeSet;
+use std::pin::pin;
+
+use anyhow::Result;
+use futures_util::TryStreamExt;
+use serde::Serialize;
+use tokio_postgres::Transaction;
+
+use super::{Admin, rewrite};
+use crate::caller::Tenant;
+use crate::note::{Content, Note};
+use crate::store::notes;
+use crate::text::masking;
+use crate::text::terms::Terms;
+
+/// A stored text that today's rules would mask. It never holds the secret.
+#[derive(Serialize)]
+pub struct Finding {
+    pub tenant: Tenant,
+    pub kind: Holder,
+    /// For a section, its source, path and lines.
+    pub id: String,
+    pub version: Option<i32>,
+    /// The kinds of secret, as their marks name them.
+    pub secrets: BTreeSet<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Holder {
+    Note,
+    Summary,
+    Section,
+    /// A judge's reason, or the section as it stood then.
+    Decision,
+    /// A search that found nothing.
+    Query,
+}
+
+/// Masks texts in place, and keeps the kinds of secret that it has met.
+#[derive(Default)]
+struct Masker(BTreeSet<&'static str>);
+
+impl Masker {
+    fn mask(&mut self, text: &mut String) {
+        let (masked, kinds) = masking::mask(text);
+        self.0.extend(kinds);
+        *text = masked;
+    }
+
+    fn note(&mut self, mut note: Note) -> Note {
+        let mut content = note.content.as_str().to_owned();
+        let Note { project, tags, path, repo, change_reason, review_reason, provenance, .. } =
+            &mut note;
+        let claims = provenance.iter_mut().flat_map(|it| {
+            [&mut it.author, &mut it.changed_by, &mut it.id, &mut it.source, &mut it.metadata]
+        });
+        let optional = [path, repo, change_reason, review_reason].into_iter().chain(claims);
+        let texts = [&mut content, project].into_iter().chain(tags.iter_mut());
+        texts.chain(optional.flatten()).for_each(|text| self.mask(text));
+        // Two tags that differed only in their secrets are now one.
+        let mut seen = BTreeSet::new();
+        tags.retain(|tag| seen.insert(tag.to_lowercase()));
+        Note { content: Content::from_store(content), ..note }
+    }
+}
+
+/// Two texts of each row of a table, and how to put them back.
+struct Texts {
+    holder: Holder,
+    /// Gives the row's id and the texts.
+    select: &'static str,
+    /// Takes the tenant, the id, the texts and their search terms.
+    update: &'static str,
+}
+
+const OTHER_TEXTS: [Texts; 3] = [
+    Texts {
+        holder: Holder::Summary,
+        select: "SELECT id, title, text FROM summaries WHERE tenant = $1",
+        update: "UPDATE summaries SET (title, text, terms) = ($3, $4, $5)
+                 WHERE tenant = $1 AND id = $2",
+    },
+    Texts {
+        holder: Holder::Decision,
+        select:
+            "SELECT id, coalesce(evidence ->> 'reason', ''), coalesce(section ->> 'content', '')
+                 FROM decisions WHERE tenant = $1",
+        update:
+            "UPDATE decisions SET evidence = evidence || jsonb_build_object('reason', $3::text),
+                                      section = section || jsonb_build_object('content', $4::text)
+                 WHERE tenant = $1 AND id = $2 AND $5::text[] IS NOT NULL",
+    },
+    Texts {
+        holder: Holder::Query,
+        select: "SELECT request_id, query, '' FROM recall_events
+                 WHERE tenant = $1 AND query IS NOT NULL",
+        update: "UPDATE recall_events SET query = $3::text || $4::text
+                 WHERE tenant = $1 AND request_id = $2 AND $5::text[] IS NOT NULL",
+    },
+];
+
+impl Admin {
+    /// Everywhere but in the knowledge base. Members can work meanwhile.
+    pub async fn find_secrets(&mut self, tenant: &Tenant) -> Result<Vec<Finding>> {
+        let (tx, mut found) = (self.client.transaction().await?, Vec::new());
+        let mut add = |kind, id, version, Masker(secrets)| {
+            if !secrets.is_empty() {
+                found.push(Finding { tenant: tenant.clone(), kind, id, version, secrets });
+            }
+        };
+        let sql = "SELECT * FROM notes WHERE tenant = $1 ORDER BY id, version";
+        let mut rows = pin!(tx.query_raw(sql, [tenant.as_str()]).await?);
+        while let Some(row) = rows.try_next().await? {
+            let mut masker = Masker::default();
+            let note = masker.note(notes::read(&row)?);
+            add(Holder::Note, note.id.to_string(), Some(note.version), masker);
+        }
+        for table in &OTHER_TEXTS {
+            for (id, _, masker) in table.masked_rows(&tx, tenant).await? {
+                add(table.holder, id, None, masker);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Masks every version of these notes and the other tables' texts, on the record.
+    pub async fn mask_secrets(
+        &mut self,
+        tenant: &Tenant,
+        found: &[Finding],
+        operator: &str,
+    ) -> Result<()> {
+        let (tx, name) = (self.client.transaction().await?, tenant.as_str());
+        rewrite::lock_notes(&tx, tenant).await?;
+        let of_notes = found.iter().filter(|it| it.kind == Holder::Note);
+        let mut ids: Vec<_> = of_notes.map(|it| it.id.clone()).collect();
+        ids.dedup();
+        for id in &ids {
+            for stored in rewrite::versions(&tx, name, id).await? {
+                let masked = Masker::default().note(stored.clone());
+                if masked != stored {
+                    rewrite::replace(&tx, name, &masked).await?;
+                }
+            }
+        }
+        // A summary or a judge may have quoted a secret without what gives it away.
+        rewrite::withdraw_summaries(&tx, name, &ids, None).await?;
+        let sql = r#"UPDATE decisions SET evidence = evidence || '{"reason": ""}'
+                     WHERE tenant = $1 AND note = ANY ($2)"#;
+        tx.execute(sql, &[&name, &ids]).await?;
+        for table in &OTHER_TEXTS {
+            for (id, [first, second], _) in table.masked_rows(&tx, tenant).await? {
+                let terms = Terms::of(&format!("{first}\n{second}")).frequencies;
+                let terms: Vec<_> = terms.into_keys().collect();
+                tx.execute(table.update, &[&name, &id, &first, &second, &terms]).await?;
+            }
+        }
+        rewrite::record(&tx, name, (operator, "mask"), &ids, None).await?;
+        Ok(tx.commit().await?)
+    }
+}
+
+impl Texts {
+    /// The rows that have a secret, with their texts as they would be without it.
+    async fn masked_rows(
+        &self,
+        tx: &Transaction<'_>,
+        tenant: &Tenant,
+    ) -> Result<Vec<(String, [String; 2], Masker)>> {
+        let (mut rows, mut found) =
+            (pin!(tx.query_raw(self.select, [tenant.as_str()]).await?), vec![]);
+        while let Some(row) = rows.try_next().await? {
+            let (mut texts, mut masker) = ([row.get(1), row.get(2)], Masker::default());
+            texts.iter_mut().for_each(|text| masker.mask(text));
+            if !masker.0.is_empty() {
+                found.push((row.get(0), texts, masker));
+            }
+        }
+        Ok(found)
+    }
+}
