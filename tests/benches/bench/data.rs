@@ -35,3 +35,7 @@ pub fn aws_sentences(folder: &Path) -> Vec<String> {
 pub fn json(folder: &Path, name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(folder.join(name)).unwrap()).unwrap()
 }
+
+pub fn json_xz(folder: &Path, name: &str) -> Value {
+    serde_json::from_str(&Command::new("xz").arg("-dc").arg(folder.join(name)).run().ok()).unwrap()
+}

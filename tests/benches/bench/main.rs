@@ -5,6 +5,7 @@ mod data;
 mod documents;
 mod gate;
 mod growth;
+mod masking;
 mod peer;
 mod quality;
 mod scale;
@@ -27,6 +28,7 @@ fn main() {
         ["transfer", data] => transfer::run(Path::new(data)),
         ["growth", data] => growth::run(Path::new(data)),
         ["documents", data] => documents::run(Path::new(data)),
+        ["masking", data] => masking::run(Path::new(data)),
         ["gate", data, url] => gate::run(Path::new(data), url),
         _ => panic!("usage: scripts/bench NAME DATA-FOLDER; docs/benchmarks.md has the names"),
     }
