@@ -5,11 +5,11 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::ServerName;
 use crate::connection::{Connection, Way};
 use crate::report::{Finding, Report};
 use crate::session::Session;
 use crate::terminal::Output;
+use agent_memory_api::ServerName;
 
 pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
     let mut report = Report::default();

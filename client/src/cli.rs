@@ -9,11 +9,13 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::commands::UserCommand;
 use crate::configure::Configure;
+use crate::connect;
 use crate::connection::{Connection, Way};
+use crate::connections;
 use crate::hooks::{Hook, faults};
 use crate::http::Remote;
 use crate::terminal::{self, Output};
-use crate::{ServerName, connect, rows};
+use agent_memory_api::ServerName;
 
 pub const WHERE: &str = "Options of every command";
 const NOWHERE: &str = "say where the memory is, with --local, --ssh HOST or --url URL";
@@ -56,7 +58,7 @@ impl Destination {
             self.ssh.map(Way::Ssh),
             self.url.map(|url| Way::Http(Remote::at(&url))),
         ];
-        let row = self.connection.map(|name| rows::named(&name)).transpose()?;
+        let row = self.connection.map(|name| connections::named(&name)).transpose()?;
         let mut named = ways.into_iter().flatten().map(Connection::from).chain(row);
         let first = named.next();
         ensure!(named.next().is_none(), "give only one of --local, --ssh, --url and --connection");
@@ -86,11 +88,11 @@ impl ClientCommand {
 }
 
 pub fn or_default(named: Option<Connection>) -> Result<Option<Connection>> {
-    named.map_or_else(rows::default, |named| Ok(Some(named)))
+    named.map_or_else(connections::default, |named| Ok(Some(named)))
 }
 
 pub fn or_fallback(chosen: Result<Option<Connection>>, server: ServerName) -> Result<Connection> {
-    chosen?.map_or_else(|| rows::fallback(server), |it| rows::leading_to(server, it))
+    chosen?.map_or_else(|| connections::fallback(server), |it| connections::leading_to(server, it))
 }
 
 /// Exits on a wrong option, but for a hook with status 0: a 2 would erase its user's prompt.

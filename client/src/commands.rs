@@ -11,7 +11,6 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::ServerName;
 use crate::connection::Connection;
 use crate::hooks::faults;
 use crate::import::{Export, Import};
@@ -19,6 +18,7 @@ use crate::render;
 use crate::session::Session;
 use crate::terminal::{Output, Progress};
 use crate::workspace::Workspace;
+use agent_memory_api::ServerName;
 
 /// A note has 64 KiB at most. The rest is room for the line endings that reading removes.
 const MAX_INPUT_BYTES: u64 = 256 * 1024;

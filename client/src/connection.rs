@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::ServerName;
 use crate::http::{Remote, TOKEN_VARIABLE};
+use agent_memory_api::ServerName;
 
 #[derive(Clone)]
 pub struct Connection {

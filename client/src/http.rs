@@ -10,7 +10,7 @@ use reqwest::header::{
 use reqwest::{Client, Response, Url, redirect};
 use serde_json::{Value, json};
 
-use crate::ServerName;
+use agent_memory_api::ServerName;
 
 pub const USUAL_ADDRESS: &str = "127.0.0.1:3102";
 pub const TOKEN_VARIABLE: &str = "AGENT_MEMORY_TOKEN";
@@ -59,7 +59,7 @@ pub enum Fault {
         "CONNECTION_LOST: {0}, so the call may have taken effect. Adding the same note again is safe"
     )]
     Lost(String),
-    #[error("{}", crate::jsonrpc::TOO_LONG)]
+    #[error("{}", agent_memory_api::jsonrpc::TOO_LONG)]
     TooLarge,
 }
 
@@ -134,7 +134,7 @@ impl Endpoint {
 
     /// Gives the JSON-RPC reply. A busy server has not begun the call, so that is sent again.
     pub async fn post(&self, message: &[u8]) -> Result<Value, Fault> {
-        if message.len() > crate::jsonrpc::MAX_REQUEST_BYTES {
+        if message.len() > agent_memory_api::jsonrpc::MAX_REQUEST_BYTES {
             return Err(Fault::TooLarge);
         }
         let (Self { client, url, advice, .. }, mut waited) = (self, Duration::ZERO);

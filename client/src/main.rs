@@ -2,9 +2,10 @@
 
 use std::process::ExitCode;
 
+use agent_memory_api::ServerName;
+use agent_memory_client::checkup;
 use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE};
 use agent_memory_client::terminal::Output;
-use agent_memory_client::{ServerName, checkup};
 use clap::{Parser, Subcommand};
 
 /// One shared memory for a team's AI coding agents: the client alone

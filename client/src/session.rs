@@ -4,6 +4,7 @@ use std::fs::File;
 use std::process::Stdio;
 use std::time::Duration;
 
+use agent_memory_api::AUTOMATIC;
 use anyhow::{Context, Result, anyhow, bail};
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::RunningService;
@@ -12,15 +13,13 @@ use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use crate::ServerName;
 use crate::connection::{Connection, Way};
 use crate::http::Endpoint;
 use crate::terminal::Progress;
+use agent_memory_api::ServerName;
 
 /// The code of a private store that is on its way up. Its message says how far it is.
 const STARTING: &str = "STARTING: ";
-/// In a call's `_meta`: a hook made it, so it is no recall, and its disconnect ends no session.
-pub const AUTOMATIC: &str = "agent-memory/automatic";
 
 pub struct Session {
     channel: Channel,

@@ -9,10 +9,9 @@ use std::{env, io};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::project;
+use agent_memory_api::project;
 
-/// As many as a server takes.
-pub const MAX_REMOTES: usize = 8;
+use agent_memory_api::MAX_REMOTES;
 
 /// It serialises as the arguments that tell a tool where its caller is.
 #[derive(Clone, Default, Serialize)]

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use agent_memory_client::ServerName;
+use agent_memory_api::ServerName;
 use clap::CommandFactory;
 use regex::Regex;
 use serde::de::DeserializeOwned;
 use strum::VariantArray;
 
 use crate::cli::Cli;
+use crate::domain::failure::{Code, Notice};
 use crate::doors::http::settings::HttpSettings;
-use crate::failure::{Code, Notice};
-use crate::site::Settings;
-use crate::tools::Toolbox;
+use crate::service::site::Settings;
+use crate::service::tools::Toolbox;
 
 /// Each may import from its own layer and from those after it.
 const LAYERS: [&str; 4] = [

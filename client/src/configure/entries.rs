@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::agents::Agent;
 use crate::connection::{Connection, Way};
+use crate::connections;
 use crate::terminal::shell_line;
-use crate::{ServerName, rows};
+use agent_memory_api::ServerName;
 
 /// A server, and how an agent reaches it.
 pub type Entry = (ServerName, Reach);
@@ -32,7 +33,7 @@ pub fn of(connection: &Connection, through_connect: bool) -> Result<Vec<Entry>> 
 
 /// A row's own variables and headers stay in its file, so only `connect` can use them.
 fn reach(server: ServerName, connection: &Connection, through_connect: bool) -> Result<Reach> {
-    let connection = rows::leading_to(server, connection.clone())?;
+    let connection = connections::leading_to(server, connection.clone())?;
     let (is_plain, token_env) = match &connection.way {
         Way::Http(it) => (it.env.is_empty() && it.headers.is_empty(), it.bearer_token_env.clone()),
         Way::Command { env, .. } => (env.is_empty(), None),

@@ -19,10 +19,11 @@ use self::alias::Alias;
 use self::edits::Edits;
 use self::entries::Entry;
 use self::hooks::Hooks;
-use crate::ServerName;
 use crate::connection::{Connection, Way};
+use crate::connections;
+use crate::settings;
 use crate::terminal::{Output, shell_line};
-use crate::{rows, settings};
+use agent_memory_api::ServerName;
 
 #[derive(Args)]
 pub struct Configure {
@@ -99,7 +100,9 @@ impl Configure {
             are_wanted: !self.no_hooks,
             capture: self.capture.as_deref(),
         };
-        edits.plan(&rows::file()?, |text| rows::with(text, &name, &connection, self.write))?;
+        edits.plan(&connections::file()?, |text| {
+            connections::with(text, &name, &connection, self.write)
+        })?;
 
         let mut steps = Vec::new();
         if self.write {

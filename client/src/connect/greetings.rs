@@ -8,7 +8,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::connection::{Connection, Way};
-use crate::{ServerName, settings};
+use crate::settings;
+use agent_memory_api::ServerName;
 
 /// Codex allows 10 s for both of its opening requests.
 pub const PATIENCE: Duration = Duration::from_secs(4);

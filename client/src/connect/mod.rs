@@ -16,11 +16,13 @@ use tokio::sync::mpsc;
 use self::link::Link;
 use crate::connection::{Connection, Way};
 use crate::http::{Endpoint, Fault};
+use crate::terminal;
 use crate::workspace::{Locator, is_absent};
-use crate::{ServerName, jsonrpc, terminal};
+use agent_memory_api::ServerName;
+use agent_memory_api::jsonrpc;
 
 /// One byte more than a server takes, so that it is the one to refuse.
-const MAX_LINE_BYTES: u64 = crate::jsonrpc::MAX_REQUEST_BYTES as u64 + 1;
+const MAX_LINE_BYTES: u64 = agent_memory_api::jsonrpc::MAX_REQUEST_BYTES as u64 + 1;
 const REDIAL_LIMIT: Duration = Duration::from_secs(8);
 /// The tools that may be called twice. Any other, known or not, is sent once.
 const READS: [&str; 10] = [

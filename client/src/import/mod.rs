@@ -5,7 +5,6 @@ mod foreign;
 mod front_matter;
 mod json;
 mod markdown;
-pub mod parts;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -20,15 +19,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use self::parts::Size;
 use crate::render;
 use crate::session::Session;
 use crate::terminal::{self, Output, Progress, word};
+use agent_memory_api::parts::{self, MAX_RECORD_BYTES, Size};
 
 const PAGE_RECORDS: usize = 500;
 const PAGE_BYTES: usize = 1 << 20;
-/// A request has 4 MiB at most.
-const MAX_RECORD_BYTES: usize = 4_000_000;
+
 const TOO_LONG: &str = "a record can have 4 MB and 150,000 JSON values at most";
 /// In the result. Standard error gets them all.
 const MAX_LISTED: usize = 100;

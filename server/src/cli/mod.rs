@@ -1,5 +1,10 @@
 //! The command line.
 
+mod digest;
+mod docs;
+mod operator;
+mod reconcile;
+mod review;
 mod serving;
 
 use std::path::PathBuf;
@@ -16,9 +21,11 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use self::operator::OperatorCommand;
 use self::serving::ServingCommand;
-use crate::local::{Local, starter};
-use crate::operator::{self, OperatorCommand};
+use crate::host::installation::is_team_server;
+use crate::host::local::{Local, starter};
+use crate::host::welcome;
 use crate::unix;
 
 /// One shared memory for a team's AI coding agents
@@ -89,9 +96,9 @@ async fn dispatch(
     match command {
         Command::Operator(command) => return operate(command, named, output).await,
         Command::Client(ClientCommand::ClientConfig(configure))
-            if named.is_none() && operator::is_team_server() =>
+            if named.is_none() && is_team_server() =>
         {
-            configure.welcome(operator::welcome::this_server()?, unix::invoking_user(), output)?
+            configure.welcome(welcome::this_server()?, unix::invoking_user(), output)?
         }
         Command::Client(command) => return command.run(named, output).await,
         Command::Serving(_) if named.is_some() && local.is_none() => bail!(HERE_ONLY),
@@ -112,8 +119,8 @@ async fn operate(
     named: Option<Connection>,
     output: Output,
 ) -> Result<ExitCode> {
-    let means_this_host = unix::is_root() && operator::is_team_server()
-        || matches!(command, OperatorCommand::Setup(_));
+    let means_this_host =
+        unix::is_root() && is_team_server() || matches!(command, OperatorCommand::Setup(_));
     match (if means_this_host { named } else { or_default(named)? }, command) {
         (None, command) => command.run(None, output).await,
         (Some(Connection { way: Way::Local(folder), .. }), command) => {

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use agent_memory_client::ServerName;
+use agent_memory_api::ServerName;
 use agent_memory_client::terminal::Output;
 use agent_memory_models::builtin::Source;
 use agent_memory_models::service;
@@ -13,10 +13,12 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::doors::http::settings::HttpSettings;
 use crate::doors::{http, stdio};
-use crate::local::parts::Part;
-use crate::local::{Local, starter};
-use crate::site::{HTTP_ACCOUNT, MODELS_ACCOUNT, Site, WORKER_ACCOUNT};
-use crate::{owner, unix, worker};
+use crate::host::local::parts::Part;
+use crate::host::local::{Local, starter};
+use crate::jobs;
+use crate::service::site::{HTTP_ACCOUNT, MODELS_ACCOUNT, Site, WORKER_ACCOUNT};
+use crate::service::sources;
+use crate::unix;
 
 #[derive(Subcommand)]
 pub enum ServingCommand {
@@ -72,7 +74,7 @@ impl ServingCommand {
                 let text = || format!("{verb} the private store in {}", local.root().display());
                 Ok(output.show(&json!({ "stopped": stopped }), text)?)
             }
-            (Self::AsOwner, _) => owner::serve(),
+            (Self::AsOwner, _) => sources::serve(),
             (Self::Starter, local) => starter::run(&local.context("it needs --local")?).await,
             (Self::Postgres, local) => {
                 match local.context("it needs --local")?.become_postgres()? {}
@@ -112,7 +114,7 @@ async fn models(site: &Site, download: bool) -> Result<()> {
 }
 
 async fn work(site: &Site) -> Result<()> {
-    worker::run(site).await
+    jobs::run(site).await
 }
 
 /// The first process of a container gets no default action for a signal.

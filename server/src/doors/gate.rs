@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use agent_memory_client::ServerName;
+use agent_memory_api::ServerName;
 use anyhow::Result;
 
-use crate::caller::Tenant;
-use crate::failure::{Code, Outcome};
-use crate::local::Local;
-use crate::{keys, site};
+use crate::domain::caller::Tenant;
+use crate::domain::failure::{Code, Outcome};
+use crate::doors::keys;
+use crate::host::local::Local;
+use crate::service::site;
 
 pub struct Gate {
     pub credential: Credential,

@@ -2,9 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use agent_memory_client::jsonrpc::{
-    self, MAX_REQUEST_BYTES, MAX_VALUES, TOO_LONG, TOO_MANY_VALUES,
-};
+use agent_memory_api::jsonrpc::{self, MAX_REQUEST_BYTES, MAX_VALUES, TOO_LONG, TOO_MANY_VALUES};
 use rmcp::model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use agent_memory_client::session::AUTOMATIC;
+use agent_memory_api::AUTOMATIC;
 use agent_memory_client::workspace::Locator;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -15,10 +15,10 @@ use serde_json::{Map, Value};
 use tokio::sync::RwLock;
 
 use super::gate::Gate;
-use crate::call::{Backend, Call};
-use crate::caller::Caller;
-use crate::failure::{Code, Outcome};
-use crate::tools::{self, Effect, Tool, Toolbox, params};
+use crate::domain::caller::Caller;
+use crate::domain::failure::{Code, Outcome};
+use crate::service::call::{Backend, Call};
+use crate::service::tools::{self, Effect, Tool, Toolbox, params};
 
 /// A hook has under two seconds in all, and keywords alone are better than no answer.
 const MODEL_TIMEOUT_OF_A_HOOK: std::time::Duration = std::time::Duration::from_millis(800);

@@ -1,7 +1,8 @@
-//! The ways in. A door establishes a [`Caller`](crate::caller::Caller); all below is the same.
+//! The ways in. A door establishes a [`Caller`](crate::domain::caller::Caller); all below is the same.
 
 mod gate;
 pub mod http;
+pub mod keys;
 mod lines;
 mod mcp;
 mod pipe;

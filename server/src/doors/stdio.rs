@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_memory_client::ServerName;
+use agent_memory_api::ServerName;
 use agent_memory_client::workspace::Locator;
 use anyhow::{Context, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -16,13 +16,14 @@ use tokio::sync::oneshot;
 use super::gate::{Credential, Gate};
 use super::mcp::Server;
 use super::pipe::Pipe;
-use crate::call::Call;
-use crate::caller::{Caller, Door, Tenant, UNNAMED_SESSION};
-use crate::local::Local;
-use crate::site::Site;
+use crate::domain::caller::{Caller, Door, Tenant, UNNAMED_SESSION};
+use crate::domain::random;
+use crate::host::local::Local;
+use crate::service::call::Call;
+use crate::service::sessions;
+use crate::service::site::Site;
+use crate::service::tools::Toolbox;
 use crate::store::Store;
-use crate::tools::Toolbox;
-use crate::{random, sessions};
 
 /// Serves the member whom `mcp-wrapper` names.
 pub async fn serve_team(name: ServerName) -> Result<()> {
@@ -150,9 +151,9 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::call::Backend;
+    use crate::service::call::Backend;
+    use crate::service::tools::{self, Effect, Tool};
     use crate::store::Address;
-    use crate::tools::{self, Effect, Tool};
 
     const fn tool(name: &'static str, run: tools::Run) -> Tool {
         Tool { name, description: "", effect: Effect::Adds, params: &[], run }

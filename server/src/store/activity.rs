@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio_postgres::Row;
 
 use super::Tx;
-use crate::failure::Outcome;
+use crate::domain::failure::Outcome;
 
 #[derive(Serialize)]
 pub struct Day {

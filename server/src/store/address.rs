@@ -13,7 +13,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, NoTls};
 
 use super::tls::Tls;
-use crate::caller::Tenant;
+use crate::domain::caller::Tenant;
 
 /// Hosts and a database name, without credentials.
 #[derive(Clone, Debug)]
@@ -63,7 +63,7 @@ impl Address {
             |error: &tokio_postgres::Error| error.code() == Some(&SqlState::INVALID_PASSWORD);
         // Of several hosts only the last one's error is told, and that may be the one that is down.
         for one in self.each_host() {
-            match one.login(&self.owner_role(), &crate::random::secret()).connect().await {
+            match one.login(&self.owner_role(), &crate::domain::random::secret()).connect().await {
                 Ok(_) => return false,
                 Err(error) => is_asked |= error.downcast_ref().is_some_and(is_the_password),
             }

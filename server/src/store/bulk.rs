@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::Tx;
 use super::index::postings_for;
 use super::notes::{COLUMNS, id};
-use crate::failure::Outcome;
-use crate::note::{Content, Note, NoteId};
+use crate::domain::failure::Outcome;
+use crate::domain::note::{Content, Note, NoteId};
 
 impl Tx {
     /// The current versions of those that the member can see.

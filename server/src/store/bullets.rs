@@ -5,10 +5,10 @@ use tokio_postgres::types::Json;
 
 use super::Tx;
 use super::notes::id;
-use crate::document::Folder;
-use crate::failure::Outcome;
-use crate::note::NoteId;
-use crate::owner::trace::Location;
+use crate::domain::document::Folder;
+use crate::domain::failure::Outcome;
+use crate::domain::note::NoteId;
+use crate::service::sources::trace::Location;
 
 /// Flags the bullets of the notes `$1` at the versions `$2`.
 pub(super) const MARK_ERASED: &str = "UPDATE bullets SET is_erased = true

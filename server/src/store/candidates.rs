@@ -8,8 +8,8 @@ use super::corpus::{Corpus, Entry};
 use super::filter::{Bindings, Filter};
 use super::notes::id;
 use super::search::place;
-use crate::failure::Outcome;
-use crate::note::NoteId;
+use crate::domain::failure::Outcome;
+use crate::domain::note::NoteId;
 
 /// A version of a note that passes the filter.
 #[derive(Clone, Debug)]

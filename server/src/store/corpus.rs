@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use tokio_postgres::Row;
 
 use super::filter::Bindings;
-use crate::note::NoteId;
+use crate::domain::note::NoteId;
 
 /// A table of texts, with its postings, passages and backlog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

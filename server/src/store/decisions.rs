@@ -11,10 +11,10 @@ use tokio_postgres::types::Json;
 use super::Tx;
 use super::notes::{self, id, keyword};
 use super::tx::Parameters;
-use crate::decision::{Decision, Durability, Promotion, State, Verdict};
-use crate::document::Section;
-use crate::failure::Outcome;
-use crate::note::{Note, NoteId};
+use crate::domain::decision::{Decision, Durability, Promotion, State, Verdict};
+use crate::domain::document::Section;
+use crate::domain::failure::Outcome;
+use crate::domain::note::{Note, NoteId};
 
 /// Of a note `n`.
 const STANDING: &str =

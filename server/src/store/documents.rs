@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 
-use agent_memory_client::project;
+use agent_memory_api::project;
 use serde_json::{Value, json};
 use tokio_postgres::Row;
 
 use super::Tx;
 use super::index::postings_of;
-use crate::document::{Fingerprint, Folder, Part, Source};
-use crate::failure::Outcome;
-use crate::note::NoteId;
-use crate::text::outline;
+use crate::domain::document::{Fingerprint, Folder, Part, Source};
+use crate::domain::failure::Outcome;
+use crate::domain::note::NoteId;
+use crate::domain::text::outline;
 
 pub struct Document {
     pub path: String,

@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Tx;
-use crate::caller::Caller;
-use crate::failure::Outcome;
-use crate::note::NoteId;
+use crate::domain::caller::Caller;
+use crate::domain::failure::Outcome;
+use crate::domain::note::NoteId;
 
 pub struct AuditRecord<'a> {
     pub caller: &'a Caller,

@@ -1,14 +1,14 @@
 //! The strict filters of a query, as a SQL condition with bound values.
 
-use agent_memory_client::project;
+use agent_memory_api::project;
 use jiff::Timestamp;
 use tokio_postgres::types::ToSql;
 
 use super::candidates::Candidate;
 use super::corpus::{Corpus, Index};
 use super::summaries::SummaryFilter;
-use crate::note::{Status, Visibility};
-use crate::text::terms::tag_term;
+use crate::domain::note::{Status, Visibility};
+use crate::domain::text::terms::tag_term;
 
 /// Of a note `n`. A section's id starts with `d`.
 pub(super) const CONTRADICTED: &str =

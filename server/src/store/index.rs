@@ -8,10 +8,10 @@ use tokio_postgres::Row;
 use super::corpus::Index;
 use super::notes::id;
 use super::{Tx, sections};
-use crate::document::Part;
-use crate::failure::Outcome;
-use crate::note::{Note, NoteId};
-use crate::text::terms::{Terms, tag_term};
+use crate::domain::document::Part;
+use crate::domain::failure::Outcome;
+use crate::domain::note::{Note, NoteId};
+use crate::domain::text::terms::{Terms, tag_term};
 
 pub struct Passage {
     pub start_byte: usize,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use tokio_postgres::Transaction;
 
-use crate::failure::{Code, Failure, Outcome};
+use crate::domain::failure::{Code, Failure, Outcome};
 
 /// Version n is the n-th. A released one never changes.
 const MIGRATIONS: &[&str] = &[

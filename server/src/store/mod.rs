@@ -33,8 +33,8 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::address::{Address, Login};
 pub use self::tx::{Access, PinnedModel, Tx};
-use crate::caller::Tenant;
-use crate::failure::{Code, Failure, Outcome};
+use crate::domain::caller::Tenant;
+use crate::domain::failure::{Code, Failure, Outcome};
 
 const MAX_CONNECTIONS: usize = 2;
 const IDLE_LIMIT: Duration = Duration::from_secs(60);

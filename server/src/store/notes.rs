@@ -9,8 +9,8 @@ use tokio_postgres::types::Json;
 use super::Tx;
 use super::corpus::Corpus;
 use super::filter::{Bindings, CONTRADICTED, Filter};
-use crate::failure::{Code, Outcome};
-use crate::note::{Content, Note, NoteId, Status, Visibility};
+use crate::domain::failure::{Code, Outcome};
+use crate::domain::note::{Content, Note, NoteId, Status, Visibility};
 
 pub(super) const COLUMNS: &str =
     "n.id, n.version, n.revision, n.content, n.project, n.scope_source, n.path,

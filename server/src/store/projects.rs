@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::Tx;
 use super::notes::keyword;
-use crate::failure::Outcome;
-use crate::note::Route;
+use crate::domain::failure::Outcome;
+use crate::domain::note::Route;
 
 #[derive(Serialize)]
 pub struct Project {
@@ -64,7 +64,7 @@ impl Tx {
                  GROUP BY project ORDER BY project LIMIT $2) p
              ORDER BY key"
         );
-        let after = agent_memory_client::project::key(after);
+        let after = agent_memory_api::project::key(after);
         let rows = self.rows(&sql, &[&after, &(limit as i64)]).await?;
         let project = |row: tokio_postgres::Row| Project {
             name: row.get(0),

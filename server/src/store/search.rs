@@ -10,7 +10,7 @@ use super::Tx;
 use super::corpus::{Corpus, Entry, Index};
 use super::filter::Bindings;
 use super::notes::id;
-use crate::failure::Outcome;
+use crate::domain::failure::Outcome;
 
 /// Rows read to tell how common something is. No counter is kept, so writes share no hot row.
 const SAMPLE: i64 = 256;

@@ -1,6 +1,6 @@
 //! Reads the knowledge base.
 
-use agent_memory_client::project;
+use agent_memory_api::project;
 use jiff::Timestamp;
 use serde::Serialize;
 use tokio_postgres::Row;
@@ -10,9 +10,9 @@ use super::corpus::{Corpus, Entry, Index};
 use super::filter::Bindings;
 use super::notes::{id, keyword};
 use super::tx::Parameters;
-use crate::document::{DocumentKind, Part, Section};
-use crate::failure::Outcome;
-use crate::note::NoteId;
+use crate::domain::document::{DocumentKind, Part, Section};
+use crate::domain::failure::Outcome;
+use crate::domain::note::NoteId;
 
 #[derive(Clone, Debug, Default)]
 pub struct SectionFilter {

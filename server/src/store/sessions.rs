@@ -7,10 +7,10 @@ use tokio_postgres::Row;
 
 use super::Tx;
 use super::notes::keyword;
-use crate::failure::Outcome;
-use crate::note::{Note, NoteId, Visibility};
-use crate::random;
-use crate::summary::{Half, Stage};
+use crate::domain::failure::Outcome;
+use crate::domain::note::{Note, NoteId, Visibility};
+use crate::domain::random;
+use crate::domain::summary::{Half, Stage};
 
 pub(super) const HALF: &str = "(tenant, author, session_id, visibility) = (:tenant, $1, $2, $3)";
 

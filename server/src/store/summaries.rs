@@ -1,6 +1,6 @@
 //! Reads and replaces summaries.
 
-use agent_memory_client::project;
+use agent_memory_api::project;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio_postgres::types::Json;
@@ -8,10 +8,10 @@ use tokio_postgres::types::Json;
 use super::Tx;
 use super::filter::Bindings;
 use super::sessions::HALF;
-use crate::failure::Outcome;
-use crate::note::{Note, NoteId, Visibility};
-use crate::summary::{Category, Half, Summary};
-use crate::text::terms::Terms;
+use crate::domain::failure::Outcome;
+use crate::domain::note::{Note, NoteId, Visibility};
+use crate::domain::summary::{Category, Half, Summary};
+use crate::domain::text::terms::Terms;
 
 #[derive(Clone, Debug, Default)]
 pub struct SummaryFilter {

@@ -12,9 +12,9 @@ use tokio_postgres::types::ToSql;
 
 use super::sessions::Touch;
 use super::{Store, migrations};
-use crate::caller::Tenant;
-use crate::failure::{Code, Outcome};
-use crate::summary::Half;
+use crate::domain::caller::Tenant;
+use crate::domain::failure::{Code, Outcome};
+use crate::domain::summary::Half;
 
 /// The built-in model usually answers within this.
 const BRIEF_WAIT: std::time::Duration = std::time::Duration::from_millis(50);

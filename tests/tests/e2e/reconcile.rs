@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 pub const GUIDE: &str = "# Handbook\n\n## Databases\n\nStaging's database listens on port 5432.\n\n\
     ## Releases\n\n- Releases leave on Tuesdays.\n\n## Office\n\nThe plants are watered on Fridays.\n";
 const NOTE: &str = "A release needs a green canary for ten minutes before it goes on";
-const FIXTURE: &str = include_str!("../../../server/src/reconcile/cases.jsonl");
+const FIXTURE: &str = include_str!("../../../server/src/service/curation/cases.jsonl");
 
 /// With a repository that takes promotions.
 pub fn store() -> Private {

@@ -1,7 +1,7 @@
 //! Who is calling: by a key, by an issuer's token, or on a trusted proxy's word. There is no fourth
 //! way, and a request is judged by one alone.
 
-use agent_memory_client::ServerName;
+use agent_memory_api::ServerName;
 use hyper::HeaderMap;
 use hyper::header::AUTHORIZATION;
 use jiff::Timestamp;
@@ -9,9 +9,9 @@ use jiff::Timestamp;
 use super::HttpDoor;
 use super::listen::Peer;
 use super::refusal::Refusal;
-use crate::caller::{Caller, DAILY_SESSION, Door, Tenant};
-use crate::keys::KeyRing;
-use crate::site;
+use crate::domain::caller::{Caller, DAILY_SESSION, Door, Tenant};
+use crate::doors::keys::KeyRing;
+use crate::service::site;
 
 const PROXY_HEADERS: [&str; 2] = ["x-preferred-username", "x-auth-request-preferred-username"];
 

@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agent_memory_client::ServerName;
-use agent_memory_client::jsonrpc::MAX_REQUEST_BYTES;
+use agent_memory_api::ServerName;
+use agent_memory_api::jsonrpc::MAX_REQUEST_BYTES;
 use anyhow::{Result, ensure};
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
@@ -36,12 +36,12 @@ use self::settings::HttpSettings;
 use super::gate::{Credential, Gate};
 use super::lines::{self, Line};
 use super::mcp::Server;
-use crate::call::Backend;
-use crate::caller::{Caller, Tenant};
-use crate::local::Local;
-use crate::site::Site;
+use crate::domain::caller::{Caller, Tenant};
+use crate::host::local::Local;
+use crate::service::call::Backend;
+use crate::service::site::Site;
+use crate::service::tools::Toolbox;
 use crate::store::Store;
-use crate::tools::Toolbox;
 
 type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agent_memory_client::ServerName;
+use agent_memory_api::ServerName;
 use agent_memory_client::http::{client_for, is_confidential};
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::errors::ErrorKind;
@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use super::refusal::Refusal;
 use super::settings::{OidcRole, OidcSettings};
-use crate::caller::Tenant;
+use crate::domain::caller::Tenant;
 
 /// After this the keys are fetched again, so one that the issuer has withdrawn stops working.
 const KEYS_LAST: Duration = Duration::from_secs(300);

@@ -1,6 +1,6 @@
 //! Why a request gets no further than the door.
 
-use agent_memory_client::jsonrpc::TOO_LONG;
+use agent_memory_api::jsonrpc::TOO_LONG;
 use std::time::Duration;
 
 use http_body_util::{BodyExt, Full};

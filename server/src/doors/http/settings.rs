@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use reqwest::Url;
 use serde::Deserialize;
 
-use crate::caller::Tenant;
-use crate::site::Settings;
+use crate::domain::caller::Tenant;
+use crate::service::site::Settings;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]

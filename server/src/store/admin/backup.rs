@@ -9,7 +9,7 @@ use tokio_postgres::{GenericClient, IsolationLevel, Transaction};
 use super::Admin;
 use super::tenants::note_counts;
 use super::vectors::index_passages;
-use crate::caller::Tenant;
+use crate::domain::caller::Tenant;
 use crate::store::migrations;
 
 /// No tenant is granted its use.

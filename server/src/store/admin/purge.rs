@@ -6,8 +6,8 @@ use tokio_postgres::Transaction;
 
 use super::Admin;
 use super::rewrite::{self, DERIVED};
-use crate::caller::Tenant;
-use crate::note::{Note, NoteId};
+use crate::domain::caller::Tenant;
+use crate::domain::note::{Note, NoteId};
 use crate::store::{bullets, notes};
 
 pub enum Target<'a> {

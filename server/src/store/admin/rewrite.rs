@@ -4,8 +4,8 @@ use anyhow::Result;
 use tokio_postgres::Transaction;
 use tokio_postgres::types::Json;
 
-use crate::caller::Tenant;
-use crate::note::Note;
+use crate::domain::caller::Tenant;
+use crate::domain::note::Note;
 use crate::store::{index, notes};
 
 /// What is derived from a note, by `note` and `revision`.
@@ -108,6 +108,6 @@ pub async fn record(
     let sql = "INSERT INTO audit_events
                VALUES ($1, DEFAULT, $2, $3, 'operator', '', $4, '', $5,
                        extract(epoch FROM clock_timestamp() - now()) * 1000, 'OK')";
-    let request_id = crate::random::digits::<16>();
+    let request_id = crate::domain::random::digits::<16>();
     Ok(tx.execute(sql, &[&tenant, &request_id, &operator, &command, &affected]).await.map(drop)?)
 }

@@ -9,11 +9,11 @@ use serde::Serialize;
 use tokio_postgres::Transaction;
 
 use super::{Admin, rewrite};
-use crate::caller::Tenant;
-use crate::note::{Content, Note};
+use crate::domain::caller::Tenant;
+use crate::domain::note::{Content, Note};
+use crate::domain::text::masking;
+use crate::domain::text::terms::Terms;
 use crate::store::notes;
-use crate::text::masking;
-use crate::text::terms::Terms;
 
 /// A stored text that today's rules would mask. It never holds the secret.
 #[derive(Serialize)]

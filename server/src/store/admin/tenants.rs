@@ -5,8 +5,8 @@ use secrecy::SecretString;
 use tokio_postgres::GenericClient;
 
 use super::{Admin, provide_role};
-use crate::caller::Tenant;
-use crate::note::{Route, RouteKind};
+use crate::domain::caller::Tenant;
+use crate::domain::note::{Route, RouteKind};
 use crate::store::projects::read_route;
 
 /// Enough for 75 busy clients of one tenant, and a bound on what one tenant can take from others.

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use agent_memory_client::project;
+use agent_memory_api::project;
 use anyhow::Result;
 use tokio_postgres::Transaction;
 
@@ -56,7 +56,7 @@ impl Use {
         // An imported note may say that it had its project from a remote, and have another.
         let is_related = project::of_remote(&self.name)
             .is_some_and(|old| project::short_name(&old) == project::short_name(&name));
-        (is_related && name.len() <= crate::note::MAX_PROJECT_BYTES).then_some(name)
+        (is_related && name.len() <= crate::domain::note::MAX_PROJECT_BYTES).then_some(name)
     }
 }
 

@@ -1,0 +1,129 @@
+//! The operator's commands. On a team server they run as root; a private store's owner is its
+//! operator.
+
+use std::process::ExitCode;
+
+use agent_memory_client::terminal::Output;
+use anyhow::{Context, Result, bail, ensure};
+use clap::Subcommand;
+use nix::sys::stat::{Mode, umask};
+use serde_json::json;
+
+use super::{digest, docs, reconcile, review};
+use crate::host::installation::Installation;
+use crate::host::local::Local;
+use crate::host::team::Team;
+use crate::host::{
+    audit, backup, doctor, keys, mask, members, purge, reembed, setup, tenants, uninstall,
+};
+use crate::unix;
+
+#[derive(Subcommand)]
+pub enum OperatorCommand {
+    /// Make this host a team server, or mend or upgrade one
+    Setup(setup::Setup),
+    /// Add and list tenants, and map their paths and remotes to projects
+    #[command(subcommand)]
+    Tenant(tenants::TenantCommand),
+    /// Let people in and out
+    #[command(subcommand)]
+    Member(members::MemberCommand),
+    /// Make, rotate and revoke keys
+    #[command(subcommand)]
+    Key(keys::KeyCommand),
+    /// Add, list, remove and sync the sources of the knowledge base
+    #[command(subcommand)]
+    Docs(docs::DocsCommand),
+    /// Compare lasting notes with the documentation, and propose what to do with each
+    Reconcile(reconcile::Reconcile),
+    /// Decide on proposals and guessed projects
+    Review(review::Review),
+    /// Take back a decision or a whole run, in git and in the database
+    Undo(review::Undo),
+    /// Report on the last week, as text or as a page
+    Digest(digest::Digest),
+    /// Check every link, and name the fix for each fault
+    Doctor,
+    /// Show who called what
+    Audit(audit::Audit),
+    /// Drop audit and recall events that are past their time
+    Prune,
+    /// Erase notes for good, with their history
+    Purge(purge::Purge),
+    /// List the stored secrets that today's rules would mask, and mask them on request
+    Mask(mask::Mask),
+    /// Change the embedding model, or finish changing it
+    Reembed(reembed::Reembed),
+    /// Save all notes, versions and events to one archive
+    Backup(backup::Backup),
+    /// Load an archive that `backup` made
+    Restore(backup::Restore),
+    /// Start or remove the containers; the notes stay
+    Stack {
+        #[arg(value_parser = ["up", "down"])]
+        direction: String,
+    },
+    /// Take the server off this host, and keep its data
+    Uninstall(uninstall::Uninstall),
+}
+
+impl OperatorCommand {
+    pub async fn run(self, local: Option<Local>, output: Output) -> Result<ExitCode> {
+        if local.is_none() {
+            ensure!(
+                unix::is_root(),
+                "on a team server this needs root; use sudo, or --local for a private store"
+            );
+            umask(Mode::from_bits_truncate(0o022));
+        }
+        if let (
+            Some(local),
+            Self::Backup(_) | Self::Audit(_) | Self::Purge(_) | Self::Mask(_) | Self::Prune,
+        ) = (&local, &self)
+        {
+            ensure!(
+                local.site.layout.key_dir().exists(),
+                "there is no store in {}",
+                local.root().display()
+            );
+        }
+        let is_team = local.is_none();
+        let installation = || Installation::find(local);
+        match self {
+            Self::Setup(setup) if is_team => setup.run(output).await,
+            Self::Member(command) if is_team => command.run(&Team::installed()?, output).await,
+            Self::Uninstall(uninstall) if is_team => uninstall.run(output),
+            Self::Stack { direction } if is_team => {
+                let stack = Team::installed()?.stack.context("this server has no containers")?;
+                unix::run(
+                    stack
+                        .compose()?
+                        .arg(&direction)
+                        .args((direction == "up").then_some("--detach")),
+                )?;
+                Ok(output.show(&json!({ "stack": direction }), || {
+                    format!("The containers are {direction}.")
+                })?)
+            }
+            Self::Setup(_) | Self::Member(_) | Self::Uninstall(_) | Self::Stack { .. } => {
+                bail!("this command is for a team server; leave --local out")
+            }
+            Self::Tenant(command) => command.run(&installation()?, output).await,
+            Self::Key(command) => command.run(&installation()?, output),
+            Self::Docs(command) => command.run(&installation()?, output).await,
+            Self::Reconcile(command) => command.run(&installation()?, output).await,
+            Self::Review(command) => command.run(&installation()?, output).await,
+            Self::Undo(command) => command.run(&installation()?, output).await,
+            Self::Digest(command) => command.run(&installation()?, output).await,
+            Self::Doctor => return doctor::run(&installation()?, output).await,
+            Self::Audit(audit) => audit.run(&installation()?, output).await,
+            Self::Prune => audit::prune(&installation()?, output).await,
+            Self::Purge(purge) => purge.run(&installation()?, output).await,
+            Self::Mask(mask) => mask.run(&installation()?, output).await,
+            Self::Reembed(reembed) => reembed.run(&installation()?, output).await,
+            Self::Backup(backup) => backup.run(&installation()?, output).await,
+            Self::Restore(restore) => restore.run(&installation()?, output).await,
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+}

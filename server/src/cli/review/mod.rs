@@ -1,0 +1,268 @@
+//! `review` and `undo`.
+
+pub(super) mod show;
+
+use agent_memory_client::terminal::{self, Output};
+use anyhow::{Result, anyhow, ensure};
+use clap::{Args, Subcommand};
+use serde::Deserialize;
+use serde_json::json;
+
+use self::show::Tally;
+use crate::domain::decision::{self, State, Verdict};
+use crate::domain::note::{Route, RouteKind};
+use crate::domain::places;
+use crate::host::installation::{Installation, Tenants};
+use crate::service::call::Call;
+use crate::service::curation::apply::{self, Authority};
+use crate::service::curation::review::{self, Item, Placement};
+use crate::service::curation::{self, undo};
+use crate::service::tools;
+
+#[derive(Args)]
+pub struct Review {
+    #[command(subcommand)]
+    command: Option<ReviewCommand>,
+    /// Only this tenant's [default: every tenant's]
+    #[arg(
+        long = "tenant",
+        alias = "role",
+        global = true,
+        value_name = "TENANT",
+        value_delimiter = ','
+    )]
+    tenants: Vec<crate::domain::caller::Tenant>,
+    /// Only the proposals of this run
+    #[arg(long, global = true)]
+    run: Option<String>,
+    /// Only proposals with this verdict, or with `scope` only guessed projects
+    #[arg(long, global = true, value_parser = ["documented", "new", "contradicted", "transient", "scope"])]
+    kind: Option<String>,
+    /// Only notes that are in this project now
+    #[arg(long = "in", global = true, value_name = "PROJECT")]
+    within: Option<String>,
+    /// Only notes that were written in or below such a folder
+    #[arg(long, global = true, value_name = "GLOB")]
+    path: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum ReviewCommand {
+    /// Show the queue, and the branches that wait to be merged. This is the default
+    List,
+    /// Apply proposals, and confirm guessed projects
+    Accept {
+        #[command(flatten)]
+        chosen: Chosen,
+        /// Apply this verdict in place of the proposed one
+        #[arg(long = "as", value_name = "VERDICT")]
+        verdict: Option<Verdict>,
+    },
+    /// Turn down proposals, and move notes with a guessed project to `general`
+    Reject(Chosen),
+    /// Give notes with a guessed project their real one, or more tags
+    #[command(alias = "re-tag")]
+    Retag {
+        #[command(flatten)]
+        chosen: Chosen,
+        #[arg(long, required_unless_present = "tags")]
+        project: Option<String>,
+        #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
+        tags: Vec<String>,
+    },
+    /// Show what has been decided, by whom and on what evidence
+    Log {
+        #[arg(long, short = 'n', default_value_t = 50, value_parser = 1..=100_000)]
+        limit: i64,
+    },
+}
+
+#[derive(Args)]
+struct Chosen {
+    /// Proposals or notes, as `review` lists them
+    #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]
+    ids: Vec<String>,
+    /// All that `review` lists with the same filters
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Args)]
+pub struct Undo {
+    /// A decision or a run, as `review log` lists them
+    id: String,
+    #[command(flatten)]
+    tenants: Tenants,
+}
+
+impl Review {
+    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let mut calls =
+            installation.calls(&Tenants { tenants: self.tenants.clone() }, "review").await?;
+        let (mut tally, mut queue) = (Tally::default(), Vec::new());
+        for (place, call) in calls.iter_mut().enumerate() {
+            tally.advice.extend(curation::repair(call).await?);
+            let items = review::queue(call).await?.into_iter().filter(|item| self.admits(item));
+            queue.extend(items.map(|item| (place, item)));
+        }
+        #[derive(Deserialize)]
+        struct Retag {
+            project: Option<String>,
+            tags: Vec<String>,
+        }
+        let retag: Retag;
+        let (chosen, verdict, placement) = match &self.command {
+            None | Some(ReviewCommand::List) => return list(&calls, &queue, tally, output).await,
+            Some(ReviewCommand::Log { limit }) => return self.log(&calls, *limit, output).await,
+            Some(ReviewCommand::Accept { chosen, verdict }) => {
+                (chosen, *verdict, Placement::Confirmed)
+            }
+            Some(ReviewCommand::Reject(chosen)) => (chosen, None, Placement::Rejected),
+            Some(ReviewCommand::Retag { chosen, project, tags }) => {
+                retag = tools::read_as_an_edit(json!({ "project": project, "tags": tags }))?;
+                let placement =
+                    Placement::Retagged { project: retag.project.as_deref(), tags: &retag.tags };
+                (chosen, None, placement)
+            }
+        };
+        let is_retag = matches!(placement, Placement::Retagged { .. });
+        queue.retain(
+            |(_, item)| if item.proposal.is_some() { !is_retag } else { verdict.is_none() },
+        );
+        let run = decision::new_run();
+        for (place, Item { note, proposal }) in chosen.among(queue)? {
+            let call = &mut calls[place];
+            let (id, outcome) = match (&proposal, &placement) {
+                (None, _) => {
+                    (note.id.as_str(), review::place(call, &run, &note.id, &placement).await)
+                }
+                (Some(it), Placement::Rejected) => (&*it.id, review::reject(call, &it.id).await),
+                (Some(it), _) => {
+                    (&*it.id, apply::apply(call, &it.id, Authority::Review(verdict)).await)
+                }
+            };
+            tally.count(id, outcome, output)?;
+        }
+        if tally.decisions.is_empty() && tally.faults.is_empty() {
+            output.say("Nothing of that kind waits for review.")?;
+        }
+        for call in &calls {
+            tally.add_merges(call).await?;
+        }
+        tally.conclude(json!({}), output)
+    }
+
+    fn admits(&self, Item { note, proposal }: &Item) -> bool {
+        let is_below = |pattern: &String| {
+            let route =
+                Route { kind: RouteKind::Path, pattern: pattern.clone(), project: String::new() };
+            places::routed(&[route], note.path.as_deref(), None).is_some()
+        };
+        self.admits_decision(
+            proposal.as_ref().map(|it| &*it.run),
+            proposal.as_ref().and_then(|it| it.verdict),
+        ) && self
+            .within
+            .as_ref()
+            .is_none_or(|project| agent_memory_api::project::key(project) == note.project_key())
+            && self.path.as_ref().is_none_or(is_below)
+    }
+
+    fn admits_decision(&self, run: Option<&str>, verdict: Option<Verdict>) -> bool {
+        self.run.as_deref().is_none_or(|wanted| run == Some(wanted))
+            && self.kind.as_ref().is_none_or(|kind| kind == show::kind(verdict))
+    }
+
+    async fn log(&self, calls: &[Call], limit: i64, output: Output) -> Result<()> {
+        ensure!(
+            self.within.is_none() && self.path.is_none(),
+            "the log takes --run, --kind and --tenant"
+        );
+        let mut rows = Vec::new();
+        for call in calls {
+            let mut decided = call.read().await?.decided(false, i64::MAX).await?;
+            decided.retain(|it| self.admits_decision(Some(&it.run), it.action));
+            for decision in decided.iter().take(limit as usize).rev() {
+                let mut row = show::decision(decision);
+                row["tenant"] = json!(call.caller.tenant);
+                rows.push(row);
+            }
+        }
+        let columns =
+            ["id", "run", "tenant", "note", "kind", "state", "decided_by", "place", "reason"];
+        Ok(output.show(&json!({ "decisions": rows }), || terminal::table(&rows, &columns))?)
+    }
+}
+
+impl Chosen {
+    /// A note's id stands for its guessed project, or else for its proposal.
+    fn among(&self, mut queue: Vec<(usize, Item)>) -> Result<Vec<(usize, Item)>> {
+        if self.all {
+            return Ok(queue);
+        }
+        let take = |id: &String| {
+            let id = id.trim().to_lowercase();
+            let find =
+                |name: fn(&Item) -> &str| queue.iter().position(|(_, item)| name(item) == id);
+            let place = find(Item::id).or_else(|| find(|item| item.note.id.as_str()));
+            let unknown = || anyhow!("{id:?} is not in the queue for this; `review` lists what is");
+            Ok(queue.remove(place.ok_or_else(unknown)?))
+        };
+        self.ids.iter().map(take).collect()
+    }
+}
+
+async fn list(
+    calls: &[Call],
+    queue: &[(usize, Item)],
+    mut tally: Tally,
+    output: Output,
+) -> Result<()> {
+    let items: Vec<_> =
+        queue.iter().map(|(place, item)| show::item(&calls[*place], item)).collect();
+    let mut blocks: Vec<_> = items.iter().map(show::item_text).collect();
+    blocks.push(match items.len() {
+        0 => "Nothing waits for review.".into(),
+        count => format!("{count} to review, with `review accept ID…`, `reject` or `retag`."),
+    });
+    output.say(&blocks.join("\n\n"))?;
+    for call in calls {
+        tally.add_merges(call).await?;
+    }
+    tally.conclude(json!({ "items": items }), output)
+}
+
+impl Undo {
+    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let (id, mut tally) = (self.id.trim().to_lowercase(), Tally::default());
+        let (mut undone, mut is_known) = (Vec::new(), false);
+        for mut call in installation.calls(&self.tenants, "undo").await? {
+            tally.advice.extend(curation::repair(&mut call).await?);
+            let named = call.read().await?.decisions_named(&id).await?;
+            is_known |= !named.is_empty();
+            for decision in named.iter().filter(|it| it.id == id || it.state == State::Applied) {
+                match undo::undo(&mut call, &decision.id, decision.id == id).await {
+                    Ok(done) => {
+                        output.say(&format!(
+                            "Undid {}: {}.",
+                            decision.id,
+                            terminal::word(&done)
+                        ))?;
+                        undone.push(
+                            json!({ "id": decision.id, "note": decision.note, "result": done }),
+                        );
+                    }
+                    Err(error) => {
+                        tally.faults.push(format!("cannot undo {}: {error:#}", decision.id))
+                    }
+                }
+            }
+            tally.add_merges(&call).await?;
+        }
+        ensure!(is_known, "there is no decision or run {id:?}; `review log` lists them");
+        if undone.is_empty() && tally.faults.is_empty() {
+            output.say("Nothing of that run is applied.")?;
+        }
+        tally.conclude(json!({ "undone": undone }), output)
+    }
+}

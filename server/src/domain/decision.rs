@@ -1,0 +1,109 @@
+//! What was proposed for a note, on what evidence, and what became of it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::document::Section;
+use crate::domain::note::{Note, NoteId, keywords};
+use crate::domain::random;
+use crate::domain::text::bullet::Place;
+
+keywords! {
+    /// How a note stands to the documentation.
+    #[derive(clap::ValueEnum)]
+    Verdict { Documented, New, Contradicted, Transient }
+    /// `Applying` and `Undoing` are written before git is touched, so a later run can finish them.
+    State { Proposed, Applying, Applied, Rejected, Undoing, Undone }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Decision {
+    /// `p` and ten random digits.
+    pub id: String,
+    pub run: String,
+    pub created_at: Timestamp,
+    pub note: NoteId,
+    /// The version of the note that it is about.
+    pub version: i32,
+    pub judge: String,
+    /// None for a decision on a guessed project.
+    pub verdict: Option<Verdict>,
+    pub evidence: Evidence,
+    /// The closest section, as it then stood.
+    pub section: Option<Section>,
+    pub state: State,
+    /// The verdict, or what a person chose in its place.
+    pub action: Option<Verdict>,
+    /// None for an unattended decision.
+    pub decided_by: Option<String>,
+    pub decided_at: Option<Timestamp>,
+    pub is_reviewed: bool,
+    pub promotion: Option<Promotion>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Evidence {
+    pub reason: String,
+    #[serde(flatten)]
+    pub durability: Durability,
+    /// Between the note and the section.
+    pub cosine: Option<f32>,
+}
+
+/// How many different people have recalled a note, and on how many different days.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Durability {
+    pub people: i64,
+    pub days: i64,
+}
+
+/// Where a note's bullet goes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Promotion {
+    pub source: String,
+    pub path: String,
+    #[serde(flatten)]
+    pub place: Place,
+    pub commit: Option<String>,
+}
+
+/// `r`, the day and five random digits.
+pub fn new_run() -> String {
+    format!("r{}-{}", Timestamp::now().strftime("%Y%m%d"), random::digits::<5>())
+}
+
+impl Decision {
+    pub fn proposal(run: &str, note: &Note, judge: &str, verdict: Option<Verdict>) -> Self {
+        Self {
+            id: format!("p{}", random::digits::<10>()),
+            run: run.into(),
+            created_at: Timestamp::now(),
+            note: note.id.clone(),
+            version: note.version,
+            judge: judge.into(),
+            verdict,
+            evidence: Evidence::default(),
+            section: None,
+            state: State::Proposed,
+            action: verdict,
+            decided_by: None,
+            decided_at: None,
+            is_reviewed: false,
+            promotion: None,
+        }
+    }
+
+    pub fn decide(&mut self, state: State, person: Option<&str>) {
+        (self.state, self.decided_by) = (state, person.map(String::from));
+        self.decided_at = Some(Timestamp::now());
+    }
+
+    /// Whether the team's review agrees with this verdict on the same case. A rejection or an
+    /// undo tells only that one verdict is wrong.
+    pub fn bears_out(&self, verdict: Verdict) -> Option<bool> {
+        match self.state {
+            State::Applied => Some(self.action == Some(verdict)),
+            _ => (self.action == Some(verdict)).then_some(false),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Documentation: where it comes from, and the sections that it is searched by.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::domain::note::{NoteId, keywords};
+
+keywords! {
+    /// Prose, or anything else.
+    DocumentKind { Guide, Code }
+}
+
+/// A git work tree or a folder, as one tenant has it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Source {
+    pub name: String,
+    #[serde(flatten)]
+    pub folder: Folder,
+    pub project: String,
+    pub fetch: bool,
+    /// If it takes promotions, the branch that they are for.
+    pub promote: Option<String>,
+    pub synced_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Folder {
+    /// Absolute, and free of links.
+    pub path: PathBuf,
+    /// The uid that owned it when it was added.
+    pub owner: u32,
+}
+
+/// What tells that a file has changed: cheaply, and for sure.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub stamp: String,
+    pub digest: String,
+}
+
+/// A run of lines that belong together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub kind: DocumentKind,
+    /// Its heading or item, after those that it stands under.
+    pub trail: Vec<String>,
+    pub start_line: i32,
+    pub content: String,
+}
+
+/// A part, with the document that it is in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    /// `d` and ten random digits. It lasts until the document changes.
+    pub id: NoteId,
+    pub source: String,
+    pub path: String,
+    #[serde(flatten)]
+    pub part: Part,
+}
+
+impl Part {
+    pub fn heading(&self) -> &str {
+        self.trail.last().map_or("", String::as_str)
+    }
+
+    /// Equal for two parts exactly when they can have the same vectors.
+    pub fn digest(&self) -> String {
+        let text = format!("{}\0{}\0{}", self.kind, self.trail.join("\0"), self.content.trim_end());
+        hex::encode(&Sha256::digest(text)[..16])
+    }
+
+    /// The first and last line of the document that these bytes of the content are on.
+    pub fn lines_of(&self, bytes: Range<usize>) -> (i32, i32) {
+        let breaks = |text: &str| text.matches('\n').count() as i32;
+        let first = self.start_line + breaks(&self.content[..bytes.start]);
+        (first, first + breaks(self.content[bytes].trim_end()))
+    }
+
+    pub fn lines(&self) -> (i32, i32) {
+        self.lines_of(0..self.content.len())
+    }
+}
+
+impl Section {
+    /// As in `handbook/deploy.md:12-20`.
+    pub fn citation(&self) -> String {
+        let (first, last) = self.part.lines();
+        format!("{}/{}:{first}-{last}", self.source, self.path)
+    }
+}

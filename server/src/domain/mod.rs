@@ -1,0 +1,13 @@
+//! The product's types and rules. Nothing here reads a file, a socket or the database, so its tests
+//! need nothing.
+
+pub mod caller;
+pub mod decision;
+pub mod document;
+pub mod failure;
+pub mod note;
+pub mod period;
+pub mod places;
+pub mod random;
+pub mod summary;
+pub mod text;

@@ -1,0 +1,203 @@
+//! Keys, and `keys.json`, which holds their hashes.
+
+use std::fs;
+use std::path::Path;
+
+use agent_memory_api::ServerName;
+use anyhow::{Context, Result, ensure};
+use mcp_platform::names::ServiceName;
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use crate::domain::caller::Tenant;
+use crate::service::site;
+
+const FORMAT: u32 = 1;
+const STDIO_DOOR: &str = "stdio";
+const HTTP_DOOR: &str = "http";
+
+/// SHA-256 of a key's base64 text. It has no `==`: the only comparison is the constant-time one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KeyHash(#[serde(with = "hex")] [u8; 32]);
+
+impl KeyHash {
+    pub fn of(key: &SecretString) -> Self {
+        Self(Sha256::digest(key.expose_secret()).into())
+    }
+
+    pub fn matches(&self, other: &Self) -> bool {
+        self.0.ct_eq(&other.0).into()
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct KeyRing {
+    version: u32,
+    pub keys: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub hash: KeyHash,
+    pub service: ServiceName,
+    pub role: Tenant,
+    pub door: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+}
+
+impl Entry {
+    pub fn for_stdio(key: &SecretString, service: &ServiceName, role: &Tenant) -> Self {
+        let (service, role) = (service.clone(), role.clone());
+        Self { hash: KeyHash::of(key), service, role, door: STDIO_DOOR.into(), user: None }
+    }
+
+    /// It opens both servers.
+    pub fn for_http(key: &SecretString, role: &Tenant, user: &str) -> Self {
+        let stdio = Self::for_stdio(key, &site::service(ServerName::Memory), role);
+        Self { door: HTTP_DOOR.into(), user: Some(user.into()), ..stdio }
+    }
+
+    /// None unless it opens the HTTP door.
+    pub fn http_user(&self) -> Option<&str> {
+        let is_ours = self.door == HTTP_DOOR && self.service == site::service(ServerName::Memory);
+        self.user.as_deref().filter(|_| is_ours)
+    }
+
+    pub fn id(&self) -> String {
+        hex::encode(&self.hash.0[..4])
+    }
+
+    pub fn opens_stdio(&self, service: &ServiceName, role: &Tenant) -> bool {
+        self.door == STDIO_DOOR && self.service == *service && self.role == *role
+    }
+}
+
+impl Default for KeyRing {
+    fn default() -> Self {
+        Self { version: FORMAT, keys: Vec::new() }
+    }
+}
+
+impl KeyRing {
+    pub fn load(path: &Path) -> Result<Self> {
+        let ring: Self = serde_json::from_str(read_secret(path)?.expose_secret())
+            .with_context(|| format!("{} is damaged", path.display()))?;
+        ensure!(ring.version <= FORMAT, "{} is from a newer agent-memory", path.display());
+        Ok(ring)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a key ring is plain data") + "\n"
+    }
+
+    pub fn opens_stdio(&self, service: &ServiceName, role: &Tenant) -> bool {
+        self.keys.iter().any(|entry| entry.opens_stdio(service, role))
+    }
+
+    /// Lists `key` in place of the role's others.
+    pub fn set_stdio_key(&mut self, key: &SecretString, service: &ServiceName, role: &Tenant) {
+        self.keys.retain(|entry| !entry.opens_stdio(service, role));
+        self.keys.push(Entry::for_stdio(key, service, role));
+    }
+
+    /// Compares against every entry, so the time taken says nothing of which one matched.
+    pub fn find(&self, key: &SecretString) -> Option<&Entry> {
+        let hash = KeyHash::of(key);
+        self.keys
+            .iter()
+            .fold(None, |found, entry| entry.hash.matches(&hash).then_some(entry).or(found))
+    }
+}
+
+/// Refuses unless `key_file` holds a listed stdio key of this service and role.
+pub fn verify(
+    key_file: &Path,
+    ring_file: &Path,
+    service: &ServiceName,
+    role: &Tenant,
+) -> Result<()> {
+    let (mut key, mut ring) = (read_secret(key_file)?, KeyRing::load(ring_file)?);
+    // A whole rotation can fall between the two reads. Then the key file has changed.
+    while ring.find(&key).is_none() {
+        let newer = read_secret(key_file)?;
+        let is_same = KeyHash::of(&newer).matches(&KeyHash::of(&key));
+        ensure!(!is_same, "the key in {} is unknown or revoked", key_file.display());
+        (key, ring) = (newer, KeyRing::load(ring_file)?);
+    }
+    let entry = ring.find(&key).expect("found above");
+    ensure!(
+        entry.opens_stdio(service, role),
+        "the key in {} is for the role {} of {} ({} door), not the role {role} of {service}",
+        key_file.display(),
+        entry.role,
+        entry.service,
+        entry.door
+    );
+    Ok(())
+}
+
+/// A file's text, without the byte order mark and line ending that an editor may have added.
+pub fn read_secret(path: &Path) -> Result<SecretString> {
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').trim().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::random;
+
+    /// Lists one developer's key, lets `tamper` at the files, and verifies as `role`.
+    fn check(role: &str, tamper: impl Fn(&Path, &Path)) -> Result<()> {
+        let folder = tempfile::tempdir().unwrap();
+        let (key_file, ring_file) = (folder.path().join("key"), folder.path().join("keys.json"));
+        let (key, service) = (random::secret(), "agent-memory".parse().unwrap());
+        let mut ring = KeyRing::default();
+        ring.keys.push(Entry::for_stdio(&key, &service, &"developer".parse().unwrap()));
+        ring.keys.push(Entry::for_stdio(&random::secret(), &service, &"admin".parse().unwrap()));
+        fs::write(&key_file, key.expose_secret()).unwrap();
+        fs::write(&ring_file, ring.to_json()).unwrap();
+        tamper(&key_file, &ring_file);
+        verify(&key_file, &ring_file, &service, &role.parse().unwrap())
+    }
+
+    fn rewrite(path: &Path, change: impl Fn(String) -> String) {
+        fs::write(path, change(fs::read_to_string(path).unwrap())).unwrap();
+    }
+
+    #[test]
+    fn a_listed_key_opens_its_role_however_the_files_were_saved() {
+        check("developer", |_, _| {}).unwrap();
+        let as_on_windows = |text: String| format!("\u{feff}{text}\n\n").replace('\n', "\r\n");
+        check("developer", |key, ring| [key, ring].iter().for_each(|f| rewrite(f, as_on_windows)))
+            .unwrap();
+    }
+
+    #[test]
+    fn every_other_key_is_refused_with_its_cause() {
+        for (outcome, expected) in [
+            (check("admin", |_, _| {}), "is for the role developer"),
+            (check("developer", |key, _| fs::remove_file(key).unwrap()), "cannot read"),
+            (check("developer", |_, ring| fs::remove_file(ring).unwrap()), "cannot read"),
+            (check("developer", |key, _| rewrite(key, |_| String::new())), "unknown or revoked"),
+            (check("developer", |key, _| rewrite(key, |key| key + "A")), "unknown or revoked"),
+            (check("developer", |_, ring| rewrite(ring, |_| "{".into())), "damaged"),
+            (
+                check("developer", |_, ring| rewrite(ring, |r| r.replace("stdio", "http"))),
+                "http door",
+            ),
+            (
+                check("developer", |_, ring| rewrite(ring, |r| r.replace("agent-", "x-"))),
+                "x-memory",
+            ),
+            (check("developer", |_, ring| rewrite(ring, |r| r.replace(": 1,", ": 2,"))), "newer"),
+        ] {
+            let error = outcome.unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! `audit` and `prune`.
+
+use std::num::NonZero;
+
+use agent_memory_client::terminal::{self, Output};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use jiff::Timestamp;
+use jiff::civil::Time;
+use serde_json::json;
+
+use crate::domain::caller::Tenant;
+use crate::host::installation::Installation;
+use crate::service::tools::params::parse_instant;
+use crate::store::admin::events::{AuditFilter, Series};
+
+const KEEP_AUDIT_DAYS: u16 = 400;
+const KEEP_RECALL_DAYS: u16 = 180;
+
+#[derive(Args)]
+pub struct Audit {
+    #[arg(long, alias = "role")]
+    tenant: Option<Tenant>,
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Calls that changed or showed this note
+    #[arg(long, value_name = "ID")]
+    note: Option<String>,
+    /// At or after this RFC 3339 time or date
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| instant(text, Time::MIN))]
+    since: Option<Timestamp>,
+    /// At or before this time or date
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| instant(text, Time::MAX))]
+    until: Option<Timestamp>,
+    /// How many of the newest records
+    #[arg(long, short = 'n', default_value_t = 100, value_parser = 1..=100_000)]
+    limit: i64,
+}
+
+fn instant(text: &str, time_of_a_bare_date: Time) -> Result<Timestamp> {
+    parse_instant(text.trim(), time_of_a_bare_date)
+        .context("write it as 2026-03-01 or 2026-03-01T09:30:00Z")
+}
+
+impl Audit {
+    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let filter = AuditFilter {
+            tenant: self.tenant.as_ref().map(Tenant::as_str),
+            user: self.user.as_deref(),
+            tool: self.tool.as_deref(),
+            note: self.note.as_deref(),
+            since: self.since,
+            until: self.until,
+            limit: self.limit,
+        };
+        let admin = installation.admin().await?;
+        if let Some(tenant) = &self.tenant {
+            ensure!(admin.has_tenant(tenant).await?, "there is no tenant {tenant}");
+        }
+        let records = admin.audit(filter).await?;
+        let columns = ["at", "user", "tenant", "door", "address", "tool", "status", "affected"];
+        Ok(output.show(&json!({ "records": records }), || terminal::table(&records, &columns))?)
+    }
+}
+
+pub async fn prune(installation: &Installation, output: Output) -> Result<()> {
+    let (settings, mut admin) = (installation.site.layout.settings()?, installation.admin().await?);
+    let audit = admin
+        .drop_events(
+            Series::AuditEvents,
+            settings.keep_audit_days.map_or(KEEP_AUDIT_DAYS, NonZero::get),
+        )
+        .await?;
+    let recall = admin
+        .drop_events(
+            Series::RecallEvents,
+            settings.keep_recall_days.map_or(KEEP_RECALL_DAYS, NonZero::get),
+        )
+        .await?;
+    if !installation.site.keeps_queries {
+        admin.drop_query_text().await?;
+    }
+    let as_text = || format!("Dropped {audit} audit and {recall} recall events.");
+    Ok(output.show(&json!({ "audit_events": audit, "recall_events": recall }), as_text)?)
+}

@@ -1,0 +1,21 @@
+//! `doctor`: checks every link, changes nothing, and names the fix for each fault.
+
+mod host;
+mod store;
+
+use std::process::ExitCode;
+
+use agent_memory_client::report::Report;
+use agent_memory_client::terminal::Output;
+use anyhow::Result;
+
+use crate::host::installation::Installation;
+
+pub async fn run(installation: &Installation, output: Output) -> Result<ExitCode> {
+    let mut report = Report::default();
+    if let Some(team) = installation.team() {
+        host::check(team, &mut report).await;
+    }
+    store::check(installation, &mut report).await;
+    report.show(output)
+}

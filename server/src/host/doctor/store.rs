@@ -1,0 +1,178 @@
+//! The checks that every installation gets: keys, database, walls, model, backlog, withdrawn
+//! notes and backups.
+
+use std::time::Duration;
+
+use agent_memory_api::ServerName;
+use agent_memory_client::report::{Finding, Report};
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::doors::keys;
+use crate::host::backup;
+use crate::host::installation::Installation;
+use crate::service::curation::retract::{self, Leftover};
+use crate::service::embedding;
+use crate::service::site;
+use crate::store::admin::Admin;
+
+/// Two missed nights.
+const BACKUP_LIMIT: SignedDuration = SignedDuration::from_hours(50);
+const BACKLOG_GLANCES: u32 = 40;
+
+pub async fn check(installation: &Installation, report: &mut Report) {
+    report.add("keys", Ok(role_keys(installation)));
+    let admin = match installation.admin().await {
+        Ok(admin) => admin,
+        Err(error) => {
+            let fix = match installation.team().map(|team| &team.stack) {
+                Some(None) => "start PostgreSQL, then run `agent-memory setup`".into(),
+                Some(Some(_)) => restart(installation, "database"),
+                None => restart(installation, "postgres"),
+            };
+            return report.add("database", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
+        }
+    };
+    report.add("database", Ok(logins(installation).await));
+    report.add("row-level security", walls(&admin).await);
+    report.add("model", model(installation, &admin).await);
+    report.add("chat model", chat(installation).await);
+    report.add("backlog", backlog(installation, &admin).await);
+    report.add("withdrawn notes", withdrawn_notes(installation, &admin).await);
+    report.add("last backup", last_backup(installation, &admin).await);
+}
+
+fn role_keys(installation: &Installation) -> Vec<Finding> {
+    let layout = &installation.site.layout;
+    let check = |role| {
+        let verify = |server| {
+            let key_file = layout.key_file(server, &role);
+            keys::verify(&key_file, &layout.key_ring(), &site::service(server), &role)
+        };
+        let error = ServerName::ALL.into_iter().try_for_each(verify).err()?;
+        Some(Finding::fault(
+            format!("{error:#}"),
+            format!("run `agent-memory key rotate --role {role}`"),
+        ))
+    };
+    installation.tenants().into_iter().filter_map(check).collect()
+}
+
+async fn logins(installation: &Installation) -> Vec<Finding> {
+    let (site, mut findings) = (&installation.site, Vec::new());
+    for tenant in installation.tenants() {
+        if let Err(error) =
+            async { site.tenant_login(&site.layout.stdio_passwords(), &tenant)?.check().await }
+                .await
+        {
+            findings.push(Finding::fault(
+                format!("the tenant {tenant} cannot log in: {error:#}"),
+                "run `agent-memory setup`",
+            ));
+        }
+    }
+    if !site.database.demands_passwords().await {
+        let cause = "PostgreSQL lets agent-memory's roles in without a password";
+        findings.push(Finding::fault(cause, "run `agent-memory setup --database-url URL`"));
+    }
+    findings
+}
+
+async fn walls(admin: &Admin) -> Result<Vec<Finding>> {
+    let finding =
+        |(cause, statement)| Finding::fault(cause, format!("in the database, run `{statement}`"));
+    Ok(admin.breaches().await?.into_iter().map(finding).collect())
+}
+
+async fn model(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
+    Ok(Vec::from_iter(
+        match installation.site.models().status().await.map_err(embedding::NoVectors::from) {
+            Err(error) if error.is_starting() => Some(Finding::warning(error.to_string(), "wait")),
+            Err(error) => Some(Finding::fault(error.to_string(), restart(installation, "models"))),
+            Ok(running) => {
+                let mismatch = embedding::check_model(&running, &admin.pinned_model().await?).err();
+                mismatch
+                    .map(|error| Finding::fault(error.to_string(), "run `agent-memory reembed`"))
+            }
+        },
+    ))
+}
+
+async fn chat(installation: &Installation) -> Result<Vec<Finding>> {
+    let models = installation.site.models();
+    // The check before this one names a service that is down.
+    let Ok((embedding, [_, chat])) = models.providers().await else { return Ok(Vec::new()) };
+    if let Some(error) = chat.error {
+        let fix = "start its server, or correct [chat] in agent-memory.toml and restart the model \
+                   service";
+        return Ok(vec![Finding::fault(error, fix)]);
+    }
+    let is_evicted = embedding.is_some() && models.chat_evicts_embedding().await?;
+    Ok(Vec::from_iter(is_evicted.then(|| {
+        Finding::warning(
+            "the chat and embedding models cannot both stay loaded, so searches wait for a reload",
+            "use a smaller chat model or the built-in embeddings, raise OLLAMA_MAX_LOADED_MODELS, \
+             or turn off LM Studio's auto-evict",
+        )
+    })))
+}
+
+/// A backlog is a fault only when it stands still.
+async fn backlog(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
+    let mut length = admin.backlog_length().await?;
+    for _ in 0..BACKLOG_GLANCES {
+        let before = std::mem::replace(&mut length, admin.backlog_length().await?);
+        if length == 0 || length < before {
+            return Ok(Vec::new());
+        }
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+    Ok(vec![Finding::fault(
+        format!("{length} note(s) or section(s) wait for vectors, and none is being made"),
+        restart(installation, "worker"),
+    )])
+}
+
+/// Names the branches that still have a promoted note which is erased, private or forgotten.
+async fn withdrawn_notes(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
+    let finding = |Leftover { cause, fix, is_fault }| match is_fault {
+        true => Finding::fault(cause, fix),
+        false => Finding::warning(cause, fix),
+    };
+    let mut findings = Vec::new();
+    for call in installation.calls_even_in_closed(admin, "doctor").await? {
+        findings.extend(retract::leftovers(&call).await?.into_iter().map(finding));
+    }
+    Ok(findings)
+}
+
+async fn last_backup(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
+    let last = backup::last_time(installation);
+    let age = Timestamp::now().duration_since(last.unwrap_or(admin.created_at().await?));
+    let cause = last.map_or("there is no backup yet".into(), |_| {
+        format!("the last backup is {} days old", age.as_hours() / 24)
+    });
+    Ok(match (age > BACKUP_LIMIT, installation.team()) {
+        (true, Some(_)) => vec![Finding::fault(
+            cause,
+            "run `agent-memory backup`, and see `systemctl status agent-memory-backup`",
+        )],
+        (false, _) if last.is_some() => Vec::new(),
+        _ => vec![Finding::warning(cause, "run `agent-memory backup`")],
+    })
+}
+
+fn restart(installation: &Installation, part: &str) -> String {
+    match installation.team().map(|team| &team.stack) {
+        Some(Some(_)) => {
+            format!("run `agent-memory setup`, and see `docker logs agent-memory-{part}`")
+        }
+        Some(None) => {
+            format!("run `agent-memory setup`, and see `journalctl -u agent-memory-{part}`")
+        }
+        None => format!(
+            "see {}/state/{part}.log, then run `agent-memory --local stop`",
+            installation.site.layout.root.display()
+        ),
+    }
+}

@@ -1,0 +1,147 @@
+//! A private store's PostgreSQL: making its data, and becoming its server.
+
+use std::convert::Infallible;
+use std::fs::{self, File, Permissions};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process;
+
+use anyhow::{Context, Result};
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use nix::unistd::User;
+use secrecy::ExposeSecret;
+
+use super::parts::Part;
+use super::{Local, programs};
+use crate::doors::keys::read_secret;
+use crate::unix;
+
+const SETTINGS: [&str; 4] =
+    ["listen_addresses=", "port=5432", "max_connections=200", "shared_buffers=512MB"];
+
+pub struct Postgres<'a> {
+    local: &'a Local,
+    data: PathBuf,
+    /// PostgreSQL refuses to run as root, so root's runs as this user.
+    stand_in: Option<User>,
+}
+
+impl Local {
+    pub fn become_postgres(&self) -> Result<Infallible> {
+        Postgres::of(self)?.exec()
+    }
+
+    /// The folder of the PostgreSQL programs that fit this store's data.
+    pub fn postgres_programs(&self) -> Result<PathBuf> {
+        let postgres = Postgres::of(self)?;
+        programs::provide(postgres.major()?, postgres.stand_in.as_ref(), |_| {})
+    }
+}
+
+impl<'a> Postgres<'a> {
+    pub fn of(local: &'a Local) -> Result<Self> {
+        let stand_in = unix::is_root().then(|| unix::user("nobody")).transpose()?;
+        Ok(Self { local, data: local.root().join("postgres"), stand_in })
+    }
+
+    /// Finds or installs the programs, and makes the data if there is none.
+    pub fn prepare(&self, progress: impl Fn(&str)) -> Result<()> {
+        progress("looking for PostgreSQL");
+        let programs = programs::provide(self.major()?, self.stand_in.as_ref(), &progress)?;
+        if self.data.exists() {
+            return Ok(());
+        }
+        progress("creating its database");
+        // Made aside and renamed, so that a start that is killed leaves no half-made data.
+        let staging = self.local.root().join("postgres.new");
+        if staging.exists() {
+            fs::remove_dir_all(&staging)?;
+        }
+        self.own_folder(&staging)?;
+        self.own_folder(&staging.join("data"))?;
+        let password = read_secret(&self.local.site.layout.superuser_password())?;
+        let owner = self.stand_in.as_ref().map(|user| (user.uid, user.gid));
+        unix::replace_file(
+            &staging.join("password"),
+            password.expose_secret().as_bytes(),
+            0o600,
+            owner,
+        )?;
+
+        let (_open, reachable) = self.reach(&staging)?;
+        let mut initdb = programs::command(&programs, "initdb", self.stand_in.as_ref());
+        initdb.args([
+            "--username=postgres",
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--locale=C",
+        ]);
+        initdb.arg("--pwfile").arg(reachable.join("password")).arg(reachable.join("data"));
+        unix::run(&mut initdb)?;
+        fs::rename(staging.join("data"), &self.data)?;
+        Ok(fs::remove_dir_all(staging)?)
+    }
+
+    fn exec(&self) -> Result<Infallible> {
+        // The lock outlives `exec`, and so names PostgreSQL itself.
+        let lock = self.local.claim(Part::Postgres)?;
+        fcntl(&lock, FcntlArg::F_SETFD(FdFlag::empty()))?;
+        let sockets = self.local.sockets.join("db");
+        self.own_folder(&sockets)?;
+        if self.stand_in.is_some() {
+            fs::set_permissions(&self.local.sockets, Permissions::from_mode(0o711))?;
+        }
+        let _ = fs::remove_file(sockets.join(".s.PGSQL.5432.lock"));
+        self.disown_stale_pid()?;
+
+        let (_open, data) = self.reach(&self.data)?;
+        let mut server =
+            programs::command(&self.local.postgres_programs()?, "postgres", self.stand_in.as_ref());
+        server.arg("-D").arg(data).arg("-k").arg(format!("\"{}\"", sockets.display()));
+        server.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        Err(server.exec()).context("cannot start PostgreSQL")
+    }
+
+    /// After a crash the recorded process id may be a zombie's or a stranger's, and PostgreSQL
+    /// would refuse to start. Its own id it takes as stale, and still checks for surviving
+    /// backends.
+    fn disown_stale_pid(&self) -> Result<()> {
+        let file = self.data.join("postmaster.pid");
+        let Ok(text) = fs::read_to_string(&file) else { return Ok(()) };
+        let text = format!("{}\n{}", process::id(), text.split_once('\n').unwrap_or_default().1);
+        let owner = self.stand_in.as_ref().map(|user| (user.uid, user.gid));
+        unix::replace_file(&file, text.as_bytes(), 0o600, owner)
+    }
+
+    /// The major version that made the data, and the only one that can open it.
+    fn major(&self) -> Result<Option<u32>> {
+        let file = self.data.join("PG_VERSION");
+        let read = || anyhow::Ok(fs::read_to_string(&file)?.trim().parse()?);
+        self.data
+            .exists()
+            .then(read)
+            .transpose()
+            .with_context(|| format!("cannot read {}", file.display()))
+    }
+
+    fn own_folder(&self, path: &Path) -> Result<()> {
+        fs::create_dir_all(path)?;
+        fs::set_permissions(path, Permissions::from_mode(0o700))?;
+        let user = self.stand_in.as_ref();
+        Ok(chown(path, user.map(|user| user.uid.as_raw()), user.map(|user| user.gid.as_raw()))?)
+    }
+
+    /// A path to `folder` that works for PostgreSQL while the file is open. The stand-in may not
+    /// pass through root's home, so it inherits the folder as a descriptor.
+    fn reach(&self, folder: &Path) -> Result<(Option<File>, PathBuf)> {
+        if self.stand_in.is_none() {
+            return Ok((None, folder.into()));
+        }
+        let open = File::open(folder)?;
+        fcntl(&open, FcntlArg::F_SETFD(FdFlag::empty()))?;
+        let path = format!("/proc/self/fd/{}", open.as_raw_fd());
+        Ok((Some(open), path.into()))
+    }
+}

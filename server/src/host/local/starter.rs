@@ -1,0 +1,96 @@
+//! Brings up whichever parts of a private store are missing, then leaves.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use nix::sys::stat::{Mode, umask};
+
+use super::Local;
+use super::parts::{GLANCE, Part};
+use super::postgres::Postgres;
+use crate::doors::keys::read_secret;
+use crate::service::site::password_file;
+use crate::store::admin::Admin;
+use crate::store::admin::cluster::Cluster;
+use crate::store::migrations;
+use crate::unix;
+
+pub(super) const PROGRESS: &str = "progress";
+pub(super) const READY: &str = "ready";
+/// Recovery after a crash replays the log first.
+const START_LIMIT: Duration = Duration::from_secs(300);
+
+/// Cuts the ties to the client, whose pipes a resident process must not hold open.
+pub fn detach() -> Result<()> {
+    let _ = nix::unistd::setsid();
+    umask(Mode::from_bits_truncate(0o022));
+    let names = fs::read_dir("/dev/fd")?.flatten().map(|entry| entry.file_name());
+    let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|&descriptor| descriptor > 2) {
+        let _ = nix::unistd::close(descriptor);
+    }
+    Ok(())
+}
+
+pub async fn run(local: &Local) -> Result<()> {
+    let _turn = local.claim(Part::Starter)?;
+    start(local).await
+}
+
+async fn start(local: &Local) -> Result<()> {
+    // First, so that the model loads or downloads while PostgreSQL gets ready.
+    let mut models = local.launch(Part::Models)?;
+    if !local.database_is_up() && start_database(local).await? {
+        // What still runs from before the upgrade does not know the new schema.
+        local.end(Part::Worker)?;
+        local.end(Part::Models)?;
+        models = local.launch(Part::Models)?;
+    }
+    for (part, mut child) in [(Part::Models, models), (Part::Worker, local.launch(Part::Worker)?)] {
+        while child.is_some() && !local.answers(part) {
+            local.check_alive(part, &mut child)?;
+            tokio::time::sleep(GLANCE).await;
+        }
+    }
+    Ok(())
+}
+
+/// Says whether it upgraded an older schema.
+async fn start_database(local: &Local) -> Result<bool> {
+    let (site, tenant) = (&local.site, Local::tenant());
+    let progress = |step: &str| drop(note(local, PROGRESS, step));
+    let mut server = None;
+    if !local.answers(Part::Postgres) {
+        Postgres::of(local)?.prepare(progress)?;
+        progress("starting PostgreSQL");
+        server = local.launch(Part::Postgres)?;
+    }
+    let superuser = site.superuser_login()?;
+    let began = Instant::now();
+    let mut cluster = loop {
+        local.check_alive(Part::Postgres, &mut server)?;
+        match Cluster::connect(&superuser).await {
+            Err(error) if Cluster::is_starting(&error) && began.elapsed() < START_LIMIT => {
+                tokio::time::sleep(GLANCE).await;
+            }
+            outcome => break outcome?,
+        }
+    };
+
+    progress("preparing its tables");
+    cluster.prepare(&read_secret(&site.layout.owner_password())?).await?;
+    let mut admin = Admin::connect(&site.owner_login()?).await?;
+    let found = admin.migrate(&site.choice).await?;
+    let password = read_secret(&password_file(&site.layout.stdio_passwords(), &tenant))?;
+    admin.provide_tenant(&tenant, &password).await?;
+
+    let pid =
+        local.process(Part::Postgres).context("PostgreSQL ended while it was being prepared")?;
+    note(local, READY, &format!("{pid} {}", migrations::VERSION))?;
+    Ok((1..migrations::VERSION).contains(&found))
+}
+
+fn note(local: &Local, name: &str, text: &str) -> Result<()> {
+    unix::replace_file(&local.state().join(name), text.as_bytes(), 0o600, None)
+}

@@ -1,0 +1,90 @@
+//! `mask`: holds what is stored against today's masking rules.
+
+use agent_memory_client::terminal::{self, Output};
+use anyhow::{Result, ensure};
+use clap::Args;
+use serde_json::json;
+
+use crate::domain::caller::Tenant;
+use crate::domain::text::masking;
+use crate::host::installation::Installation;
+use crate::service::call::Call;
+use crate::service::curation::retract;
+use crate::service::knowledge;
+use crate::store::admin::Admin;
+use crate::store::admin::secrets::{Finding, Holder};
+use crate::unix;
+
+const STILL_EXPOSED: &str = "Change these secrets: members may have read them, and backups, \
+                             exports and the sources' own files still have them.";
+
+#[derive(Args)]
+pub struct Mask {
+    /// Mask them, for good. Without this, it only lists them
+    #[arg(long)]
+    apply: bool,
+    /// [default: every tenant]
+    #[arg(long, alias = "role")]
+    tenant: Option<Tenant>,
+    /// Do not ask first
+    #[arg(long, short, requires = "apply")]
+    yes: bool,
+}
+
+impl Mask {
+    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let mut admin = installation.admin().await?;
+        let mut calls = installation.calls_even_in_closed(&admin, "retract").await?;
+        calls.retain(|call| self.tenant.as_ref().is_none_or(|it| *it == call.caller.tenant));
+        ensure!(
+            !calls.is_empty(),
+            "there is no such tenant; `agent-memory tenant list` shows them"
+        );
+        let mut by_tenant = Vec::new();
+        for call in &calls {
+            let mut found = admin.find_secrets(&call.caller.tenant).await?;
+            found.extend(knowledge::secrets::check(call, false).await?);
+            by_tenant.extend((!found.is_empty()).then_some((call, found)));
+        }
+        let found: Vec<_> = by_tenant.iter().flat_map(|(_, found)| found).collect();
+        let count = found.len();
+        if count > 0 {
+            output
+                .say(&terminal::table(&found, &["tenant", "kind", "id", "version", "secrets"]))?;
+        }
+
+        let (is_masked, mut advice) = (self.apply && count > 0, Vec::new());
+        if is_masked {
+            if !self.yes {
+                terminal::confirm(&format!("This masks secrets in {count} place(s), for good."))?;
+            }
+            for (call, found) in &by_tenant {
+                advice.extend(mask(&mut admin, call, found).await?);
+            }
+            admin.sweep().await?;
+            advice.push(STILL_EXPOSED.into());
+        }
+        let result = json!({ "found": found, "masked": is_masked, "advice": advice });
+        output.show(&result, || match count {
+            0 => "Nothing stored looks like a secret.".into(),
+            _ if is_masked => format!("Masked secrets in {count} place(s)."),
+            _ => format!("{count} place(s) hold what looks like a secret; --apply masks them."),
+        })?;
+        output.advise(&advice);
+        Ok(())
+    }
+}
+
+/// Says what became of the notes' bullets in git.
+async fn mask(admin: &mut Admin, call: &Call, found: &[Finding]) -> Result<Vec<String>> {
+    let (tx, mut reworded) = (call.read().await?, Vec::new());
+    for Finding { id, version, .. } in found.iter().filter(|it| it.kind == Holder::Note) {
+        let note = tx.version(&id.clone().into(), version.unwrap_or_default()).await?;
+        let note = note.filter(|note| !masking::mask(note.content.as_str()).1.is_empty());
+        reworded.extend(note.map(|note| (note.id, note.version)));
+    }
+    tx.commit().await?;
+    let remarks = retract::erase(call, &reworded).await?;
+    admin.mask_secrets(&call.caller.tenant, found, &unix::invoking_user()).await?;
+    knowledge::secrets::check(call, true).await.map(|_| remarks)
+}

@@ -1,0 +1,152 @@
+//! The restricted lines in a member's `authorized_keys`. Every other line is theirs, and stays.
+
+use std::fs::{DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use agent_memory_client::settings::read_if_present;
+use anyhow::{Context, Result, ensure};
+
+use super::Member;
+use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
+use crate::unix::{self, ActingAs};
+
+const MAX_KEY_BYTES: u64 = 64 * 1024;
+
+/// A key's type and its base64 text, which `ssh-keygen` has accepted.
+pub struct PublicKey(String);
+
+/// From a file, from standard input, or from `source` itself.
+pub fn read_public_keys(source: &str) -> Result<Vec<PublicKey>> {
+    let mut text = String::new();
+    match source {
+        "-" => io::stdin().take(MAX_KEY_BYTES).read_to_string(&mut text),
+        key if key.contains(" AAAA") => key.as_bytes().read_to_string(&mut text),
+        path => {
+            File::open(path).and_then(|file| file.take(MAX_KEY_BYTES).read_to_string(&mut text))
+        }
+    }
+    .with_context(|| format!("cannot read {source} as a public key in UTF-8 text"))?;
+    ensure!((text.len() as u64) < MAX_KEY_BYTES, "that is too long for a public key");
+    ensure!(
+        !text.contains("PRIVATE KEY") && !text.contains("PuTTY-User"),
+        "that is a private key; give the public one, which ends in .pub"
+    );
+    let mut text =
+        text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n").replace('\r', "\n");
+    if text.starts_with("---- BEGIN SSH2") {
+        text = keygen("-if", &text)?;
+    }
+
+    let read = |line: &str| {
+        let key = line.split_whitespace().take(2).collect::<Vec<_>>().join(" ");
+        let is_plain = key.contains(" AAAA")
+            && key.chars().all(|c| c.is_ascii_alphanumeric() || " +/=-@.".contains(c));
+        ensure!(
+            is_plain && keygen("-lf", &key).is_ok(),
+            "that is not an SSH public key, which is one line such as `ssh-ed25519 AAAA…`"
+        );
+        Ok(PublicKey(key))
+    };
+    let lines =
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let keys = lines.map(read).collect::<Result<Vec<_>>>()?;
+    ensure!(!keys.is_empty(), "there is no key in {source}");
+    Ok(keys)
+}
+
+fn keygen(action: &str, text: &str) -> Result<String> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    writeln!(file, "{text}")?;
+    unix::run(Command::new("ssh-keygen").arg(action).arg(file.path()))
+}
+
+pub fn add(
+    installer: &mut Installer,
+    member: &Member,
+    keys: &[PublicKey],
+    dispatcher: &Path,
+) -> Result<()> {
+    if keys.is_empty() {
+        return Ok(());
+    }
+    edit(installer, member, |mut text| {
+        for PublicKey(key) in keys {
+            let mut holders = text
+                .lines()
+                .filter(|line| line.contains(key) && !line.trim_start().starts_with('#'));
+            // sshd goes by the first line with the key, so a second one would restrict nothing.
+            ensure!(
+                holders.clone().all(is_ours),
+                "this key already opens a shell for {}; make a separate one with `agent-memory \
+                 client-config`",
+                member.user.name
+            );
+            if holders.next().is_none() {
+                text += if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+                text += &format!("{} {key} agent-memory\n", options(dispatcher));
+            }
+        }
+        Ok(text)
+    })
+}
+
+/// Has our lines name the dispatcher where it is installed now.
+pub fn point_at(installer: &mut Installer, member: &Member, dispatcher: &Path) -> Result<()> {
+    let mend = |line: &str| match line.split_once("\" ").filter(|_| is_ours(line)) {
+        Some((_, key)) => format!("{} {key}", options(dispatcher)),
+        None => line.into(),
+    };
+    if count(member) == 0 {
+        return Ok(());
+    }
+    edit(installer, member, |text| Ok(text.split_inclusive('\n').map(mend).collect()))
+}
+
+pub fn remove(installer: &mut Installer, member: &Member) -> Result<()> {
+    edit(installer, member, |text| {
+        Ok(text.split_inclusive('\n').filter(|line| !is_ours(line)).collect())
+    })
+}
+
+pub fn count(member: &Member) -> usize {
+    let text = ActingAs::user(&member.user).and_then(|_acting| read_if_present(&file(member)));
+    text.unwrap_or_default().lines().filter(|line| is_ours(line)).count()
+}
+
+fn options(dispatcher: &Path) -> String {
+    format!("restrict,command=\"{}\"", dispatcher.display())
+}
+
+fn is_ours(line: &str) -> bool {
+    line.starts_with("restrict,command=\"/") && line.contains("/mcp-dispatcher\" ")
+}
+
+fn file(member: &Member) -> PathBuf {
+    member.user.dir.join(".ssh/authorized_keys")
+}
+
+fn edit(
+    installer: &mut Installer,
+    member: &Member,
+    change: impl FnOnce(String) -> Result<String>,
+) -> Result<()> {
+    let (file, folder) = (file(member), member.user.dir.join(".ssh"));
+    if member.is_mcp_only() {
+        installer.folder(folder, PUBLIC_FOLDER)?;
+        return installer.file(&file, change(read_if_present(&file)?)?, PUBLIC_FILE).map(drop);
+    }
+    // With the member's own rights, since they decide where links in their home lead.
+    let _acting = ActingAs::user(&member.user)?;
+    let before = read_if_present(&file)?;
+    let after = change(before.clone())?;
+    if after != before && installer.will(format!("write {}", file.display())) {
+        let created = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        created.with_context(|| format!("cannot create {}", folder.display()))?;
+        let mode = file.metadata().map_or(0o600, |found| found.mode() & 0o777);
+        unix::replace_file(&file.canonicalize().unwrap_or(file), after.as_bytes(), mode, None)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! `reembed`: moves to another model. The queue is in the database and the worker does the work, so
+//! it goes on after a kill, and running this again finishes it.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use agent_memory_client::settings::read_if_present;
+use agent_memory_client::terminal::{Output, Progress};
+use agent_memory_models::catalog;
+use agent_memory_models::client::Error;
+use agent_memory_models::protocol::{ModelInfo, Refusal};
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use serde_json::json;
+
+use super::setup::Setup;
+use crate::host::installation::{Installation, Kind};
+use crate::host::local::Local;
+use crate::host::local::parts::Part;
+use crate::service::site::Site;
+use crate::unix;
+
+const GLANCE: Duration = Duration::from_millis(250);
+const START_LIMIT: Duration = Duration::from_secs(15);
+const STALL_LIMIT: Duration = Duration::from_secs(180);
+
+#[derive(Args)]
+pub struct Reembed {
+    /// e5-small-v2 or paraphrase-multilingual-MiniLM-L12-v2 [default: the one in the settings]
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// Take the model's files from this folder
+    #[arg(long, value_name = "DIR")]
+    model_dir: Option<PathBuf>,
+}
+
+impl Reembed {
+    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let installation = self.switch(installation, output).await?;
+        let (mut admin, mut progress) = (installation.admin().await?, Progress::default());
+        let model = running_model(&installation.site, &mut progress).await?;
+
+        // A write that was under way during the switch is caught by the next round.
+        let mut total = 0;
+        while let length @ 1.. = admin.queue_for(&model).await? {
+            total += length;
+            wait_for_worker(async || admin.backlog_length().await, &mut progress).await?;
+        }
+        admin.drop_other_models().await?;
+        drop(progress);
+        let as_text = || format!("Every note has its vectors from {}.", model.identity);
+        Ok(output.show(&json!({ "model": model.identity, "embedded": total }), as_text)?)
+    }
+
+    /// Changes the settings, and restarts what reads them.
+    async fn switch(self, installation: &Installation, output: Output) -> Result<Installation> {
+        let Self { model, model_dir } = self;
+        installation.site.choice.info()?;
+        ensure!(
+            model.is_none() || installation.site.choice.uses_builtin(),
+            "--model names a built-in model; first take [embedding] out of agent-memory.toml"
+        );
+        let Kind::Private(local) = &installation.kind else {
+            let setup = Setup { model, model_dir, changes_model: true, ..Setup::default() };
+            setup.install(output).await?.warn(output);
+            return Installation::find(None);
+        };
+        let (file, mut settings) =
+            (local.site.layout.settings_file(), local.site.layout.settings()?);
+        if let Some(name) = model {
+            settings.model = Some(catalog::find(&name)?.name.into());
+        }
+        settings.model_dir = model_dir.map(std::path::absolute).transpose()?.or(settings.model_dir);
+        unix::replace_file(
+            &file,
+            settings.laid_over(&read_if_present(&file)?)?.as_bytes(),
+            0o600,
+            None,
+        )?;
+        local.end(Part::Models)?;
+        Installation::find(Some(Local::at(Some(local.root()))?))
+    }
+}
+
+/// Until `left`, the length of a backlog, is zero.
+pub async fn wait_for_worker(
+    left: impl AsyncFn() -> Result<i64>,
+    progress: &mut Progress,
+) -> Result<()> {
+    let (mut before, mut moved) = (0, Instant::now());
+    while let length @ 1.. = left().await? {
+        progress.show(&format!("{length} notes or sections await their vectors"));
+        if std::mem::replace(&mut before, length) != length {
+            moved = Instant::now();
+        }
+        ensure!(
+            moved.elapsed() < STALL_LIMIT,
+            "the worker makes no vectors; see `agent-memory doctor`, then run this again"
+        );
+        tokio::time::sleep(GLANCE).await;
+    }
+    Ok(())
+}
+
+/// Waits for the service to have the configured model, so that nothing is pinned that cannot run.
+async fn running_model(site: &Site, progress: &mut Progress) -> Result<ModelInfo> {
+    let (wanted, began) = (site.choice.info()?.identity, Instant::now());
+    loop {
+        match site.models().status().await {
+            Ok(model) if model.identity == wanted => return Ok(model),
+            Ok(model) => bail!(
+                "the model service still runs {}; restart it, then run this again",
+                model.identity
+            ),
+            Err(Error::Refused(Refusal::Starting(step))) => progress.show(&step),
+            Err(Error::Unreachable(_)) if began.elapsed() < START_LIMIT => {}
+            Err(error) => bail!("{error}; the stored vectors are unchanged"),
+        }
+        tokio::time::sleep(GLANCE).await;
+    }
+}

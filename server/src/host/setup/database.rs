@@ -1,0 +1,144 @@
+//! The database's side of `setup`: the owner, the schema, the tenants, and password logins.
+
+use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::doors::keys::read_secret;
+use crate::host::installer::Installer;
+use crate::host::team::Team;
+use crate::service::site::{Site, password_file};
+use crate::store::admin::Admin;
+use crate::store::admin::cluster::Cluster;
+use crate::store::{Login, migrations};
+use crate::unix::{self, ActingAs};
+
+pub const HOW_TO_MOVE: &str =
+    "to move them, run `agent-memory backup`, `uninstall`, this command, and `restore`";
+
+/// Another address may lead to the same notes, or to a copy of them, but not to fewer.
+pub async fn check_notes_stay(installed: &Team, planned: &Team) -> Result<()> {
+    let notes = async |team: &Team| {
+        let tenants = Admin::connect(&team.site()?.owner_login()?).await?.tenants().await?;
+        anyhow::Ok(tenants.iter().map(|(_, notes)| notes).sum::<i64>())
+    };
+    if installed.settings.database != planned.settings.database {
+        let (here, there) =
+            (notes(installed).await.unwrap_or(0), notes(planned).await.unwrap_or(0));
+        ensure!(
+            there >= here,
+            "this server's {here} note(s) are in {}; {HOW_TO_MOVE}",
+            installed.site()?.database
+        );
+    }
+    Ok(())
+}
+
+/// Without a password, a packaged PostgreSQL admits the Unix user of the superuser's name.
+pub async fn connect(mut superuser: Login) -> Result<Cluster> {
+    if let (None, Ok(password)) = (superuser.password(), env::var("PGPASSWORD")) {
+        superuser.set_password(&password);
+    }
+    let peer = superuser
+        .user()
+        .filter(|_| superuser.password().is_none())
+        .and_then(|name| unix::user(name).ok());
+    let _acting = peer.as_ref().map(ActingAs::user).transpose()?;
+    Cluster::connect(&superuser).await
+}
+
+pub async fn provide(
+    installer: &mut Installer,
+    team: &Team,
+    cluster: Option<Cluster>,
+) -> Result<()> {
+    let site = team.site()?;
+    let connect = async || Admin::connect(&site.owner_login()?).await;
+    let mut admin = connect().await;
+    let version = match &admin {
+        Ok(admin) => admin.schema_version().await?,
+        Err(_) => 0,
+    };
+    if version == 0 && (cluster.is_some() || team.stack.is_some()) {
+        if !installer
+            .will(format!("prepare the database {}, with its tables and tenants", site.database))
+        {
+            return Ok(());
+        }
+        let mut cluster = match cluster {
+            Some(cluster) => cluster,
+            None => Cluster::connect(&site.superuser_login()?).await?,
+        };
+        cluster.prepare(&read_secret(&site.layout.owner_password())?).await?;
+        demand_passwords(installer, &site, &cluster).await?;
+        admin = connect().await;
+    } else if let Some(cluster) = &cluster {
+        demand_passwords(installer, &site, cluster).await?;
+    }
+
+    let mut admin = admin.context("start the database, or give --database-url")?;
+    if version != migrations::VERSION
+        && installer
+            .will(format!("migrate the schema from version {version} to {}", migrations::VERSION))
+    {
+        admin.migrate(&site.choice).await?;
+    }
+    let passwords = site.layout.stdio_passwords();
+    for tenant in team.roles.iter().map(|role| &role.name) {
+        let is_provided = match site.tenant_login(&passwords, tenant) {
+            Ok(login) => {
+                version > 0 && admin.has_tenant(tenant).await? && login.check().await.is_ok()
+            }
+            Err(_) => false,
+        };
+        if !is_provided
+            && installer.will(format!("give the tenant {tenant} its database role and partitions"))
+        {
+            admin.provide_tenant(tenant, &read_secret(&password_file(&passwords, tenant))?).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Puts `scram-sha-256` first in `pg_hba.conf`, for this installation's roles only.
+async fn demand_passwords(installer: &mut Installer, site: &Site, cluster: &Cluster) -> Result<()> {
+    for line in cluster.trust_rules().await? {
+        installer.advice.push(format!(
+            "line {line} of pg_hba.conf says `trust`: whoever it covers can read every note as \
+             the superuser"
+        ));
+    }
+    if site.database.demands_passwords().await {
+        return Ok(());
+    }
+    let roles = format!("all +\"{}\"", site.database.group_role());
+    let rules = format!("local {roles} scram-sha-256\nhost {roles} samehost scram-sha-256\n");
+    let (file, text) = cluster.login_rules().await?;
+    ensure!(
+        fs::read_to_string(&file).is_ok_and(|here| here == text),
+        "PostgreSQL does not ask agent-memory's roles for a password; put `host {roles} ADDRESS \
+         scram-sha-256`, with this host's address, first in {} and reload it",
+        file.display()
+    );
+    if !installer.will(format!("require passwords of agent-memory's roles in {}", file.display())) {
+        return Ok(());
+    }
+    let found = file.metadata()?;
+    let text = format!("# agent-memory\n{rules}\n{text}");
+    unix::replace_file(
+        &file,
+        text.as_bytes(),
+        found.mode() & 0o777,
+        Some((found.uid().into(), found.gid().into())),
+    )?;
+    cluster.reload().await?;
+    for _ in 0..100 {
+        if site.database.demands_passwords().await {
+            return Ok(());
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    bail!("PostgreSQL did not take up the new {}; see its log", file.display())
+}

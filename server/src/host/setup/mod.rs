@@ -1,0 +1,188 @@
+//! `setup`: makes this host a team server, mends one, or upgrades one.
+
+pub mod access;
+mod database;
+pub mod files;
+pub mod http;
+pub mod model;
+mod providers;
+pub mod units;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use agent_memory_client::terminal::Output;
+use agent_memory_models::catalog;
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use mcp_platform::services::Role;
+
+use super::installer::Installer;
+use super::members::Member;
+use super::stack::{self, Stack};
+use super::team::{self, COPIED_PROGRAMS, PACKAGED_PROGRAMS, Team};
+use crate::domain::caller::Tenant;
+use crate::service::site::Layout;
+use crate::store::Login;
+use crate::unix;
+
+#[derive(Args, Default)]
+pub struct Setup {
+    /// A tenant and the Unix group of its members. Repeat it, in order of precedence
+    #[arg(long = "tenant", value_name = "ROLE=GROUP", value_parser = team::parse_role)]
+    pub tenants: Vec<Role>,
+    /// Use this PostgreSQL, as a superuser, and run without containers. PGPASSWORD can hold the
+    /// password
+    #[arg(long, value_name = "URL")]
+    pub database_url: Option<String>,
+    /// The embedding model [default: e5-small-v2]
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// Take the model's files from this folder, on a host that cannot download them
+    #[arg(long, value_name = "DIR")]
+    pub model_dir: Option<PathBuf>,
+    /// What the container images are built on [default: debian:trixie-slim]
+    #[arg(long, value_name = "IMAGE", conflicts_with = "database_url")]
+    pub base_image: Option<String>,
+    /// Turn the HTTP door on, or with --http=false off
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub http: Option<bool>,
+    /// List the changes, and make none
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Set by `reembed`, which goes on to replace the vectors.
+    #[arg(skip)]
+    pub changes_model: bool,
+    /// Set by `tenant remove`.
+    #[arg(skip)]
+    pub without: Option<Tenant>,
+}
+
+impl Setup {
+    pub async fn run(self, output: Output) -> Result<()> {
+        let next = "This is a team server. Let someone in with `agent-memory member add NAME \
+                    --role ROLE --key FILE`.";
+        super::installer::conclude(&self.install(output).await?, output, next)
+    }
+
+    pub async fn install(self, output: Output) -> Result<Installer> {
+        let superuser: Option<Login> = self.database_url.as_deref().map(str::parse).transpose()?;
+        let team = self.plan(superuser.as_ref())?;
+        // What can be refused is refused before the first change.
+        let cluster = match superuser {
+            Some(login) => Some(database::connect(login).await?),
+            None => None,
+        };
+        if let Ok(installed) = Team::installed() {
+            check_nobody_loses_access(&installed, &team)?;
+            database::check_notes_stay(&installed, &team).await?;
+        }
+        providers::check_settings(&team.site()?)?;
+        http::check_settings(&team)?;
+        model::check_folder(&team.site()?, self.model_dir.as_deref())?;
+        if self.model.is_some() && !self.changes_model {
+            model::check_pinned(&team.site()?).await?;
+        }
+
+        let mut installer = Installer::new(self.dry_run, Some(output));
+        files::provide_programs(&mut installer, &team)?;
+        files::provide(&mut installer, &team)?;
+        providers::provide_keys(&mut installer, &team.site()?)?;
+        if let Some(stack) = &team.stack {
+            stack.provide(&mut installer, &team).await?;
+        }
+        database::provide(&mut installer, &team, cluster).await?;
+        // Notes are stored and found by keyword without the model, so the rest goes ahead.
+        let model = model::provide(&mut installer, &team.site()?, self.model_dir.as_deref()).await;
+        access::provide(&mut installer, &team)?;
+        units::provide(&mut installer, &team)?;
+        model.context("all but the model is in place; run setup again, or give --model-dir")?;
+        providers::check_answers(&mut installer, &team).await?;
+        if !self.dry_run && (team.stack.is_some() || units::has_systemd()) {
+            http::check_answers(&team).await?;
+        }
+
+        Ok(installer)
+    }
+
+    /// What is installed, with the options laid over it.
+    fn plan(&self, superuser: Option<&Login>) -> Result<Team> {
+        let listed = team::listed_service()?;
+        let mut roles =
+            merge(&self.tenants, listed.as_ref().map_or(&[], |service| &service.roles))?;
+        roles.retain(|role| self.without.as_ref() != Some(&role.name));
+        ensure!(
+            !roles.is_empty(),
+            "name at least one tenant, such as --tenant developer=developers"
+        );
+
+        let mut settings = Layout::team().settings()?;
+        let in_container = stack::database_address().to_string();
+        if let Some(login) = superuser {
+            let has_containers = listed.is_some_and(|service| service.container.is_some());
+            ensure!(
+                !has_containers,
+                "this server keeps its notes in a container; {}",
+                database::HOW_TO_MOVE
+            );
+            settings.database = Some(login.address().to_string());
+        }
+        let has_containers = *settings.database.get_or_insert(in_container.clone()) == in_container;
+        if let Some(name) = &self.model {
+            settings.model = Some(catalog::find(name)?.name.into());
+        }
+        // Written out, so that a later release's default does not change this server's model.
+        settings.model = Some(settings.model()?.name.into());
+        if let Some(enabled) = self.http {
+            let http = settings.http.get_or_insert(toml::Table::new().into()).as_table_mut();
+            http.context("`http` in agent-memory.toml is not a table")?
+                .insert("enabled".into(), enabled.into());
+        }
+        settings.base_image = self.base_image.clone().or(settings.base_image);
+
+        unix::find_program("visudo")
+            .context("sudo is not installed; install it (apt install sudo)")?;
+        let is_packaged = Path::new(PACKAGED_PROGRAMS).join("mcp-wrapper").exists();
+        let program = env::current_exe()?;
+        ensure!(
+            !is_packaged || program.parent() == Some(Path::new(PACKAGED_PROGRAMS)),
+            "the agent-memory package is installed; run {PACKAGED_PROGRAMS}/agent-memory, or \
+             remove it"
+        );
+        files::check_programs()?;
+        let programs = if is_packaged { PACKAGED_PROGRAMS } else { COPIED_PROGRAMS }.into();
+        Ok(Team { roles, settings, stack: has_containers.then(Stack::find).transpose()?, programs })
+    }
+}
+
+fn check_nobody_loses_access(installed: &Team, planned: &Team) -> Result<()> {
+    for Member { user, roles } in Member::all(installed)? {
+        let (user, Role { name, group }) = (user.name, &roles[0]);
+        ensure!(
+            planned
+                .roles
+                .iter()
+                .any(|role| role.name == *name && unix::is_in_group(&user, role.group.as_str())),
+            "{user} has the role {name} through the group {group}, and would lose it; first put \
+             them in its new group, or run `agent-memory member remove {user} --role {name}`"
+        );
+    }
+    Ok(())
+}
+
+/// The given roles in their order, then those that only the installation has.
+fn merge(given: &[Role], installed: &[Role]) -> Result<Vec<Role>> {
+    let kept = installed.iter().filter(|old| given.iter().all(|new| new.name != old.name));
+    let roles: Vec<_> = given.iter().chain(kept).cloned().collect();
+    for (index, role) in roles.iter().enumerate() {
+        if let Some(other) =
+            roles[..index].iter().find(|r| r.name == role.name || r.group == role.group)
+        {
+            let (Role { name, group }, Role { name: first, group: its }) = (role, other);
+            bail!(
+                "{first}={its} and {name}={group} clash; each tenant needs its own name and group"
+            );
+        }
+    }
+    Ok(roles)
+}

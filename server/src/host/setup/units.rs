@@ -1,0 +1,179 @@
+//! The systemd units, and starting what they describe.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
+use crate::host::team::Team;
+use crate::service::site::Layout;
+use crate::unix;
+
+const FOLDER: &str = "/etc/systemd/system";
+const PACKAGED: &str = "/usr/lib/systemd/system";
+const NETWORK_FOLDER: &str = "/etc/systemd/system/agent-memory-models.service.d";
+const NETWORK: &str = include_str!("../../../../packaging/models-network.conf");
+
+macro_rules! units {
+    ($($name:literal),+) => {
+        [$((
+            concat!("agent-memory-", $name),
+            include_str!(concat!("../../../../systemd/agent-memory-", $name)),
+        )),+]
+    };
+}
+
+type Unit = (&'static str, &'static str);
+
+const ON_THE_HOST: [Unit; 3] = units!["models.service", "worker.service", "http.service"];
+const HTTP: &str = "agent-memory-http.service";
+const IN_CONTAINERS: [Unit; 1] = units!["stack.service"];
+const TIMERS: [Unit; 5] =
+    units!["backup.timer", "retention.timer", "docs.timer", "reconcile.timer", "digest.timer"];
+const TIMED: [Unit; 5] = units![
+    "backup.service",
+    "retention.service",
+    "docs.service",
+    "reconcile.service",
+    "digest.service"
+];
+
+pub fn has_systemd() -> bool {
+    Path::new("/run/systemd/system").exists()
+}
+
+pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
+    let mut is_new = false;
+    for (name, text) in services(team).iter().chain(&TIMERS).chain(&TIMED) {
+        if Path::new(FOLDER).exists() && !Path::new(PACKAGED).join(name).exists() {
+            is_new |= installer.file(Path::new(FOLDER).join(name), text, PUBLIC_FILE)?;
+        }
+    }
+    let needs_network = !team.site()?.choice.endpoints()?.is_empty();
+    is_new |= provide_network(installer, needs_network && team.stack.is_none())?;
+    if !has_systemd() {
+        if team.stack.is_none() && team.http()?.enabled {
+            installer
+                .advice
+                .push("systemd is not running: start, or restart, `agent-memory http`".into());
+        }
+        if team.stack.is_none() {
+            installer.advice.push(
+                "systemd is not running: start `agent-memory models` and `agent-memory worker` as \
+                 root, and keep them running"
+                    .into(),
+            );
+        }
+        installer.advice.push(
+            "systemd is not running: as root, run `agent-memory docs sync` often, and `backup`, \
+             `prune` and `reconcile --nightly` daily"
+                .into(),
+        );
+        return Ok(());
+    }
+    if is_new {
+        installer.run("reload systemd", &mut systemctl(["daemon-reload"]))?;
+    }
+    if team.stack.is_none() && (!installer.changes.is_empty() || is_out_of_date()) {
+        restart(installer, team)?;
+    }
+    for (name, _) in services(team).iter().chain(&TIMERS) {
+        if *name == HTTP && !team.http()?.enabled {
+            disable(installer, name)?;
+        } else if ["is-enabled", "is-active"]
+            .iter()
+            .any(|test| unix::run(&mut systemctl([test, name])).is_err())
+        {
+            installer.run(
+                format!("enable and start {name}"),
+                &mut systemctl(["enable", "--now", name]),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Lets the model service out only while it has a provider to call. Says whether that changed.
+fn provide_network(installer: &mut Installer, is_wanted: bool) -> Result<bool> {
+    let file = Path::new(NETWORK_FOLDER).join("network.conf");
+    if is_wanted && Path::new(FOLDER).exists() {
+        installer.folder(NETWORK_FOLDER, PUBLIC_FOLDER)?;
+        return installer.file(file, NETWORK, PUBLIC_FILE);
+    }
+    let was_there = file.exists();
+    installer.remove(file).map(|()| was_there)
+}
+
+/// Has the resident parts read their settings again.
+pub fn restart(installer: &mut Installer, team: &Team) -> Result<()> {
+    if let Some(stack) = &team.stack {
+        return installer.run(
+            "restart the model service and the worker",
+            stack.compose()?.args(["restart", "models", "worker"]),
+        );
+    }
+    if !has_systemd() {
+        installer.advice.push(
+            "systemd is not running: restart `agent-memory models` and `agent-memory worker`"
+                .into(),
+        );
+        return Ok(());
+    }
+    for (name, _) in ON_THE_HOST {
+        if unix::run(&mut systemctl(["is-active", name])).is_ok() {
+            installer.run(format!("restart {name}"), &mut systemctl(["restart", name]))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
+    if has_systemd() {
+        TIMERS.iter().chain(services(team)).try_for_each(|(name, _)| disable(installer, name))?;
+    } else if team.stack.is_none() {
+        installer.advice.push(
+            "systemd is not running: end `agent-memory models` and `agent-memory worker`".into(),
+        );
+    }
+    provide_network(installer, false)?;
+    let mut units = services(team).iter().chain(&TIMERS).chain(&TIMED);
+    units.try_for_each(|(name, _)| installer.remove(Path::new(FOLDER).join(name)))
+}
+
+fn disable(installer: &mut Installer, name: &str) -> Result<()> {
+    if ["is-enabled", "is-active"]
+        .iter()
+        .all(|test| unix::run(&mut systemctl([test, name])).is_err())
+    {
+        return Ok(());
+    }
+    installer.run(format!("stop and disable {name}"), &mut systemctl(["disable", "--now", name]))
+}
+
+fn services(team: &Team) -> &'static [Unit] {
+    if team.stack.is_some() { &IN_CONTAINERS } else { &ON_THE_HOST }
+}
+
+/// Whether a service still runs a program, or with settings, that have since been replaced.
+fn is_out_of_date() -> bool {
+    let changed = Layout::team().settings_file().metadata().and_then(|file| file.modified());
+    let changed = changed.ok().and_then(|time| Timestamp::try_from(time).ok());
+    ON_THE_HOST.iter().any(|(name, _)| {
+        let show = |property| {
+            let show = ["show", "--value", "--timestamp=us+utc", "--property", property, name];
+            unix::run(&mut systemctl(show)).unwrap_or_default()
+        };
+        let program = Path::new("/proc").join(show("MainPID").trim()).join("exe").read_link();
+        let started = show("ExecMainStartTimestamp").replace("UTC", "+0000");
+        let started = Timestamp::strptime("%a %F %T%.f %z", started.trim());
+        program.is_ok_and(|program| !program.exists() || started.is_ok_and(|at| Some(at) < changed))
+    })
+}
+
+fn systemctl<const N: usize>(arguments: [&str; N]) -> Command {
+    let mut command = Command::new("systemctl");
+    command.args(arguments);
+    command
+}

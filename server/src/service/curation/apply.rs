@@ -1,0 +1,194 @@
+//! The one action of each verdict.
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::{has_its_section, home_for, judged, subject};
+use crate::domain::decision::{Decision, Promotion, State, Verdict};
+use crate::domain::document::Source;
+use crate::domain::note::{Change, Note, Status};
+use crate::service::call::Call;
+use crate::service::notes;
+use crate::service::sources::promotion::{Branch, Bullet, Origin};
+use crate::service::sources::{self, Task};
+use crate::store::Tx;
+
+const STALE: &str = "the next `reconcile` judges it again";
+
+/// Who says that a proposal is to be applied.
+#[derive(Clone, Copy)]
+pub enum Authority<'a> {
+    /// The judge of this run has passed its gate.
+    Gate(&'a str),
+    /// A person confirmed this run as a whole.
+    Terminal(&'a str),
+    /// A person chose this proposal, and perhaps another verdict for it.
+    Review(Option<Verdict>),
+}
+
+pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Result<Decision> {
+    let new_home = new_home(call, id, authority).await?;
+    let tx = call.write().await?;
+    let mut decision = super::lock_proposal(&tx, id).await?;
+    match authority {
+        Authority::Review(chosen) => {
+            (decision.action, decision.is_reviewed) = (chosen.or(decision.verdict), true)
+        }
+        // So that undoing the run also takes back what it applied for an earlier dry run.
+        Authority::Gate(run) | Authority::Terminal(run) => decision.run = run.into(),
+    }
+    ensure!(subject(&tx, &decision).await?.is_some(), "its note has changed; {STALE}");
+    match decision.action {
+        Some(Verdict::New) => {
+            decision.promotion = new_home.or(decision.promotion);
+            ensure!(
+                has_a_home(&tx, &decision).await?,
+                "no Markdown file can take it; add a repository with `docs add PATH --promote`"
+            );
+        }
+        Some(Verdict::Documented | Verdict::Contradicted) => {
+            ensure!(decision.section.is_some(), "it was compared with no section");
+            ensure!(has_its_section(&tx, &decision).await?, "its section has changed; {STALE}");
+            decision.promotion = None;
+        }
+        Some(Verdict::Transient) | None => decision.promotion = None,
+    }
+    let person = (!matches!(authority, Authority::Gate(_))).then_some(&*call.caller.user);
+    decision.decide(State::Applying, person);
+    tx.save_decision(&decision).await?;
+    tx.commit().await?;
+    finish(call, id).await
+}
+
+/// Searches for a place for a promotion that has none, or has lost it. It takes no lock.
+async fn new_home(
+    call: &mut Call,
+    id: &str,
+    authority: Authority<'_>,
+) -> Result<Option<Promotion>> {
+    let tx = call.read().await?;
+    let Some(decision) = tx.decisions_named(id).await?.pop() else { return Ok(None) };
+    let action = match authority {
+        Authority::Review(chosen) => chosen.or(decision.verdict),
+        Authority::Gate(_) | Authority::Terminal(_) => decision.action,
+    };
+    if action != Some(Verdict::New) || has_a_home(&tx, &decision).await? {
+        return Ok(None);
+    }
+    let Some(note) = subject(&tx, &decision).await? else { return Ok(None) };
+    tx.commit().await?;
+    Ok(home_for(call, &note).await?)
+}
+
+/// Whether its file is still indexed, in a source that takes promotions.
+async fn has_a_home(tx: &Tx, decision: &Decision) -> Result<bool> {
+    let Some(Promotion { source, path, .. }) = &decision.promotion else { return Ok(false) };
+    let is_open = tx.sources().await?.iter().any(|it| it.name == *source && it.promote.is_some());
+    Ok(is_open && tx.sources_with(path).await?.contains(source))
+}
+
+/// Takes a decision from `Applying` to `Applied`, or back to the queue if that cannot be done.
+pub(super) async fn finish(call: &mut Call, id: &str) -> Result<Decision> {
+    let mut call = call.another();
+    // This is committed before git is touched, so that no kill leaves a bullet off the record.
+    let tx = call.write().await?;
+    tx.record_bullet(id).await?;
+    tx.commit().await?;
+
+    let tx = call.write().await?;
+    let mut decision = tx.lock_decision(id).await?.context("its note has been purged")?;
+    if decision.state != State::Applying {
+        return Ok(decision);
+    }
+    // Until the commit, its author cannot make it private.
+    tx.lock_note(&decision.note).await?;
+    let note = subject(&tx, &decision).await?;
+    let outcome = match (decision.action, &note) {
+        (Some(Verdict::New), _) => promote(&call, &tx, &mut decision, note.is_some()).await?,
+        (_, None) => Err(anyhow!("its note has changed; {STALE}")),
+        (Some(Verdict::Contradicted), Some(note)) => {
+            Ok(overrule(&mut call, &tx, &decision, note).await?)
+        }
+        (Some(Verdict::Documented | Verdict::Transient) | None, _) => Ok(()),
+    };
+    if outcome.is_ok() {
+        decision.state = State::Applied;
+    } else {
+        (decision.state, decision.action, decision.is_reviewed) =
+            (State::Proposed, decision.verdict, false);
+        (decision.decided_by, decision.decided_at) = (None, None);
+    }
+    tx.save_decision(&decision).await?;
+    match outcome {
+        Ok(()) => Ok(call.commit(tx, &[decision.note.clone()]).await.map(|()| decision)?),
+        Err(error) => tx.commit().await.map_err(Into::into).and(Err(error)),
+    }
+}
+
+/// The inner error says that there is no commit. While git cannot tell, the decision has to stay
+/// `Applying`, which the outer error sees to.
+async fn promote(
+    call: &Call,
+    tx: &Tx,
+    decision: &mut Decision,
+    is_standing: bool,
+) -> Result<Result<()>> {
+    let (source, bullet) = match bullet_of(call, tx, decision).await {
+        Ok(found) => found,
+        Err(error) => return Ok(Err(error)),
+    };
+    let made = match is_standing {
+        true => sources::ask(&source.folder, Task::Promote(bullet.clone())).await,
+        false => Err(anyhow!("its note has changed; {STALE}")),
+    };
+    let made = match made {
+        Err(error) => {
+            sources::ask::<Option<String>>(&source.folder, Task::Find(bullet)).await?.ok_or(error)
+        }
+        made => made,
+    };
+    Ok(made.map(|commit| {
+        decision.promotion.iter_mut().for_each(|it| it.commit = Some(commit.clone()))
+    }))
+}
+
+/// Checks that the source takes promotions. Only a retraction writes to one that does not.
+pub(super) async fn bullet_of(
+    call: &Call,
+    tx: &Tx,
+    decision: &Decision,
+) -> Result<(Source, Bullet)> {
+    let Promotion { source: name, path, place, .. } =
+        decision.promotion.clone().context("it has no place to go")?;
+    let source = tx.sources().await?.into_iter().find(|source| source.name == name);
+    let (base, source) = source
+        .and_then(|source| Some((source.promote.clone()?, source)))
+        .with_context(|| format!("{name} takes no promotions now; add it again with --promote"))?;
+    let bullet = Bullet {
+        branch: Branch::of(&call.caller.tenant, &base),
+        path,
+        place,
+        text: judged(tx, decision).await?.content.as_str().into(),
+        origin: Origin {
+            note: decision.note.to_string(),
+            run: decision.run.clone(),
+            decision: decision.id.clone(),
+        },
+    };
+    Ok((source, bullet))
+}
+
+/// The documentation wins, but it may be the stale one, so the note's author is asked.
+async fn overrule(call: &mut Call, tx: &Tx, decision: &Decision, note: &Note) -> Result<()> {
+    let section = decision.section.as_ref().context("it was compared with no section")?;
+    let review_reason = format!(
+        "the documentation says otherwise at {}. If that is right, forget this note. If not, have \
+         it corrected, and bring the note back with restore_version {}",
+        section.citation(),
+        note.version
+    );
+    let retire = |next: &mut Note| {
+        (next.status, next.superseded_by) = (Status::Superseded, Some(section.id.clone()));
+        next.review_reason = Some(review_reason);
+    };
+    Ok(notes::amend(call, tx, note, (Change::Superseded, &decision.id), retire).await?)
+}

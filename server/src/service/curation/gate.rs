@@ -1,0 +1,157 @@
+//! Whether a judge may act unattended: it has to agree with the fixture, and with the team.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use agent_memory_client::terminal::Progress;
+use anyhow::{Result, anyhow, ensure};
+use futures_util::StreamExt;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::judge::{Case, Judge};
+use crate::domain::decision::Verdict;
+use crate::service::call::Call;
+use crate::store::decisions::Measurement;
+
+/// Software cases that a language model wrote and labelled.
+pub const FIXTURE: &str = include_str!("cases.jsonl");
+const LEAST_PERCENT: i32 = 90;
+const LEAST_REVIEWED: i32 = 30;
+/// The latest, so that a judge's old merits do not cover new mistakes.
+const MOST_REVIEWED: i64 = 200;
+const AT_ONCE: usize = 4;
+
+#[derive(Deserialize)]
+pub struct Labelled {
+    #[serde(flatten)]
+    case: Case,
+    verdict: Verdict,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Agreement {
+    pub agreed: i32,
+    pub cases: i32,
+}
+
+#[derive(Serialize)]
+pub struct Trial {
+    #[serde(flatten)]
+    pub agreement: Agreement,
+    /// For each label, how often each verdict was given, or `none`.
+    pub verdicts: BTreeMap<Verdict, BTreeMap<String, usize>>,
+}
+
+#[derive(Serialize)]
+pub struct Standing {
+    pub fixture: Option<Agreement>,
+    pub team: Agreement,
+    /// None when it is open.
+    pub shut_because: Option<String>,
+}
+
+/// JSON Lines, as in the fixture.
+pub fn read_cases(text: &str) -> Result<Vec<Labelled>> {
+    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+    let read = |(number, line)| {
+        let fault = |error: serde_json::Error| error.to_string().replace(" at line 1 ", " at ");
+        serde_json::from_str(line).map_err(|error| anyhow!("line {number}: {}", fault(error)))
+    };
+    let cases: Vec<_> =
+        lines.filter(|(_, line)| !line.trim().is_empty()).map(read).collect::<Result<_>>()?;
+    ensure!(!cases.is_empty(), "it has no case");
+    Ok(cases)
+}
+
+/// A malformed reply counts as a wrong one.
+pub async fn try_on(judge: &Judge, cases: &[Labelled]) -> Trial {
+    let given = verdicts(judge, cases.iter().map(|labelled| &labelled.case).collect()).await;
+    let mut trial = Trial { agreement: Agreement::default(), verdicts: BTreeMap::new() };
+    for (Labelled { verdict: label, .. }, verdict) in cases.iter().zip(given) {
+        trial.agreement.count(verdict == Some(*label));
+        let name = verdict.map_or("none".into(), |verdict| verdict.to_string());
+        *trial.verdicts.entry(*label).or_default().entry(name).or_default() += 1;
+    }
+    trial
+}
+
+/// Stores how the judge did on the fixture, and what it makes of the cases that the team reviewed
+/// under another judge.
+pub async fn record(call: &Call, judge: &Judge, on_fixture: Agreement) -> Result<()> {
+    let (tx, mut reviewed) = (call.read().await?, Vec::new());
+    for decision in tx.decided(true, MOST_REVIEWED).await? {
+        if decision.judge != judge.name {
+            let case = Case::of(&super::judged(&tx, &decision).await?, decision.section.as_ref());
+            reviewed.push((decision.id, case));
+        }
+    }
+    drop(tx);
+    let given = verdicts(judge, reviewed.iter().map(|(_, case)| case).collect()).await;
+    let verdicts = reviewed.into_iter().map(|(id, _)| id).zip(given).collect();
+    let (Agreement { agreed, cases }, tx) = (on_fixture, call.write().await?);
+    let measurement = Measurement { measured_at: Timestamp::now(), agreed, cases, verdicts };
+    tx.save_measurement(&judge.name, &measurement).await?;
+    Ok(call.commit(tx, &[]).await?)
+}
+
+/// Worked out anew each time, so that fresh rejections shut it again.
+pub async fn standing(call: &Call, judge: &Judge) -> Result<Standing> {
+    let tx = call.read().await?;
+    let (measurement, mut team) = (tx.measurement(&judge.name).await?, Agreement::default());
+    for decision in tx.decided(true, MOST_REVIEWED).await? {
+        let measured = measurement.as_ref().and_then(|it| it.verdicts.get(&decision.id).copied());
+        let own = (decision.judge == judge.name).then_some(decision.verdict);
+        let agrees = |verdict: Option<_>| verdict.map_or(Some(false), |it| decision.bears_out(it));
+        own.or(measured).and_then(agrees).into_iter().for_each(|agrees| team.count(agrees));
+    }
+    let fixture = measurement.map(|Measurement { agreed, cases, .. }| Agreement { agreed, cases });
+    let shut_because = match fixture {
+        _ if !judge.is_model() => Some("there is no chat model".into()),
+        None => {
+            Some("this model and prompt are unmeasured; run `agent-memory reconcile gate`".into())
+        }
+        Some(fixture) if !fixture.is_enough() => Some(format!(
+            "the model agrees with {fixture} of the fixture, and needs {LEAST_PERCENT}%"
+        )),
+        _ if team.cases < LEAST_REVIEWED => Some(format!(
+            "the model is measured on {} of the team's review decisions, and needs {LEAST_REVIEWED}; \
+             decide more with `agent-memory review`",
+            team.cases
+        )),
+        _ if !team.is_enough() => Some(format!(
+            "the model agrees with {team} of the team's review decisions, and needs {LEAST_PERCENT}%"
+        )),
+        _ => None,
+    };
+    Ok(Standing { fixture, team, shut_because })
+}
+
+async fn verdicts(judge: &Judge, cases: Vec<&Case>) -> Vec<Option<Verdict>> {
+    let (mut progress, mut given) = (Progress::default(), Vec::new());
+    let mut replies =
+        futures_util::stream::iter(&cases).map(|it| judge.judge(it)).buffered(AT_ONCE);
+    while let Some(reply) = replies.next().await {
+        given.push(reply.ok().map(|(verdict, _)| verdict));
+        progress.show(&format!("{} of {} cases", given.len(), cases.len()));
+    }
+    given
+}
+
+impl Agreement {
+    fn count(&mut self, agrees: bool) {
+        self.agreed += i32::from(agrees);
+        self.cases += 1;
+    }
+
+    fn is_enough(self) -> bool {
+        100 * self.agreed >= LEAST_PERCENT * self.cases
+    }
+}
+
+impl fmt::Display for Agreement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { agreed, cases } = *self;
+        write!(f, "{}% ({agreed} of {cases})", 100 * agreed / cases.max(1))
+    }
+}

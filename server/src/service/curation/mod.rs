@@ -1,0 +1,208 @@
+//! Turns lasting notes into documentation. A run only proposes; [`apply`] acts on a proposal once a
+//! person has accepted it in [`review`], or the judge has passed its [`gate`]; [`undo`] takes it back.
+
+pub mod apply;
+pub mod gate;
+pub mod judge;
+pub mod retract;
+pub mod review;
+pub mod undo;
+
+use agent_memory_client::terminal::Progress;
+use anyhow::{Context, Result, ensure};
+
+use self::judge::{Case, Judge};
+use crate::domain::decision::{Decision, Durability, Evidence, Promotion, State, Verdict};
+use crate::domain::document::{DocumentKind, Section, Source};
+use crate::domain::failure::Outcome;
+use crate::domain::note::{Note, NoteId, Status, Visibility};
+use crate::domain::text::bullet::Place;
+use crate::domain::text::passages::shorten;
+use crate::service::call::Call;
+use crate::service::recall::documents::{self, Hit};
+use crate::service::recall::{Mode, Search};
+use crate::service::sources::{self, Task};
+use crate::store::Tx;
+use crate::store::sections::{SectionFilter, Writable};
+
+/// Two people on two days, or one on four.
+const LEAST_DURABILITY: i64 = 4;
+const QUERY_BYTES: usize = 2000;
+/// So many in a row say that the model is at fault, and not the notes.
+const MAX_FAILURES: usize = 10;
+
+/// Holds a proposal, so that one person alone decides it.
+async fn lock_proposal(tx: &Tx, id: &str) -> Result<Decision> {
+    let decision = tx.lock_decision(id).await?.filter(|it| it.state == State::Proposed);
+    decision.context("someone else has just decided it")
+}
+
+/// Which notes a run takes.
+pub struct Selection<'a> {
+    pub ignores_durability: bool,
+    pub limit: usize,
+    /// These alone, even if they have been decided before.
+    pub notes: &'a [NoteId],
+}
+
+#[derive(Default)]
+pub struct Proposed {
+    pub count: usize,
+    /// The notes that got no verdict, each with the cause.
+    pub failures: Vec<String>,
+}
+
+pub async fn propose(
+    call: &mut Call,
+    judge: &Judge,
+    run: &str,
+    selection: &Selection<'_>,
+) -> Result<Proposed> {
+    let tx = call.write().await?;
+    for proposal in tx.decisions_in(State::Proposed).await? {
+        if subject(&tx, &proposal).await?.is_none() || !has_its_section(&tx, &proposal).await? {
+            tx.drop_proposal(&proposal.id).await?;
+        }
+    }
+    let takes_any = selection.ignores_durability || !selection.notes.is_empty();
+    let least = if takes_any { 0 } else { LEAST_DURABILITY };
+    let mut notes = tx.unreconciled(&judge.name, least, selection.notes).await?;
+    tx.commit().await?;
+    notes.reverse();
+
+    let mut proposed = Proposed::default();
+    let (mut progress, mut failures_in_a_row) = (Progress::default(), 0);
+    while let Some((id, durability)) = notes.pop().filter(|_| proposed.count < selection.limit) {
+        progress.show(&format!("judging {id}; {} proposed so far", proposed.count));
+        match propose_for(call, judge, run, &id, durability).await? {
+            Ok(is_new) => {
+                (proposed.count, failures_in_a_row) = (proposed.count + usize::from(is_new), 0)
+            }
+            Err(cause) => {
+                failures_in_a_row += 1;
+                ensure!(
+                    failures_in_a_row < MAX_FAILURES,
+                    "no verdict on {MAX_FAILURES} notes in a row: {cause:#}"
+                );
+                proposed.failures.push(format!("{id} got no verdict: {cause:#}"));
+            }
+        }
+    }
+    Ok(proposed)
+}
+
+/// Says whether it made a proposal. The inner error is the judge's. No transaction is open while
+/// that works.
+async fn propose_for(
+    call: &mut Call,
+    judge: &Judge,
+    run: &str,
+    id: &NoteId,
+    durability: Durability,
+) -> Result<Result<bool>> {
+    let tx = call.read().await?;
+    let Some(note) = tx.note(id).await?.filter(is_standing) else { return Ok(Ok(false)) };
+    let closest = closest(call, &tx, &note, None).await?;
+    drop(tx);
+
+    let (cosine, section) = closest.map(|hit| (hit.rank.closest, hit.section)).unzip();
+    let (verdict, reason) = match judge.judge(&Case::of(&note, section.as_ref())).await {
+        Ok(judged) => judged,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    let evidence = Evidence { reason, durability, cosine: cosine.flatten().map(|it| it.cosine) };
+    let proposal = Decision::proposal(run, &note, &judge.name, Some(verdict));
+    let promotion = if verdict == Verdict::New { home_for(call, &note).await? } else { None };
+    let tx = call.write().await?;
+    // The reason may quote a note that has been purged meanwhile.
+    if tx.lock_note(id).await?.is_none() {
+        return Ok(Ok(false));
+    }
+    tx.save_decision(&Decision { evidence, section, promotion, ..proposal }).await?;
+    Ok(Ok(tx.commit().await.map(|()| true)?))
+}
+
+/// Finishes what a killed command had begun, and retracts what authors have taken back. Says what
+/// came of each.
+pub async fn repair(call: &mut Call) -> Result<Vec<String>> {
+    let tx = call.read().await?;
+    let begun = [tx.decisions_in(State::Applying).await?, tx.decisions_in(State::Undoing).await?];
+    drop(tx);
+    let mut remarks = Vec::new();
+    for Decision { id, state, .. } in begun.concat() {
+        let outcome = match state {
+            State::Applying => apply::finish(call, &id).await.map(drop),
+            _ => undo::finish(call, &id).await.map(drop),
+        };
+        remarks.push(match outcome {
+            Ok(()) => format!("finished {id}, which an earlier command had begun"),
+            Err(error) => {
+                format!("cannot finish {id}, which an earlier command had begun: {error:#}")
+            }
+        });
+    }
+    remarks.extend(retract::retract(call).await?);
+    Ok(remarks)
+}
+
+/// Nothing else is ever judged, shown or promoted.
+pub fn is_standing(note: &Note) -> bool {
+    (note.visibility, note.status) == (Visibility::Team, Status::Active)
+}
+
+/// The note, if it still says what was judged.
+async fn subject(tx: &Tx, decision: &Decision) -> Outcome<Option<Note>> {
+    let judged = tx.version(&decision.note, decision.version).await?;
+    let note = tx.note(&decision.note).await?.filter(is_standing);
+    Ok(note.filter(|note| judged.is_some_and(|judged| judged.content == note.content)))
+}
+
+async fn judged(tx: &Tx, decision: &Decision) -> Result<Note> {
+    tx.version(&decision.note, decision.version).await?.context("its note has been purged")
+}
+
+/// Whether the documentation still says what the note was compared with.
+async fn has_its_section(tx: &Tx, decision: &Decision) -> Outcome<bool> {
+    let Some(then) = &decision.section else { return Ok(true) };
+    let is_same = |now: Section| now.part.digest() == then.part.digest();
+    Ok(tx.successor_of(then).await?.is_some_and(is_same))
+}
+
+/// The best heading among those that the note may be promoted to. It waits for git and for the
+/// model, so the caller must hold no lock.
+async fn home_for(call: &mut Call, note: &Note) -> Outcome<Option<Promotion>> {
+    let (sources, mut writable) = (call.read().await?.sources().await?, Writable::default());
+    for Source { name, folder, .. } in sources.into_iter().filter(|it| it.promote.is_some()) {
+        // If git fails here, it will say why when the note is promoted.
+        let untracked: Vec<String> =
+            sources::ask(&folder, Task::Untracked).await.unwrap_or_default();
+        writable.except.extend(untracked.iter().map(|path| format!("{name}/{path}")));
+        writable.sources.push(name);
+    }
+    let tx = call.read().await?;
+    let home = closest(call, &tx, note, Some(writable)).await?;
+    Ok(home.map(|Hit { section: Section { source, path, part, .. }, .. }| {
+        let place = Place { trail: part.trail, start_line: part.start_line };
+        Promotion { source, path, place, commit: None }
+    }))
+}
+
+async fn closest(
+    call: &mut Call,
+    tx: &Tx,
+    note: &Note,
+    writable: Option<Writable>,
+) -> Outcome<Option<Hit>> {
+    let filter = &SectionFilter { project: None, kind: Some(DocumentKind::Guide), writable };
+    let (query, favoured_project) =
+        (&shorten(note.content.as_str(), QUERY_BYTES), Some(&*note.project));
+    let mut best = async |mode| {
+        let search = Search { query, mode, filter, favoured_project, shown: &[], limit: 1 };
+        Outcome::Ok(documents::search(call, tx, search).await?.pop())
+    };
+    Ok(match best(Mode::Hybrid).await? {
+        // Among sections that are all far in meaning, a word in common says more.
+        Some(hit) if hit.rank.is_weak => best(Mode::Keyword).await?.or(Some(hit)),
+        hit => hit,
+    })
+}

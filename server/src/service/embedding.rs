@@ -1,0 +1,116 @@
+//! Gets vectors from the model service, and lets through only those of the database's model.
+
+use agent_memory_models::client::{Client, Error};
+use agent_memory_models::protocol::{Calibration, Embedded, ModelInfo, Purpose, Refusal};
+
+use tokio::task::JoinSet;
+
+use crate::domain::failure::Notice;
+use crate::domain::text::{outline, passages};
+use crate::store::PinnedModel;
+use crate::store::index::{Passage, Text};
+
+/// A longer note goes to the worker, so that its writer does not wait for seconds.
+const MAX_PASSAGES_IN_A_CALL: usize = 32;
+
+#[derive(Debug, thiserror::Error)]
+pub enum NoVectors {
+    #[error(transparent)]
+    Service(#[from] Error),
+    #[error(
+        "the model service runs {running}, but the stored vectors are from {pinned}; ask an \
+             operator to run `agent-memory reembed`"
+    )]
+    Mismatch { running: String, pinned: String },
+    #[error("the note is long")]
+    TooLong,
+}
+
+impl NoVectors {
+    pub fn is_starting(&self) -> bool {
+        matches!(self, Self::Service(Error::Refused(Refusal::Starting(_))))
+    }
+
+    pub fn notice_or(&self, usual: Notice) -> Notice {
+        if matches!(self, Self::Mismatch { .. }) { Notice::ModelMismatch } else { usual }
+    }
+}
+
+/// Vectors that are not yet known to fit the database, so they can be made while it is consulted.
+pub struct Unchecked {
+    starts: Vec<usize>,
+    reply: Result<Embedded, NoVectors>,
+}
+
+pub struct Vectors {
+    /// At least one.
+    pub passages: Vec<Passage>,
+    pub calibration: Calibration,
+}
+
+/// A request that the model works on while its caller uses the database. Dropping it withdraws it.
+pub struct InFlight(JoinSet<Unchecked>);
+
+impl InFlight {
+    pub fn start(models: &Client, purpose: Purpose, text: &str) -> Self {
+        let (models, text, mut task) = (models.clone(), text.to_owned(), JoinSet::new());
+        task.spawn(async move { embed(&models, purpose, &text).await });
+        Self(task)
+    }
+
+    pub async fn finish(self) -> Unchecked {
+        self.0.join_all().await.remove(0)
+    }
+}
+
+async fn embed(models: &Client, purpose: Purpose, text: &str) -> Unchecked {
+    let (starts, texts) = match purpose {
+        // A question is one thought, and the model reads as much of it as it can.
+        Purpose::Query => (vec![0], vec![text.into()]),
+        Purpose::Write | Purpose::Backfill => cut(text),
+    };
+    if purpose == Purpose::Write && starts.len() > MAX_PASSAGES_IN_A_CALL {
+        return Unchecked { starts, reply: Err(NoVectors::TooLong) };
+    }
+    Unchecked { starts, reply: models.embed(purpose, texts).await.map_err(NoVectors::from) }
+}
+
+/// The passages of several texts, from one request, and the model that they are from.
+pub async fn backfill(
+    models: &Client,
+    texts: &[&Text],
+) -> Result<(ModelInfo, Vec<Vec<Passage>>), Error> {
+    let cut = |text: &&Text| match text {
+        Text::Note(content) => cut(content),
+        Text::Section(part) => outline::passages(part),
+    };
+    let (starts, texts): (Vec<_>, Vec<_>) = texts.iter().map(cut).unzip();
+    let Embedded { model, vectors, .. } = models.embed(Purpose::Backfill, texts.concat()).await?;
+    let mut vectors = vectors.into_iter();
+    Ok((model, starts.into_iter().map(|starts| pair(starts, &mut vectors)).collect()))
+}
+
+/// Where each passage starts, and its text.
+fn cut(note: &str) -> (Vec<usize>, Vec<String>) {
+    passages::split(note).into_iter().map(|range| (range.start, note[range].to_owned())).unzip()
+}
+
+fn pair(starts: Vec<usize>, vectors: impl IntoIterator<Item = Vec<f32>>) -> Vec<Passage> {
+    let passage = |(start_byte, vector)| Passage { start_byte, vector };
+    starts.into_iter().zip(vectors).map(passage).collect()
+}
+
+impl Unchecked {
+    pub fn check(self, pinned: &PinnedModel) -> Result<Vectors, NoVectors> {
+        let Embedded { model, calibration, vectors } = self.reply?;
+        check_model(&model, pinned)?;
+        Ok(Vectors { passages: pair(self.starts, vectors), calibration })
+    }
+}
+
+pub fn check_model(running: &ModelInfo, pinned: &PinnedModel) -> Result<(), NoVectors> {
+    if pinned.is(running) {
+        return Ok(());
+    }
+    Err(NoVectors::Mismatch { running: running.identity.clone(), pinned: pinned.identity.clone() })
+}

@@ -1,0 +1,79 @@
+//! Finds a document by its path, and sections by their heading or by the note that they bear on.
+
+use crate::domain::decision::{Promotion, Verdict};
+use crate::domain::document::{DocumentKind, Section};
+use crate::domain::failure::{Code, Outcome};
+use crate::domain::note::{Note, Status};
+use crate::domain::text::bullet;
+use crate::domain::text::passages::shorten;
+use crate::store::Tx;
+use crate::store::decisions::Link;
+
+const HEADINGS_BYTES: usize = 2000;
+
+/// The document's source and its path within that. A citation's `source/path` is understood too.
+pub async fn locate(tx: &Tx, source: Option<&str>, path: &str) -> Outcome<(String, String)> {
+    let path = path.trim_start_matches("./");
+    let cited = path.split_once('/').map(|(first, rest)| (Some(first), rest));
+    let cited = cited.filter(|(first, _)| source.is_none() || source == *first);
+    for (source, path) in [(source, path)].into_iter().chain(cited) {
+        let mut sources = tx.sources_with(path).await?;
+        sources.retain(|name| source.is_none_or(|source| source == name));
+        match &sources[..] {
+            [] => {}
+            [only] => return Ok((only.clone(), path.into())),
+            several => {
+                let message = format!("{path:?} is in {}; give `source`", several.join(" and "));
+                return Err(Code::InvalidArgument.because(message));
+            }
+        }
+    }
+    let place = source.map(|source| format!(" in {source:?}")).unwrap_or_default();
+    let message = format!("there is no document {path:?}{place}; query_documents gives the paths");
+    Err(Code::NotFound.because(message))
+}
+
+/// The sections under every heading of this title, which may follow others, as in `Deploy > Undo`.
+pub fn under(sections: Vec<Section>, heading: &str) -> Outcome<Vec<Section>> {
+    let wanted = format!(" > {} > ", heading.trim_start_matches(['#', ' ']).to_lowercase());
+    let (found, others): (Vec<_>, Vec<_>) =
+        sections.into_iter().partition(|Section { part, .. }| {
+            // An item is also known without its keyword: `fn parse` as `parse`.
+            let bare = |title: &String| title.rsplit(' ').next().unwrap_or_default().to_lowercase();
+            format!(" > {} > ", part.trail.join(" > ").to_lowercase()).contains(&wanted)
+                || part.kind == DocumentKind::Code
+                    && part.trail.iter().any(|title| format!(" > {} > ", bare(title)) == wanted)
+        });
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let mut titles: Vec<_> = others.iter().map(|section| section.part.heading()).collect();
+    titles.dedup();
+    titles.retain(|title| !title.is_empty());
+    let known = shorten(&format!("{titles:?}"), HEADINGS_BYTES);
+    Err(Code::NotFound.because(format!("the document has no heading {heading:?}; it has {known}")))
+}
+
+/// The sections that the reconciler has tied to a note, as they stand now, each with its relation.
+pub async fn linked_to(tx: &Tx, note: &Note) -> Outcome<Vec<(&'static str, Section)>> {
+    let mut linked = Vec::new();
+    for Link { action, section, promotion } in tx.links_of(note).await? {
+        let (relation, found) = match (action, section, promotion) {
+            (Verdict::Documented, Some(then), _) => {
+                ("documented_in", tx.successor_of(&then).await?)
+            }
+            (Verdict::Contradicted, Some(then), _) if note.status == Status::Superseded => {
+                ("superseded_by", tx.successor_of(&then).await?)
+            }
+            // Not before it has been merged and indexed.
+            (Verdict::New, _, Some(Promotion { source, path, .. })) => {
+                let line = bullet::plain(note.content.as_str(), note.id.as_str());
+                let mut sections = tx.document(&source, &path).await?.into_iter();
+                ("promoted_to", sections.find(|section| section.part.content.contains(&line)))
+            }
+            _ => continue,
+        };
+        linked.extend(found.map(|section| (relation, section)));
+    }
+    Ok(linked)
+}

@@ -1,0 +1,159 @@
+//! Writing notes: the rules for duplicates, versions, supersession, visibility and scope.
+
+mod add;
+mod edit;
+mod import;
+
+pub mod record;
+pub mod scope;
+
+mod catch_up;
+
+pub use self::add::add;
+pub use self::edit::{forget, update};
+pub use self::import::import;
+use crate::domain::failure::{Code, Failure, Notice, Outcome};
+use crate::domain::note::{Change, Note, NoteId, Provenance, Status, Visibility};
+use crate::domain::text::terms::tag_term;
+use crate::service::call::Call;
+use crate::service::embedding::{InFlight, Vectors};
+use crate::store::Tx;
+use crate::store::corpus::Index;
+
+pub const MAX_TAGS: usize = 32;
+
+/// Says the same whether the note is absent, a colleague's private one, or another tenant's.
+pub fn not_found(id: &NoteId) -> Failure {
+    Code::NotFound.because(format!("there is no note {:?}; a search gives the ids", id.as_str()))
+}
+
+async fn lock(tx: &Tx, id: &NoteId) -> Outcome<Note> {
+    tx.lock_note(id).await?.ok_or_else(|| not_found(id))
+}
+
+/// A copy of `note` to change and append.
+async fn next_version(call: &Call, tx: &Tx, note: &Note, change: Change) -> Outcome<Note> {
+    Ok(Note {
+        version: note.version + 1,
+        change,
+        change_reason: None,
+        changed_by: call.caller.user.clone(),
+        changed_at: tx.now().await?.max(note.changed_at),
+        provenance: note
+            .provenance
+            .clone()
+            .map(|claims| Provenance { changed_by: Some(call.caller.user.clone()), ..claims }),
+        ..note.clone()
+    })
+}
+
+/// Appends `next`, with new search entries if those of `previous` no longer stand for it.
+async fn revise(tx: &Tx, previous: &Note, mut next: Note) -> Outcome<Note> {
+    if !next.is_indexed_like(previous) {
+        next.revision = next.version;
+        tx.index(&next).await?;
+    }
+    tx.append(&next).await?;
+    Ok(next)
+}
+
+/// Adds a version on behalf of a decision, whose id goes into the history. `note` is locked.
+pub async fn amend(
+    call: &mut Call,
+    tx: &Tx,
+    note: &Note,
+    (change, decision): (Change, &str),
+    edit: impl FnOnce(&mut Note),
+) -> Outcome<()> {
+    let mut next = next_version(call, tx, note, change).await?;
+    next.change_reason = Some(reason_of(decision));
+    edit(&mut next);
+    revise(tx, note, next).await.map(drop)
+}
+
+pub fn reason_of(decision: &str) -> String {
+    format!("decision {decision}")
+}
+
+/// Stores the vectors of a revision that has been committed, and then runs `also` with them. No
+/// transaction is open while the model works. If anything fails, the revision stays in the backlog
+/// for the worker, and the call only gets a warning.
+async fn add_vectors<T: Default>(
+    call: &mut Call,
+    note: &Note,
+    request: InFlight,
+    also: impl AsyncFnOnce(&Tx, &Vectors) -> Outcome<T>,
+) -> T {
+    let reply = request.finish().await;
+    let stored = async {
+        // A crash that loses this commit brings the backlog's row back, so it need not be durable.
+        let tx = call.read().await?;
+        let vectors = match reply.check(&tx.model) {
+            Ok(vectors) => vectors,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        tx.settle(Index::Notes, (&note.id, note.revision), &vectors.passages).await?;
+        let value = also(&tx, &vectors).await?;
+        tx.commit().await.map(|()| Ok(value))
+    };
+    let (notice, reason) = match stored.await {
+        Ok(Ok(value)) => return value,
+        Ok(Err(reason)) => (reason.notice_or(Notice::EmbeddingPending), reason.to_string()),
+        Err(failure) => (Notice::EmbeddingPending, failure.message),
+    };
+    let message = format!("saved, and found by keyword only until its vectors are made: {reason}");
+    call.warnings.add(notice, message);
+    T::default()
+}
+
+/// Retires the note `old` in favour of `successor`.
+async fn supersede(call: &Call, tx: &Tx, old: &NoteId, successor: &Note) -> Outcome<()> {
+    if *old == successor.id {
+        return Err(
+            Code::InvalidArgument.because(format!("supersedes: {old} cannot supersede itself"))
+        );
+    }
+    let old = lock(tx, old).await?;
+    if old.status == Status::Superseded && old.superseded_by.as_ref() == Some(&successor.id) {
+        return Ok(());
+    }
+    if successor.visibility == Visibility::Private && old.visibility == Visibility::Team {
+        return Err(Code::Forbidden.because(format!(
+            "a private note cannot supersede the team note {}; make the new note a team note",
+            old.id
+        )));
+    }
+    for note in [&old, successor] {
+        if note.status != Status::Active {
+            let (id, status) = (&note.id, note.status);
+            let advice = match &note.superseded_by {
+                Some(newer) if NoteId::well_formed(newer.as_str()).is_some() => {
+                    format!(" by {newer}; use that note instead")
+                }
+                _ => "; restore it first, or leave `supersedes` out".into(),
+            };
+            return Err(Code::Conflict.because(format!("{id} is already {status}{advice}")));
+        }
+    }
+    let mut retired = next_version(call, tx, &old, Change::Superseded).await?;
+    retired.status = Status::Superseded;
+    retired.superseded_by = Some(successor.id.clone());
+    tx.append(&retired).await.map(drop)
+}
+
+/// The tags in order, each once whatever its letter case.
+pub fn distinct_tags(tags: impl IntoIterator<Item = String>) -> Outcome<Vec<String>> {
+    let mut distinct: Vec<String> = Vec::new();
+    for tag in tags {
+        if !distinct.iter().any(|known| tag_term(known) == tag_term(&tag)) {
+            distinct.push(tag);
+        }
+    }
+    if distinct.len() > MAX_TAGS {
+        let message = format!(
+            "tags: the note would have more than {MAX_TAGS}; remove some with update_memory"
+        );
+        return Err(Code::LimitExceeded.because(message));
+    }
+    Ok(distinct)
+}

@@ -1,0 +1,229 @@
+//! The scope ladder, which gives a write its project, and the resolving of project names.
+
+use agent_memory_api::project;
+use serde::Deserialize;
+
+use crate::domain::failure::{Code, Notice, Outcome};
+use crate::domain::note::{MAX_PROJECT_BYTES, ScopeSource, Visibility};
+use crate::domain::places;
+use crate::service::call::Call;
+use crate::store::Tx;
+
+const FALLBACK: &str = "general";
+
+/// What a caller says about where they are working.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+pub struct Whereabouts {
+    pub project: Option<String>,
+    pub path: Option<String>,
+    pub repo: Option<String>,
+    /// The clone's other remotes, such as the origin of a fork.
+    #[serde(default)]
+    pub remotes: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Scope {
+    pub project: String,
+    pub source: ScopeSource,
+    /// The remote that gave the name.
+    pub remote: Option<String>,
+}
+
+impl Scope {
+    pub fn new(project: String, source: ScopeSource) -> Self {
+        Self { project, source, remote: None }
+    }
+
+    pub fn fallback() -> Self {
+        Self::new(FALLBACK.into(), ScopeSource::Fallback)
+    }
+
+    pub fn review_reason(&self) -> Option<String> {
+        match self.source {
+            ScopeSource::Inferred => Some("the project was guessed".into()),
+            ScopeSource::Fallback => Some("nothing named a project".into()),
+            ScopeSource::Explicit | ScopeSource::Route | ScopeSource::Repo => None,
+        }
+    }
+}
+
+pub async fn decide(
+    call: &mut Call,
+    tx: &Tx,
+    whereabouts: &Whereabouts,
+    session_id: &str,
+    visibility: Visibility,
+) -> Outcome<Scope> {
+    if let Some(scope) = stated(call, tx, whereabouts).await? {
+        return Ok(scope);
+    }
+    // A private note's project must not become the name of a team note's.
+    let last =
+        tx.last_project(&call.caller.user, session_id, visibility == Visibility::Team).await?;
+    Ok(match last.filter(|project| project != FALLBACK) {
+        Some(project) => Scope::new(project, ScopeSource::Inferred),
+        None => Scope::fallback(),
+    })
+}
+
+/// The project that the caller names, or that their path or remote points to.
+pub async fn stated(call: &mut Call, tx: &Tx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
+    let Some(name) = &whereabouts.project else { return locate(tx, whereabouts).await };
+    Ok(Some(Scope::new(name_for_write(call, tx, name).await?, ScopeSource::Explicit)))
+}
+
+/// The project that a path or remote points to.
+pub async fn locate(tx: &Tx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
+    let Whereabouts { path, repo, remotes, .. } = whereabouts;
+    let remotes: Vec<_> = repo.iter().chain(remotes).map(String::as_str).collect();
+    if path.is_none() && remotes.is_empty() {
+        return Ok(None);
+    }
+    let routes = tx.routes().await?;
+    let routed = |remote| places::routed(&routes, path.as_deref(), remote);
+    let mut scope = match remotes.iter().copied().map(Some).chain([None]).find_map(routed) {
+        Some(name) => Scope::new(name.into(), ScopeSource::Route),
+        None => match of_remotes(tx, &remotes).await? {
+            Some(scope) => scope,
+            None => {
+                let folders = path.as_deref().map(places::project_folders).unwrap_or_default();
+                let known = tx.project_keys().await?;
+                let guess = folders.iter().find_map(|folder| resolve(&known, folder));
+                let Some(name) = guess.or(folders.first().copied()) else { return Ok(None) };
+                Scope::new(name.into(), ScopeSource::Inferred)
+            }
+        },
+    };
+    let name = shortened(&project::spelling(&scope.project));
+    scope.project = tx.project_spelling(&project::key(&name)).await?.unwrap_or(name);
+    Ok(Some(scope).filter(|scope| !scope.project.is_empty()))
+}
+
+/// Of a clone's remotes, the one that the team has notes under, or else the first.
+async fn of_remotes(tx: &Tx, remotes: &[&str]) -> Outcome<Option<Scope>> {
+    let named = |remote: &&str| Some((shortened(&project::of_remote(remote)?), remote.to_string()));
+    let (keys, remotes): (Vec<_>, Vec<_>) = remotes.iter().filter_map(named).unzip();
+    let Some(first) = keys.first() else { return Ok(None) };
+    let scope = |key: &str, source| {
+        let remote = keys.iter().position(|it| it == key).map(|place| remotes[place].clone());
+        Ok(Some(Scope { project: key.into(), source, remote }))
+    };
+    if keys.len() == 1 && !project::is_folder(&remotes[0]) {
+        return scope(first, ScopeSource::Repo);
+    }
+    let is_namesake = |key: &String| project::short_name(key) == project::short_name(first);
+    let (forks, others): (Vec<_>, Vec<_>) = keys.iter().cloned().partition(is_namesake);
+    if let Some(key) = tx.most_shared_project(&forks).await? {
+        return scope(&key, ScopeSource::Repo);
+    }
+    // An upstream of another name may be a template, and a folder may only share a project's name.
+    let guess = match project::is_folder(&remotes[0]) {
+        true => resolve(&tx.project_keys().await?, first).map(String::from),
+        false => tx.most_shared_project(&others).await?,
+    };
+    guess.map_or_else(|| scope(first, ScopeSource::Repo), |key| scope(&key, ScopeSource::Inferred))
+}
+
+fn shortened(name: &str) -> String {
+    name[..name.floor_char_boundary(MAX_PROJECT_BYTES)].trim_end().into()
+}
+
+/// A name as a new project gets it.
+pub fn new_name(name: &str) -> Outcome<String> {
+    let spelling = project::spelling(name);
+    if spelling.is_empty() {
+        return Err(Code::InvalidArgument.because("project has no visible character"));
+    }
+    // A few characters stand for many in the normal form.
+    Ok(if spelling.len() > name.len() { shortened(&spelling) } else { spelling })
+}
+
+/// The known project that `name` stands for, or else `name` as a new one.
+pub async fn name_for_write(call: &mut Call, tx: &Tx, name: &str) -> Outcome<String> {
+    let name = new_name(name)?;
+    Ok(look_up(call, tx, &name).await?.unwrap_or(name))
+}
+
+/// The known project that `name` stands for. An unknown one matches nothing, with a warning.
+pub async fn name_for_filter(
+    call: &mut Call,
+    tx: &Tx,
+    name: Option<&str>,
+) -> Outcome<Option<String>> {
+    let Some(name) = name else { return Ok(None) };
+    Ok(Some(look_up(call, tx, name).await?.unwrap_or_else(|known| {
+        unknown(call, name, &near_matches(&known, name), "list_projects shows those that exist")
+    })))
+}
+
+/// The same among the projects that have documentation. A source's name stands for its project.
+pub async fn name_for_documents(
+    call: &mut Call,
+    tx: &Tx,
+    name: Option<&str>,
+) -> Outcome<Option<String>> {
+    let Some(name) = name else { return Ok(None) };
+    let (sources, projects): (Vec<_>, Vec<_>) = tx.source_names().await?.into_iter().unzip();
+    let mut known: Vec<_> = projects.iter().map(|name| project::key(name)).collect();
+    known.sort();
+    known.dedup();
+    let of_source =
+        || Some(&*projects[sources.iter().position(|it| project::key(it) == project::key(name))?]);
+    Ok(Some(match resolve(&known, name).or_else(of_source) {
+        Some(project) => project.into(),
+        None => unknown(call, name, &near_matches(&known, name), "leave it out to search them all"),
+    }))
+}
+
+fn unknown(call: &mut Call, name: &str, near: &[&str], otherwise: &str) -> String {
+    let advice = if near.is_empty() {
+        otherwise.into()
+    } else {
+        format!("near matches: {}", near.join(", "))
+    };
+    call.warnings.add(Notice::UnknownProject, format!("there is no project {name:?}; {advice}"));
+    name.into()
+}
+
+/// The project as it is spelt, or else the keys of all known projects.
+async fn look_up(call: &mut Call, tx: &Tx, name: &str) -> Outcome<Result<String, Vec<String>>> {
+    let project = match tx.project_spelling(&project::key(name)).await? {
+        Some(project) => project,
+        None => {
+            let known = tx.project_keys().await?;
+            let Some(key) = resolve(&known, name) else { return Ok(Err(known)) };
+            tx.project_spelling(key).await?.unwrap_or(key.into())
+        }
+    };
+    if project != name {
+        let message = format!("{name:?} was taken to be the project {project:?}");
+        call.warnings.add(Notice::ProjectResolved, message);
+    }
+    Ok(Ok(project))
+}
+
+/// Among these keys, the one of this name, or else the only one with this short name.
+fn resolve<'a>(known: &'a [String], name: &str) -> Option<&'a str> {
+    let key = project::key(name);
+    let same = known.iter().find(|project| **project == key);
+    let mut short = known.iter().filter(|project| project.ends_with(&format!("/{key}")));
+    same.or_else(|| short.next().filter(|_| short.next().is_none())).map(String::as_str)
+}
+
+fn near_matches<'a>(known: &'a [String], name: &str) -> Vec<&'a str> {
+    let name = project::key(name);
+    let likeness = |project: &str| {
+        let short = project::short_name(project);
+        let spelling = |other| strsim::normalized_damerau_levenshtein(&name, other);
+        spelling(project).max(spelling(short)).max(if project.contains(&name) { 0.7 } else { 0.0 })
+    };
+    let mut near: Vec<_> =
+        known.iter().map(|project| (likeness(project), project.as_str())).collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0));
+    near.into_iter()
+        .take_while(|(likeness, _)| *likeness >= 0.5)
+        .take(5)
+        .map(|(_, name)| name)
+        .collect()
+}

@@ -1,0 +1,166 @@
+//! BM25 over the postings table.
+
+use crate::domain::failure::Outcome;
+use crate::domain::text::terms::Terms;
+use crate::store::Tx;
+use crate::store::corpus::{Corpus, Index};
+use crate::store::search::{Sample, Weighted};
+
+const K1: f64 = 0.9;
+const B: f64 = 0.5;
+/// Postings read to nominate candidates. Commoner terms only score those that rarer ones found.
+const NOMINATION_BUDGET: f64 = 4000.0;
+/// Sections are long, so each term is in more of them.
+const NOMINATION_BUDGET_OF_SECTIONS: f64 = 40_000.0;
+/// In more sections than this, a name such as `PostgreSQL` is a word like any other.
+const MAX_SECTIONS_OF_AN_IDENTIFIER: f64 = 100.0;
+/// Notes held against the filter. Those further down have too little of the query to matter.
+const FILTER_BUDGET: f64 = 400.0;
+const MAX_TERMS: usize = 32;
+const MAX_TERMS_WEIGHED: usize = 256;
+
+/// A query's terms, rarest first.
+pub struct Keywords {
+    terms: Vec<Keyword>,
+    mean_length: f64,
+    /// A word or two, which the asker expects to see in the note.
+    is_brief: bool,
+}
+
+struct Keyword {
+    text: String,
+    notes: f64,
+    idf: f64,
+    /// The asker wants exactly this spelling.
+    is_exact: bool,
+}
+
+/// How well one note matches the keywords.
+#[derive(Clone, Debug, Default)]
+pub struct Match {
+    /// As a share of the most that the query could score.
+    pub bm25: f64,
+    /// The share of the query's terms that it has, weighted by their rarity.
+    pub share: f64,
+    /// The same, among the query's identifiers.
+    pub exact_share: f64,
+    pub terms: Vec<String>,
+}
+
+impl Keywords {
+    pub async fn weigh(tx: &Tx, index: Index, query: &str) -> Outcome<Self> {
+        let Terms { frequencies, identifiers, .. } = Terms::of(query);
+        let is_brief = query.split_whitespace().nth(2).is_none();
+        let texts = frequencies.keys().map(String::as_str).take(MAX_TERMS_WEIGHED);
+        let texts: Vec<_> = [""].into_iter().chain(texts).collect();
+        let samples = tx.sample_postings(index, &texts).await?;
+
+        let all = samples[0].notes;
+        let keyword = |(text, sample): (&&str, &Sample)| {
+            let notes = sample.notes.min(all);
+            Keyword {
+                text: (*text).to_owned(),
+                notes,
+                idf: ((all - notes + 0.5) / (notes + 0.5)).ln_1p(),
+                is_exact: identifiers.iter().any(|term| term == text)
+                    && (index == Index::Notes || notes <= MAX_SECTIONS_OF_AN_IDENTIFIER),
+            }
+        };
+        let mut terms: Vec<_> = texts.iter().zip(&samples).skip(1).map(keyword).collect();
+        // When a long query is cut, the first to go are the terms that no team note has.
+        terms.sort_by(|a, b| {
+            (a.notes == 0.0).cmp(&(b.notes == 0.0)).then(a.notes.total_cmp(&b.notes))
+        });
+        terms.truncate(MAX_TERMS);
+        terms.sort_by(|a, b| a.notes.total_cmp(&b.notes));
+        Ok(Self { terms, mean_length: samples[0].mean_length.max(1.0), is_brief })
+    }
+
+    /// With bounded effort, for when vectors nominate too.
+    pub async fn nominate<C: Corpus>(
+        &self,
+        tx: &Tx,
+        filter: &C,
+        count: usize,
+    ) -> Outcome<Vec<C::Entry>> {
+        let budget = match C::INDEX {
+            Index::Notes => NOMINATION_BUDGET,
+            Index::Sections => NOMINATION_BUDGET_OF_SECTIONS,
+        };
+        let mut postings = 0.0;
+        let is_rare = |keyword: &&Keyword| {
+            postings += keyword.notes;
+            budget >= if keyword.is_exact { keyword.notes } else { postings }
+        };
+        let rare: Vec<_> = self.terms.iter().filter(is_rare).collect();
+        let with_identifier: f64 =
+            rare.iter().filter(|term| term.is_exact).map(|term| term.notes).sum();
+        let patience = (FILTER_BUDGET + with_identifier) as i64 + count as i64;
+        tx.by_keywords(self.weighted(rare, Some(patience)), filter, count).await
+    }
+
+    /// However common the terms and however narrow the filter.
+    pub async fn nominate_fully<C: Corpus>(
+        &self,
+        tx: &Tx,
+        filter: &C,
+        count: usize,
+    ) -> Outcome<Vec<C::Entry>> {
+        tx.by_keywords(self.weighted(&self.terms, None), filter, count).await
+    }
+
+    /// One match per candidate.
+    pub async fn score<C: Corpus>(&self, tx: &Tx, candidates: &[C::Entry]) -> Outcome<Vec<Match>> {
+        let texts: Vec<_> = self.terms.iter().map(|keyword| keyword.text.as_str()).collect();
+        let (whole, exact) = (self.weight(|_| true), self.weight(|keyword| keyword.is_exact));
+        let mut matches = vec![Match::default(); candidates.len()];
+        for posting in tx.postings::<C>(candidates, &texts).await? {
+            let (keyword, found) = (&self.terms[posting.term], &mut matches[posting.place]);
+            let (frequency, length) = (f64::from(posting.frequency), f64::from(posting.length));
+            let norm = K1 * (1.0 - B + B * length / self.mean_length);
+            found.bm25 += keyword.idf / whole * frequency / (frequency + norm);
+            found.share += keyword.idf / whole;
+            found.exact_share += if keyword.is_exact { keyword.idf / exact } else { 0.0 };
+            found.terms.push(keyword.text.clone());
+        }
+        for found in
+            matches.iter_mut().filter(|found| self.is_brief && found.terms.len() == texts.len())
+        {
+            found.exact_share = found.share;
+        }
+        Ok(matches)
+    }
+
+    /// The share of the query's terms that `text` has, weighted by their rarity.
+    pub fn share_in(&self, text: &str) -> f64 {
+        let present = Terms::of(text).frequencies;
+        self.weight(|keyword| present.contains_key(&keyword.text))
+            / self.weight(|_| true).max(f64::EPSILON)
+    }
+
+    /// The terms, and the rarity of each.
+    pub fn weights(&self) -> (Vec<String>, Vec<f64>) {
+        self.terms.iter().map(|keyword| (keyword.text.clone(), keyword.idf)).unzip()
+    }
+
+    fn weight(&self, counts: impl Fn(&Keyword) -> bool) -> f64 {
+        self.terms.iter().filter(|keyword| counts(keyword)).map(|keyword| keyword.idf).sum()
+    }
+
+    fn weighted<'a>(
+        &self,
+        keywords: impl IntoIterator<Item = &'a Keyword>,
+        patience: Option<i64>,
+    ) -> Weighted {
+        // An identifier must get its notes nominated, however long they are.
+        let weight = |keyword: &Keyword| keyword.idf * if keyword.is_exact { 1000.0 } else { 1.0 };
+        let (terms, weights) = keywords.into_iter().map(|k| (k.text.clone(), weight(k))).unzip();
+        Weighted {
+            terms,
+            weights,
+            patience,
+            flat: K1 * (1.0 - B),
+            per_word: K1 * B / self.mean_length,
+        }
+    }
+}

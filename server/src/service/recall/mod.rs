@@ -1,0 +1,87 @@
+//! Finding notes and [`documents`]. Both get one [`ranking`]; for notes, [`sessions`] then brings
+//! in those around the best.
+
+pub mod documents;
+pub mod excerpt;
+mod fusion;
+mod keywords;
+pub mod namesakes;
+mod nearest;
+
+mod ranking;
+mod sessions;
+pub mod similar;
+pub mod summaries;
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+
+pub use self::fusion::Ranked;
+use self::ranking::Ranking;
+use self::sessions::Lenders;
+use crate::domain::failure::Outcome;
+use crate::domain::note::{Note, NoteId};
+use crate::service::call::Call;
+use crate::store::Tx;
+use crate::store::candidates::Candidate;
+use crate::store::filter::Filter;
+
+pub struct Search<'a, C> {
+    pub query: &'a str,
+    pub mode: Mode,
+    pub filter: &'a C,
+    pub favoured_project: Option<&'a str>,
+    /// What earlier pages showed.
+    pub shown: &'a [NoteId],
+    pub limit: usize,
+}
+
+/// Everything that is known, or one signal alone.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, strum::VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Hybrid,
+    Keyword,
+    Vector,
+}
+
+pub struct Hit {
+    pub note: Note,
+    pub rank: Ranked<Candidate>,
+    /// Where the passage that matched starts.
+    pub start_byte: usize,
+}
+
+pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_, Filter>) -> Outcome<Vec<Hit>> {
+    let mut ranking = Ranking::of(call, tx, &search).await?;
+    if search.mode == Mode::Hybrid {
+        fusion::order(&mut ranking.entries);
+        let lenders = Lenders::among(&ranking.entries);
+        let neighbours = tx.neighbours(&lenders.candidates(), search.filter).await?;
+        ranking.add(neighbours.iter().map(|it| it.candidate.clone()).collect()).await?;
+        lenders.lend(&neighbours, &mut ranking.entries);
+    }
+    let Ranking { mut entries, keywords, .. } = ranking;
+    fusion::order(&mut entries);
+    let shown: HashSet<_> = search.shown.iter().collect();
+    entries.retain(|ranked| !shown.contains(&ranked.candidate.id));
+    entries.truncate(search.limit);
+
+    let mut notes =
+        load(tx, entries.iter().map(|ranked| &ranked.candidate)).await?.into_iter().peekable();
+    let hit = |rank: Ranked<Candidate>| {
+        // A note that was made private or purged a moment ago is missing here.
+        let note = notes.next_if(|note| note.id == rank.candidate.id)?;
+        let start_byte = excerpt::best_start(note.content.as_str(), &keywords, &rank);
+        Some(Hit { note, rank, start_byte })
+    };
+    Ok(entries.into_iter().filter_map(hit).collect())
+}
+
+async fn load(tx: &Tx, candidates: impl Iterator<Item = &Candidate>) -> Outcome<Vec<Note>> {
+    let versions: Vec<_> = candidates.map(|candidate| (&candidate.id, candidate.version)).collect();
+    if versions.is_empty() { Ok(Vec::new()) } else { tx.versions(&versions).await }
+}

@@ -1,0 +1,252 @@
+//! Where an installation keeps its settings and secrets. A team server and a private store have
+//! the same layout, under different roots.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use agent_memory_api::ServerName;
+use agent_memory_client::settings::{read_if_present, section};
+use agent_memory_models::catalog::{self, Model};
+use agent_memory_models::choice::{self, Choice};
+use agent_memory_models::protocol::Role;
+use anyhow::{Context, Result};
+use mcp_platform::names::ServiceName;
+use mcp_platform::services;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::caller::Tenant;
+use crate::doors::keys::read_secret;
+use crate::service::call::Backend;
+use crate::store::{Address, Login, Store};
+
+pub const TEAM_ROOT: &str = "/etc/mcp";
+pub const TEAM_MODELS: &str = "/var/lib/agent-memory/models";
+/// Not under `/run`, so that a container's mount of it has the right owner after a reboot.
+pub const TEAM_MODEL_SOCKET: &str = "/var/lib/agent-memory/sockets/models/models.sock";
+pub const TEAM_PROXY_SOCKET: &str = "/var/lib/agent-memory/proxy/http.sock";
+
+/// The accounts of a team server. Each holds only what its part needs.
+pub const STDIO_ACCOUNT: &str = "mcp";
+pub const MODELS_ACCOUNT: &str = "mcp-models";
+pub const WORKER_ACCOUNT: &str = "mcp-worker";
+pub const HTTP_ACCOUNT: &str = "mcp-http";
+
+pub fn service(server: ServerName) -> ServiceName {
+    server.as_str().parse().expect("a valid name")
+}
+
+/// `agent-memory.toml`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// A PostgreSQL connection string without user or password. A private store ignores it.
+    pub database: Option<String>,
+    pub model: Option<String>,
+    /// A folder that holds the model's files, for a host that cannot download them.
+    pub model_dir: Option<PathBuf>,
+    /// What the container images are built on.
+    pub base_image: Option<String>,
+    pub keep_audit_days: Option<NonZero<u16>>,
+    pub keep_recall_days: Option<NonZero<u16>>,
+    pub keep_backups: Option<NonZero<u16>>,
+    pub summaries: Option<bool>,
+    pub session_idle_minutes: Option<NonZero<u16>>,
+    pub keep_query_text: Option<bool>,
+    pub apply_nightly: Option<bool>,
+    /// Read apart, since a fault in one of them must not keep a server from starting.
+    #[serde(skip_serializing)]
+    pub embedding: Option<toml::Value>,
+    #[serde(skip_serializing)]
+    pub chat: Option<toml::Value>,
+    #[serde(skip_serializing)]
+    pub http: Option<toml::Value>,
+}
+
+impl Settings {
+    pub fn model(&self) -> Result<&'static Model> {
+        Ok(self.model.as_deref().map_or(Ok(catalog::DEFAULT), catalog::find)?)
+    }
+
+    pub fn choice(&self, layout: &Layout) -> Result<Choice> {
+        let keys = layout.provider_keys();
+        Ok(Choice {
+            builtin: self.model()?,
+            embedding: choice::read(Role::Embedding, self.embedding.as_ref(), &keys),
+            chat: choice::read(Role::Chat, self.chat.as_ref(), &keys),
+        })
+    }
+
+    /// How long a session is idle before it is summarised. None when summaries are off.
+    pub fn summarise_after(&self) -> Option<Duration> {
+        let minutes = self.session_idle_minutes.map_or(30, NonZero::get);
+        (self.summaries != Some(false)).then(|| Duration::from_mins(minutes.into()))
+    }
+
+    /// The file's `text` with these values in it, and its comments kept.
+    pub fn laid_over(&self, text: &str) -> Result<String> {
+        let mut document: toml_edit::DocumentMut = text.parse()?;
+        for (key, value) in toml_edit::ser::to_document(self)?.iter() {
+            let is_same = |old: &toml_edit::Item| {
+                (old.as_str(), old.as_integer(), old.as_bool())
+                    == (value.as_str(), value.as_integer(), value.as_bool())
+            };
+            if !document.get(key).is_some_and(is_same) {
+                document[key] = value.clone();
+            }
+        }
+        if let Some(enabled) = self.http.as_ref().and_then(|http| http.get("enabled")?.as_bool()) {
+            let http = section(&mut document, "http")?;
+            if http.get("enabled").and_then(|old| old.as_bool()) != Some(enabled) {
+                http.insert("enabled", toml_edit::value(enabled));
+            }
+        }
+        Ok(document.to_string())
+    }
+}
+
+/// The files under an installation's root.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub root: PathBuf,
+}
+
+impl Layout {
+    pub fn team() -> Self {
+        Self { root: TEAM_ROOT.into() }
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.root.join("agent-memory.toml")
+    }
+
+    pub fn key_dir(&self) -> PathBuf {
+        self.root.join("secrets")
+    }
+
+    pub fn key_ring(&self) -> PathBuf {
+        self.key_dir().join("keys.json")
+    }
+
+    pub fn key_file(&self, server: ServerName, tenant: &Tenant) -> PathBuf {
+        services::key_file(&self.key_dir(), &service(server), tenant)
+    }
+
+    /// The tenants' passwords, as stdio processes read them.
+    pub fn stdio_passwords(&self) -> PathBuf {
+        self.key_dir().join("db")
+    }
+
+    /// The worker's own copies.
+    pub fn worker_passwords(&self) -> PathBuf {
+        self.root.join("worker-secrets")
+    }
+
+    /// And the HTTP door's.
+    pub fn http_passwords(&self) -> PathBuf {
+        self.root.join("http-secrets")
+    }
+
+    pub fn provider_keys(&self) -> PathBuf {
+        self.root.join("provider-secrets")
+    }
+
+    pub fn operator_passwords(&self) -> PathBuf {
+        self.root.join("operator-secrets")
+    }
+
+    pub fn owner_password(&self) -> PathBuf {
+        self.operator_passwords().join("owner.password")
+    }
+
+    /// For a PostgreSQL that agent-memory runs itself.
+    pub fn superuser_password(&self) -> PathBuf {
+        self.operator_passwords().join("postgres.password")
+    }
+
+    /// The settings, or the defaults when there is no file.
+    pub fn settings(&self) -> Result<Settings> {
+        let file = self.settings_file();
+        toml::from_str(&read_if_present(&file)?)
+            .with_context(|| format!("cannot use {}", file.display()))
+    }
+}
+
+pub fn password_file(folder: &Path, tenant: &Tenant) -> PathBuf {
+    folder.join(format!("{tenant}.password"))
+}
+
+/// An installation, with its settings resolved.
+#[derive(Clone)]
+pub struct Site {
+    pub layout: Layout,
+    pub database: Address,
+    pub choice: Choice,
+    pub summarise_after: Option<Duration>,
+    pub keeps_queries: bool,
+    pub model_dir: PathBuf,
+    pub model_socket: PathBuf,
+    pub proxy_socket: PathBuf,
+}
+
+impl Site {
+    pub fn team() -> Result<Self> {
+        Self::team_with(&Layout::team().settings()?)
+    }
+
+    pub fn team_with(settings: &Settings) -> Result<Self> {
+        let layout = Layout::team();
+        let database = settings.database.as_deref().with_context(|| {
+            format!(
+                "{} names no database; run `agent-memory setup` to make this a team server, or \
+                 use --local for a private store",
+                layout.settings_file().display()
+            )
+        })?;
+        let model = settings.model()?;
+        let downloaded = || agent_memory_models::files::folder(Path::new(TEAM_MODELS), model);
+        Ok(Self {
+            choice: settings.choice(&layout)?,
+            summarise_after: settings.summarise_after(),
+            keeps_queries: settings.keep_query_text == Some(true),
+            layout,
+            database: database.parse()?,
+            model_dir: settings.model_dir.clone().unwrap_or_else(downloaded),
+            model_socket: TEAM_MODEL_SOCKET.into(),
+            proxy_socket: TEAM_PROXY_SOCKET.into(),
+        })
+    }
+
+    pub fn tenant_login(&self, passwords: &Path, tenant: &Tenant) -> Result<Login> {
+        let password = read_secret(&password_file(passwords, tenant))?;
+        Ok(self.database.login(&self.database.tenant_role(tenant), &password))
+    }
+
+    pub fn owner_login(&self) -> Result<Login> {
+        let password = read_secret(&self.layout.owner_password())?;
+        Ok(self.database.login(&self.database.owner_role(), &password))
+    }
+
+    pub fn superuser_login(&self) -> Result<Login> {
+        Ok(self.database.login("postgres", &read_secret(&self.layout.superuser_password())?))
+    }
+
+    /// What one tenant's calls work on, with its password from this folder.
+    pub fn backend(&self, passwords: &Path, tenant: &Tenant) -> Result<Backend> {
+        Ok(self.backend_on(Store::new(tenant.clone(), self.tenant_login(passwords, tenant)?)?))
+    }
+
+    pub fn backend_on(&self, store: Store) -> Backend {
+        Backend {
+            store,
+            models: self.models(),
+            choice: self.choice.clone().into(),
+            summarise_after: self.summarise_after,
+            keeps_queries: self.keeps_queries,
+        }
+    }
+
+    pub fn models(&self) -> agent_memory_models::client::Client {
+        agent_memory_models::client::Client::new(self.model_socket.clone())
+    }
+}

@@ -1,0 +1,173 @@
+//! All that touches a source happens in a child process, as the source's owner. Git runs the
+//! repository's hooks, and a link or a parser's bug must reach nothing that the owner could not.
+
+mod git;
+pub mod promotion;
+pub mod retraction;
+pub mod scan;
+pub mod trace;
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::{self, Pid, User};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+
+use self::promotion::{Branch, Bullet};
+use self::retraction::Retraction;
+use self::trace::Query;
+use crate::domain::document::{Fingerprint, Folder};
+use crate::unix;
+
+/// Between two replies. A fetch can take long; a hook must not outlast the transaction that waits.
+const FETCH_LIMIT: Duration = Duration::from_secs(600);
+const USUAL_LIMIT: Duration = Duration::from_secs(45);
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    /// Gives a [`git::Repository`], if the folder is in one.
+    Inspect,
+    Fetch,
+    /// Gives a [`scan::Finding`] for each file.
+    Scan(HashMap<String, Fingerprint>),
+    /// Gives the commit.
+    Promote(Bullet),
+    /// Gives the commit of an earlier `Promote`, if there is one.
+    Find(Bullet),
+    /// Gives a [`promotion::Withdrawal`].
+    Withdraw(Bullet),
+    /// Gives a [`trace::Trace`], if the bullet's line can be told.
+    Trace(Query),
+    /// Gives the commits that it rewrote, by decision.
+    Retract(Retraction),
+    /// Says whether the branch waits to be merged.
+    IsPending(Branch),
+    /// Gives the paths of the files that git does not know.
+    Untracked,
+}
+
+pub use self::git::Repository;
+
+/// A task that is running.
+pub struct Errand {
+    child: Child,
+    /// Held open while the task is wanted. The kernel closes it however this process ends.
+    _input: ChildStdin,
+    replies: Lines<BufReader<ChildStdout>>,
+    patience: Duration,
+}
+
+/// For a task with one reply.
+pub async fn ask<T: DeserializeOwned>(folder: &Folder, task: Task) -> Result<T> {
+    let mut errand = Errand::start(folder, task).await?;
+    let reply = errand.next().await?.context("the owner's process gave no answer")?;
+    errand.next::<()>().await.map(|_| reply)
+}
+
+impl Errand {
+    pub async fn start(folder: &Folder, task: Task) -> Result<Self> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("as-owner").stdin(Stdio::piped()).stdout(Stdio::piped());
+        if folder.owner != users::get_effective_uid() {
+            command.env_clear().env("PATH", format!("/usr/local/bin:{}", mcp_platform::PATH));
+        }
+        let mut child = command.spawn()?;
+        let (output, mut input) = child.stdout.take().zip(child.stdin.take()).expect("piped");
+        input.write_all((serde_json::to_string(&(folder, &task))? + "\n").as_bytes()).await?;
+        let patience = if matches!(task, Task::Fetch) { FETCH_LIMIT } else { USUAL_LIMIT };
+        Ok(Self { child, _input: input, replies: BufReader::new(output).lines(), patience })
+    }
+
+    /// None once the task has ended well.
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        let line = tokio::time::timeout(self.patience, self.replies.next_line()).await;
+        let seconds = self.patience.as_secs();
+        match line.map_err(|_| anyhow!("git or the disk did not answer within {seconds} s"))?? {
+            Some(line) => serde_json::from_str::<Result<T, String>>(&line)?
+                .map(Some)
+                .map_err(|cause| anyhow!(cause)),
+            None => {
+                let status = self.child.wait().await?;
+                ensure!(status.success(), "the owner's process ended early ({status})");
+                Ok(None)
+            }
+        }
+    }
+}
+
+/// With git and its hooks.
+impl Drop for Errand {
+    fn drop(&mut self) {
+        let _ = self.child.id().map(|id| killpg(Pid::from_raw(id as i32), Signal::SIGKILL));
+    }
+}
+
+/// The child's side.
+pub fn serve() -> Result<()> {
+    // In a session of its own, a hook cannot reach the operator's terminal.
+    unistd::setsid()?;
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let (folder, task): (Folder, Task) = serde_json::from_str(&line)?;
+    std::thread::spawn(end_with_input);
+    let outcome = enter(&folder).and_then(|git| match task {
+        Task::Inspect => reply(git.repository()?),
+        Task::Fetch => reply(git.fetch()?),
+        Task::Scan(known) => scan::run(&git, &known, reply),
+        Task::Promote(bullet) => reply(bullet.promote(&git)?),
+        Task::Find(bullet) => reply(bullet.find(&git)?),
+        Task::Withdraw(bullet) => reply(bullet.withdraw(&git)?),
+        Task::Trace(query) => reply(query.trace(&git)?),
+        Task::Retract(retraction) => reply(retraction.run(&git)?),
+        Task::IsPending(branch) => reply(branch.pending(&git)?.is_some()),
+        Task::Untracked => reply(git.untracked()?),
+    });
+    outcome.or_else(|error| write_line(&Err::<(), _>(format!("{error:#}"))))
+}
+
+/// Waits for the end of the input, which says that the command is gone. Then it ends this process,
+/// with git and its hooks.
+fn end_with_input() {
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    // SIGTERM lets git remove its lock files. The shell outlives it, to kill what has ignored it.
+    let script = "trap '' TERM; kill -s TERM 0; sleep 1; kill -s KILL 0";
+    let mut shell = std::process::Command::new("/bin/sh");
+    let _ = shell.args(["-c", script]).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    let _ = killpg(Pid::this(), Signal::SIGKILL);
+}
+
+/// Becomes the owner, in the folder.
+fn enter(Folder { path, owner }: &Folder) -> Result<git::Git> {
+    let cannot = || format!("cannot read {}", path.display());
+    let (user, mut home) = (User::from_uid((*owner).into())?, None);
+    if unix::is_root() && *owner != 0 {
+        let user = user.with_context(|| {
+            format!("{} belongs to uid {owner}, which has no account; chown it", path.display())
+        })?;
+        unix::become_user(&user)?;
+        home = Some(user.dir);
+    }
+    std::env::set_current_dir(path).with_context(cannot)?;
+    ensure!(
+        std::env::current_dir()? == *path && std::fs::metadata(".")?.uid() == *owner,
+        "{} has changed owner or become a link; if that is right, run `docs add` on it again",
+        path.display()
+    );
+    Ok(git::Git { home })
+}
+
+fn reply(value: impl Serialize) -> Result<()> {
+    write_line(&Ok::<_, ()>(value))
+}
+
+fn write_line(value: &impl Serialize) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(value)?)?)
+}

@@ -1,0 +1,399 @@
+//! One declaration of a tool's arguments gives both its schema and its parser. The parser takes
+//! `"5"` for 5 and `null` for nothing, as models send them, but a misspelt name is an error.
+
+use std::fmt;
+
+use agent_memory_api::MAX_REMOTES;
+use agent_memory_api::jsonrpc::{self, MAX_VALUES, TOO_MANY_VALUES};
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::TimeZone;
+use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::domain::failure::{Code, Failure, Notice, Outcome, Warnings};
+use crate::domain::text::masking;
+use crate::service::notes::MAX_TAGS;
+
+const MAX_TAG_BYTES: usize = 100;
+const MAX_REMOTE_BYTES: usize = 4096;
+/// How many times its limit a text may take up, once marks stand for its secrets.
+const MAX_GROWTH: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct Param {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub is_required: bool,
+    pub description: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// Kept exactly, up to this many bytes. Blank is an error.
+    Prose(usize),
+    /// Trimmed, up to this many bytes. Blank means absent.
+    Text(usize),
+    Tags,
+    Remotes,
+    Choice(&'static [&'static str]),
+    /// From 1 up to this.
+    Count(i32),
+    Flag,
+    /// A bare date means its first instant.
+    Start,
+    /// A bare date means its last instant.
+    End,
+    Object(Fields),
+    /// Of objects.
+    List(Fields),
+    /// Up to this many objects. Each becomes `{"Ok": …}` or `{"Err": …}`, so a bad one stops no other.
+    Batch(Fields, usize),
+}
+
+/// Lists of fields, read as one.
+type Fields = &'static [&'static [Param]];
+
+pub const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Param {
+    Param { name, kind, is_required: false, description }
+}
+
+pub const fn required(name: &'static str, kind: Kind, description: &'static str) -> Param {
+    Param { name, kind, is_required: true, description }
+}
+
+/// Arguments in their native types and declared order, within their limits, with secrets masked.
+pub struct Arguments(Value);
+
+impl Arguments {
+    pub fn read<T: DeserializeOwned>(self) -> Outcome<T> {
+        serde_json::from_value(self.0).map_err(|error| Code::Internal.because(error.to_string()))
+    }
+}
+
+impl fmt::Display for Arguments {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A flat object with one plain type per property, which is all that some clients accept.
+pub fn schema(params: &[Param]) -> Map<String, Value> {
+    let property = |param: &Param| {
+        let mut property = match param.kind {
+            Kind::Prose(_) | Kind::Text(_) | Kind::Start | Kind::End => json!({"type": "string"}),
+            Kind::Tags | Kind::Remotes => json!({"type": "array", "items": {"type": "string"}}),
+            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
+            Kind::Count(_) => json!({"type": "integer"}),
+            Kind::Flag => json!({"type": "boolean"}),
+            Kind::Object(_) => json!({"type": "object"}),
+            Kind::List(_) | Kind::Batch(..) => {
+                json!({"type": "array", "items": {"type": "object"}})
+            }
+        };
+        property["description"] = param.description.into();
+        (param.name.to_owned(), property)
+    };
+    let mut schema = Map::new();
+    schema.insert("type".into(), "object".into());
+    schema.insert("properties".into(), params.iter().map(property).collect());
+    let required: Vec<_> =
+        params.iter().filter(|param| param.is_required).map(|param| param.name).collect();
+    schema.extend((!required.is_empty()).then(|| ("required".into(), required.into())));
+    schema
+}
+
+/// What reading one call's arguments keeps track of.
+struct Reading<'a> {
+    warnings: &'a mut Warnings,
+    /// How many more values may come out of lists that were sent as text.
+    values_left: usize,
+}
+
+impl Reading<'_> {
+    fn spend(&mut self, name: &str, values: usize) -> Outcome<()> {
+        let too_many = || Code::LimitExceeded.because(format!("{name}: {TOO_MANY_VALUES}"));
+        self.values_left = self.values_left.checked_sub(values).ok_or_else(too_many)?;
+        Ok(())
+    }
+}
+
+pub fn parse(
+    params: &[Param],
+    raw: Map<String, Value>,
+    warnings: &mut Warnings,
+) -> Outcome<Arguments> {
+    read_fields(params, raw, &mut Reading { warnings, values_left: MAX_VALUES })
+}
+
+fn read_fields(
+    params: &[Param],
+    mut raw: Map<String, Value>,
+    reading: &mut Reading,
+) -> Outcome<Arguments> {
+    if let Some(name) = raw.keys().find(|name| params.iter().all(|param| param.name != *name)) {
+        return Err(unknown(name, params));
+    }
+    let mut parsed = Map::new();
+    for param in params {
+        let given = raw.remove(param.name).filter(|value| !param.means_absent(value));
+        match given {
+            Some(value) => drop(parsed.insert(param.name.into(), param.read(value, reading)?)),
+            None if param.is_required => return Err(param.invalid("is required")),
+            None => {}
+        }
+    }
+    Ok(Arguments(parsed.into()))
+}
+
+impl Param {
+    fn means_absent(&self, value: &Value) -> bool {
+        let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
+        value.is_null() || is_blank && !matches!(self.kind, Kind::Prose(_))
+    }
+
+    fn read(&self, value: Value, reading: &mut Reading) -> Outcome<Value> {
+        Ok(match self.kind {
+            Kind::Prose(limit) => {
+                let text = self.text(value)?;
+                if text.chars().all(|c| c.is_whitespace() || c == '\u{feff}') {
+                    return Err(self.invalid("is blank; give some text"));
+                }
+                self.clean(&text, limit, reading)?.into()
+            }
+            Kind::Text(limit) => self.clean(self.text(value)?.trim(), limit, reading)?.into(),
+            Kind::Tags => self.texts(value, MAX_TAGS, MAX_TAG_BYTES, reading)?.into(),
+            Kind::Remotes => self.texts(value, MAX_REMOTES, MAX_REMOTE_BYTES, reading)?.into(),
+            Kind::Choice(choices) => {
+                let text = self.text(value)?;
+                let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim()));
+                (*choice.ok_or_else(|| {
+                    self.invalid(&format!("must be one of {}", choices.join(", ")))
+                })?)
+                .into()
+            }
+            Kind::Count(max) => self.count(value, max)?.into(),
+            Kind::Flag => match self.text(value)?.trim().to_lowercase().as_str() {
+                "true" | "1" => true.into(),
+                "false" | "0" => false.into(),
+                _ => return Err(self.invalid("must be true or false")),
+            },
+            Kind::Start => self.instant(value, Time::MIN)?.to_string().into(),
+            Kind::End => self.instant(value, Time::MAX)?.to_string().into(),
+            Kind::Object(fields) => self.object(fields, value, reading)?,
+            Kind::List(fields) => {
+                let items = self.items(value, usize::MAX, reading)?;
+                let read = |item| self.object(fields, item, reading);
+                items.into_iter().map(read).collect::<Outcome<_>>()?
+            }
+            Kind::Batch(fields, max) => {
+                let items = self.items(value, max, reading)?;
+                let read = |item| {
+                    json!(self.object(fields, item, reading).map_err(|failure| failure.to_string()))
+                };
+                items.into_iter().map(read).collect()
+            }
+        })
+    }
+
+    fn object(&self, fields: Fields, value: Value, reading: &mut Reading) -> Outcome<Value> {
+        let Value::Object(raw) = value else { return Err(self.invalid("must hold JSON objects")) };
+        Ok(read_fields(&fields.concat(), raw, reading)?.0)
+    }
+
+    fn items(&self, value: Value, max: usize, reading: &mut Reading) -> Outcome<Vec<Value>> {
+        let items: Vec<Value> = match value {
+            Value::Array(items) => Some(items),
+            Value::String(text) => {
+                reading.spend(self.name, jsonrpc::count_values(text.as_bytes()))?;
+                serde_json::from_str(&text).ok()
+            }
+            _ => None,
+        }
+        .ok_or_else(|| self.invalid("must be a list"))?;
+        if items.len() > max {
+            let (name, count) = (self.name, items.len());
+            let message = format!("{name} has {count} entries and the limit is {max}; send fewer");
+            return Err(Code::LimitExceeded.because(message));
+        }
+        Ok(items)
+    }
+
+    fn text(&self, value: Value) -> Outcome<String> {
+        match value {
+            Value::String(text) => Ok(text),
+            Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+            _ => Err(self.invalid("must be a single value, not a list or an object")),
+        }
+    }
+
+    fn clean(&self, text: &str, limit: usize, reading: &mut Reading) -> Outcome<String> {
+        let name = self.name;
+        let too_long = |text: &str| {
+            let size =
+                if limit >= 1024 { format!(" ({} KiB)", limit / 1024) } else { String::new() };
+            let message = format!(
+                "{name} has {} bytes and the limit is {limit}{size}; shorten or split it",
+                text.len()
+            );
+            Err(Code::LimitExceeded.because(message))
+        };
+        if text.len() > limit && (text.len() > MAX_GROWTH * limit || own_bytes(text) > limit) {
+            return too_long(text);
+        }
+        if text.contains('\0') {
+            reading.warnings.add(
+                Notice::NulReplaced,
+                format!("each NUL character in {name} was replaced by U+FFFD"),
+            );
+        }
+        let (masked, kinds) = masking::mask(&text.replace('\0', "\u{fffd}"));
+        if masked.len() > MAX_GROWTH * limit {
+            return too_long(&masked);
+        }
+        if !kinds.is_empty() {
+            reading.warnings.add(
+                Notice::SecretMasked,
+                format!("a secret in {name} was masked: {}", kinds.join(", ")),
+            );
+        }
+        Ok(masked)
+    }
+
+    /// A list, a list in a string, or text with commas.
+    fn texts(
+        &self,
+        value: Value,
+        max: usize,
+        max_bytes: usize,
+        reading: &mut Reading,
+    ) -> Outcome<Vec<String>> {
+        let value = match value {
+            Value::String(text) if !text.trim_start().starts_with('[') => {
+                reading.spend(self.name, text.split(',').count())?;
+                text.split(',').collect()
+            }
+            value => value,
+        };
+        let mut texts = Vec::new();
+        for item in self.items(value, max, reading)? {
+            let text = self.text(item).map_err(|_| self.invalid("must be a list of strings"))?;
+            texts.push(self.clean(text.trim(), max_bytes, reading)?);
+        }
+        texts.retain(|text| !text.is_empty());
+        Ok(texts)
+    }
+
+    fn count(&self, value: Value, max: i32) -> Outcome<i32> {
+        let number =
+            self.text(value)?.trim().parse::<f64>().ok().filter(|n| n.fract() == 0.0 && *n >= 1.0);
+        match number.ok_or_else(|| self.invalid("must be a whole number, 1 or more"))? {
+            number if number <= f64::from(max) => Ok(number as i32),
+            _ => Err(Code::LimitExceeded
+                .because(format!("{} can be {max} at most; ask for less", self.name))),
+        }
+    }
+
+    fn instant(&self, value: Value, time_of_a_bare_date: Time) -> Outcome<Timestamp> {
+        parse_instant(self.text(value)?.trim(), time_of_a_bare_date).ok_or_else(|| {
+            self.invalid(
+                "must be an RFC 3339 time such as 2026-03-01T09:30:00Z, or a date such as \
+                 2026-03-01",
+            )
+        })
+    }
+
+    fn invalid(&self, fault: &str) -> Failure {
+        Code::InvalidArgument.because(format!("{} {fault}", self.name))
+    }
+}
+
+/// A text's size, with one byte for each mark that stands for a secret or a NUL. Cleaning never
+/// makes this larger, so whatever was accepted once can be edited, exported and imported.
+fn own_bytes(text: &str) -> usize {
+    let mark_bytes = |rest: &str| {
+        let kind =
+            rest.bytes().take_while(|byte| byte.is_ascii_lowercase() || *byte == b'-').count();
+        if rest[kind..].starts_with(']') { "[masked:".len() + kind } else { 0 }
+    };
+    let marks: usize = text.split("[masked:").skip(1).map(mark_bytes).sum();
+    text.len() - marks - text.matches('\u{fffd}').count() * ('\u{fffd}'.len_utf8() - 1)
+}
+
+/// To the microsecond, as PostgreSQL keeps it. A time without a zone is UTC.
+pub fn parse_instant(text: &str, time_of_a_bare_date: Time) -> Option<Timestamp> {
+    // Without this, a count of seconds such as 20260301 could pass for a date.
+    // A year before 1 has a sign and six digits.
+    text.trim_start_matches("-00").split_once('-').filter(|(year, _)| year.len() == 4)?;
+    let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
+    let instant = match text.parse::<Timestamp>() {
+        Ok(instant) => instant,
+        Err(_) if text.contains('[') => return None,
+        Err(_) if text.len() == 10 => {
+            in_utc(text.parse::<Date>().ok()?.to_datetime(time_of_a_bare_date))?
+        }
+        Err(_) => in_utc(text.parse().ok()?)?,
+    };
+    instant.round(TimestampRound::new().smallest(Unit::Microsecond).mode(RoundMode::Floor)).ok()
+}
+
+fn unknown(name: &str, params: &[Param]) -> Failure {
+    let name: String = masking::mask(name).0.chars().take(40).collect();
+    let names: Vec<_> = params.iter().map(|param| param.name).collect();
+    let advice = match names.iter().find(|known| strsim::damerau_levenshtein(known, &name) <= 2) {
+        Some(near) => format!("did you mean {near}?"),
+        None if names.is_empty() => "this tool takes none".into(),
+        None => format!("use {}", names.join(", ")),
+    };
+    Code::InvalidArgument.because(format!("{name:?} is not an argument; {advice}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(kind: Kind, value: Value) -> Result<Value, String> {
+        let raw = Map::from_iter([("x".to_owned(), value)]);
+        let parsed = parse(&[optional("x", kind, "")], raw, &mut Warnings::default());
+        parsed.map(|arguments| arguments.0["x"].clone()).map_err(|failure| failure.to_string())
+    }
+
+    #[test]
+    fn a_value_in_another_spelling_is_the_native_value() {
+        for (kind, given, expected) in [
+            (Kind::Count(100), json!(" 5"), json!(5)),
+            (Kind::Count(100), json!(5.0), json!(5)),
+            (Kind::Flag, json!("False"), json!(false)),
+            (Kind::Tags, json!("[\"db\"]"), json!(["db"])),
+            (Kind::Tags, json!("db, ops,"), json!(["db", "ops"])),
+            (Kind::Prose(9), json!("[1,2]"), json!("[1,2]")),
+            (Kind::Text(9), json!(42), json!("42")),
+            (Kind::Text(9), json!(" "), Value::Null),
+            (Kind::Choice(&["team"]), json!("Team"), json!("team")),
+            (Kind::Start, json!("2026-03-01 09:30"), json!("2026-03-01T09:30:00Z")),
+            (Kind::Start, json!("2026-03-01t18:30:00+09:00"), json!("2026-03-01T09:30:00Z")),
+            (Kind::Start, json!("2026-03-01"), json!("2026-03-01T00:00:00Z")),
+            (Kind::End, json!("2026-03-01"), json!("2026-03-01T23:59:59.999999Z")),
+        ] {
+            assert_eq!(check(kind, given), Ok(expected));
+        }
+    }
+
+    #[test]
+    fn a_value_that_is_ambiguous_or_too_large_is_refused_by_name() {
+        for (kind, given, expected) in [
+            (Kind::Count(100), json!("five"), "INVALID_ARGUMENT: x must be a whole number"),
+            (Kind::Count(100), json!(0), "INVALID_ARGUMENT: x must be a whole number"),
+            (Kind::Count(100), json!(1e30), "LIMIT_EXCEEDED: x can be 100 at most"),
+            (Kind::Prose(9), json!("\n"), "INVALID_ARGUMENT: x is blank"),
+            (Kind::Prose(3), json!("éé"), "LIMIT_EXCEEDED: x has 4 bytes and the limit is 3"),
+            (Kind::Prose(9), json!([1]), "INVALID_ARGUMENT: x must be a single value"),
+            (Kind::Tags, json!("[\"db\""), "INVALID_ARGUMENT: x must be a list"),
+            (Kind::Start, json!("01/03/2026"), "INVALID_ARGUMENT: x must be an RFC 3339 time"),
+            (Kind::Start, json!(20260301), "INVALID_ARGUMENT: x must be an RFC 3339 time"),
+        ] {
+            let error = check(kind, given).unwrap_err();
+            assert!(error.starts_with(expected), "{error}");
+        }
+    }
+}
