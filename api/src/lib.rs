@@ -1,11 +1,13 @@
 //! What a client and a server of agent-memory agree on: names, limits, and the requests and results
 //! of the tools. Nothing here does input or output.
 
+pub mod data_uri;
 pub mod id;
 pub mod jsonrpc;
 pub mod parts;
 pub mod project;
 mod server_name;
+pub mod split;
 
 pub use self::server_name::ServerName;
 

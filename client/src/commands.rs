@@ -206,8 +206,12 @@ impl UserCommand {
             }
             Self::Add(add) => {
                 let mut arguments = with_workspace(&add);
-                arguments["content"] = add.content()?.into();
-                arguments["visibility"] = json!(add.private.then_some("private"));
+                let content = add.content()?;
+                let is_typed = !add.text.is_empty() && add.text != ["-"];
+                let is_private =
+                    add.private || !is_typed && crate::import::is_marked_private(&content);
+                arguments["content"] = content.into();
+                arguments["visibility"] = json!(is_private.then_some("private"));
                 (session.call("add_memory", arguments).await?, render::added)
             }
             Self::Search(search) => {
@@ -263,7 +267,7 @@ impl Add {
 /// The same note, whichever editor saved it.
 fn read_text(input: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    input.take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
+    crate::import::decoded(input).take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
     ensure!((bytes.len() as u64) < MAX_INPUT_BYTES, "a note can have 64 KiB at most; split it");
     let text = String::from_utf8(bytes).context("it is not UTF-8; save it in that encoding")?;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");

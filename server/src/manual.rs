@@ -17,13 +17,8 @@ use crate::service::site::Settings;
 use crate::service::tools::Toolbox;
 
 /// Each may import from its own layer and from those after it.
-const LAYERS: [&str; 4] = [
-    "cli doors local manual operator worker",
-    "tools",
-    "knowledge memory recall reconcile sessions",
-    "call caller decision document embedding failure keys main note owner random \
-     site store summary text unix",
-];
+const LAYERS: [&str; 8] =
+    ["cli lib main manual", "host", "doors", "jobs", "service", "store", "domain", "unix"];
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")

@@ -8,11 +8,13 @@ use regex::Regex;
 use super::front_matter::FrontMatter;
 use crate::workspace::Workspace;
 
+const KINDS: [&str; 4] = ["user", "feedback", "project", "reference"];
+
 /// A topic file is one fact, and its front matter says what about.
 pub fn topic_heading(fields: &FrontMatter) -> Option<String> {
-    let is_topic = fields.text("name").is_some()
-        || ["user", "feedback", "project", "reference"].iter().any(|kind| fields.is("type", kind));
-    let parts = [fields.text("name"), fields.text("description")];
+    let is_kind = |kind: &String| KINDS.contains(&kind.to_lowercase().as_str());
+    let is_topic = fields.name.is_some() || fields.types.iter().any(is_kind);
+    let parts = [fields.name.as_deref(), fields.description.as_deref()];
     is_topic.then(|| parts.into_iter().flatten().collect::<Vec<_>>().join(": "))
 }
 

@@ -1,31 +1,77 @@
 //! Turns other memory tools' records into ours. Each is told by its fields.
 
-use jiff::Timestamp;
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
-/// A count past this is of milliseconds: as seconds it would be the year 5138.
-const MILLISECONDS_FROM: f64 = 1e11;
+use super::{Item, Problem, dates};
+use agent_memory_api::data_uri;
 
-pub fn records(value: Value) -> Result<Vec<Value>, String> {
+const UNKNOWN: &str = "content is missing, and this is no record of a known tool";
+
+/// The records that one JSON value stands for, and any warnings about them.
+pub fn items(mut value: Value) -> Vec<Item> {
+    // One of our own exports is a copy of what a store holds, and has to arrive unchanged.
+    if value["format"].is_null() || value["content"].is_null() {
+        omit_data(&mut value);
+    }
+    let mut items = Vec::new();
+    match records(value) {
+        Ok(records) => {
+            for mut record in records {
+                let dated = read_dates(&mut record, &mut items);
+                items.push(dated.map(|()| record).map_err(Problem::from));
+            }
+        }
+        Err(error) => items.push(Err(error.into())),
+    }
+    items
+}
+
+fn omit_data(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            if let Cow::Owned(rest) = data_uri::omit(text) {
+                *text = data_uri::close_up(&rest).into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(omit_data),
+        Value::Object(fields) => fields.values_mut().for_each(omit_data),
+        _ => {}
+    }
+}
+
+/// Rewrites each date of a record and of its history as RFC 3339.
+fn read_dates(record: &mut Value, warnings: &mut Vec<Item>) -> Result<(), String> {
+    for name in ["occurred_at", "created_at", "changed_at"] {
+        let text = match &record[name] {
+            Value::String(text) if !text.trim().is_empty() => text.clone(),
+            Value::Number(count) => count.to_string(),
+            _ => continue,
+        };
+        let warn = |message| warnings.push(Err(Problem::Warning(message)));
+        record[name] = json!(dates::read(name, &text, warn)?);
+    }
+    let history = record.get_mut("history").and_then(Value::as_array_mut);
+    history.into_iter().flatten().try_for_each(|version| read_dates(version, warnings))
+}
+
+fn records(value: Value) -> Result<Vec<Value>, String> {
     let Value::Object(fields) = value else { return Err("a record must be a JSON object".into()) };
-    let mut record = Fields::new(fields);
+    let record = Fields::new(fields);
     let has = |names: &[&str]| names.iter().any(|name| record.0.contains_key(*name));
     if has(&["memory_type", "content_hash", "metadata"]) && has(&["content"]) {
         return Ok(vec![memory_service(record)]);
     }
     if has(&["content"]) {
-        for name in ["occurred_at", "created_at"] {
-            let instant = record.time(name);
-            record.0.insert(name.into(), instant);
-        }
         return Ok(vec![record.0.into()]);
     }
     match () {
         _ if has(&["memory"]) => Ok(vec![mem0(record)]),
         _ if has(&["entitytype", "observations"]) => entity(record),
         _ if has(&["relationtype"]) => relation(record),
-        _ if has(&["document", "metadata"]) => Ok(vec![neo(record)]),
-        _ => Err("content is missing, and this is no record of a known tool".into()),
+        _ if has(&["document", "metadata"]) => neo(record).map(|note| vec![note]),
+        _ => Err(UNKNOWN.into()),
     }
 }
 
@@ -71,7 +117,7 @@ fn memory_service(mut record: Fields) -> Value {
         "content": content,
         "id": id,
         "tags": tags,
-        "created_at": record.time("created_at"),
+        "created_at": record.take("created_at"),
     });
     record.finish(note, "mcp-memory-service")
 }
@@ -83,13 +129,13 @@ fn mem0(mut record: Fields) -> Value {
         "author": record.take("user_id"),
         "session_id": record.take("run_id"),
         "tags": record.take("categories"),
-        "created_at": record.time("created_at"),
+        "created_at": record.take("created_at"),
     });
     record.finish(note, "mem0")
 }
 
 /// Of Neo.mjs Memory Core. Its vector is from another model, and is left behind.
-fn neo(mut record: Fields) -> Value {
+fn neo(mut record: Fields) -> Result<Value, String> {
     record.take("embedding");
     let mut metadata =
         Fields::new(record.take("metadata").as_object().cloned().unwrap_or_default());
@@ -99,14 +145,17 @@ fn neo(mut record: Fields) -> Value {
         missing.extend(part.map(|part| format!("\n{label}: {part}")));
     }
     content.extend(missing);
+    if content.is_empty() {
+        return Err(UNKNOWN.into());
+    }
     let note = json!({
         "content": content.trim(),
         "id": record.take("id"),
         "session_id": metadata.take("sessionid"),
-        "created_at": metadata.time("timestamp"),
+        "created_at": metadata.take("timestamp"),
     });
     record.0.insert("metadata".into(), metadata.0.into());
-    record.finish(note, "neo")
+    Ok(record.finish(note, "neo"))
 }
 
 /// An object whose keys are in lower case. What is read from it is taken out.
@@ -130,19 +179,6 @@ impl Fields {
         Some(text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    /// A count since 1970 becomes RFC 3339. The server reads, or refuses, every other spelling.
-    fn time(&mut self, name: &str) -> Value {
-        let value = self.take(name);
-        let count = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-        // A smaller one is more likely a year, or a date such as 20260301.
-        let micros = count.filter(|count| *count >= 1e8).map(|count| {
-            (count * if count < MILLISECONDS_FROM { 1e6 } else { 1e3 }).round() as i64
-        });
-        micros
-            .and_then(|micros| Timestamp::from_microsecond(micros).ok())
-            .map_or(value, |at| json!(at))
-    }
-
     /// What is left becomes provenance. A field that says where the note belongs still counts.
     fn finish(mut self, mut note: Value, tool: &str) -> Value {
         for name in
@@ -152,9 +188,76 @@ impl Fields {
                 note[name] = self.take(name);
             }
         }
+        // Other tools have no such field, so people put it among the metadata.
+        let nested = self.0.get("metadata").and_then(Value::as_object).into_iter().flatten();
+        if self.0.iter().chain(nested).any(|(name, value)| is_private_mark(name, value)) {
+            note["visibility"] = "private".into();
+        }
         self.0.retain(|_, value| !value.is_null() && *value != json!({}));
         let metadata = (!self.0.is_empty()).then(|| Value::from(self.0).to_string());
         note["provenance"] = json!({ "source": tool, "metadata": metadata });
         note
+    }
+}
+
+fn is_private_mark(name: &str, value: &Value) -> bool {
+    let says = |word: &str| value.as_str().is_some_and(|it| it.trim().eq_ignore_ascii_case(word));
+    match name.to_lowercase().as_str() {
+        "visibility" => says("private"),
+        "private" | "is_private" => *value == true || says("true") || says("yes"),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record(value: Value) -> Value {
+        items(value).pop().unwrap().unwrap()
+    }
+
+    #[test]
+    fn dates_are_read_as_in_front_matter() {
+        for value in [
+            json!({ "content": "a", "created_at": "2024-03-05 01:00:00 +0100" }),
+            json!({ "memory": "a", "created_at": "March 5th, 2024" }),
+            json!({ "content": "a", "content_hash": "1", "created_at": 1709596800.0 }),
+            json!({ "document": "a", "metadata": { "timestamp": "2024/03/05" } }),
+        ] {
+            assert_eq!(record(value)["created_at"], "2024-03-05T00:00:00Z");
+        }
+        let ambiguous = items(json!({ "memory": "a", "occurred_at": "01/02/2024" }));
+        assert!(
+            matches!(&ambiguous[..], [Err(Problem::Rejection(it))] if it.contains("01/02/2024"))
+        );
+        let template = items(json!({ "content": "a", "occurred_at": "TBD" }));
+        let [Err(Problem::Warning(_)), Ok(note)] = &template[..] else { panic!("{template:?}") };
+        assert!(note["occurred_at"].is_null());
+    }
+
+    #[test]
+    fn a_private_mark_among_another_tools_metadata_counts() {
+        for (metadata, visibility) in [
+            (json!({ "Visibility": "Private" }), json!("private")),
+            (json!({ "private": true }), json!("private")),
+            (json!({ "private": false, "visibility": "org" }), Value::Null),
+        ] {
+            for text in ["memory", "content", "document"] {
+                assert_eq!(
+                    record(json!({ text: "a", "metadata": metadata }))["visibility"],
+                    visibility
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn embedded_data_is_left_out_of_all_but_our_own_exports() {
+        let text = format!("![chart](data:image/png;base64,{})", "AAAA".repeat(100));
+        for value in [json!({ "content": text }), json!({ "memory": text })] {
+            assert_eq!(record(value)["content"], "![chart]([omitted:image/png])");
+        }
+        assert_eq!(record(json!({ "format": 1, "content": text }))["content"], text);
     }
 }

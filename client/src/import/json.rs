@@ -42,7 +42,7 @@ fn read_lines(mut input: impl BufRead, sink: Sink) -> Result<()> {
         // An export may have a long history on one line, which is then sent in parts.
         let mut limit = MAX_RECORD_BYTES;
         if line.len() == limit && line.starts_with(br#"{"format":"#) && !line.ends_with(b"\n") {
-            limit = super::parts::MAX_EXPANDED_BYTES;
+            limit = agent_memory_api::parts::MAX_EXPANDED_BYTES;
             input.by_ref().take((limit - line.len()) as u64).read_until(b'\n', &mut line)?;
         }
         if line.len() == limit && !line.ends_with(b"\n") {
@@ -56,7 +56,7 @@ fn read_lines(mut input: impl BufRead, sink: Sink) -> Result<()> {
             match value {
                 Ok(value) => emit(value, number, sink)?,
                 Err(error) => {
-                    sink(number, Err(describe(&error)))?;
+                    sink(number, Err(describe(&error).into()))?;
                     break;
                 }
             }
@@ -72,17 +72,14 @@ fn read_document(input: impl Read, sink: Sink) -> Result<()> {
     while parser.end().is_err() {
         if let Err(error) = (Records { position: &position, sink }).deserialize(&mut parser) {
             let error = format!("{}; nothing after this was read", describe(&error));
-            return Ok(sink(position.line.get(), Err(error))?);
+            return Ok(sink(position.line.get(), Err(error.into()))?);
         }
     }
     Ok(())
 }
 
 fn emit(value: Value, line: u64, sink: Sink) -> io::Result<()> {
-    match foreign::records(value) {
-        Ok(records) => records.into_iter().try_for_each(|record| sink(line, Ok(record))),
-        Err(error) => sink(line, Err(error)),
-    }
+    foreign::items(value).into_iter().try_for_each(|item| sink(line, item))
 }
 
 fn describe(error: &serde_json::Error) -> String {
@@ -179,12 +176,16 @@ impl<'de> Visitor<'de> for Records<'_> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::Problem;
     use super::*;
 
     fn check(text: &str, expected: &[&str]) {
         let mut found = Vec::new();
         let mut sink = |line, item: super::super::Item| {
-            let text = item.map_or_else(|error| error, |record| record["content"].to_string());
+            let text = match item {
+                Ok(record) => record["content"].to_string(),
+                Err(Problem::Rejection(text) | Problem::Warning(text)) => text,
+            };
             found.push(format!("{line}: {text}"));
             Ok(())
         };

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::json;
-use text_splitter::TextSplitter;
 
-use super::front_matter::FrontMatter;
-use super::{Sink, claude, decoded};
+use super::front_matter::{FrontMatter, Remark};
+use super::{Problem, Sink, claude, decoded};
 use crate::workspace::Workspace;
+use agent_memory_api::data_uri;
+use agent_memory_api::split::{self, Limit};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 /// A note has 64 KiB at most, with its headings.
@@ -36,39 +37,38 @@ impl Reader {
     pub fn read(&mut self, path: &Path, sink: Sink) -> io::Result<()> {
         let text = match load(path) {
             Ok(text) => text,
-            Err(error) => return sink(1, Err(format!("{error:#}"))),
+            Err(error) => return sink(1, Err(format!("{error:#}").into())),
         };
-        let (fields, body) = FrontMatter::split(&text);
-        // Said in any of these ways, it is personal.
-        let marks =
-            [("type", "user"), ("visibility", "private"), ("private", "true"), ("private", "yes")];
-        let is_private = marks.iter().any(|(key, value)| fields.is(key, value));
-        let Workspace { path: place, repo, .. } = self.workspace(&std::path::absolute(path)?);
-        let template = json!({
-            "project": fields.text("project"),
-            "path": place,
-            "repo": repo,
-            "tags": ([fields.list("tags"), fields.list("type")].concat()),
-            "visibility": if is_private { Some("private".into()) } else { fields.text("visibility") },
-            "occurred_at": fields.text("occurred_at").or(fields.text("date")),
-            "author": fields.text("author"),
-            "source": path.file_name().unwrap_or_default().to_string_lossy(),
-        });
+        let text = data_uri::omit(&text);
+        let mut fields = match FrontMatter::read(&text) {
+            Ok(fields) => fields,
+            Err(Remark { line, message }) => return sink(line, Err(message.into())),
+        };
+        for Remark { line, message } in fields.warnings.drain(..) {
+            sink(line, Err(Problem::Warning(message)))?;
+        }
+        let mut template = json!(self.workspace(&std::path::absolute(path)?));
+        template["project"] = json!(fields.project);
+        template["tags"] = json!([&fields.tags[..], &fields.types].concat());
+        template["visibility"] = json!(fields.is_private.then_some("private"));
+        template["occurred_at"] = json!(fields.occurred_at);
+        template["author"] = json!(fields.author);
+        template["source"] = path.file_name().unwrap_or_default().to_string_lossy().into();
 
-        let sections = match claude::topic_heading(&fields) {
+        let (body, topic) = (&text[fields.body..], claude::topic_heading(&fields));
+        let sections = match topic.clone() {
             Some(heading) => vec![Section { headings: vec![heading], body }],
-            None => sections(body, fields.text("title")),
+            None => sections(body, fields.markdown - fields.body, fields.title),
         };
         let (mut line, mut counted) = (1, 0);
         for Section { headings, body } in sections {
             let start = body.trim_start().as_ptr() as usize - text.as_ptr() as usize;
             line += text[counted..start].matches('\n').count() as u64;
             counted = start;
-            let body = claude::without_index_lines(path, body);
+            let body = claude::without_index_lines(path, &data_uri::close_up(body));
             let heading = headings.join(" > ");
             // A topic can be all in its description.
-            let is_heading_alone =
-                body.trim().is_empty() && claude::topic_heading(&fields).is_some();
+            let is_heading_alone = body.trim().is_empty() && topic.is_some();
             for part in parts(body.trim_start_matches('\n').trim_end())
                 .into_iter()
                 .chain(is_heading_alone.then_some(""))
@@ -97,41 +97,43 @@ fn load(path: &Path) -> Result<String> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Each with the headings that it stands under, so that its note can be read alone.
-fn sections(text: &str, title: Option<String>) -> Vec<Section<'_>> {
-    let (mut sections, mut start) = (Vec::new(), 0);
-    let mut trail = Vec::from_iter(title.map(|title| (0, title)));
-    let headings = |trail: &[(usize, String)]| {
-        let cut = |(_, heading): &(_, String)| heading.chars().take(MAX_HEADING_CHARS).collect();
-        let mut headings: Vec<String> = trail.iter().map(cut).collect();
-        headings.dedup();
-        headings
-    };
-    for (event, range) in Parser::new(text).into_offset_iter() {
-        let Event::Start(Tag::Heading { level, .. }) = event else { continue };
-        let (level, body) = (level as usize, &text[start..range.start]);
-        // A heading with nothing under it can be a note in itself.
+/// Each with the headings that it stands under, so that its note can be read alone. Nothing before
+/// the offset `markdown` is a heading.
+fn sections(text: &str, markdown: usize, title: Option<String>) -> Vec<Section<'_>> {
+    let (mut sections, mut last) = (Vec::new(), 0..0);
+    let cut = |heading: &str| heading.chars().take(MAX_HEADING_CHARS).collect::<String>();
+    let mut trail = Vec::from_iter(title.map(|title| (0, cut(&title))));
+    let found = Parser::new(&text[markdown..]).into_offset_iter().filter_map(|(event, range)| {
+        let Event::Start(Tag::Heading { level, .. }) = event else { return None };
+        Some((level as usize, markdown + range.start..markdown + range.end))
+    });
+    // The end of the text closes the last section, as a heading above all others would.
+    for (level, range) in found.chain([(0, text.len()..text.len())]) {
+        let (heading, mut body) = (words(&text[last.clone()]), &text[last.end..range.start]);
+        let mut headings: Vec<_> = trail.iter().map(|(_, heading)| heading.clone()).collect();
         let is_leaf = body.trim().is_empty() && trail.last().is_some_and(|last| last.0 >= level);
-        sections.push(section(headings(&trail), body, is_leaf.then(|| &text[..start])));
+        if is_leaf && !last.is_empty() {
+            // A heading with nothing under it is a note in itself.
+            headings.pop();
+            body = heading;
+        } else if !last.is_empty() && headings.last().is_some_and(|short| short != heading) {
+            // A heading that was cut is also kept whole, as text.
+            body = &text[last.start..range.start];
+        }
+        headings.dedup();
+        sections.push(Section { headings, body });
         trail.retain(|(above, _)| *above < level);
-        let words = text[range.clone()].lines().next().unwrap_or_default();
-        trail.push((level, words.trim_start_matches('#').trim_end_matches(" #").trim().into()));
-        start = range.end;
+        trail.push((level, cut(words(&text[range.clone()]).lines().next().unwrap_or_default())));
+        last = range;
     }
-    let is_leaf = text[start..].trim().is_empty() && start > 0;
-    sections.push(section(headings(&trail), &text[start..], is_leaf.then(|| &text[..start])));
     sections
 }
 
-/// `before` ends with the heading of a section that has no text, which then stands in for it.
-fn section<'a>(mut headings: Vec<String>, body: &'a str, before: Option<&'a str>) -> Section<'a> {
-    let heading = before.and_then(|before| before.trim_end().rsplit('\n').next());
-    match heading.filter(|heading| heading.starts_with('#')) {
-        Some(heading) => {
-            headings.pop();
-            Section { headings, body: heading.trim_start_matches(['#', ' ']) }
-        }
-        None => Section { headings, body },
+/// A heading without its hashes, or without the line that underlines it.
+fn words(heading: &str) -> &str {
+    match heading.trim_end().rsplit_once('\n') {
+        Some((words, _underline)) => words.trim(),
+        None => heading.trim_end().trim_start_matches('#').trim_end_matches(" #").trim(),
     }
 }
 
@@ -139,7 +141,10 @@ fn parts(body: &str) -> Vec<&str> {
     match body.len() {
         0 => Vec::new(),
         1..=MAX_SECTION_BYTES => vec![body],
-        _ => TextSplitter::new(MAX_SECTION_BYTES / char::MAX_LEN_UTF8).chunks(body).collect(),
+        _ => {
+            let limit = Limit::Chars(MAX_SECTION_BYTES / char::MAX_LEN_UTF8);
+            split::ranges(body, limit).into_iter().map(|range| &body[range]).collect()
+        }
     }
 }
 
@@ -147,24 +152,49 @@ fn parts(body: &str) -> Vec<&str> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_section_is_a_note_under_its_headings() {
+    /// `expected` has the line and the content of each note. A warning has the content `warning`.
+    #[track_caller]
+    fn check(text: &str, expected: &[(u64, &str)]) {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("notes.md");
-        let text = "\u{feff}# Ops\r\n\r\n## Deploy\r\nRun:\r\n```\r\n# no heading\r\n```\r\n\
-                    ## Never on Fridays\r\n## C#\r\n\r\nOld.\r\n";
         std::fs::write(&file, text).unwrap();
         let mut notes = Vec::new();
         let mut sink = |line, item: super::super::Item| {
-            notes.push((line, item.unwrap()["content"].as_str().unwrap().to_owned()));
+            notes.push(match item {
+                Err(Problem::Warning(_)) => (line, "warning".to_owned()),
+                item => (line, item.unwrap()["content"].as_str().unwrap().to_owned()),
+            });
             Ok(())
         };
         Reader::default().read(&file, &mut sink).unwrap();
+        assert_eq!(Vec::from_iter(notes.iter().map(|(line, text)| (*line, &**text))), expected);
+    }
+
+    #[test]
+    fn a_section_is_a_note_under_its_headings() {
+        let text = "\u{feff}# Ops\r\n\r\n## Deploy\r\nRun:\r\n```\r\n# no heading\r\n```\r\n\
+                    ## Never on Fridays\r\n## C#\r\n\r\nOld.\r\n";
         let expected = [
             (4, "Ops > Deploy\n\nRun:\n```\n# no heading\n```"),
             (8, "Ops\n\nNever on Fridays"),
             (11, "Ops > C#\n\nOld."),
         ];
-        assert_eq!(notes, expected.map(|(line, text)| (line, text.to_owned())));
+        check(text, &expected);
+    }
+
+    #[test]
+    fn no_text_is_lost_to_a_heading() {
+        check("One\ntwo\n---\nText", &[(1, "One\n\nOne\ntwo\n---\nText")]);
+        check("Alone\n---\n# A\nText", &[(1, "Alone"), (4, "A\n\nText")]);
+        let broken = "---\ntitle: 'T\n# why\nowner: me\n---";
+        let expected = [(2, "warning"), (1, broken), (7, "A\n\nText")];
+        check(&format!("{broken}\n# A\nText"), &expected);
+    }
+
+    #[test]
+    fn a_picture_leaves_its_alt_text_and_the_lines_keep_their_numbers() {
+        let data = format!("{}\n", "AAAA".repeat(19)).repeat(3000);
+        let text = format!("![chart](data:image/png;base64,{data}==)\n# A\nText");
+        check(&text, &[(1, "![chart]([omitted:image/png])"), (3003, "A\n\nText")]);
     }
 }

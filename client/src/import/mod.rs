@@ -1,6 +1,7 @@
 //! `import` and `export`. Both stream, a page at a time.
 
 mod claude;
+mod dates;
 mod foreign;
 mod front_matter;
 mod json;
@@ -26,10 +27,10 @@ use agent_memory_api::parts::{self, MAX_RECORD_BYTES, Size};
 
 const PAGE_RECORDS: usize = 500;
 const PAGE_BYTES: usize = 1 << 20;
-
 const TOO_LONG: &str = "a record can have 4 MB and 150,000 JSON values at most";
 /// In the result. Standard error gets them all.
 const MAX_LISTED: usize = 100;
+const FILE_WARNING: &str = "FILE_WARNING";
 
 #[derive(Args, Clone)]
 pub struct Import {
@@ -62,8 +63,22 @@ struct Place {
     line: u64,
 }
 
-/// A record, or why there is none.
-type Item = Result<Value, String>;
+/// A record, or something to tell the user about the file.
+type Item = Result<Value, Problem>;
+
+#[derive(Debug, PartialEq)]
+enum Problem {
+    /// Why a record, or a whole file, is not imported.
+    Rejection(String),
+    /// Something that was not taken as written. It stops no record.
+    Warning(String),
+}
+
+impl<T: Into<String>> From<T> for Problem {
+    fn from(error: T) -> Self {
+        Self::Rejection(error.into())
+    }
+}
 
 /// Takes each item with its line, and fails once nobody wants more.
 type Sink<'a> = &'a mut dyn FnMut(u64, Item) -> io::Result<()>;
@@ -90,8 +105,12 @@ impl Import {
         let (mut page, mut total, mut progress) =
             (Vec::new(), Size::default(), Progress::default());
         while let Some((place, item)) = items.recv().await {
-            let records = item.and_then(|record| sized_parts(self.adjust(record)));
-            let records = records.inspect_err(|error| totals.reject(&place, error, &progress));
+            let records = item.and_then(|record| Ok(sized_parts(self.adjust(record))?));
+            match &records {
+                Ok(_) => {}
+                Err(Problem::Rejection(error)) => totals.reject(&place, error, &progress),
+                Err(Problem::Warning(message)) => totals.warn(&place, message, &progress),
+            }
             for (record, size) in records.unwrap_or_default() {
                 let is_full = page.len() == PAGE_RECORDS || total.bytes + size.bytes > PAGE_BYTES;
                 if is_full || !(total + size).fits_a_request() {
@@ -111,6 +130,9 @@ impl Import {
         drop(progress);
         reader.await??;
 
+        // The server's rejections arrive later than those that the reader finds.
+        let place = |it: &Value| (it["file"].as_str().map(PathBuf::from), it["line"].as_u64());
+        totals.rejected.sort_by_cached_key(place);
         let result = json!(totals);
         output.show(&result, || render::imported(&result))?;
         output.warn(&result);
@@ -164,9 +186,19 @@ impl Totals {
             *self.projects.entry(name.clone()).or_default() += count(notes);
         }
         for warning in render::items(&page["warnings"]) {
-            if self.warnings.len() < MAX_LISTED && !self.warnings.contains(warning) {
+            // Warnings about files can fill only the first half, so they crowd out none of these.
+            if self.warnings.len() < 2 * MAX_LISTED && !self.warnings.contains(warning) {
                 self.warnings.push(warning.clone());
             }
+        }
+    }
+
+    fn warn(&mut self, Place { file, line }: &Place, message: &str, progress: &Progress) {
+        let message = format!("{}, line {line}: {message}", word(file));
+        if self.warnings.len() < MAX_LISTED {
+            self.warnings.push(json!({ "code": FILE_WARNING, "message": message }));
+        } else {
+            progress.aside(|| terminal::complain("warning:", &message));
         }
     }
 
@@ -192,6 +224,12 @@ fn sized_parts(record: Value) -> Result<Vec<(Value, Size)>, String> {
     };
     let parts = if record["format"].is_null() { vec![record] } else { parts::split(record) };
     parts.into_iter().map(sized).collect()
+}
+
+/// Whether a file's front matter keeps it from the team. If that cannot be read, the word counts.
+pub fn is_marked_private(file: &str) -> bool {
+    let read = front_matter::FrontMatter::read(file);
+    read.map_or_else(|_| file.to_lowercase().contains("private"), |fields| fields.is_private)
 }
 
 /// A folder gives its Markdown files. Hidden ones are left out, and links are not followed.
@@ -225,7 +263,7 @@ fn read(path: &Path, found: &mpsc::Sender<(Place, Item)>) -> Result<()> {
             }
             Ok(_) => {}
             Err(error) if error.depth() == 0 => return Err(error).with_context(cannot_read),
-            Err(error) => sink(error.path().unwrap_or(path))(1, Err(error.to_string()))?,
+            Err(error) => sink(error.path().unwrap_or(path))(1, Err(error.to_string().into()))?,
         }
     }
     ensure!(
@@ -237,7 +275,7 @@ fn read(path: &Path, found: &mpsc::Sender<(Place, Item)>) -> Result<()> {
 }
 
 /// UTF-8, or what a byte order mark says.
-fn decoded(input: impl Read) -> impl Read {
+pub fn decoded(input: impl Read) -> impl Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 

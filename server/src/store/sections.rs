@@ -132,6 +132,13 @@ impl Tx {
         Ok(self.rows(sql, &[&path]).await?.iter().map(|row| row.get(0)).collect())
     }
 
+    /// The source and the path of each document whose path Unicode may spell in another way.
+    pub async fn non_ascii_paths(&self) -> Outcome<Vec<(String, String)>> {
+        let sql = "SELECT source, path FROM documents
+                   WHERE tenant = :tenant AND path ~ '[^[:ascii:]]' ORDER BY 1, 2";
+        Ok(self.rows(sql, &[]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
+    }
+
     /// The name and the project of each source.
     pub async fn source_names(&self) -> Outcome<Vec<(String, String)>> {
         let sql = "SELECT name, project FROM sources WHERE tenant = :tenant ORDER BY name";

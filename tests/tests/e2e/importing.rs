@@ -72,6 +72,24 @@ fn a_bad_record_is_named_by_its_line_and_the_rest_go_in() {
         ["a\u{fffd}b postgres://u:[masked:password]@db/x", "first"]
     );
     store.cli("import ~/absent").fails("cannot read");
+
+    for (name, text) in [
+        ("broken", "---\nvisibility: 'private\n---\nRefused"),
+        ("hugo", "---\ntitle: T\n---\n+++\nvisibility = 'private'\n+++\nMine"),
+        ("template", "---\nvisibility: public\ndate: {{date}}\n---\nOurs"),
+    ] {
+        store.write("dev", &format!("~/pages/{name}.md"), text);
+    }
+    let ran = store.cli("import --json ~/pages");
+    let result: Value = serde_json::from_str(&ran.stdout).unwrap();
+    ran.fails("broken.md, line 2: the front matter cannot be read");
+    assert_eq!(json!([result["imported"], result["private"]]), json!([2, 1]));
+    assert_eq!(each(&result["warnings"], "code"), ["FILE_WARNING"]);
+    assert!(each(&result["warnings"], "message")[0].contains("template.md, line 3: date"));
+
+    store.run_as("dev", "echo Café | iconv -f utf-8 -t utf-16 > ~/wide.txt").ok();
+    store.cli("add --project wide --file ~/wide.txt").ok();
+    assert_eq!(store.mcp().find(json!({ "project": "wide" })), ["Café"]);
 }
 
 #[test]
@@ -120,4 +138,11 @@ fn claude_codes_memory_gets_its_project_and_keeps_personal_topics_private() {
         ]
     );
     assert_eq!(each(&notes, "visibility"), ["private", "team", "team", "team"]);
+}
+
+#[test]
+fn add_keeps_a_file_private_that_says_so() {
+    let store = Private::start();
+    store.write("dev", "~/a.md", "+++\nvisibility = \"private\"\n+++\nMy own reminder");
+    assert_eq!(store.cli("add --json --file ~/a.md").json()["memory"]["visibility"], "private");
 }

@@ -136,6 +136,37 @@ fn only_text_inside_the_source_is_read_however_it_was_saved() {
 }
 
 #[test]
+fn a_source_is_indexed_without_data_and_is_read_in_either_normal_form() {
+    let store = Private::start();
+    let (composed, decomposed) = ("caf\u{e9}", "cafe\u{301}");
+    let data = format!("{}\n", "iVBORw0KGgoA".repeat(6)).repeat(100);
+    let page = format!("![chart](data:image/png;base64,{data}==)\n# {decomposed}\nOpen late.\n");
+    let (name, minified) = (format!("{decomposed}.md"), "f(1,2);".repeat(1000));
+    let files = [(&*name, &*page), ("app.js", &minified), ("data.json", &minified)];
+    store.commit("dev", &format!("~/{composed}"), &files);
+    let script = "git config --global core.excludesFile '~/ignore'; echo mine.md > ~/ignore";
+    store.run_as("dev", &format!("{script}; echo Mine > ~/{composed}/mine.md")).ok();
+    let added = store.cli(&format!("docs add --json ~/{composed}")).json()["sources"][0].take();
+    assert_eq!(
+        (&added["added"], each(&added["skipped"], "path")),
+        (&json!(1), vec!["app.js".into()])
+    );
+    assert_eq!(store.sql("SELECT count(*) FROM sections WHERE content LIKE '%iVBOR%'"), "0");
+
+    let mut client = store.knowledge_base();
+    for word in [composed, decomposed] {
+        for mut arguments in [
+            json!({ "path": format!("{word}.md"), "source": word }),
+            json!({ "path": format!("{word}/{word}.md") }),
+        ] {
+            arguments["heading"] = word.into();
+            let section = client.call("get_document", arguments);
+            assert_eq!((&section["path"], &section["start_line"]), (&json!(name), &json!(102)));
+        }
+    }
+}
+
+#[test]
 fn a_source_can_be_fetched_first_and_is_still_read_when_that_fails() {
     let store = handbook();
     store.run_as("dev", "git clone -q ~/handbook ~/clone").ok();

@@ -2,18 +2,10 @@
 
 use std::ops::Range;
 
-use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
+use agent_memory_api::split::{self, Limit};
 
 /// A few sentences. It also keeps any script under the models' 512 tokens.
 pub const PASSAGE_BYTES: usize = 500;
-
-struct Bytes;
-
-impl ChunkSizer for Bytes {
-    fn size(&self, chunk: &str) -> usize {
-        chunk.len()
-    }
-}
 
 /// Byte ranges in order, cut between paragraphs or sentences where possible.
 pub fn split(text: &str) -> Vec<Range<usize>> {
@@ -24,8 +16,7 @@ pub fn split_into(text: &str, bytes: usize) -> Vec<Range<usize>> {
     if text.len() <= bytes {
         return std::iter::once(0..text.len()).collect();
     }
-    let splitter = TextSplitter::new(ChunkConfig::new(bytes).with_sizer(Bytes));
-    splitter.chunk_indices(text).map(|(start, chunk)| start..start + chunk.len()).collect()
+    split::ranges(text, Limit::Bytes(bytes))
 }
 
 /// At most so many bytes, cut between words where possible and marked if cut.

@@ -1,5 +1,7 @@
 //! Finds a document by its path, and sections by their heading or by the note that they bear on.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::domain::decision::{Promotion, Verdict};
 use crate::domain::document::{DocumentKind, Section};
 use crate::domain::failure::{Code, Outcome};
@@ -11,19 +13,19 @@ use crate::store::decisions::Link;
 
 const HEADINGS_BYTES: usize = 2000;
 
-/// The document's source and its path within that. A citation's `source/path` is understood too.
+/// The document's source and its path within that, as they are stored. A citation's
+/// `source/path` is understood too.
 pub async fn locate(tx: &Tx, source: Option<&str>, path: &str) -> Outcome<(String, String)> {
     let path = path.trim_start_matches("./");
     let cited = path.split_once('/').map(|(first, rest)| (Some(first), rest));
-    let cited = cited.filter(|(first, _)| source.is_none() || source == *first);
+    let cited = cited.filter(|(first, _)| source.zip(*first).is_none_or(|(a, b)| is_same(a, b)));
     for (source, path) in [(source, path)].into_iter().chain(cited) {
-        let mut sources = tx.sources_with(path).await?;
-        sources.retain(|name| source.is_none_or(|source| source == name));
-        match &sources[..] {
+        match &documents_at(tx, source, path).await?[..] {
             [] => {}
-            [only] => return Ok((only.clone(), path.into())),
+            [only] => return Ok(only.clone()),
             several => {
-                let message = format!("{path:?} is in {}; give `source`", several.join(" and "));
+                let sources: Vec<_> = several.iter().map(|(source, _)| source.as_str()).collect();
+                let message = format!("{path:?} is in {}; give `source`", sources.join(" and "));
                 return Err(Code::InvalidArgument.because(message));
             }
         }
@@ -33,14 +35,42 @@ pub async fn locate(tx: &Tx, source: Option<&str>, path: &str) -> Outcome<(Strin
     Err(Code::NotFound.because(message))
 }
 
+/// At most one in each source. Where two names differ only in their normal form, the one that is
+/// spelt as asked wins.
+async fn documents_at(tx: &Tx, source: Option<&str>, path: &str) -> Outcome<Vec<(String, String)>> {
+    let exact = tx.sources_with(path).await?.into_iter().map(|name| (name, path.to_owned()));
+    let mut found: Vec<_> = exact.collect();
+    if !path.is_ascii() {
+        found.extend(tx.non_ascii_paths().await?.into_iter().filter(|it| is_same(&it.1, path)));
+    }
+    found.sort_by(|(one, _), (other, _)| one.cmp(other));
+    found.dedup_by(|(one, _), (other, _)| one == other);
+    if let Some(source) = source {
+        let has_exact = found.iter().any(|(name, _)| name == source);
+        found.retain(|(name, _)| if has_exact { name == source } else { is_same(name, source) });
+    }
+    Ok(found)
+}
+
+/// Whether two names are equal in Unicode's eyes. `é` is one character or two, and macOS has long
+/// saved file names with two.
+fn is_same(one: &str, other: &str) -> bool {
+    one.nfd().eq(other.nfd())
+}
+
+/// A heading without its letter case and in one normal form.
+fn folded(heading: &str) -> String {
+    heading.to_lowercase().nfc().collect()
+}
+
 /// The sections under every heading of this title, which may follow others, as in `Deploy > Undo`.
 pub fn under(sections: Vec<Section>, heading: &str) -> Outcome<Vec<Section>> {
-    let wanted = format!(" > {} > ", heading.trim_start_matches(['#', ' ']).to_lowercase());
+    let wanted = format!(" > {} > ", folded(heading.trim_start_matches(['#', ' '])));
     let (found, others): (Vec<_>, Vec<_>) =
         sections.into_iter().partition(|Section { part, .. }| {
             // An item is also known without its keyword: `fn parse` as `parse`.
-            let bare = |title: &String| title.rsplit(' ').next().unwrap_or_default().to_lowercase();
-            format!(" > {} > ", part.trail.join(" > ").to_lowercase()).contains(&wanted)
+            let bare = |title: &String| folded(title.rsplit(' ').next().unwrap_or_default());
+            format!(" > {} > ", folded(&part.trail.join(" > "))).contains(&wanted)
                 || part.kind == DocumentKind::Code
                     && part.trail.iter().any(|title| format!(" > {} > ", bare(title)) == wanted)
         });

@@ -1,14 +1,16 @@
 //! Walks the current folder, and reads the files that have changed.
 
+mod walk;
+
 use std::collections::HashMap;
 use std::fs::{Metadata, OpenOptions};
 use std::io::Read;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
+use agent_memory_api::data_uri;
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use ignore::WalkBuilder;
 use nix::libc::{O_NOFOLLOW, O_NONBLOCK};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -59,28 +61,24 @@ pub(super) fn run(
     let top = std::env::current_dir()?;
     // A folder that cannot be listed must not pass for an empty one.
     top.read_dir().with_context(|| format!("cannot read {}", top.display()))?;
-    let mut walk = WalkBuilder::new(&top);
-    walk.hidden(false).ignore(false).git_global(false).sort_by_file_name(Ord::cmp);
-    // Outside a repository, the .gitignore of a folder above is not about this one.
-    let is_in_repository = top.ancestors().any(|folder| folder.join(".git").exists());
-    walk.require_git(is_in_repository).parents(is_in_repository);
-    for entry in walk.filter_entry(|entry| entry.file_name() != ".git").build() {
-        let entry = match entry {
-            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => entry,
-            Ok(_link_or_folder) => continue,
+    walk::files(git, &top, |file| {
+        let file = match file {
+            Ok(file) => file,
             Err(error) => {
-                report(Finding { path: ".".into(), state: State::Skipped(error.to_string()) })?;
-                continue;
+                return report(Finding {
+                    path: ".".into(),
+                    state: State::Skipped(error.to_string()),
+                });
             }
         };
-        let path = entry.path().strip_prefix(&top)?.to_string_lossy().into_owned();
+        let path = file.strip_prefix(&top)?.to_string_lossy().into_owned();
         if is_wanted(&path) {
-            let state = examine(entry.path(), &path, known.get(&path));
+            let state = examine(file, &path, known.get(&path));
             let state = state.unwrap_or_else(|error| Some(State::Skipped(format!("{error:#}"))));
             state.map(|state| report(Finding { path, state })).transpose()?;
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 /// Hidden files hold settings and secrets, but a hidden folder can hold guides.
@@ -90,7 +88,7 @@ fn is_wanted(path: &str) -> bool {
         || !is_hidden && !GENERATED.iter().any(|ending| path.ends_with(ending))
 }
 
-/// None for a file that is not text and does not claim to be.
+/// None for a file that is not text for people and does not claim to be.
 fn examine(file: &Path, path: &str, known: Option<&Fingerprint>) -> Result<Option<State>> {
     let (metadata, format) = (file.symlink_metadata()?, Format::of(path));
     let stamp = stamp(&metadata);
@@ -103,6 +101,11 @@ fn examine(file: &Path, path: &str, known: Option<&Fingerprint>) -> Result<Optio
         Err(error) if format == Format::Other && !error.is::<std::io::Error>() => return Ok(None),
         text => text?,
     };
+    let text = data_uri::omit(&text);
+    if outline::is_minified(format, &text) {
+        ensure!(format == Format::Other, "its lines are so long that it seems to be minified");
+        return Ok(None);
+    }
     let (text, secrets) = masking::mask_in_place(&text);
     let digest = hex::encode(&Sha256::digest(format!("{RULES} {text}"))[..16]);
     let fingerprint = Fingerprint { stamp, digest };

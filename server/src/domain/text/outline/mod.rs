@@ -4,17 +4,21 @@
 
 mod code;
 pub mod markdown;
+mod minified;
 
 use std::ops::Range;
 
+pub use self::minified::is_minified;
 use super::passages::{shorten, split_into};
 use super::terms::Terms;
 use crate::domain::document::{DocumentKind, Part};
 
 /// It is in every file's fingerprint, so raising it has the next sync read them all again.
-pub const RULES: u32 = 1;
+pub const RULES: u32 = 2;
 
 const MAX_PART_BYTES: usize = 3000;
+/// Any more white space before or after a part is dropped, so that the part fits in a reply.
+const MAX_MARGIN_BYTES: usize = 15_000;
 pub(super) const MAX_TITLE_BYTES: usize = 200;
 /// With the trail before it, this stays under the 1,000 bytes that a provider is sent.
 const PASSAGE_BYTES: usize = 800;
@@ -46,7 +50,8 @@ impl Format {
     }
 }
 
-/// In order, the parts are the whole text. A blank text has none.
+/// In order, the parts are the whole text, but for very long runs of white space. A blank text
+/// has none.
 pub fn parts(format: Format, text: &str) -> Vec<Part> {
     let (kind, mut marks) = match format {
         Format::Markdown => (DocumentKind::Guide, markdown::marks(text)),
@@ -64,12 +69,22 @@ pub fn parts(format: Format, text: &str) -> Vec<Part> {
                 continue;
             }
             let trail = trail.iter().map(|title| shorten(title, MAX_TITLE_BYTES)).collect();
-            parts.push(Part { kind, trail, start_line, content: text[start..end].into() });
-            start_line += text[start..end].matches('\n').count() as i32;
+            let (piece, breaks) =
+                (&text[start..end], |text: &str| text.matches('\n').count() as i32);
+            let kept = within_margins(piece);
+            let (skipped, content) = (breaks(&piece[..kept.start]), piece[kept].into());
+            parts.push(Part { kind, trail, start_line: start_line + skipped, content });
+            start_line += breaks(piece);
             start = end;
         }
     }
     parts
+}
+
+fn within_margins(piece: &str) -> Range<usize> {
+    let (start, end) = (piece.len() - piece.trim_start().len(), piece.trim_end().len());
+    piece.ceil_char_boundary(start.saturating_sub(MAX_MARGIN_BYTES))
+        ..piece.floor_char_boundary(end + MAX_MARGIN_BYTES)
 }
 
 /// Where the pieces of `range` end, at the end of a line where possible.
@@ -127,6 +142,15 @@ mod tests {
                     > # nor this\n\nD\n-\ntext\n# E\nmore";
         check("a.MD", text, &["1 ", "4 A_b > C", "12 A_b > D", "15 E"]);
         check("a.md", "# A\n\nx\n\n---\n# B\n\ny\n\n---\n# C", &["1 A", "6 B", "11 C"]);
+    }
+
+    #[test]
+    fn a_long_run_of_blank_lines_is_dropped_and_still_counted() {
+        let gap = "\n".repeat(100_000);
+        let parts = parts(Format::Prose, &format!("{gap}a{gap}b{gap}"));
+        let line_of = |part: &Part| part.lines().1;
+        assert_eq!(parts.iter().map(line_of).collect::<Vec<_>>(), [100_001, 200_001]);
+        assert!(parts.iter().all(|part| part.content.len() <= 2 * MAX_MARGIN_BYTES + 1));
     }
 
     #[test]
