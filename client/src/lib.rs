@@ -14,5 +14,6 @@ mod render;
 pub mod report;
 pub mod session;
 pub mod settings;
+pub mod table;
 pub mod terminal;
 pub mod workspace;

@@ -41,6 +41,11 @@ impl Finding {
     pub fn warning(cause: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { status: Status::Warning, ..Self::fault(cause, fix) }
     }
+
+    /// An optional part that is not configured. It is neither a fault nor a warning.
+    pub fn unset(cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { status: Status::Ok, ..Self::fault(cause, fix) }
+    }
 }
 
 impl Report {
@@ -68,7 +73,12 @@ impl Report {
 
 impl Check {
     fn as_text(&self) -> String {
-        let label = ["ok", "warning", "FAULT"][self.status as usize];
+        let label = match self.status {
+            Status::Ok if self.findings.is_empty() => "ok",
+            Status::Ok => "unset",
+            Status::Warning => "warning",
+            Status::Fault => "FAULT",
+        };
         let finding = |Finding { cause, fix, .. }: &Finding| {
             format!("           {}\n           fix: {}\n", word(cause), word(fix))
         };

@@ -1,11 +1,12 @@
 //! Everything that commands print passes through here, so stored text cannot drive a terminal.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// Whether results are for a program or for a person.
 #[derive(Clone, Copy)]
@@ -16,6 +17,11 @@ pub struct Output {
 impl Output {
     pub fn show(self, result: &impl Serialize, as_text: impl FnOnce() -> String) -> io::Result<()> {
         print(&if self.json { to_json(result)? } else { lines(&as_text()) })
+    }
+
+    /// Prints a result that knows its own text form.
+    pub fn present(self, result: &(impl Serialize + Display)) -> io::Result<()> {
+        self.show(result, || result.to_string())
     }
 
     /// A result's warnings, which a program has in the result itself.
@@ -66,31 +72,6 @@ pub fn confirm(consequence: &str) -> anyhow::Result<()> {
     io::stdin().read_line(&mut answer)?;
     anyhow::ensure!(answer.trim().eq_ignore_ascii_case("yes"), "nothing was changed");
     Ok(())
-}
-
-/// These fields of each row, aligned under their names.
-pub fn table(rows: &[impl Serialize], columns: &[&str]) -> String {
-    fn cell(value: &Value) -> String {
-        match value {
-            Value::Null => "-".into(),
-            Value::String(text) => word(text),
-            Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(","),
-            other => other.to_string(),
-        }
-    }
-    let cells = |row: Value| columns.iter().map(|&column| cell(&row[column])).collect::<Vec<_>>();
-    let heading = columns.iter().map(|column| column.to_uppercase()).collect();
-    let rows: Vec<_> =
-        [heading].into_iter().chain(rows.iter().map(|row| cells(json!(row)))).collect();
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..columns.len()).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let padded: Vec<_> =
-            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
-        padded.join("  ").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
 }
 
 /// `content` below `heading`, set off by a bar, so that no line of it can pass for a heading.

@@ -1,10 +1,9 @@
 //! The command line.
 
+mod curation;
 mod digest;
 mod docs;
 mod operator;
-mod reconcile;
-mod review;
 mod serving;
 
 use std::path::PathBuf;
@@ -23,9 +22,9 @@ use tracing_subscriber::prelude::*;
 
 use self::operator::OperatorCommand;
 use self::serving::ServingCommand;
-use crate::host::installation::is_team_server;
 use crate::host::local::{Local, starter};
-use crate::host::welcome;
+use crate::host::ssh_endpoint;
+use crate::host::team::is_team_server;
 use crate::unix;
 
 /// One shared memory for a team's AI coding agents
@@ -70,7 +69,7 @@ pub fn run() -> ExitCode {
     let is_door = matches!(command, Command::Serving(ServingCommand::Stdio { .. }));
     let outcome = (|| {
         if matches!(command, Command::Serving(ServingCommand::Starter)) {
-            // Before the runtime opens descriptors of its own.
+            // This has to happen before the runtime opens descriptors of its own.
             starter::detach()?;
         }
         log_to_stderr();
@@ -98,7 +97,7 @@ async fn dispatch(
         Command::Client(ClientCommand::ClientConfig(configure))
             if named.is_none() && is_team_server() =>
         {
-            configure.welcome(welcome::this_server()?, unix::invoking_user(), output)?
+            configure.welcome(ssh_endpoint::this_server()?, unix::invoking_user(), output)?
         }
         Command::Client(command) => return command.run(named, output).await,
         Command::Serving(_) if named.is_some() && local.is_none() => bail!(HERE_ONLY),
@@ -113,7 +112,8 @@ async fn dispatch(
     Ok(ExitCode::SUCCESS)
 }
 
-/// For root on a team server, these mean that server. For others they follow the saved default.
+/// Runs an operator's command. For root on a team server it acts on that server, and for others on
+/// the saved default.
 async fn operate(
     command: OperatorCommand,
     named: Option<Connection>,
@@ -131,7 +131,7 @@ async fn operate(
     }
 }
 
-/// Only our own events, whatever the level: libraries log whole messages, secrets included.
+/// Logs only our own events, at any level, since libraries log whole messages with their secrets.
 fn log_to_stderr() {
     let level = std::env::var("RUST_LOG").ok().and_then(|level| level.parse().ok());
     let ours = Targets::new().with_target("agent_memory", level.unwrap_or(LevelFilter::INFO));

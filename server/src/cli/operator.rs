@@ -4,17 +4,18 @@
 use std::process::ExitCode;
 
 use agent_memory_client::terminal::Output;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Subcommand;
 use nix::sys::stat::{Mode, umask};
-use serde_json::json;
 
-use super::{digest, docs, reconcile, review};
+use super::curation::{reconcile, review, undo};
+use super::{digest, docs};
 use crate::host::installation::Installation;
 use crate::host::local::Local;
 use crate::host::team::Team;
 use crate::host::{
-    audit, backup, doctor, keys, mask, members, purge, reembed, setup, tenants, uninstall,
+    audit, backup, containers, doctor, keys, mask, members, prune, purge, reembed, setup, tenants,
+    uninstall,
 };
 use crate::unix;
 
@@ -39,7 +40,7 @@ pub enum OperatorCommand {
     /// Decide on proposals and guessed projects
     Review(review::Review),
     /// Take back a decision or a whole run, in git and in the database
-    Undo(review::Undo),
+    Undo(undo::Undo),
     /// Report on the last week, as text or as a page
     Digest(digest::Digest),
     /// Check every link, and name the fix for each fault
@@ -57,12 +58,9 @@ pub enum OperatorCommand {
     /// Save all notes, versions and events to one archive
     Backup(backup::Backup),
     /// Load an archive that `backup` made
-    Restore(backup::Restore),
+    Restore(backup::restore::Restore),
     /// Start or remove the containers; the notes stay
-    Stack {
-        #[arg(value_parser = ["up", "down"])]
-        direction: String,
-    },
+    Stack(containers::StackCommand),
     /// Take the server off this host, and keep its data
     Uninstall(uninstall::Uninstall),
 }
@@ -93,19 +91,8 @@ impl OperatorCommand {
             Self::Setup(setup) if is_team => setup.run(output).await,
             Self::Member(command) if is_team => command.run(&Team::installed()?, output).await,
             Self::Uninstall(uninstall) if is_team => uninstall.run(output),
-            Self::Stack { direction } if is_team => {
-                let stack = Team::installed()?.stack.context("this server has no containers")?;
-                unix::run(
-                    stack
-                        .compose()?
-                        .arg(&direction)
-                        .args((direction == "up").then_some("--detach")),
-                )?;
-                Ok(output.show(&json!({ "stack": direction }), || {
-                    format!("The containers are {direction}.")
-                })?)
-            }
-            Self::Setup(_) | Self::Member(_) | Self::Uninstall(_) | Self::Stack { .. } => {
+            Self::Stack(command) if is_team => command.run(Team::installed()?, output),
+            Self::Setup(_) | Self::Member(_) | Self::Uninstall(_) | Self::Stack(_) => {
                 bail!("this command is for a team server; leave --local out")
             }
             Self::Tenant(command) => command.run(&installation()?, output).await,
@@ -117,7 +104,7 @@ impl OperatorCommand {
             Self::Digest(command) => command.run(&installation()?, output).await,
             Self::Doctor => return doctor::run(&installation()?, output).await,
             Self::Audit(audit) => audit.run(&installation()?, output).await,
-            Self::Prune => audit::prune(&installation()?, output).await,
+            Self::Prune => prune::run(&installation()?, output).await,
             Self::Purge(purge) => purge.run(&installation()?, output).await,
             Self::Mask(mask) => mask.run(&installation()?, output).await,
             Self::Reembed(reembed) => reembed.run(&installation()?, output).await,

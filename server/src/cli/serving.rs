@@ -1,6 +1,8 @@
 //! The commands that stay and serve, and `stop`.
 
+use std::fmt;
 use std::net::SocketAddr;
+use std::path::Path;
 
 use agent_memory_api::ServerName;
 use agent_memory_client::terminal::Output;
@@ -8,12 +10,12 @@ use agent_memory_models::builtin::Source;
 use agent_memory_models::service;
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
-use serde_json::json;
+use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::doors::http::settings::HttpSettings;
 use crate::doors::{http, stdio};
-use crate::host::local::parts::Part;
+use crate::host::local::components::Component;
 use crate::host::local::{Local, starter};
 use crate::jobs;
 use crate::service::site::{HTTP_ACCOUNT, MODELS_ACCOUNT, Site, WORKER_ACCOUNT};
@@ -47,6 +49,21 @@ pub enum ServingCommand {
     AsOwner,
 }
 
+#[derive(Serialize)]
+struct Stopped<'a> {
+    /// Whether any process was running.
+    stopped: bool,
+    #[serde(skip)]
+    store: &'a Path,
+}
+
+impl fmt::Display for Stopped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = if self.stopped { "Stopped" } else { "Nothing was running for" };
+        write!(f, "{verb} the private store in {}", self.store.display())
+    }
+}
+
 impl ServingCommand {
     pub fn stdio() -> Self {
         Self::Stdio { server: ServerName::Memory }
@@ -59,20 +76,17 @@ impl ServingCommand {
             (Self::Http { listen }, local) => until_signalled(http(listen, local)).await,
             (Self::Models, None) => until_signalled(models(&team_as(MODELS_ACCOUNT)?, false)).await,
             (Self::Models, Some(local)) => {
-                let _claim = local.claim(Part::Models)?;
+                let _claim = local.claim(Component::Models)?;
                 until_signalled(models(&local.site, true)).await
             }
             (Self::Worker, None) => until_signalled(work(&team_as(WORKER_ACCOUNT)?)).await,
             (Self::Worker, Some(local)) => {
-                let _claim = local.claim(Part::Worker)?;
+                let _claim = local.claim(Component::Worker)?;
                 until_signalled(work(&local.site)).await
             }
             (Self::Stop, local) => {
                 let local = local.map_or_else(|| Local::at(None), Ok)?;
-                let stopped = local.stop()?;
-                let verb = if stopped { "Stopped" } else { "Nothing was running for" };
-                let text = || format!("{verb} the private store in {}", local.root().display());
-                Ok(output.show(&json!({ "stopped": stopped }), text)?)
+                Ok(output.present(&Stopped { stopped: local.stop()?, store: local.root() })?)
             }
             (Self::AsOwner, _) => sources::serve(),
             (Self::Starter, local) => starter::run(&local.context("it needs --local")?).await,
@@ -117,7 +131,8 @@ async fn work(site: &Site) -> Result<()> {
     jobs::run(site).await
 }
 
-/// The first process of a container gets no default action for a signal.
+/// Runs `work` until SIGTERM or SIGINT. The first process of a container has no default action for
+/// them.
 async fn until_signalled(work: impl Future<Output = Result<()>>) -> Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

@@ -1,21 +1,19 @@
-//! `audit` and `prune`.
+//! `audit`: shows who called what.
 
-use std::num::NonZero;
+use std::fmt;
 
-use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::table;
+use agent_memory_client::terminal::Output;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 use jiff::civil::Time;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::domain::caller::Tenant;
 use crate::host::installation::Installation;
 use crate::service::tools::params::parse_instant;
-use crate::store::admin::events::{AuditFilter, Series};
-
-const KEEP_AUDIT_DAYS: u16 = 400;
-const KEEP_RECALL_DAYS: u16 = 180;
+use crate::store::admin::events::{AuditEvent, AuditFilter};
 
 #[derive(Args)]
 pub struct Audit {
@@ -39,6 +37,11 @@ pub struct Audit {
     limit: i64,
 }
 
+#[derive(Serialize)]
+struct AuditLog {
+    records: Vec<AuditEvent>,
+}
+
 fn instant(text: &str, time_of_a_bare_date: Time) -> Result<Timestamp> {
     parse_instant(text.trim(), time_of_a_bare_date)
         .context("write it as 2026-03-01 or 2026-03-01T09:30:00Z")
@@ -59,29 +62,12 @@ impl Audit {
         if let Some(tenant) = &self.tenant {
             ensure!(admin.has_tenant(tenant).await?, "there is no tenant {tenant}");
         }
-        let records = admin.audit(filter).await?;
-        let columns = ["at", "user", "tenant", "door", "address", "tool", "status", "affected"];
-        Ok(output.show(&json!({ "records": records }), || terminal::table(&records, &columns))?)
+        Ok(output.present(&AuditLog { records: admin.audit(filter).await? })?)
     }
 }
 
-pub async fn prune(installation: &Installation, output: Output) -> Result<()> {
-    let (settings, mut admin) = (installation.site.layout.settings()?, installation.admin().await?);
-    let audit = admin
-        .drop_events(
-            Series::AuditEvents,
-            settings.keep_audit_days.map_or(KEEP_AUDIT_DAYS, NonZero::get),
-        )
-        .await?;
-    let recall = admin
-        .drop_events(
-            Series::RecallEvents,
-            settings.keep_recall_days.map_or(KEEP_RECALL_DAYS, NonZero::get),
-        )
-        .await?;
-    if !installation.site.keeps_queries {
-        admin.drop_query_text().await?;
+impl fmt::Display for AuditLog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&table!(self.records, at, user, tenant, door, address, tool, status, affected))
     }
-    let as_text = || format!("Dropped {audit} audit and {recall} recall events.");
-    Ok(output.show(&json!({ "audit_events": audit, "recall_events": recall }), as_text)?)
 }

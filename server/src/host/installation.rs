@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 
 use super::local::Local;
-use super::team::{self, Team};
+use super::team::Team;
 use crate::domain::caller::{Caller, Door, Tenant};
 use crate::domain::failure::Code;
 use crate::service::call::Call;
@@ -14,11 +14,6 @@ use crate::store::admin::Admin;
 use crate::store::{Store, migrations};
 use crate::unix;
 
-/// Whether `setup` has been run on this host.
-pub fn is_team_server() -> bool {
-    team::listed_service().is_ok_and(|service| service.is_some())
-}
-
 #[derive(Args, Default)]
 pub struct Tenants {
     /// [default: every tenant]
@@ -26,7 +21,6 @@ pub struct Tenants {
     pub tenants: Vec<Tenant>,
 }
 
-/// What a command works on.
 pub struct Installation {
     pub site: Site,
     pub kind: Kind,
@@ -55,7 +49,7 @@ impl Installation {
         }
     }
 
-    /// Those that members can reach, in order of precedence.
+    /// The tenants that members can reach, in order of precedence.
     pub fn tenants(&self) -> Vec<Tenant> {
         self.team().map_or(vec![Local::tenant()], |team| {
             team.roles.iter().map(|role| role.name.clone()).collect()
@@ -101,7 +95,7 @@ impl Installation {
         tenants.into_iter().map(call).collect()
     }
 
-    /// Starts a private store if it has to.
+    /// Connects as the schema's owner. A private store is started first if it has to be.
     pub async fn admin(&self) -> Result<Admin> {
         if let Kind::Private(local) = &self.kind {
             let mut progress = Progress::default();

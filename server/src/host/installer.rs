@@ -11,7 +11,7 @@ use agent_memory_client::terminal::Output;
 use anyhow::{Context, Result};
 use nix::unistd::{Gid, Group, Uid, User};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::domain::random;
 use crate::doors::keys::read_secret;
@@ -48,6 +48,14 @@ impl Installer {
         !self.dry_run
     }
 
+    /// Prints the command's result and its advice.
+    pub fn conclude(&self, output: Output, outcome: &str) -> Result<()> {
+        let Self { dry_run, changes, advice, .. } = self;
+        output.present(&Changes { dry_run: *dry_run, changes, advice, outcome })?;
+        self.warn(output);
+        Ok(())
+    }
+
     pub fn warn(&self, output: Output) {
         output.advise(&self.advice);
     }
@@ -66,7 +74,7 @@ impl Installer {
         )
     }
 
-    /// An account that nobody can log in to, with a group of its own name.
+    /// Creates an account that nobody can log in to, with a group of its own name.
     pub fn account(&mut self, name: &str) -> Result<()> {
         self.group(name)?;
         if User::from_name(name)?.is_some() {
@@ -100,7 +108,7 @@ impl Installer {
         Ok(())
     }
 
-    /// Says whether the content had to change.
+    /// Gives the file this content and these rights. Says whether the content had to change.
     pub fn file(
         &mut self,
         path: impl AsRef<Path>,
@@ -194,17 +202,23 @@ fn describe(file: &Metadata) -> String {
     Rights(&user, &group, file.mode() & 0o7777).to_string()
 }
 
-/// Ends a command that has announced its changes one by one.
-pub fn conclude(installer: &Installer, output: Output, outcome: &str) -> Result<()> {
-    let Installer { dry_run, changes, advice, .. } = installer;
-    output.show(
-        &json!({ "dry_run": dry_run, "changes": changes, "advice": advice }),
-        || match (*dry_run, changes.is_empty()) {
-            (_, true) => "Nothing to change.".into(),
-            (true, false) => "This was a dry run; nothing has changed.".into(),
-            (false, false) => outcome.into(),
-        },
-    )?;
-    installer.warn(output);
-    Ok(())
+/// The result of a command that has announced its changes one by one.
+#[derive(Serialize)]
+struct Changes<'a> {
+    dry_run: bool,
+    changes: &'a [String],
+    advice: &'a [String],
+    /// The last line for a person, if something has really changed.
+    #[serde(skip)]
+    outcome: &'a str,
+}
+
+impl fmt::Display for Changes<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match (self.dry_run, self.changes.is_empty()) {
+            (_, true) => "Nothing to change.",
+            (true, false) => "This was a dry run; nothing has changed.",
+            (false, false) => self.outcome,
+        })
+    }
 }

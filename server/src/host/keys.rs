@@ -1,22 +1,24 @@
 //! `key`: the roles' keys, and people's keys to the HTTP door. A running server reads them again at
 //! each call.
 
-use std::fs::File;
+use std::fmt;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::table;
+use agent_memory_client::terminal::Output;
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 use mcp_platform::names::SystemName;
 use nix::unistd::Uid;
 use secrecy::ExposeSecret;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::domain::caller::Tenant;
 use crate::domain::random;
-use crate::doors::keys::{Entry, KeyRing};
+use crate::doors::keys::Entry;
 use crate::host::installation::Installation;
-use crate::service::site::{self, Layout};
+use crate::host::key_ring::LockedRing;
+use crate::service::site;
 use crate::unix;
 
 #[derive(Subcommand)]
@@ -52,121 +54,148 @@ pub enum KeyCommand {
     },
 }
 
-/// `keys.json`, which no other command changes meanwhile.
-pub(super) struct Ring<'a> {
-    layout: &'a Layout,
-    ring: KeyRing,
-    _turn: File,
+/// A new key to the HTTP door. Its text is the key alone, so that a script can take it.
+#[derive(Serialize)]
+struct NewKey<'a> {
+    key: &'a str,
+    id: String,
+    role: Tenant,
+    user: SystemName,
 }
 
-impl<'a> Ring<'a> {
-    pub fn open(layout: &'a Layout) -> Result<Self> {
-        let turn = File::open(layout.key_dir())?;
-        turn.lock()?;
-        Ok(Self { layout, ring: KeyRing::load(&layout.key_ring())?, _turn: turn })
-    }
+#[derive(Serialize)]
+struct KeyList<'a> {
+    keys: Vec<ListedKey<'a>>,
+}
 
-    /// Gives their number.
-    pub fn revoke(&mut self, is_void: impl Fn(&Entry) -> bool) -> Result<usize> {
-        let count = self.ring.keys.extract_if(.., |entry| is_void(entry)).count();
-        self.save().map(|()| count)
-    }
+#[derive(Serialize)]
+struct ListedKey<'a> {
+    id: String,
+    role: &'a Tenant,
+    user: &'a str,
+}
 
-    fn add(&mut self, entry: Entry) -> Result<()> {
-        self.ring.keys.push(entry);
-        self.save()
-    }
+#[derive(Serialize)]
+struct RoleKeyChange {
+    role: Tenant,
+    key: KeyChange,
+}
 
-    fn save(&self) -> Result<()> {
-        unix::replace_file(&self.layout.key_ring(), self.ring.to_json().as_bytes(), 0o644, None)
-    }
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum KeyChange {
+    Rotated,
+    Revoked,
+}
+
+#[derive(Serialize)]
+struct RevokedKeys {
+    revoked: usize,
 }
 
 impl KeyCommand {
     pub fn run(self, installation: &Installation, output: Output) -> Result<()> {
-        let mut ring = Ring::open(&installation.site.layout)?;
-        let (result, text) = match self {
+        let mut ring = LockedRing::open(&installation.site.layout)?;
+        match self {
             Self::New { role, user } => {
                 let (role, key) = (installation.tenant(role.as_ref())?, random::secret());
                 ensure!(
-                    ring.ring.opens_stdio(&site::service(ServerName::Memory), &role),
+                    !ring.is_shut_out(&role),
                     "{role} is shut out; first run `agent-memory key rotate --role {role}`"
                 );
                 let entry = Entry::for_http(&key, &role, user.as_str());
-                let result = json!({
-                    "key": key.expose_secret(),
-                    "id": entry.id(),
-                    "role": role,
-                    "user": user,
-                });
-                ring.add(entry)?;
-                // The key alone, so that a script can take it.
-                (result, key.expose_secret().to_owned())
+                let id = entry.id();
+                ring.add(entry);
+                ring.save()?;
+                output.present(&NewKey { key: key.expose_secret(), id, role, user })?
             }
             Self::List => {
-                let row = |it: &Entry| {
-                    Some(json!({ "id": it.id(), "role": it.role, "user": it.http_user()? }))
-                };
-                let rows: Vec<_> = ring.ring.keys.iter().filter_map(row).collect();
-                (json!({ "keys": rows }), terminal::table(&rows, &["id", "role", "user"]))
+                let keys = ring.entries().iter().filter_map(|entry| {
+                    Some(ListedKey { id: entry.id(), role: &entry.role, user: entry.http_user()? })
+                });
+                output.present(&KeyList { keys: keys.collect() })?
             }
             Self::Rotate { role } => {
                 let role = installation.tenant(role.as_ref())?;
-                ServerName::ALL
-                    .into_iter()
-                    .try_for_each(|server| rotate(installation, &mut ring, server, &role))?;
-                (
-                    json!({ "role": role, "key": "rotated" }),
-                    format!("{role} has a new key, and the old one is void."),
-                )
+                for server in ServerName::ALL {
+                    rotate(installation, &mut ring, server, &role)?;
+                }
+                output.present(&RoleKeyChange { role, key: KeyChange::Rotated })?
             }
             Self::Revoke { role, user: None, id: None } => {
-                let (role, ours) =
-                    (installation.tenant(role.as_ref())?, ServerName::ALL.map(site::service));
-                ring.revoke(|entry| entry.role == role && ours.contains(&entry.service))?;
-                let text = format!(
-                    "{role} is shut out, and its HTTP keys are void for good. `agent-memory key \
-                     rotate --role {role}` lets it in again."
-                );
-                (json!({ "role": role, "key": "revoked" }), text)
+                let role = installation.tenant(role.as_ref())?;
+                ring.shut_out(&role);
+                ring.save()?;
+                output.present(&RoleKeyChange { role, key: KeyChange::Revoked })?
             }
             Self::Revoke { role, user, id } => {
-                let count = ring.revoke(|entry| {
+                let revoked = ring.revoke(|entry| {
                     entry
                         .http_user()
                         .is_some_and(|holder| user.as_deref().is_none_or(|it| it == holder))
                         && role.as_ref().is_none_or(|role| *role == entry.role)
                         && id.as_ref().is_none_or(|id| *id == entry.id())
-                })?;
-                ensure!(count > 0, "there is no such key; `agent-memory key list` shows them");
-                (json!({ "revoked": count }), format!("Revoked {count} key(s)."))
+                });
+                ensure!(revoked > 0, "there is no such key; `agent-memory key list` shows them");
+                ring.save()?;
+                output.present(&RevokedKeys { revoked })?
             }
-        };
-        Ok(output.show(&result, || text)?)
+        }
+        Ok(())
     }
 }
 
-/// Both keys are listed while the file changes, so there is no moment without a valid one.
+/// Replaces a role's key to one server. Both keys are listed while the key file changes, so there
+/// is no moment without a valid one.
 fn rotate(
     installation: &Installation,
-    ring: &mut Ring,
+    ring: &mut LockedRing,
     server: ServerName,
     role: &Tenant,
 ) -> Result<()> {
-    let (key, service) = (random::secret(), site::service(server));
-    ring.add(Entry::for_stdio(&key, &service, role))?;
+    let key = random::secret();
+    ring.add(Entry::for_stdio(&key, &site::service(server), role));
+    ring.save()?;
     let (mode, owner) = match installation.team() {
         Some(team) => {
             (0o640, Some((Uid::from(0), unix::group(team.role(Some(role))?.group.as_str())?.gid)))
         }
         None => (0o600, None),
     };
-    unix::replace_file(
-        &ring.layout.key_file(server, role),
-        key.expose_secret().as_bytes(),
-        mode,
-        owner,
-    )?;
-    ring.ring.set_stdio_key(&key, &service, role);
+    let file = installation.site.layout.key_file(server, role);
+    unix::replace_file(&file, key.expose_secret().as_bytes(), mode, owner)?;
+    ring.set_key(&key, server, role);
     ring.save()
+}
+
+impl fmt::Display for NewKey<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.key)
+    }
+}
+
+impl fmt::Display for KeyList<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&table!(self.keys, id, role, user))
+    }
+}
+
+impl fmt::Display for RoleKeyChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let role = &self.role;
+        match self.key {
+            KeyChange::Rotated => write!(f, "{role} has a new key, and the old one is void."),
+            KeyChange::Revoked => write!(
+                f,
+                "{role} is shut out, and its HTTP keys are void for good. `agent-memory key \
+                 rotate --role {role}` lets it in again."
+            ),
+        }
+    }
+}
+
+impl fmt::Display for RevokedKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Revoked {} key(s).", self.revoked)
+    }
 }

@@ -1,9 +1,12 @@
-//! `mask`: holds what is stored against today's masking rules.
+//! `mask`: checks what is stored against today's masking rules.
 
+use std::fmt;
+
+use agent_memory_client::table;
 use agent_memory_client::terminal::{self, Output};
 use anyhow::{Result, ensure};
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::domain::caller::Tenant;
 use crate::domain::text::masking;
@@ -31,6 +34,13 @@ pub struct Mask {
     yes: bool,
 }
 
+#[derive(Serialize)]
+struct MaskReport<'a> {
+    found: Vec<&'a Finding>,
+    masked: bool,
+    advice: Vec<String>,
+}
+
 impl Mask {
     pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
         let mut admin = installation.admin().await?;
@@ -49,8 +59,7 @@ impl Mask {
         let found: Vec<_> = by_tenant.iter().flat_map(|(_, found)| found).collect();
         let count = found.len();
         if count > 0 {
-            output
-                .say(&terminal::table(&found, &["tenant", "kind", "id", "version", "secrets"]))?;
+            output.say(&table!(found, tenant, kind, id, version, secrets))?;
         }
 
         let (is_masked, mut advice) = (self.apply && count > 0, Vec::new());
@@ -64,18 +73,14 @@ impl Mask {
             admin.sweep().await?;
             advice.push(STILL_EXPOSED.into());
         }
-        let result = json!({ "found": found, "masked": is_masked, "advice": advice });
-        output.show(&result, || match count {
-            0 => "Nothing stored looks like a secret.".into(),
-            _ if is_masked => format!("Masked secrets in {count} place(s)."),
-            _ => format!("{count} place(s) hold what looks like a secret; --apply masks them."),
-        })?;
-        output.advise(&advice);
+        let report = MaskReport { found, masked: is_masked, advice };
+        output.present(&report)?;
+        output.advise(&report.advice);
         Ok(())
     }
 }
 
-/// Says what became of the notes' bullets in git.
+/// Masks one tenant's findings. Says what became of the notes' bullets in git.
 async fn mask(admin: &mut Admin, call: &Call, found: &[Finding]) -> Result<Vec<String>> {
     let (tx, mut reworded) = (call.read().await?, Vec::new());
     for Finding { id, version, .. } in found.iter().filter(|it| it.kind == Holder::Note) {
@@ -87,4 +92,16 @@ async fn mask(admin: &mut Admin, call: &Call, found: &[Finding]) -> Result<Vec<S
     let remarks = retract::erase(call, &reworded).await?;
     admin.mask_secrets(&call.caller.tenant, found, &unix::invoking_user()).await?;
     knowledge::secrets::check(call, true).await.map(|_| remarks)
+}
+
+impl fmt::Display for MaskReport<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.found.len() {
+            0 => f.write_str("Nothing stored looks like a secret."),
+            count if self.masked => write!(f, "Masked secrets in {count} place(s)."),
+            count => {
+                write!(f, "{count} place(s) hold what looks like a secret; --apply masks them.")
+            }
+        }
+    }
 }

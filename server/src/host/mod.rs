@@ -1,20 +1,29 @@
-//! Installing and running: setup, members, keys, backups, `doctor` and the private store. On a team
-//! server these commands run as root. A private store's owner is its operator.
+//! Installing and running a team server or a private store. On a team server these commands run as
+//! root. A private store's owner is its operator.
+//!
+//! The first group of modules holds facts and tools. The second holds the commands, which use them.
+
+pub mod backlog;
+pub mod installation;
+mod installer;
+mod key_ring;
+pub mod local;
+mod paths;
+mod roster;
+pub mod ssh_endpoint;
+mod stack;
+pub mod team;
 
 pub mod audit;
 pub mod backup;
+pub mod containers;
 pub mod doctor;
-pub mod installation;
-mod installer;
 pub mod keys;
-pub mod local;
 pub mod mask;
 pub mod members;
+pub mod prune;
 pub mod purge;
 pub mod reembed;
 pub mod setup;
-mod stack;
-pub mod team;
 pub mod tenants;
 pub mod uninstall;
-pub mod welcome;

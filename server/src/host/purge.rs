@@ -1,9 +1,11 @@
 //! `purge`: the one command that erases.
 
+use std::fmt;
+
 use agent_memory_client::terminal::{self, Output};
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::domain::caller::Tenant;
 use crate::host::installation::Installation;
@@ -29,6 +31,12 @@ pub struct Purge {
     /// Do not ask first
     #[arg(long, short)]
     yes: bool,
+}
+
+#[derive(Serialize)]
+struct PurgeReport {
+    purged: Vec<Purged>,
+    advice: Vec<String>,
 }
 
 impl Purge {
@@ -69,14 +77,10 @@ impl Purge {
         }
         remarks.push(OUT_OF_REACH.into());
 
-        Ok(output.show(&json!({ "purged": purged, "advice": remarks }), || {
-            let orphaned = purged.iter().flat_map(|purged| &purged.orphaned);
-            let orphaned = orphaned
-                .map(|id| format!("{id} stays superseded; update_memory can restore it.\n"));
-            format!("Erased {}.\n{}{OUT_OF_REACH}", summary(&purged), orphaned.collect::<String>())
-        })?)
+        Ok(output.present(&PurgeReport { purged, advice: remarks })?)
     }
 
+    /// Erases the target in the name of `operator`. Without one, it only finds what would go.
     async fn in_each_tenant(
         &self,
         admin: &mut Admin,
@@ -101,4 +105,14 @@ fn summary(all: &[Purged]) -> String {
         edited => format!("{} note(s) and the edits of {edited} more in {tenant}", erased.len()),
     };
     all.iter().map(describe).collect::<Vec<_>>().join(", ")
+}
+
+impl fmt::Display for PurgeReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Erased {}.", summary(&self.purged))?;
+        for id in self.purged.iter().flat_map(|purged| &purged.orphaned) {
+            writeln!(f, "{id} stays superseded; update_memory can restore it.")?;
+        }
+        f.write_str(OUT_OF_REACH)
+    }
 }

@@ -1,6 +1,7 @@
 //! `reembed`: moves to another model. The queue is in the database and the worker does the work, so
 //! it goes on after a kill, and running this again finishes it.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -11,18 +12,18 @@ use agent_memory_models::client::Error;
 use agent_memory_models::protocol::{ModelInfo, Refusal};
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
+use super::backlog::wait_for_worker;
 use super::setup::Setup;
 use crate::host::installation::{Installation, Kind};
 use crate::host::local::Local;
-use crate::host::local::parts::Part;
+use crate::host::local::components::Component;
 use crate::service::site::Site;
 use crate::unix;
 
-const GLANCE: Duration = Duration::from_millis(250);
-const START_LIMIT: Duration = Duration::from_secs(15);
-const STALL_LIMIT: Duration = Duration::from_secs(180);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const START_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Args)]
 pub struct Reembed {
@@ -32,6 +33,12 @@ pub struct Reembed {
     /// Take the model's files from this folder
     #[arg(long, value_name = "DIR")]
     model_dir: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Reembedded {
+    model: String,
+    embedded: i64,
 }
 
 impl Reembed {
@@ -48,8 +55,7 @@ impl Reembed {
         }
         admin.drop_other_models().await?;
         drop(progress);
-        let as_text = || format!("Every note has its vectors from {}.", model.identity);
-        Ok(output.show(&json!({ "model": model.identity, "embedded": total }), as_text)?)
+        Ok(output.present(&Reembedded { model: model.identity, embedded: total })?)
     }
 
     /// Changes the settings, and restarts what reads them.
@@ -77,29 +83,9 @@ impl Reembed {
             0o600,
             None,
         )?;
-        local.end(Part::Models)?;
+        local.end(Component::Models)?;
         Installation::find(Some(Local::at(Some(local.root()))?))
     }
-}
-
-/// Until `left`, the length of a backlog, is zero.
-pub async fn wait_for_worker(
-    left: impl AsyncFn() -> Result<i64>,
-    progress: &mut Progress,
-) -> Result<()> {
-    let (mut before, mut moved) = (0, Instant::now());
-    while let length @ 1.. = left().await? {
-        progress.show(&format!("{length} notes or sections await their vectors"));
-        if std::mem::replace(&mut before, length) != length {
-            moved = Instant::now();
-        }
-        ensure!(
-            moved.elapsed() < STALL_LIMIT,
-            "the worker makes no vectors; see `agent-memory doctor`, then run this again"
-        );
-        tokio::time::sleep(GLANCE).await;
-    }
-    Ok(())
 }
 
 /// Waits for the service to have the configured model, so that nothing is pinned that cannot run.
@@ -113,9 +99,15 @@ async fn running_model(site: &Site, progress: &mut Progress) -> Result<ModelInfo
                 model.identity
             ),
             Err(Error::Refused(Refusal::Starting(step))) => progress.show(&step),
-            Err(Error::Unreachable(_)) if began.elapsed() < START_LIMIT => {}
+            Err(Error::Unreachable(_)) if began.elapsed() < START_TIMEOUT => {}
             Err(error) => bail!("{error}; the stored vectors are unchanged"),
         }
-        tokio::time::sleep(GLANCE).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}
+
+impl fmt::Display for Reembedded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Every note has its vectors from {}.", self.model)
     }
 }

@@ -7,20 +7,17 @@ use agent_memory_client::settings::read_if_present;
 use anyhow::{Context, Result, bail, ensure};
 use mcp_platform::services::{self, AllowList, Role, Service};
 
-use super::stack::Stack;
+use super::paths;
+use super::stack::{CONTAINERS, HTTP_CONTAINER, Stack};
 use crate::domain::caller::Tenant;
 use crate::doors::http::settings::HttpSettings;
 use crate::service::site::{self, Layout, Settings, Site};
 
-pub const DATA: &str = "/var/lib/agent-memory";
-pub const PACKAGED_PROGRAMS: &str = "/usr/bin";
-pub const COPIED_PROGRAMS: &str = "/usr/local/bin";
-
 pub struct Team {
-    /// In order of precedence.
+    /// The roles, in order of precedence.
     pub roles: Vec<Role>,
     pub settings: Settings,
-    /// None for a host install.
+    /// The container stack. A host install has none.
     pub stack: Option<Stack>,
     /// The folder of `agent-memory`, `mcp-dispatcher` and `mcp-wrapper`.
     pub programs: PathBuf,
@@ -30,12 +27,11 @@ impl Team {
     pub fn installed() -> Result<Self> {
         let service =
             listed_service()?.context("this is no team server yet; run `agent-memory setup`")?;
-        let is_packaged = Path::new(PACKAGED_PROGRAMS).join("mcp-wrapper").exists();
         Ok(Self {
             roles: service.roles,
             settings: Layout::team().settings()?,
             stack: service.container.map(|container| Stack { engine: container.engine }),
-            programs: if is_packaged { PACKAGED_PROGRAMS } else { COPIED_PROGRAMS }.into(),
+            programs: paths::programs(),
         })
     }
 
@@ -45,6 +41,12 @@ impl Team {
 
     pub fn http(&self) -> Result<HttpSettings> {
         HttpSettings::of(&self.settings)
+    }
+
+    /// The names of the containers that have to run, if this server has a stack.
+    pub fn containers(&self) -> Result<Vec<&'static str>> {
+        let http = self.http()?.enabled.then_some(HTTP_CONTAINER);
+        Ok(CONTAINERS.into_iter().chain(http).collect())
     }
 
     /// The role of this name, or the only one there is.
@@ -61,8 +63,13 @@ impl Team {
     }
 }
 
-/// Our entry in the allow-list. It reads a file with the wrong mode too, since that is to be
-/// mended.
+/// Whether `setup` has been run on this host.
+pub fn is_team_server() -> bool {
+    listed_service().is_ok_and(|service| service.is_some())
+}
+
+/// The memory server's entry in the dispatcher's allow-list. A file with the wrong mode is read
+/// too, so that `setup` can mend it.
 pub fn listed_service() -> Result<Option<Service>> {
     let text = read_if_present(Path::new(services::FILE))?;
     Ok(AllowList::parse(&text)?.services.remove(&site::service(ServerName::Memory)))

@@ -1,12 +1,15 @@
 //! `tenant`: tenants, and their maps from paths and remotes to projects.
 
-use agent_memory_client::terminal::{self, Output};
+use std::fmt;
+
+use agent_memory_client::table;
+use agent_memory_client::terminal::Output;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use mcp_platform::services::Role;
-use serde_json::json;
+use serde::Serialize;
 
-use super::setup::{Setup, files};
+use super::setup::{Setup, roles};
 use super::team;
 use crate::domain::caller::Tenant;
 use crate::domain::note::MAX_PROJECT_BYTES;
@@ -48,6 +51,25 @@ pub struct RouteChange {
     remove: bool,
 }
 
+#[derive(Serialize)]
+struct TenantList {
+    tenants: Vec<ListedTenant>,
+}
+
+#[derive(Serialize)]
+struct ListedTenant {
+    tenant: Tenant,
+    /// The Unix group of its members. A closed tenant and a private store have none.
+    group: Option<String>,
+    notes: i64,
+}
+
+#[derive(Serialize)]
+struct RouteMap {
+    tenant: Tenant,
+    routes: Vec<Route>,
+}
+
 impl TenantCommand {
     pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
         match self {
@@ -64,12 +86,8 @@ impl TenantCommand {
                 let mut installer = Setup { without: Some(role.clone()), ..Setup::default() }
                     .install(output)
                     .await?;
-                files::withdraw_roles(&mut installer, |tenant| *tenant == role)?;
-                super::installer::conclude(
-                    &installer,
-                    output,
-                    &format!("{role} is closed, and its notes stay."),
-                )
+                roles::withdraw(&mut installer, |tenant| *tenant == role)?;
+                installer.conclude(output, &format!("{role} is closed, and its notes stay."))
             }
             Self::List => list(installation, output).await,
             Self::Route(change) => change.run(installation, output).await,
@@ -83,14 +101,11 @@ async fn list(installation: &Installation, output: Output) -> Result<()> {
         |tenant: &Tenant| roles.iter().position(|role| role.name == *tenant).unwrap_or(usize::MAX);
     let mut tenants = installation.admin().await?.tenants().await?;
     tenants.sort_by_key(|(tenant, _)| place(tenant));
-    let describe = |(tenant, notes): &(Tenant, i64)| {
-        let group = roles.get(place(tenant)).map(|role| &role.group);
-        json!({ "tenant": tenant, "group": group, "notes": notes })
+    let describe = |(tenant, notes)| {
+        let group = roles.get(place(&tenant)).map(|role| role.group.to_string());
+        ListedTenant { tenant, group, notes }
     };
-    let tenants: Vec<_> = tenants.iter().map(describe).collect();
-    Ok(output.show(&json!({ "tenants": tenants }), || {
-        terminal::table(&tenants, &["tenant", "group", "notes"])
-    })?)
+    Ok(output.present(&TenantList { tenants: tenants.into_iter().map(describe).collect() })?)
 }
 
 impl RouteChange {
@@ -120,7 +135,18 @@ impl RouteChange {
             (None, _) => {}
         }
         let routes = admin.routes(&tenant).await?;
-        let as_text = || terminal::table(&routes, &["kind", "pattern", "project"]);
-        Ok(output.show(&json!({ "tenant": tenant, "routes": routes }), as_text)?)
+        Ok(output.present(&RouteMap { tenant, routes })?)
+    }
+}
+
+impl fmt::Display for TenantList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&table!(self.tenants, tenant, group, notes))
+    }
+}
+
+impl fmt::Display for RouteMap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&table!(self.routes, kind, pattern, project))
     }
 }

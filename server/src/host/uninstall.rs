@@ -8,10 +8,10 @@ use clap::Args;
 
 use super::installer::Installer;
 use super::members::sessions;
-use super::setup::files::{self, LINKS, PROGRAMS};
-use super::setup::{access, units};
+use super::paths::{COPIED_PROGRAMS, DATA, LINKS, PROGRAMS};
+use super::setup::{access, containers, roles, units};
 use super::stack;
-use super::team::{COPIED_PROGRAMS, DATA, Team};
+use super::team::{Team, is_team_server};
 use crate::service::site::{Layout, STDIO_ACCOUNT, Site, TEAM_MODELS};
 
 #[derive(Args)]
@@ -35,7 +35,7 @@ impl Uninstall {
             terminal::confirm("This deletes every note, for good.")?;
         }
         let mut outcome = String::new();
-        if super::installation::is_team_server() {
+        if is_team_server() {
             let team = Team::installed()?;
             withdraw(&mut installer, &team)?;
             let tenants: String = team
@@ -49,14 +49,14 @@ impl Uninstall {
             delete_data(&mut installer)?;
             outcome = "The server is gone. Accounts, groups and backups stay.".into();
         }
-        super::installer::conclude(&installer, output, &outcome)
+        installer.conclude(output, &outcome)
     }
 }
 
 fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
     units::withdraw(installer, team)?;
     if let Some(stack) = &team.stack {
-        stack.withdraw(installer)?;
+        containers::withdraw(stack, installer)?;
     }
     let has_other_services = access::withdraw(installer, team)?;
     if installer.will("end the members' sessions") {
@@ -81,7 +81,7 @@ fn delete_data(installer: &mut Installer) -> Result<()> {
              SCHEMA memory CASCADE` there"
         ));
     }
-    files::withdraw_roles(installer, |_| true)?;
+    roles::withdraw(installer, |_| true)?;
     let stores = [
         data.join("postgres"),
         data.join("sockets"),

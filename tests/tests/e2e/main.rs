@@ -20,6 +20,7 @@ mod manual;
 mod members;
 mod models;
 mod moving;
+mod operator;
 mod outages;
 mod over_http;
 mod over_stdio;

@@ -12,7 +12,6 @@ use clap::Args;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use serde::Serialize;
-use serde_json::json;
 
 use crate::domain::caller::Tenant;
 use crate::domain::decision::{Decision, State, Verdict};
@@ -44,12 +43,18 @@ pub struct Digest {
     text: Option<PathBuf>,
 }
 
-/// Of one tenant.
+#[derive(Serialize)]
+struct DigestResult {
+    since: Timestamp,
+    tenants: Vec<Report>,
+}
+
+/// The digest of one tenant.
 #[derive(Serialize)]
 struct Report {
     tenant: Tenant,
     notes: i64,
-    /// The share of them for which nothing named a project.
+    /// The share of the notes for which nothing named a project.
     fallback_rate: f64,
     searches: i64,
     missed: i64,
@@ -57,7 +62,7 @@ struct Report {
     days: Vec<Day>,
     unrouted: Vec<Unrouted>,
     most_recalled: Vec<Recalled>,
-    /// None unless query text is kept.
+    /// The searches that found nothing. It is none unless their text is kept.
     found_nothing: Option<Vec<Miss>>,
     /// How many of each verdict were applied.
     applied: BTreeMap<Verdict, usize>,
@@ -100,7 +105,7 @@ impl Digest {
             }
         }
         Ok(output.show(
-            &json!({ "since": since.timestamp(), "tenants": reports }),
+            &DigestResult { since: since.timestamp(), tenants: reports },
             || match self.html {
                 Some(None) => page,
                 _ if lines.is_empty() => text,

@@ -12,7 +12,7 @@ const HEIGHT: f64 = 130.0;
 const LEFT: f64 = 36.0;
 const TOP: f64 = 10.0;
 
-/// Its name, its colour's class, and its count on a day.
+/// One layer of a stacked bar: its name, its colour's class, and its count on a day.
 type Series = (&'static str, &'static str, fn(&Day) -> i64);
 
 const NOTES: [Series; 3] = [
@@ -100,7 +100,7 @@ fn table<T>(title: &str, columns: &[&str], rows: &[T], cells: impl Fn(&T) -> Mar
 /// A stacked bar for each day.
 fn plot(title: &str, days: &[Day], series: &[Series]) -> Markup {
     let stacked = |day: &Day, series: &[Series]| series.iter().map(|it| it.2(day)).sum::<i64>();
-    // Even, so that the middle line has a whole number.
+    // The top of the scale is even, so that the middle line has a whole number.
     let top = (days.iter().map(|day| stacked(day, series)).max().unwrap_or(0).max(1) + 1) / 2 * 2;
     let y = |count: i64| TOP + HEIGHT * (1.0 - count as f64 / top as f64);
     let (step, labelled) = ((WIDTH - LEFT) / days.len() as f64, days.len().div_ceil(7));

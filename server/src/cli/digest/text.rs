@@ -1,7 +1,6 @@
 //! The digest as text.
 
-use agent_memory_client::terminal::table;
-use serde::Serialize;
+use agent_memory_client::table;
 
 use super::Report;
 
@@ -22,19 +21,20 @@ pub fn render(period: &str, reports: &[Report]) -> String {
                 figures.concat(),
                 applied.collect::<String>()
             ),
-            list("Paths with no route", &report.unrouted, &["notes", "folder", "route"]),
-            list("Most recalled", &report.most_recalled, &["recalls", "people", "id", "content"]),
+            list("Paths with no route", table!(report.unrouted, notes, folder, route)),
+            list("Most recalled", table!(report.most_recalled, recalls, people, id, content)),
             match &report.found_nothing {
-                Some(queries) => list(misses, queries, &["count", "query"]),
+                Some(queries) => list(misses, table!(queries, count, query)),
                 None => format!("{misses}\n{NOT_KEPT}\n"),
             },
-            list("Promotions", &report.promotions, &["note", "run", "place", "content"]),
+            list("Promotions", table!(report.promotions, note, run, place, content)),
         ]
         .join("\n")
     };
     reports.iter().map(report).collect::<Vec<_>>().join("\n\n")
 }
 
-fn list(title: &str, rows: &[impl Serialize], columns: &[&str]) -> String {
-    format!("{title}\n{}", if rows.is_empty() { "None.\n".into() } else { table(rows, columns) })
+/// A table under its title, or "None." if it has only its headings.
+fn list(title: &str, table: String) -> String {
+    format!("{title}\n{}", if table.lines().count() > 1 { &table } else { "None.\n" })
 }

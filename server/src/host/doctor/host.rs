@@ -12,17 +12,16 @@ use anyhow::Result;
 use mcp_platform::{services, trusted};
 
 use crate::host::installer::Installer;
-use crate::host::members::{Member, key_lines, sshd};
-use crate::host::setup::access::{self, SUDO_RULES};
-use crate::host::setup::files::{self, LINKS, PROGRAMS};
-use crate::host::setup::{http, units};
-use crate::host::stack::{self, Stack};
+use crate::host::paths::{LINKS, PROGRAMS, SUDO_RULES};
+use crate::host::roster::{Member, key_lines, sshd};
+use crate::host::setup::{access, files, http, units};
+use crate::host::stack::Stack;
 use crate::host::team::Team;
 use crate::service::site::STDIO_ACCOUNT;
 use crate::unix;
 
 const SETUP: &str = "run `agent-memory setup`";
-const SHELL_LIMIT: Duration = Duration::from_secs(5);
+const SHELL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub async fn check(team: &Team, report: &mut Report) {
     let members = Member::all(team).unwrap_or_default();
@@ -45,10 +44,10 @@ pub async fn check(team: &Team, report: &mut Report) {
     }
 }
 
-/// What a part of `setup` would change.
-fn pending(part: impl FnOnce(&mut Installer) -> Result<()>) -> Result<Vec<Finding>> {
+/// Reports each change that a step of `setup` would make as a fault.
+fn pending(step: impl FnOnce(&mut Installer) -> Result<()>) -> Result<Vec<Finding>> {
     let mut installer = Installer::new(true, None);
-    part(&mut installer)?;
+    step(&mut installer)?;
     Ok(installer
         .changes
         .iter()
@@ -118,14 +117,15 @@ fn docker_access(members: &[Member]) -> Vec<Finding> {
     findings
 }
 
-/// sshd runs the dispatcher through the login shell, and what that prints lands in the JSON-RPC.
+/// Finds login shells that print or hang. sshd runs the dispatcher through the shell, so its output
+/// would land in the JSON-RPC stream.
 async fn noisy_shells(members: &[Member]) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for Member { user, .. } in members
         .iter()
         .filter(|member| !member.is_mcp_only() && sshd::obstacle(&member.user).is_none())
     {
-        // In a session of its own, so that the member's files cannot reach the operator's terminal.
+        // A session of its own keeps the member's files away from the operator's terminal.
         let mut shell = tokio::process::Command::new("setsid");
         shell
             .arg("--wait")
@@ -144,7 +144,7 @@ async fn noisy_shells(members: &[Member]) -> Result<Vec<Finding>> {
             .current_dir("/")
             .stdin(Stdio::null())
             .kill_on_drop(true);
-        let cause = match tokio::time::timeout(SHELL_LIMIT, shell.output()).await {
+        let cause = match tokio::time::timeout(SHELL_TIMEOUT, shell.output()).await {
             Err(_) => "hangs".into(),
             Ok(output) => {
                 match String::from_utf8_lossy(&output?.stdout).chars().take(60).collect::<String>()
@@ -178,7 +178,7 @@ fn journal() -> Vec<Finding> {
 }
 
 fn containers(stack: &Stack, team: &Team) -> Result<Vec<Finding>> {
-    let states = stack::containers(team)?.into_iter().map(|name| (name, stack.state(name)));
+    let states = team.containers()?.into_iter().map(|name| (name, stack.state(name)));
     let faulty =
         states.filter(|(_, state)| !state.starts_with("running") || state.ends_with("unhealthy"));
     let finding = |(name, state)| {

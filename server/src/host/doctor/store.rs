@@ -1,10 +1,11 @@
-//! The checks that every installation gets: keys, database, walls, model, backlog, withdrawn
+//! The checks that every installation gets: keys, database, isolation, model, backlog, withdrawn
 //! notes and backups.
 
 use std::time::Duration;
 
 use agent_memory_api::ServerName;
 use agent_memory_client::report::{Finding, Report};
+use agent_memory_models::protocol::Role;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
@@ -16,9 +17,9 @@ use crate::service::embedding;
 use crate::service::site;
 use crate::store::admin::Admin;
 
-/// Two missed nights.
-const BACKUP_LIMIT: SignedDuration = SignedDuration::from_hours(50);
-const BACKLOG_GLANCES: u32 = 40;
+/// A backup this old means that two nightly ones were missed.
+const MAX_BACKUP_AGE: SignedDuration = SignedDuration::from_hours(50);
+const BACKLOG_POLLS: u32 = 40;
 
 pub async fn check(installation: &Installation, report: &mut Report) {
     report.add("keys", Ok(role_keys(installation)));
@@ -34,7 +35,7 @@ pub async fn check(installation: &Installation, report: &mut Report) {
         }
     };
     report.add("database", Ok(logins(installation).await));
-    report.add("row-level security", walls(&admin).await);
+    report.add("row-level security", isolation(&admin).await);
     report.add("model", model(installation, &admin).await);
     report.add("chat model", chat(installation).await);
     report.add("backlog", backlog(installation, &admin).await);
@@ -78,7 +79,7 @@ async fn logins(installation: &Installation) -> Vec<Finding> {
     findings
 }
 
-async fn walls(admin: &Admin) -> Result<Vec<Finding>> {
+async fn isolation(admin: &Admin) -> Result<Vec<Finding>> {
     let finding =
         |(cause, statement)| Finding::fault(cause, format!("in the database, run `{statement}`"));
     Ok(admin.breaches().await?.into_iter().map(finding).collect())
@@ -100,12 +101,21 @@ async fn model(installation: &Installation, admin: &Admin) -> Result<Vec<Finding
 
 async fn chat(installation: &Installation) -> Result<Vec<Finding>> {
     let models = installation.site.models();
-    // The check before this one names a service that is down.
-    let Ok((embedding, [_, chat])) = models.providers().await else { return Ok(Vec::new()) };
+    // The check before this one names a service that is down. Then the settings have to tell.
+    let (embedding, chat) = match models.providers().await {
+        Ok((embedding, [_, chat])) => (embedding, chat),
+        Err(_) => (None, installation.site.choice.describe(Role::Chat)),
+    };
     if let Some(error) = chat.error {
         let fix = "start its server, or correct [chat] in agent-memory.toml and restart the model \
                    service";
         return Ok(vec![Finding::fault(error, fix)]);
+    }
+    if chat.model.is_none() {
+        return Ok(vec![Finding::unset(
+            "none is set, so summaries are extractive and the reconciler compares words",
+            "none is needed; to use one, add [chat] to agent-memory.toml",
+        )]);
     }
     let is_evicted = embedding.is_some() && models.chat_evicts_embedding().await?;
     Ok(Vec::from_iter(is_evicted.then(|| {
@@ -120,7 +130,7 @@ async fn chat(installation: &Installation) -> Result<Vec<Finding>> {
 /// A backlog is a fault only when it stands still.
 async fn backlog(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
     let mut length = admin.backlog_length().await?;
-    for _ in 0..BACKLOG_GLANCES {
+    for _ in 0..BACKLOG_POLLS {
         let before = std::mem::replace(&mut length, admin.backlog_length().await?);
         if length == 0 || length < before {
             return Ok(Vec::new());
@@ -152,7 +162,7 @@ async fn last_backup(installation: &Installation, admin: &Admin) -> Result<Vec<F
     let cause = last.map_or("there is no backup yet".into(), |_| {
         format!("the last backup is {} days old", age.as_hours() / 24)
     });
-    Ok(match (age > BACKUP_LIMIT, installation.team()) {
+    Ok(match (age > MAX_BACKUP_AGE, installation.team()) {
         (true, Some(_)) => vec![Finding::fault(
             cause,
             "run `agent-memory backup`, and see `systemctl status agent-memory-backup`",
@@ -162,16 +172,17 @@ async fn last_backup(installation: &Installation, admin: &Admin) -> Result<Vec<F
     })
 }
 
-fn restart(installation: &Installation, part: &str) -> String {
+/// The fix for a component that is down.
+fn restart(installation: &Installation, component: &str) -> String {
     match installation.team().map(|team| &team.stack) {
         Some(Some(_)) => {
-            format!("run `agent-memory setup`, and see `docker logs agent-memory-{part}`")
+            format!("run `agent-memory setup`, and see `docker logs agent-memory-{component}`")
         }
         Some(None) => {
-            format!("run `agent-memory setup`, and see `journalctl -u agent-memory-{part}`")
+            format!("run `agent-memory setup`, and see `journalctl -u agent-memory-{component}`")
         }
         None => format!(
-            "see {}/state/{part}.log, then run `agent-memory --local stop`",
+            "see {}/state/{component}.log, then run `agent-memory --local stop`",
             installation.site.layout.root.display()
         ),
     }

@@ -13,7 +13,7 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::unistd::User;
 use secrecy::ExposeSecret;
 
-use super::parts::Part;
+use super::components::Component;
 use super::{Local, programs};
 use crate::doors::keys::read_secret;
 use crate::unix;
@@ -25,7 +25,7 @@ pub struct Postgres<'a> {
     local: &'a Local,
     data: PathBuf,
     /// PostgreSQL refuses to run as root, so root's runs as this user.
-    stand_in: Option<User>,
+    run_as: Option<User>,
 }
 
 impl Local {
@@ -36,25 +36,25 @@ impl Local {
     /// The folder of the PostgreSQL programs that fit this store's data.
     pub fn postgres_programs(&self) -> Result<PathBuf> {
         let postgres = Postgres::of(self)?;
-        programs::provide(postgres.major()?, postgres.stand_in.as_ref(), |_| {})
+        programs::provide(postgres.major()?, postgres.run_as.as_ref(), |_| {})
     }
 }
 
 impl<'a> Postgres<'a> {
     pub fn of(local: &'a Local) -> Result<Self> {
-        let stand_in = unix::is_root().then(|| unix::user("nobody")).transpose()?;
-        Ok(Self { local, data: local.root().join("postgres"), stand_in })
+        let run_as = unix::is_root().then(|| unix::user("nobody")).transpose()?;
+        Ok(Self { local, data: local.root().join("postgres"), run_as })
     }
 
     /// Finds or installs the programs, and makes the data if there is none.
     pub fn prepare(&self, progress: impl Fn(&str)) -> Result<()> {
         progress("looking for PostgreSQL");
-        let programs = programs::provide(self.major()?, self.stand_in.as_ref(), &progress)?;
+        let programs = programs::provide(self.major()?, self.run_as.as_ref(), &progress)?;
         if self.data.exists() {
             return Ok(());
         }
         progress("creating its database");
-        // Made aside and renamed, so that a start that is killed leaves no half-made data.
+        // The data is made aside and renamed, so that a killed start leaves none half made.
         let staging = self.local.root().join("postgres.new");
         if staging.exists() {
             fs::remove_dir_all(&staging)?;
@@ -62,7 +62,7 @@ impl<'a> Postgres<'a> {
         self.own_folder(&staging)?;
         self.own_folder(&staging.join("data"))?;
         let password = read_secret(&self.local.site.layout.superuser_password())?;
-        let owner = self.stand_in.as_ref().map(|user| (user.uid, user.gid));
+        let owner = self.run_as.as_ref().map(|user| (user.uid, user.gid));
         unix::replace_file(
             &staging.join("password"),
             password.expose_secret().as_bytes(),
@@ -71,7 +71,7 @@ impl<'a> Postgres<'a> {
         )?;
 
         let (_open, reachable) = self.reach(&staging)?;
-        let mut initdb = programs::command(&programs, "initdb", self.stand_in.as_ref());
+        let mut initdb = programs::command(&programs, "initdb", self.run_as.as_ref());
         initdb.args([
             "--username=postgres",
             "--auth=scram-sha-256",
@@ -86,11 +86,11 @@ impl<'a> Postgres<'a> {
 
     fn exec(&self) -> Result<Infallible> {
         // The lock outlives `exec`, and so names PostgreSQL itself.
-        let lock = self.local.claim(Part::Postgres)?;
+        let lock = self.local.claim(Component::Postgres)?;
         fcntl(&lock, FcntlArg::F_SETFD(FdFlag::empty()))?;
         let sockets = self.local.sockets.join("db");
         self.own_folder(&sockets)?;
-        if self.stand_in.is_some() {
+        if self.run_as.is_some() {
             fs::set_permissions(&self.local.sockets, Permissions::from_mode(0o711))?;
         }
         let _ = fs::remove_file(sockets.join(".s.PGSQL.5432.lock"));
@@ -98,20 +98,20 @@ impl<'a> Postgres<'a> {
 
         let (_open, data) = self.reach(&self.data)?;
         let mut server =
-            programs::command(&self.local.postgres_programs()?, "postgres", self.stand_in.as_ref());
+            programs::command(&self.local.postgres_programs()?, "postgres", self.run_as.as_ref());
         server.arg("-D").arg(data).arg("-k").arg(format!("\"{}\"", sockets.display()));
         server.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         Err(server.exec()).context("cannot start PostgreSQL")
     }
 
-    /// After a crash the recorded process id may be a zombie's or a stranger's, and PostgreSQL
-    /// would refuse to start. Its own id it takes as stale, and still checks for surviving
-    /// backends.
+    /// Writes this process's id into `postmaster.pid`. After a crash the id there may be a zombie's
+    /// or a stranger's, and PostgreSQL would refuse to start. It takes its own id as stale, and
+    /// still checks for surviving backends.
     fn disown_stale_pid(&self) -> Result<()> {
         let file = self.data.join("postmaster.pid");
         let Ok(text) = fs::read_to_string(&file) else { return Ok(()) };
         let text = format!("{}\n{}", process::id(), text.split_once('\n').unwrap_or_default().1);
-        let owner = self.stand_in.as_ref().map(|user| (user.uid, user.gid));
+        let owner = self.run_as.as_ref().map(|user| (user.uid, user.gid));
         unix::replace_file(&file, text.as_bytes(), 0o600, owner)
     }
 
@@ -129,14 +129,14 @@ impl<'a> Postgres<'a> {
     fn own_folder(&self, path: &Path) -> Result<()> {
         fs::create_dir_all(path)?;
         fs::set_permissions(path, Permissions::from_mode(0o700))?;
-        let user = self.stand_in.as_ref();
+        let user = self.run_as.as_ref();
         Ok(chown(path, user.map(|user| user.uid.as_raw()), user.map(|user| user.gid.as_raw()))?)
     }
 
-    /// A path to `folder` that works for PostgreSQL while the file is open. The stand-in may not
+    /// A path to `folder` that works for PostgreSQL while the file is open. The user `nobody` may not
     /// pass through root's home, so it inherits the folder as a descriptor.
     fn reach(&self, folder: &Path) -> Result<(Option<File>, PathBuf)> {
-        if self.stand_in.is_none() {
+        if self.run_as.is_none() {
             return Ok((None, folder.into()));
         }
         let open = File::open(folder)?;

@@ -1,27 +1,22 @@
-//! Finds a PostgreSQL with pgvector on this machine, or installs one from conda-forge.
+//! Finds a PostgreSQL with pgvector for a private store, and runs its programs.
 
-use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, iter};
+use std::{env, fs};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use nix::unistd::User;
 
+use super::conda;
 use crate::store::admin::cluster::{MIN_POSTGRES, is_recent_pgvector};
 use crate::unix;
 
-/// What a new store installs.
-const PREFERRED_MAJOR: u32 = 18;
-const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
-/// Root's own cache is out of reach for the user that its PostgreSQL runs as.
-const ROOT_CACHE: &str = "/var/cache/agent-memory";
-/// Where packages put each major version: a folder, and how its entries start.
-const SHELVES: [(&str, &str); 5] = [
+/// Where packages put each major version: a folder, and how the names in it start. These are
+/// Debian's and Ubuntu's, postgresql.org's RPMs, and Homebrew's on ARM and on Intel.
+const PACKAGE_FOLDERS: [(&str, &str); 4] = [
     ("/usr/lib/postgresql", ""),
     ("/usr", "pgsql-"),
-    ("/usr/local", "pgsql"),
     ("/opt/homebrew/opt", "postgresql"),
     ("/usr/local/opt", "postgresql"),
 ];
@@ -32,52 +27,13 @@ pub fn provide(
     user: Option<&User>,
     progress: impl Fn(&str),
 ) -> Result<PathBuf> {
-    let fits = |folder: &PathBuf| {
-        probe(folder, user).is_some_and(|found| major.is_none_or(|m| m == found))
+    let fits = |folder: &Path| {
+        probe(folder, user).is_some_and(|found| major.is_none_or(|wanted| wanted == found))
     };
-    if let Some(folder) = installed().find(fits) {
-        return Ok(folder);
+    match installed().into_iter().find(|folder| fits(folder)) {
+        Some(folder) => Ok(folder),
+        None => conda::provide(major, fits, progress),
     }
-    let cache = if unix::is_root() { ROOT_CACHE.into() } else { super::cache()? };
-    let wanted = major.unwrap_or(PREFERRED_MAJOR);
-    let prefix = cache.join(format!("postgresql-{wanted}"));
-    let (folder, unfinished) = (prefix.join("bin"), prefix.with_extension("unfinished"));
-
-    // Several stores share the cache.
-    fs::create_dir_all(&cache)?;
-    let lock = File::open(&cache)?;
-    lock.lock()?;
-    if !unfinished.exists() && fits(&folder) {
-        return Ok(folder);
-    }
-    let packages = [format!("postgresql={wanted}"), "pgvector".into()];
-    let Some(installer) = find_installer() else {
-        let need = major
-            .map_or(format!("{MIN_POSTGRES} or later"), |m| format!("{m}, which made its data,"));
-        bail!(
-            "it needs PostgreSQL {need} with pgvector 0.8 or later. Install micromamba and run \
-             `micromamba create -y -p '{}' -c conda-forge {}`, or on Debian 13 `sudo apt install \
-             postgresql-{debian} postgresql-{debian}-pgvector`, or with Homebrew `brew install \
-             postgresql@{wanted} pgvector`",
-            prefix.display(),
-            packages.join(" "),
-            debian = major.unwrap_or(17),
-        );
-    };
-    progress(&format!("installing PostgreSQL {wanted} from conda-forge"));
-    // A conda prefix cannot be moved, so it is made in place and marked until it is whole.
-    File::create(&unfinished)?;
-    if prefix.exists() {
-        fs::remove_dir_all(&prefix)?;
-    }
-    let mut install = Command::new(installer);
-    install.args(["create", "--yes", "--quiet", "--override-channels", "-c", "conda-forge", "-p"]);
-    unix::run(install.arg(&prefix).args(packages))?;
-    fs::remove_file(unfinished)?;
-    if !fits(&folder) {
-        bail!("the PostgreSQL that was installed in {} does not run here", prefix.display());
-    }
-    Ok(folder)
 }
 
 /// A PostgreSQL program, safe from the caller's `PG*` variables and locale.
@@ -108,28 +64,16 @@ fn probe(folder: &Path, user: Option<&User>) -> Option<u32> {
 }
 
 /// The folders on `PATH`, then packaged versions from the newest down.
-fn installed() -> impl Iterator<Item = PathBuf> {
-    let shelved = SHELVES.into_iter().flat_map(|(shelf, start)| {
-        let entries = fs::read_dir(shelf).into_iter().flatten().flatten();
+fn installed() -> Vec<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut folders: Vec<_> = env::split_paths(&path).filter(|it| it.is_absolute()).collect();
+    for (parent, start) in PACKAGE_FOLDERS {
+        let entries = fs::read_dir(parent).into_iter().flatten().flatten();
         let entries =
             entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
-        let mut folders: Vec<_> = entries.map(|entry| entry.path().join("bin")).collect();
-        folders.sort();
-        folders.into_iter().rev()
-    });
-    on_path().into_iter().chain(shelved)
-}
-
-fn find_installer() -> Option<PathBuf> {
-    // Shell hooks define these as functions, and leave the program's path in a variable.
-    let announced =
-        ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-    let named = INSTALLERS.iter().flat_map(|name| iter::repeat(name).zip(on_path()));
-    named.map(|(name, folder)| folder.join(name)).chain(announced).find(|path| path.is_file())
-}
-
-fn on_path() -> Vec<PathBuf> {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .filter(|path| path.is_absolute())
-        .collect()
+        let mut versions: Vec<_> = entries.map(|entry| entry.path().join("bin")).collect();
+        versions.sort();
+        folders.extend(versions.into_iter().rev());
+    }
+    folders
 }

@@ -1,4 +1,4 @@
-//! Brings up whichever parts of a private store are missing, then leaves.
+//! Brings up whichever components of a private store are missing, then leaves.
 
 use std::fs;
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use nix::sys::stat::{Mode, umask};
 
 use super::Local;
-use super::parts::{GLANCE, Part};
+use super::components::{Component, POLL_INTERVAL};
 use super::postgres::Postgres;
 use crate::doors::keys::read_secret;
 use crate::service::site::password_file;
@@ -18,8 +18,8 @@ use crate::unix;
 
 pub(super) const PROGRESS: &str = "progress";
 pub(super) const READY: &str = "ready";
-/// Recovery after a crash replays the log first.
-const START_LIMIT: Duration = Duration::from_secs(300);
+/// How long PostgreSQL may take to start. After a crash it replays its log first.
+const START_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Cuts the ties to the client, whose pipes a resident process must not hold open.
 pub fn detach() -> Result<()> {
@@ -34,45 +34,47 @@ pub fn detach() -> Result<()> {
 }
 
 pub async fn run(local: &Local) -> Result<()> {
-    let _turn = local.claim(Part::Starter)?;
+    let _lock = local.claim(Component::Starter)?;
     start(local).await
 }
 
 async fn start(local: &Local) -> Result<()> {
-    // First, so that the model loads or downloads while PostgreSQL gets ready.
-    let mut models = local.launch(Part::Models)?;
+    // The model service goes first, so that it loads or downloads while PostgreSQL gets ready.
+    let mut models = local.launch(Component::Models)?;
     if !local.database_is_up() && start_database(local).await? {
         // What still runs from before the upgrade does not know the new schema.
-        local.end(Part::Worker)?;
-        local.end(Part::Models)?;
-        models = local.launch(Part::Models)?;
+        local.end(Component::Worker)?;
+        local.end(Component::Models)?;
+        models = local.launch(Component::Models)?;
     }
-    for (part, mut child) in [(Part::Models, models), (Part::Worker, local.launch(Part::Worker)?)] {
-        while child.is_some() && !local.answers(part) {
-            local.check_alive(part, &mut child)?;
-            tokio::time::sleep(GLANCE).await;
+    for (component, mut child) in
+        [(Component::Models, models), (Component::Worker, local.launch(Component::Worker)?)]
+    {
+        while child.is_some() && !local.answers(component) {
+            local.check_alive(component, &mut child)?;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
     Ok(())
 }
 
-/// Says whether it upgraded an older schema.
+/// Starts PostgreSQL and prepares its tables. Says whether it upgraded an older schema.
 async fn start_database(local: &Local) -> Result<bool> {
     let (site, tenant) = (&local.site, Local::tenant());
-    let progress = |step: &str| drop(note(local, PROGRESS, step));
+    let progress = |step: &str| drop(write_state(local, PROGRESS, step));
     let mut server = None;
-    if !local.answers(Part::Postgres) {
+    if !local.answers(Component::Postgres) {
         Postgres::of(local)?.prepare(progress)?;
         progress("starting PostgreSQL");
-        server = local.launch(Part::Postgres)?;
+        server = local.launch(Component::Postgres)?;
     }
     let superuser = site.superuser_login()?;
     let began = Instant::now();
     let mut cluster = loop {
-        local.check_alive(Part::Postgres, &mut server)?;
+        local.check_alive(Component::Postgres, &mut server)?;
         match Cluster::connect(&superuser).await {
-            Err(error) if Cluster::is_starting(&error) && began.elapsed() < START_LIMIT => {
-                tokio::time::sleep(GLANCE).await;
+            Err(error) if Cluster::is_starting(&error) && began.elapsed() < START_TIMEOUT => {
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
             outcome => break outcome?,
         }
@@ -86,11 +88,11 @@ async fn start_database(local: &Local) -> Result<bool> {
     admin.provide_tenant(&tenant, &password).await?;
 
     let pid =
-        local.process(Part::Postgres).context("PostgreSQL ended while it was being prepared")?;
-    note(local, READY, &format!("{pid} {}", migrations::VERSION))?;
+        local.pid(Component::Postgres).context("PostgreSQL ended while it was being prepared")?;
+    write_state(local, READY, &format!("{pid} {}", migrations::VERSION))?;
     Ok((1..migrations::VERSION).contains(&found))
 }
 
-fn note(local: &Local, name: &str, text: &str) -> Result<()> {
+fn write_state(local: &Local, name: &str, text: &str) -> Result<()> {
     unix::replace_file(&local.state().join(name), text.as_bytes(), 0o600, None)
 }

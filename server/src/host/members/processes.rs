@@ -8,7 +8,8 @@ use anyhow::Result;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-/// Someone who was admitted just before may not have their process yet, so the search is repeated.
+/// The pause before the search is repeated. Someone who was admitted just before may not have their
+/// process yet.
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// Kills the processes that `is_meant` picks, and gives their number.

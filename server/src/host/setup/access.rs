@@ -14,13 +14,13 @@ use toml_edit::DocumentMut;
 
 use super::units;
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
-use crate::host::members::{Member, key_lines};
+use crate::host::paths::{COPIED_PROGRAMS, SUDO_RULES};
+use crate::host::roster::{Member, key_lines};
 use crate::host::stack::STDIO_CONTAINER;
-use crate::host::team::{COPIED_PROGRAMS, Team};
+use crate::host::team::Team;
 use crate::service::site::{self, Layout, STDIO_ACCOUNT};
 use crate::unix;
 
-pub const SUDO_RULES: &str = "/etc/sudoers.d/mcp";
 const SSHD_SNIPPET: &str = "/etc/ssh/sshd_config.d/agent-memory.conf";
 
 pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
@@ -33,7 +33,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     provide_sshd_snippet(installer, team)
 }
 
-/// Says whether other services still stand behind the dispatcher.
+/// Takes both servers out of the allow-list. Says whether other services still stand behind the dispatcher.
 pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<bool> {
     let has_others = !set_entries(installer, None)?.services.is_empty();
     if has_others {

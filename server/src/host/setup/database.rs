@@ -18,7 +18,8 @@ use crate::unix::{self, ActingAs};
 pub const HOW_TO_MOVE: &str =
     "to move them, run `agent-memory backup`, `uninstall`, this command, and `restore`";
 
-/// Another address may lead to the same notes, or to a copy of them, but not to fewer.
+/// Refuses a new database address that has fewer notes than the present one. It may lead to the
+/// same notes, or to a copy of them.
 pub async fn check_notes_stay(installed: &Team, planned: &Team) -> Result<()> {
     let notes = async |team: &Team| {
         let tenants = Admin::connect(&team.site()?.owner_login()?).await?.tenants().await?;
@@ -36,7 +37,8 @@ pub async fn check_notes_stay(installed: &Team, planned: &Team) -> Result<()> {
     Ok(())
 }
 
-/// Without a password, a packaged PostgreSQL admits the Unix user of the superuser's name.
+/// Connects as the superuser. Without a password, a packaged PostgreSQL admits the Unix user of
+/// the superuser's name.
 pub async fn connect(mut superuser: Login) -> Result<Cluster> {
     if let (None, Ok(password)) = (superuser.password(), env::var("PGPASSWORD")) {
         superuser.set_password(&password);

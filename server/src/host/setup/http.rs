@@ -15,7 +15,7 @@ use crate::host::team::Team;
 use crate::service::site::{HTTP_ACCOUNT, Layout, TEAM_PROXY_SOCKET};
 use crate::unix;
 
-const START_LIMIT: Duration = Duration::from_secs(5);
+const START_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn check_settings(team: &Team) -> Result<()> {
     let (settings, within) = (team.http()?, "[http] in agent-memory.toml");
@@ -32,14 +32,14 @@ pub fn check_settings(team: &Team) -> Result<()> {
     Ok(())
 }
 
-/// The proxy's account owns it, the door makes the socket in it, and no one else can enter.
+/// Makes the folder of the proxy's socket. Only the proxy's account and the door can enter it.
 pub fn provide_socket_folder(installer: &mut Installer, team: &Team) -> Result<()> {
     let account = team.http()?.proxy.and_then(|proxy| proxy.account);
     let folder = Path::new(TEAM_PROXY_SOCKET).parent().context("no folder")?;
     installer.folder(folder, Rights(account.as_deref().unwrap_or("root"), HTTP_ACCOUNT, 0o770))
 }
 
-/// If it is turned on.
+/// Waits for the HTTP door to answer, if it is turned on.
 pub async fn check_answers(team: &Team) -> Result<()> {
     let (settings, began) = (team.http()?, Instant::now());
     let url = format!("http://{}{LIVENESS}", settings.listen).parse()?;
@@ -47,14 +47,14 @@ pub async fn check_answers(team: &Team) -> Result<()> {
     while settings.enabled
         && let Err(error) = client
             .get(url.clone())
-            .timeout(START_LIMIT)
+            .timeout(START_TIMEOUT)
             .send()
             .await
             .and_then(|it| it.error_for_status())
     {
         let log = if team.stack.is_some() { "docker logs" } else { "journalctl -u" };
         ensure!(
-            began.elapsed() < START_LIMIT,
+            began.elapsed() < START_TIMEOUT,
             "the HTTP door does not answer ({error}); see `{log} agent-memory-http`"
         );
         tokio::time::sleep(Duration::from_millis(100)).await;

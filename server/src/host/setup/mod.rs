@@ -1,11 +1,14 @@
 //! `setup`: makes this host a team server, mends one, or upgrades one.
 
 pub mod access;
+pub mod containers;
 mod database;
 pub mod files;
 pub mod http;
-pub mod model;
+mod model;
+mod programs;
 mod providers;
+pub mod roles;
 pub mod units;
 
 use std::env;
@@ -18,9 +21,10 @@ use clap::Args;
 use mcp_platform::services::Role;
 
 use super::installer::Installer;
-use super::members::Member;
+use super::paths::{self, PACKAGED_PROGRAMS};
+use super::roster::Member;
 use super::stack::{self, Stack};
-use super::team::{self, COPIED_PROGRAMS, PACKAGED_PROGRAMS, Team};
+use super::team::{self, Team};
 use crate::domain::caller::Tenant;
 use crate::service::site::Layout;
 use crate::store::Login;
@@ -62,7 +66,7 @@ impl Setup {
     pub async fn run(self, output: Output) -> Result<()> {
         let next = "This is a team server. Let someone in with `agent-memory member add NAME \
                     --role ROLE --key FILE`.";
-        super::installer::conclude(&self.install(output).await?, output, next)
+        self.install(output).await?.conclude(output, next)
     }
 
     pub async fn install(self, output: Output) -> Result<Installer> {
@@ -85,11 +89,11 @@ impl Setup {
         }
 
         let mut installer = Installer::new(self.dry_run, Some(output));
-        files::provide_programs(&mut installer, &team)?;
+        programs::provide(&mut installer, &team)?;
         files::provide(&mut installer, &team)?;
         providers::provide_keys(&mut installer, &team.site()?)?;
         if let Some(stack) = &team.stack {
-            stack.provide(&mut installer, &team).await?;
+            containers::provide(stack, &mut installer, &team).await?;
         }
         database::provide(&mut installer, &team, cluster).await?;
         // Notes are stored and found by keyword without the model, so the rest goes ahead.
@@ -105,7 +109,7 @@ impl Setup {
         Ok(installer)
     }
 
-    /// What is installed, with the options laid over it.
+    /// The server that is wanted: the installed one, changed by the options.
     fn plan(&self, superuser: Option<&Login>) -> Result<Team> {
         let listed = team::listed_service()?;
         let mut roles =
@@ -142,15 +146,14 @@ impl Setup {
 
         unix::find_program("visudo")
             .context("sudo is not installed; install it (apt install sudo)")?;
-        let is_packaged = Path::new(PACKAGED_PROGRAMS).join("mcp-wrapper").exists();
         let program = env::current_exe()?;
         ensure!(
-            !is_packaged || program.parent() == Some(Path::new(PACKAGED_PROGRAMS)),
+            !paths::is_packaged() || program.parent() == Some(Path::new(PACKAGED_PROGRAMS)),
             "the agent-memory package is installed; run {PACKAGED_PROGRAMS}/agent-memory, or \
              remove it"
         );
-        files::check_programs()?;
-        let programs = if is_packaged { PACKAGED_PROGRAMS } else { COPIED_PROGRAMS }.into();
+        programs::check_present()?;
+        let programs = paths::programs();
         Ok(Team { roles, settings, stack: has_containers.then(Stack::find).transpose()?, programs })
     }
 }

@@ -8,7 +8,7 @@ use agent_memory_models::files;
 use anyhow::{Result, ensure};
 
 use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
-use crate::host::local;
+use crate::host::local::folders::model_cache;
 use crate::service::site::Site;
 use crate::store::admin::Admin;
 
@@ -38,7 +38,7 @@ pub async fn provide(installer: &mut Installer, site: &Site, offered: Option<&Pa
     }
     let (model, folder) = (site.choice.builtin, &site.model_dir);
     installer.folder(folder, PUBLIC_FOLDER)?;
-    let cached = local::model_cache().ok().map(|cache| files::folder(&cache, model));
+    let cached = model_cache().ok().map(|cache| files::folder(&cache, model));
     let mut is_missing = false;
     for file in model.files() {
         let sources = [Some(folder.as_path()), offered, cached.as_deref()];

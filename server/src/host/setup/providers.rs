@@ -11,7 +11,7 @@ use crate::service::embedding;
 use crate::service::site::{MODELS_ACCOUNT, Site};
 use crate::store::admin::Admin;
 
-const START_LIMIT: Duration = Duration::from_secs(15);
+const START_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub fn check_settings(site: &Site) -> Result<()> {
     let folder = site.layout.provider_keys();
@@ -34,7 +34,7 @@ pub fn provide_keys(installer: &mut Installer, site: &Site) -> Result<()> {
     Ok(())
 }
 
-/// Holds the settings against what the providers really give.
+/// Checks that each provider works, and advises `reembed` if the stored vectors are from another.
 pub async fn check_answers(installer: &mut Installer, team: &Team) -> Result<()> {
     let site = team.site()?;
     let is_started = team.stack.is_some() || units::has_systemd();
@@ -44,7 +44,7 @@ pub async fn check_answers(installer: &mut Installer, team: &Team) -> Result<()>
     let began = Instant::now();
     let (running, providers) = loop {
         match site.models().providers().await {
-            Err(_) if began.elapsed() < START_LIMIT => {
+            Err(_) if began.elapsed() < START_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(100)).await
             }
             outcome => break outcome.context("see `agent-memory doctor`")?,

@@ -32,7 +32,7 @@ const HTTP: &str = "agent-memory-http.service";
 const IN_CONTAINERS: [Unit; 1] = units!["stack.service"];
 const TIMERS: [Unit; 5] =
     units!["backup.timer", "retention.timer", "docs.timer", "reconcile.timer", "digest.timer"];
-const TIMED: [Unit; 5] = units![
+const TIMER_SERVICES: [Unit; 5] = units![
     "backup.service",
     "retention.service",
     "docs.service",
@@ -46,7 +46,7 @@ pub fn has_systemd() -> bool {
 
 pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     let mut is_new = false;
-    for (name, text) in services(team).iter().chain(&TIMERS).chain(&TIMED) {
+    for (name, text) in services(team).iter().chain(&TIMERS).chain(&TIMER_SERVICES) {
         if Path::new(FOLDER).exists() && !Path::new(PACKAGED).join(name).exists() {
             is_new |= installer.file(Path::new(FOLDER).join(name), text, PUBLIC_FILE)?;
         }
@@ -95,7 +95,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     Ok(())
 }
 
-/// Lets the model service out only while it has a provider to call. Says whether that changed.
+/// Gives the model service a network only while it has a provider. Says whether that changed.
 fn provide_network(installer: &mut Installer, is_wanted: bool) -> Result<bool> {
     let file = Path::new(NETWORK_FOLDER).join("network.conf");
     if is_wanted && Path::new(FOLDER).exists() {
@@ -106,12 +106,12 @@ fn provide_network(installer: &mut Installer, is_wanted: bool) -> Result<bool> {
     installer.remove(file).map(|()| was_there)
 }
 
-/// Has the resident parts read their settings again.
+/// Has the resident services read their settings again.
 pub fn restart(installer: &mut Installer, team: &Team) -> Result<()> {
     if let Some(stack) = &team.stack {
         return installer.run(
             "restart the model service and the worker",
-            stack.compose()?.args(["restart", "models", "worker"]),
+            stack.compose().args(["restart", "models", "worker"]),
         );
     }
     if !has_systemd() {
@@ -138,7 +138,7 @@ pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
         );
     }
     provide_network(installer, false)?;
-    let mut units = services(team).iter().chain(&TIMERS).chain(&TIMED);
+    let mut units = services(team).iter().chain(&TIMERS).chain(&TIMER_SERVICES);
     units.try_for_each(|(name, _)| installer.remove(Path::new(FOLDER).join(name)))
 }
 

@@ -1,67 +1,16 @@
 //! The restricted lines in a member's `authorized_keys`. Every other line is theirs, and stays.
 
-use std::fs::{DirBuilder, File};
-use std::io::{self, Read, Write};
+use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use agent_memory_client::settings::read_if_present;
 use anyhow::{Context, Result, ensure};
 
 use super::Member;
+use super::public_key::PublicKey;
 use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
 use crate::unix::{self, ActingAs};
-
-const MAX_KEY_BYTES: u64 = 64 * 1024;
-
-/// A key's type and its base64 text, which `ssh-keygen` has accepted.
-pub struct PublicKey(String);
-
-/// From a file, from standard input, or from `source` itself.
-pub fn read_public_keys(source: &str) -> Result<Vec<PublicKey>> {
-    let mut text = String::new();
-    match source {
-        "-" => io::stdin().take(MAX_KEY_BYTES).read_to_string(&mut text),
-        key if key.contains(" AAAA") => key.as_bytes().read_to_string(&mut text),
-        path => {
-            File::open(path).and_then(|file| file.take(MAX_KEY_BYTES).read_to_string(&mut text))
-        }
-    }
-    .with_context(|| format!("cannot read {source} as a public key in UTF-8 text"))?;
-    ensure!((text.len() as u64) < MAX_KEY_BYTES, "that is too long for a public key");
-    ensure!(
-        !text.contains("PRIVATE KEY") && !text.contains("PuTTY-User"),
-        "that is a private key; give the public one, which ends in .pub"
-    );
-    let mut text =
-        text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n").replace('\r', "\n");
-    if text.starts_with("---- BEGIN SSH2") {
-        text = keygen("-if", &text)?;
-    }
-
-    let read = |line: &str| {
-        let key = line.split_whitespace().take(2).collect::<Vec<_>>().join(" ");
-        let is_plain = key.contains(" AAAA")
-            && key.chars().all(|c| c.is_ascii_alphanumeric() || " +/=-@.".contains(c));
-        ensure!(
-            is_plain && keygen("-lf", &key).is_ok(),
-            "that is not an SSH public key, which is one line such as `ssh-ed25519 AAAA…`"
-        );
-        Ok(PublicKey(key))
-    };
-    let lines =
-        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let keys = lines.map(read).collect::<Result<Vec<_>>>()?;
-    ensure!(!keys.is_empty(), "there is no key in {source}");
-    Ok(keys)
-}
-
-fn keygen(action: &str, text: &str) -> Result<String> {
-    let mut file = tempfile::NamedTempFile::new()?;
-    writeln!(file, "{text}")?;
-    unix::run(Command::new("ssh-keygen").arg(action).arg(file.path()))
-}
 
 pub fn add(
     installer: &mut Installer,
@@ -73,7 +22,7 @@ pub fn add(
         return Ok(());
     }
     edit(installer, member, |mut text| {
-        for PublicKey(key) in keys {
+        for key in keys.iter().map(PublicKey::as_str) {
             let mut holders = text
                 .lines()
                 .filter(|line| line.contains(key) && !line.trim_start().starts_with('#'));
@@ -93,7 +42,7 @@ pub fn add(
     })
 }
 
-/// Has our lines name the dispatcher where it is installed now.
+/// Rewrites our lines to name the dispatcher where it is installed now.
 pub fn point_at(installer: &mut Installer, member: &Member, dispatcher: &Path) -> Result<()> {
     let mend = |line: &str| match line.split_once("\" ").filter(|_| is_ours(line)) {
         Some((_, key)) => format!("{} {key}", options(dispatcher)),
@@ -138,7 +87,7 @@ fn edit(
         installer.folder(folder, PUBLIC_FOLDER)?;
         return installer.file(&file, change(read_if_present(&file)?)?, PUBLIC_FILE).map(drop);
     }
-    // With the member's own rights, since they decide where links in their home lead.
+    // This runs with the member's own rights, since they decide where links in their home lead.
     let _acting = ActingAs::user(&member.user)?;
     let before = read_if_present(&file)?;
     let after = change(before.clone())?;

@@ -1,22 +1,25 @@
-//! `review` and `undo`.
+//! `review`: a person decides on proposals and guessed projects.
 
-pub(super) mod show;
+use std::fmt;
 
-use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::table;
+use agent_memory_client::terminal::Output;
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::show::Tally;
-use crate::domain::decision::{self, State, Verdict};
+use super::tally::Tally;
+use super::views::{self, DecisionView, ItemView};
+use crate::domain::caller::Tenant;
+use crate::domain::decision::{self, Verdict};
 use crate::domain::note::{Route, RouteKind};
 use crate::domain::places;
 use crate::host::installation::{Installation, Tenants};
 use crate::service::call::Call;
+use crate::service::curation;
 use crate::service::curation::apply::{self, Authority};
 use crate::service::curation::review::{self, Item, Placement};
-use crate::service::curation::{self, undo};
 use crate::service::tools;
 
 #[derive(Args)]
@@ -31,7 +34,7 @@ pub struct Review {
         value_name = "TENANT",
         value_delimiter = ','
     )]
-    tenants: Vec<crate::domain::caller::Tenant>,
+    tenants: Vec<Tenant>,
     /// Only the proposals of this run
     #[arg(long, global = true)]
     run: Option<String>,
@@ -87,12 +90,21 @@ struct Chosen {
     all: bool,
 }
 
-#[derive(Args)]
-pub struct Undo {
-    /// A decision or a run, as `review log` lists them
-    id: String,
-    #[command(flatten)]
-    tenants: Tenants,
+#[derive(Serialize)]
+struct Queue {
+    items: Vec<ItemView>,
+}
+
+#[derive(Serialize)]
+struct Log {
+    decisions: Vec<LoggedDecision>,
+}
+
+#[derive(Serialize)]
+struct LoggedDecision {
+    #[serde(flatten)]
+    view: DecisionView,
+    tenant: Tenant,
 }
 
 impl Review {
@@ -141,15 +153,15 @@ impl Review {
                     (&*it.id, apply::apply(call, &it.id, Authority::Review(verdict)).await)
                 }
             };
-            tally.count(id, outcome, output)?;
+            tally.record(id, outcome, output)?;
         }
-        if tally.decisions.is_empty() && tally.faults.is_empty() {
+        if tally.decisions.is_empty() && tally.errors.is_empty() {
             output.say("Nothing of that kind waits for review.")?;
         }
         for call in &calls {
             tally.add_merges(call).await?;
         }
-        tally.conclude(json!({}), output)
+        tally.conclude((), output)
     }
 
     fn admits(&self, Item { note, proposal }: &Item) -> bool {
@@ -170,7 +182,7 @@ impl Review {
 
     fn admits_decision(&self, run: Option<&str>, verdict: Option<Verdict>) -> bool {
         self.run.as_deref().is_none_or(|wanted| run == Some(wanted))
-            && self.kind.as_ref().is_none_or(|kind| kind == show::kind(verdict))
+            && self.kind.as_ref().is_none_or(|kind| kind == views::kind(verdict))
     }
 
     async fn log(&self, calls: &[Call], limit: i64, output: Output) -> Result<()> {
@@ -178,19 +190,17 @@ impl Review {
             self.within.is_none() && self.path.is_none(),
             "the log takes --run, --kind and --tenant"
         );
-        let mut rows = Vec::new();
+        let mut decisions = Vec::new();
         for call in calls {
             let mut decided = call.read().await?.decided(false, i64::MAX).await?;
             decided.retain(|it| self.admits_decision(Some(&it.run), it.action));
-            for decision in decided.iter().take(limit as usize).rev() {
-                let mut row = show::decision(decision);
-                row["tenant"] = json!(call.caller.tenant);
-                rows.push(row);
-            }
+            decided.truncate(limit as usize);
+            decisions.extend(decided.into_iter().rev().map(|decision| LoggedDecision {
+                view: DecisionView::of(decision),
+                tenant: call.caller.tenant.clone(),
+            }));
         }
-        let columns =
-            ["id", "run", "tenant", "note", "kind", "state", "decided_by", "place", "reason"];
-        Ok(output.show(&json!({ "decisions": rows }), || terminal::table(&rows, &columns))?)
+        Ok(output.present(&Log { decisions })?)
     }
 }
 
@@ -218,51 +228,38 @@ async fn list(
     mut tally: Tally,
     output: Output,
 ) -> Result<()> {
-    let items: Vec<_> =
-        queue.iter().map(|(place, item)| show::item(&calls[*place], item)).collect();
-    let mut blocks: Vec<_> = items.iter().map(show::item_text).collect();
-    blocks.push(match items.len() {
-        0 => "Nothing waits for review.".into(),
-        count => format!("{count} to review, with `review accept ID…`, `reject` or `retag`."),
-    });
-    output.say(&blocks.join("\n\n"))?;
+    let items = queue.iter().map(|(place, item)| ItemView::of(&calls[*place].caller.tenant, item));
+    let queue = Queue { items: items.collect() };
+    output.say(&queue.to_string())?;
     for call in calls {
         tally.add_merges(call).await?;
     }
-    tally.conclude(json!({ "items": items }), output)
+    tally.conclude(queue, output)
 }
 
-impl Undo {
-    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
-        let (id, mut tally) = (self.id.trim().to_lowercase(), Tally::default());
-        let (mut undone, mut is_known) = (Vec::new(), false);
-        for mut call in installation.calls(&self.tenants, "undo").await? {
-            tally.advice.extend(curation::repair(&mut call).await?);
-            let named = call.read().await?.decisions_named(&id).await?;
-            is_known |= !named.is_empty();
-            for decision in named.iter().filter(|it| it.id == id || it.state == State::Applied) {
-                match undo::undo(&mut call, &decision.id, decision.id == id).await {
-                    Ok(done) => {
-                        output.say(&format!(
-                            "Undid {}: {}.",
-                            decision.id,
-                            terminal::word(&done)
-                        ))?;
-                        undone.push(
-                            json!({ "id": decision.id, "note": decision.note, "result": done }),
-                        );
-                    }
-                    Err(error) => {
-                        tally.faults.push(format!("cannot undo {}: {error:#}", decision.id))
-                    }
-                }
-            }
-            tally.add_merges(&call).await?;
+impl fmt::Display for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.items.iter().try_for_each(|item| write!(f, "{item}\n\n"))?;
+        match self.items.len() {
+            0 => f.write_str("Nothing waits for review."),
+            count => write!(f, "{count} to review, with `review accept ID…`, `reject` or `retag`."),
         }
-        ensure!(is_known, "there is no decision or run {id:?}; `review log` lists them");
-        if undone.is_empty() && tally.faults.is_empty() {
-            output.say("Nothing of that run is applied.")?;
-        }
-        tally.conclude(json!({ "undone": undone }), output)
+    }
+}
+
+impl fmt::Display for Log {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&table!(
+            self.decisions,
+            view.decision.id,
+            view.decision.run,
+            tenant,
+            view.decision.note,
+            view.kind,
+            view.decision.state,
+            view.decision.decided_by,
+            view.place,
+            view.reason
+        ))
     }
 }

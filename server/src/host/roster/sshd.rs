@@ -1,4 +1,4 @@
-//! Why sshd would turn a member away, for all that `member add` has done.
+//! Finds the setting or shell for which sshd would refuse a member who has a valid key.
 
 use std::process::Command;
 

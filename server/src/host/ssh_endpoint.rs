@@ -1,4 +1,4 @@
-//! What this server knows of itself that a laptop needs to reach it.
+//! This server's name, ssh port and host key, which a laptop needs to reach it.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::unix;
 
-/// In the order that ssh prefers them.
+/// The types of host key, in the order that ssh prefers them.
 const KEY_TYPES: [&str; 3] = ["ed25519", "ecdsa", "rsa"];
 
 pub fn this_server() -> Result<Server> {

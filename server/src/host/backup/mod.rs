@@ -1,0 +1,84 @@
+//! `backup`: saves the whole store to one archive.
+
+mod archive;
+pub mod restore;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::{fmt, fs};
+
+use agent_memory_client::terminal::Output;
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use self::archive::{dated_file, folder, keep_newest, save};
+use super::installation::Installation;
+use crate::unix;
+
+const KEEP_BACKUPS: u16 = 14;
+/// The file that holds the time of the last backup, wherever that went.
+const STAMP: &str = "last-backup";
+
+#[derive(Args)]
+pub struct Backup {
+    /// A new file, or a folder [default: the installation's backups folder, which keeps the last
+    /// 14]
+    path: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Saved {
+    file: PathBuf,
+    bytes: u64,
+}
+
+impl Backup {
+    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let folder = folder(installation);
+        let file = match self.path.as_ref().unwrap_or(&folder) {
+            path if path.is_dir() || *path == folder => dated_file(path),
+            path if path.to_string_lossy().ends_with('/') => {
+                bail!("there is no folder {}", path.display())
+            }
+            path => std::path::absolute(path)?,
+        };
+        ensure!(!file.exists(), "{} exists; choose another name", file.display());
+        let mut admin = installation.admin().await?;
+        admin.begin_staging().await?;
+        let saved = async {
+            admin.stage_migrations().await?;
+            save(installation, &mut admin, &file).await
+        };
+        let saved = saved.await;
+        admin.end_staging().await?;
+        saved?;
+        unix::replace_file(
+            &folder.join(STAMP),
+            Timestamp::now().to_string().as_bytes(),
+            0o600,
+            None,
+        )?;
+        if self.path.is_none() {
+            let kept = installation
+                .site
+                .layout
+                .settings()?
+                .keep_backups
+                .map_or(KEEP_BACKUPS, NonZero::get);
+            keep_newest(&folder, kept.into())?;
+        }
+        Ok(output.present(&Saved { bytes: file.metadata()?.len(), file })?)
+    }
+}
+
+pub(super) fn last_time(installation: &Installation) -> Option<Timestamp> {
+    fs::read_to_string(folder(installation).join(STAMP)).ok()?.trim().parse().ok()
+}
+
+impl fmt::Display for Saved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Saved {}. It holds every tenant's notes, private ones too.", self.file.display())
+    }
+}

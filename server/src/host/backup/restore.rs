@@ -1,0 +1,129 @@
+//! `restore`: loads an archive with `pg_restore`.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use agent_memory_client::terminal::{Output, Progress};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde::Serialize;
+
+use super::archive::{dated_file, folder, postgres_command, save};
+use crate::domain::caller::Tenant;
+use crate::host::installation::Installation;
+use crate::store::admin::Admin;
+use crate::store::corpus::Index;
+use crate::unix;
+
+#[derive(Args)]
+pub struct Restore {
+    file: PathBuf,
+    /// Back up the notes that are here, then put the archive in their place
+    #[arg(long)]
+    replace: bool,
+}
+
+#[derive(Serialize)]
+struct Restored {
+    notes: i64,
+    /// The archive of what the store held before.
+    replaced: Option<PathBuf>,
+    advice: Vec<String>,
+}
+
+impl Restore {
+    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        let cannot = || format!("cannot restore {}", self.file.display());
+        let archive = File::open(&self.file).with_context(cannot)?;
+        let mut admin = installation.admin().await?;
+        let replaced =
+            self.replace.then(|| dated_file(&folder(installation)).with_extension("replaced"));
+        admin.begin_staging().await?;
+        let loaded = load(installation, &mut admin, archive, replaced.as_deref()).await;
+        let cleared = admin.end_staging().await;
+        let tenants = loaded.with_context(cannot)?;
+        cleared?;
+        for index in Index::ALL {
+            admin.vacuum(index).await?;
+        }
+
+        let reachable = installation.tenants();
+        let unreachable =
+            tenants.iter().filter(|(tenant, notes)| *notes > 0 && !reachable.contains(tenant));
+        let mut advice: Vec<_> = unreachable
+            .map(|(tenant, _)| {
+                format!(
+                    "nobody can reach the notes of {tenant} until `agent-memory tenant add \
+                     {tenant}=GROUP`"
+                )
+            })
+            .collect();
+        let revived = admin.purged_but_present().await?.join(" ");
+        advice.extend(
+            (!revived.is_empty())
+                .then(|| format!("these notes had been purged, in whole or in part: {revived}")),
+        );
+        let pinned = admin.pinned_model().await?;
+        if installation.site.choice.info().is_ok_and(|model| !pinned.is(&model)) {
+            advice.push(format!(
+                "the vectors are from {}; run `agent-memory reembed`",
+                pinned.identity
+            ));
+        }
+        let notes: i64 = tenants.iter().map(|(_, notes)| notes).sum();
+        let restored = Restored { notes, replaced, advice };
+        output.present(&restored)?;
+        output.advise(&restored.advice);
+        Ok(())
+    }
+}
+
+/// Puts the archive in the place of the store, which is first saved to `replaced`. No call runs from
+/// before that backup until the swap, so none is acknowledged and then lost. Gives each tenant with
+/// its number of restored notes.
+async fn load(
+    installation: &Installation,
+    admin: &mut Admin,
+    archive: File,
+    replaced: Option<&Path>,
+) -> Result<Vec<(Tenant, i64)>> {
+    let mut progress = Progress::default();
+    progress.show("restoring");
+    let mut restore = postgres_command(installation, "pg_restore")?;
+    unix::run_with_input(
+        restore.args(["--no-owner", "--no-acl", "--single-transaction"]),
+        archive,
+    )?;
+    let version = admin.set_aside().await?;
+    admin.stage_migrations().await?;
+
+    // `pg_dump` sees only what is committed, so the staging and the swap need a connection each.
+    let mut second = installation.admin().await?;
+    let swap = second.begin_swap().await?;
+    match replaced {
+        Some(file) => save(installation, admin, file).await?,
+        None => ensure!(
+            !swap.has_notes().await?,
+            "this store has notes; give --replace to back them up and put the archive in their \
+             place"
+        ),
+    }
+    progress.show("restoring");
+    let loaded = swap.load(version).await;
+    if let Some(file) = replaced.filter(|_| loaded.is_err()) {
+        // Nothing was replaced. After a failed commit that is not known, and the file stays.
+        let _ = fs::remove_file(file);
+    }
+    let tenants = loaded?;
+    swap.commit().await.map(|()| tenants)
+}
+
+impl fmt::Display for Restored {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Restored {} note(s).", self.notes)?;
+        self.replaced
+            .iter()
+            .try_for_each(|file| write!(f, " What was here is in {}.", file.display()))
+    }
+}

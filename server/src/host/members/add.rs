@@ -1,0 +1,68 @@
+//! `member add`.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use mcp_platform::services::Role;
+use nix::unistd::User;
+
+use crate::host::installer::{Installer, PUBLIC_FOLDER};
+use crate::host::paths::MEMBER_HOMES;
+use crate::host::roster::{Member, key_lines, public_key, sshd};
+use crate::host::team::Team;
+use crate::service::site::STDIO_ACCOUNT;
+use crate::unix;
+
+pub fn run(
+    installer: &mut Installer,
+    team: &Team,
+    name: &str,
+    role: &Role,
+    key: Option<&str>,
+) -> Result<()> {
+    ensure!(
+        name != STDIO_ACCOUNT && !name.starts_with("mcp-"),
+        "{name} is a name of the server's own accounts"
+    );
+    let keys = key.map(public_key::read_all).transpose()?.unwrap_or_default();
+    if User::from_name(name)?.is_none() {
+        ensure!(
+            !keys.is_empty(),
+            "there is no user {name}; give their public key with --key to create an MCP-only \
+             account"
+        );
+        let home = Path::new(MEMBER_HOMES).join(name);
+        installer.folder(MEMBER_HOMES, PUBLIC_FOLDER)?;
+        // An earlier account of this name may have left its keys.
+        installer.remove(&home)?;
+        installer.folder(&home, PUBLIC_FOLDER)?;
+        // bash would read start-up files. A password of `*` matches nothing, and `!` would lock
+        // keys out too.
+        let mut useradd = Command::new("useradd");
+        useradd.args(["--shell", "/bin/sh", "--password", "*", "--no-create-home", "--home-dir"]);
+        installer
+            .run(format!("create the MCP-only account {name}"), useradd.arg(home).arg(name))?;
+    }
+    let member = Member::of(unix::user(name)?, team);
+    key_lines::add(installer, &member, &keys, &team.programs.join("mcp-dispatcher"))?;
+    installer.membership(name, role.group.as_str(), true)?;
+
+    installer.advice.extend(match key_lines::count(&member) {
+        0 => Some(format!(
+            "{name} has no MCP key, and can only run mcp-agent-memory on this host; give --key"
+        )),
+        count if count > keys.len().max(1) => Some(format!(
+            "{name} has {count} keys; if one is lost, run `member remove` and add the rest again"
+        )),
+        _ => None,
+    });
+    installer.advice.extend(sshd::obstacle(&member.user));
+    installer.advice.extend(Member::of(member.user, team).shadowing());
+    if unix::is_in_group(name, "docker") {
+        installer
+            .advice
+            .push(format!("{name} is in the docker group, and so can read every tenant's notes"));
+    }
+    Ok(())
+}

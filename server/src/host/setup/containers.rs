@@ -1,0 +1,188 @@
+//! The containers' side of `setup`: their images, the database's first start, and Compose.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use agent_memory_client::terminal::Progress;
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
+use crate::host::stack::{
+    COMPOSE_FILE, DATABASE_ACCOUNT, HTTP_CONTAINER, SOCKET_GROUP, Stack, VARIABLES_FILE,
+};
+use crate::host::team::Team;
+use crate::service::site::{HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, WORKER_ACCOUNT};
+use crate::store::admin::cluster::Cluster;
+use crate::unix;
+
+const DATABASE_FILES: &str = "/var/lib/agent-memory/postgres";
+const DEFAULT_BASE: &str = "debian:trixie-slim";
+/// How long PostgreSQL may take to start. After a crash it replays its log first.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Leaves every container running, and the database ready.
+pub async fn provide(stack: &Stack, installer: &mut Installer, team: &Team) -> Result<()> {
+    let base = team.settings.base_image.as_deref().unwrap_or(DEFAULT_BASE);
+    let program = fs::read(env::current_exe()?)?;
+    let server = image(
+        stack,
+        installer,
+        "server",
+        include_str!("../../../../packaging/server.Containerfile"),
+        base,
+        &program,
+    )?;
+    let database = image(
+        stack,
+        installer,
+        "database",
+        include_str!("../../../../packaging/database.Containerfile"),
+        base,
+        &[],
+    )?;
+    create_database(stack, installer, &database)?;
+
+    let mut is_new = installer.file(
+        COMPOSE_FILE,
+        include_str!("../../../../packaging/compose.yaml"),
+        PUBLIC_FILE,
+    )?;
+    // In a dry run, the accounts may not exist.
+    let variables = variables(&server, &database, team)
+        .or_else(|error| if installer.dry_run { Ok(String::new()) } else { Err(error) })?;
+    is_new |= installer.file(VARIABLES_FILE, variables, PUBLIC_FILE)?;
+    // Compose leaves the container of a profile that has been turned off.
+    if !team.http()?.enabled && stack.state(HTTP_CONTAINER) != "missing" {
+        installer.run(
+            "remove the HTTP door's container",
+            stack.docker().args(["rm", "--force", HTTP_CONTAINER]),
+        )?;
+    }
+    if is_new || team.containers()?.iter().any(|name| !stack.state(name).starts_with("running")) {
+        installer.run(
+            "start the containers",
+            stack.compose().args(["up", "--detach", "--remove-orphans"]),
+        )?;
+    }
+    if installer.dry_run {
+        return Ok(());
+    }
+    let (superuser, began) = (team.site()?.superuser_login()?, Instant::now());
+    loop {
+        match Cluster::connect(&superuser).await {
+            Err(error) if Cluster::is_starting(&error) && began.elapsed() < START_TIMEOUT => {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+            outcome => {
+                return outcome.map(drop).context("see `docker logs agent-memory-database`");
+            }
+        }
+    }
+}
+
+pub fn withdraw(stack: &Stack, installer: &mut Installer) -> Result<()> {
+    if Path::new(COMPOSE_FILE).exists() {
+        installer.run("remove the containers", stack.compose().arg("down"))?;
+    }
+    [COMPOSE_FILE, VARIABLES_FILE].iter().try_for_each(|file| installer.remove(file))
+}
+
+/// Builds an image unless it exists. Its tag is a digest of all that goes into it.
+fn image(
+    stack: &Stack,
+    installer: &mut Installer,
+    name: &str,
+    recipe: &str,
+    base: &str,
+    program: &[u8],
+) -> Result<String> {
+    let digest =
+        Sha256::new().chain_update(recipe).chain_update(base).chain_update(program).finalize();
+    let tag = format!("agent-memory-{name}:{}", hex::encode(&digest[..6]));
+    if unix::run(stack.docker().args(["image", "inspect", &tag])).is_err()
+        && installer.will(format!("build the image {tag}"))
+    {
+        let mut progress = Progress::default();
+        progress.show("building");
+        let context = tempfile::tempdir()?;
+        fs::write(context.path().join("Dockerfile"), recipe)?;
+        unix::replace_file(&context.path().join("agent-memory"), program, 0o755, None)?;
+        let mut build = stack.docker();
+        build.args([
+            "build",
+            "--network",
+            "host",
+            "--build-arg",
+            &format!("BASE={base}"),
+            "--tag",
+            &tag,
+        ]);
+        unix::run(build.arg(context.path()))?;
+    }
+    Ok(tag)
+}
+
+/// In a container of its own, so that the resident one never holds the superuser's password.
+fn create_database(stack: &Stack, installer: &mut Installer, image: &str) -> Result<()> {
+    let (files, rights) =
+        (Path::new(DATABASE_FILES), Rights(DATABASE_ACCOUNT, DATABASE_ACCOUNT, 0o700));
+    installer.folder(files, rights)?;
+    if files.join("data").exists()
+        || !installer.will(format!("create the database in {DATABASE_FILES}"))
+    {
+        return Ok(());
+    }
+    // Made aside and renamed, so that an interrupted setup leaves no half-made data.
+    let _ = fs::remove_dir_all(files.join("new"));
+    let mut initdb = stack.docker();
+    initdb.args([
+        "run",
+        "--rm",
+        "--interactive",
+        "--network=none",
+        "--user",
+        &ids(DATABASE_ACCOUNT)?,
+    ]);
+    initdb.args([
+        "--volume",
+        &format!("{DATABASE_FILES}:/files"),
+        "--volume=/etc/passwd:/etc/passwd:ro",
+        image,
+    ]);
+    // The pipe belongs to root, so initdb cannot open it by name. It can open one of its own.
+    let script = "cat | initdb --username=postgres --auth=scram-sha-256 --encoding=UTF8 \
+                      --locale=C --data-checksums --pwfile=/dev/stdin /files/new";
+    unix::run_with_input(
+        initdb.args(["sh", "-c", script]),
+        fs::File::open(Layout::team().superuser_password())?,
+    )?;
+    Ok(fs::rename(files.join("new"), files.join("data"))?)
+}
+
+/// The values of the variables in `compose.yaml`.
+fn variables(server_image: &str, database_image: &str, team: &Team) -> Result<String> {
+    let settings = fs::read(Layout::team().settings_file())?;
+    // The model service gets the host's network, since a provider often listens on its loopback.
+    let network = if team.site()?.choice.endpoints()?.is_empty() { "none" } else { "host" };
+    let variables = [
+        ("MODELS_NETWORK", network.into()),
+        ("COMPOSE_PROFILES", if team.http()?.enabled { "http" } else { "" }.into()),
+        ("HTTP_USER", ids(HTTP_ACCOUNT)?),
+        ("SERVER_IMAGE", server_image.into()),
+        ("DATABASE_IMAGE", database_image.into()),
+        ("DATABASE_USER", ids(DATABASE_ACCOUNT)?),
+        ("MODELS_USER", ids(MODELS_ACCOUNT)?),
+        ("WORKER_USER", ids(WORKER_ACCOUNT)?),
+        ("STDIO_USER", ids(STDIO_ACCOUNT)?),
+        ("STDIO_GROUP", unix::group(STDIO_ACCOUNT)?.gid.to_string()),
+        ("SOCKET_GROUP", unix::group(SOCKET_GROUP)?.gid.to_string()),
+        ("SETTINGS_DIGEST", hex::encode(&Sha256::digest(settings)[..6])),
+    ];
+    Ok(variables.map(|(name, value)| format!("{name}={value}\n")).concat())
+}
+
+fn ids(account: &str) -> Result<String> {
+    unix::user(account).map(|user| format!("{}:{}", user.uid, user.gid))
+}

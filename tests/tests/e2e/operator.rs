@@ -1,0 +1,62 @@
+//! What the operator's commands report, and how they behave beside each other.
+
+use agent_memory_tests::{Database, Private, Team, each};
+use serde_json::json;
+
+const NOTE: &str = "A release needs a green canary for ten minutes before it goes on";
+
+/// Makes keys and rotates one for as long as `setup` adds tenants and `tenant remove` closes them.
+const RACE: &str = r#"
+    repeat() { until [ -e /tmp/done ]; do agent-memory "$@" || echo failed >> /tmp/failures; done; }
+    touch /tmp/failures
+    for user in ann bob; do repeat key new --json --role developer --user $user > /tmp/$user & done
+    repeat key rotate --role administrator > /dev/null &
+    trap 'touch /tmp/done; wait' EXIT
+    agent-memory setup $(for n in 1 2 3 4 5 6; do echo --tenant t$n=g$n; done)
+    agent-memory tenant remove t6"#;
+
+#[test]
+fn no_key_is_lost_when_key_commands_run_beside_setup() {
+    let team = Team::start(Database::Plain);
+    team.run(RACE).ok();
+    assert_eq!(team.run("cat /tmp/failures").ok(), "");
+
+    let made = team.run("cat /tmp/ann /tmp/bob").ok();
+    let made = made.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let mut made = each(&made.collect(), "id");
+    let mut listed = each(&team.run("agent-memory key list --json").json()["keys"], "id");
+    assert!(made.len() > 2, "{made:?}");
+    made.sort();
+    listed.sort();
+    assert_eq!(listed, made);
+    team.run("agent-memory doctor").says("ok       keys");
+    team.run("grep -c t6 /etc/mcp/secrets/keys.json || true").says("0");
+}
+
+#[test]
+fn doctor_says_that_no_chat_model_is_set_and_that_is_no_fault() {
+    let store = Private::start();
+    store.cli("doctor").says("unset    chat model\n           none is set");
+    let report = store.cli("doctor --json").json();
+    let checks = report["checks"].as_array().unwrap();
+    let check = checks.iter().find(|check| check["name"] == "chat model").unwrap();
+    assert_eq!(json!([report["ok"], check["status"]]), json!([true, "ok"]));
+    assert!(each(&check["findings"], "cause")[0].starts_with("none is set"));
+}
+
+/// A store with one proposal, to promote a note into a file that has no heading.
+fn store_with_a_proposal() -> Private {
+    let store = Private::start();
+    store.commit("dev", "~/handbook", &[("guide.md", "A release leaves on Tuesdays.\n")]);
+    store.cli("docs add ~/handbook --promote").ok();
+    store.mcp().add_with(json!({ "content": NOTE, "project": "handbook" }));
+    store.cli("reconcile --all").says("made 1 proposal(s)");
+    store
+}
+
+#[test]
+fn review_names_no_heading_for_a_file_that_has_none() {
+    let store = store_with_a_proposal();
+    store.cli("review").says("it would go to handbook/guide.md\n");
+    assert_eq!(each(&store.cli("review --json").json()["items"], "place"), ["handbook/guide.md"]);
+}
