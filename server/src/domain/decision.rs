@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::document::Section;
+use crate::domain::ids::{self, DecisionId, RunId};
+use crate::domain::link::{DocumentPath, Link};
 use crate::domain::note::{Note, NoteId, keywords};
-use crate::domain::random;
 use crate::domain::text::bullet::Place;
 
 keywords! {
@@ -18,9 +19,8 @@ keywords! {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Decision {
-    /// `p` and ten random digits.
-    pub id: String,
-    pub run: String,
+    pub id: DecisionId,
+    pub run: RunId,
     pub created_at: Timestamp,
     pub note: NoteId,
     /// The version of the note that it is about.
@@ -67,16 +67,21 @@ pub struct Promotion {
     pub commit: Option<String>,
 }
 
-/// `r`, the day and five random digits.
-pub fn new_run() -> String {
-    format!("r{}-{}", Timestamp::now().strftime("%Y%m%d"), random::digits::<5>())
+/// A line of a file in a commit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommittedLine {
+    pub commit: String,
+    /// From the top of the work tree.
+    pub path: String,
+    /// The first line is 1.
+    pub line: usize,
 }
 
 impl Decision {
-    pub fn proposal(run: &str, note: &Note, judge: &str, verdict: Option<Verdict>) -> Self {
+    pub fn proposal(run: &RunId, note: &Note, judge: &str, verdict: Option<Verdict>) -> Self {
         Self {
-            id: format!("p{}", random::digits::<10>()),
-            run: run.into(),
+            id: ids::random_decision(),
+            run: run.clone(),
             created_at: Timestamp::now(),
             note: note.id.clone(),
             version: note.version,
@@ -96,6 +101,20 @@ impl Decision {
     pub fn decide(&mut self, state: State, person: Option<&str>) {
         (self.state, self.decided_by) = (state, person.map(String::from));
         self.decided_at = Some(Timestamp::now());
+    }
+
+    /// What ties its note to the documentation, while it is applied.
+    pub fn link(&self) -> Option<Link> {
+        let section = || self.section.as_ref().map(|section| section.id.clone());
+        match self.action? {
+            Verdict::Documented => section().map(Link::DocumentedIn),
+            Verdict::Contradicted => section().map(Link::SupersededBy),
+            Verdict::New => {
+                let Promotion { source, path, .. } = self.promotion.clone()?;
+                Some(Link::PromotedTo(DocumentPath { source, path }))
+            }
+            Verdict::Transient => None,
+        }
     }
 
     /// Whether the team's review agrees with this verdict on the same case. A rejection or an

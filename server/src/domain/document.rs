@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::domain::note::{NoteId, keywords};
+use crate::domain::ids::SectionId;
+use crate::domain::note::keywords;
 
 keywords! {
     /// Prose, or anything else.
@@ -42,6 +43,13 @@ pub struct Fingerprint {
     pub digest: String,
 }
 
+/// A file of a source, as it was read.
+pub struct Document {
+    pub path: String,
+    pub fingerprint: Fingerprint,
+    pub parts: Vec<Part>,
+}
+
 /// A run of lines that belong together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
@@ -55,8 +63,7 @@ pub struct Part {
 /// A part, with the document that it is in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Section {
-    /// `d` and ten random digits. It lasts until the document changes.
-    pub id: NoteId,
+    pub id: SectionId,
     pub source: String,
     pub path: String,
     #[serde(flatten)]
@@ -92,4 +99,10 @@ impl Section {
         let (first, last) = self.part.lines();
         format!("{}/{}:{first}-{last}", self.source, self.path)
     }
+}
+
+/// Equal for two lists of sections only if they have the same text.
+pub fn digest_of(sections: &[Section]) -> String {
+    let hash = |hasher: Sha256, section: &Section| hasher.chain_update(&section.part.content);
+    hex::encode(&sections.iter().fold(Sha256::new(), hash).finalize()[..8])
 }

@@ -1,6 +1,5 @@
 //! A note, as one version of it stands.
 
-use std::fmt;
 use std::sync::Arc;
 
 use agent_memory_api::project;
@@ -9,7 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::domain::random;
+pub use super::ids::NoteId;
+use super::ids::Successor;
 
 pub const MAX_PROJECT_BYTES: usize = 200;
 
@@ -34,7 +34,7 @@ pub struct Note {
     pub occurred_at: Timestamp,
     pub created_at: Timestamp,
     pub status: Status,
-    pub superseded_by: Option<NoteId>,
+    pub superseded_by: Option<Successor>,
     pub review_reason: Option<String>,
     pub change: Change,
     pub change_reason: Option<String>,
@@ -65,6 +65,11 @@ impl Note {
         (self.visibility == Visibility::Private).then_some(&self.author)
     }
 
+    /// The note that has taken its place, if it is a note and not a section that has.
+    pub fn successor(&self) -> Option<&NoteId> {
+        self.superseded_by.as_ref()?.note()
+    }
+
     pub fn project_key(&self) -> String {
         project::key(&self.project)
     }
@@ -81,55 +86,6 @@ impl Note {
         let project = self.project_key();
         let parts = [&project, self.private_to().unwrap_or_default(), self.content.as_str()];
         Sha256::digest(parts.join("\0")).to_vec()
-    }
-}
-
-/// `m` and ten random digits.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(from = "String")]
-pub struct NoteId(String);
-
-impl NoteId {
-    pub fn random() -> Self {
-        Self(format!("m{}", random::digits::<10>()))
-    }
-
-    /// A section has an id of the same kind, so that it can supersede a note.
-    pub fn random_section() -> Self {
-        Self(format!("d{}", random::digits::<10>()))
-    }
-
-    pub fn well_formed(text: &str) -> Option<Self> {
-        let digits = text.strip_prefix('m').filter(|digits| digits.len() == 10)?;
-        digits.bytes().all(|digit| random::DIGITS.contains(&digit)).then(|| Self(text.into()))
-    }
-
-    /// Another id, the same each time this member asks.
-    pub fn spare_for(&self, member: &str) -> Self {
-        Self(format!("m{}", random::spell(&Sha256::digest(format!("{self}{member}"))[..10])))
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// The share of all possible ids that sort before this one. Ids are uniform, so the k-th
-    /// smallest id of a set tells the set's size.
-    pub fn position(&self) -> f64 {
-        let value = |digit| random::DIGITS.iter().position(|&d| d == digit).unwrap_or(0) as f64;
-        self.0.bytes().skip(1).rev().fold(0.0, |rest, digit| (value(digit) + rest) / 32.0)
-    }
-}
-
-impl From<String> for NoteId {
-    fn from(id: String) -> Self {
-        Self(id.to_lowercase())
-    }
-}
-
-impl fmt::Display for NoteId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
     }
 }
 

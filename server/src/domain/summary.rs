@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::domain::ids::SummaryId;
 use crate::domain::note::{Note, NoteId, Visibility, keywords};
 
 /// The notes of one session that the same people may see. Each half has a summary of its own.
@@ -25,15 +26,15 @@ impl Half {
     }
 
     /// The same each time the summary is made.
-    pub fn summary_id(&self) -> NoteId {
+    pub fn summary_id(&self) -> SummaryId {
         let digest = Sha256::digest(self.key().join("\0"));
-        format!("s{}", hex::encode(&digest[..7])).into()
+        SummaryId::with_digits(&hex::encode(&digest[..7]))
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
-    pub id: NoteId,
+    pub id: SummaryId,
     #[serde(flatten)]
     pub prose: Prose,
     pub model: Option<String>,

@@ -8,7 +8,7 @@ use super::local::Local;
 use super::team::Team;
 use crate::domain::caller::{Caller, Door, Tenant};
 use crate::domain::failure::Code;
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::site::Site;
 use crate::store::admin::Admin;
 use crate::store::{Store, migrations};
@@ -70,7 +70,7 @@ impl Installation {
 
     /// The operator as a caller in each of these tenants. Its login sees private notes, so all that
     /// is done with it has to keep to team notes by itself.
-    pub async fn calls(&self, chosen: &Tenants, command: &str) -> Result<Vec<Call>> {
+    pub async fn calls(&self, chosen: &Tenants, command: &str) -> Result<Vec<CuratorCall>> {
         chosen.tenants.iter().try_for_each(|tenant| self.tenant(Some(tenant)).map(drop))?;
         self.admin().await?;
         let mut tenants = self.tenants();
@@ -79,18 +79,26 @@ impl Installation {
     }
 
     /// As [`Self::calls`], in every tenant of the database. A closed one still has its bullets.
-    pub async fn calls_even_in_closed(&self, admin: &Admin, command: &str) -> Result<Vec<Call>> {
+    pub async fn calls_even_in_closed(
+        &self,
+        admin: &Admin,
+        command: &str,
+    ) -> Result<Vec<CuratorCall>> {
         let tenants = admin.tenants().await?.into_iter().map(|(tenant, _)| tenant);
         self.calls_in(tenants.collect(), command)
     }
 
-    pub fn calls_in(&self, tenants: Vec<Tenant>, command: &str) -> Result<Vec<Call>> {
+    pub fn calls_in(&self, tenants: Vec<Tenant>, command: &str) -> Result<Vec<CuratorCall>> {
         let login = self.site.owner_login()?;
         let call = |tenant: Tenant| {
             let backend = self.site.backend_on(Store::new(tenant.clone(), login.clone())?);
             let (user, door) = (unix::invoking_user(), Door::Operator);
             let (address, session_id) = Default::default();
-            Ok(Call::new(backend, Caller { tenant, user, door, address, session_id }, command))
+            Ok(CuratorCall::new(
+                backend,
+                Caller { tenant, user, door, address, session_id },
+                command,
+            ))
         };
         tenants.into_iter().map(call).collect()
     }

@@ -9,13 +9,13 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::domain::caller::Tenant;
-use crate::domain::text::masking;
+
 use crate::host::installation::Installation;
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::curation::retract;
 use crate::service::knowledge;
 use crate::store::admin::Admin;
-use crate::store::admin::secrets::{Finding, Holder};
+use crate::store::admin::secrets::Finding;
 use crate::unix;
 
 const STILL_EXPOSED: &str = "Change these secrets: members may have read them, and backups, \
@@ -80,15 +80,10 @@ impl Mask {
     }
 }
 
-/// Masks one tenant's findings. Says what became of the notes' bullets in git.
-async fn mask(admin: &mut Admin, call: &Call, found: &[Finding]) -> Result<Vec<String>> {
-    let (tx, mut reworded) = (call.read().await?, Vec::new());
-    for Finding { id, version, .. } in found.iter().filter(|it| it.kind == Holder::Note) {
-        let note = tx.version(&id.clone().into(), version.unwrap_or_default()).await?;
-        let note = note.filter(|note| !masking::mask(note.content.as_str()).1.is_empty());
-        reworded.extend(note.map(|note| (note.id, note.version)));
-    }
-    tx.commit().await?;
+/// Says what became of the notes' bullets in git.
+async fn mask(admin: &mut Admin, call: &CuratorCall, found: &[Finding]) -> Result<Vec<String>> {
+    let version = |it: &Finding| Some((it.id.clone().into(), it.version?));
+    let reworded: Vec<_> = found.iter().filter(|it| it.is_in_content).filter_map(version).collect();
     let remarks = retract::erase(call, &reworded).await?;
     admin.mask_secrets(&call.caller.tenant, found, &unix::invoking_user()).await?;
     knowledge::secrets::check(call, true).await.map(|_| remarks)

@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use crate::domain::caller::Tenant;
 use crate::service::call::Backend;
 use crate::service::embedding;
-use crate::store::Access;
 use crate::store::corpus::Index;
 use crate::store::index::Pending;
 
@@ -42,7 +41,7 @@ impl Backfill {
     async fn step_in(&mut self, index: Index, backend: &Backend) -> Result<bool> {
         let Backend { store, models, .. } = backend;
         let round = self.0.entry((store.tenant().clone(), index)).or_default();
-        let tx = store.begin(Access::Worker).await?;
+        let tx = store.begin_as_worker().await?;
         let (mut batch, pinned) = (tx.backlog(index, &round.after, BATCH).await?, tx.model.clone());
         tx.commit().await?;
         if batch.is_empty() {
@@ -64,7 +63,7 @@ impl Backfill {
                 outcome.with_context(|| format!("no vectors for {last}"))?
             }
         };
-        let tx = store.begin(Access::Worker).await?;
+        let tx = store.begin_as_worker().await?;
         embedding::check_model(&model, &tx.model)?;
         for (pending, passages) in batch.iter().zip(passages) {
             tx.settle(index, (&pending.id, pending.revision), &passages).await?;

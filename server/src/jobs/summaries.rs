@@ -10,7 +10,7 @@ use crate::domain::summary::{Half, Prose, Stage, Summary};
 use crate::service::call::{Backend, Call};
 use crate::service::sessions::{extract, narrate};
 use crate::store::sessions::Job;
-use crate::store::{Access, Store};
+use crate::store::{Store, Worker};
 
 /// Short, so that another worker soon takes over from a dead one. A live one renews it.
 const LEASE: Duration = Duration::from_secs(12);
@@ -22,7 +22,7 @@ const MAX_NOTES: usize = 300;
 /// Says whether there was a job.
 pub async fn run_next(backend: &Backend) -> Result<bool> {
     let (store, Some(idle)) = (&backend.store, backend.summarise_after) else { return Ok(false) };
-    let tx = store.begin(Access::Worker).await?;
+    let tx = store.begin_as_worker().await?;
     let job = tx.claim(idle, LEASE).await?;
     tx.commit().await?;
     let Some(job) = job else { return Ok(false) };
@@ -39,8 +39,8 @@ pub async fn run_next(backend: &Backend) -> Result<bool> {
 
 async fn summarise(backend: &Backend, job: &Job) -> Result<()> {
     let (store, half) = (&backend.store, &job.half);
-    let call = Call::new(backend.clone(), worker(store), "summarize");
-    let tx = store.begin(Access::Worker).await?;
+    let call = Call::<Worker>::new(backend.clone(), worker(store), "summarize");
+    let tx = store.begin_as_worker().await?;
     let notes = tx.notes_of(half, MAX_NOTES).await?;
     tx.commit().await?;
 
@@ -58,7 +58,7 @@ async fn summarise(backend: &Backend, job: &Job) -> Result<()> {
         }
     }
 
-    let tx = store.begin(Access::Worker).await?;
+    let tx = store.begin_as_worker().await?;
     if tx.advance(job, Stage::Done, Duration::ZERO).await? {
         let now = tx.now().await?;
         let summary = assemble(half, &notes, narrated, now);
@@ -103,7 +103,7 @@ async fn renew_until_lost(store: &Store, job: &Job) -> Result<()> {
 }
 
 async fn advance(store: &Store, job: &Job, stage: Stage, wait: Duration) -> Result<bool> {
-    let tx = store.begin(Access::Worker).await?;
+    let tx = store.begin_as_worker().await?;
     let is_held = tx.advance(job, stage, wait).await?;
     Ok(tx.commit().await.map(|()| is_held)?)
 }

@@ -1,5 +1,6 @@
 //! One call in progress. Committing through it is what ties every effect to its audit record.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,10 +9,10 @@ use agent_memory_models::client::Client as Models;
 
 use crate::domain::caller::Caller;
 use crate::domain::failure::{Code, Failure, Outcome, Warnings};
-use crate::domain::note::NoteId;
+use crate::domain::ids::{NoteId, SummaryId};
 use crate::domain::random;
 use crate::store::events::{AuditRecord, Recall, RecallKey};
-use crate::store::{Access, Store, Tx};
+use crate::store::{Access, Actor, Curator, Member, MemberTx, Store, Tx};
 
 /// What calls work on, for one tenant.
 #[derive(Clone)]
@@ -25,7 +26,11 @@ pub struct Backend {
     pub keeps_queries: bool,
 }
 
-pub struct Call {
+pub type CuratorCall = Call<Curator>;
+
+/// Its actor decides which kind of transaction it begins.
+pub struct Call<A = Member> {
+    actor: PhantomData<A>,
     pub backend: Backend,
     pub caller: Caller,
     pub request_id: String,
@@ -37,9 +42,10 @@ pub struct Call {
     started: Instant,
 }
 
-impl Call {
+impl<A: Actor> Call<A> {
     pub fn new(backend: Backend, caller: Caller, tool: &str) -> Self {
         Self {
+            actor: PhantomData,
             backend,
             caller,
             request_id: random::digits::<16>(),
@@ -56,26 +62,22 @@ impl Call {
         Self::new(self.backend.clone(), self.caller.clone(), &self.tool)
     }
 
-    pub async fn read(&self) -> Outcome<Tx> {
-        self.backend.store.begin(Access::Read(&self.caller.user)).await
+    pub async fn read(&self) -> Outcome<Tx<A>> {
+        self.backend.store.begin(&self.caller.user, Access::Read).await
     }
 
-    pub async fn write(&self) -> Outcome<Tx> {
-        self.backend.store.begin(Access::Write(&self.caller.user)).await
+    pub async fn write(&self) -> Outcome<Tx<A>> {
+        self.backend.store.begin(&self.caller.user, Access::Write).await
     }
 
     /// `affected` are the notes that the call changed or showed.
-    pub async fn commit(&self, tx: Tx, affected: &[NoteId]) -> Outcome<()> {
-        self.commit_as("OK", tx, affected).await
+    pub async fn commit(&self, tx: Tx<A>, affected: &[NoteId]) -> Outcome<()> {
+        self.commit_as("OK", tx, affected.iter().map(NoteId::as_str).collect()).await
     }
 
-    /// A hook's search counts neither way, and its query is a user's whole prompt.
-    pub async fn record_recall(&self, tx: &Tx, mut recall: Recall<'_>) -> Outcome<RecallKey> {
-        if self.is_automatic {
-            recall = Recall { shown: recall.shown, ..Recall::default() };
-        }
-        recall.query.take_if(|_| !(recall.missed && self.backend.keeps_queries));
-        tx.record_recall(&self.caller, &self.request_id, recall).await
+    /// The same for a call that showed summaries.
+    pub async fn commit_summaries(&self, tx: Tx<A>, shown: &[SummaryId]) -> Outcome<()> {
+        self.commit_as("OK", tx, shown.iter().map(SummaryId::as_str).collect()).await
     }
 
     /// A failed call rolled back, so its record needs a transaction of its own.
@@ -85,7 +87,9 @@ impl Call {
             return;
         }
         let status = failure.code.to_string();
-        if let Err(error) = async { self.commit_as(&status, self.read().await?, &[]).await }.await {
+        if let Err(error) =
+            async { self.commit_as(&status, self.read().await?, vec![]).await }.await
+        {
             tracing::warn!(
                 "request {} failed with {status} and has no audit record: {error}",
                 self.request_id
@@ -93,7 +97,7 @@ impl Call {
         }
     }
 
-    async fn commit_as(&self, status: &str, tx: Tx, affected: &[NoteId]) -> Outcome<()> {
+    async fn commit_as(&self, status: &str, tx: Tx<A>, affected: Vec<&str>) -> Outcome<()> {
         tx.audit(AuditRecord {
             caller: &self.caller,
             request_id: &self.request_id,
@@ -105,5 +109,21 @@ impl Call {
         })
         .await?;
         tx.commit().await
+    }
+}
+
+impl Call {
+    /// A hook's search counts neither as a recall nor as a miss, and its query is never kept, since
+    /// that is a user's whole prompt.
+    pub async fn record_recall(
+        &self,
+        tx: &MemberTx,
+        mut recall: Recall<'_, impl AsRef<str> + Sync>,
+    ) -> Outcome<RecallKey> {
+        if self.is_automatic {
+            recall = Recall { recalled: &[], missed: false, ..recall };
+        }
+        recall.query.take_if(|_| !(recall.missed && self.backend.keeps_queries));
+        tx.record_recall(&self.caller, &self.request_id, recall).await
     }
 }

@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 use tokio_postgres::Row;
 
-use super::Tx;
+use super::CuratorTx;
 use crate::domain::failure::Outcome;
 
 #[derive(Serialize)]
@@ -35,7 +35,7 @@ pub struct Miss {
     pub count: i64,
 }
 
-impl Tx {
+impl CuratorTx {
     /// Every day from that of `since` on, in UTC.
     pub async fn days(&self, since: Timestamp) -> Outcome<Vec<Day>> {
         let count = |kind| format!("count(*) FILTER (WHERE kind = '{kind}')");

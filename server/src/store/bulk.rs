@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use super::Tx;
+use super::MemberTx;
 use super::index::postings_for;
-use super::notes::{COLUMNS, id};
+use super::notes::COLUMNS;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Content, Note, NoteId};
 
-impl Tx {
+impl MemberTx {
     /// The current versions of those that the member can see.
     pub async fn notes_among(&self, ids: &[NoteId]) -> Outcome<HashMap<NoteId, Note>> {
         let ids: Vec<_> = ids.iter().map(NoteId::as_str).collect();
@@ -39,7 +39,7 @@ impl Tx {
                       ORDER BY digest ON CONFLICT DO NOTHING RETURNING id";
         let firsts: Value = rows.iter_mut().map(|rows| rows.remove(0)).collect();
         let added: HashSet<_> =
-            self.rows(insert, &[&firsts]).await?.iter().map(|row| id(row, "id")).collect();
+            self.rows(insert, &[&firsts]).await?.iter().map(|row| row.get("id")).collect();
 
         let is_added = |(versions, _): &(&Vec<Note>, _)| added.contains(&versions[0].id);
         let (histories, later): (Vec<_>, Vec<_>) =

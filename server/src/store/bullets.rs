@@ -3,12 +3,11 @@
 use tokio_postgres::Row;
 use tokio_postgres::types::Json;
 
-use super::Tx;
-use super::notes::id;
+use super::{CuratorTx, WorkerTx};
+use crate::domain::decision::{CommittedLine, Decision};
 use crate::domain::document::Folder;
 use crate::domain::failure::Outcome;
-use crate::domain::note::NoteId;
-use crate::service::sources::trace::Location;
+use crate::domain::ids::{DecisionId, NoteId, RunId};
 
 /// Flags the bullets of the notes `$1` at the versions `$2`.
 pub(super) const MARK_ERASED: &str = "UPDATE bullets SET is_erased = true
@@ -16,8 +15,8 @@ pub(super) const MARK_ERASED: &str = "UPDATE bullets SET is_erased = true
 
 /// A note's version that was committed to a source's repository.
 pub struct PromotedBullet {
-    pub decision: String,
-    pub run: String,
+    pub decision: DecisionId,
+    pub run: RunId,
     pub note: NoteId,
     pub version: i32,
     /// The source's name, which may have been removed or given to another folder since.
@@ -26,7 +25,7 @@ pub struct PromotedBullet {
     pub base: Option<String>,
     /// What that version says now. After an erasure, it is no longer what was committed.
     pub content: Option<String>,
-    pub location: Option<Location>,
+    pub location: Option<CommittedLine>,
     pub is_applied: bool,
     /// None while the text is still the team's.
     pub withdrawn: Option<Withdrawn>,
@@ -40,22 +39,12 @@ pub enum Withdrawn {
     Forgotten,
 }
 
-impl Tx {
-    /// Records where a decision that is being applied is about to commit its bullet.
-    pub async fn record_bullet(&self, decision: &str) -> Outcome<()> {
-        let sql =
-            "INSERT INTO bullets (tenant, decision, run, note, version, source, folder, owner,
-                                        base_branch)
-                   SELECT d.tenant, d.id, d.run, d.note, d.version, s.name, s.folder, s.owner,
-                          s.base_branch
-                   FROM decisions d JOIN sources s
-                     ON s.tenant = :tenant AND s.name = d.promotion ->> 'source'
-                   WHERE d.tenant = :tenant AND d.id = $1 AND d.state = 'applying'
-                     AND d.action = 'new' AND s.base_branch IS NOT NULL
-                   ON CONFLICT (tenant, decision) DO UPDATE
-                   SET (run, source, folder, owner, base_branch) = (excluded.run, excluded.source,
-                        excluded.folder, excluded.owner, excluded.base_branch)";
-        self.run(sql, &[&decision]).await
+/// A bullet has to be taken back after its note has become private, which a curator cannot see.
+impl WorkerTx {
+    /// The text of the version that a decision promotes.
+    pub async fn promoted_text(&self, decision: &Decision) -> Outcome<Option<String>> {
+        let note = self.version(&decision.note, decision.version).await?;
+        Ok(note.map(|note| note.content.as_str().into()))
     }
 
     /// A version that was made private stays so when its note is shared again. Its text is private
@@ -75,19 +64,42 @@ impl Tx {
                    WHERE b.tenant = :tenant ORDER BY b.note, b.decision";
         self.rows(sql, &[]).await?.iter().map(read).collect()
     }
+}
+
+impl CuratorTx {
+    /// Records where a decision that is being applied is about to commit its bullet.
+    pub async fn record_bullet(&self, decision: &DecisionId) -> Outcome<()> {
+        let sql =
+            "INSERT INTO bullets (tenant, decision, run, note, version, source, folder, owner,
+                                        base_branch)
+                   SELECT d.tenant, d.id, d.run, d.note, d.version, s.name, s.folder, s.owner,
+                          s.base_branch
+                   FROM decisions d JOIN sources s
+                     ON s.tenant = :tenant AND s.name = d.promotion ->> 'source'
+                   WHERE d.tenant = :tenant AND d.id = $1 AND d.state = 'applying'
+                     AND d.action = 'new' AND s.base_branch IS NOT NULL
+                   ON CONFLICT (tenant, decision) DO UPDATE
+                   SET (run, source, folder, owner, base_branch) = (excluded.run, excluded.source,
+                        excluded.folder, excluded.owner, excluded.base_branch)";
+        self.run(sql, &[&decision]).await
+    }
 
     pub async fn mark_bullets_erased(&self, versions: &[(NoteId, i32)]) -> Outcome<()> {
         let (ids, versions) = columns_of(versions);
         self.run(MARK_ERASED, &[&ids, &versions]).await
     }
 
-    pub async fn set_bullet_location(&self, decision: &str, location: &Location) -> Outcome<()> {
+    pub async fn set_bullet_location(
+        &self,
+        decision: &DecisionId,
+        location: &CommittedLine,
+    ) -> Outcome<()> {
         let sql = "UPDATE bullets SET location = $2 WHERE tenant = :tenant AND decision = $1";
         self.run(sql, &[&decision, &Json(location)]).await
     }
 
     /// The row stays while its decision is being applied, since the commit may be yet to come.
-    pub async fn drop_bullet(&self, decision: &str) -> Outcome<()> {
+    pub async fn drop_bullet(&self, decision: &DecisionId) -> Outcome<()> {
         let sql = "DELETE FROM bullets WHERE tenant = :tenant AND decision = $1 AND NOT EXISTS (
                        SELECT FROM decisions
                        WHERE tenant = :tenant AND id = $1 AND state = 'applying')";
@@ -95,7 +107,7 @@ impl Tx {
     }
 
     /// Gives a decision the id that its commit has after the branch was rewritten.
-    pub async fn set_promotion_commit(&self, decision: &str, commit: &str) -> Outcome<()> {
+    pub async fn set_promotion_commit(&self, decision: &DecisionId, commit: &str) -> Outcome<()> {
         let sql = "UPDATE decisions
                    SET promotion = promotion || jsonb_build_object('commit', $2::text)
                    WHERE tenant = :tenant AND id = $1";
@@ -118,7 +130,7 @@ fn read(row: &Row) -> Outcome<PromotedBullet> {
     Ok(PromotedBullet {
         decision: row.get("decision"),
         run: row.get("run"),
-        note: id(row, "note"),
+        note: row.get("note"),
         version: row.get("version"),
         source: row.get("source"),
         folder: folder.map(|(path, owner)| Folder { path: path.into(), owner: owner as u32 }),

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use tokio_postgres::Row;
 
-use super::Tx;
+use super::MemberTx;
+use super::bindings::Bindings;
 use super::corpus::{Corpus, Entry};
-use super::filter::{Bindings, Filter};
-use super::notes::id;
+use super::filter::Filter;
 use super::search::place;
 use crate::domain::failure::Outcome;
 use crate::domain::note::NoteId;
@@ -33,12 +33,13 @@ pub struct Neighbour {
 }
 
 impl Entry for Candidate {
+    type Id = NoteId;
     const COLUMNS: &str = "n.id, n.version, n.revision, n.project, n.occurred_at, n.session_id,
                            n.author, n.created_at, n.bytes";
 
     fn read(row: &Row) -> Self {
         Self {
-            id: id(row, "id"),
+            id: row.get("id"),
             version: row.get(1),
             revision: row.get(2),
             project: row.get(3),
@@ -71,7 +72,7 @@ impl Entry for Candidate {
     }
 }
 
-impl Tx {
+impl MemberTx {
     /// The two notes on either side of each candidate, where they pass the filter.
     pub async fn neighbours(
         &self,

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 use tokio_postgres::Row;
 
-use super::filter::Bindings;
-use crate::domain::note::NoteId;
+use super::bindings::Bindings;
 
 /// A table of texts, with its postings, passages and backlog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,10 +23,11 @@ pub trait Corpus: Clone + Send + Sync {
 
 /// What ranking knows of a text without reading it.
 pub trait Entry: Send + Sync + Sized {
+    type Id: AsRef<str> + Clone + Eq + std::hash::Hash + Send + Sync;
     const COLUMNS: &str;
 
     fn read(row: &Row) -> Self;
-    fn id(&self) -> &NoteId;
+    fn id(&self) -> &Self::Id;
     fn revision(&self) -> i32;
     /// The key of its project.
     fn project(&self) -> &str;

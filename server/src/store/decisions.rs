@@ -1,5 +1,4 @@
-//! The reconciler's records. All but `links_of` need the operator's login, which sees private notes,
-//! so each statement here keeps to team notes by itself.
+//! The reconciler's decisions, and the measurements of its judges.
 
 use std::collections::BTreeMap;
 
@@ -8,12 +7,12 @@ use serde::de::DeserializeOwned;
 use tokio_postgres::Row;
 use tokio_postgres::types::Json;
 
-use super::Tx;
-use super::notes::{self, id, keyword};
+use super::CuratorTx;
+use super::notes::keyword;
 use super::tx::Parameters;
-use crate::domain::decision::{Decision, Durability, Promotion, State, Verdict};
-use crate::domain::document::Section;
+use crate::domain::decision::{Decision, Durability, State, Verdict};
 use crate::domain::failure::Outcome;
+use crate::domain::ids::DecisionId;
 use crate::domain::note::{Note, NoteId};
 
 /// Of a note `n`.
@@ -26,17 +25,10 @@ pub struct Measurement {
     pub agreed: i32,
     pub cases: i32,
     /// Its verdicts on the team's reviewed decisions, by their ids. None is a malformed reply.
-    pub verdicts: BTreeMap<String, Option<Verdict>>,
+    pub verdicts: BTreeMap<DecisionId, Option<Verdict>>,
 }
 
-/// An applied decision, as far as members may read it.
-pub struct Link {
-    pub action: Verdict,
-    pub section: Option<Section>,
-    pub promotion: Option<Promotion>,
-}
-
-impl Tx {
+impl CuratorTx {
     /// The notes whose present text has no decision and no proposal from this judge, most durable
     /// first; or else the `named` ones. Durability is people times days.
     pub async fn unreconciled(
@@ -65,7 +57,7 @@ impl Tx {
              ORDER BY people * days DESC, created_at"
         );
         let entry =
-            |row: &Row| (id(row, "id"), Durability { people: row.get(1), days: row.get(2) });
+            |row: &Row| (row.get("id"), Durability { people: row.get(1), days: row.get(2) });
         let named: Vec<_> = named.iter().map(NoteId::as_str).collect();
         Ok(self.rows(&sql, &[&judge, &least, &named]).await?.iter().map(entry).collect())
     }
@@ -88,19 +80,27 @@ impl Tx {
         let sql = "INSERT INTO decisions SELECT (jsonb_populate_record(NULL::decisions,
                        $1 || jsonb_build_object('tenant', :tenant))).*
                    ON CONFLICT (tenant, id) DO UPDATE
-                   SET (run, state, action, decided_by, decided_at, is_reviewed, promotion)
+                   SET (run, state, action, decided_by, decided_at, is_reviewed, promotion, section)
                      = (excluded.run, excluded.state, excluded.action, excluded.decided_by,
-                        excluded.decided_at, excluded.is_reviewed, excluded.promotion)";
-        self.run(sql, &[&Json(decision)]).await
+                        excluded.decided_at, excluded.is_reviewed, excluded.promotion,
+                        excluded.section)";
+        self.run(sql, &[&Json(decision)]).await?;
+        match (state, decision.link()) {
+            (State::Applied, Some(link)) => self.link_note(note, decision.version, &link).await,
+            (State::Undoing | State::Undone, Some(link)) => {
+                self.unlink_note(note, decision.version, &link).await
+            }
+            _ => Ok(()),
+        }
     }
 
-    pub async fn drop_proposal(&self, id: &str) -> Outcome<()> {
+    pub async fn drop_proposal(&self, id: &DecisionId) -> Outcome<()> {
         let sql = "DELETE FROM decisions WHERE tenant = :tenant AND id = $1 AND state = 'proposed'";
         self.run(sql, &[&id]).await
     }
 
     /// No one else decides it until this transaction ends.
-    pub async fn lock_decision(&self, id: &str) -> Outcome<Option<Decision>> {
+    pub async fn lock_decision(&self, id: &DecisionId) -> Outcome<Option<Decision>> {
         Ok(self.decisions("id = $1 FOR UPDATE", &[&id]).await?.pop())
     }
 
@@ -121,22 +121,6 @@ impl Tx {
                                AND n.version = d.version AND n.private_to IS NULL OFFSET 0)
                          ORDER BY decided_at DESC LIMIT $2";
         self.decisions(condition, &[&only_reviewed, &limit]).await
-    }
-
-    pub async fn links_of(&self, note: &Note) -> Outcome<Vec<Link>> {
-        let sql = "SELECT action, section, promotion FROM decisions
-                   WHERE tenant = :tenant AND note = $1 AND state = 'applied' AND action IS NOT NULL
-                     AND EXISTS (SELECT FROM notes n WHERE n.tenant = :tenant AND n.id = $1
-                                 AND n.version = decisions.version AND n.content = $2)";
-        let link = |row: &Row| {
-            let (section, promotion) = (json(row, "section")?, json(row, "promotion")?);
-            Ok(Link { action: keyword(row, "action")?, section, promotion })
-        };
-        self.rows(sql, &[&note.id.as_str(), &note.content.as_str()])
-            .await?
-            .iter()
-            .map(link)
-            .collect()
     }
 
     pub async fn measurement(&self, judge: &str) -> Outcome<Option<Measurement>> {
@@ -172,7 +156,7 @@ fn read(row: &Row) -> Outcome<Decision> {
         id: row.get("id"),
         run: row.get("run"),
         created_at: row.get("created_at"),
-        note: notes::id(row, "note"),
+        note: row.get("note"),
         version: row.get("version"),
         judge: row.get("judge"),
         verdict: verdict("verdict").transpose()?,

@@ -4,29 +4,28 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Tx;
+use super::{Actor, MemberTx, Tx};
 use crate::domain::caller::Caller;
 use crate::domain::failure::Outcome;
-use crate::domain::note::NoteId;
 
 pub struct AuditRecord<'a> {
     pub caller: &'a Caller,
     pub request_id: &'a str,
     pub tool: &'a str,
     pub arguments_hash: &'a str,
-    pub affected: &'a [NoteId],
+    /// The ids of the notes or summaries that it changed or showed.
+    pub affected: Vec<&'a str>,
     pub duration: Duration,
     /// `OK`, or the failure's code.
     pub status: &'a str,
 }
 
 /// One page of a search.
-#[derive(Default)]
-pub struct Recall<'a> {
+pub struct Recall<'a, Id> {
     /// The notes or sections on it that were not weak.
-    pub recalled: &'a [NoteId],
-    /// With those of the pages before.
-    pub shown: &'a [NoteId],
+    pub recalled: &'a [Id],
+    /// All of its results, and those of the pages before.
+    pub shown: &'a [Id],
     /// It is the first, and has nothing but weak hits.
     pub missed: bool,
     pub query: Option<&'a str>,
@@ -39,7 +38,7 @@ pub struct RecallKey {
     pub request_id: String,
 }
 
-impl Tx {
+impl<A: Actor> Tx<A> {
     pub async fn audit(&self, record: AuditRecord<'_>) -> Outcome<()> {
         let AuditRecord { caller, request_id, tool, arguments_hash, affected, duration, status } =
             record;
@@ -54,19 +53,21 @@ impl Tx {
                 &caller.address,
                 &tool,
                 &arguments_hash,
-                &texts(affected),
+                &affected,
                 &(duration.as_micros() as f64 / 1000.0),
                 &status,
             ],
         )
         .await
     }
+}
 
+impl MemberTx {
     pub async fn record_recall(
         &self,
         caller: &Caller,
         request_id: &str,
-        Recall { recalled, shown, missed, query }: Recall<'_>,
+        Recall { recalled, shown, missed, query }: Recall<'_, impl AsRef<str> + Sync>,
     ) -> Outcome<RecallKey> {
         let sql = "INSERT INTO recalls (tenant, request_id, member, recalled, shown, missed, query)
                    VALUES (:tenant, $1, $2, $3, $4, $5, $6) RETURNING at";
@@ -77,14 +78,14 @@ impl Tx {
     }
 
     /// What a search had shown by that event, if the event is this member's.
-    pub async fn shown_by(&self, key: &RecallKey) -> Outcome<Option<Vec<NoteId>>> {
+    pub async fn shown_by<Id: From<String>>(&self, key: &RecallKey) -> Outcome<Option<Vec<Id>>> {
         let sql =
             "SELECT shown FROM recalls WHERE tenant = :tenant AND at = $1 AND request_id = $2";
         let row = self.rows(sql, &[&key.at, &key.request_id]).await?.pop();
-        Ok(row.map(|row| row.get::<_, Vec<String>>(0).into_iter().map(NoteId::from).collect()))
+        Ok(row.map(|row| row.get::<_, Vec<String>>(0).into_iter().map(Id::from).collect()))
     }
 }
 
-fn texts(ids: &[NoteId]) -> Vec<&str> {
-    ids.iter().map(NoteId::as_str).collect()
+fn texts(ids: &[impl AsRef<str>]) -> Vec<&str> {
+    ids.iter().map(AsRef::as_ref).collect()
 }

@@ -2,8 +2,8 @@
 
 use agent_memory_api::project;
 use jiff::Timestamp;
-use tokio_postgres::types::ToSql;
 
+use super::bindings::Bindings;
 use super::candidates::Candidate;
 use super::corpus::{Corpus, Index};
 use super::summaries::SummaryFilter;
@@ -31,22 +31,6 @@ pub struct Filter {
     pub visibility: Option<Visibility>,
     /// Only notes that such a summary links to.
     pub summarised: Option<SummaryFilter>,
-}
-
-/// The values of a statement whose text is put together at run time.
-#[derive(Default)]
-pub struct Bindings(Vec<Box<dyn ToSql + Send + Sync>>);
-
-impl Bindings {
-    /// Gives the placeholder that stands for `value`.
-    pub fn add(&mut self, value: impl ToSql + Send + Sync + 'static) -> String {
-        self.0.push(Box::new(value));
-        format!("${}", self.0.len())
-    }
-
-    pub fn values(&self) -> Vec<&(dyn ToSql + Sync)> {
-        self.0.iter().map(|value| value.as_ref() as _).collect()
-    }
 }
 
 impl Filter {

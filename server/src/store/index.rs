@@ -6,11 +6,11 @@ use pgvector::Vector;
 use tokio_postgres::Row;
 
 use super::corpus::Index;
-use super::notes::id;
-use super::{Tx, sections};
+use super::sections;
+use super::{Actor, Editor, Tx, WorkerTx};
 use crate::domain::document::Part;
 use crate::domain::failure::Outcome;
-use crate::domain::note::{Note, NoteId};
+use crate::domain::note::Note;
 use crate::domain::text::terms::{Terms, tag_term};
 
 pub struct Passage {
@@ -20,7 +20,8 @@ pub struct Passage {
 
 /// A revision that lacks its vectors.
 pub struct Pending {
-    pub id: NoteId,
+    /// Of a note or a section, as the index says.
+    pub id: String,
     pub revision: i32,
     pub text: Text,
 }
@@ -64,7 +65,52 @@ pub(super) fn postings_for(note: &Note) -> (Vec<String>, Vec<i32>, i32) {
     (terms, frequencies, length)
 }
 
-impl Tx {
+impl<A: Actor> Tx<A> {
+    pub async fn backlog_length(&self, index: Index) -> Outcome<i64> {
+        let sql = index.tables_in("SELECT count(*) FROM :backlog WHERE tenant = :tenant");
+        Ok(self.row(&sql, &[]).await?.get(0))
+    }
+
+    /// Stores a pending revision's passages, unless another worker has done so or it was purged.
+    pub async fn settle(
+        &self,
+        index: Index,
+        (id, revision): (&str, i32),
+        passages: &[Passage],
+    ) -> Outcome<()> {
+        let sql = "DELETE FROM :backlog WHERE tenant = :tenant AND note = $1 AND revision = $2
+                   RETURNING private_to";
+        match self.rows(&index.tables_in(sql), &[&id, &revision]).await?.pop() {
+            Some(row) => self.insert_passages(index, id, revision, row.get(0), passages).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn insert_passages(
+        &self,
+        index: Index,
+        id: &str,
+        revision: i32,
+        private_to: Option<&str>,
+        passages: &[Passage],
+    ) -> Outcome<()> {
+        let (starts, vectors): (Vec<_>, Vec<_>) =
+            passages.iter().map(|p| (p.start_byte as i32, Vector::from(p.vector.clone()))).unzip();
+        self.run(
+            &index.tables_in(
+                "INSERT INTO :passages (tenant, model, start_byte, embedding, note, revision,
+                 private_to)
+             SELECT :tenant, :model, start_byte, embedding::halfvec(:dimension), $3, $4, $5
+             FROM unnest($1::int[], $2::vector[]) p (start_byte, embedding)
+             ON CONFLICT DO NOTHING",
+            ),
+            &[&starts, &vectors, &id, &revision, &private_to],
+        )
+        .await
+    }
+}
+
+impl<A: Editor> Tx<A> {
     /// Makes a new revision searchable by keyword, and queues it for its vectors.
     pub async fn index(&self, note: &Note) -> Outcome<()> {
         let ((terms, frequencies, length), id) = (postings_for(note), note.id.as_str());
@@ -74,7 +120,9 @@ impl Tx {
         self.run(&sql, &[&terms, &frequencies, &id, &note.revision, &length, &note.private_to()])
             .await
     }
+}
 
+impl WorkerTx {
     /// The next revisions, in the order of their ids.
     pub async fn backlog(&self, index: Index, after: &str, limit: usize) -> Outcome<Vec<Pending>> {
         let version = if index == Index::Notes { "version" } else { "revision" };
@@ -90,51 +138,8 @@ impl Tx {
                 Index::Notes => Text::Note(Row::get(row, "content")),
                 Index::Sections => Text::Section(sections::read(row)?.part),
             };
-            Ok(Pending { id: id(row, "id"), revision: row.get("revision"), text })
+            Ok(Pending { id: row.get("id"), revision: row.get("revision"), text })
         };
         rows.iter().map(pending).collect()
-    }
-
-    pub async fn backlog_length(&self, index: Index) -> Outcome<i64> {
-        let sql = index.tables_in("SELECT count(*) FROM :backlog WHERE tenant = :tenant");
-        Ok(self.row(&sql, &[]).await?.get(0))
-    }
-
-    /// Stores a pending revision's passages, unless another worker has done so or it was purged.
-    pub async fn settle(
-        &self,
-        index: Index,
-        (id, revision): (&NoteId, i32),
-        passages: &[Passage],
-    ) -> Outcome<()> {
-        let sql = "DELETE FROM :backlog WHERE tenant = :tenant AND note = $1 AND revision = $2
-                   RETURNING private_to";
-        match self.rows(&index.tables_in(sql), &[&id.as_str(), &revision]).await?.pop() {
-            Some(row) => self.insert_passages(index, id, revision, row.get(0), passages).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn insert_passages(
-        &self,
-        index: Index,
-        id: &NoteId,
-        revision: i32,
-        private_to: Option<&str>,
-        passages: &[Passage],
-    ) -> Outcome<()> {
-        let (starts, vectors): (Vec<_>, Vec<_>) =
-            passages.iter().map(|p| (p.start_byte as i32, Vector::from(p.vector.clone()))).unzip();
-        self.run(
-            &index.tables_in(
-                "INSERT INTO :passages (tenant, model, start_byte, embedding, note, revision,
-                 private_to)
-             SELECT :tenant, :model, start_byte, embedding::halfvec(:dimension), $3, $4, $5
-             FROM unnest($1::int[], $2::vector[]) p (start_byte, embedding)
-             ON CONFLICT DO NOTHING",
-            ),
-            &[&starts, &vectors, &id.as_str(), &revision, &private_to],
-        )
-        .await
     }
 }

@@ -3,8 +3,10 @@
 //! A [`Store`] is one tenant's way in, and an [`admin::Admin`] the operator's.
 
 pub mod activity;
+mod actor;
 mod address;
 pub mod admin;
+mod bindings;
 mod bulk;
 pub mod bullets;
 pub mod candidates;
@@ -14,10 +16,12 @@ pub mod documents;
 pub mod events;
 pub mod filter;
 pub mod index;
+mod links;
 pub mod migrations;
 pub mod notes;
 pub mod projects;
 pub mod search;
+mod section_writes;
 pub mod sections;
 pub mod sessions;
 pub mod summaries;
@@ -31,8 +35,9 @@ use deadpool_postgres::{Pool, PoolError};
 use tokio_postgres::error::SqlState;
 use tokio_util::sync::CancellationToken;
 
+pub use self::actor::{Actor, Curator, Editor, Member, Worker};
 pub use self::address::{Address, Login};
-pub use self::tx::{Access, PinnedModel, Tx};
+pub use self::tx::{Access, CuratorTx, MemberTx, PinnedModel, Tx, WorkerTx};
 use crate::domain::caller::Tenant;
 use crate::domain::failure::{Code, Failure, Outcome};
 
@@ -90,12 +95,17 @@ impl Store {
         &self.0.tenant
     }
 
-    pub async fn begin(&self, access: Access<'_>) -> Outcome<Tx> {
-        match Tx::begin(self, self.connection().await?, access).await {
+    pub async fn begin_as_worker(&self) -> Outcome<WorkerTx> {
+        self.begin("", Access::Write).await
+    }
+
+    /// Only a member's `name` matters to the database.
+    pub async fn begin<A: Actor>(&self, name: &str, access: Access) -> Outcome<Tx<A>> {
+        match Tx::begin(self, self.connection().await?, name, access).await {
             // The connection may have died unnoticed while it was idle.
             Err(failure) if failure.code == Code::DatabaseUnavailable => {
                 self.0.pool.retain(|_, _| false);
-                Tx::begin(self, self.connection().await?, access).await
+                Tx::begin(self, self.connection().await?, name, access).await
             }
             outcome => outcome,
         }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Tx;
 use super::notes::keyword;
+use super::{Actor, MemberTx, Tx};
 use crate::domain::failure::Outcome;
 use crate::domain::note::Route;
 
@@ -22,13 +22,20 @@ const SPELLING: &str = "SELECT coalesce(project_spelling, project) FROM notes
 /// How many of a project's latest notes tell who works on it.
 const SAMPLE: i64 = 200;
 
-impl Tx {
+impl<A: Actor> Tx<A> {
+    pub async fn routes(&self) -> Outcome<Vec<Route>> {
+        let sql = "SELECT kind, pattern, project FROM routes WHERE tenant = :tenant";
+        self.rows(sql, &[]).await?.iter().map(read_route).collect()
+    }
+
     /// How the project with this key is spelt, if it exists.
     pub async fn project_spelling(&self, key: &str) -> Outcome<Option<String>> {
         let sql = format!("SELECT ({SPELLING}) FROM (SELECT $1::text AS key) k");
         Ok(self.row(&sql, &[&key]).await?.get(0))
     }
+}
 
+impl MemberTx {
     /// One step through the index per project, however many notes each has.
     pub async fn project_keys(&self) -> Outcome<Vec<String>> {
         let sql = "WITH RECURSIVE keys (key) AS (
@@ -85,11 +92,6 @@ impl Tx {
                      AND (private_to IS NULL OR NOT $3)
                    ORDER BY created_at DESC LIMIT 1";
         Ok(self.rows(sql, &[&session_id, &author, &team_only]).await?.pop().map(|row| row.get(0)))
-    }
-
-    pub async fn routes(&self) -> Outcome<Vec<Route>> {
-        let sql = "SELECT kind, pattern, project FROM routes WHERE tenant = :tenant";
-        self.rows(sql, &[]).await?.iter().map(read_route).collect()
     }
 }
 

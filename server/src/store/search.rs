@@ -6,10 +6,9 @@ use std::collections::HashMap;
 use pgvector::Vector;
 use tokio_postgres::Row;
 
-use super::Tx;
+use super::bindings::Bindings;
 use super::corpus::{Corpus, Entry, Index};
-use super::filter::Bindings;
-use super::notes::id;
+use super::{Actor, Tx};
 use crate::domain::failure::Outcome;
 
 /// Rows read to tell how common something is. No counter is kept, so writes share no hot row.
@@ -46,7 +45,7 @@ pub struct Closest {
     pub cosine: f32,
 }
 
-impl Tx {
+impl<A: Actor> Tx<A> {
     pub async fn sample_postings(&self, index: Index, terms: &[&str]) -> Outcome<Vec<Sample>> {
         let sql = "SELECT s.* FROM unnest($1::text[]) WITH ORDINALITY q (term, place),
                    LATERAL (SELECT count(*), max(note), coalesce(avg(length), 0)::float8
@@ -57,7 +56,8 @@ impl Tx {
         // Ids are uniform, so how early in their range the sample filled up tells the whole number.
         let sample = |row: &Row| {
             let notes = match row.get(0) {
-                SAMPLE => ((SAMPLE - 1) as f64 / id(row, "max").position()).max(SAMPLE as f64),
+                SAMPLE => ((SAMPLE - 1) as f64 / crate::domain::ids::position(row.get("max")))
+                    .max(SAMPLE as f64),
                 count => count as f64,
             };
             Sample { notes, mean_length: row.get(2) }
@@ -169,7 +169,7 @@ impl Tx {
         candidates: &[C::Entry],
         terms: &[&str],
     ) -> Outcome<Vec<Posting>> {
-        let ids: Vec<_> = candidates.iter().map(|candidate| candidate.id().as_str()).collect();
+        let ids: Vec<_> = candidates.iter().map(|candidate| candidate.id().as_ref()).collect();
         let sql = "SELECT q.place, p.* FROM unnest($2::text[]) WITH ORDINALITY q (term, place),
                    LATERAL (SELECT note, revision, frequency, length FROM :postings
                             WHERE tenant = :tenant AND term = q.term AND note = ANY ($1)
@@ -177,7 +177,7 @@ impl Tx {
         let places: HashMap<_, _> = candidates
             .iter()
             .enumerate()
-            .map(|(place, c)| ((c.id().as_str(), c.revision()), place))
+            .map(|(place, c)| ((c.id().as_ref(), c.revision()), place))
             .collect();
         let posting = |row: &Row| {
             let candidate = *places.get(&(row.get(1), row.get(2)))?;
@@ -198,8 +198,10 @@ impl Tx {
         candidates: &[C::Entry],
         vector: &[f32],
     ) -> Outcome<Vec<Option<Closest>>> {
-        let (ids, revisions): (Vec<_>, Vec<_>) =
-            candidates.iter().map(|entry| (entry.id().to_string(), entry.revision())).unzip();
+        let (ids, revisions): (Vec<_>, Vec<_>) = candidates
+            .iter()
+            .map(|entry| (entry.id().as_ref().to_owned(), entry.revision()))
+            .unzip();
         let mut bindings = Bindings::default();
         let (ids, revisions) = (bindings.add(ids), bindings.add(revisions));
         let sql = format!(

@@ -5,14 +5,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 use tokio_postgres::Row;
 
-use super::Tx;
+use super::bindings::Bindings;
 use super::corpus::{Corpus, Entry, Index};
-use super::filter::Bindings;
-use super::notes::{id, keyword};
+use super::notes::keyword;
 use super::tx::Parameters;
+use super::{Actor, Tx};
 use crate::domain::document::{DocumentKind, Part, Section};
 use crate::domain::failure::Outcome;
-use crate::domain::note::NoteId;
+use crate::domain::ids::SectionId;
+use crate::domain::link::DocumentPath;
 
 #[derive(Clone, Debug, Default)]
 pub struct SectionFilter {
@@ -32,12 +33,11 @@ pub struct Writable {
 /// A section that passes the filter.
 #[derive(Clone, Debug)]
 pub struct SectionEntry {
-    id: NoteId,
+    id: SectionId,
     project: String,
     bytes: i32,
-    /// Its source and its path.
-    pub document: (String, String),
-    pub links: Vec<String>,
+    revision: i32,
+    pub document: DocumentPath,
 }
 
 #[derive(Serialize)]
@@ -70,25 +70,26 @@ impl Corpus for SectionFilter {
 }
 
 impl Entry for SectionEntry {
-    const COLUMNS: &str = "n.id, n.project, n.bytes, n.source, n.path, n.links";
+    type Id = SectionId;
+    const COLUMNS: &str = "n.id, n.project, n.bytes, n.source, n.path, n.revision";
 
     fn read(row: &Row) -> Self {
-        let document = (row.get(3), row.get(4));
+        let document = DocumentPath { source: row.get(3), path: row.get(4) };
         Self {
-            id: id(row, "id"),
+            id: row.get("id"),
             project: row.get(1),
             bytes: row.get(2),
             document,
-            links: row.get(5),
+            revision: row.get(5),
         }
     }
 
-    fn id(&self) -> &NoteId {
+    fn id(&self) -> &SectionId {
         &self.id
     }
 
     fn revision(&self) -> i32 {
-        1
+        self.revision
     }
 
     fn project(&self) -> &str {
@@ -104,7 +105,7 @@ impl Entry for SectionEntry {
     }
 }
 
-impl Tx {
+impl<A: Actor> Tx<A> {
     /// In no order.
     pub async fn sections(&self, ids: &[&str]) -> Outcome<Vec<Section>> {
         self.sections_where("id = ANY ($1)", &[&ids]).await
@@ -169,5 +170,5 @@ pub(super) fn read(row: &Row) -> Outcome<Section> {
         start_line: row.get("start_line"),
         content: row.get("content"),
     };
-    Ok(Section { id: id(row, "id"), source: row.get("source"), path: row.get("path"), part })
+    Ok(Section { id: row.get("id"), source: row.get("source"), path: row.get("path"), part })
 }

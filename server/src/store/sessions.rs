@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio_postgres::Row;
 
-use super::Tx;
 use super::notes::keyword;
+use super::{Actor, MemberTx, Tx, WorkerTx};
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Note, NoteId, Visibility};
 use crate::domain::random;
@@ -35,7 +35,7 @@ pub struct Activity {
     pub stage: Option<Stage>,
 }
 
-impl Tx {
+impl<A: Actor> Tx<A> {
     /// Notes that a version was added. `before` is who could see the one that it follows.
     pub(super) fn touch_sessions(&self, note: &Note, before: Option<Visibility>) {
         let mut touched = self.touched.lock().expect("no holder panics");
@@ -75,7 +75,9 @@ impl Tx {
         }
         Ok(())
     }
+}
 
+impl MemberTx {
     /// None for a session in which `author` has no note.
     pub async fn activity(&self, author: &str, session_id: &str) -> Outcome<Option<Activity>> {
         let session = "tenant = :tenant AND author = $1 AND session_id = $2";
@@ -103,7 +105,9 @@ impl Tx {
                    WHERE sessions.state IN ('open', 'failed')";
         self.run(sql, &[&author, &session_id, &wait.as_secs_f64()]).await
     }
+}
 
+impl WorkerTx {
     /// Takes a half that is queued, whose worker has gone silent, or that has been `idle` so long.
     pub async fn claim(&self, idle: Duration, lease_time: Duration) -> Outcome<Option<Job>> {
         let sql = "UPDATE sessions

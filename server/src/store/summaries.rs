@@ -5,11 +5,12 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio_postgres::types::Json;
 
-use super::Tx;
-use super::filter::Bindings;
+use super::bindings::Bindings;
 use super::sessions::HALF;
+use super::{MemberTx, WorkerTx};
 use crate::domain::failure::Outcome;
-use crate::domain::note::{Note, NoteId, Visibility};
+use crate::domain::ids::SummaryId;
+use crate::domain::note::{Note, Visibility};
 use crate::domain::summary::{Category, Half, Summary};
 use crate::domain::text::terms::Terms;
 
@@ -17,13 +18,13 @@ use crate::domain::text::terms::Terms;
 pub struct SummaryFilter {
     pub project: Option<String>,
     pub category: Option<Category>,
-    pub except: Vec<NoteId>,
+    pub except: Vec<SummaryId>,
 }
 
 impl SummaryFilter {
     /// A condition on `summaries s`.
     pub(super) fn condition(&self, bindings: &mut Bindings) -> String {
-        let except: Vec<_> = self.except.iter().map(NoteId::to_string).collect();
+        let except: Vec<_> = self.except.iter().map(SummaryId::to_string).collect();
         let mut parts =
             vec![format!("s.tenant = :tenant AND s.id <> ALL ({})", bindings.add(except))];
         let has = |project| format!("{} = ANY (s.project_keys)", bindings.add(project));
@@ -33,22 +34,7 @@ impl SummaryFilter {
     }
 }
 
-impl Tx {
-    pub async fn replace_summary(&self, half: &Half, summary: Option<&Summary>) -> Outcome<()> {
-        let [author, session_id, visibility] = half.key();
-        let sql = format!("DELETE FROM summaries WHERE {HALF}");
-        self.run(&sql, &[&author, &session_id, &visibility]).await?;
-        let Some(summary) = summary else { return Ok(()) };
-        let terms = Terms::of(&format!("{}\n{}", summary.prose.title, summary.prose.text));
-        let mut row = json!(summary);
-        row["tenant"] = json!(self.tenant());
-        row["private_to"] = json!((half.visibility == Visibility::Private).then_some(author));
-        row["project_keys"] = summary.projects.iter().map(|name| project::key(name)).collect();
-        row["terms"] = terms.frequencies.into_keys().collect();
-        let sql = "INSERT INTO summaries SELECT * FROM jsonb_populate_record(NULL::summaries, $1)";
-        self.run(sql, &[&row]).await
-    }
-
+impl MemberTx {
     pub async fn summary_of(&self, note: &Note) -> Outcome<Option<Summary>> {
         let mut bindings = Bindings::default();
         Half::of(note).key().into_iter().for_each(|part| drop(bindings.add(part.to_owned())));
@@ -59,7 +45,7 @@ impl Tx {
     pub async fn newest_summaries(
         &self,
         filter: &SummaryFilter,
-        after: Option<(Timestamp, NoteId)>,
+        after: Option<(Timestamp, SummaryId)>,
         limit: usize,
     ) -> Outcome<Vec<Summary>> {
         let mut bindings = Bindings::default();
@@ -102,5 +88,22 @@ impl Tx {
         );
         let rows = self.rows(&sql, &bindings.values()).await?;
         rows.iter().map(|row| Ok(row.try_get::<_, Json<_>>(0)?.0)).collect()
+    }
+}
+
+impl WorkerTx {
+    pub async fn replace_summary(&self, half: &Half, summary: Option<&Summary>) -> Outcome<()> {
+        let [author, session_id, visibility] = half.key();
+        let sql = format!("DELETE FROM summaries WHERE {HALF}");
+        self.run(&sql, &[&author, &session_id, &visibility]).await?;
+        let Some(summary) = summary else { return Ok(()) };
+        let terms = Terms::of(&format!("{}\n{}", summary.prose.title, summary.prose.text));
+        let mut row = json!(summary);
+        row["tenant"] = json!(self.tenant());
+        row["private_to"] = json!((half.visibility == Visibility::Private).then_some(author));
+        row["project_keys"] = summary.projects.iter().map(|name| project::key(name)).collect();
+        row["terms"] = terms.frequencies.into_keys().collect();
+        let sql = "INSERT INTO summaries SELECT * FROM jsonb_populate_record(NULL::summaries, $1)";
+        self.run(sql, &[&row]).await
     }
 }

@@ -1,6 +1,8 @@
-//! One transaction of one tenant, on behalf of one member.
+//! One transaction of one tenant. Its [`Actor`] says what it may do: the other files of the store
+//! add their statements to the kinds of transaction that may run them.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,6 +12,7 @@ use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 
+use super::actor::{Actor, Curator, Member, Worker};
 use super::sessions::Touch;
 use super::{Store, migrations};
 use crate::domain::caller::Tenant;
@@ -21,13 +24,16 @@ const BRIEF_WAIT: std::time::Duration = std::time::Duration::from_millis(50);
 
 pub(super) type Parameters<'a> = [&'a (dyn ToSql + Sync)];
 
-/// Whose private notes the transaction sees, and how durable its commit is.
-#[derive(Clone, Copy)]
-pub enum Access<'a> {
-    /// Its commit does not wait for the disk: a crash can lose a read's audit record, no more.
-    Read(&'a str),
-    Write(&'a str),
-    Worker,
+pub type MemberTx = Tx<Member>;
+pub type WorkerTx = Tx<Worker>;
+pub type CuratorTx = Tx<Curator>;
+
+/// How durable a transaction's commit is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// The commit does not wait for the disk, so a crash can lose a read's audit record.
+    Read,
+    Write,
 }
 
 /// The model that this database's vectors come from.
@@ -44,7 +50,8 @@ impl PinnedModel {
     }
 }
 
-pub struct Tx {
+pub struct Tx<A> {
+    actor: PhantomData<A>,
     store: Store,
     /// Taken when the transaction ends.
     connection: Option<Object>,
@@ -52,25 +59,29 @@ pub struct Tx {
     /// Kept by `append` and settled by `commit`, so that no write can leave a summary stale.
     pub(super) touched: Mutex<BTreeMap<Half, Touch>>,
     pub model: PinnedModel,
-    /// The member, if the transaction only reads.
-    reader: Option<String>,
+    /// The value of the actor's setting: a member's name, or `on`.
+    setting: String,
+    access: Access,
 }
 
-impl Tx {
+impl<A: Actor> Tx<A> {
     pub(super) async fn begin(
         store: &Store,
         connection: Object,
-        access: Access<'_>,
+        name: &str,
+        access: Access,
     ) -> Outcome<Self> {
         let mut tx = Self {
+            actor: PhantomData,
             store: store.clone(),
             connection: Some(connection),
             unanswered: AtomicUsize::new(0),
             touched: Mutex::default(),
             model: PinnedModel::default(),
-            reader: if let Access::Read(member) = access { Some(member.into()) } else { None },
+            setting: if A::SETTING == Member::SETTING { name } else { "on" }.into(),
+            access,
         };
-        tx.model = tx.open(access).await?;
+        tx.model = tx.open().await?;
         Ok(tx)
     }
 
@@ -78,29 +89,30 @@ impl Tx {
     /// reads ends meanwhile and then begins anew, so that it holds no lock.
     pub async fn idle_during<T>(&self, wait: impl Future<Output = T>) -> Outcome<T> {
         let mut wait = std::pin::pin!(wait);
-        let Some(member) = &self.reader else { return Ok(wait.await) };
+        if self.access == Access::Write {
+            return Ok(wait.await);
+        }
         if let Ok(value) = tokio::time::timeout(BRIEF_WAIT, &mut wait).await {
             return Ok(value);
         }
         self.script("COMMIT").await?;
         let value = wait.await;
-        if self.open(Access::Read(member)).await? != self.model {
+        if self.open().await? != self.model {
             return Err(Code::Conflict.because("the store's model has just changed; call again"));
         }
         Ok(value)
     }
 
-    async fn open(&self, access: Access<'_>) -> Outcome<PinnedModel> {
-        let (begin, member, worker) = match access {
-            Access::Read(member) => ("BEGIN; SET LOCAL synchronous_commit = off", member, "off"),
-            Access::Write(member) => ("BEGIN", member, "off"),
-            Access::Worker => ("BEGIN", "", "on"),
+    async fn open(&self) -> Outcome<PinnedModel> {
+        let begin = match self.access {
+            Access::Read => "BEGIN; SET LOCAL synchronous_commit = off",
+            Access::Write => "BEGIN",
         };
         // Polled in this order, so they travel in this order, in one round trip.
         let (begun, version, model) = tokio::join!(
             biased;
             self.script(begin),
-            self.introduce(member, worker),
+            self.introduce(),
             self.rows("SELECT id, identity, dimension FROM models WHERE is_current", &[]),
         );
         begun?;
@@ -109,17 +121,21 @@ impl Tx {
         Ok(PinnedModel { id: model.get(0), identity: model.get(1), dimension: model.get(2) })
     }
 
-    /// Names the member to the database, and gives the schema's version.
-    async fn introduce(&self, member: &str, worker: &str) -> Outcome<i32> {
+    /// Names the actor to the database, and gives the schema's version. It sets all three settings,
+    /// so that none can be left over from the connection or the login.
+    async fn introduce(&self) -> Outcome<i32> {
         let sql = "SELECT (SELECT max(version) FROM migrations),
-                          set_config('memory.member', $1, true), set_config('memory.worker', $2,
-                              true)";
+                          set_config('memory.member', $1, true),
+                          set_config('memory.worker', $2, true),
+                          set_config('memory.curator', $3, true)";
+        let [member, worker, curator] = [Member::SETTING, Worker::SETTING, Curator::SETTING]
+            .map(|name| if name == A::SETTING { self.setting.as_str() } else { "" });
         self.watched(async {
             let statement = match self.connection().prepare_cached(sql).await {
                 Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) => return Ok(0),
                 statement => statement?,
             };
-            Ok(self.connection().query_one(&statement, &[&member, &worker]).await?.get(0))
+            Ok(self.connection().query_one(&statement, &[&member, &worker, &curator]).await?.get(0))
         })
         .await
     }
@@ -184,7 +200,7 @@ impl Tx {
 }
 
 /// A transaction that was not committed rolls back.
-impl Drop for Tx {
+impl<A> Drop for Tx<A> {
     fn drop(&mut self) {
         let Some(connection) = self.connection.take() else { return };
         if *self.unanswered.get_mut() > 0 {

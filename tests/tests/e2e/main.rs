@@ -16,6 +16,7 @@ mod knowledge;
 mod large_records;
 mod layers;
 mod limits;
+mod links;
 mod manual;
 mod members;
 mod models;

@@ -117,7 +117,8 @@ fn a_kill_in_mid_migration_leaves_the_old_schema_whole() {
     team.sql(
         "ALTER TABLE notes DROP project_spelling; ALTER TABLE summaries DROP project_keys;
          DROP FUNCTION check_history CASCADE;
-         DROP TABLE bullets, decisions, gates;  DELETE FROM migrations WHERE version > 5;
+         ALTER TABLE sections ADD links text[], ADD CHECK (revision = 1);
+         DROP TABLE links, bullets, decisions, gates; DELETE FROM migrations WHERE version > 5;
          CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(3); RETURN NEW; END';
          CREATE TRIGGER slow AFTER INSERT ON migrations FOR EACH ROW EXECUTE FUNCTION slow()",
     );

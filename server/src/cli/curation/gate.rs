@@ -11,7 +11,7 @@ use strum::VariantNames;
 
 use crate::domain::caller::Tenant;
 use crate::domain::decision::Verdict;
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::curation::gate::{self, Agreement, Trial};
 use crate::service::curation::judge::Judge;
 
@@ -34,7 +34,7 @@ struct TenantGate {
 }
 
 /// Measures the model on the cases in `file`, or else on the fixture. Only the fixture opens a gate.
-pub async fn measure(calls: &[Call], file: Option<PathBuf>, output: Output) -> Result<()> {
+pub async fn measure(calls: &[CuratorCall], file: Option<PathBuf>, output: Output) -> Result<()> {
     let cases = match &file {
         Some(file) => (std::fs::read_to_string(file).map_err(Into::into))
             .and_then(|text| gate::read_cases(&text))

@@ -12,10 +12,10 @@ use super::gate::measure;
 use super::tally::Tally;
 use super::views::ItemView;
 use crate::domain::caller::Tenant;
-use crate::domain::decision;
+use crate::domain::decision::Decision;
 use crate::domain::note::NoteId;
 use crate::host::installation::{Installation, Tenants};
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::curation::apply::{self, Authority};
 use crate::service::curation::gate;
 use crate::service::curation::judge::Judge;
@@ -111,14 +111,14 @@ impl Reconcile {
 
     async fn run_in(
         &self,
-        call: &mut Call,
+        call: &mut CuratorCall,
         applies_nightly: bool,
         tally: &mut Tally,
         output: Output,
     ) -> Result<Run> {
         let (judge, tenant) = (Judge::of(&call.backend).await?, call.caller.tenant.clone());
         let shut_because = gate::standing(call, &judge).await?.shut_because;
-        let run = decision::new_run();
+        let run = crate::domain::ids::random_run();
         let authority = match shut_because {
             _ if self.apply && io::stdin().is_terminal() => Some(Authority::Terminal(&run)),
             _ if !self.apply && !applies_nightly => None,
@@ -152,10 +152,10 @@ impl Reconcile {
                 if matches!(authority, Authority::Terminal(_)) {
                     terminal::confirm(&format!("This applies {} proposal(s).", items.len()))?;
                 }
-                for item in &items {
+                for Decision { id, .. } in items.iter().filter_map(|it| it.proposal.as_ref()) {
                     tally.record(
-                        item.id(),
-                        apply::apply(call, item.id(), authority).await,
+                        id.as_str(),
+                        apply::apply(call, id, authority).await,
                         output,
                     )?;
                 }

@@ -12,11 +12,11 @@ use serde_json::json;
 use super::tally::Tally;
 use super::views::{self, DecisionView, ItemView};
 use crate::domain::caller::Tenant;
-use crate::domain::decision::{self, Verdict};
+use crate::domain::decision::Verdict;
 use crate::domain::note::{Route, RouteKind};
 use crate::domain::places;
 use crate::host::installation::{Installation, Tenants};
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::curation;
 use crate::service::curation::apply::{self, Authority};
 use crate::service::curation::review::{self, Item, Placement};
@@ -141,16 +141,18 @@ impl Review {
         queue.retain(
             |(_, item)| if item.proposal.is_some() { !is_retag } else { verdict.is_none() },
         );
-        let run = decision::new_run();
+        let run = crate::domain::ids::random_run();
         for (place, Item { note, proposal }) in chosen.among(queue)? {
             let call = &mut calls[place];
             let (id, outcome) = match (&proposal, &placement) {
                 (None, _) => {
                     (note.id.as_str(), review::place(call, &run, &note.id, &placement).await)
                 }
-                (Some(it), Placement::Rejected) => (&*it.id, review::reject(call, &it.id).await),
+                (Some(it), Placement::Rejected) => {
+                    (it.id.as_str(), review::reject(call, &it.id).await)
+                }
                 (Some(it), _) => {
-                    (&*it.id, apply::apply(call, &it.id, Authority::Review(verdict)).await)
+                    (it.id.as_str(), apply::apply(call, &it.id, Authority::Review(verdict)).await)
                 }
             };
             tally.record(id, outcome, output)?;
@@ -171,7 +173,7 @@ impl Review {
             places::routed(&[route], note.path.as_deref(), None).is_some()
         };
         self.admits_decision(
-            proposal.as_ref().map(|it| &*it.run),
+            proposal.as_ref().map(|it| it.run.as_str()),
             proposal.as_ref().and_then(|it| it.verdict),
         ) && self
             .within
@@ -185,7 +187,7 @@ impl Review {
             && self.kind.as_ref().is_none_or(|kind| kind == views::kind(verdict))
     }
 
-    async fn log(&self, calls: &[Call], limit: i64, output: Output) -> Result<()> {
+    async fn log(&self, calls: &[CuratorCall], limit: i64, output: Output) -> Result<()> {
         ensure!(
             self.within.is_none() && self.path.is_none(),
             "the log takes --run, --kind and --tenant"
@@ -193,7 +195,7 @@ impl Review {
         let mut decisions = Vec::new();
         for call in calls {
             let mut decided = call.read().await?.decided(false, i64::MAX).await?;
-            decided.retain(|it| self.admits_decision(Some(&it.run), it.action));
+            decided.retain(|it| self.admits_decision(Some(it.run.as_str()), it.action));
             decided.truncate(limit as usize);
             decisions.extend(decided.into_iter().rev().map(|decision| LoggedDecision {
                 view: DecisionView::of(decision),
@@ -223,7 +225,7 @@ impl Chosen {
 }
 
 async fn list(
-    calls: &[Call],
+    calls: &[CuratorCall],
     queue: &[(usize, Item)],
     mut tally: Tally,
     output: Output,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::branches::Unmerged;
 use super::views::DecisionView;
 use crate::domain::decision::Decision;
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::sources::promotion::Branch;
 use crate::service::sources::{self, Task};
 
@@ -43,7 +43,7 @@ impl Tally {
     }
 
     /// Notes the tenant's branches that wait to be merged.
-    pub async fn add_merges(&mut self, call: &Call) -> Result<()> {
+    pub async fn add_merges(&mut self, call: &CuratorCall) -> Result<()> {
         let sources = call.read().await?.sources().await?;
         for source in sources {
             let Some(base) = &source.promote else { continue };

@@ -42,8 +42,8 @@ impl Undo {
             tally.advice.extend(curation::repair(&mut call).await?);
             let named = call.read().await?.decisions_named(&id).await?;
             is_known |= !named.is_empty();
-            for decision in named.iter().filter(|it| it.id == id || it.state == State::Applied) {
-                match undo::undo(&mut call, &decision.id, decision.id == id).await {
+            for decision in named.iter().filter(|it| it.id.as_str() == id || it.state == State::Applied) {
+                match undo::undo(&mut call, &decision.id, decision.id.as_str() == id).await {
                     Ok(result) => {
                         let one = UndoneDecision {
                             id: decision.id.to_string(),

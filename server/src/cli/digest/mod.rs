@@ -19,7 +19,7 @@ use crate::domain::note::Route;
 use crate::domain::places;
 use crate::domain::text::passages::opening;
 use crate::host::installation::{Installation, Tenants};
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::curation::review;
 use crate::service::notes::scope::Scope;
 use crate::store::activity::{Day, Miss, Recalled};
@@ -116,7 +116,7 @@ impl Digest {
 }
 
 impl Report {
-    async fn of(call: &Call, since: Timestamp) -> Result<Self> {
+    async fn of(call: &CuratorCall, since: Timestamp) -> Result<Self> {
         let to_review = review::queue(call).await?.len();
         let (tx, tenant) = (call.read().await?, call.caller.tenant.clone());
         let days = tx.days(since).await?;
@@ -136,7 +136,7 @@ impl Report {
                     note: note.id.to_string(),
                     content: opening(note.content.as_str(), OPENING_BYTES),
                     place: format!("{}/{}", promotion.source, promotion.path),
-                    run: decision.run.clone(),
+                    run: decision.run.to_string(),
                 });
             }
         }

@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 
 use crate::domain::document::Source;
 use crate::host::installation::{Installation, Tenants};
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 
 /// A source, with the operator's call in the tenant that has it.
-pub type TenantSource = (Call, Source);
+pub type TenantSource = (CuratorCall, Source);
 
 /// The sources of these tenants, or only those with this name or path.
 pub async fn find(

@@ -2,15 +2,16 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::{has_its_section, home_for, judged, subject};
+use super::{has_its_section, home_for, subject};
 use crate::domain::decision::{Decision, Promotion, State, Verdict};
 use crate::domain::document::Source;
+use crate::domain::ids::{DecisionId, RunId, Successor};
 use crate::domain::note::{Change, Note, Status};
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::notes;
 use crate::service::sources::promotion::{Branch, Bullet, Origin};
 use crate::service::sources::{self, Task};
-use crate::store::Tx;
+use crate::store::CuratorTx;
 
 const STALE: &str = "the next `reconcile` judges it again";
 
@@ -18,14 +19,18 @@ const STALE: &str = "the next `reconcile` judges it again";
 #[derive(Clone, Copy)]
 pub enum Authority<'a> {
     /// The judge of this run has passed its gate.
-    Gate(&'a str),
+    Gate(&'a RunId),
     /// A person confirmed this run as a whole.
-    Terminal(&'a str),
+    Terminal(&'a RunId),
     /// A person chose this proposal, and perhaps another verdict for it.
     Review(Option<Verdict>),
 }
 
-pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Result<Decision> {
+pub async fn apply(
+    call: &mut CuratorCall,
+    id: &DecisionId,
+    authority: Authority<'_>,
+) -> Result<Decision> {
     let new_home = new_home(call, id, authority).await?;
     let tx = call.write().await?;
     let mut decision = super::lock_proposal(&tx, id).await?;
@@ -34,7 +39,7 @@ pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Resul
             (decision.action, decision.is_reviewed) = (chosen.or(decision.verdict), true)
         }
         // So that undoing the run also takes back what it applied for an earlier dry run.
-        Authority::Gate(run) | Authority::Terminal(run) => decision.run = run.into(),
+        Authority::Gate(run) | Authority::Terminal(run) => decision.run = run.clone(),
     }
     ensure!(subject(&tx, &decision).await?.is_some(), "its note has changed; {STALE}");
     match decision.action {
@@ -46,8 +51,11 @@ pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Resul
             );
         }
         Some(Verdict::Documented | Verdict::Contradicted) => {
-            ensure!(decision.section.is_some(), "it was compared with no section");
+            let then = decision.section.as_ref().context("it was compared with no section")?;
+            // The same text may have moved to another section, which is then the one to link to.
+            let now = tx.successor_of(then).await?;
             ensure!(has_its_section(&tx, &decision).await?, "its section has changed; {STALE}");
+            decision.section = now;
             decision.promotion = None;
         }
         Some(Verdict::Transient) | None => decision.promotion = None,
@@ -61,12 +69,12 @@ pub async fn apply(call: &mut Call, id: &str, authority: Authority<'_>) -> Resul
 
 /// Searches for a place for a promotion that has none, or has lost it. It takes no lock.
 async fn new_home(
-    call: &mut Call,
-    id: &str,
+    call: &mut CuratorCall,
+    id: &DecisionId,
     authority: Authority<'_>,
 ) -> Result<Option<Promotion>> {
     let tx = call.read().await?;
-    let Some(decision) = tx.decisions_named(id).await?.pop() else { return Ok(None) };
+    let Some(decision) = tx.decisions_named(id.as_str()).await?.pop() else { return Ok(None) };
     let action = match authority {
         Authority::Review(chosen) => chosen.or(decision.verdict),
         Authority::Gate(_) | Authority::Terminal(_) => decision.action,
@@ -80,14 +88,14 @@ async fn new_home(
 }
 
 /// Whether its file is still indexed, in a source that takes promotions.
-async fn has_a_home(tx: &Tx, decision: &Decision) -> Result<bool> {
+async fn has_a_home(tx: &CuratorTx, decision: &Decision) -> Result<bool> {
     let Some(Promotion { source, path, .. }) = &decision.promotion else { return Ok(false) };
     let is_open = tx.sources().await?.iter().any(|it| it.name == *source && it.promote.is_some());
     Ok(is_open && tx.sources_with(path).await?.contains(source))
 }
 
 /// Takes a decision from `Applying` to `Applied`, or back to the queue if that cannot be done.
-pub(super) async fn finish(call: &mut Call, id: &str) -> Result<Decision> {
+pub(super) async fn finish(call: &mut CuratorCall, id: &DecisionId) -> Result<Decision> {
     let mut call = call.another();
     // This is committed before git is touched, so that no kill leaves a bullet off the record.
     let tx = call.write().await?;
@@ -127,8 +135,8 @@ pub(super) async fn finish(call: &mut Call, id: &str) -> Result<Decision> {
 /// The inner error says that there is no commit. While git cannot tell, the decision has to stay
 /// `Applying`, which the outer error sees to.
 async fn promote(
-    call: &Call,
-    tx: &Tx,
+    call: &CuratorCall,
+    tx: &CuratorTx,
     decision: &mut Decision,
     is_standing: bool,
 ) -> Result<Result<()>> {
@@ -153,8 +161,8 @@ async fn promote(
 
 /// Checks that the source takes promotions. Only a retraction writes to one that does not.
 pub(super) async fn bullet_of(
-    call: &Call,
-    tx: &Tx,
+    call: &CuratorCall,
+    tx: &CuratorTx,
     decision: &Decision,
 ) -> Result<(Source, Bullet)> {
     let Promotion { source: name, path, place, .. } =
@@ -163,22 +171,29 @@ pub(super) async fn bullet_of(
     let (base, source) = source
         .and_then(|source| Some((source.promote.clone()?, source)))
         .with_context(|| format!("{name} takes no promotions now; add it again with --promote"))?;
+    // The note may have been made private since, and its bullet still has to be found.
+    let text = call.backend.store.begin_as_worker().await?.promoted_text(decision).await?;
     let bullet = Bullet {
         branch: Branch::of(&call.caller.tenant, &base),
         path,
         place,
-        text: judged(tx, decision).await?.content.as_str().into(),
+        text: text.context("its note has been purged")?,
         origin: Origin {
             note: decision.note.to_string(),
-            run: decision.run.clone(),
-            decision: decision.id.clone(),
+            run: decision.run.to_string(),
+            decision: decision.id.to_string(),
         },
     };
     Ok((source, bullet))
 }
 
 /// The documentation wins, but it may be the stale one, so the note's author is asked.
-async fn overrule(call: &mut Call, tx: &Tx, decision: &Decision, note: &Note) -> Result<()> {
+async fn overrule(
+    call: &mut CuratorCall,
+    tx: &CuratorTx,
+    decision: &Decision,
+    note: &Note,
+) -> Result<()> {
     let section = decision.section.as_ref().context("it was compared with no section")?;
     let review_reason = format!(
         "the documentation says otherwise at {}. If that is right, forget this note. If not, have \
@@ -187,7 +202,8 @@ async fn overrule(call: &mut Call, tx: &Tx, decision: &Decision, note: &Note) ->
         note.version
     );
     let retire = |next: &mut Note| {
-        (next.status, next.superseded_by) = (Status::Superseded, Some(section.id.clone()));
+        (next.status, next.superseded_by) =
+            (Status::Superseded, Some(Successor::Section(section.id.clone())));
         next.review_reason = Some(review_reason);
     };
     Ok(notes::amend(call, tx, note, (Change::Superseded, &decision.id), retire).await?)

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::{Case, Judge};
 use crate::domain::decision::Verdict;
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::store::decisions::Measurement;
 
 /// Software cases that a language model wrote and labelled.
@@ -78,7 +78,7 @@ pub async fn try_on(judge: &Judge, cases: &[Labelled]) -> Trial {
 
 /// Stores how the judge did on the fixture, and what it makes of the cases that the team reviewed
 /// under another judge.
-pub async fn record(call: &Call, judge: &Judge, on_fixture: Agreement) -> Result<()> {
+pub async fn record(call: &CuratorCall, judge: &Judge, on_fixture: Agreement) -> Result<()> {
     let (tx, mut reviewed) = (call.read().await?, Vec::new());
     for decision in tx.decided(true, MOST_REVIEWED).await? {
         if decision.judge != judge.name {
@@ -96,7 +96,7 @@ pub async fn record(call: &Call, judge: &Judge, on_fixture: Agreement) -> Result
 }
 
 /// Worked out anew each time, so that fresh rejections shut it again.
-pub async fn standing(call: &Call, judge: &Judge) -> Result<Standing> {
+pub async fn standing(call: &CuratorCall, judge: &Judge) -> Result<Standing> {
     let tx = call.read().await?;
     let (measurement, mut team) = (tx.measurement(&judge.name).await?, Agreement::default());
     for decision in tx.decided(true, MOST_REVIEWED).await? {

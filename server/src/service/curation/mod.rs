@@ -15,14 +15,15 @@ use self::judge::{Case, Judge};
 use crate::domain::decision::{Decision, Durability, Evidence, Promotion, State, Verdict};
 use crate::domain::document::{DocumentKind, Section, Source};
 use crate::domain::failure::Outcome;
+use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::note::{Note, NoteId, Status, Visibility};
 use crate::domain::text::bullet::Place;
 use crate::domain::text::passages::shorten;
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::recall::documents::{self, Hit};
 use crate::service::recall::{Mode, Search};
 use crate::service::sources::{self, Task};
-use crate::store::Tx;
+use crate::store::CuratorTx;
 use crate::store::sections::{SectionFilter, Writable};
 
 /// Two people on two days, or one on four.
@@ -32,7 +33,7 @@ const QUERY_BYTES: usize = 2000;
 const MAX_FAILURES: usize = 10;
 
 /// Holds a proposal, so that one person alone decides it.
-async fn lock_proposal(tx: &Tx, id: &str) -> Result<Decision> {
+async fn lock_proposal(tx: &CuratorTx, id: &DecisionId) -> Result<Decision> {
     let decision = tx.lock_decision(id).await?.filter(|it| it.state == State::Proposed);
     decision.context("someone else has just decided it")
 }
@@ -53,9 +54,9 @@ pub struct Proposed {
 }
 
 pub async fn propose(
-    call: &mut Call,
+    call: &mut CuratorCall,
     judge: &Judge,
-    run: &str,
+    run: &RunId,
     selection: &Selection<'_>,
 ) -> Result<Proposed> {
     let tx = call.write().await?;
@@ -94,9 +95,9 @@ pub async fn propose(
 /// Says whether it made a proposal. The inner error is the judge's. No transaction is open while
 /// that works.
 async fn propose_for(
-    call: &mut Call,
+    call: &mut CuratorCall,
     judge: &Judge,
-    run: &str,
+    run: &RunId,
     id: &NoteId,
     durability: Durability,
 ) -> Result<Result<bool>> {
@@ -124,7 +125,7 @@ async fn propose_for(
 
 /// Finishes what a killed command had begun, and retracts what authors have taken back. Says what
 /// came of each.
-pub async fn repair(call: &mut Call) -> Result<Vec<String>> {
+pub async fn repair(call: &mut CuratorCall) -> Result<Vec<String>> {
     let tx = call.read().await?;
     let begun = [tx.decisions_in(State::Applying).await?, tx.decisions_in(State::Undoing).await?];
     drop(tx);
@@ -151,18 +152,18 @@ pub fn is_standing(note: &Note) -> bool {
 }
 
 /// The note, if it still says what was judged.
-async fn subject(tx: &Tx, decision: &Decision) -> Outcome<Option<Note>> {
+async fn subject(tx: &CuratorTx, decision: &Decision) -> Outcome<Option<Note>> {
     let judged = tx.version(&decision.note, decision.version).await?;
     let note = tx.note(&decision.note).await?.filter(is_standing);
     Ok(note.filter(|note| judged.is_some_and(|judged| judged.content == note.content)))
 }
 
-async fn judged(tx: &Tx, decision: &Decision) -> Result<Note> {
+async fn judged(tx: &CuratorTx, decision: &Decision) -> Result<Note> {
     tx.version(&decision.note, decision.version).await?.context("its note has been purged")
 }
 
 /// Whether the documentation still says what the note was compared with.
-async fn has_its_section(tx: &Tx, decision: &Decision) -> Outcome<bool> {
+async fn has_its_section(tx: &CuratorTx, decision: &Decision) -> Outcome<bool> {
     let Some(then) = &decision.section else { return Ok(true) };
     let is_same = |now: Section| now.part.digest() == then.part.digest();
     Ok(tx.successor_of(then).await?.is_some_and(is_same))
@@ -170,7 +171,7 @@ async fn has_its_section(tx: &Tx, decision: &Decision) -> Outcome<bool> {
 
 /// The best heading among those that the note may be promoted to. It waits for git and for the
 /// model, so the caller must hold no lock.
-async fn home_for(call: &mut Call, note: &Note) -> Outcome<Option<Promotion>> {
+async fn home_for(call: &mut CuratorCall, note: &Note) -> Outcome<Option<Promotion>> {
     let (sources, mut writable) = (call.read().await?.sources().await?, Writable::default());
     for Source { name, folder, .. } in sources.into_iter().filter(|it| it.promote.is_some()) {
         // If git fails here, it will say why when the note is promoted.
@@ -188,8 +189,8 @@ async fn home_for(call: &mut Call, note: &Note) -> Outcome<Option<Promotion>> {
 }
 
 async fn closest(
-    call: &mut Call,
-    tx: &Tx,
+    call: &mut CuratorCall,
+    tx: &CuratorTx,
     note: &Note,
     writable: Option<Writable>,
 ) -> Outcome<Option<Hit>> {

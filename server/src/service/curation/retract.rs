@@ -10,9 +10,9 @@ use anyhow::{Result, anyhow};
 
 use crate::domain::decision::State;
 use crate::domain::document::{Folder, Source};
-use crate::domain::note::NoteId;
+use crate::domain::ids::{DecisionId, NoteId};
 use crate::domain::text::bullet;
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::sources::promotion::{Branch, Origin};
 use crate::service::sources::retraction::Retraction;
 use crate::service::sources::trace::{Query, Trace};
@@ -43,14 +43,14 @@ struct Case {
 }
 
 /// Retracts every bullet that has to go. Says what it did, and what is left.
-pub async fn retract(call: &Call) -> Result<Vec<String>> {
+pub async fn retract(call: &CuratorCall) -> Result<Vec<String>> {
     erase(call, &[]).await
 }
 
 /// As [`retract`], and also for the bullets of these versions, whose text is about to be erased.
-/// Call it while the text is still stored, with no transaction open. A failure of git is among the
+/// CuratorCall it while the text is still stored, with no transaction open. A failure of git is among the
 /// remarks, and is no error: later commands try again.
-pub async fn erase(call: &Call, versions: &[(NoteId, i32)]) -> Result<Vec<String>> {
+pub async fn erase(call: &CuratorCall, versions: &[(NoteId, i32)]) -> Result<Vec<String>> {
     let tx = call.write().await?;
     tx.mark_bullets_erased(versions).await?;
     tx.commit().await?;
@@ -59,7 +59,7 @@ pub async fn erase(call: &Call, versions: &[(NoteId, i32)]) -> Result<Vec<String
     let mut retracted = HashSet::new();
     for case in &mut cases {
         let Some((folder, retraction)) = case.retraction() else { continue };
-        match sources::ask::<HashMap<String, String>>(folder, Task::Retract(retraction)).await {
+        match sources::ask::<HashMap<DecisionId, String>>(folder, Task::Retract(retraction)).await {
             Ok(rewritten) => {
                 let tx = call.write().await?;
                 for (decision, commit) in &rewritten {
@@ -92,15 +92,14 @@ pub async fn erase(call: &Call, versions: &[(NoteId, i32)]) -> Result<Vec<String
 }
 
 /// Changes nothing.
-pub async fn leftovers(call: &Call) -> Result<Vec<Leftover>> {
+pub async fn leftovers(call: &CuratorCall) -> Result<Vec<Leftover>> {
     Ok(cases(call, &[]).await?.iter().filter_map(Case::leftover).collect())
 }
 
 /// `intact` are versions that are marked as erased, but whose text is still stored.
-async fn cases(call: &Call, intact: &[(NoteId, i32)]) -> Result<Vec<Case>> {
-    let tx = call.read().await?;
-    let (bullets, sources) = (tx.bullets().await?, tx.sources().await?);
-    tx.commit().await?;
+async fn cases(call: &CuratorCall, intact: &[(NoteId, i32)]) -> Result<Vec<Case>> {
+    let bullets = call.backend.store.begin_as_worker().await?.bullets().await?;
+    let sources = call.read().await?.sources().await?;
     let line_of = |it: &PromotedBullet| Some(bullet::plain(it.content.as_ref()?, it.note.as_str()));
     let standing: Vec<_> = (bullets.iter().filter(|it| it.is_applied && it.withdrawn.is_none()))
         .filter_map(|it| Some((it.source.clone(), line_of(it)?)))
@@ -117,8 +116,8 @@ async fn cases(call: &Call, intact: &[(NoteId, i32)]) -> Result<Vec<Case>> {
         let mut query = Query {
             origin: Origin {
                 note: bullet.note.to_string(),
-                run: bullet.run.clone(),
-                decision: bullet.decision.clone(),
+                run: bullet.run.to_string(),
+                decision: bullet.decision.to_string(),
             },
             branch: Branch::name_for(&call.caller.tenant),
             base: source.and_then(|it| it.promote.clone()).or(bullet.base.clone()),
@@ -163,7 +162,7 @@ fn source_of<'a>(bullet: &PromotedBullet, sources: &'a [Source]) -> Option<&'a S
 }
 
 /// Brings the bullet's row and its decision up to date.
-async fn record(call: &Call, case: &Case) -> Result<()> {
+async fn record(call: &CuratorCall, case: &Case) -> Result<()> {
     let Ok(trace) = &case.trace else { return Ok(()) };
     let (call, id) = (call.another(), &case.bullet.decision);
     let is_erased = case.withdrawn == Withdrawn::Erased;

@@ -4,8 +4,9 @@ use anyhow::{Context, Result};
 
 use super::{is_standing, subject};
 use crate::domain::decision::{Decision, State};
+use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::note::{Change, Note, NoteId, ScopeSource};
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::notes::scope::Scope;
 use crate::service::notes::{self, distinct_tags};
 
@@ -28,11 +29,11 @@ pub enum Placement<'a> {
 
 impl Item {
     pub fn id(&self) -> &str {
-        self.proposal.as_ref().map_or(self.note.id.as_str(), |proposal| &proposal.id)
+        self.proposal.as_ref().map_or(self.note.id.as_str(), |proposal| proposal.id.as_str())
     }
 }
 
-pub async fn queue(call: &Call) -> Result<Vec<Item>> {
+pub async fn queue(call: &CuratorCall) -> Result<Vec<Item>> {
     let (tx, mut items) = (call.read().await?, Vec::new());
     for proposal in tx.decisions_in(State::Proposed).await? {
         let note = subject(&tx, &proposal).await?;
@@ -42,7 +43,7 @@ pub async fn queue(call: &Call) -> Result<Vec<Item>> {
     Ok(items)
 }
 
-pub async fn reject(call: &Call, id: &str) -> Result<Decision> {
+pub async fn reject(call: &CuratorCall, id: &DecisionId) -> Result<Decision> {
     let call = call.another();
     let tx = call.write().await?;
     let mut decision = super::lock_proposal(&tx, id).await?;
@@ -53,8 +54,8 @@ pub async fn reject(call: &Call, id: &str) -> Result<Decision> {
 }
 
 pub async fn place(
-    call: &Call,
-    run: &str,
+    call: &CuratorCall,
+    run: &RunId,
     id: &NoteId,
     placement: &Placement<'_>,
 ) -> Result<Decision> {

@@ -4,17 +4,18 @@ use anyhow::{Context, Result, bail};
 
 use super::apply::bullet_of;
 use crate::domain::decision::{Decision, State, Verdict};
+use crate::domain::ids::DecisionId;
 use crate::domain::note::{Change, Note, Visibility};
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::notes;
 use crate::service::sources::promotion::{Branch, Withdrawal};
 use crate::service::sources::{self, Task};
-use crate::store::Tx;
+use crate::store::CuratorTx;
 
 const LEFT: &str = "the note has been changed since, and stays as it is";
 
 /// Says what it did. To single out a decision counts against its judge.
-pub async fn undo(call: &mut Call, id: &str, is_singled_out: bool) -> Result<String> {
+pub async fn undo(call: &mut CuratorCall, id: &DecisionId, is_singled_out: bool) -> Result<String> {
     let tx = call.write().await?;
     let mut decision = tx.lock_decision(id).await?.context("its note has been purged")?;
     decision.is_reviewed =
@@ -36,7 +37,7 @@ pub async fn undo(call: &mut Call, id: &str, is_singled_out: bool) -> Result<Str
 }
 
 /// Takes a decision from `Undoing` to `Undone`. If that fails, a later command tries again.
-pub(super) async fn finish(call: &mut Call, id: &str) -> Result<String> {
+pub(super) async fn finish(call: &mut CuratorCall, id: &DecisionId) -> Result<String> {
     let mut call = call.another();
     fetch_source(&call, id).await?;
     let tx = call.write().await?;
@@ -57,9 +58,9 @@ pub(super) async fn finish(call: &mut Call, id: &str) -> Result<String> {
 
 /// A bullet may have been merged upstream a minute ago. A fetch can take minutes, so no transaction
 /// is open meanwhile.
-async fn fetch_source(call: &Call, id: &str) -> Result<()> {
+async fn fetch_source(call: &CuratorCall, id: &DecisionId) -> Result<()> {
     let tx = call.read().await?;
-    let decision = tx.decisions_named(id).await?.pop();
+    let decision = tx.decisions_named(id.as_str()).await?.pop();
     let Some(decision) = decision.filter(|it| it.action == Some(Verdict::New)) else {
         return Ok(());
     };
@@ -68,7 +69,7 @@ async fn fetch_source(call: &Call, id: &str) -> Result<()> {
     if source.fetch { sources::ask(&source.folder, Task::Fetch).await } else { Ok(()) }
 }
 
-async fn withdraw(call: &Call, tx: &Tx, decision: &Decision) -> Result<String> {
+async fn withdraw(call: &CuratorCall, tx: &CuratorTx, decision: &Decision) -> Result<String> {
     let (source, bullet) = bullet_of(call, tx, decision).await?;
     let Branch { name, base } = bullet.branch.clone();
     Ok(match sources::ask(&source.folder, Task::Withdraw(bullet)).await? {
@@ -84,7 +85,11 @@ async fn withdraw(call: &Call, tx: &Tx, decision: &Decision) -> Result<String> {
 }
 
 /// Puts back the fields that the decision set, if they still are as it set them.
-async fn restore(call: &mut Call, tx: &Tx, decision: &Decision) -> Result<&'static str> {
+async fn restore(
+    call: &mut CuratorCall,
+    tx: &CuratorTx,
+    decision: &Decision,
+) -> Result<&'static str> {
     let note = tx.lock_note(&decision.note).await?;
     let Some(note) = note.filter(|note| note.visibility == Visibility::Team) else {
         return Ok(LEFT);

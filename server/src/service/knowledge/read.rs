@@ -2,20 +2,19 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::domain::decision::{Promotion, Verdict};
 use crate::domain::document::{DocumentKind, Section};
 use crate::domain::failure::{Code, Outcome};
+use crate::domain::link::{DocumentPath, Link};
 use crate::domain::note::{Note, Status};
 use crate::domain::text::bullet;
 use crate::domain::text::passages::shorten;
-use crate::store::Tx;
-use crate::store::decisions::Link;
+use crate::store::MemberTx;
 
 const HEADINGS_BYTES: usize = 2000;
 
 /// The document's source and its path within that, as they are stored. A citation's
 /// `source/path` is understood too.
-pub async fn locate(tx: &Tx, source: Option<&str>, path: &str) -> Outcome<(String, String)> {
+pub async fn locate(tx: &MemberTx, source: Option<&str>, path: &str) -> Outcome<(String, String)> {
     let path = path.trim_start_matches("./");
     let cited = path.split_once('/').map(|(first, rest)| (Some(first), rest));
     let cited = cited.filter(|(first, _)| source.zip(*first).is_none_or(|(a, b)| is_same(a, b)));
@@ -37,7 +36,11 @@ pub async fn locate(tx: &Tx, source: Option<&str>, path: &str) -> Outcome<(Strin
 
 /// At most one in each source. Where two names differ only in their normal form, the one that is
 /// spelt as asked wins.
-async fn documents_at(tx: &Tx, source: Option<&str>, path: &str) -> Outcome<Vec<(String, String)>> {
+async fn documents_at(
+    tx: &MemberTx,
+    source: Option<&str>,
+    path: &str,
+) -> Outcome<Vec<(String, String)>> {
     let exact = tx.sources_with(path).await?.into_iter().map(|name| (name, path.to_owned()));
     let mut found: Vec<_> = exact.collect();
     if !path.is_ascii() {
@@ -85,25 +88,23 @@ pub fn under(sections: Vec<Section>, heading: &str) -> Outcome<Vec<Section>> {
 }
 
 /// The sections that the reconciler has tied to a note, as they stand now, each with its relation.
-pub async fn linked_to(tx: &Tx, note: &Note) -> Outcome<Vec<(&'static str, Section)>> {
+pub async fn linked_to(tx: &MemberTx, note: &Note) -> Outcome<Vec<(&'static str, Section)>> {
     let mut linked = Vec::new();
-    for Link { action, section, promotion } in tx.links_of(note).await? {
-        let (relation, found) = match (action, section, promotion) {
-            (Verdict::Documented, Some(then), _) => {
-                ("documented_in", tx.successor_of(&then).await?)
+    for link in tx.links_of(note).await? {
+        let found = match &link {
+            Link::SupersededBy(_) if note.status != Status::Superseded => None,
+            Link::DocumentedIn(id) | Link::SupersededBy(id) => {
+                tx.sections(&[id.as_str()]).await?.pop()
             }
-            (Verdict::Contradicted, Some(then), _) if note.status == Status::Superseded => {
-                ("superseded_by", tx.successor_of(&then).await?)
-            }
-            // Not before it has been merged and indexed.
-            (Verdict::New, _, Some(Promotion { source, path, .. })) => {
+            // It shows once it has been merged and indexed.
+            Link::PromotedTo(DocumentPath { source, path }) => {
                 let line = bullet::plain(note.content.as_str(), note.id.as_str());
-                let mut sections = tx.document(&source, &path).await?.into_iter();
-                ("promoted_to", sections.find(|section| section.part.content.contains(&line)))
+                let mut sections = tx.document(source, path).await?.into_iter();
+                sections.find(|section| section.part.content.contains(&line))
             }
-            _ => continue,
+            Link::LinksTo(_) => None,
         };
-        linked.extend(found.map(|section| (relation, section)));
+        linked.extend(found.map(|section| (link.relation(), section)));
     }
     Ok(linked)
 }

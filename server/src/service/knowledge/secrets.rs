@@ -5,15 +5,14 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::domain::document::{Fingerprint, Section};
+use crate::domain::document::{Document, Fingerprint, Section};
 use crate::domain::text::masking;
 use crate::domain::text::outline::{self, Format};
-use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::store::admin::secrets::{Finding, Holder};
-use crate::store::documents::Document;
 
 /// The sections that today's rules would change. With `apply`, it changes them.
-pub async fn check(call: &Call, apply: bool) -> Result<Vec<Finding>> {
+pub async fn check(call: &CuratorCall, apply: bool) -> Result<Vec<Finding>> {
     let (sources, mut found) = (call.read().await?.sources().await?, Vec::new());
     for source in sources {
         let paths = call.read().await?.fingerprints(&source.name).await?.into_keys();
@@ -31,13 +30,15 @@ pub async fn check(call: &Call, apply: bool) -> Result<Vec<Finding>> {
                 kind: Holder::Section,
                 id: section.citation(),
                 version: None,
+                is_in_content: false,
                 secrets: kinds.iter().copied().collect(),
             }));
             if apply && !kinds.is_empty() {
                 // With no fingerprint, the next sync reads the file again.
                 let fingerprint = Fingerprint { stamp: String::new(), digest: String::new() };
                 let parts = outline::parts(Format::of(&path), &masked);
-                tx.replace_documents(&source, &[Document { path, fingerprint, parts }]).await?;
+                tx.replace_documents(&source, &[Document { path, fingerprint, parts }], &[])
+                    .await?;
             }
             tx.commit().await?;
         }

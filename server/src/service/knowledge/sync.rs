@@ -7,12 +7,11 @@ use agent_memory_client::terminal::Progress;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::domain::document::{Fingerprint, Source};
-use crate::service::call::Call;
+use crate::domain::document::{Document, Fingerprint, Source};
+use crate::service::call::CuratorCall;
 use crate::service::sources::scan::{Finding, State};
 use crate::service::sources::{self, Errand, Task};
-use crate::store::Tx;
-use crate::store::documents::Document;
+use crate::store::CuratorTx;
 
 const BATCH_BYTES: usize = 500_000;
 const BATCH_FILES: usize = 200;
@@ -37,7 +36,7 @@ pub struct Skipped {
     pub reason: String,
 }
 
-pub async fn sync(call: &Call, source: &Source, progress: &mut Progress) -> Result<Synced> {
+pub async fn sync(call: &CuratorCall, source: &Source, progress: &mut Progress) -> Result<Synced> {
     let mut synced = Synced::default();
     if source.fetch {
         progress.show(&format!("fetching {}", source.name));
@@ -47,10 +46,12 @@ pub async fn sync(call: &Call, source: &Source, progress: &mut Progress) -> Resu
     let mut unseen = fingerprints(call, source).await?;
     let mut scan = Errand::start(&source.folder, Task::Scan(unseen.clone())).await?;
     let (mut batch, mut bytes, mut touched) = (Vec::new(), 0, HashMap::new());
-    let mut added = HashSet::new();
+    let (mut added, mut vanished) = (HashSet::new(), Vec::new());
     while let Some(Finding { path, state }) = scan.next().await? {
-        let was_known = !matches!(state, State::Skipped(_)) && unseen.remove(&path).is_some();
+        let is_indexed = !matches!(state, State::Skipped(_) | State::Vanished);
+        let was_known = is_indexed && unseen.remove(&path).is_some();
         match state {
+            State::Vanished => vanished.push(path),
             State::Unchanged => synced.unchanged += 1,
             State::Touched(fingerprint) => drop(touched.insert(path, fingerprint)),
             State::Skipped(reason) => synced.skipped.push(Skipped { path, reason }),
@@ -65,16 +66,16 @@ pub async fn sync(call: &Call, source: &Source, progress: &mut Progress) -> Resu
         }
         if bytes >= BATCH_BYTES || batch.len() >= BATCH_FILES {
             let tx = lock(call, source).await?;
-            tx.replace_documents(source, &std::mem::take(&mut batch)).await?;
+            tx.replace_documents(source, &std::mem::take(&mut batch), &vanished).await?;
             bytes = tx.commit().await.map(|()| 0)?;
         }
     }
     let tx = lock(call, source).await?;
-    tx.replace_documents(source, &batch).await?;
+    tx.replace_documents(source, &batch, &vanished).await?;
     tx.set_fingerprints(&source.name, touched.iter()).await?;
     tx.mark_synced(&source.name).await?;
     tx.commit().await?;
-    // Last, so that a file under a new name has taken over the old one's vectors.
+    // Last, so that a file under a new name has taken over the old one's sections.
     remove_documents(call, source, &unseen).await?;
 
     synced.renamed = unseen.values().filter(|gone| added.remove(&gone.digest)).count();
@@ -85,7 +86,7 @@ pub async fn sync(call: &Call, source: &Source, progress: &mut Progress) -> Resu
 }
 
 /// Takes a source out of the index, and leaves its files alone.
-pub async fn remove(call: &Call, source: &Source) -> Result<()> {
+pub async fn remove(call: &CuratorCall, source: &Source) -> Result<()> {
     loop {
         remove_documents(call, source, &fingerprints(call, source).await?).await?;
         let tx = lock(call, source).await?;
@@ -97,12 +98,12 @@ pub async fn remove(call: &Call, source: &Source) -> Result<()> {
     }
 }
 
-async fn fingerprints(call: &Call, source: &Source) -> Result<HashMap<String, Fingerprint>> {
+async fn fingerprints(call: &CuratorCall, source: &Source) -> Result<HashMap<String, Fingerprint>> {
     Ok(call.read().await?.fingerprints(&source.name).await?)
 }
 
 async fn remove_documents(
-    call: &Call,
+    call: &CuratorCall,
     source: &Source,
     documents: &HashMap<String, Fingerprint>,
 ) -> Result<()> {
@@ -114,7 +115,7 @@ async fn remove_documents(
     Ok(())
 }
 
-async fn lock(call: &Call, source: &Source) -> Result<Tx> {
+async fn lock(call: &CuratorCall, source: &Source) -> Result<CuratorTx> {
     let tx = call.write().await?;
     tx.lock_source(&source.name).await?.context("the source has just been removed")?;
     Ok(tx)

@@ -7,11 +7,12 @@ use serde::Deserialize;
 use super::scope::{self, Whereabouts};
 use super::{add_vectors, distinct_tags, next_version, revise, supersede};
 use crate::domain::failure::Outcome;
+use crate::domain::ids;
 use crate::domain::note::{Change, Content, Note, NoteId, Status, Visibility};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
-use crate::store::Tx;
+use crate::store::MemberTx;
 
 #[derive(Deserialize)]
 pub struct Draft {
@@ -55,7 +56,7 @@ pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
 
     let mut similar = Vec::new();
     if is_new_revision {
-        let find = async |tx: &Tx, vectors: &_| match &search {
+        let find = async |tx: &MemberTx, vectors: &_| match &search {
             Some(search) => search.find(tx, &note, vectors).await,
             None => Ok(Vec::new()),
         };
@@ -64,14 +65,14 @@ pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
     Ok(Added { note, is_duplicate, similar })
 }
 
-async fn first_version(call: &mut Call, tx: &Tx, draft: &Draft) -> Outcome<Note> {
+async fn first_version(call: &mut Call, tx: &MemberTx, draft: &Draft) -> Outcome<Note> {
     let visibility = draft.visibility.unwrap_or(Visibility::Team);
     let session_id = draft.session_id.clone().unwrap_or_else(|| call.caller.session_id.clone());
     let scope = scope::decide(call, tx, &draft.whereabouts, &session_id, visibility).await?;
     let repo = scope.remote.clone().or(draft.whereabouts.repo.clone());
     let now = tx.now().await?;
     Ok(Note {
-        id: NoteId::random(),
+        id: ids::random_note(),
         version: 1,
         revision: 1,
         content: draft.content.clone(),
@@ -102,7 +103,7 @@ async fn first_version(call: &mut Call, tx: &Tx, draft: &Draft) -> Outcome<Note>
 async fn append_unless_duplicate(
     call: &mut Call,
     draft: &Draft,
-) -> Outcome<(Tx, Note, Option<Note>)> {
+) -> Outcome<(MemberTx, Note, Option<Note>)> {
     // When another writer gets in between these statements, it starts over with no locks.
     loop {
         let tx = call.write().await?;
@@ -119,7 +120,7 @@ async fn append_unless_duplicate(
     }
 }
 
-async fn add_tags(call: &Call, tx: &Tx, note: &Note, tags: Vec<String>) -> Outcome<Note> {
+async fn add_tags(call: &Call, tx: &MemberTx, note: &Note, tags: Vec<String>) -> Outcome<Note> {
     let tags = distinct_tags(note.tags.iter().cloned().chain(tags))?;
     if tags == note.tags {
         return Ok(note.clone());

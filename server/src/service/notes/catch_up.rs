@@ -6,7 +6,7 @@ use crate::domain::failure::{Code, Failure, Outcome};
 use crate::domain::note::{Change, Note, NoteId, Status, Visibility};
 use crate::domain::text::masking;
 use crate::service::call::Call;
-use crate::store::Tx;
+use crate::store::MemberTx;
 
 /// True if the record has nothing that the stored note lacks. False means that it may have.
 pub fn is_current(stored: &Note, versions: &[Note]) -> bool {
@@ -16,7 +16,7 @@ pub fn is_current(stored: &Note, versions: &[Note]) -> bool {
 
 /// Adds the versions that the note has gained elsewhere, or the edit that someone has made in the
 /// file. Says whether it added any.
-pub async fn catch_up(call: &Call, tx: &Tx, id: &NoteId, versions: &[Note]) -> Outcome<bool> {
+pub async fn catch_up(call: &Call, tx: &MemberTx, id: &NoteId, versions: &[Note]) -> Outcome<bool> {
     let (stored, last) = (lock(tx, id).await?, &versions[versions.len() - 1]);
     if let Some(version) = tx.first_version_at(id, last.changed_at).await? {
         let since = tx.history(id, stored.version, (stored.version - version + 1) as usize).await?;
@@ -38,7 +38,12 @@ pub async fn catch_up(call: &Call, tx: &Tx, id: &NoteId, versions: &[Note]) -> O
 }
 
 /// Adds a further part of a long history. `versions` begins with the one numbered `first`.
-pub async fn continue_history(tx: &Tx, id: &NoteId, first: i32, versions: &[Note]) -> Outcome<()> {
+pub async fn continue_history(
+    tx: &MemberTx,
+    id: &NoteId,
+    first: i32,
+    versions: &[Note],
+) -> Outcome<()> {
     let stored = lock(tx, id).await?;
     let Ok(place) = usize::try_from(stored.version - first) else {
         return Err(conflict(id, "lacks the part of its history before this one"));
@@ -61,7 +66,7 @@ pub async fn continue_history(tx: &Tx, id: &NoteId, first: i32, versions: &[Note
     extend(tx, &stored, newer).await
 }
 
-async fn extend(tx: &Tx, stored: &Note, newer: &[Note]) -> Outcome<()> {
+async fn extend(tx: &MemberTx, stored: &Note, newer: &[Note]) -> Outcome<()> {
     if newer.iter().any(|version| version.author != stored.author) {
         return Err(conflict(&stored.id, "is another member's here"));
     }

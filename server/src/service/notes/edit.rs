@@ -8,7 +8,7 @@ use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Content, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
-use crate::store::Tx;
+use crate::store::MemberTx;
 
 #[derive(Deserialize)]
 pub struct Edit {
@@ -114,7 +114,7 @@ pub async fn forget(call: &mut Call, id: &NoteId, reason: Option<String>) -> Out
 }
 
 async fn restore(
-    tx: &Tx,
+    tx: &MemberTx,
     next: &mut Note,
     version: i32,
     visibility: Option<Visibility>,
@@ -141,7 +141,7 @@ async fn restore(
 
 async fn change_visibility(
     call: &Call,
-    tx: &Tx,
+    tx: &MemberTx,
     next: &mut Note,
     visibility: Visibility,
 ) -> Outcome<()> {
@@ -152,7 +152,7 @@ async fn change_visibility(
         );
     }
     // The team must never be left with a retired note whose successor it cannot see.
-    match (visibility, &next.superseded_by) {
+    match (visibility, next.successor()) {
         (Visibility::Private, _) => {
             let retired = tx.superseded_by(id).await?;
             if let Some(Note { id: old, .. }) =

@@ -11,9 +11,10 @@ use super::record::Record;
 use super::scope::{self, Scope, Whereabouts};
 use super::{catch_up, supersede};
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
+use crate::domain::ids;
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::service::call::Call;
-use crate::store::Tx;
+use crate::store::MemberTx;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -45,7 +46,7 @@ struct Arrival {
 
 struct Import<'a> {
     call: &'a mut Call,
-    tx: &'a Tx,
+    tx: &'a MemberTx,
     now: Timestamp,
     make_private: bool,
     scopes: HashMap<Whereabouts, Scope>,
@@ -113,12 +114,12 @@ impl Import<'_> {
         self.expanded_bytes = expanded_bytes;
         let scope = self.scope(&record).await?;
         let caller = &self.call.caller;
-        let id = record.format.and(record.id.as_deref()).and_then(NoteId::well_formed);
+        let id = record.format.and(record.id.as_deref()).and_then(ids::well_formed_note);
         // The order of a file is the order of its session.
         let now = self.now + jiff::SignedDuration::from_micros(index as i64);
         let created_at = record.created_at.unwrap_or(now);
         let blank = Note {
-            id: id.clone().unwrap_or_else(NoteId::random),
+            id: id.clone().unwrap_or_else(ids::random_note),
             version: 1,
             revision: 1,
             content: record.content.clone(),
@@ -142,7 +143,7 @@ impl Import<'_> {
             changed_at: created_at,
             provenance: None,
         };
-        let spare_id = id.map(|id| id.spare_for(&caller.user));
+        let spare_id = id.map(|id| ids::spare_note(&id, &caller.user));
         let mut versions = record.versions(blank, self.make_private)?;
         for version in &mut versions {
             version.project = self.spelling(&version.project).await?;

@@ -13,12 +13,14 @@ pub use self::add::add;
 pub use self::edit::{forget, update};
 pub use self::import::import;
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
+use crate::domain::ids::{DecisionId, Successor};
 use crate::domain::note::{Change, Note, NoteId, Provenance, Status, Visibility};
 use crate::domain::text::terms::tag_term;
 use crate::service::call::Call;
+use crate::service::call::CuratorCall;
 use crate::service::embedding::{InFlight, Vectors};
-use crate::store::Tx;
 use crate::store::corpus::Index;
+use crate::store::{CuratorTx, Editor, MemberTx, Tx};
 
 pub const MAX_TAGS: usize = 32;
 
@@ -27,12 +29,17 @@ pub fn not_found(id: &NoteId) -> Failure {
     Code::NotFound.because(format!("there is no note {:?}; a search gives the ids", id.as_str()))
 }
 
-async fn lock(tx: &Tx, id: &NoteId) -> Outcome<Note> {
+async fn lock(tx: &MemberTx, id: &NoteId) -> Outcome<Note> {
     tx.lock_note(id).await?.ok_or_else(|| not_found(id))
 }
 
 /// A copy of `note` to change and append.
-async fn next_version(call: &Call, tx: &Tx, note: &Note, change: Change) -> Outcome<Note> {
+async fn next_version<A: Editor>(
+    call: &Call<A>,
+    tx: &Tx<A>,
+    note: &Note,
+    change: Change,
+) -> Outcome<Note> {
     Ok(Note {
         version: note.version + 1,
         change,
@@ -48,7 +55,7 @@ async fn next_version(call: &Call, tx: &Tx, note: &Note, change: Change) -> Outc
 }
 
 /// Appends `next`, with new search entries if those of `previous` no longer stand for it.
-async fn revise(tx: &Tx, previous: &Note, mut next: Note) -> Outcome<Note> {
+async fn revise(tx: &Tx<impl Editor>, previous: &Note, mut next: Note) -> Outcome<Note> {
     if !next.is_indexed_like(previous) {
         next.revision = next.version;
         tx.index(&next).await?;
@@ -59,10 +66,10 @@ async fn revise(tx: &Tx, previous: &Note, mut next: Note) -> Outcome<Note> {
 
 /// Adds a version on behalf of a decision, whose id goes into the history. `note` is locked.
 pub async fn amend(
-    call: &mut Call,
-    tx: &Tx,
+    call: &CuratorCall,
+    tx: &CuratorTx,
     note: &Note,
-    (change, decision): (Change, &str),
+    (change, decision): (Change, &DecisionId),
     edit: impl FnOnce(&mut Note),
 ) -> Outcome<()> {
     let mut next = next_version(call, tx, note, change).await?;
@@ -71,7 +78,7 @@ pub async fn amend(
     revise(tx, note, next).await.map(drop)
 }
 
-pub fn reason_of(decision: &str) -> String {
+pub fn reason_of(decision: &DecisionId) -> String {
     format!("decision {decision}")
 }
 
@@ -82,7 +89,7 @@ async fn add_vectors<T: Default>(
     call: &mut Call,
     note: &Note,
     request: InFlight,
-    also: impl AsyncFnOnce(&Tx, &Vectors) -> Outcome<T>,
+    also: impl AsyncFnOnce(&MemberTx, &Vectors) -> Outcome<T>,
 ) -> T {
     let reply = request.finish().await;
     let stored = async {
@@ -92,7 +99,7 @@ async fn add_vectors<T: Default>(
             Ok(vectors) => vectors,
             Err(reason) => return Ok(Err(reason)),
         };
-        tx.settle(Index::Notes, (&note.id, note.revision), &vectors.passages).await?;
+        tx.settle(Index::Notes, (note.id.as_str(), note.revision), &vectors.passages).await?;
         let value = also(&tx, &vectors).await?;
         tx.commit().await.map(|()| Ok(value))
     };
@@ -107,14 +114,14 @@ async fn add_vectors<T: Default>(
 }
 
 /// Retires the note `old` in favour of `successor`.
-async fn supersede(call: &Call, tx: &Tx, old: &NoteId, successor: &Note) -> Outcome<()> {
+async fn supersede(call: &Call, tx: &MemberTx, old: &NoteId, successor: &Note) -> Outcome<()> {
     if *old == successor.id {
         return Err(
             Code::InvalidArgument.because(format!("supersedes: {old} cannot supersede itself"))
         );
     }
     let old = lock(tx, old).await?;
-    if old.status == Status::Superseded && old.superseded_by.as_ref() == Some(&successor.id) {
+    if old.status == Status::Superseded && old.successor() == Some(&successor.id) {
         return Ok(());
     }
     if successor.visibility == Visibility::Private && old.visibility == Visibility::Team {
@@ -126,18 +133,16 @@ async fn supersede(call: &Call, tx: &Tx, old: &NoteId, successor: &Note) -> Outc
     for note in [&old, successor] {
         if note.status != Status::Active {
             let (id, status) = (&note.id, note.status);
-            let advice = match &note.superseded_by {
-                Some(newer) if NoteId::well_formed(newer.as_str()).is_some() => {
-                    format!(" by {newer}; use that note instead")
-                }
-                _ => "; restore it first, or leave `supersedes` out".into(),
+            let advice = match note.successor() {
+                Some(newer) => format!(" by {newer}; use that note instead"),
+                None => "; restore it first, or leave `supersedes` out".into(),
             };
             return Err(Code::Conflict.because(format!("{id} is already {status}{advice}")));
         }
     }
     let mut retired = next_version(call, tx, &old, Change::Superseded).await?;
     retired.status = Status::Superseded;
-    retired.superseded_by = Some(successor.id.clone());
+    retired.superseded_by = Some(Successor::Note(successor.id.clone()));
     tx.append(&retired).await.map(drop)
 }
 

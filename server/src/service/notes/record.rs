@@ -47,7 +47,7 @@ pub struct Version {
     tags: Option<Vec<String>>,
     pub visibility: Option<Visibility>,
     status: Option<Status>,
-    superseded_by: Option<NoteId>,
+    superseded_by: Option<crate::domain::ids::Successor>,
     change: Option<Change>,
     reason: Option<String>,
     changed_by: Option<String>,

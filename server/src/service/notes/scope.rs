@@ -7,7 +7,7 @@ use crate::domain::failure::{Code, Notice, Outcome};
 use crate::domain::note::{MAX_PROJECT_BYTES, ScopeSource, Visibility};
 use crate::domain::places;
 use crate::service::call::Call;
-use crate::store::Tx;
+use crate::store::MemberTx;
 
 const FALLBACK: &str = "general";
 
@@ -50,7 +50,7 @@ impl Scope {
 
 pub async fn decide(
     call: &mut Call,
-    tx: &Tx,
+    tx: &MemberTx,
     whereabouts: &Whereabouts,
     session_id: &str,
     visibility: Visibility,
@@ -68,13 +68,17 @@ pub async fn decide(
 }
 
 /// The project that the caller names, or that their path or remote points to.
-pub async fn stated(call: &mut Call, tx: &Tx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
+pub async fn stated(
+    call: &mut Call,
+    tx: &MemberTx,
+    whereabouts: &Whereabouts,
+) -> Outcome<Option<Scope>> {
     let Some(name) = &whereabouts.project else { return locate(tx, whereabouts).await };
     Ok(Some(Scope::new(name_for_write(call, tx, name).await?, ScopeSource::Explicit)))
 }
 
 /// The project that a path or remote points to.
-pub async fn locate(tx: &Tx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
+pub async fn locate(tx: &MemberTx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
     let Whereabouts { path, repo, remotes, .. } = whereabouts;
     let remotes: Vec<_> = repo.iter().chain(remotes).map(String::as_str).collect();
     if path.is_none() && remotes.is_empty() {
@@ -101,7 +105,7 @@ pub async fn locate(tx: &Tx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>
 }
 
 /// Of a clone's remotes, the one that the team has notes under, or else the first.
-async fn of_remotes(tx: &Tx, remotes: &[&str]) -> Outcome<Option<Scope>> {
+async fn of_remotes(tx: &MemberTx, remotes: &[&str]) -> Outcome<Option<Scope>> {
     let named = |remote: &&str| Some((shortened(&project::of_remote(remote)?), remote.to_string()));
     let (keys, remotes): (Vec<_>, Vec<_>) = remotes.iter().filter_map(named).unzip();
     let Some(first) = keys.first() else { return Ok(None) };
@@ -140,7 +144,7 @@ pub fn new_name(name: &str) -> Outcome<String> {
 }
 
 /// The known project that `name` stands for, or else `name` as a new one.
-pub async fn name_for_write(call: &mut Call, tx: &Tx, name: &str) -> Outcome<String> {
+pub async fn name_for_write(call: &mut Call, tx: &MemberTx, name: &str) -> Outcome<String> {
     let name = new_name(name)?;
     Ok(look_up(call, tx, &name).await?.unwrap_or(name))
 }
@@ -148,7 +152,7 @@ pub async fn name_for_write(call: &mut Call, tx: &Tx, name: &str) -> Outcome<Str
 /// The known project that `name` stands for. An unknown one matches nothing, with a warning.
 pub async fn name_for_filter(
     call: &mut Call,
-    tx: &Tx,
+    tx: &MemberTx,
     name: Option<&str>,
 ) -> Outcome<Option<String>> {
     let Some(name) = name else { return Ok(None) };
@@ -160,7 +164,7 @@ pub async fn name_for_filter(
 /// The same among the projects that have documentation. A source's name stands for its project.
 pub async fn name_for_documents(
     call: &mut Call,
-    tx: &Tx,
+    tx: &MemberTx,
     name: Option<&str>,
 ) -> Outcome<Option<String>> {
     let Some(name) = name else { return Ok(None) };
@@ -187,7 +191,11 @@ fn unknown(call: &mut Call, name: &str, near: &[&str], otherwise: &str) -> Strin
 }
 
 /// The project as it is spelt, or else the keys of all known projects.
-async fn look_up(call: &mut Call, tx: &Tx, name: &str) -> Outcome<Result<String, Vec<String>>> {
+async fn look_up(
+    call: &mut Call,
+    tx: &MemberTx,
+    name: &str,
+) -> Outcome<Result<String, Vec<String>>> {
     let project = match tx.project_spelling(&project::key(name)).await? {
         Some(project) => project,
         None => {

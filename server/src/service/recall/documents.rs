@@ -8,10 +8,11 @@ use super::ranking::Ranking;
 use super::{Mode, Search, excerpt};
 use crate::domain::document::Section;
 use crate::domain::failure::Outcome;
+use crate::domain::link::Link;
 use crate::service::call::Call;
-use crate::store::Tx;
 use crate::store::corpus::Entry;
 use crate::store::sections::{SectionEntry, SectionFilter};
+use crate::store::{Actor, Tx};
 
 /// The share of a hit's lead that goes to the documents that it links to.
 const LINKED: f64 = 0.15;
@@ -36,15 +37,15 @@ impl Hit {
     }
 }
 
-pub async fn search(
-    call: &mut Call,
-    tx: &Tx,
+pub async fn search<A: Actor>(
+    call: &mut Call<A>,
+    tx: &Tx<A>,
     search: Search<'_, SectionFilter>,
 ) -> Outcome<Vec<Hit>> {
     let Ranking { mut entries, keywords, .. } = Ranking::of(call, tx, &search).await?;
     fusion::order(&mut entries);
     if search.mode == Mode::Hybrid {
-        lend_along_links(&mut entries);
+        boost_linked(tx, &mut entries).await?;
         make_room(&mut entries);
     }
     entries.truncate(search.limit);
@@ -62,18 +63,22 @@ pub async fn search(
     Ok(entries.into_iter().filter_map(hit).collect())
 }
 
-/// The page that the best hits point to is often the one that they only mention.
-fn lend_along_links(entries: &mut [Ranked<SectionEntry>]) {
-    let lenders = fusion::leaders(entries).map(|(entry, lead)| (entry.clone(), lead));
-    let lenders: Vec<_> = lenders.collect();
-    for Ranked { candidate: SectionEntry { document: (source, path), .. }, parts, .. } in
-        entries.iter_mut()
-    {
-        let linking =
-            lenders.iter().filter(|(it, _)| it.document.0 == *source && it.links.contains(path));
-        parts.context = LINKED * linking.map(|(_, lead)| *lead).fold(0.0, f64::max);
+/// Raises the score of the pages that the best hits link to, since such a page often has what the
+/// hits only mention.
+async fn boost_linked(tx: &Tx<impl Actor>, entries: &mut [Ranked<SectionEntry>]) -> Outcome<()> {
+    let leads: HashMap<_, _> = fusion::leaders(entries).map(|(it, lead)| (it.id(), lead)).collect();
+    let mut boosts = HashMap::new();
+    for (origin, link) in tx.links_of_sections(&Vec::from_iter(leads.keys().copied())).await? {
+        if let Link::LinksTo(document) = link {
+            let boost: &mut f64 = boosts.entry(document).or_default();
+            *boost = boost.max(LINKED * leads[&origin]);
+        }
+    }
+    for Ranked { candidate, parts, .. } in entries.iter_mut() {
+        parts.context = boosts.get(&candidate.document).copied().unwrap_or_default();
     }
     fusion::order(entries);
+    Ok(())
 }
 
 /// Keeps one long document from taking every place.

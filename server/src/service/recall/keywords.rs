@@ -2,9 +2,9 @@
 
 use crate::domain::failure::Outcome;
 use crate::domain::text::terms::Terms;
-use crate::store::Tx;
 use crate::store::corpus::{Corpus, Index};
 use crate::store::search::{Sample, Weighted};
+use crate::store::{Actor, Tx};
 
 const K1: f64 = 0.9;
 const B: f64 = 0.5;
@@ -48,7 +48,7 @@ pub struct Match {
 }
 
 impl Keywords {
-    pub async fn weigh(tx: &Tx, index: Index, query: &str) -> Outcome<Self> {
+    pub async fn weigh(tx: &Tx<impl Actor>, index: Index, query: &str) -> Outcome<Self> {
         let Terms { frequencies, identifiers, .. } = Terms::of(query);
         let is_brief = query.split_whitespace().nth(2).is_none();
         let texts = frequencies.keys().map(String::as_str).take(MAX_TERMS_WEIGHED);
@@ -79,7 +79,7 @@ impl Keywords {
     /// With bounded effort, for when vectors nominate too.
     pub async fn nominate<C: Corpus>(
         &self,
-        tx: &Tx,
+        tx: &Tx<impl Actor>,
         filter: &C,
         count: usize,
     ) -> Outcome<Vec<C::Entry>> {
@@ -102,7 +102,7 @@ impl Keywords {
     /// However common the terms and however narrow the filter.
     pub async fn nominate_fully<C: Corpus>(
         &self,
-        tx: &Tx,
+        tx: &Tx<impl Actor>,
         filter: &C,
         count: usize,
     ) -> Outcome<Vec<C::Entry>> {
@@ -110,7 +110,11 @@ impl Keywords {
     }
 
     /// One match per candidate.
-    pub async fn score<C: Corpus>(&self, tx: &Tx, candidates: &[C::Entry]) -> Outcome<Vec<Match>> {
+    pub async fn score<C: Corpus>(
+        &self,
+        tx: &Tx<impl Actor>,
+        candidates: &[C::Entry],
+    ) -> Outcome<Vec<Match>> {
         let texts: Vec<_> = self.terms.iter().map(|keyword| keyword.text.as_str()).collect();
         let (whole, exact) = (self.weight(|_| true), self.weight(|keyword| keyword.is_exact));
         let mut matches = vec![Match::default(); candidates.len()];

@@ -23,7 +23,7 @@ use self::sessions::Lenders;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Note, NoteId};
 use crate::service::call::Call;
-use crate::store::Tx;
+use crate::store::MemberTx;
 use crate::store::candidates::Candidate;
 use crate::store::filter::Filter;
 
@@ -55,7 +55,11 @@ pub struct Hit {
     pub start_byte: usize,
 }
 
-pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_, Filter>) -> Outcome<Vec<Hit>> {
+pub async fn search(
+    call: &mut Call,
+    tx: &MemberTx,
+    search: Search<'_, Filter>,
+) -> Outcome<Vec<Hit>> {
     let mut ranking = Ranking::of(call, tx, &search).await?;
     if search.mode == Mode::Hybrid {
         fusion::order(&mut ranking.entries);
@@ -81,7 +85,7 @@ pub async fn search(call: &mut Call, tx: &Tx, search: Search<'_, Filter>) -> Out
     Ok(entries.into_iter().filter_map(hit).collect())
 }
 
-async fn load(tx: &Tx, candidates: impl Iterator<Item = &Candidate>) -> Outcome<Vec<Note>> {
+async fn load(tx: &MemberTx, candidates: impl Iterator<Item = &Candidate>) -> Outcome<Vec<Note>> {
     let versions: Vec<_> = candidates.map(|candidate| (&candidate.id, candidate.version)).collect();
     if versions.is_empty() { Ok(Vec::new()) } else { tx.versions(&versions).await }
 }

@@ -4,7 +4,7 @@ use super::load;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Note, Status};
 use crate::domain::text::terms::Terms;
-use crate::store::Tx;
+use crate::store::MemberTx;
 use crate::store::corpus::Index;
 use crate::store::filter::Filter;
 use crate::store::search::Weighted;
@@ -15,7 +15,7 @@ const MAX_NAMES: usize = 64;
 const COMMON: f64 = 200.0;
 
 /// Each with the names that it shares, those with the most and the rarest first.
-pub async fn find(tx: &Tx, note: &Note) -> Outcome<Vec<(Note, Vec<String>)>> {
+pub async fn find(tx: &MemberTx, note: &Note) -> Outcome<Vec<(Note, Vec<String>)>> {
     let mut names = Terms::of(note.content.as_str()).identifiers;
     let file_name = |path: &String| {
         path.rsplit_once('/')

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use crate::domain::failure::Outcome;
-use crate::store::Tx;
 use crate::store::corpus::{Corpus, Entry};
+use crate::store::{Actor, Tx};
 
 /// The index gives a passage for about the price of comparing with this many notes.
 const INDEX_PRICE: f64 = 8.0;
@@ -26,7 +26,11 @@ pub struct Nearest<C> {
 impl<C: Corpus> Nearest<C> {
     /// `count` runs from what is needed to what is welcome. If a share of all notes passes the
     /// filter, each one costs `1 / share` passages from the index.
-    pub async fn plan(tx: &Tx, filter: &C, count: RangeInclusive<usize>) -> Outcome<Self> {
+    pub async fn plan(
+        tx: &Tx<impl Actor>,
+        filter: &C,
+        count: RangeInclusive<usize>,
+    ) -> Outcome<Self> {
         let (all, share) =
             tokio::try_join!(tx.sample_postings(C::INDEX, &[""]), tx.share_that_passes(filter))?;
         let (needed, welcome) = count.into_inner();
@@ -42,7 +46,7 @@ impl<C: Corpus> Nearest<C> {
         })
     }
 
-    pub async fn find(&self, tx: &Tx, vector: &[f32]) -> Outcome<Vec<C::Entry>> {
+    pub async fn find(&self, tx: &Tx<impl Actor>, vector: &[f32]) -> Outcome<Vec<C::Entry>> {
         let mut next = (!self.is_exact).then_some(self.count);
         while let Some(passages) = next {
             let mut found =

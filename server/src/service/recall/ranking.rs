@@ -14,23 +14,23 @@ use crate::domain::failure::{Notice, Outcome};
 use crate::domain::period::Period;
 use crate::service::call::Call;
 use crate::service::embedding::{self, InFlight};
-use crate::store::Tx;
 use crate::store::corpus::{Corpus, Entry};
+use crate::store::{Actor, Tx};
 
 /// How many candidates each method nominates, at least.
 const DEPTH: usize = 30;
 
-pub struct Ranking<'a, C: Corpus> {
+pub struct Ranking<'a, C: Corpus, A> {
     /// In no order.
     pub entries: Vec<Ranked<C::Entry>>,
     pub keywords: Keywords,
     judge: Judge,
-    tx: &'a Tx,
+    tx: &'a Tx<A>,
     vector: Option<Vec<f32>>,
 }
 
-impl<'a, C: Corpus> Ranking<'a, C> {
-    pub async fn of(call: &mut Call, tx: &'a Tx, search: &Search<'a, C>) -> Outcome<Self> {
+impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
+    pub async fn of(call: &mut Call<A>, tx: &'a Tx<A>, search: &Search<'a, C>) -> Outcome<Self> {
         let Search { query, mode, filter, favoured_project, shown, limit } = *search;
         let depth = DEPTH.max(shown.len() + limit);
         let request = (mode != Mode::Keyword)

@@ -5,7 +5,7 @@ use super::nearest::Nearest;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Note, Status, Visibility};
 use crate::service::embedding::Vectors;
-use crate::store::Tx;
+use crate::store::MemberTx;
 use crate::store::filter::Filter;
 
 const MAX_SIMILAR: usize = 3;
@@ -14,14 +14,14 @@ const MAX_SIMILAR: usize = 3;
 pub struct Similar(Nearest<Filter>);
 
 impl Similar {
-    pub async fn plan(tx: &Tx, note: &Note) -> Outcome<Self> {
+    pub async fn plan(tx: &MemberTx, note: &Note) -> Outcome<Self> {
         let project = Some(note.project.clone());
         let (status, visibility) = (Some(Status::Active), Some(Visibility::Team));
         let filter = Filter { project, status, visibility, ..Filter::default() };
         Nearest::plan(tx, &filter, MAX_SIMILAR + 1..=MAX_SIMILAR + 1).await.map(Self)
     }
 
-    pub async fn find(&self, tx: &Tx, note: &Note, vectors: &Vectors) -> Outcome<Vec<Note>> {
+    pub async fn find(&self, tx: &MemberTx, note: &Note, vectors: &Vectors) -> Outcome<Vec<Note>> {
         let vector = &vectors.passages[0].vector;
         let mut pool = self.0.find(tx, vector).await?;
         pool.retain(|candidate| candidate.id != note.id);

@@ -7,7 +7,7 @@ use crate::domain::failure::Outcome;
 use crate::domain::note::Status;
 use crate::domain::summary::Summary;
 use crate::service::call::Call;
-use crate::store::Tx;
+use crate::store::MemberTx;
 use crate::store::corpus::Index;
 use crate::store::filter::Filter;
 use crate::store::summaries::SummaryFilter;
@@ -26,7 +26,7 @@ pub struct Found {
 
 pub async fn find(
     call: &mut Call,
-    tx: &Tx,
+    tx: &MemberTx,
     query: &str,
     filter: &SummaryFilter,
     limit: usize,

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::trace::Location;
+use crate::domain::decision::CommittedLine;
 use crate::unix;
 
 /// Of the author and committer of every commit that is made here.
@@ -73,7 +73,7 @@ impl Git {
         commits: &[&str],
         words: &str,
         pathspecs: &[&str],
-    ) -> Result<Vec<(Location, String)>> {
+    ) -> Result<Vec<(CommittedLine, String)>> {
         let grep =
             "grep -znF --text --full-name --no-color --no-column --no-recurse-submodules -f -";
         let grep: Vec<_> = grep.split(' ').collect();
@@ -192,11 +192,12 @@ fn file_with(text: &str) -> Result<File> {
 }
 
 /// Splits the first match off the output of `git grep -zn`.
-fn first_match(output: &str) -> Option<((Location, String), &str)> {
+fn first_match(output: &str) -> Option<((CommittedLine, String), &str)> {
     let (commit, rest) = output.split_once(':')?;
     let (path, rest) = rest.split_once('\0')?;
     let (line, rest) = rest.split_once('\0')?;
     let (text, rest) = rest.split_once('\n')?;
-    let location = Location { commit: commit.into(), path: path.into(), line: line.parse().ok()? };
+    let location =
+        CommittedLine { commit: commit.into(), path: path.into(), line: line.parse().ok()? };
     Some(((location, text.into()), rest))
 }

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::git::Git;
-use super::trace::Location;
 use crate::domain::caller::Tenant;
+use crate::domain::decision::CommittedLine;
 use crate::domain::text::bullet::{self, Place};
 
 pub const BRANCHES: &str = "agent-memory/";
@@ -162,7 +162,7 @@ impl Origin {
 
 /// Takes the bullet out of the first file in this folder that has it in a commit.
 pub(super) fn without_line(git: &Git, commit: &str, line: &str) -> Result<Option<Removal>> {
-    for (Location { path, .. }, _) in git.grep(&[commit], line, &[])? {
+    for (CommittedLine { path, .. }, _) in git.grep(&[commit], line, &[])? {
         let Some((mode, text)) = git.file(commit, &path)? else { continue };
         if let Some(text) = bullet::remove(&text, line) {
             return Ok(Some(Removal { path, mode, text }));

@@ -35,6 +35,8 @@ pub struct Finding {
 
 #[derive(Serialize, Deserialize)]
 pub enum State {
+    /// It was indexed, and is no longer there. These come first, in the order of their paths.
+    Vanished,
     Unchanged,
     /// The same text, with a new stamp.
     Touched(Fingerprint),
@@ -61,6 +63,11 @@ pub(super) fn run(
     let top = std::env::current_dir()?;
     // A folder that cannot be listed must not pass for an empty one.
     top.read_dir().with_context(|| format!("cannot read {}", top.display()))?;
+    let mut vanished: Vec<_> = known.keys().filter(|path| !top.join(path).is_file()).collect();
+    vanished.sort();
+    for path in vanished {
+        report(Finding { path: path.clone(), state: State::Vanished })?;
+    }
     walk::files(git, &top, |file| {
         let file = match file {
             Ok(file) => file,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::{EMAIL, Git};
 use super::promotion::{BRANCHES, Branch, DECISION_TRAILER, Origin};
+use crate::domain::decision::CommittedLine;
 
 /// Every file of the repository that a bullet can be promoted to.
 const MARKDOWN: [&str; 3] = [":(top,icase)*.md", ":(top,icase)*.markdown", ":(top,icase)*.mdx"];
@@ -27,17 +28,7 @@ pub struct Query {
     pub base: Option<String>,
     /// The bullet's line, if the caller still knows it. What was committed counts before this.
     pub line: Option<String>,
-    pub location: Option<Location>,
-}
-
-/// A line of a file in a commit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Location {
-    pub commit: String,
-    /// From the top of the work tree.
-    pub path: String,
-    /// From 1.
-    pub line: usize,
+    pub location: Option<CommittedLine>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,7 +40,7 @@ pub struct Trace {
     /// that the base lacks.
     pub holders: BTreeSet<String>,
     /// One place where a branch's tip has it.
-    pub location: Option<Location>,
+    pub location: Option<CommittedLine>,
     /// Whether the tip of the base has it.
     pub is_on_base: bool,
     /// Whether its commit is in the history of the base.
@@ -119,7 +110,7 @@ impl Query {
     }
 
     fn located(&self, git: &Git) -> Option<String> {
-        let Location { commit, path, line } = self.location.as_ref()?;
+        let CommittedLine { commit, path, line } = self.location.as_ref()?;
         let (_, text) = git.file(commit, path).ok()??;
         text_of(text.lines().nth(line.checked_sub(1)?)?).map(String::from)
     }

@@ -15,7 +15,7 @@ use crate::service::notes::not_found;
 use crate::service::notes::scope::{self, Whereabouts};
 use crate::service::recall::excerpt::excerpt;
 use crate::service::recall::namesakes;
-use crate::store::Tx;
+use crate::store::MemberTx;
 
 const MAX_HISTORY: usize = 100;
 const PROJECTS_PER_PAGE: usize = 200;
@@ -93,8 +93,8 @@ fn history_entry(note: &Note) -> Value {
     entry
 }
 
-async fn related(tx: &Tx, note: &Note) -> Outcome<Vec<Value>> {
-    let successor = match &note.superseded_by {
+async fn related(tx: &MemberTx, note: &Note) -> Outcome<Vec<Value>> {
+    let successor = match note.successor() {
         Some(id) => tx.note(id).await?,
         None => None,
     };
@@ -113,7 +113,7 @@ async fn related(tx: &Tx, note: &Note) -> Outcome<Vec<Value>> {
     entries.extend(tx.summary_of(note).await?.map(|it| entry("summary", wire::summary(&it))));
     entries.extend(retired.iter().map(|older| entry("supersedes", wire::listed(older, 0))));
     for (other, names) in namesakes::find(tx, note).await? {
-        if Some(&other.id) != note.superseded_by.as_ref() {
+        if Some(&other.id) != note.successor() {
             let mut namesake = entry("same_identifier", wire::listed(&other, 0));
             namesake["identifiers"] = names.into();
             entries.push(namesake);

@@ -11,7 +11,7 @@ use super::write::{NAME, PLACE, PROJECT};
 use super::{Effect, Tool};
 use crate::domain::document::DocumentKind;
 use crate::domain::failure::{Notice, Outcome};
-use crate::domain::note::NoteId;
+
 use crate::service::call::Call;
 use crate::service::knowledge::answer::{self, Answer};
 use crate::service::knowledge::read;
@@ -146,9 +146,10 @@ async fn get(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     if let Some(heading) = heading {
         sections = read::under(sections, &heading)?;
     }
-    // Sections get new ids when their file changes, so no page comes from another version.
-    if let Some([next]) = wire::read_cursor::<[NoteId; 1]>(cursor.as_deref())? {
-        let place = sections.iter().position(|section| section.id == next);
+    // The cursor has a digest of the text, so no page comes from another version of the file.
+    let digest = crate::domain::document::digest_of(&sections);
+    if let Some([next, of]) = wire::read_cursor::<[String; 2]>(cursor.as_deref())? {
+        let place = sections.iter().position(|it| it.id.as_str() == next && of == digest);
         sections.drain(..place.ok_or_else(wire::bad_cursor)?);
     }
     call.commit(tx, &[]).await?;
@@ -162,6 +163,6 @@ async fn get(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
         "end_line": shown.last().map_or(0, |section| section.part.lines().1),
         "content": shown.iter().map(|section| &*section.part.content).collect::<String>(),
     });
-    wire::add_cursor(&mut result, rest.first().map(|section| [&section.id]));
+    wire::add_cursor(&mut result, rest.first().map(|section| (&section.id, &digest)));
     Ok(result)
 }

@@ -14,7 +14,7 @@ use crate::domain::note::NoteId;
 use crate::service::call::Call;
 use crate::service::notes::scope::{self, Whereabouts};
 use crate::service::recall::{self, Hit, Mode, Ranked, Search};
-use crate::store::Tx;
+use crate::store::MemberTx;
 use crate::store::events::{Recall, RecallKey};
 use crate::store::filter::Filter;
 use crate::store::notes::Bookmark;
@@ -110,7 +110,7 @@ async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     Ok(result)
 }
 
-async fn list(tx: &Tx, filter: &Filter, request: &Query) -> Outcome<(Value, Vec<NoteId>)> {
+async fn list(tx: &MemberTx, filter: &Filter, request: &Query) -> Outcome<(Value, Vec<NoteId>)> {
     let limit = request.limit.unwrap_or(DEFAULT_LIMIT);
     let after = wire::read_cursor(request.cursor.as_deref())?;
     let notes = tx.newest(filter, after.as_ref(), limit + 1).await?;
@@ -124,7 +124,7 @@ async fn list(tx: &Tx, filter: &Filter, request: &Query) -> Outcome<(Value, Vec<
 /// Ranks move as notes are written, so a cursor names what has been shown rather than an offset.
 async fn search(
     call: &mut Call,
-    tx: &Tx,
+    tx: &MemberTx,
     query: &str,
     filter: &Filter,
     request: &Query,
@@ -159,7 +159,10 @@ async fn search(
     Ok((wire::list("results", page, next), ids))
 }
 
-pub async fn shown_before(tx: &Tx, cursor: Option<&str>) -> Outcome<Vec<NoteId>> {
+pub async fn shown_before<Id: From<String>>(
+    tx: &MemberTx,
+    cursor: Option<&str>,
+) -> Outcome<Vec<Id>> {
     let Some((at, request_id)) = wire::read_cursor(cursor)? else { return Ok(Vec::new()) };
     tx.shown_by(&RecallKey { at, request_id }).await?.ok_or_else(wire::bad_cursor)
 }
@@ -167,8 +170,8 @@ pub async fn shown_before(tx: &Tx, cursor: Option<&str>) -> Outcome<Vec<NoteId>>
 /// Records a page of a search, and gives the place to go on from.
 pub async fn turn_page(
     call: &mut Call,
-    tx: &Tx,
-    recall: Recall<'_>,
+    tx: &MemberTx,
+    recall: Recall<'_, impl AsRef<str> + Sync>,
     has_more: bool,
 ) -> Outcome<Option<(Timestamp, String)>> {
     let is_too_deep = has_more && recall.shown.len() >= MAX_SHOWN;

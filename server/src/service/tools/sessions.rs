@@ -75,7 +75,8 @@ async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
         let newest = tx.newest_summaries(&filter, after, limit + 1).await?;
         let page = wire::page(newest.iter().map(wire::summary), limit);
         let (shown, rest) = newest.split_at(page.len());
-        call.commit(tx, &Vec::from_iter(shown.iter().map(|summary| summary.id.clone()))).await?;
+        call.commit_summaries(tx, &Vec::from_iter(shown.iter().map(|summary| summary.id.clone())))
+            .await?;
         let next = shown.last().filter(|_| !rest.is_empty()).map(|last| (last.ended_at, &last.id));
         return Ok(wire::list("results", page, next));
     };
@@ -84,9 +85,9 @@ async fn query(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     let page = wire::page(found.iter().map(hit), limit);
     let ids: Vec<_> = found[..page.len()].iter().map(|found| found.summary.id.clone()).collect();
     let shown = [&filter.except[..], &ids].concat();
-    let recall = Recall { shown: &shown, ..Recall::default() };
+    let recall = Recall { shown: &shown, recalled: &[], missed: false, query: None };
     let next = turn_page(call, &tx, recall, found.len() > page.len()).await?;
-    call.commit(tx, &ids).await?;
+    call.commit_summaries(tx, &ids).await?;
     Ok(wire::list("results", page, next))
 }
 

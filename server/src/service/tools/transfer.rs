@@ -14,7 +14,7 @@ use crate::domain::note::{Change, Note, ScopeSource, Status, Visibility};
 use crate::service::call::Call;
 use crate::service::notes::record::{self, FORMAT};
 use crate::service::notes::{self, scope};
-use crate::store::Tx;
+use crate::store::MemberTx;
 use crate::store::filter::Filter;
 use crate::store::notes::Bookmark;
 
@@ -155,7 +155,7 @@ async fn export(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
 }
 
 /// The versions to export, oldest first.
-async fn history(tx: &Tx, note: &Note, visibility: Option<Visibility>) -> Outcome<Vec<Note>> {
+async fn history(tx: &MemberTx, note: &Note, visibility: Option<Visibility>) -> Outcome<Vec<Note>> {
     let mut versions = match note.version {
         1 => Vec::new(),
         last => tx.history(&note.id, last, last as usize).await?,

@@ -44,7 +44,7 @@ pub struct Memory<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     updated_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    superseded_by: Option<&'a NoteId>,
+    superseded_by: Option<&'a agent_memory_api::id::Successor>,
     #[serde(skip_serializing_if = "Option::is_none")]
     review_reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]

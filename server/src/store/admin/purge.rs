@@ -8,7 +8,7 @@ use super::Admin;
 use super::rewrite::{self, DERIVED};
 use crate::domain::caller::Tenant;
 use crate::domain::note::{Note, NoteId};
-use crate::store::{bullets, notes};
+use crate::store::bullets;
 
 pub enum Target<'a> {
     Notes(&'a [String]),
@@ -48,12 +48,14 @@ impl Admin {
              RETURNING id, version";
         let deleted = tx.query(sql, &[&name, &named, &author]).await?;
         let mut versions: Vec<_> =
-            deleted.iter().map(|row| (notes::id(row, "id"), row.get("version"))).collect();
+            deleted.iter().map(|row| (row.get("id"), row.get("version"))).collect();
         let erased = ids(deleted);
         for table in DERIVED {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = ANY ($2)");
             tx.execute(&sql, &[&name, &erased]).await?;
         }
+        let sql = "DELETE FROM links WHERE tenant = $1 AND origin = ANY ($2)";
+        tx.execute(sql, &[&name, &erased]).await?;
         let sql = "UPDATE notes SET superseded_by = NULL WHERE tenant = $1
                      AND superseded_by = ANY ($2)
                    RETURNING CASE WHEN valid_to IS NULL AND status = 'superseded' THEN id END";

@@ -25,6 +25,9 @@ pub struct Finding {
     pub version: Option<i32>,
     /// The kinds of secret, as their marks name them.
     pub secrets: BTreeSet<&'static str>,
+    /// True if it is in a note's text, which may have been promoted, and not only beside it.
+    #[serde(skip)]
+    pub is_in_content: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -106,21 +109,29 @@ impl Admin {
     /// Everywhere but in the knowledge base. Members can work meanwhile.
     pub async fn find_secrets(&mut self, tenant: &Tenant) -> Result<Vec<Finding>> {
         let (tx, mut found) = (self.client.transaction().await?, Vec::new());
-        let mut add = |kind, id, version, Masker(secrets)| {
+        let mut add = |kind, id, version, Masker(secrets), is_in_content| {
             if !secrets.is_empty() {
-                found.push(Finding { tenant: tenant.clone(), kind, id, version, secrets });
+                found.push(Finding {
+                    tenant: tenant.clone(),
+                    kind,
+                    id,
+                    version,
+                    secrets,
+                    is_in_content,
+                });
             }
         };
         let sql = "SELECT * FROM notes WHERE tenant = $1 ORDER BY id, version";
         let mut rows = pin!(tx.query_raw(sql, [tenant.as_str()]).await?);
         while let Some(row) = rows.try_next().await? {
             let mut masker = Masker::default();
-            let note = masker.note(notes::read(&row)?);
-            add(Holder::Note, note.id.to_string(), Some(note.version), masker);
+            let note = notes::read(&row)?;
+            let is_in_content = masker.note(note.clone()).content != note.content;
+            add(Holder::Note, note.id.to_string(), Some(note.version), masker, is_in_content);
         }
         for table in &OTHER_TEXTS {
             for (id, _, masker) in table.masked_rows(&tx, tenant).await? {
-                add(table.holder, id, None, masker);
+                add(table.holder, id, None, masker, false);
             }
         }
         Ok(found)
