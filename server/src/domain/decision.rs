@@ -65,6 +65,9 @@ pub struct Promotion {
     #[serde(flatten)]
     pub place: Place,
     pub commit: Option<String>,
+    /// When the bullet was first seen on the branch that it is for.
+    #[serde(default)]
+    pub merged_at: Option<Timestamp>,
 }
 
 /// A line of a file in a commit.

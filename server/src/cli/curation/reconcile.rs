@@ -153,11 +153,7 @@ impl Reconcile {
                     terminal::confirm(&format!("This applies {} proposal(s).", items.len()))?;
                 }
                 for Decision { id, .. } in items.iter().filter_map(|it| it.proposal.as_ref()) {
-                    tally.record(
-                        id.as_str(),
-                        apply::apply(call, id, authority).await,
-                        output,
-                    )?;
+                    tally.record(id.as_str(), apply::apply(call, id, authority).await, output)?;
                 }
                 tally.add_merges(call).await?;
             }

@@ -105,6 +105,8 @@ struct LoggedDecision {
     #[serde(flatten)]
     view: DecisionView,
     tenant: Tenant,
+    /// Whether its bullet has been merged. A decision that made no commit has none.
+    merged: Option<bool>,
 }
 
 impl Review {
@@ -197,9 +199,14 @@ impl Review {
             let mut decided = call.read().await?.decided(false, i64::MAX).await?;
             decided.retain(|it| self.admits_decision(Some(it.run.as_str()), it.action));
             decided.truncate(limit as usize);
-            decisions.extend(decided.into_iter().rev().map(|decision| LoggedDecision {
-                view: DecisionView::of(decision),
-                tenant: call.caller.tenant.clone(),
+            decisions.extend(decided.into_iter().rev().map(|decision| {
+                LoggedDecision {
+                    merged: (decision.promotion.as_ref())
+                        .filter(|promotion| promotion.commit.is_some())
+                        .map(|promotion| promotion.merged_at.is_some()),
+                    view: DecisionView::of(decision),
+                    tenant: call.caller.tenant.clone(),
+                }
             }));
         }
         Ok(output.present(&Log { decisions })?)
@@ -259,6 +266,7 @@ impl fmt::Display for Log {
             view.decision.note,
             view.kind,
             view.decision.state,
+            merged,
             view.decision.decided_by,
             view.place,
             view.reason

@@ -42,7 +42,9 @@ impl Undo {
             tally.advice.extend(curation::repair(&mut call).await?);
             let named = call.read().await?.decisions_named(&id).await?;
             is_known |= !named.is_empty();
-            for decision in named.iter().filter(|it| it.id.as_str() == id || it.state == State::Applied) {
+            for decision in
+                named.iter().filter(|it| it.id.as_str() == id || it.state == State::Applied)
+            {
                 match undo::undo(&mut call, &decision.id, decision.id.as_str() == id).await {
                     Ok(result) => {
                         let one = UndoneDecision {

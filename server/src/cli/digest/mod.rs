@@ -20,7 +20,7 @@ use crate::domain::places;
 use crate::domain::text::passages::opening;
 use crate::host::installation::{Installation, Tenants};
 use crate::service::call::CuratorCall;
-use crate::service::curation::review;
+use crate::service::curation::{merges, review};
 use crate::service::notes::scope::Scope;
 use crate::store::activity::{Day, Miss, Recalled};
 use crate::unix;
@@ -83,6 +83,7 @@ struct Promoted {
     content: String,
     place: String,
     run: String,
+    merged: bool,
 }
 
 impl Digest {
@@ -117,6 +118,7 @@ impl Digest {
 
 impl Report {
     async fn of(call: &CuratorCall, since: Timestamp) -> Result<Self> {
+        merges::mark(call).await?;
         let to_review = review::queue(call).await?.len();
         let (tx, tenant) = (call.read().await?, call.caller.tenant.clone());
         let days = tx.days(since).await?;
@@ -137,6 +139,7 @@ impl Report {
                     content: opening(note.content.as_str(), OPENING_BYTES),
                     place: format!("{}/{}", promotion.source, promotion.path),
                     run: decision.run.to_string(),
+                    merged: promotion.merged_at.is_some(),
                 });
             }
         }

@@ -77,9 +77,10 @@ fn tenant(report: &Report) -> Markup {
             h3 { "Searches that found nothing" }
             p { (NOT_KEPT) }
         }
-        (table("Promotions", &["Note", "To", "Run"], &report.promotions, |it| html! {
+        (table("Promotions", &["Note", "To", "Merged", "Run"], &report.promotions, |it| html! {
             td { (word(&it.content)) " " code { (it.note) } }
             td { (word(&it.place)) }
+            td { (if it.merged { "yes" } else { "not yet" }) }
             td.tight { code { (it.run) } }
         }))
     }

@@ -27,7 +27,7 @@ pub fn render(period: &str, reports: &[Report]) -> String {
                 Some(queries) => list(misses, table!(queries, count, query)),
                 None => format!("{misses}\n{NOT_KEPT}\n"),
             },
-            list("Promotions", table!(report.promotions, note, run, place, content)),
+            list("Promotions", table!(report.promotions, note, run, merged, place, content)),
         ]
         .join("\n")
     };

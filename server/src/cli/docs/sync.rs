@@ -10,7 +10,7 @@ use super::lookup::TenantSource;
 use crate::domain::caller::Tenant;
 use crate::host::backlog::wait_for_worker;
 use crate::host::installation::{Installation, Tenants};
-use crate::service::curation::retract;
+use crate::service::curation::{merges, retract};
 use crate::service::knowledge::sync::{self, Skipped, Synced};
 use crate::store::corpus::Index;
 
@@ -38,8 +38,8 @@ enum SyncOutcome {
     Failed { error: String },
 }
 
-/// Syncs each source, and goes on after one that fails. Then it retracts the withdrawn bullets of
-/// `tenants`, also from repositories that are no longer sources.
+/// Syncs each source, and goes on after one that fails. Then it marks the merged promotions of
+/// `tenants` and retracts their withdrawn bullets, also from repositories that are no longer sources.
 pub async fn sync_all(
     installation: &Installation,
     sources: &[TenantSource],
@@ -64,6 +64,7 @@ pub async fn sync_all(
     let admin = installation.admin().await?;
     for call in installation.calls_even_in_closed(&admin, "retract").await? {
         if tenants.is_empty() || tenants.contains(&call.caller.tenant) {
+            merges::mark(&call).await?;
             report.advice.extend(retract::retract(&call).await?);
         }
     }

@@ -4,6 +4,7 @@
 pub mod apply;
 pub mod gate;
 pub mod judge;
+pub mod merges;
 pub mod retract;
 pub mod review;
 pub mod undo;
@@ -123,8 +124,8 @@ async fn propose_for(
     Ok(Ok(tx.commit().await.map(|()| true)?))
 }
 
-/// Finishes what a killed command had begun, and retracts what authors have taken back. Says what
-/// came of each.
+/// Finishes what a killed command had begun, marks merged promotions, and retracts what authors
+/// have taken back. Says what came of it.
 pub async fn repair(call: &mut CuratorCall) -> Result<Vec<String>> {
     let tx = call.read().await?;
     let begun = [tx.decisions_in(State::Applying).await?, tx.decisions_in(State::Undoing).await?];
@@ -142,6 +143,7 @@ pub async fn repair(call: &mut CuratorCall) -> Result<Vec<String>> {
             }
         });
     }
+    merges::mark(call).await?;
     remarks.extend(retract::retract(call).await?);
     Ok(remarks)
 }
@@ -184,7 +186,7 @@ async fn home_for(call: &mut CuratorCall, note: &Note) -> Outcome<Option<Promoti
     let home = closest(call, &tx, note, Some(writable)).await?;
     Ok(home.map(|Hit { section: Section { source, path, part, .. }, .. }| {
         let place = Place { trail: part.trail, start_line: part.start_line };
-        Promotion { source, path, place, commit: None }
+        Promotion { source, path, place, commit: None, merged_at: None }
     }))
 }
 

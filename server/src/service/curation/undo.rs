@@ -29,11 +29,12 @@ pub async fn undo(call: &mut CuratorCall, id: &DecisionId, is_singled_out: bool)
         }
     }
     tx.save_decision(&decision).await?;
-    tx.commit().await?;
-    match decision.state {
-        State::Proposed => Ok("it is back in the queue".into()),
-        _ => finish(call, id).await,
+    if decision.state == State::Proposed {
+        call.another().commit(tx, &[decision.note]).await?;
+        return Ok("it is back in the queue".into());
     }
+    tx.commit().await?;
+    finish(call, id).await
 }
 
 /// Takes a decision from `Undoing` to `Undone`. If that fails, a later command tries again.

@@ -37,7 +37,8 @@ pub struct Skipped {
 }
 
 pub async fn sync(call: &CuratorCall, source: &Source, progress: &mut Progress) -> Result<Synced> {
-    let mut synced = Synced::default();
+    // Each sync has an audit record of its own, which is timed from here.
+    let (record, mut synced) = (call.another(), Synced::default());
     if source.fetch {
         progress.show(&format!("fetching {}", source.name));
         let fetched = sources::ask::<()>(&source.folder, Task::Fetch).await;
@@ -74,7 +75,7 @@ pub async fn sync(call: &CuratorCall, source: &Source, progress: &mut Progress) 
     tx.replace_documents(source, &batch, &vanished).await?;
     tx.set_fingerprints(&source.name, touched.iter()).await?;
     tx.mark_synced(&source.name).await?;
-    tx.commit().await?;
+    record.commit(tx, &[]).await?;
     // Last, so that a file under a new name has taken over the old one's sections.
     remove_documents(call, source, &unseen).await?;
 

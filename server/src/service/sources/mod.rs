@@ -50,6 +50,8 @@ pub enum Task {
     Retract(Retraction),
     /// Says whether the branch waits to be merged.
     IsPending(Branch),
+    /// Says for each bullet whether it has reached its base branch.
+    AreMerged(Vec<Bullet>),
     /// Gives the paths of the files that git does not know.
     Untracked,
 }
@@ -128,6 +130,9 @@ pub fn serve() -> Result<()> {
         Task::Trace(query) => reply(query.trace(&git)?),
         Task::Retract(retraction) => reply(retraction.run(&git)?),
         Task::IsPending(branch) => reply(branch.pending(&git)?.is_some()),
+        Task::AreMerged(bullets) => {
+            reply(bullets.iter().map(|it| it.is_merged(&git)).collect::<Result<Vec<_>>>()?)
+        }
         Task::Untracked => reply(git.untracked()?),
     });
     outcome.or_else(|error| write_line(&Err::<(), _>(format!("{error:#}"))))

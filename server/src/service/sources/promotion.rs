@@ -98,9 +98,21 @@ impl Branch {
 
 impl Bullet {
     pub(super) fn find(&self, git: &Git) -> Result<Option<String>> {
+        self.commit_in(git, "--branches")
+    }
+
+    /// The commit that added the bullet, if it is in the history of `revisions`.
+    fn commit_in(&self, git: &Git, revisions: &str) -> Result<Option<String>> {
         let trailer = format!("--grep=^{DECISION_TRAILER}: {}$", self.origin.decision);
-        let found = git.run(["log", "--branches", "--max-count=1", "--format=%H", &trailer])?;
+        let found = git.run(["log", "--max-count=1", "--format=%H", &trailer, revisions, "--"])?;
         Ok(Some(found).filter(|commit| !commit.is_empty()))
+    }
+
+    /// Whether the base branch has the bullet's commit, or after a squash its line.
+    pub(super) fn is_merged(&self, git: &Git) -> Result<bool> {
+        let base = self.branch.base(git)?;
+        Ok(without_line(git, &base, &self.line())?.is_some()
+            || self.commit_in(git, &base)?.is_some())
     }
 
     pub(super) fn promote(&self, git: &Git) -> Result<String> {
