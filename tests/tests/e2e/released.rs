@@ -112,7 +112,7 @@ fn mask_lists_the_secrets_that_an_earlier_release_stored_and_masks_them_on_reque
     assert!(found.contains(&"Set DB_PASS=[masked:credential] to log in".into()), "{found:?}");
     assert_eq!(store.knowledge_base().paths("API_KEY_PROD")[0], "deploy.md");
     store.cli("mask").says("Nothing stored looks like a secret");
-    let record = store.cli("audit --tool mask --json").json()["events"].take();
+    let record = store.cli("audit --tool mask --json").json()["records"].take();
     assert_eq!(record[0]["affected"].as_array().unwrap().len(), 2);
 }
 
