@@ -6,6 +6,7 @@ pub mod decision;
 pub mod document;
 pub mod failure;
 pub mod ids;
+pub mod job;
 pub mod lineage;
 pub mod link;
 pub mod note;

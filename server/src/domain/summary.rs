@@ -1,4 +1,4 @@
-//! A session, and the summary of its notes.
+//! Sessions and their summaries.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -7,25 +7,27 @@ use sha2::{Digest, Sha256};
 use crate::domain::ids::SummaryId;
 use crate::domain::note::{Note, NoteId, Visibility, keywords};
 
-/// The notes of one session that the same people may see. Each half has a summary of its own.
+/// A session's team notes, or its private notes. Each part has a summary of its own, so that
+/// private text never reaches the team's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Half {
+pub struct SessionPart {
     pub author: String,
     pub session_id: String,
     pub visibility: Visibility,
 }
 
-impl Half {
+impl SessionPart {
     pub fn of(note: &Note) -> Self {
         let Note { author, session_id, visibility, .. } = note;
         Self { author: author.clone(), session_id: session_id.clone(), visibility: *visibility }
     }
 
+    /// The columns that identify the part in the database.
     pub fn key(&self) -> [&str; 3] {
         [&self.author, &self.session_id, self.visibility.into()]
     }
 
-    /// The same each time the summary is made.
+    /// The id of the part's summary, which is the same each time that the summary is made.
     pub fn summary_id(&self) -> SummaryId {
         let digest = Sha256::digest(self.key().join("\0"));
         SummaryId::with_digits(&hex::encode(&digest[..7]))
@@ -36,21 +38,22 @@ impl Half {
 pub struct Summary {
     pub id: SummaryId,
     #[serde(flatten)]
-    pub prose: Prose,
+    pub prose: SummaryText,
+    /// The chat model that wrote the text. None for an extractive summary.
     pub model: Option<String>,
     pub projects: Vec<String>,
     pub authors: Vec<String>,
     pub notes: Vec<NoteId>,
     #[serde(flatten)]
-    pub half: Half,
+    pub session: SessionPart,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
     pub created_at: Timestamp,
 }
 
-/// The part that has to be written.
+/// What a chat model writes, or what is extracted from the notes without one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Prose {
+pub struct SummaryText {
     pub title: String,
     pub text: String,
     pub category: Category,
@@ -58,6 +61,15 @@ pub struct Prose {
 
 keywords! {
     Category { Bugfix, Feature, Refactoring, Decision, Operations, Documentation, Analysis, Other }
-    /// How far a half's summary is. Of two halves, the earlier state is the session's.
-    Stage { Running, Queued, Open, Failed, Done }
+}
+
+/// How far the summary of a session part has got. A session reports whichever of its two parts'
+/// states comes first here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SummaryState {
+    Running,
+    Queued,
+    Open,
+    Failed,
+    Done,
 }

@@ -1,113 +1,72 @@
-//! One summary job: claimed with a lease, and finished only while that lease holds.
+//! The summary job: writes the summary of one session part, and stores it if the lease still holds.
 
-use std::time::Duration;
-
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::domain::caller::{Caller, Door};
 use crate::domain::note::Note;
-use crate::domain::summary::{Half, Prose, Stage, Summary};
+use crate::domain::summary::{SessionPart, Summary, SummaryText};
 use crate::service::call::{Backend, Call};
-use crate::service::sessions::{extract, narrate};
-use crate::store::sessions::Job;
+use crate::service::sessions::{extractive, generated};
+use crate::store::jobs::Job;
 use crate::store::{Store, Worker};
 
-/// Short, so that another worker soon takes over from a dead one. A live one renews it.
-const LEASE: Duration = Duration::from_secs(12);
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(20)];
-/// Past the retries, this leaves room for workers that were killed.
-const MAX_ATTEMPTS: i32 = 5;
+/// When the chat model has failed this often, the summary is extractive.
+const CHAT_ATTEMPTS: i32 = 3;
 const MAX_NOTES: usize = 300;
 
-/// Says whether there was a job.
-pub async fn run_next(backend: &Backend) -> Result<bool> {
-    let (store, Some(idle)) = (&backend.store, backend.summarise_after) else { return Ok(false) };
-    let tx = store.begin_as_worker().await?;
-    let job = tx.claim(idle, LEASE).await?;
-    tx.commit().await?;
-    let Some(job) = job else { return Ok(false) };
-    if job.attempt > MAX_ATTEMPTS {
-        tracing::warn!("gave up on the summary {}", job.half.summary_id());
-        return advance(store, &job, Stage::Failed, Duration::ZERO).await.map(|_| true);
-    }
-    tokio::select! {
-        outcome = summarise(backend, &job) => outcome?,
-        outcome = renew_until_lost(store, &job) => outcome?,
-    }
-    Ok(true)
-}
-
-async fn summarise(backend: &Backend, job: &Job) -> Result<()> {
-    let (store, half) = (&backend.store, &job.half);
+pub async fn summarise(backend: &Backend, job: &Job) -> Result<()> {
+    let (store, part) = (&backend.store, job.session_part()?);
     let call = Call::<Worker>::new(backend.clone(), worker(store), "summarize");
     let tx = store.begin_as_worker().await?;
-    let notes = tx.notes_of(half, MAX_NOTES).await?;
+    let notes = tx.notes_of(&part, MAX_NOTES).await?;
     tx.commit().await?;
 
-    let mut narrated = None;
+    let mut from_chat = None;
     if backend.choice.has_chat() && !notes.is_empty() {
-        match narrate::prose(backend, &notes).await {
-            Ok(prose) => narrated = Some(prose),
-            Err(error) => {
-                tracing::warn!("attempt {} at {}: {error:#}", job.attempt, half.summary_id());
-                // After the last retry, an extract is better than nothing.
-                if let Some(pause) = RETRY_PAUSES.get(job.attempt as usize - 1) {
-                    return advance(store, job, Stage::Queued, *pause).await.map(drop);
-                }
-            }
+        let answer = generated::summarise(backend, &notes).await;
+        match answer.with_context(|| format!("attempt {} at {}", job.attempt, part.summary_id())) {
+            Ok(answer) => from_chat = Some(answer),
+            Err(error) if job.attempt < CHAT_ATTEMPTS => return Err(error),
+            Err(error) => tracing::warn!("{error:#}"),
         }
     }
 
     let tx = store.begin_as_worker().await?;
-    if tx.advance(job, Stage::Done, Duration::ZERO).await? {
+    if tx.finish_job(job).await? {
         let now = tx.now().await?;
-        let summary = assemble(half, &notes, narrated, now);
-        tx.replace_summary(half, summary.as_ref()).await?;
+        let summary = assemble(&part, &notes, from_chat, now);
+        tx.replace_summary(&part, summary.as_ref()).await?;
         call.commit(tx, &summary.map(|summary| summary.notes).unwrap_or_default()).await?;
     }
     Ok(())
 }
 
-/// None without notes.
+/// `from_chat` is the chat model's text and that model's name. Without notes there is no summary.
 fn assemble(
-    half: &Half,
+    part: &SessionPart,
     notes: &[Note],
-    narrated: Option<(Prose, String)>,
+    from_chat: Option<(SummaryText, String)>,
     created_at: jiff::Timestamp,
 ) -> Option<Summary> {
     let times = || notes.iter().map(|note| note.occurred_at);
     let (started_at, ended_at) = (times().min()?, times().max()?);
-    let (prose, model) = narrated.unzip();
+    let (prose, model) = from_chat.unzip();
     let editors = notes.iter().map(|note| &note.changed_by);
     Some(Summary {
-        id: half.summary_id(),
-        prose: prose.unwrap_or_else(|| extract::prose(notes)),
+        id: part.summary_id(),
+        prose: prose.unwrap_or_else(|| extractive::summarise(notes)),
         model,
         projects: distinct(notes.iter().map(|note| &note.project)),
-        authors: distinct([&half.author].into_iter().chain(editors)),
+        authors: distinct([&part.author].into_iter().chain(editors)),
         notes: notes.iter().map(|note| note.id.clone()).collect(),
-        half: half.clone(),
+        session: part.clone(),
         started_at,
         ended_at,
         created_at,
     })
 }
 
-async fn renew_until_lost(store: &Store, job: &Job) -> Result<()> {
-    loop {
-        tokio::time::sleep(LEASE / 4).await;
-        if !advance(store, job, Stage::Running, LEASE).await? {
-            return Ok(());
-        }
-    }
-}
-
-async fn advance(store: &Store, job: &Job, stage: Stage, wait: Duration) -> Result<bool> {
-    let tx = store.begin_as_worker().await?;
-    let is_held = tx.advance(job, stage, wait).await?;
-    Ok(tx.commit().await.map(|()| is_held)?)
-}
-
+/// Who the audit record of a summary names.
 fn worker(store: &Store) -> Caller {
     Caller {
         tenant: store.tenant().clone(),

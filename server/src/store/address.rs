@@ -176,6 +176,10 @@ impl Login {
         })
     }
 
+    pub(super) fn parts(&self) -> (&Config, Option<&Tls>) {
+        (&self.0, self.1.as_ref())
+    }
+
     pub(super) async fn connect(&self) -> Result<Client> {
         Ok(match &self.1 {
             Some(tls) => detached(self.0.connect(tls.connector()?).await?),

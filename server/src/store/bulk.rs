@@ -97,6 +97,9 @@ impl MemberTx {
                    INSERT INTO postings SELECT :tenant, term, note, version, frequency, length,
                                                private_to
                    FROM r, unnest(terms, frequencies) t (term, frequency)";
+        if !histories.is_empty() {
+            self.leave_vectors_to_worker();
+        }
         self.run(sql, &[&entries]).await
     }
 

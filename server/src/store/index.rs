@@ -1,6 +1,7 @@
 //! Writes what search reads: postings, passages, and the backlog of missing vectors.
 
 use std::cmp::Ordering;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pgvector::Vector;
 use tokio_postgres::Row;
@@ -10,9 +11,11 @@ use super::sections;
 use super::{Actor, Editor, Tx, WorkerTx};
 use crate::domain::document::Part;
 use crate::domain::failure::Outcome;
+use crate::domain::job::JobKind;
 use crate::domain::note::Note;
 use crate::domain::text::terms::{Terms, tag_term};
 
+/// The vector of one stretch of a text.
 pub struct Passage {
     pub start_byte: usize,
     pub vector: Vec<f32>,
@@ -26,6 +29,7 @@ pub struct Pending {
     pub text: Text,
 }
 
+/// What vectors are made from.
 pub enum Text {
     Note(String),
     Section(Part),
@@ -66,6 +70,25 @@ pub(super) fn postings_for(note: &Note) -> (Vec<String>, Vec<i32>, i32) {
 }
 
 impl<A: Actor> Tx<A> {
+    /// Has the commit queue the job that works through the backlog.
+    pub fn leave_vectors_to_worker(&self) {
+        self.needs_vectors.store(true, Relaxed);
+    }
+
+    /// For a writer that stores the vectors itself after this commit. The commit then touches no
+    /// job and wakes no worker. If the writer dies first, the worker's sweep finds the backlog.
+    pub fn leave_vectors_to_caller(&self) {
+        self.needs_vectors.store(false, Relaxed);
+    }
+
+    /// Runs just before the commit, because a tenant's writers share the job's row.
+    pub(super) async fn queue_needed_vectors(&self) -> Outcome<()> {
+        if self.needs_vectors.load(Relaxed) {
+            self.queue_job(JobKind::Vectors, "").await?;
+        }
+        Ok(())
+    }
+
     pub async fn backlog_length(&self, index: Index) -> Outcome<i64> {
         let sql = index.tables_in("SELECT count(*) FROM :backlog WHERE tenant = :tenant");
         Ok(self.row(&sql, &[]).await?.get(0))
@@ -111,8 +134,9 @@ impl<A: Actor> Tx<A> {
 }
 
 impl<A: Editor> Tx<A> {
-    /// Makes a new revision searchable by keyword, and queues it for its vectors.
+    /// Makes a new revision searchable by keyword, and leaves its vectors to the worker.
     pub async fn index(&self, note: &Note) -> Outcome<()> {
+        self.leave_vectors_to_worker();
         let ((terms, frequencies, length), id) = (postings_for(note), note.id.as_str());
         let sql = format!(
             "WITH queued AS (INSERT INTO backlog VALUES (:tenant, $3, $4, $6)) {INSERT_POSTINGS}"
@@ -123,16 +147,32 @@ impl<A: Editor> Tx<A> {
 }
 
 impl WorkerTx {
-    /// The next revisions, in the order of their ids.
-    pub async fn backlog(&self, index: Index, after: &str, limit: usize) -> Outcome<Vec<Pending>> {
+    /// Queues the vectors job if there is a backlog without one, as a writer's crash leaves.
+    pub async fn queue_forgotten_vectors(&self) -> Outcome<()> {
+        let sql = "INSERT INTO jobs (tenant, kind, subject) SELECT :tenant, 'vectors', ''
+                   WHERE EXISTS (SELECT FROM backlog WHERE tenant = :tenant)
+                      OR EXISTS (SELECT FROM section_backlog WHERE tenant = :tenant)
+                   ON CONFLICT DO NOTHING";
+        self.run(sql, &[]).await
+    }
+
+    /// The revisions that lack vectors and come after this id and revision, in that order.
+    pub async fn backlog(
+        &self,
+        index: Index,
+        after: (&str, i32),
+        limit: usize,
+    ) -> Outcome<Vec<Pending>> {
         let version = if index == Index::Notes { "version" } else { "revision" };
         let sql = format!(
-            "SELECT n.* FROM (SELECT note, revision FROM :backlog WHERE tenant = :tenant AND note > $1
-                              ORDER BY note LIMIT $2) b,
+            "SELECT n.* FROM (SELECT note, revision FROM :backlog
+                              WHERE tenant = :tenant AND (note, revision) > ($1, $2)
+                              ORDER BY note, revision LIMIT $3) b,
              LATERAL (SELECT * FROM :texts WHERE tenant = :tenant AND id = b.note
                         AND {version} = b.revision OFFSET 0) n"
         );
-        let rows = self.rows(&index.tables_in(&sql), &[&after, &(limit as i64)]).await?;
+        let rows =
+            self.rows(&index.tables_in(&sql), &[&after.0, &after.1, &(limit as i64)]).await?;
         let pending = |row| {
             let text = match index {
                 Index::Notes => Text::Note(Row::get(row, "content")),

@@ -19,6 +19,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0007_bullets.sql"),
     include_str!("../../../sql/0008_projects.sql"),
     include_str!("../../../sql/0009_links.sql"),
+    include_str!("../../../sql/0010_jobs.sql"),
 ];
 
 pub const VERSION: i32 = MIGRATIONS.len() as i32;

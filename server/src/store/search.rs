@@ -46,10 +46,11 @@ pub struct Closest {
 }
 
 impl<A: Actor> Tx<A> {
+    /// A note counts once for a term, however many of its revisions have that term.
     pub async fn sample_postings(&self, index: Index, terms: &[&str]) -> Outcome<Vec<Sample>> {
         let sql = "SELECT s.* FROM unnest($1::text[]) WITH ORDINALITY q (term, place),
                    LATERAL (SELECT count(*), max(note), coalesce(avg(length), 0)::float8
-                            FROM (SELECT note, length FROM :postings
+                            FROM (SELECT DISTINCT ON (note) note, length FROM :postings
                                   WHERE tenant = :tenant AND term = q.term AND private_to IS NULL
                                   ORDER BY note LIMIT $2) p) s
                    ORDER BY q.place";
@@ -94,9 +95,14 @@ impl<A: Actor> Tx<A> {
              FROM unnest({terms}::text[], {weights}::float8[]) q (term, weight),
              LATERAL (SELECT note, revision, frequency, length FROM :postings
                       WHERE tenant = :tenant AND term = q.term OFFSET 0) p
-             GROUP BY p.note, p.revision ORDER BY score DESC LIMIT {patience}"
+             GROUP BY p.note, p.revision"
         );
-        self.first_that_pass(&scored, filter, limit, bindings).await
+        let scored = match C::INDEX {
+            Index::Notes => without_other_revisions(&scored, &patience, filter, &mut bindings),
+            Index::Sections => scored,
+        };
+        let best = format!("{scored} ORDER BY score DESC LIMIT {patience}");
+        self.first_that_pass(&best, filter, limit, bindings).await
     }
 
     /// The notes with the nearest passages, by the HNSW index. A note can come several times, and a
@@ -222,6 +228,32 @@ impl<A: Actor> Tx<A> {
         }
         Ok(closest)
     }
+}
+
+/// Reduces `scored`, a query of notes, revisions and scores, to the one later revision of each edited
+/// note that passes the filter. Old revisions keep their postings for searches with `as_of`, and
+/// those of one note could otherwise fill all `limit` places. First revisions are left for the
+/// caller to filter, so a note that was never edited costs no look-up here.
+fn without_other_revisions(
+    scored: &str,
+    limit: &str,
+    filter: &impl Corpus,
+    bindings: &mut Bindings,
+) -> String {
+    format!(
+        "WITH scored AS MATERIALIZED ({scored})
+         SELECT note, revision, score FROM scored WHERE revision = 1
+         UNION ALL
+         SELECT e.note, n.revision, e.scores[array_position(e.revisions, n.revision)]
+         FROM (SELECT note, array_agg(revision) AS revisions, array_agg(score) AS scores
+               FROM scored WHERE revision > 1
+               GROUP BY note ORDER BY max(score) DESC LIMIT {limit}) e,
+         LATERAL (SELECT n.revision
+                  FROM (SELECT * FROM :texts WHERE tenant = :tenant AND id = e.note OFFSET 0) n
+                  WHERE {} OFFSET 0) n
+         WHERE n.revision = ANY (e.revisions)",
+        filter.condition(bindings)
+    )
 }
 
 /// As a subquery, the conversion to half precision runs once and not for each row.

@@ -154,8 +154,11 @@ impl CuratorTx {
                                 WHERE tenant = :tenant AND note = twin AND model = :model OFFSET 0) p
                    )
                    INSERT INTO section_backlog
-                   SELECT :tenant, id, revision FROM pairs WHERE twin IS NULL";
-        self.run(sql, &[&ids]).await
+                   SELECT :tenant, id, revision FROM pairs WHERE twin IS NULL RETURNING true";
+        if !self.rows(sql, &[&ids]).await?.is_empty() {
+            self.leave_vectors_to_worker();
+        }
+        Ok(())
     }
 
     async fn remove_sections(&self, ids: &[&str]) -> Outcome<()> {

@@ -1,155 +1,209 @@
-//! Sessions, which are also the queue of summary jobs.
+//! Sessions: whether each is open, and the summary jobs of those that have ended.
+//!
+//! An open session has no job. Every statement locks a session's row before its job's.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio_postgres::Row;
 
-use super::notes::keyword;
+use super::jobs::{Job, OR_RESTART, time_left};
 use super::{Actor, MemberTx, Tx, WorkerTx};
-use crate::domain::failure::Outcome;
+use crate::domain::failure::{Code, Outcome};
+use crate::domain::job::JobState;
 use crate::domain::note::{Note, NoteId, Visibility};
-use crate::domain::random;
-use crate::domain::summary::{Half, Stage};
+use crate::domain::summary::{SessionPart, SummaryState};
 
-pub(super) const HALF: &str = "(tenant, author, session_id, visibility) = (:tenant, $1, $2, $3)";
+/// Matches the rows of one session part, given as `$1` to `$3`.
+pub(super) const IN_PART: &str = "(tenant, author, session_id, visibility) = (:tenant, $1, $2, $3)";
 
-/// What a transaction's new versions mean for one half of a session.
+/// The subject of the summary job for the row `s` of `sessions`.
+const SUBJECT: &str = "jsonb_build_array(s.author, s.session_id, s.visibility)::text";
+
+/// What one transaction has written to one session part.
 #[derive(Default)]
-pub(super) struct Touch {
+pub(super) struct SessionWrites {
     has_new_note: bool,
     changed: Vec<NoteId>,
 }
 
-/// A half that one worker may summarise, until its lease runs out or a write takes it away.
-pub struct Job {
-    pub half: Half,
-    pub attempt: i32,
-    lease: String,
-}
-
-pub struct Activity {
+/// What `resume_session` and `end_session` report.
+pub struct SessionActivity {
     pub notes: i64,
     pub last_at: Timestamp,
-    /// None if it only has imported notes.
-    pub stage: Option<Stage>,
+    /// None if the session has only imported notes.
+    pub state: Option<SummaryState>,
+}
+
+/// A statement that queues a summary, due at the time `due`, for each row `s` of `sessions` that
+/// `rows` gives. A worker that is making one of them loses its lease.
+pub(super) fn queue_summaries(rows: &str, due: &str) -> String {
+    format!(
+        "INSERT INTO jobs (tenant, kind, subject, private_to, due_at)
+         SELECT tenant, 'summary', {SUBJECT}, private_to, {due} FROM {rows} {OR_RESTART}"
+    )
+}
+
+/// An expression for the state of the job of the row `s` of `sessions`. It is null without a job.
+pub(super) fn job_state() -> String {
+    format!(
+        "(SELECT state FROM jobs WHERE tenant = s.tenant AND kind = 'summary'
+            AND subject = (SELECT {SUBJECT}))"
+    )
+}
+
+/// A statement that deletes the summary jobs of the rows of `sessions` that match `condition`.
+pub(super) fn cancel_summaries(tenant: &str, condition: &str) -> String {
+    format!(
+        "DELETE FROM jobs WHERE tenant = {tenant} AND kind = 'summary'
+           AND subject = ANY (ARRAY(SELECT {SUBJECT} FROM sessions s WHERE {condition}))"
+    )
+}
+
+impl Job {
+    /// The session part that a summary job is about.
+    pub fn session_part(&self) -> Outcome<SessionPart> {
+        let (author, session_id, visibility) = serde_json::from_str(&self.subject)
+            .map_err(|_| Code::Internal.because("a summary job names no session"))?;
+        Ok(SessionPart { author, session_id, visibility })
+    }
 }
 
 impl<A: Actor> Tx<A> {
-    /// Notes that a version was added. `before` is who could see the one that it follows.
+    /// Remembers that a version was added. `before` is who could see the one that it follows.
     pub(super) fn touch_sessions(&self, note: &Note, before: Option<Visibility>) {
         let mut touched = self.touched.lock().expect("no holder panics");
-        touched.entry(Half::of(note)).or_default().has_new_note |= before != Some(note.visibility);
+        let part = SessionPart::of(note);
+        touched.entry(part.clone()).or_default().has_new_note |= before != Some(note.visibility);
         if let Some(visibility) = before {
-            let half = Half { visibility, ..Half::of(note) };
-            touched.entry(half).or_default().changed.push(note.id.clone());
+            let part = SessionPart { visibility, ..part };
+            touched.entry(part).or_default().changed.push(note.id.clone());
         }
     }
 
-    /// A new note opens its session. A changed one takes its summary away, and queues another.
-    /// Halves are locked last and in order, so that writers neither wait long nor deadlock.
+    /// Brings the sessions that this transaction wrote to up to date, just before it commits. A new
+    /// note opens its session. A changed note removes its summary, and queues another. Sessions are
+    /// locked last and in order, so that writers neither wait long nor deadlock.
     pub(super) async fn settle_sessions(&self) -> Outcome<()> {
         let touched = std::mem::take(&mut *self.touched.lock().expect("no holder panics"));
-        for (half, Touch { has_new_note, changed }) in touched {
-            let [author, session_id, visibility] = half.key();
-            let sql = if has_new_note {
-                "INSERT INTO sessions
-                 VALUES (:tenant, $1, $2, $3, CASE $3 WHEN 'private' THEN $1 END,
-                         'open', clock_timestamp(), NULL, 0)
-                 ON CONFLICT (tenant, author, session_id, visibility) DO UPDATE
-                 SET (state, due_at, lease, attempts) = ('open', clock_timestamp(), NULL, 0)"
+        for (part, SessionWrites { has_new_note, changed }) in touched {
+            let [author, session_id, visibility] = part.key();
+            let key: &super::tx::Parameters = &[&author, &session_id, &visibility];
+            if has_new_note {
+                self.open_session(key).await?;
             } else {
-                &format!(
-                    "UPDATE sessions SET (due_at, lease, attempts) = (clock_timestamp(), NULL, 0),
-                                         state = CASE state WHEN 'open' THEN state ELSE 'queued' END
-                     WHERE {HALF}"
-                )
-            };
-            self.run(sql, &[&author, &session_id, &visibility]).await?;
+                let sql = format!(
+                    "WITH s AS (UPDATE sessions SET written_at = clock_timestamp() WHERE {IN_PART}
+                                RETURNING *) {}",
+                    queue_summaries("s WHERE NOT is_open", "now()")
+                );
+                self.run(&sql, key).await?;
+            }
             if !changed.is_empty() {
-                // After the lock on the half, this sees a summary that a worker has just finished.
+                // The lock on the job has waited for a worker that was storing a summary, so this
+                // statement sees that summary.
                 let changed: Vec<_> = changed.iter().map(NoteId::as_str).collect();
-                let sql = format!("DELETE FROM summaries WHERE {HALF} AND notes && $4");
+                let sql = format!("DELETE FROM summaries WHERE {IN_PART} AND notes && $4");
                 self.run(&sql, &[&author, &session_id, &visibility, &changed]).await?;
             }
         }
         Ok(())
     }
+
+    async fn open_session(&self, key: &super::tx::Parameters<'_>) -> Outcome<()> {
+        // Most writes go to a session that is open, and need only this statement.
+        let sql = format!(
+            "UPDATE sessions SET written_at = clock_timestamp() WHERE {IN_PART} RETURNING is_open"
+        );
+        if self.rows(&sql, key).await?.first().is_some_and(|row| row.get("is_open")) {
+            return Ok(());
+        }
+        let sql = "INSERT INTO sessions
+                       (tenant, author, session_id, visibility, private_to, written_at, is_open)
+                   VALUES (:tenant, $1, $2, $3, CASE $3 WHEN 'private' THEN $1 END,
+                           clock_timestamp(), true)
+                   ON CONFLICT (tenant, author, session_id, visibility) DO UPDATE
+                   SET (written_at, is_open) = (clock_timestamp(), true)";
+        self.run(sql, key).await?;
+        // This is a statement of its own, so that it sees a job that was queued while the one
+        // above waited for its lock.
+        self.run(&cancel_summaries(":tenant", IN_PART), key).await
+    }
 }
 
 impl MemberTx {
     /// None for a session in which `author` has no note.
-    pub async fn activity(&self, author: &str, session_id: &str) -> Outcome<Option<Activity>> {
+    pub async fn session_activity(
+        &self,
+        author: &str,
+        session_id: &str,
+    ) -> Outcome<Option<SessionActivity>> {
         let session = "tenant = :tenant AND author = $1 AND session_id = $2";
         let sql = format!(
             "SELECT count(*) FILTER (WHERE status = 'active'), max(valid_from),
-                    ARRAY(SELECT state FROM sessions WHERE {session})
-             FROM notes WHERE {session} AND valid_to IS NULL"
+                    ARRAY(SELECT CASE WHEN is_open THEN 'open' ELSE {} END
+                          FROM sessions s WHERE {session})
+             FROM notes WHERE {session} AND valid_to IS NULL",
+            job_state()
         );
         let row = self.row(&sql, &[&author, &session_id]).await?;
-        let stage = row.get::<_, Vec<&str>>(2).iter().filter_map(|state| state.parse().ok()).min();
-        let activity = |last_at| Activity { notes: row.get(0), last_at, stage };
+        let state_of_part = |state: Option<&str>| match state.map(str::parse) {
+            None => SummaryState::Done,
+            Some(Ok(JobState::Queued)) => SummaryState::Queued,
+            Some(Ok(JobState::Running)) => SummaryState::Running,
+            Some(Ok(JobState::Failed)) => SummaryState::Failed,
+            Some(Err(_)) => SummaryState::Open,
+        };
+        let state = row.get::<_, Vec<_>>(2).into_iter().map(state_of_part).min();
+        let activity = |last_at| SessionActivity { notes: row.get(0), last_at, state };
         Ok(row.get::<_, Option<_>>(1).map(activity))
     }
 
-    /// Queues the halves that are open, have failed, or were imported.
+    /// Queues a summary, due after `wait`, for each part that is open, has failed or was imported.
     pub async fn end_session(&self, author: &str, session_id: &str, wait: Duration) -> Outcome<()> {
-        let sql = "INSERT INTO sessions
-                   SELECT DISTINCT tenant, author, session_id, visibility, private_to,
-                          'queued', now() + make_interval(secs => $3), NULL, 0
-                   FROM notes WHERE tenant = :tenant AND author = $1 AND session_id = $2
-                     AND valid_to IS NULL
-                   ORDER BY visibility DESC
-                   ON CONFLICT (tenant, author, session_id, visibility) DO UPDATE
-                   SET (state, due_at, attempts) = ('queued', excluded.due_at, 0)
-                   WHERE sessions.state IN ('open', 'failed')";
-        self.run(sql, &[&author, &session_id, &wait.as_secs_f64()]).await
+        let sql = format!(
+            "WITH ended AS (
+                 INSERT INTO sessions AS s
+                     (tenant, author, session_id, visibility, private_to, written_at, is_open)
+                 SELECT DISTINCT tenant, author, session_id, visibility, private_to, now(), false
+                 FROM notes WHERE tenant = :tenant AND author = $1 AND session_id = $2
+                   AND valid_to IS NULL
+                 ORDER BY visibility DESC
+                 ON CONFLICT (tenant, author, session_id, visibility) DO UPDATE SET is_open = false
+                 WHERE s.is_open OR {} = 'failed'
+                 RETURNING *) {}",
+            job_state(),
+            queue_summaries("ended s", "now() + make_interval(secs => $3)")
+        );
+        self.run(&sql, &[&author, &session_id, &wait.as_secs_f64()]).await
     }
 }
 
 impl WorkerTx {
-    /// Takes a half that is queued, whose worker has gone silent, or that has been `idle` so long.
-    pub async fn claim(&self, idle: Duration, lease_time: Duration) -> Outcome<Option<Job>> {
-        let sql = "UPDATE sessions
-                   SET (state, due_at, lease, attempts)
-                     = ('running', now() + make_interval(secs => $2), $3, attempts + 1)
-                   WHERE (tenant, author, session_id, visibility) = (
-                       SELECT tenant, author, session_id, visibility FROM sessions
-                       WHERE tenant = :tenant AND state IN ('open', 'queued', 'running')
-                         AND due_at <= now()
-                         AND (state <> 'open' OR due_at <= now() - make_interval(secs => $1))
-                       ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-                     AND tenant = :tenant
-                   RETURNING *";
-        let lease = random::digits::<16>();
-        let rows =
-            self.rows(sql, &[&idle.as_secs_f64(), &lease_time.as_secs_f64(), &lease]).await?;
-        let job = |row: &Row| {
-            let (author, session_id) = (row.get("author"), row.get("session_id"));
-            let half = Half { author, session_id, visibility: keyword(row, "visibility")? };
-            Ok(Job { half, attempt: row.get("attempts"), lease })
-        };
-        rows.first().map(job).transpose()
-    }
-
-    /// Moves the job to `stage`, due after `wait`. False means that it is no longer this worker's.
-    pub async fn advance(&self, job: &Job, stage: Stage, wait: Duration) -> Outcome<bool> {
+    /// Ends the sessions that have had no write for `idle`, and says how long it is until the next.
+    pub async fn end_idle_sessions(&self, idle: Duration) -> Outcome<Option<Duration>> {
+        let is_idle = "tenant = :tenant AND is_open
+                       AND written_at <= (SELECT now() - make_interval(secs => $1))";
+        // The inner query passes over sessions that a writer has locked.
         let sql = format!(
-            "UPDATE sessions SET (state, due_at) = ($5, now() + make_interval(secs => $6))
-             WHERE {HALF} AND lease = $4 AND state = 'running' RETURNING true"
+            "WITH ended AS (
+                 UPDATE sessions SET is_open = false WHERE {is_idle} AND ctid = ANY (ARRAY(
+                     SELECT ctid FROM sessions WHERE {is_idle}
+                     ORDER BY written_at LIMIT 1000 FOR UPDATE SKIP LOCKED))
+                 RETURNING *) {}",
+            queue_summaries("ended s", "now()")
         );
-        let ([author, session_id, visibility], stage) = (job.half.key(), stage.to_string());
-        let values: &super::tx::Parameters =
-            &[&author, &session_id, &visibility, &job.lease, &stage, &wait.as_secs_f64()];
-        Ok(!self.rows(&sql, values).await?.is_empty())
+        self.run(&sql, &[&idle.as_secs_f64()]).await?;
+        let sql = "SELECT date_part('epoch', min(written_at) - clock_timestamp()) + $1
+                   FROM sessions WHERE tenant = :tenant AND is_open";
+        Ok(time_left(&self.row(sql, &[&idle.as_secs_f64()]).await?))
     }
 
-    /// The last active notes of a half, oldest first.
-    pub async fn notes_of(&self, half: &Half, limit: usize) -> Outcome<Vec<Note>> {
+    /// The last active notes of a session part, oldest first.
+    pub async fn notes_of(&self, part: &SessionPart, limit: usize) -> Outcome<Vec<Note>> {
         let condition = format!(
-            "{HALF} AND valid_to IS NULL AND status = 'active' ORDER BY created_at DESC LIMIT $4"
+            "{IN_PART} AND valid_to IS NULL AND status = 'active' ORDER BY created_at DESC LIMIT $4"
         );
-        let [author, session_id, visibility] = half.key();
+        let [author, session_id, visibility] = part.key();
         let mut notes =
             self.notes(&condition, &[&author, &session_id, &visibility, &(limit as i64)]).await?;
         notes.reverse();

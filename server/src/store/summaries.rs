@@ -6,12 +6,12 @@ use serde_json::json;
 use tokio_postgres::types::Json;
 
 use super::bindings::Bindings;
-use super::sessions::HALF;
+use super::sessions::IN_PART;
 use super::{MemberTx, WorkerTx};
 use crate::domain::failure::Outcome;
 use crate::domain::ids::SummaryId;
 use crate::domain::note::{Note, Visibility};
-use crate::domain::summary::{Category, Half, Summary};
+use crate::domain::summary::{Category, SessionPart, Summary};
 use crate::domain::text::terms::Terms;
 
 #[derive(Clone, Debug, Default)]
@@ -37,8 +37,12 @@ impl SummaryFilter {
 impl MemberTx {
     pub async fn summary_of(&self, note: &Note) -> Outcome<Option<Summary>> {
         let mut bindings = Bindings::default();
-        Half::of(note).key().into_iter().for_each(|part| drop(bindings.add(part.to_owned())));
-        let condition = format!("{HALF} AND {} = ANY (notes)", bindings.add(note.id.to_string()));
+        SessionPart::of(note)
+            .key()
+            .into_iter()
+            .for_each(|part| drop(bindings.add(part.to_owned())));
+        let condition =
+            format!("{IN_PART} AND {} = ANY (notes)", bindings.add(note.id.to_string()));
         Ok(self.summaries(&condition, bindings).await?.pop())
     }
 
@@ -92,15 +96,19 @@ impl MemberTx {
 }
 
 impl WorkerTx {
-    pub async fn replace_summary(&self, half: &Half, summary: Option<&Summary>) -> Outcome<()> {
-        let [author, session_id, visibility] = half.key();
-        let sql = format!("DELETE FROM summaries WHERE {HALF}");
+    pub async fn replace_summary(
+        &self,
+        part: &SessionPart,
+        summary: Option<&Summary>,
+    ) -> Outcome<()> {
+        let [author, session_id, visibility] = part.key();
+        let sql = format!("DELETE FROM summaries WHERE {IN_PART}");
         self.run(&sql, &[&author, &session_id, &visibility]).await?;
         let Some(summary) = summary else { return Ok(()) };
         let terms = Terms::of(&format!("{}\n{}", summary.prose.title, summary.prose.text));
         let mut row = json!(summary);
         row["tenant"] = json!(self.tenant());
-        row["private_to"] = json!((half.visibility == Visibility::Private).then_some(author));
+        row["private_to"] = json!((part.visibility == Visibility::Private).then_some(author));
         row["project_keys"] = summary.projects.iter().map(|name| project::key(name)).collect();
         row["terms"] = terms.frequencies.into_keys().collect();
         let sql = "INSERT INTO summaries SELECT * FROM jsonb_populate_record(NULL::summaries, $1)";

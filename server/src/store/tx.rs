@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use agent_memory_models::protocol::ModelInfo;
 use deadpool_postgres::Object;
@@ -13,11 +13,11 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 
 use super::actor::{Actor, Curator, Member, Worker};
-use super::sessions::Touch;
+use super::sessions::SessionWrites;
 use super::{Store, migrations};
 use crate::domain::caller::Tenant;
 use crate::domain::failure::{Code, Outcome};
-use crate::domain::summary::Half;
+use crate::domain::summary::SessionPart;
 
 /// The built-in model usually answers within this.
 const BRIEF_WAIT: std::time::Duration = std::time::Duration::from_millis(50);
@@ -57,7 +57,9 @@ pub struct Tx<A> {
     connection: Option<Object>,
     unanswered: AtomicUsize,
     /// Kept by `append` and settled by `commit`, so that no write can leave a summary stale.
-    pub(super) touched: Mutex<BTreeMap<Half, Touch>>,
+    pub(super) touched: Mutex<BTreeMap<SessionPart, SessionWrites>>,
+    /// True if `commit` has to queue the job that makes vectors.
+    pub(super) needs_vectors: AtomicBool,
     pub model: PinnedModel,
     /// The value of the actor's setting: a member's name, or `on`.
     setting: String,
@@ -77,6 +79,7 @@ impl<A: Actor> Tx<A> {
             connection: Some(connection),
             unanswered: AtomicUsize::new(0),
             touched: Mutex::default(),
+            needs_vectors: AtomicBool::new(false),
             model: PinnedModel::default(),
             setting: if A::SETTING == Member::SETTING { name } else { "on" }.into(),
             access,
@@ -146,6 +149,7 @@ impl<A: Actor> Tx<A> {
 
     pub async fn commit(mut self) -> Outcome<()> {
         self.settle_sessions().await?;
+        self.queue_needed_vectors().await?;
         self.script("COMMIT").await.map_err(|mut failure| {
             if matches!(failure.code, Code::DatabaseUnavailable | Code::Cancelled) {
                 failure.message += ". The call may have taken effect; adding a note twice is safe";

@@ -27,7 +27,7 @@ pub fn restores_on_an_empty_host(team: &Team, database: Database) {
     dev1.search("export");
     crate::sessions::summarise(&mut dev1, None);
     team.run("agent-memory tenant route --tenant developer --path /w --project w").ok();
-    let jobs = "SELECT count(*) FROM sessions WHERE state IN ('queued', 'running')";
+    let jobs = "SELECT count(*) FROM jobs";
     eventually("no summary is about to change", || team.sql(jobs) == "0");
     let moment = team.sql("SELECT now()");
     let contents = |team: &Team| {

@@ -12,6 +12,7 @@ mod failover;
 mod hooks;
 mod http;
 mod importing;
+mod jobs;
 mod knowledge;
 mod large_records;
 mod layers;

@@ -113,6 +113,7 @@ fn a_kill_in_mid_migration_leaves_the_old_schema_whole() {
     let team = Team::start(Database::Plain);
     let mut client = team.ssh("dev1");
     client.add("from before");
+    team.sql(crate::jobs::UNDO_MIGRATION);
     // Back to version 5, with a trigger that holds the upgrade at its last statement.
     team.sql(
         "ALTER TABLE notes DROP project_spelling; ALTER TABLE summaries DROP project_keys;

@@ -95,7 +95,9 @@ fn a_session_can_be_resumed_until_it_is_summarised_and_a_write_reopens_it() {
     add(&mut client, "s", FIX);
     assert_eq!(stage(&mut client, "s"), "none");
     // Nobody ends it this time, as when its process is killed.
-    team.sql("UPDATE sessions SET due_at = now() - interval '31 minutes'");
+    team.sql(
+        "UPDATE sessions SET written_at = now() - interval '31 minutes'; NOTIFY jobs_developer",
+    );
     await_stage(&mut client, "s", "SESSION_FINALIZED");
     let all = summaries(&mut client, json!({}));
     assert_eq!(each(&all, "id"), [first["id"].as_str().unwrap()]);
@@ -218,14 +220,20 @@ fn retries_are_capped_and_leave_the_notes_as_they_were() {
     provider.state().answer = "I would rather not.".into();
     provider.state().is_stalled = false;
     eventually("it has given up on the chat model", || {
-        team.sql("UPDATE sessions SET due_at = now() WHERE state = 'queued'");
+        team.sql("UPDATE jobs SET due_at = now() WHERE state = 'queued'");
         stage(&mut client, "s") == "SESSION_FINALIZED"
     });
     assert_eq!(provider.heard(CAUSE).len(), 3);
     assert_eq!(summaries(&mut client, json!({}))[0]["generated"], false);
 
     // As after five workers that died of it.
-    team.sql("UPDATE sessions SET state = 'running', attempts = 5");
+    team.sql(
+        r#"INSERT INTO jobs (tenant, kind, subject, state, lease, attempts)
+           VALUES ('developer', 'summary', '["dev1", "s", "team"]', 'running', 'lapsed', 5);
+           NOTIFY jobs_developer"#,
+    );
     await_stage(&mut client, "s", "failed");
     assert_eq!(team.sql("SELECT * FROM notes"), notes);
+    provider.state().answer = json!({ "title": "At last", "text": "A text." }).to_string();
+    assert_eq!(summarise(&mut client, Some("s"))["title"], "At last");
 }

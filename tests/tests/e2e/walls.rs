@@ -61,6 +61,9 @@ fn populated(database: Database) -> Team {
     team.sql(
         "INSERT INTO backlog SELECT tenant, id, revision FROM notes;
          INSERT INTO section_backlog SELECT tenant, id, revision FROM sections;
+         INSERT INTO jobs (tenant, kind, subject, private_to)
+             SELECT name, 'summary', subject, private_to FROM tenants,
+             (VALUES ('shared', NULL), ('hidden', 'someone')) j (subject, private_to);
          INSERT INTO bullets SELECT name, 'p', 'r', 'm', 1, 's' FROM tenants;
          INSERT INTO gates SELECT name, '', now(), 0, 0, '{}' FROM tenants",
     );
@@ -99,7 +102,7 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
             sql("SELECT DISTINCT tenant FROM notes UNION ALL SELECT name FROM tenants").ok(),
             format!("{tenant}\n{tenant}")
         );
-        let private = ["notes", "postings", "passages", "backlog", "sessions", "summaries"]
+        let private = ["notes", "postings", "passages", "backlog", "sessions", "summaries", "jobs"]
             .map(|table| format!("SELECT private_to FROM {table} WHERE private_to IS NOT NULL"));
         assert_eq!(sql(&private.join(" UNION ")).ok(), "");
         let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')

@@ -52,6 +52,7 @@ pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
         affected.push(old);
     }
     let search = if is_duplicate { None } else { Some(Similar::plan(&tx, &note).await?) };
+    tx.leave_vectors_to_caller();
     call.commit(tx, &affected).await?;
 
     let mut similar = Vec::new();

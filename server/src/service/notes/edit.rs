@@ -94,6 +94,7 @@ pub async fn update(call: &mut Call, edit: Edit) -> Outcome<Note> {
         supersede(call, &tx, &old, &note).await?;
         affected.push(old);
     }
+    tx.leave_vectors_to_caller();
     call.commit(tx, &affected).await?;
     if let Some(request) = request {
         add_vectors(call, &note, request, async |_, _| Ok(())).await;

@@ -97,7 +97,10 @@ async fn add_vectors<T: Default>(
         let tx = call.read().await?;
         let vectors = match reply.check(&tx.model) {
             Ok(vectors) => vectors,
-            Err(reason) => return Ok(Err(reason)),
+            Err(reason) => {
+                tx.leave_vectors_to_worker();
+                return tx.commit().await.map(|()| Err(reason));
+            }
         };
         tx.settle(Index::Notes, (note.id.as_str(), note.revision), &vectors.passages).await?;
         let value = also(&tx, &vectors).await?;

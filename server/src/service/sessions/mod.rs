@@ -1,31 +1,32 @@
 //! Ending and resuming sessions. The worker summarises the ones that have ended.
 
-pub mod extract;
-pub mod narrate;
+pub mod extractive;
+pub mod generated;
 
 use std::time::Duration;
 
 use crate::domain::failure::{Code, Failure, Outcome};
-use crate::domain::summary::Stage;
+use crate::domain::summary::SummaryState;
 use crate::service::call::Call;
-use crate::store::sessions::Activity;
+use crate::store::sessions::SessionActivity;
 
-/// A client that has only lost its connection writes again before this has passed.
+/// How long a summary waits after its client has gone. A client that only lost its connection
+/// writes again within this time, which reopens the session.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// None when the connection's own session has no note yet.
-pub async fn end(call: &Call, named: Option<&str>) -> Outcome<Option<Activity>> {
+/// Ends the named session, or else the connection's own. Gives None if that has no note yet.
+pub async fn end(call: &Call, named: Option<&str>) -> Outcome<Option<SessionActivity>> {
     let (author, id) = (&call.caller.user, named.unwrap_or(&call.caller.session_id));
     let tx = call.write().await?;
     tx.end_session(author, id, Duration::ZERO).await?;
-    let activity = tx.activity(author, id).await?;
+    let activity = tx.session_activity(author, id).await?;
     if activity.is_none() && named.is_some() {
         return Err(not_found(id));
     }
     call.commit(tx, &[]).await.map(|()| activity)
 }
 
-/// For the sessions that a client wrote to, once it has gone.
+/// Ends the sessions that a client wrote to, once that client has gone.
 pub async fn abandon(call: &Call, ids: impl IntoIterator<Item = String>) -> Outcome<()> {
     let tx = call.read().await?;
     for id in ids {
@@ -34,13 +35,15 @@ pub async fn abandon(call: &Call, ids: impl IntoIterator<Item = String>) -> Outc
     tx.commit().await
 }
 
-pub async fn resume(call: &Call, id: &str) -> Outcome<Activity> {
+/// Checks that a session can be continued. It changes nothing.
+pub async fn resume(call: &Call, id: &str) -> Outcome<SessionActivity> {
     let tx = call.read().await?;
-    let activity = tx.activity(&call.caller.user, id).await?.ok_or_else(|| not_found(id))?;
-    match activity.stage {
-        Some(Stage::Running) => Err(Code::SessionBusy
+    let activity =
+        tx.session_activity(&call.caller.user, id).await?.ok_or_else(|| not_found(id))?;
+    match activity.state {
+        Some(SummaryState::Running) => Err(Code::SessionBusy
             .because(format!("the session {id:?} is being summarised; call again shortly"))),
-        Some(Stage::Done) => Err(Code::SessionFinalized.because(format!(
+        Some(SummaryState::Done) => Err(Code::SessionFinalized.because(format!(
             "the session {id:?} has been summarised; read that with query_summaries, or reopen it \
              with add_memory"
         ))),

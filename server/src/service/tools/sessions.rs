@@ -10,13 +10,13 @@ use super::wire::{self, CURSOR};
 use super::write::{NAME, PROJECT};
 use super::{Effect, Tool};
 use crate::domain::failure::Outcome;
-use crate::domain::summary::{Category, Stage};
+use crate::domain::summary::{Category, SummaryState};
 use crate::service::call::Call;
 use crate::service::notes::scope;
 use crate::service::recall::summaries::{self, Found};
 use crate::service::sessions;
 use crate::store::events::Recall;
-use crate::store::sessions::Activity;
+use crate::store::sessions::SessionActivity;
 use crate::store::summaries::SummaryFilter;
 
 pub const SUMMARIES: Tool = Tool {
@@ -112,14 +112,14 @@ async fn end(call: &mut Call, arguments: Arguments) -> Outcome<Value> {
     Ok(report(call, "ended", named.as_ref().unwrap_or(&call.caller.session_id), activity))
 }
 
-fn report(call: &Call, status: &str, id: &str, activity: Option<Activity>) -> Value {
-    let summarization = match activity.as_ref().and_then(|activity| activity.stage) {
-        Some(Stage::Done) => "completed",
+fn report(call: &Call, status: &str, id: &str, activity: Option<SessionActivity>) -> Value {
+    let summarization = match activity.as_ref().and_then(|activity| activity.state) {
+        Some(SummaryState::Done) => "completed",
         _ if call.backend.summarise_after.is_none() => "disabled",
-        None | Some(Stage::Open) => "none",
-        Some(Stage::Queued) => "pending",
-        Some(Stage::Running) => "in_progress",
-        Some(Stage::Failed) => "failed",
+        None | Some(SummaryState::Open) => "none",
+        Some(SummaryState::Queued) => "pending",
+        Some(SummaryState::Running) => "in_progress",
+        Some(SummaryState::Failed) => "failed",
     };
     json!({
         "status": status,

@@ -87,7 +87,7 @@ fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Value {
 }
 
 pub fn summary(summary: &Summary) -> Value {
-    let Summary { id, prose, model, projects, authors, notes, half, .. } = summary;
+    let Summary { id, prose, model, projects, authors, notes, session, .. } = summary;
     json!({
         "id": id,
         "title": prose.title,
@@ -99,8 +99,8 @@ pub fn summary(summary: &Summary) -> Value {
         "projects": projects[..projects.len().min(MAX_PROJECTS)],
         "authors": authors,
         "memory_ids": notes,
-        "session_id": half.session_id,
-        "visibility": half.visibility,
+        "session_id": session.session_id,
+        "visibility": session.visibility,
         "started_at": summary.started_at,
         "ended_at": summary.ended_at,
         "created_at": summary.created_at,

@@ -8,7 +8,7 @@ use tokio_postgres::{GenericClient, IsolationLevel, Transaction};
 
 use super::Admin;
 use super::tenants::note_counts;
-use super::vectors::index_passages;
+use super::vectors::{index_passages, queue_jobs};
 use crate::domain::caller::Tenant;
 use crate::store::migrations;
 
@@ -161,6 +161,13 @@ impl Swap<'_> {
             )
             .await?;
         }
+        // A lease in an archive belongs to no worker of this installation.
+        tx.batch_execute(
+            "UPDATE jobs SET (state, due_at, lease) = ('queued', now(), NULL)
+             WHERE state = 'running'",
+        )
+        .await?;
+        queue_jobs(tx, None).await?;
         note_counts(tx).await
     }
 

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio_postgres::Transaction;
 
-use super::Admin;
 use super::rewrite::{self, DERIVED};
+use super::{Admin, vectors};
 use crate::domain::caller::Tenant;
 use crate::domain::note::{Note, NoteId};
 use crate::store::bullets;
@@ -70,6 +70,7 @@ impl Admin {
 
         let affected = [&erased[..], &reverted].concat();
         rewrite::withdraw_summaries(&tx, name, &affected, author).await?;
+        vectors::queue_jobs(&tx, Some(name)).await?;
         // A judge's reason can quote the note.
         let sql = "DELETE FROM decisions WHERE tenant = $1 AND note = ANY ($2)";
         tx.execute(sql, &[&name, &erased]).await?;
@@ -103,7 +104,7 @@ impl Admin {
             .client
             .batch_execute(
                 "VACUUM (ANALYZE) notes, postings, passages, summaries, decisions, sections,
-                                  section_postings",
+                                  section_postings, sessions, jobs",
             )
             .await?)
     }

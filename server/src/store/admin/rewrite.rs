@@ -6,7 +6,7 @@ use tokio_postgres::types::Json;
 
 use crate::domain::caller::Tenant;
 use crate::domain::note::Note;
-use crate::store::{index, notes};
+use crate::store::{index, notes, sessions};
 
 /// What is derived from a note, by `note` and `revision`.
 pub const DERIVED: [&str; 3] = ["backlog", "passages", "postings"];
@@ -79,14 +79,19 @@ pub async fn withdraw_summaries(
     notes: &[String],
     user: Option<&str>,
 ) -> Result<()> {
+    let lock = format!("LOCK \"sessions__{tenant}\", \"jobs__{tenant}\" IN EXCLUSIVE MODE");
+    tx.batch_execute(&lock).await?;
     // A job that is running may have read the notes already.
-    let sql = "UPDATE sessions SET (state, due_at, lease, attempts) = ('queued', now(), NULL, 0)
-               WHERE tenant = $1 AND (state = 'running' OR state <> 'open'
-                 AND (author, session_id, visibility) IN (
-                     SELECT author, session_id, visibility FROM summaries
-                     WHERE tenant = $1 AND notes && $2))";
-    tx.batch_execute(&format!("LOCK \"sessions__{tenant}\" IN EXCLUSIVE MODE")).await?;
-    tx.execute(sql, &[&tenant, &notes]).await?;
+    let stale = format!(
+        "sessions s WHERE tenant = $1 AND NOT is_open
+           AND ({} = 'running' OR (author, session_id, visibility) IN (
+                    SELECT author, session_id, visibility FROM summaries
+                    WHERE tenant = $1 AND notes && $2))",
+        sessions::job_state()
+    );
+    tx.execute(&sessions::queue_summaries(&stale, "now()"), &[&tenant, &notes]).await?;
+    let sql = sessions::cancel_summaries("$1", "tenant = $1 AND author = $2");
+    tx.execute(&sql, &[&tenant, &user]).await?;
     let sql = "DELETE FROM summaries WHERE tenant = $1 AND (notes && $2 OR author = $3)";
     tx.execute(sql, &[&tenant, &notes, &user]).await?;
     tx.execute("DELETE FROM sessions WHERE tenant = $1 AND author = $2", &[&tenant, &user]).await?;

@@ -159,6 +159,7 @@ impl Admin {
         }
         // A summary or a judge may have quoted a secret without what gives it away.
         rewrite::withdraw_summaries(&tx, name, &ids, None).await?;
+        super::vectors::queue_jobs(&tx, Some(name)).await?;
         let sql = r#"UPDATE decisions SET evidence = evidence || '{"reason": ""}'
                      WHERE tenant = $1 AND note = ANY ($2)"#;
         tx.execute(sql, &[&name, &ids]).await?;

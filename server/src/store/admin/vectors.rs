@@ -6,6 +6,7 @@ use tokio_postgres::GenericClient;
 
 use super::Admin;
 use crate::store::corpus::Index;
+use crate::store::jobs::OR_RERUN;
 
 impl Admin {
     /// Pins `model`, and queues every revision that lacks its vectors. Gives the backlog's length.
@@ -25,6 +26,7 @@ impl Admin {
                                        WHERE (p.tenant, p.note, p.model) = (s.tenant, s.id, $1))
                      FOR SHARE OF s ON CONFLICT DO NOTHING";
         tx.execute(queue, &[&id]).await?;
+        queue_jobs(&tx, None).await?;
         tx.commit().await?;
         self.backlog_length().await
     }
@@ -40,6 +42,18 @@ impl Admin {
         }
         Ok(tx.commit().await?)
     }
+}
+
+/// Queues the vectors job of this tenant, or of every tenant, if it has a backlog.
+pub(super) async fn queue_jobs(client: &impl GenericClient, tenant: Option<&str>) -> Result<()> {
+    let sql = format!(
+        "INSERT INTO jobs (tenant, kind, subject) SELECT name, 'vectors', '' FROM tenants
+         WHERE name = coalesce($1, name)
+           AND (EXISTS (SELECT FROM backlog WHERE tenant = name)
+                OR EXISTS (SELECT FROM section_backlog WHERE tenant = name))
+         ORDER BY name {OR_RERUN}"
+    );
+    Ok(client.execute(&sql, &[&tenant]).await.map(drop)?)
 }
 
 /// Makes `model` the one that vectors come from, with an index of its own. Gives its id.

@@ -5,16 +5,16 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use strum::VariantNames;
 
-use super::extract::TITLE_BYTES;
+use super::extractive::TITLE_BYTES;
 use crate::domain::note::Note;
-use crate::domain::summary::{Category, Prose};
+use crate::domain::summary::{Category, SummaryText};
 use crate::domain::text::masking;
 use crate::domain::text::passages::shorten;
 use crate::service::call::Backend;
 
-/// With the answer, this fits a context of 4,096 tokens.
+/// The most text of notes in a prompt. Together with the answer it fits a context of 4,096 tokens.
 const PROMPT_BYTES: usize = 10_000;
-const LEAST_NOTE_BYTES: usize = 160;
+const MIN_NOTE_BYTES: usize = 160;
 const TEXT_BYTES: usize = 2500;
 
 const INSTRUCTIONS: &str = "\
@@ -24,9 +24,9 @@ const INSTRUCTIONS: &str = "\
     decided and learned, with exact names, paths and error codes, and nothing that the notes do \
     not say. `category` is the kind of work.";
 
-/// With the name of the model.
-pub async fn prose(backend: &Backend, notes: &[Note]) -> Result<(Prose, String)> {
-    let notes = &notes[notes.len().saturating_sub(PROMPT_BYTES / LEAST_NOTE_BYTES)..];
+/// Gives the summary's text, and the name of the model that wrote it.
+pub async fn summarise(backend: &Backend, notes: &[Note]) -> Result<(SummaryText, String)> {
+    let notes = &notes[notes.len().saturating_sub(PROMPT_BYTES / MIN_NOTE_BYTES)..];
     let each = PROMPT_BYTES / notes.len();
     let data: Vec<_> = notes.iter().map(|note| shorten(note.content.as_str(), each)).collect();
     let schema = json!({
@@ -49,7 +49,7 @@ pub async fn prose(backend: &Backend, notes: &[Note]) -> Result<(Prose, String)>
         anyhow::Ok(shorten(&masking::mask(&text.replace('\0', "\u{fffd}")).0, bytes))
     };
     let category = answer["category"].as_str().and_then(|name| name.to_lowercase().parse().ok());
-    let prose = Prose {
+    let prose = SummaryText {
         title: field("title", TITLE_BYTES)?.replace('\n', " "),
         text: field("text", TEXT_BYTES)?,
         category: category.unwrap_or(Category::Other),

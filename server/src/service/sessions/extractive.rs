@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::domain::note::Note;
-use crate::domain::summary::{Category, Prose};
+use crate::domain::summary::{Category, SummaryText};
 use crate::domain::text::passages::{opening, shorten};
 use crate::domain::text::terms::Terms;
 
@@ -11,7 +11,8 @@ pub const TITLE_BYTES: usize = 100;
 const LINE_BYTES: usize = 300;
 const LINES: usize = 8;
 
-const CUES: [(Category, &str); 7] = [
+/// The words that suggest each category.
+const CATEGORY_WORDS: [(Category, &str); 7] = [
     (Category::Bugfix, "bug fix crash error fail broke regression cause leak hang"),
     (Category::Feature, "feature add implement support introduce new"),
     (Category::Refactoring, "refactor rename split extract simplify move cleanup"),
@@ -21,8 +22,8 @@ const CUES: [(Category, &str); 7] = [
     (Category::Analysis, "investigate measure profile benchmark compare analyse analyze found"),
 ];
 
-/// The openings of the notes that cover the most of the session's words, in their order.
-pub fn prose(notes: &[Note]) -> Prose {
+/// Picks the notes whose openings cover the most of the session's words, and lists them in order.
+pub fn summarise(notes: &[Note]) -> SummaryText {
     let lines: Vec<_> =
         notes.iter().map(|note| opening(note.content.as_str(), LINE_BYTES)).collect();
     let terms: Vec<_> = lines.iter().map(|line| Terms::of(line).frequencies).collect();
@@ -34,13 +35,13 @@ pub fn prose(notes: &[Note]) -> Prose {
 
     let (mut chosen, mut best) = (BTreeSet::new(), None);
     while chosen.len() < LINES.min(lines.len()) {
-        let worth = |&place: &usize| {
+        let coverage = |&place: &usize| {
             let weight: f64 = terms[place].keys().map(|term| weights[term.as_str()]).sum();
             weight / (terms[place].len() as f64 + 1.0).sqrt()
         };
         let left = (0..lines.len()).rev().filter(|place| !chosen.contains(place));
-        let place = left.max_by(|a, b| worth(a).total_cmp(&worth(b))).expect("one is left");
-        // What has been said counts for less the next time.
+        let place = left.max_by(|a, b| coverage(a).total_cmp(&coverage(b))).expect("one is left");
+        // A term that a chosen line has counts for less, so that the next line adds something.
         terms[place].keys().for_each(|term| *weights.entry(term).or_default() /= 4.0);
         chosen.insert(place);
         best.get_or_insert(place);
@@ -48,14 +49,14 @@ pub fn prose(notes: &[Note]) -> Prose {
     let mut text: Vec<_> = chosen.iter().map(|&place| format!("- {}", lines[place])).collect();
     text.extend((lines.len() > LINES).then(|| format!("({} more notes)", lines.len() - LINES)));
     let title = best.map(|place| shorten(&lines[place], TITLE_BYTES)).unwrap_or_default();
-    Prose { title, text: text.join("\n"), category }
+    SummaryText { title, text: text.join("\n"), category }
 }
 
 fn category(counts: &HashMap<&str, f64>) -> Category {
-    let mentions = |cues| -> f64 {
-        Terms::of(cues).frequencies.keys().filter_map(|term| counts.get(term.as_str())).sum()
+    let mentions = |words| -> f64 {
+        Terms::of(words).frequencies.keys().filter_map(|term| counts.get(term.as_str())).sum()
     };
-    let scored = CUES.map(|(category, cues)| (category, mentions(cues)));
+    let scored = CATEGORY_WORDS.map(|(category, words)| (category, mentions(words)));
     let better =
         |best: (Category, f64), next: (Category, f64)| if next.1 > best.1 { next } else { best };
     scored.into_iter().fold((Category::Other, 0.0), better).0
