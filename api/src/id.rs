@@ -1,8 +1,10 @@
 //! A type for each kind of id, so that one cannot be passed for another. An id's first letter tells
 //! its kind, and it is read in any letter case.
 
+use std::borrow::Cow;
 use std::fmt;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 macro_rules! ids {
@@ -89,3 +91,37 @@ impl From<String> for Successor {
         }
     }
 }
+
+/// What `get_memory` can read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged, from = "String")]
+pub enum ReadableId {
+    Note(NoteId),
+    Summary(SummaryId),
+}
+
+impl From<String> for ReadableId {
+    fn from(id: String) -> Self {
+        match id.to_lowercase().starts_with(SummaryId::PREFIX) {
+            true => Self::Summary(id.into()),
+            false => Self::Note(id.into()),
+        }
+    }
+}
+
+/// Lets these ids be arguments of a tool.
+macro_rules! as_arguments {
+    ($($name:ident),+) => {$(
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                crate::argument::id_schema()
+            }
+        }
+    )+};
+}
+
+as_arguments!(NoteId, Successor, ReadableId);

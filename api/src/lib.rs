@@ -1,18 +1,34 @@
 //! What a client and a server of agent-memory agree on: names, limits, and the requests and results
 //! of the tools. Nothing here does input or output.
 
+pub mod argument;
+mod codes;
 pub mod data_uri;
 pub mod id;
 pub mod jsonrpc;
+mod keywords;
+pub mod limits;
+mod memory;
 pub mod parts;
 pub mod project;
+pub mod record;
+pub mod schema;
 mod server_name;
 pub mod split;
+mod tolerant;
+pub mod tools;
 
+pub use self::codes::{ErrorCode, Notice, Warning};
+pub use self::keywords::*;
+pub use self::memory::{Memory, Passage, Provenance, Section, Summary};
 pub use self::server_name::ServerName;
+pub use self::tolerant::{Open, Verbatim};
 
 /// The key in a call's `_meta` that says that a hook made it. Such a call counts as no recall, and
 /// its disconnect ends no session.
 pub const AUTOMATIC: &str = "agent-memory/automatic";
-/// How many `remotes` a call may name beside its `repo`.
-pub const MAX_REMOTES: usize = 8;
+
+/// For `skip_serializing_if`, on a flag that is present only when it is set.
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

@@ -1,6 +1,9 @@
 //! A note whose history is too long for one request travels in parts, oldest first. Each is a
 //! record of the note as it then stood, and each but the first begins with the version that ended
 //! the one before it. Its field `continues` has that version's number.
+//!
+//! These functions take JSON and not a [`Record`](crate::record::Record), because a client also
+//! cuts the lines of a file that no server has checked, and must pass on fields that it does not know.
 
 use std::ops::Add;
 

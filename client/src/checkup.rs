@@ -2,30 +2,27 @@
 
 use std::process::{Command, ExitCode, Stdio};
 
+use agent_memory_api::ServerName;
+use agent_memory_api::tools::{Health, Healthcheck};
 use anyhow::Result;
-use serde_json::Value;
 
-use crate::connection::{Connection, Way};
+use crate::connection::{Connection, Transport};
 use crate::report::{Finding, Report};
 use crate::session::Session;
 use crate::terminal::Output;
-use agent_memory_api::ServerName;
 
 pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
     let mut report = Report::default();
     match Session::open(connection, ServerName::Memory).await {
         Ok(session) => {
             report.add("handshake", Ok(Vec::new()));
-            report.add(
-                "server",
-                session.call("healthcheck", Value::Null).await.map(|health| server(&health)),
-            );
+            report.add("server", session.call(Healthcheck {}).await.map(|health| server(&health)));
             session.close().await;
-            if let Way::Ssh(host) = &connection.way {
+            if let Transport::Ssh(host) = &connection.transport {
                 report.add("`ls /` is refused", restriction(host));
             }
         }
-        Err(error) if matches!(connection.way, Way::Http(_)) => {
+        Err(error) if matches!(connection.transport, Transport::Http(_)) => {
             let fix =
                 "check the URL and the token; an operator makes a key with `agent-memory key new`";
             report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
@@ -40,10 +37,11 @@ pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
     report.show(output)
 }
 
-fn server(health: &Value) -> Vec<Finding> {
-    let parts = health["providers"].as_array().into_iter().flatten().chain([&health["database"]]);
-    let errors = parts.filter_map(|part| part["error"].as_str());
+fn server(health: &Health) -> Vec<Finding> {
+    let errors = health.providers.iter().map(|provider| &provider.error);
     errors
+        .chain([&health.database.error])
+        .flatten()
         .map(|error| {
             Finding::fault(error, "ask an operator to run `agent-memory doctor` on the server")
         })

@@ -4,21 +4,28 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use agent_memory_api::{ServerName, Visibility};
 use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::UserCommand;
 use crate::configure::Configure;
 use crate::connect;
-use crate::connection::{Connection, Way};
+use crate::connection::{Connection, Transport};
 use crate::connections;
 use crate::hooks::{Hook, faults};
 use crate::http::Remote;
 use crate::terminal::{self, Output};
-use agent_memory_api::ServerName;
 
 pub const WHERE: &str = "Options of every command";
 const NOWHERE: &str = "say where the memory is, with --local, --ssh HOST or --url URL";
+
+/// A wrong use of options that clap cannot see, as it does not compare the options before a command
+/// with those after it. It exits with 2, as clap's own errors do.
+#[derive(Debug, thiserror::Error)]
+#[error("give only one of --local, --ssh, --url and --connection")]
+struct SeveralDestinations;
 
 /// The options that name a team server.
 #[derive(Args)]
@@ -53,16 +60,15 @@ pub enum ClientCommand {
 impl Destination {
     /// `local` is the folder of `--local`.
     pub fn or_local(self, local: Option<PathBuf>) -> Result<Option<Connection>> {
-        let ways = [
-            local.map(Way::Local),
-            self.ssh.map(Way::Ssh),
-            self.url.map(|url| Way::Http(Remote::at(&url))),
-        ];
-        let row = self.connection.map(|name| connections::named(&name)).transpose()?;
-        let mut named = ways.into_iter().flatten().map(Connection::from).chain(row);
-        let first = named.next();
-        ensure!(named.next().is_none(), "give only one of --local, --ssh, --url and --connection");
-        Ok(first)
+        let given =
+            [local.is_some(), self.ssh.is_some(), self.url.is_some(), self.connection.is_some()];
+        ensure!(given.into_iter().filter(|is_given| *is_given).count() <= 1, SeveralDestinations);
+        if let Some(name) = self.connection {
+            return connections::named(&name).map(Some);
+        }
+        let http = self.url.map(|url| Transport::Http(Remote::at(&url)));
+        let transport = local.map(Transport::Local).or(self.ssh.map(Transport::Ssh)).or(http);
+        Ok(transport.map(Connection::from))
     }
 }
 
@@ -76,8 +82,11 @@ impl ClientCommand {
             }
             Self::Connect { server } => {
                 let connection = or_fallback(chosen, server.unwrap_or_default())?;
-                let own =
-                    if let Way::Http(remote) = &connection.way { remote.server() } else { None };
+                let own = if let Transport::Http(remote) = &connection.transport {
+                    remote.server()
+                } else {
+                    None
+                };
                 connect::run(connection, server.or(own).unwrap_or_default()).await?
             }
             Self::Hook(hook) => hook.run(or_fallback(chosen, memory)).await,
@@ -123,7 +132,12 @@ pub fn report<P: Parser>(error: &anyhow::Error) -> ExitCode {
         faults::record_for(&arguments, &cause);
         return ExitCode::SUCCESS;
     }
-    ExitCode::FAILURE
+    if error.is::<SeveralDestinations>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+}
+
+/// The parser of a `--visibility` option.
+pub(crate) fn visibility() -> impl TypedValueParser<Value = Visibility> {
+    PossibleValuesParser::new(["team", "private"]).try_map(|word| word.to_lowercase().parse())
 }
 
 /// Whether the first word that names a command is `hook`.

@@ -1,24 +1,30 @@
 //! The user commands, most of them a tool call or two.
+//!
+//! The options that a command serialises go to its tool as they were typed, under their fields' names.
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
+use agent_memory_api::argument::NoteText;
+use agent_memory_api::id::{NoteId, ReadableId};
+use agent_memory_api::tools::{
+    AddMemory, AskKnowledgeBase, Changed, Edit, ForgetMemory, GetMemory, ListProjects, Project,
+    Projects, QueryMemories, QuerySummaries, UpdateMemory,
+};
+use agent_memory_api::{ErrorCode, Memory, ServerName, Status, Verbatim, Visibility};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use crate::connection::Connection;
-use crate::hooks::faults;
-use crate::import::{Export, Import};
-use crate::render;
-use crate::session::Session;
-use crate::terminal::{Output, Progress};
+use crate::export::Export;
+use crate::import::Import;
+use crate::session::{Received, Session};
+use crate::terminal::Output;
 use crate::workspace::Workspace;
-use agent_memory_api::ServerName;
+use crate::{render, status};
 
 /// A note has 64 KiB at most. The rest is room for the line endings that reading removes.
 const MAX_INPUT_BYTES: u64 = 256 * 1024;
@@ -38,12 +44,7 @@ pub enum UserCommand {
         project: Option<String>,
     },
     /// Print a note whole, with its history
-    Show {
-        id: String,
-        /// An earlier version
-        #[arg(long, value_name = "N")]
-        version: Option<String>,
-    },
+    Show(Show),
     /// Take a note out of searches
     Forget {
         id: String,
@@ -147,6 +148,14 @@ pub struct Search {
 }
 
 #[derive(Args, Serialize)]
+pub struct Show {
+    id: String,
+    /// An earlier version
+    #[arg(long, value_name = "N")]
+    version: Option<String>,
+}
+
+#[derive(Args, Serialize)]
 pub struct Summaries {
     /// A question, a description or an identifier
     #[serde(skip)]
@@ -177,18 +186,12 @@ impl UserCommand {
     pub async fn run(self, connection: Result<Connection>, output: Output) -> Result<ExitCode> {
         let session = match async { Session::open(&connection?, self.server()).await }.await {
             Ok(session) => session,
-            // The hooks' faults are kept here, and matter most when the server is out of reach.
-            Err(error) if matches!(self, Self::Status { .. }) => {
-                let database = json!({ "connected": false, "error": format!("{error:#}") });
-                let health = json!({
-                    "status": "unhealthy",
-                    "database": database,
-                    "hook_errors": faults::all(),
-                });
-                output.show(&health, || render::status(&health))?;
+            Err(error) => {
+                if matches!(self, Self::Status { .. }) {
+                    status::show_unreachable(&error, output)?;
+                }
                 return Err(error);
             }
-            Err(error) => return Err(error),
         };
         let outcome = self.ask(&session, output).await;
         session.close().await;
@@ -196,58 +199,63 @@ impl UserCommand {
     }
 
     async fn ask(self, session: &Session, output: Output) -> Result<ExitCode> {
-        let (result, as_text): (Value, fn(&Value) -> String) = match self {
-            Self::Import(import) => return import.run(session, output).await,
-            Self::Export(export) => return export.run(session).await,
-            Self::Summaries(summaries) => {
-                let mut arguments = json!(summaries);
-                arguments["query"] = summaries.query.join(" ").into();
-                (session.call("query_summaries", arguments).await?, render::summaries)
-            }
+        match self {
+            Self::Import(import) => import.run(session, output).await,
+            Self::Export(export) => export.run(session).await,
+            Self::Status { wait } => status::run(session, wait, output).await,
             Self::Add(add) => {
-                let mut arguments = with_workspace(&add);
-                let content = add.content()?;
-                let is_typed = !add.text.is_empty() && add.text != ["-"];
-                let is_private =
-                    add.private || !is_typed && crate::import::is_marked_private(&content);
-                arguments["content"] = content.into();
-                arguments["visibility"] = json!(is_private.then_some("private"));
-                (session.call("add_memory", arguments).await?, render::added)
+                print(session.call_with(add.request()?, &add).await?, render::added, output)
             }
             Self::Search(search) => {
-                let mut arguments = with_workspace(&search);
-                arguments["query"] = search.query.join(" ").into();
-                (session.call("query_memories", arguments).await?, render::results)
+                let Workspace { path, repo, remotes } = Workspace::at(".".as_ref());
+                let query = Some(search.query.join(" "));
+                let request = QueryMemories { query, path, repo, remotes, ..Default::default() };
+                print(session.call_with(request, &search).await?, render::notes, output)
+            }
+            Self::Summaries(search) => {
+                let query = Some(search.query.join(" "));
+                let request = QuerySummaries { query, ..Default::default() };
+                print(session.call_with(request, &search).await?, render::summaries, output)
             }
             Self::Ask { question, project } => {
-                let arguments = json!({ "query": question.join(" "), "project": project });
-                (session.call("ask_knowledge_base", arguments).await?, render::answer)
+                let request = AskKnowledgeBase { query: question.join(" "), project };
+                print(session.call(request).await?, |it| it.answer.clone(), output)
             }
-            Self::Show { id, version } => (
-                session.call("get_memory", json!({ "id": id, "version": version })).await?,
-                render::shown,
-            ),
-            Self::Forget { id, undo: true, .. } => {
-                (bring_back(session, &id).await?, render::forgotten)
+            Self::Show(show) => {
+                let request = GetMemory { id: show.id.clone().into(), version: None };
+                print(session.call_with(request, &show).await?, render::shown, output)
             }
+            Self::Forget { id, undo: true, .. } => bring_back(session, id.into(), output).await,
             Self::Forget { id, reason, .. } => {
-                let arguments = json!({ "id": id, "reason": reason });
-                (session.call("forget_memory", arguments).await?, render::forgotten)
+                let forgotten = session.call(ForgetMemory { id: id.into(), reason }).await?;
+                print(forgotten, |it| render::forgotten(&it.memory), output)
             }
-            Self::Projects => (all_projects(session).await?, render::projects),
-            Self::Status { wait } => {
-                let mut health = health(session, wait).await?;
-                health["hook_errors"] = faults::all().into();
-                (health, render::status)
+            Self::Projects => {
+                let all = all_projects(session).await?;
+                output.show(&all, || render::projects(&all.projects))?;
+                Ok(ExitCode::SUCCESS)
             }
-        };
-        output.show(&result, || as_text(&result))?;
-        output.warn(&result);
-        Ok(if result["status"] == "unhealthy" { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        }
     }
 }
 
+fn print<T>(reply: Received<T>, as_text: fn(&T) -> String, output: Output) -> Result<ExitCode> {
+    output.show(&reply, || as_text(&reply.result))?;
+    output.warn(&reply.warnings);
+    Ok(ExitCode::SUCCESS)
+}
+
 impl Add {
+    /// The arguments that are not options: the text, who may see it, and the work tree.
+    fn request(&self) -> Result<AddMemory> {
+        let Workspace { path, repo, remotes } = Workspace::at(".".as_ref());
+        let content = self.content()?;
+        let is_typed = !self.text.is_empty() && self.text != ["-"];
+        let is_private = self.private || !is_typed && crate::import::is_marked_private(&content);
+        let (content, visibility) = (NoteText(content), is_private.then_some(Visibility::Private));
+        Ok(AddMemory { content, visibility, path, repo, remotes, ..Default::default() })
+    }
+
     fn content(&self) -> Result<String> {
         if let Some(path) = &self.file {
             let text = File::open(path).map_err(Into::into).and_then(read_text);
@@ -274,51 +282,62 @@ fn read_text(input: impl Read) -> Result<String> {
     Ok(text.trim_start_matches('\n').trim_end().to_owned())
 }
 
-fn with_workspace(arguments: &impl Serialize) -> Value {
-    let (mut arguments, workspace) = (json!(arguments), json!(Workspace::at(".".as_ref())));
-    for (name, value) in workspace.as_object().into_iter().flatten() {
-        arguments[name] = value.clone();
+async fn bring_back(session: &Session, id: NoteId, output: Output) -> Result<ExitCode> {
+    let request = GetMemory { id: ReadableId::Note(id.clone()), version: None };
+    let found = session.call_as::<_, Changed<Option<Verbatim<Memory>>>>(request).await?;
+    let no_note = || format!("{}: {id} is a summary, and not a note", ErrorCode::NotFound);
+    let memory = found.memory.as_ref().with_context(no_note)?;
+    if memory.status != Status::Forgotten {
+        output.show(&Changed { memory }, || render::forgotten(memory))?;
+        return Ok(ExitCode::SUCCESS);
     }
-    arguments
+    let version = Some(memory.version);
+    let edit = Edit { restore_version: version, expected_version: version, ..Edit::default() };
+    print(
+        session.call(UpdateMemory { id, edit }).await?,
+        |it| render::forgotten(&it.memory),
+        output,
+    )
 }
 
-async fn bring_back(session: &Session, id: &str) -> Result<Value> {
-    let memory = session.call("get_memory", json!({ "id": id })).await?["memory"].take();
-    if memory["status"] != "forgotten" {
-        return Ok(json!({ "memory": memory }));
-    }
-    let version = &memory["version"];
-    let arguments = json!({ "id": id, "restore_version": version, "expected_version": version });
-    session.call("update_memory", arguments).await
-}
-
-async fn all_projects(session: &Session) -> Result<Value> {
-    let (mut projects, mut cursor) = (Vec::new(), Value::Null);
+/// Every page of `list_projects`, as one.
+async fn all_projects(session: &Session) -> Result<Projects<Verbatim<Project>>> {
+    let (mut projects, mut cursor) = (Vec::new(), None);
     loop {
-        let page = session.call("list_projects", json!({ "cursor": cursor })).await?;
-        projects.extend(page["projects"].as_array().into_iter().flatten().cloned());
-        cursor = page["next_cursor"].clone();
-        if cursor.is_null() {
-            return Ok(json!({ "projects": projects }));
+        let request = ListProjects { cursor, ..Default::default() };
+        let page = session.call_as::<_, Projects<_>>(request).await?.into_inner().result;
+        projects.extend(page.projects);
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            return Ok(Projects { projects, next_cursor: None, current: None, contradicted: None });
         }
     }
 }
 
-/// Waiting ends at a fault, since only loading, downloading and backfilling pass by themselves.
-async fn health(session: &Session, wait: bool) -> Result<Value> {
-    let mut progress = Progress::default();
-    loop {
-        let health = session.call("healthcheck", Value::Null).await?;
-        let (model, pending) = (&health["providers"][0], &health["pending_embeddings"]);
-        let step = match model["error"].as_str() {
-            Some(step) if model["starting"] == true => step.to_owned(),
-            None if pending.as_u64() > Some(0) => format!("{pending} notes await their vectors"),
-            _ => return Ok(health),
-        };
-        if !wait {
-            return Ok(health);
+#[cfg(test)]
+mod tests {
+    use agent_memory_api::schema::Rules;
+    use clap::{Command, FromArgMatches};
+
+    use super::*;
+
+    #[track_caller]
+    fn check<Options: Args + FromArgMatches + Serialize>(rules: Rules) {
+        let matches =
+            Options::augment_args(Command::new("command")).get_matches_from(["command", "a"]);
+        let options = serde_json::to_value(Options::from_arg_matches(&matches).unwrap()).unwrap();
+        let names = Vec::from_iter(options.as_object().unwrap().keys());
+        assert!(!names.is_empty());
+        for name in names {
+            assert!(rules.fields.iter().any(|field| field.name == *name), "{name}");
         }
-        progress.show(&step);
-        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+
+    #[test]
+    fn every_option_that_is_passed_on_is_an_argument_of_the_tool() {
+        check::<Add>(Rules::of::<AddMemory>());
+        check::<Search>(Rules::of::<QueryMemories>());
+        check::<Summaries>(Rules::of::<QuerySummaries>());
+        check::<Show>(Rules::of::<GetMemory>());
     }
 }

@@ -11,13 +11,14 @@ use agent_memory_api::ServerName;
 
 #[derive(Clone)]
 pub struct Connection {
-    pub way: Way,
+    pub transport: Transport,
     /// Its row in `connections.toml`, if it comes from one.
     pub name: Option<String>,
 }
 
+/// What carries MCP to the server.
 #[derive(Clone, PartialEq)]
-pub enum Way {
+pub enum Transport {
     /// The private store in this folder.
     Local(PathBuf),
     /// A team server, by anything that `ssh` takes as a destination.
@@ -30,25 +31,25 @@ pub enum Way {
     Http(Remote),
 }
 
-impl From<Way> for Connection {
-    fn from(way: Way) -> Self {
-        Self { way, name: None }
+impl From<Transport> for Connection {
+    fn from(transport: Transport) -> Self {
+        Self { transport, name: None }
     }
 }
 
 impl Connection {
     /// The program and its arguments.
     pub fn words(&self, server: ServerName) -> Result<Vec<String>> {
-        Ok(match &self.way {
-            Way::Local(_) => {
+        Ok(match &self.transport {
+            Transport::Local(_) => {
                 [self.this_program()?, vec!["stdio".into()], server.options()].concat()
             }
-            Way::Ssh(host) => {
+            Transport::Ssh(host) => {
                 check_destination(host)?;
                 vec!["ssh".into(), "-T".into(), host.clone(), format!("mcp {server}")]
             }
-            Way::Command { words, .. } if server == ServerName::Memory => words.clone(),
-            Way::Command { words, .. } => {
+            Transport::Command { words, .. } if server == ServerName::Memory => words.clone(),
+            Transport::Command { words, .. } => {
                 // Such as `mcp-agent-memory`, or `mcp agent-memory` behind ssh.
                 let (last, before) =
                     words.split_last().context("the connection's command is empty")?;
@@ -58,7 +59,7 @@ impl Connection {
                 let start = start.context("this connection's command leads only to memory")?;
                 [before, &[format!("{start}{server}")]].concat()
             }
-            Way::Http(_) => bail!("an HTTP connection has no command"),
+            Transport::Http(_) => bail!("an HTTP connection has no command"),
         })
     }
 
@@ -67,24 +68,26 @@ impl Connection {
         let text =
             |path: &Path| path.to_str().map(String::from).context("a path is not valid UTF-8");
         let program = std::env::current_exe()?;
-        Ok(match (&self.way, &self.name) {
-            (Way::Local(folder), _) => {
+        Ok(match (&self.transport, &self.name) {
+            (Transport::Local(folder), _) => {
                 let is_client =
                     program.file_stem().is_some_and(|name| name == "agent-memory-client");
                 let program = if is_client { "agent-memory".into() } else { text(&program)? };
                 vec![program, format!("--local={}", text(folder)?)]
             }
-            (Way::Ssh(host), _) => vec![text(&program)?, "--ssh".into(), host.clone()],
+            (Transport::Ssh(host), _) => vec![text(&program)?, "--ssh".into(), host.clone()],
             (_, Some(name)) => vec![text(&program)?, "--connection".into(), name.clone()],
-            (Way::Http(remote), None) => vec![text(&program)?, "--url".into(), remote.url.clone()],
-            (Way::Command { .. }, None) => vec![text(&program)?],
+            (Transport::Http(remote), None) => {
+                vec![text(&program)?, "--url".into(), remote.url.clone()]
+            }
+            (Transport::Command { .. }, None) => vec![text(&program)?],
         })
     }
 
     /// The same as `command`, but past any master connection of ssh.
     pub fn fresh_command(&self, server: ServerName) -> Result<Command> {
         let mut words = self.words(server)?;
-        if let Way::Ssh(_) = self.way {
+        if let Transport::Ssh(_) = self.transport {
             words.splice(1..1, ["-o".into(), "ControlPath=none".into()]);
         }
         self.run(&words)
@@ -98,9 +101,9 @@ impl Connection {
         let (program, arguments) =
             words.split_first().context("the connection's command is empty")?;
         let mut command = Command::new(program);
-        // That is another connection's.
+        // A token in the environment is meant for an HTTP connection, and not for this command.
         command.args(arguments).env_remove(TOKEN_VARIABLE);
-        if let Way::Command { env, .. } = &self.way {
+        if let Transport::Command { env, .. } = &self.transport {
             command.envs(env);
         }
         Ok(command)

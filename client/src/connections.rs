@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
-use crate::connection::{Connection, Way};
+use crate::connection::{Connection, Transport};
 use crate::http::{Remote, USUAL_ADDRESS};
 use crate::settings::{self, read_if_present, section};
 use agent_memory_api::ServerName;
@@ -49,7 +49,7 @@ pub fn named(name: &str) -> Result<Connection> {
 /// For a user who has chosen nothing. It never starts a private store.
 pub fn fallback(server: ServerName) -> Result<Connection> {
     let mut connection = named(built_in_name(server))?;
-    if let Way::Http(remote) = &mut connection.way {
+    if let Transport::Http(remote) = &mut connection.transport {
         remote.is_fallback = true;
     }
     Ok(connection)
@@ -75,16 +75,16 @@ pub fn with(text: &str, name: &str, connection: &Connection, insist: bool) -> Re
         document["default"] = toml_edit::value(connection.name.as_deref().unwrap_or(name));
     }
     let mut row = Row::default();
-    match connection.way.clone() {
+    match connection.transport.clone() {
         // Its user may have added a token of its own.
-        Way::Http(_) if section(&mut document, "connections")?.contains_key(name) => {
+        Transport::Http(_) if section(&mut document, "connections")?.contains_key(name) => {
             return Ok(document.to_string());
         }
         _ if connection.name.is_some() => return Ok(document.to_string()),
-        Way::Local(folder) => row.local = Some(folder),
-        Way::Ssh(host) => row.ssh = Some(host),
-        Way::Command { words, .. } => row.command = Some(words),
-        Way::Http(remote) => {
+        Transport::Local(folder) => row.local = Some(folder),
+        Transport::Ssh(host) => row.ssh = Some(host),
+        Transport::Command { words, .. } => row.command = Some(words),
+        Transport::Http(remote) => {
             (row.url, row.bearer_token_env) = (Some(remote.url), remote.bearer_token_env)
         }
     }
@@ -117,19 +117,19 @@ fn built_in_name(server: ServerName) -> &'static str {
 impl Rows {
     fn take(&mut self, name: &str) -> Result<Connection> {
         let built_in = ServerName::ALL.into_iter().find(|server| built_in_name(*server) == name);
-        let way = match (self.connections.remove(name), built_in) {
-            (Some(row), _) => row.way().with_context(|| format!("[connections.{name}]"))?,
+        let transport = match (self.connections.remove(name), built_in) {
+            (Some(row), _) => row.transport().with_context(|| format!("[connections.{name}]"))?,
             (None, Some(server)) => {
-                Way::Http(Remote::at(&format!("http://{USUAL_ADDRESS}{}", server.path())))
+                Transport::Http(Remote::at(&format!("http://{USUAL_ADDRESS}{}", server.path())))
             }
             (None, None) => bail!("it has no [connections.{name}]"),
         };
-        Ok(Connection { way, name: Some(name.into()) })
+        Ok(Connection { transport, name: Some(name.into()) })
     }
 }
 
 impl Row {
-    fn way(self) -> Result<Way> {
+    fn transport(self) -> Result<Transport> {
         let Self { local, ssh, command, url, bearer_token_env, headers, env } = self;
         ensure!(
             url.is_some() || bearer_token_env.is_none() && headers.is_empty(),
@@ -153,11 +153,11 @@ impl Row {
             "bearer_token_env is a variable's name, not the token"
         );
         Ok(match (local, ssh, command, url) {
-            (Some(folder), None, None, None) => Way::Local(folder),
-            (None, Some(host), None, None) => Way::Ssh(host),
-            (None, None, Some(words), None) => Way::Command { words, env },
+            (Some(folder), None, None, None) => Transport::Local(folder),
+            (None, Some(host), None, None) => Transport::Ssh(host),
+            (None, None, Some(words), None) => Transport::Command { words, env },
             (None, None, None, Some(url)) => {
-                Way::Http(Remote { url, bearer_token_env, headers, env, is_fallback: false })
+                Transport::Http(Remote { url, bearer_token_env, headers, env, is_fallback: false })
             }
             _ => bail!("it needs exactly one of ssh, url, local and command"),
         })

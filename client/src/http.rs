@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use agent_memory_api::{ErrorCode, ServerName};
 use anyhow::{Context, Result, ensure};
+use backon::{ConstantBuilder, Retryable};
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER,
 };
 use reqwest::{Client, Response, Url, redirect};
 use serde_json::{Value, json};
-
-use agent_memory_api::ServerName;
 
 pub const USUAL_ADDRESS: &str = "127.0.0.1:3102";
 pub const TOKEN_VARIABLE: &str = "AGENT_MEMORY_TOKEN";
@@ -19,10 +19,10 @@ pub const OTHER_CHOICES: &str = "No default connection is saved, so this was the
     `agent-memory client-config` saves that as the default";
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(4);
-/// Longer than any tool takes.
+/// The time limit on a reply. It is longer than any tool takes.
 const REPLY_LIMIT: Duration = Duration::from_secs(90);
-/// In all, for a server that says when to come back.
-const PATIENCE: Duration = Duration::from_secs(4);
+/// How long a call waits in all for a busy server that says when to come back.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(4);
 const SILENCE: Duration = Duration::from_secs(5);
 const PROTOCOL: &str = "2025-11-25";
 
@@ -33,7 +33,7 @@ pub struct Remote {
     pub url: String,
     pub bearer_token_env: Option<String>,
     pub headers: BTreeMap<String, String>,
-    /// It comes before the process's.
+    /// Variables that take the place of the process's own.
     pub env: BTreeMap<String, String>,
     /// Nobody chose it, so its errors name the other choices.
     pub is_fallback: bool,
@@ -46,17 +46,18 @@ pub struct Endpoint {
     advice: String,
 }
 
-/// Only after `Lost` can the request have taken effect.
+/// Why a request got no reply. Only after `Lost` can the request have taken effect.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
-    #[error("SERVER_UNREACHABLE: {0}")]
+    #[error("{code}: {0}", code = ErrorCode::ServerUnreachable)]
     Unreachable(String),
-    #[error("UNAUTHORIZED: {0}")]
+    #[error("{code}: {0}", code = ErrorCode::Unauthorized)]
     Refused(String),
-    #[error("SERVER_BUSY: {0}; call again later")]
-    Busy(String),
+    #[error("{}: {cause}; call again later", ErrorCode::ServerBusy)]
+    Busy { cause: String, retry_after: Duration },
     #[error(
-        "CONNECTION_LOST: {0}, so the call may have taken effect. Adding the same note again is safe"
+        "{code}: {0}, so the call may have taken effect. Adding the same note again is safe",
+        code = ErrorCode::ConnectionLost
     )]
     Lost(String),
     #[error("{}", agent_memory_api::jsonrpc::TOO_LONG)]
@@ -137,34 +138,36 @@ impl Endpoint {
         if message.len() > agent_memory_api::jsonrpc::MAX_REQUEST_BYTES {
             return Err(Fault::TooLarge);
         }
-        let (Self { client, url, advice, .. }, mut waited) = (self, Duration::ZERO);
+        let mut waited = Duration::ZERO;
+        let pause = |fault: &Fault, _| {
+            let Fault::Busy { retry_after, .. } = fault else { return None };
+            waited += *retry_after;
+            (waited <= BUSY_TIMEOUT).then_some(*retry_after)
+        };
+        (|| self.post_once(message))
+            .retry(ConstantBuilder::new().without_max_times())
+            .adjust(pause)
+            .await
+    }
+
+    async fn post_once(&self, message: &[u8]) -> Result<Value, Fault> {
+        let Self { client, url, advice, .. } = self;
         let mut headers = self.headers.clone();
         headers.extend(routing_headers(&serde_json::from_slice(message).unwrap_or_default()));
-        loop {
-            let request = client.post(url.clone()).headers(headers.clone()).body(message.to_vec());
-            let sent = tokio::select! {
-                sent = request.timeout(REPLY_LIMIT).send() => sent,
-                () = self.falls_silent() => return Err(Fault::Lost(format!("{url} has gone silent"))),
-            };
-            let response = sent.map_err(|error| {
-                let (is_unsent, error) = (error.is_connect(), anyhow::Error::from(error));
-                match is_unsent {
-                    true => Fault::Unreachable(format!(
-                        "cannot connect to {url} ({}){advice}",
-                        error.root_cause()
-                    )),
-                    false => Fault::Lost(format!("{url} did not answer ({})", error.root_cause())),
-                }
-            })?;
-            let seconds =
-                response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
-            let wait = Duration::from_secs(seconds.unwrap_or(1_u32).max(1).into());
-            match self.read(response).await {
-                Err(Fault::Busy(_)) if waited + wait <= PATIENCE => tokio::time::sleep(wait).await,
-                outcome => return outcome,
+        let request = client.post(url.clone()).headers(headers).body(message.to_vec());
+        let sent = tokio::select! {
+            sent = request.timeout(REPLY_LIMIT).send() => sent,
+            () = self.falls_silent() => return Err(Fault::Lost(format!("{url} has gone silent"))),
+        };
+        let response = sent.map_err(|error| {
+            let (is_unsent, error) = (error.is_connect(), anyhow::Error::from(error));
+            let cause = error.root_cause();
+            match is_unsent {
+                true => Fault::Unreachable(format!("cannot connect to {url} ({cause}){advice}")),
+                false => Fault::Lost(format!("{url} did not answer ({cause})")),
             }
-            waited += wait;
-        }
+        })?;
+        self.read(response).await
     }
 
     /// A door gives some answer to anything at once, even during a slow call.
@@ -182,6 +185,9 @@ impl Endpoint {
         let (url, status) = (&self.url, response.status());
         let target =
             response.headers().get(LOCATION).and_then(|it| it.to_str().ok()).map(String::from);
+        let seconds =
+            response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+        let retry_after = Duration::from_secs(seconds.unwrap_or(1_u32).max(1).into());
         let reply: Value = response.json().await.unwrap_or_default();
         let words = reply["error"]["message"].as_str().and_then(|it| it.split_once(": "));
         let cause = format!(
@@ -190,7 +196,7 @@ impl Endpoint {
         );
         match status.as_u16() {
             401 | 403 => Err(Fault::Refused(cause + &self.advice)),
-            429 | 503 => Err(Fault::Busy(cause)),
+            429 | 503 => Err(Fault::Busy { cause, retry_after }),
             413 => Err(Fault::TooLarge),
             300..400 => Err(Fault::Unreachable(format!(
                 "{cause}, and no redirect is followed; if you trust it, connect to {:?}",

@@ -1,214 +1,210 @@
 //! Tool results as text for people. A note's content is set off by a bar, so no line of it can
 //! pass for the heading of another note.
 
-use serde_json::Value;
+use std::fmt::Display;
 
-use crate::terminal::{self, word};
+use agent_memory_api::id::Successor;
+use agent_memory_api::tools::{
+    Added, Explanation, HistoryEntry, MemoryHit, Page, Project, Related, RelatedItem, Shown,
+    ShownNote, SummaryHit,
+};
+use agent_memory_api::{Memory, Passage, Section, Status, Summary, Verbatim, Visibility};
+use jiff::Timestamp;
 
-pub fn added(result: &Value) -> String {
-    let memory = &result["memory"];
-    let verb = if result["duplicate"] == true { "Already saved as" } else { "Saved" };
-    let saved = format!("{verb} {} in {}", text(&memory["id"]), text(&memory["project"]));
-    [saved]
-        .into_iter()
-        .chain(section("Similar", &result["similar"], note))
-        .collect::<Vec<_>>()
-        .join("\n\n")
+use crate::terminal::{quoted, word};
+
+const WEAK: &str = "weak match";
+
+pub fn added(Added { memory, duplicate, similar }: &Added) -> String {
+    let verb = if *duplicate { "Already saved as" } else { "Saved" };
+    let saved = format!("{verb} {} in {}", text(&memory.id), word(&memory.project));
+    let similar = similar.iter().map(|memory| note(memory, Context::default()));
+    saved + &titled("Similar", similar)
 }
 
-pub fn results(result: &Value) -> String {
-    page(result, "No notes found.")
+pub fn notes(found: &Page<MemoryHit>) -> String {
+    page(found, "No notes found.", |MemoryHit { memory, score, weak, explanation }| {
+        let explanation = score.zip(explanation.as_ref());
+        note(memory, Context { relation: None, is_weak: *weak, explanation })
+    })
 }
 
-pub fn summaries(result: &Value) -> String {
-    page(result, "No summaries found.")
+pub fn summaries(found: &Page<SummaryHit>) -> String {
+    page(found, "No summaries found.", |hit| summary(&hit.summary, hit.weak))
 }
 
-pub fn imported(totals: &Value) -> String {
-    let is_dry_run = totals["dry_run"] == true;
-    let verb = if is_dry_run { "Would import" } else { "Imported" };
-    let mut lines = vec![format!(
-        "{verb} {} note(s), {} of them private. {} updated, {} already there, {} failed.",
-        totals["imported"],
-        totals["private"],
-        totals["updated"],
-        totals["duplicates"],
-        totals["failed"]
-    )];
-    for (name, count) in totals["projects"].as_object().into_iter().flatten() {
-        lines.push(format!("{:>7}  {}", text(count), word(name)));
+pub fn shown(shown: &Shown) -> String {
+    let ShownNote { memory, history, related: entries } = match shown {
+        Shown::Note(note) => &**note,
+        Shown::Summary { summary: found } => return summary(found, false),
+    };
+    let version = |HistoryEntry { version, change, changed_by, changed_at, reason, .. }: &_| {
+        let reason = reason.as_deref().unwrap_or_default();
+        let facts = [text(change), word(changed_by), text(changed_at), word(reason)];
+        format!("  version {version}  {}", facts.join("  ").trim_end())
+    };
+    format!(
+        "{}\n\nHistory:\n{}{}",
+        note(memory, Context::default()),
+        history.iter().map(version).collect::<Vec<_>>().join("\n"),
+        titled("Related", entries.iter().map(related))
+    )
+}
+
+pub fn forgotten(Memory { id, status, .. }: &Memory) -> String {
+    match *status == Status::Forgotten {
+        true => format!("Forgot {}. The same command with --undo brings it back.", text(id)),
+        false => format!("{} is {}", text(id), text(status)),
     }
-    if totals["imported"] != 0 && !is_dry_run {
-        lines.push(
-            "Keywords find them now. `agent-memory status --wait` waits for their vectors.".into(),
-        );
-    }
-    lines.join("\n")
 }
 
-fn page(result: &Value, if_empty: &str) -> String {
-    let mut blocks: Vec<_> = items(&result["results"]).map(entry).collect();
+pub fn projects(projects: &[Verbatim<Project>]) -> String {
+    if projects.is_empty() {
+        return "No projects yet.".into();
+    }
+    let line = |project: &Verbatim<Project>| {
+        let Project { name, count, last_activity_at } = &**project;
+        format!("\n{count:>7}  {}  {}", day(*last_activity_at), word(name))
+    };
+    format!("  notes  last note   project{}", projects.iter().map(line).collect::<String>())
+}
+
+/// The date of an instant, in UTC.
+pub fn day(instant: Timestamp) -> String {
+    format!("{:.10}", instant.to_string())
+}
+
+fn page<T>(page: &Page<T>, if_empty: &str, render: impl Fn(&T) -> String) -> String {
+    let mut blocks: Vec<_> = page.results.iter().map(render).collect();
     if blocks.is_empty() {
         blocks.push(if_empty.into());
     }
-    blocks
-        .extend(result.get("next_cursor").map(|cursor| format!("More: --cursor {}", text(cursor))));
+    blocks.extend(page.next_cursor.iter().map(|cursor| format!("More: --cursor {}", word(cursor))));
     blocks.join("\n\n")
 }
 
-pub fn shown(result: &Value) -> String {
-    let version = |entry: &Value| {
-        let facts = ["change", "changed_by", "changed_at", "reason"].map(|key| text(&entry[key]));
-        format!("  version {}  {}", entry["version"], facts.join("  ").trim_end())
-    };
-    let history: Vec<_> = items(&result["history"]).map(version).collect();
-    let blocks = [note(&result["memory"]), format!("History:\n{}", history.join("\n"))];
-    blocks
-        .into_iter()
-        .chain(section("Related", &result["related"], entry))
-        .collect::<Vec<_>>()
-        .join("\n\n")
-}
-
-pub fn forgotten(result: &Value) -> String {
-    let id = text(&result["memory"]["id"]);
-    match result["memory"]["status"].as_str() {
-        Some("forgotten") => {
-            format!("Forgot {id}. The same command with --undo brings it back.")
+fn related(Related { item, relation, .. }: &Related) -> String {
+    let relation = text(relation);
+    match item {
+        RelatedItem::Note(memory) => {
+            note(memory, Context { relation: Some(&relation), ..Context::default() })
         }
-        _ => format!("{id} is {}", text(&result["memory"]["status"])),
+        RelatedItem::Summary(found) => summary(found, false),
+        RelatedItem::Passage(passage) => {
+            let Passage { section: Section { source, path, start_line, end_line, .. }, excerpt } =
+                &**passage;
+            let place = word(&format!("{source}/{path}:{start_line}-{end_line}"));
+            quoted(format!("{place}  [{relation}]"), excerpt)
+        }
+        RelatedItem::Unknown {} => format!("[{relation}]  --json shows this entry"),
     }
 }
 
-pub fn projects(result: &Value) -> String {
-    let line = |project: &Value| {
-        let (count, name) = (text(&project["count"]), text(&project["name"]));
-        format!("{count:>7}  {}  {name}", day(&project["last_activity_at"]))
-    };
-    let lines: Vec<_> = items(&result["projects"]).map(line).collect();
-    if lines.is_empty() {
-        return "No projects yet.".into();
-    }
-    format!("  notes  last note   project\n{}", lines.join("\n"))
+fn summary(summary: &Summary, is_weak: bool) -> String {
+    let Summary { id, projects, authors, ended_at, .. } = summary;
+    let mut heading = vec![text(id), list(projects), list(authors), day(*ended_at)];
+    heading.extend(marks([
+        Some(format!("{} summary", text(&summary.category))),
+        (!summary.generated).then(|| "extractive".into()),
+        (summary.visibility == Visibility::Private).then(|| "private".into()),
+        is_weak.then(|| WEAK.into()),
+    ]));
+    let block = quoted(quoted(heading.join("  "), &summary.title), &summary.text);
+    format!("{block}\n  notes: {}", list(&summary.memory_ids))
 }
 
-pub fn status(health: &Value) -> String {
-    let (caller, database) = (&health["caller"], &health["database"]);
-    let [user, tenant, door] = ["user", "tenant", "source"].map(|key| text(&caller[key]));
-    let mut lines = vec![format!("status     {}", text(&health["status"]))];
-    if !caller.is_null() {
-        lines.push(format!("you        {user}, in {tenant}, through the {door} door"));
+/// What a result says of a note, beside the note itself.
+#[derive(Default)]
+struct Context<'a> {
+    relation: Option<&'a str>,
+    is_weak: bool,
+    /// The note's score, and how it came about.
+    explanation: Option<(f64, &'a Explanation)>,
+}
+
+fn note(memory: &Memory, context: Context) -> String {
+    let Memory { id, project, author, occurred_at, status, .. } = memory;
+    let mut heading = vec![text(id), word(project), word(author), day(*occurred_at)];
+    heading.extend(memory.tags.iter().map(|tag| format!("#{}", word(tag))));
+    heading.extend(marks([
+        context.relation.map(String::from),
+        (memory.visibility == Visibility::Private).then(|| "private".into()),
+        (*status != Status::Active).then(|| text(status)),
+        context.is_weak.then(|| WEAK.into()),
+        memory.truncated.then(|| "excerpt".into()),
+    ]));
+    let heading = heading.join("  ") + &context.explanation.map(explanation).unwrap_or_default();
+    let mut block = quoted(heading, &memory.content);
+    if let Some(Successor::Section(_)) = memory.superseded_by {
+        let reason = memory.review_reason.as_deref().unwrap_or_default();
+        block += &format!("\n  review: {}", word(reason));
     }
-    lines.push(match database.get("counts") {
-        Some(counts) => format!(
-            "notes      {} active in {} project(s); {} to review, {} awaiting vectors",
-            counts["active"],
-            counts["projects"],
-            counts["needs_review"],
-            health["pending_embeddings"]
-        ),
-        None if caller.is_null() => format!("server     {}", text(&database["error"])),
-        None => format!("database   {}", text(&database["error"])),
-    });
-    for provider in items(&health["providers"]) {
-        let [role, name, model, host] =
-            ["role", "name", "model", "host"].map(|key| text(&provider[key]));
-        let place = if host.is_empty() { host } else { format!(", from {name} at {host}") };
-        lines.push(match provider.get("error").map(text) {
-            Some(error) if model.is_empty() => format!("{role:<10} {error}"),
-            None if model.is_empty() => format!("{role:<10} {name}"),
-            error => format!("{role:<10} {model}{place}: {}", error.unwrap_or("ready".into())),
+    block
+}
+
+fn explanation((score, Explanation { parts, cosine, terms }): (f64, &Explanation)) -> String {
+    let parts = parts.named().filter(|(_, part)| *part != 0.0);
+    let parts: String = parts.map(|(name, part)| format!(" {part:+.2} {}", word(name))).collect();
+    let cosine = cosine.map_or("none".into(), |cosine| format!("{cosine:.3}"));
+    format!("\n  score {score:.2} ={parts}\n  cosine {cosine}, terms [{}]", list(terms))
+}
+
+/// Blocks under a title and after an empty line, or nothing if there are none.
+fn titled(title: &str, blocks: impl Iterator<Item = String>) -> String {
+    let blocks: Vec<_> = blocks.collect();
+    if blocks.is_empty() { String::new() } else { format!("\n\n{title}:\n{}", blocks.join("\n\n")) }
+}
+
+fn marks(marks: impl IntoIterator<Item = Option<String>>) -> impl Iterator<Item = String> {
+    marks.into_iter().flatten().map(|mark| format!("[{mark}]"))
+}
+
+fn list(items: &[impl Display]) -> String {
+    items.iter().map(text).collect::<Vec<_>>().join(" ")
+}
+
+fn text(value: &impl Display) -> String {
+    word(&value.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_contradicted_note_is_shown_with_the_section_that_contradicts_it() {
+        let time = "2026-03-01T09:30:00Z";
+        let result = json!({
+            "memory": {
+                "id": "m1", "content": "The port is 5433.", "project": "api", "tags": ["db"],
+                "scope_source": "explicit", "visibility": "team", "author": "dev1", "source": "ssh",
+                "session_id": "s", "occurred_at": time, "created_at": time, "version": 2,
+                "status": "superseded", "superseded_by": "d1", "review_reason": "it says otherwise",
+            },
+            "history": [{
+                "version": 2, "change": "superseded", "changed_by": "ops", "changed_at": time,
+                "content": "", "project": "api", "tags": [], "visibility": "team", "status": "active",
+            }],
+            "related": [{
+                "source": "docs", "path": "db.md", "kind": "guide", "heading": "Ports", "trail": [],
+                "start_line": 3, "end_line": 4, "excerpt": "# Ports\nThe port is 5432.",
+                "relation": "superseded_by",
+            }],
         });
+        let expected = "\
+m1  api  dev1  2026-03-01  #db  [superseded]
+  │ The port is 5433.
+  review: it says otherwise
+
+History:
+  version 2  superseded  ops  2026-03-01T09:30:00Z
+
+Related:
+docs/db.md:3-4  [superseded_by]
+  │ # Ports
+  │ The port is 5432.";
+        assert_eq!(shown(&serde_json::from_value(result).unwrap()), expected);
     }
-    for fault in items(&health["hook_errors"]) {
-        let [event, at, error] = ["event", "at", "error"].map(|key| text(&fault[key]));
-        lines.push(format!("hook       {event} failed at {at:.19}Z: {error}"));
-    }
-    lines.join("\n")
-}
-
-pub fn answer(result: &Value) -> String {
-    result["answer"].as_str().unwrap_or_default().into()
-}
-
-fn entry(item: &Value) -> String {
-    if let Some(excerpt) = item.get("excerpt") {
-        let [source, path, first, last, relation] =
-            ["source", "path", "start_line", "end_line", "relation"].map(|key| text(&item[key]));
-        return quoted(format!("{source}/{path}:{first}-{last}  [{relation}]"), excerpt);
-    }
-    if item.get("title").is_none() {
-        return note(item);
-    }
-    let list = |key: &str| items(&item[key]).map(text).collect::<Vec<_>>().join(" ");
-    let mut heading =
-        vec![text(&item["id"]), list("projects"), list("authors"), day(&item["ended_at"])];
-    let marks = [
-        Some(format!("{} summary", text(&item["category"]))),
-        (item["generated"] == false).then(|| "extractive".into()),
-        (item["visibility"] == "private").then(|| "private".into()),
-        (item["weak"] == true).then(|| "weak match".into()),
-    ];
-    heading.extend(marks.into_iter().flatten().map(|mark| format!("[{mark}]")));
-    let block = quoted(quoted(heading.join("  "), &item["title"]), &item["text"]);
-    format!("{block}\n  notes: {}", list("memory_ids"))
-}
-
-fn quoted(heading: String, content: &Value) -> String {
-    terminal::quoted(heading, content.as_str().unwrap_or_default())
-}
-
-fn note(memory: &Value) -> String {
-    let mut heading = ["id", "project", "author"].map(|key| text(&memory[key])).to_vec();
-    heading.push(day(&memory["occurred_at"]));
-    heading.extend(items(&memory["tags"]).map(|tag| format!("#{}", text(tag))));
-    let marks = [
-        memory.get("relation").map(text),
-        (memory["visibility"] == "private").then(|| "private".into()),
-        (memory["status"] != "active").then(|| text(&memory["status"])),
-        (memory["weak"] == true).then(|| "weak match".into()),
-        (memory["truncated"] == true).then(|| "excerpt".into()),
-    ];
-    heading.extend(marks.into_iter().flatten().map(|mark| format!("[{mark}]")));
-    let heading = heading.join("  ") + &explanation(memory).unwrap_or_default();
-    let is_overruled = memory["superseded_by"].as_str().is_some_and(|id| id.starts_with('d'));
-    let review = is_overruled.then(|| format!("\n  review: {}", text(&memory["review_reason"])));
-    quoted(heading, &memory["content"]) + &review.unwrap_or_default()
-}
-
-fn explanation(hit: &Value) -> Option<String> {
-    let why = hit.get("explanation")?;
-    let parts =
-        why["parts"].as_object()?.iter().filter_map(|(name, part)| Some((name, part.as_f64()?)));
-    let parts: String = parts
-        .filter(|(_, part)| *part != 0.0)
-        .map(|(name, part)| format!(" {part:+.2} {}", word(name)))
-        .collect();
-    let terms: Vec<_> = items(&why["terms"]).map(text).collect();
-    let (score, cosine) = (
-        hit["score"].as_f64()?,
-        why["cosine"].as_f64().map_or("none".into(), |cosine| format!("{cosine:.3}")),
-    );
-    Some(format!("\n  score {score:.2} ={parts}\n  cosine {cosine}, terms [{}]", terms.join(" ")))
-}
-
-fn section(title: &str, list: &Value, render: fn(&Value) -> String) -> Option<String> {
-    let blocks: Vec<_> = items(list).map(render).collect();
-    (!blocks.is_empty()).then(|| format!("{title}:\n{}", blocks.join("\n\n")))
-}
-
-pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => word(text),
-        other => other.to_string(),
-    }
-}
-
-fn day(instant: &Value) -> String {
-    text(instant).chars().take(10).collect()
 }

@@ -4,12 +4,18 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
 
 use crate::terminal::{Output, word};
 
 #[derive(Default)]
 pub struct Report(Vec<Check>);
+
+/// A report as `--json` prints it.
+#[derive(Serialize)]
+struct Summary<'a> {
+    ok: bool,
+    checks: &'a [Check],
+}
 
 #[derive(Serialize)]
 struct Check {
@@ -64,7 +70,7 @@ impl Report {
 
     pub fn show(&self, output: Output) -> Result<ExitCode> {
         let is_sound = self.0.iter().all(|check| check.status != Status::Fault);
-        output.show(&json!({ "ok": is_sound, "checks": self.0 }), || {
+        output.show(&Summary { ok: is_sound, checks: &self.0 }, || {
             self.0.iter().map(Check::as_text).collect()
         })?;
         Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })

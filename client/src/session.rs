@@ -4,22 +4,24 @@ use std::fs::File;
 use std::process::Stdio;
 use std::time::Duration;
 
-use agent_memory_api::AUTOMATIC;
+use agent_memory_api::tools::{Health, Healthcheck, Reply, Request};
+use agent_memory_api::{AUTOMATIC, ErrorCode, ServerName, Verbatim};
 use anyhow::{Context, Result, anyhow, bail};
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use crate::connection::{Connection, Way};
+use crate::connection::{Connection, Transport};
 use crate::http::Endpoint;
 use crate::terminal::Progress;
-use agent_memory_api::ServerName;
 
-/// The code of a private store that is on its way up. Its message says how far it is.
-const STARTING: &str = "STARTING: ";
+/// A tool's result and warnings. It serialises as the server sent it, so `--json` loses no field.
+pub type Received<T> = Verbatim<Reply<T>>;
 
 pub struct Session {
     channel: Channel,
@@ -35,7 +37,7 @@ enum Channel {
 impl Session {
     /// The server's standard error is ours, so a refusal reaches the user in its own words.
     pub async fn open(connection: &Connection, server: ServerName) -> Result<Self> {
-        if let Way::Http(remote) = &connection.way {
+        if let Transport::Http(remote) = &connection.transport {
             let endpoint = remote.endpoint(server)?;
             endpoint.ping().await?;
             return Ok(Self { channel: Channel::Http(endpoint), is_automatic: false });
@@ -44,7 +46,7 @@ impl Session {
     }
 
     pub async fn open_for_hook(connection: &Connection, errors: Option<File>) -> Result<Self> {
-        if let Way::Http(remote) = &connection.way {
+        if let Transport::Http(remote) = &connection.transport {
             return Ok(Self {
                 channel: Channel::Http(remote.endpoint(ServerName::Memory)?),
                 is_automatic: true,
@@ -69,10 +71,37 @@ impl Session {
         }
     }
 
-    /// Calls a tool, and waits out a private store's first start. A null argument is left out.
-    pub async fn call(&self, tool: &'static str, arguments: Value) -> Result<Value> {
-        let mut arguments = arguments.as_object().cloned().unwrap_or_default();
-        arguments.retain(|_, value| !value.is_null());
+    /// Calls the request's tool.
+    pub async fn call<R: Request + Serialize>(&self, request: R) -> Result<Received<R::Result>> {
+        self.call_as(request).await
+    }
+
+    /// Calls a tool with a command's options laid over the request. They go as the user typed them,
+    /// so that the server is the one judge of `--limit five`.
+    pub async fn call_with<R: Request + Serialize>(
+        &self,
+        request: R,
+        options: &impl Serialize,
+    ) -> Result<Received<R::Result>> {
+        let mut arguments = given(&request)?;
+        arguments.extend(given(options)?);
+        self.send(R::TOOL, arguments).await
+    }
+
+    /// Calls a tool and reads its result as a `T`, such as one that keeps its items [`Verbatim`].
+    pub async fn call_as<R: Request + Serialize, T: DeserializeOwned>(
+        &self,
+        request: R,
+    ) -> Result<Received<T>> {
+        self.send(R::TOOL, given(&request)?).await
+    }
+
+    /// Calls again for as long as a private store says that it is starting, and shows how far it is.
+    async fn send<T: DeserializeOwned>(
+        &self,
+        tool: &'static str,
+        arguments: Map<String, Value>,
+    ) -> Result<Received<T>> {
         let mut progress = Progress::default();
         loop {
             let mut request = CallToolRequestParams::new(tool).with_arguments(arguments.clone());
@@ -83,12 +112,21 @@ impl Session {
             let failure = reply.content.first().and_then(|block| block.as_text());
             let failure = failure.map_or("the server gave no result", |block| &block.text);
             let result = reply.structured_content.filter(|_| reply.is_error != Some(true));
-            // `healthcheck` describes a failure instead of failing.
-            let cause = result.as_ref().map_or(Some(failure), |r| r["database"]["error"].as_str());
-            match cause.and_then(|cause| cause.strip_prefix(STARTING)) {
-                Some(step) => progress.show(step.split(';').next().unwrap_or(step)),
-                None => return result.ok_or_else(|| anyhow!("{failure}")),
-            }
+            let cause = match &result {
+                None => Some(failure.to_owned()),
+                // `healthcheck` describes a failure instead of failing.
+                Some(result) if tool == Healthcheck::TOOL => {
+                    Health::deserialize(result).ok().and_then(|health| health.database.error)
+                }
+                Some(_) => None,
+            };
+            let Some(step) = cause.as_ref().and_then(|it| ErrorCode::Starting.message_in(it))
+            else {
+                return Verbatim::read(result.ok_or_else(|| anyhow!("{failure}"))?).with_context(|| {
+                    format!("cannot read the result of {tool}; use the server's release of agent-memory")
+                });
+            };
+            progress.show(step.split(';').next().unwrap_or(step));
         }
     }
 
@@ -99,6 +137,15 @@ impl Session {
             let _ = timeout(Duration::from_secs(2), server.wait()).await;
         }
     }
+}
+
+/// The fields that are not null, as the arguments of a call.
+fn given(fields: &impl Serialize) -> Result<Map<String, Value>> {
+    let Value::Object(mut arguments) = serde_json::to_value(fields)? else {
+        bail!("a tool's arguments must be an object");
+    };
+    arguments.retain(|_, value| !value.is_null());
+    Ok(arguments)
 }
 
 impl Channel {

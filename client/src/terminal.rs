@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use agent_memory_api::Warning;
 use indicatif::ProgressBar;
 use serde::Serialize;
-use serde_json::Value;
 
 /// Whether results are for a program or for a person.
 #[derive(Clone, Copy)]
@@ -25,10 +25,8 @@ impl Output {
     }
 
     /// A result's warnings, which a program has in the result itself.
-    pub fn warn(self, result: &Value) {
-        for warning in result["warnings"].as_array().into_iter().flatten().filter(|_| !self.json) {
-            complain("warning:", warning["message"].as_str().unwrap_or_default());
-        }
+    pub fn warn(self, warnings: &[Warning]) {
+        warnings.iter().filter(|_| !self.json).for_each(|it| complain("warning:", &it.message));
     }
 
     /// The same for what an operator's command has under `advice`.
@@ -43,7 +41,7 @@ impl Output {
 }
 
 /// One line of JSON Lines. Says whether anyone still reads.
-pub fn print_record(record: &Value) -> io::Result<bool> {
+pub fn print_record(record: &impl Serialize) -> io::Result<bool> {
     write_line(&to_json(record)?)
 }
 
@@ -79,11 +77,12 @@ pub fn quoted(heading: String, content: &str) -> String {
     content.lines().fold(heading, |block, line| format!("{block}\n  │ {line}"))
 }
 
-/// A command for the reader to paste into a shell.
+/// A command for the reader to paste into a shell. An option such as `--capture=team` stays bare:
+/// installed hooks are compared with this text, so another way of quoting would rewrite them.
 pub fn shell_line(words: &[impl AsRef<str>]) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=@:".contains(c);
     let quote = |word: &str| {
-        if word.chars().all(is_plain) {
+        if !word.is_empty() && word.chars().all(is_plain) {
             word.to_owned()
         } else {
             format!("'{}'", word.replace('\'', r"'\''"))
@@ -158,6 +157,14 @@ mod tests {
     fn control_characters_are_shown_and_not_obeyed() {
         assert_eq!(lines(HOSTILE), "a\\u{1b}[2J\\u{9b}b\\r\n\\u{202e}é");
         assert_eq!(word("a\nb"), "a\\nb");
+    }
+
+    #[test]
+    fn a_shell_reads_a_quoted_line_as_its_words() {
+        let words = ["/my tools/am", "--capture=team", "", "it's", "$HOME", "~", "a\\b\"", "é*"];
+        let line = shell_line(&words);
+        assert!(line.starts_with("'/my tools/am' --capture=team '' "), "{line}");
+        assert_eq!(shlex::split(&line).unwrap(), words);
     }
 
     #[test]

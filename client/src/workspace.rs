@@ -6,12 +6,11 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::{env, io};
 
+use agent_memory_api::limits::MAX_REMOTES;
+use agent_memory_api::project;
+use agent_memory_api::tools::{AddMemory, ListProjects, QueryMemories, Request};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-
-use agent_memory_api::project;
-
-use agent_memory_api::MAX_REMOTES;
 
 /// It serialises as the arguments that tell a tool where its caller is.
 #[derive(Clone, Default, Serialize)]
@@ -97,7 +96,7 @@ impl Locator {
     /// What the agent says itself is left alone, and so is a call from outside any work tree.
     /// Says whether the tool is one that takes a workspace, and the call lacked one.
     pub fn fill_in(&self, tool: &str, arguments: &mut Map<String, Value>) -> bool {
-        let takes_one = ["add_memory", "query_memories", "list_projects"].contains(&tool);
+        let takes_one = [AddMemory::TOOL, QueryMemories::TOOL, ListProjects::TOOL].contains(&tool);
         if !takes_one || !is_absent(arguments.get("repo")) {
             return false;
         }

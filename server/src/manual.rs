@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use agent_memory_api::ServerName;
+use agent_memory_api::{ErrorCode, Notice, ServerName};
 use clap::CommandFactory;
 use regex::Regex;
 use serde::de::DeserializeOwned;
 use strum::VariantArray;
 
 use crate::cli::Cli;
-use crate::domain::failure::{Code, Notice};
 use crate::doors::http::settings::HttpSettings;
 use crate::service::site::Settings;
 use crate::service::tools::Toolbox;
@@ -59,7 +58,8 @@ fn the_tool_reference_has_every_tool_with_exactly_its_arguments() {
         assert_eq!(first_column(&text), tools.iter().map(|tool| tool.name.into()).collect());
         for tool in tools {
             let names = tool
-                .params
+                .rules()
+                .fields
                 .iter()
                 .map(|it| format!("`{}{}`", it.name, if it.is_required { "*" } else { "" }));
             let row = format!("| `{}` | {} |", tool.name, names.collect::<Vec<_>>().join(", "))
@@ -71,9 +71,7 @@ fn the_tool_reference_has_every_tool_with_exactly_its_arguments() {
 
 #[test]
 fn the_tool_reference_has_every_code() {
-    let from_the_client =
-        ["SERVER_UNREACHABLE", "SERVER_BUSY", "CONNECTION_LOST"].map(String::from);
-    let errors = Code::VARIANTS.iter().map(Code::to_string).chain(from_the_client);
+    let errors = ErrorCode::VARIANTS.iter().map(ErrorCode::to_string);
     assert_eq!(first_column(&section("tools.md", "Errors")), errors.collect());
     assert_eq!(
         first_column(&section("tools.md", "Warnings")),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::agents::Agent;
-use crate::connection::{Connection, Way};
+use crate::connection::{Connection, Transport};
 use crate::connections;
 use crate::terminal::shell_line;
 use agent_memory_api::ServerName;
@@ -34,13 +34,15 @@ pub fn of(connection: &Connection, through_connect: bool) -> Result<Vec<Entry>> 
 /// A row's own variables and headers stay in its file, so only `connect` can use them.
 fn reach(server: ServerName, connection: &Connection, through_connect: bool) -> Result<Reach> {
     let connection = connections::leading_to(server, connection.clone())?;
-    let (is_plain, token_env) = match &connection.way {
-        Way::Http(it) => (it.env.is_empty() && it.headers.is_empty(), it.bearer_token_env.clone()),
-        Way::Command { env, .. } => (env.is_empty(), None),
-        Way::Local(_) | Way::Ssh(_) => (true, None),
+    let (is_plain, token_env) = match &connection.transport {
+        Transport::Http(it) => {
+            (it.env.is_empty() && it.headers.is_empty(), it.bearer_token_env.clone())
+        }
+        Transport::Command { env, .. } => (env.is_empty(), None),
+        Transport::Local(_) | Transport::Ssh(_) => (true, None),
     };
-    let direct = match &connection.way {
-        Way::Http(remote) => {
+    let direct = match &connection.transport {
+        Transport::Http(remote) => {
             Reach::Http { url: remote.url_of(server)?.into(), token_env: token_env.clone() }
         }
         _ => Reach::Command { words: connection.words(server)?, token_env: None },

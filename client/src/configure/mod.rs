@@ -12,14 +12,13 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use serde_json::json;
 
 use self::agents::Agent;
 use self::alias::Alias;
 use self::edits::Edits;
 use self::entries::Entry;
 use self::hooks::Hooks;
-use crate::connection::{Connection, Way};
+use crate::connection::{Connection, Transport};
 use crate::connections;
 use crate::settings;
 use crate::terminal::{Output, shell_line};
@@ -77,20 +76,31 @@ struct Step {
     text: String,
 }
 
+/// The command's result, as `--json` prints it.
+#[derive(Serialize)]
+struct Configured<'a> {
+    written: &'a [PathBuf],
+    command: &'a [String],
+    steps: &'a [Step],
+}
+
 impl Configure {
     /// On a user's own machine.
     pub fn run(self, connection: &Connection, output: Output) -> Result<()> {
         let folder = settings::home()?.join(".ssh");
-        let (name, alias) = match &connection.way {
-            Way::Ssh(host) => (
+        let (name, alias) = match &connection.transport {
+            Transport::Ssh(host) => (
                 self.alias.clone(),
                 Some(self.adjust(Alias::resolve(&self.alias, host, &folder.join("config"))?)?),
             ),
-            Way::Http(remote) => (remote.url_of(ServerName::Memory)?.authority().into(), None),
+            Transport::Http(remote) => {
+                (remote.url_of(ServerName::Memory)?.authority().into(), None)
+            }
             _ => ("local".into(), None),
         };
-        let connection =
-            alias.as_ref().map_or(connection.clone(), |alias| Way::Ssh(alias.name.clone()).into());
+        let connection = alias
+            .as_ref()
+            .map_or(connection.clone(), |alias| Transport::Ssh(alias.name.clone()).into());
         let (program, mut edits) = (connection.this_program()?, Edits::default());
         let entries = entries::of(&connection, self.connect)?;
         let shim = [&program[..], &["connect".into()]].concat();
@@ -141,7 +151,7 @@ impl Configure {
             }
             steps.push(step("Or run this command again with --write, which does all of that", ""));
         }
-        if let Way::Http(remote) = &connection.way
+        if let Transport::Http(remote) = &connection.transport
             && let Some(variable) =
                 remote.bearer_token_env.as_ref().filter(|it| !remote.env.contains_key(*it))
         {
@@ -168,7 +178,7 @@ impl Configure {
             jump: None,
             identity: None,
         })?;
-        let connection = Connection::from(Way::Ssh(alias.name.clone()));
+        let connection = Connection::from(Transport::Ssh(alias.name.clone()));
         let entries = entries::of(&connection, false)?;
         let mut steps = self.ssh_steps(&alias, Some(&host_key))?;
         steps.extend(self.agent_steps(&entries)?);
@@ -277,7 +287,7 @@ fn step(title: impl Into<String>, text: impl Into<String>) -> Step {
 }
 
 fn show(written: &[PathBuf], command: &[String], steps: &[Step], output: Output) -> Result<()> {
-    Ok(output.show(&json!({ "written": written, "command": command, "steps": steps }), || {
+    Ok(output.show(&Configured { written, command, steps }, || {
         let files: String =
             written.iter().map(|file| format!("Wrote {}\n", file.display())).collect();
         let steps =

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::connection::{Connection, Way};
+use crate::connection::{Connection, Transport};
 use crate::settings;
 use agent_memory_api::ServerName;
 
 /// Codex allows 10 s for both of its opening requests.
-pub const PATIENCE: Duration = Duration::from_secs(4);
+pub const TIMEOUT: Duration = Duration::from_secs(4);
 
 pub fn recall(connection: &Connection, server: ServerName, request: &Value) -> Option<Value> {
     serde_json::from_slice(&fs::read(file(connection, server, request)?).ok()?).ok()
@@ -36,8 +36,8 @@ fn file(connection: &Connection, server: ServerName, request: &Value) -> Option<
     let versions =
         [&params["protocolVersion"], &params["_meta"]["io.modelcontextprotocol/protocolVersion"]];
     let mut hasher = DefaultHasher::new();
-    let place = match &connection.way {
-        Way::Http(remote) => vec![remote.url_of(server).ok()?.into()],
+    let place = match &connection.transport {
+        Transport::Http(remote) => vec![remote.url_of(server).ok()?.into()],
         _ => connection.words(server).ok()?,
     };
     (place, method, versions.map(Value::as_str)).hash(&mut hasher);

@@ -72,11 +72,11 @@ impl Link {
     }
 
     /// Gives the reply to `id`. What else the server says, but for our own pings, goes to the client.
-    async fn relay_until(&mut self, id: &Value, patience: Duration) -> Result<Value> {
+    async fn relay_until(&mut self, id: &Value, silence_limit: Duration) -> Result<Value> {
         let is_ours = |id: &Value| id.as_str().is_some_and(|id| id.starts_with(OWN_ID));
         let mut is_pinged = is_ours(id);
         loop {
-            let Ok(line) = timeout(patience, self.output.next_line()).await else {
+            let Ok(line) = timeout(silence_limit, self.output.next_line()).await else {
                 if std::mem::replace(&mut is_pinged, true) {
                     bail!("the server has gone silent");
                 }

@@ -9,34 +9,30 @@ use std::io::{self, BufRead, Read, Write};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use agent_memory_api::tools::{AddMemory, Effect, EndSession, Request};
+use agent_memory_api::{ErrorCode, ServerName, jsonrpc};
 use anyhow::Result;
+use backon::{BackoffBuilder, ConstantBuilder, ExponentialBuilder, Retryable};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use self::link::Link;
-use crate::connection::{Connection, Way};
+use crate::connection::{Connection, Transport};
 use crate::http::{Endpoint, Fault};
 use crate::terminal;
 use crate::workspace::{Locator, is_absent};
-use agent_memory_api::ServerName;
-use agent_memory_api::jsonrpc;
 
 /// One byte more than a server takes, so that it is the one to refuse.
 const MAX_LINE_BYTES: u64 = agent_memory_api::jsonrpc::MAX_REQUEST_BYTES as u64 + 1;
 const REDIAL_LIMIT: Duration = Duration::from_secs(8);
-/// The tools that may be called twice. Any other, known or not, is sent once.
-const READS: [&str; 10] = [
-    "query_memories",
-    "get_memory",
-    "list_projects",
-    "query_summaries",
-    "resume_session",
-    "export_database",
-    "healthcheck",
-    "query_documents",
-    "get_document",
-    "ask_knowledge_base",
-];
+/// The pauses between the runs of a server's command.
+const REDIAL_PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(100))
+    .with_max_delay(Duration::from_millis(1600))
+    .without_max_times();
+/// The pause between two attempts over HTTP.
+const REPOST_PAUSES: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_millis(500)).without_max_times();
 
 struct Shim {
     connection: Connection,
@@ -58,8 +54,8 @@ pub async fn run(connection: Connection, server: ServerName) -> Result<()> {
     let session_id = env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.trim().is_empty());
     let unnamed = || format!("connection-{:016x}", RandomState::new().hash_one(0));
     let mut shim = Shim {
-        endpoint: match &connection.way {
-            Way::Http(remote) => Some(remote.endpoint(server)?),
+        endpoint: match &connection.transport {
+            Transport::Http(remote) => Some(remote.endpoint(server)?),
             _ => None,
         },
         connection,
@@ -101,12 +97,13 @@ impl Shim {
         }
         self.fill_in(&mut request);
         let tool = request["params"]["name"].as_str().filter(|_| request["method"] == "tools/call");
-        let is_write = tool.is_some_and(|tool| !READS.contains(&tool));
+        // Only a tool that is known to read may be called twice.
+        let is_write = tool.is_some_and(|tool| Effect::of(tool) != Some(Effect::Reads));
         let remembered = greetings::recall(&self.connection, self.server, &request);
         // A client that waits too long for its greeting gives the server up for good.
         let outcome = match remembered {
             Some(_) => {
-                tokio::time::timeout(greetings::PATIENCE, self.forward(&request, false)).await.ok()
+                tokio::time::timeout(greetings::TIMEOUT, self.forward(&request, false)).await.ok()
             }
             None => Some(self.forward(&request, is_write).await),
         };
@@ -145,7 +142,7 @@ impl Shim {
         if self.locator.fill_in(&tool, arguments) && is_absent(arguments.get("path")) {
             arguments.insert("path".into(), self.locator.folder().to_str().into());
         }
-        let wants_session = ["add_memory", "end_session"].contains(&tool.as_str());
+        let wants_session = [AddMemory::TOOL, EndSession::TOOL].contains(&tool.as_str());
         if wants_session && is_absent(arguments.get("session_id")) {
             arguments.insert("session_id".into(), self.session_id.as_str().into());
         }
@@ -156,7 +153,8 @@ impl Shim {
         if let Some(endpoint) = &self.endpoint {
             return post(endpoint, request, is_write).await.map_err(|fault| fault.to_string());
         }
-        let (began, mut attempts) = (Instant::now(), 0);
+        let (began, mut pauses) = (Instant::now(), REDIAL_PAUSES.build());
+        let mut is_first_attempt = true;
         loop {
             let error = match self.dial(is_write).await {
                 Ok(mut link) => match link.request(request).await {
@@ -167,23 +165,26 @@ impl Shim {
                     Err(error) if is_write => {
                         self.has_failed = true;
                         return Err(format!(
-                            "CONNECTION_LOST: {error:#} before the reply, so the call may have taken \
-                             effect. Adding the same note again is safe; get_memory shows an edit"
+                            "{}: {error:#} before the reply, so the call may have taken \
+                             effect. Adding the same note again is safe; get_memory shows an edit",
+                            ErrorCode::ConnectionLost
                         ));
                     }
                     Err(error) => error,
                 },
                 Err(error) => error,
             };
-            (self.has_failed, attempts) = (true, attempts + 1);
-            if attempts > 1 && began.elapsed() > REDIAL_LIMIT {
+            self.has_failed = true;
+            let has_time = std::mem::take(&mut is_first_attempt) || began.elapsed() <= REDIAL_LIMIT;
+            let Some(pause) = pauses.next().filter(|_| has_time) else {
                 terminal::complain("agent-memory connect:", &format!("{error:#}"));
                 return Err(format!(
-                    "SERVER_UNREACHABLE: {error:#}, and nothing was changed; call again later, or \
-                     have the user run `agent-memory doctor`"
+                    "{}: {error:#}, and nothing was changed; call again later, or \
+                     have the user run `agent-memory doctor`",
+                    ErrorCode::ServerUnreachable
                 ));
-            }
-            tokio::time::sleep(Duration::from_millis(100 << attempts.min(5)) / 2).await;
+            };
+            tokio::time::sleep(pause).await;
         }
     }
 
@@ -207,14 +208,14 @@ impl Shim {
         Ok(link)
     }
 
-    /// It is of no use to a server that has not heard what came before.
+    /// Passes on a notification, unless the link is down: a new server has not heard what it is about.
     async fn notify(&mut self, line: &[u8]) {
         if let Some(mut link) = self.link.take() {
             self.link = link.send(line).await.ok().map(|()| link);
         }
     }
 
-    /// The server knows best what is wrong with it.
+    /// Passes on a line that is no request, since the server knows best what is wrong with it.
     async fn pass_malformed(&mut self, line: &[u8]) -> io::Result<()> {
         if let Some(endpoint) = &self.endpoint {
             let refusal = |fault: Fault| jsonrpc::refusal_of(line, -32600, &fault.to_string());
@@ -235,26 +236,21 @@ impl Shim {
     }
 }
 
-/// By the same rules as over a link.
+/// Forwards a request over HTTP, by the same rules as [`Shim::forward`] has for a link.
 async fn post(endpoint: &Endpoint, request: &Value, is_write: bool) -> Result<Value, Fault> {
     let began = Instant::now();
-    loop {
-        let attempt = async {
-            if is_write {
-                endpoint.ping().await?;
-            }
-            match endpoint.post(request.to_string().as_bytes()).await {
-                Err(Fault::Lost(cause)) if !is_write => Err(Fault::Unreachable(cause)),
-                outcome => outcome,
-            }
-        };
-        match attempt.await {
-            Err(Fault::Unreachable(_)) if began.elapsed() < REDIAL_LIMIT => {
-                tokio::time::sleep(Duration::from_millis(500)).await;
-            }
-            outcome => return outcome,
+    let attempt = || async {
+        if is_write {
+            endpoint.ping().await?;
         }
-    }
+        match endpoint.post(request.to_string().as_bytes()).await {
+            Err(Fault::Lost(cause)) if !is_write => Err(Fault::Unreachable(cause)),
+            outcome => outcome,
+        }
+    };
+    let may_pass =
+        |fault: &Fault| matches!(fault, Fault::Unreachable(_)) && began.elapsed() < REDIAL_LIMIT;
+    attempt.retry(REPOST_PAUSES).when(may_pass).await
 }
 
 fn read_lines() -> mpsc::Receiver<Vec<u8>> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use super::Event;
 use crate::settings;
@@ -15,13 +15,20 @@ use crate::settings;
 /// Stands for an event whose name is missing or misspelt. Any success clears it.
 const UNKNOWN: &str = "unknown";
 
-/// A hook has nowhere to say that this failed too.
+#[derive(Serialize, Deserialize)]
+pub struct HookFault {
+    pub event: String,
+    pub at: Timestamp,
+    pub error: String,
+}
+
+/// Keeps a hook's failure, or without a cause clears it. If that fails too, a hook cannot say so.
 pub(super) fn record(event: &str, cause: Option<&str>) {
     let write = |cause: &str| {
-        let cause: String = cause.chars().take(1000).collect();
-        let fault = json!({ "event": event, "at": Timestamp::now(), "error": cause });
+        let error = cause.chars().take(1000).collect();
+        let fault = HookFault { event: event.into(), at: Timestamp::now(), error };
         fs::create_dir_all(settings::state_folder()?)?;
-        anyhow::Ok(fs::write(file(event)?, fault.to_string())?)
+        anyhow::Ok(fs::write(file(event)?, serde_json::to_vec(&fault)?)?)
     };
     match cause {
         Some(cause) => drop(write(cause)),
@@ -39,7 +46,7 @@ pub fn record_for(arguments: &[OsString], cause: &str) {
     record(event.as_deref().unwrap_or(UNKNOWN), Some(cause));
 }
 
-pub fn all() -> Vec<Value> {
+pub fn all() -> Vec<HookFault> {
     let events = Event::value_variants().iter().map(|event| event.name()).chain([UNKNOWN.into()]);
     let read = |event: String| serde_json::from_slice(&fs::read(file(&event).ok()?).ok()?).ok();
     events.filter_map(read).collect()

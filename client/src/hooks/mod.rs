@@ -11,10 +11,12 @@ use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use agent_memory_api::argument::NoteText;
+use agent_memory_api::tools::{AddMemory, EndSession};
+use agent_memory_api::{ErrorCode, Visibility};
 use anyhow::{Context, Result, anyhow};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
-use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
 use crate::connection::Connection;
@@ -106,33 +108,45 @@ impl Hook {
         errors: Option<File>,
     ) -> Result<Option<String>> {
         let open = async || Session::open_for_hook(&connection?, errors).await;
-        let (mut arguments, session_id) = (json!(workspace), input.session_id.as_deref());
+        let session_id = input.session_id.as_deref();
         Ok(Some(match self.event {
             Event::SessionStart => {
                 private_recall::inherit(input)?;
-                recall::brief(&open().await?, arguments, session_id).await?
+                recall::brief(&open().await?, workspace, session_id).await?
             }
             Event::Prompt => {
                 let prompt = input.prompt.as_deref().context("its input has no prompt")?;
                 let Some(query) = recall::query_for(prompt) else { return Ok(None) };
-                arguments["query"] = query.into();
-                recall::bearing(&open().await?, arguments, session_id).await?
+                recall::bearing(&open().await?, query, workspace, session_id).await?
             }
             Event::Stop => {
                 let note = self.capture.as_ref().and_then(|_| capture::turn(input));
                 let Some(content) = note else { return Ok(None) };
-                (arguments["content"], arguments["tags"]) = (content.into(), json!([capture::TAG]));
                 let is_shared = self.capture.as_deref() == Some("team")
                     && !private_recall::may_have_happened(input)?;
-                (arguments["visibility"], arguments["session_id"]) =
-                    (json!(if is_shared { "team" } else { "private" }), json!(session_id));
-                open().await?.call("add_memory", arguments).await.map(|_: Value| String::new())?
+                let Workspace { path, repo, remotes } = workspace;
+                let request = AddMemory {
+                    content: NoteText(content),
+                    path,
+                    repo,
+                    remotes,
+                    tags: vec![capture::TAG.into()],
+                    visibility: Some(if is_shared {
+                        Visibility::Team
+                    } else {
+                        Visibility::Private
+                    }),
+                    session_id: input.session_id.clone(),
+                    ..AddMemory::default()
+                };
+                open().await?.call(request).await.map(|_| String::new())?
             }
             Event::SessionEnd => {
-                let arguments =
-                    json!({ "session_id": session_id.context("its input has no session_id")? });
-                match open().await?.call("end_session", arguments).await {
-                    Err(error) if !error.to_string().starts_with("SESSION_NOT_FOUND") => {
+                let session_id = Some(session_id.context("its input has no session_id")?.into());
+                match open().await?.call(EndSession { session_id }).await {
+                    Err(error)
+                        if ErrorCode::SessionNotFound.message_in(&error.to_string()).is_none() =>
+                    {
                         return Err(error);
                     }
                     _ => String::new(),

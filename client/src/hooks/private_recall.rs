@@ -19,22 +19,26 @@ use crate::settings;
 const MAX_SESSIONS: usize = 500;
 const BLOCK_BYTES: u64 = 1 << 20;
 
+/// Puts a session on the list.
 pub fn record(session_id: Option<&str>) -> Result<()> {
-    let (folder, id) = (settings::state_folder()?, json!(session_id).to_string());
-    let write = || {
-        fs::create_dir_all(&folder)?;
-        // Two sessions' hooks can run at once.
-        let lock = File::create(file()?.with_extension("lock"))?;
-        lock.lock()?;
-        let mut sessions = listed()?;
-        sessions.retain(|other| *other != id);
-        sessions.push(id);
-        let staged = tempfile::NamedTempFile::new_in(&folder)?;
-        let latest = &sessions[sessions.len().saturating_sub(MAX_SESSIONS)..];
-        fs::write(&staged, latest.join("\n") + "\n")?;
-        anyhow::Ok(staged.persist(file()?).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write to {}", folder.display()))
+    let file = file()?;
+    append(&file, session_id).with_context(|| format!("cannot write to {}", file.display()))
+}
+
+/// Makes this session the latest in the file, and drops the oldest beyond [`MAX_SESSIONS`].
+fn append(file: &Path, session_id: Option<&str>) -> Result<()> {
+    let (folder, id) = (file.with_file_name(""), json!(session_id).to_string());
+    fs::create_dir_all(&folder)?;
+    // Two sessions' hooks can run at once.
+    let lock = File::create(file.with_extension("lock"))?;
+    lock.lock()?;
+    let mut sessions = read_list(file)?;
+    sessions.retain(|other| *other != id);
+    sessions.push(id);
+    let staged = tempfile::NamedTempFile::new_in(&folder)?;
+    let latest = &sessions[sessions.len().saturating_sub(MAX_SESSIONS)..];
+    fs::write(&staged, latest.join("\n") + "\n")?;
+    Ok(staged.persist(file).map(drop)?)
 }
 
 /// For the start of a session. A fork's parent is not named, so unless no session has seen a
@@ -94,9 +98,34 @@ fn shows_it(transcript: &Path, sessions: &[String]) -> io::Result<bool> {
 
 /// Each id as JSON, oldest first.
 fn listed() -> Result<Vec<String>> {
-    Ok(settings::read_if_present(&file()?)?.lines().map(String::from).collect())
+    read_list(&file()?)
+}
+
+fn read_list(file: &Path) -> Result<Vec<String>> {
+    Ok(settings::read_if_present(file)?.lines().map(String::from).collect())
 }
 
 fn file() -> Result<PathBuf> {
     Ok(settings::state_folder()?.join("confided-sessions"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_list_keeps_the_latest_sessions_each_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("sessions");
+        let id = |number: usize| format!("\"s{number}\"");
+        // An earlier release never shortened the list.
+        fs::write(&file, Vec::from_iter((0..2 * MAX_SESSIONS).map(id)).join("\n")).unwrap();
+        for session in ["s600", "new", "s600"] {
+            append(&file, Some(session)).unwrap();
+        }
+        let kept = (MAX_SESSIONS + 1..2 * MAX_SESSIONS).filter(|number| *number != 600).map(id);
+        let expected: Vec<_> = kept.chain(["\"new\"".into(), id(600)]).collect();
+        assert_eq!(expected.len(), MAX_SESSIONS);
+        assert_eq!(read_list(&file).unwrap(), expected);
+    }
 }

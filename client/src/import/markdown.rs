@@ -4,15 +4,16 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use agent_memory_api::argument::{NoteText, Start};
+use agent_memory_api::record::{Record, VersionState};
+use agent_memory_api::split::{self, Limit};
+use agent_memory_api::{Visibility, data_uri};
 use anyhow::{Context, Result, ensure};
 use pulldown_cmark::{Event, Parser, Tag};
-use serde_json::json;
 
 use super::front_matter::{FrontMatter, Remark};
 use super::{Problem, Sink, claude, decoded};
 use crate::workspace::Workspace;
-use agent_memory_api::data_uri;
-use agent_memory_api::split::{self, Limit};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 /// A note has 64 KiB at most, with its headings.
@@ -47,13 +48,23 @@ impl Reader {
         for Remark { line, message } in fields.warnings.drain(..) {
             sink(line, Err(Problem::Warning(message)))?;
         }
-        let mut template = json!(self.workspace(&std::path::absolute(path)?));
-        template["project"] = json!(fields.project);
-        template["tags"] = json!([&fields.tags[..], &fields.types].concat());
-        template["visibility"] = json!(fields.is_private.then_some("private"));
-        template["occurred_at"] = json!(fields.occurred_at);
-        template["author"] = json!(fields.author);
-        template["source"] = path.file_name().unwrap_or_default().to_string_lossy().into();
+        let Workspace { path: folder, repo, remotes } =
+            self.workspace(&std::path::absolute(path)?).clone();
+        let template = Record {
+            path: folder,
+            repo,
+            remotes,
+            occurred_at: fields.occurred_at.map(Start),
+            author: fields.author.clone(),
+            source: Some(path.file_name().unwrap_or_default().to_string_lossy().into()),
+            state: VersionState {
+                project: fields.project.clone(),
+                tags: Some([&fields.tags[..], &fields.types].concat()),
+                visibility: fields.is_private.then_some(Visibility::Private),
+                ..VersionState::default()
+            },
+            ..Record::default()
+        };
 
         let (body, topic) = (&text[fields.body..], claude::topic_heading(&fields));
         let sections = match topic.clone() {
@@ -73,9 +84,8 @@ impl Reader {
                 .into_iter()
                 .chain(is_heading_alone.then_some(""))
             {
-                let mut record = template.clone();
-                record["content"] = format!("{heading}\n\n{part}").trim_matches('\n').into();
-                sink(line, Ok(record))?;
+                let content = NoteText(format!("{heading}\n\n{part}").trim_matches('\n').into());
+                sink(line, Ok(serde_json::to_value(Record { content, ..template.clone() })?))?;
             }
         }
         Ok(())

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use agent_memory_client::checkup;
 use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE, or_default};
-use agent_memory_client::connection::{Connection, Way};
+use agent_memory_client::connection::{Connection, Transport};
 use agent_memory_client::terminal::{self, Output};
 use anyhow::{Result, bail};
 use clap::error::ErrorKind;
@@ -123,7 +123,7 @@ async fn operate(
         unix::is_root() && is_team_server() || matches!(command, OperatorCommand::Setup(_));
     match (if means_this_host { named } else { or_default(named)? }, command) {
         (None, command) => command.run(None, output).await,
-        (Some(Connection { way: Way::Local(folder), .. }), command) => {
+        (Some(Connection { transport: Transport::Local(folder), .. }), command) => {
             command.run(Some(Local::at(Some(&folder))?), output).await
         }
         (Some(remote), OperatorCommand::Doctor) => checkup::run(&remote, output).await,

@@ -3,17 +3,12 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+pub use agent_memory_api::DocumentKind;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::domain::ids::SectionId;
-use crate::domain::note::keywords;
-
-keywords! {
-    /// Prose, or anything else.
-    DocumentKind { Guide, Code }
-}
 
 /// A git work tree or a folder, as one tenant has it.
 #[derive(Clone, Debug, Serialize)]

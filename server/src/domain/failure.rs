@@ -1,6 +1,9 @@
 //! What a call can fail with or warn of. The codes are public; `docs/tools.md` lists them.
 
-use serde::Serialize;
+use std::fmt;
+
+pub use agent_memory_api::Notice;
+use agent_memory_api::{ErrorCode, Warning};
 
 pub type Outcome<T> = Result<T, Failure>;
 
@@ -12,9 +15,21 @@ pub struct Failure {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub enum Code {
+macro_rules! codes {
+    ($($name:ident,)+) => {
+        /// Those of the [`ErrorCode`]s that a server may fail with. The others are a client's.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Code { $($name),+ }
+
+        impl fmt::Display for Code {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self { $(Self::$name => ErrorCode::$name.fmt(f)),+ }
+            }
+        }
+    };
+}
+
+codes! {
     InvalidArgument,
     LimitExceeded,
     NotFound,
@@ -38,41 +53,19 @@ impl Code {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Warning {
-    pub code: Notice,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::VariantArray)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub enum Notice {
-    SecretMasked,
-    NulReplaced,
-    ProjectResolved,
-    UnknownProject,
-    AlreadyShared,
-    EmbeddingPending,
-    KeywordOnly,
-    ModelMismatch,
-    PagingLimit,
-    NotGenerated,
-}
-
 /// The warnings of one call, each given once.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct Warnings(Vec<Warning>);
 
 impl Warnings {
     pub fn add(&mut self, code: Notice, message: impl Into<String>) {
-        let warning = Warning { code, message: message.into() };
+        let warning = Warning { code: code.into(), message: message.into() };
         if !self.0.contains(&warning) {
             self.0.push(warning);
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn to_vec(&self) -> Vec<Warning> {
+        self.0.clone()
     }
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use agent_memory_api::argument::NoteText;
+pub use agent_memory_api::limits::MAX_PROJECT_BYTES;
 use agent_memory_api::project;
+pub use agent_memory_api::{Change, Provenance, ScopeSource, Status, Visibility};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,8 +13,6 @@ use sha2::{Digest, Sha256};
 
 pub use super::ids::NoteId;
 use super::ids::Successor;
-
-pub const MAX_PROJECT_BYTES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Note {
@@ -41,23 +42,6 @@ pub struct Note {
     pub changed_by: String,
     pub changed_at: Timestamp,
     pub provenance: Option<Provenance>,
-}
-
-/// What an imported file claims of a note. Its author here is whoever imported it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Provenance {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub author: Option<String>,
-    /// Who made this version, if not the author.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub changed_by: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<String>,
-    /// Whatever else the record had, as JSON.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub metadata: Option<String>,
 }
 
 impl Note {
@@ -94,8 +78,6 @@ impl Note {
 pub struct Content(Arc<str>);
 
 impl Content {
-    pub const MAX_BYTES: usize = 64 * 1024;
-
     pub fn from_store(text: String) -> Self {
         Self(text.into())
     }
@@ -105,6 +87,13 @@ impl Content {
     }
 }
 
+impl From<NoteText> for Content {
+    fn from(NoteText(text): NoteText) -> Self {
+        Self(text.into())
+    }
+}
+
+/// Declares enums that are stored as words, and that no tool takes or gives.
 macro_rules! keywords {
     ($($(#[$doc:meta])* $name:ident { $($variant:ident),+ })+) => {$(
         $(#[$doc])*
@@ -118,12 +107,6 @@ macro_rules! keywords {
 pub(crate) use keywords;
 
 keywords! {
-    Visibility { Team, Private }
-    Status { Active, Superseded, Forgotten }
-    /// The rung of the scope ladder that gave a note its project.
-    ScopeSource { Explicit, Route, Repo, Inferred, Fallback }
-    /// What made a version.
-    Change { Added, Edited, Superseded, Forgotten, Restored }
     /// What a route's pattern is matched against.
     RouteKind { Path, Remote }
 }

@@ -1,11 +1,12 @@
 //! Sessions and their summaries.
 
+pub use agent_memory_api::Category;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::domain::ids::SummaryId;
-use crate::domain::note::{Note, NoteId, Visibility, keywords};
+use crate::domain::note::{Note, NoteId, Visibility};
 
 /// A session's team notes, or its private notes. Each part has a summary of its own, so that
 /// private text never reaches the team's.
@@ -57,10 +58,6 @@ pub struct SummaryText {
     pub title: String,
     pub text: String,
     pub category: Category,
-}
-
-keywords! {
-    Category { Bugfix, Feature, Refactoring, Decision, Operations, Documentation, Analysis, Other }
 }
 
 /// How far the summary of a session part has got. A session reports whichever of its two parts'

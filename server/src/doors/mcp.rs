@@ -18,7 +18,7 @@ use super::gate::Gate;
 use crate::domain::caller::Caller;
 use crate::domain::failure::{Code, Outcome};
 use crate::service::call::{Backend, Call};
-use crate::service::tools::{self, Effect, Tool, Toolbox, params};
+use crate::service::tools::{self, Effect, Tool, Toolbox};
 
 /// A hook has under two seconds in all, and keywords alone are better than no answer.
 const MODEL_TIMEOUT_OF_A_HOOK: std::time::Duration = std::time::Duration::from_millis(800);
@@ -105,9 +105,8 @@ impl ServerHandler for Server {
             .unwrap_or_else(|| Err(Code::Cancelled.because("the client cancelled the call")))
         {
             Ok(result) => {
-                let is_new = result["duplicate"] == false && !call.is_automatic;
-                let session = result["memory"]["session_id"].as_str().filter(|_| is_new);
-                self.sessions.lock().expect("no holder panics").extend(session.map(String::from));
+                let session = call.session_added_to.take().filter(|_| !call.is_automatic);
+                self.sessions.lock().expect("no holder panics").extend(session);
                 CallToolResult::structured(result)
             }
             Err(failure) => {
@@ -130,6 +129,6 @@ fn describe(tool: &Tool) -> rmcp::model::Tool {
         .read_only(tool.effect == Effect::Reads)
         .destructive(tool.effect == Effect::Alters)
         .open_world(false);
-    rmcp::model::Tool::new(tool.name, tool.description, params::schema(tool.params))
+    rmcp::model::Tool::new(tool.name, tool.rules().description.clone(), tool.rules().flat_schema())
         .with_annotations(annotations)
 }

@@ -152,16 +152,12 @@ mod tests {
 
     use super::*;
     use crate::service::call::Backend;
-    use crate::service::tools::{self, Effect, Tool};
+    use crate::service::tools::Tool;
     use crate::store::Address;
 
-    const fn tool(name: &'static str, run: tools::Run) -> Tool {
-        Tool { name, description: "", effect: Effect::Adds, params: &[], run }
-    }
-
     static TOOLS: [Tool; 2] = [
-        tool("buggy", |_, _| Box::pin(async { panic!("a bug") })),
-        tool("sound", |_, _| Box::pin(async { Ok(json!({ "fine": true })) })),
+        Tool::for_test("buggy", |_, _| Box::pin(async { panic!("a bug") })),
+        Tool::for_test("sound", |_, _| Box::pin(async { Ok(json!({ "fine": true })) })),
     ];
 
     #[tokio::test]

@@ -38,6 +38,8 @@ pub struct Call<A = Member> {
     pub warnings: Warnings,
     /// A hook made the call, so what it finds does not count as recalled.
     pub is_automatic: bool,
+    /// The session that the call has added a new note to, which a door ends when its client goes.
+    pub session_added_to: Option<String>,
     tool: String,
     started: Instant,
 }
@@ -52,6 +54,7 @@ impl<A: Actor> Call<A> {
             arguments_hash: String::new(),
             warnings: Warnings::default(),
             is_automatic: false,
+            session_added_to: None,
             tool: tool.into(),
             started: Instant::now(),
         }

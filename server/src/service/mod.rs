@@ -6,6 +6,8 @@ pub mod curation;
 pub mod embedding;
 pub mod knowledge;
 pub mod notes;
+mod paging;
+mod reading;
 pub mod recall;
 pub mod sessions;
 pub mod site;

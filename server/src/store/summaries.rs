@@ -35,6 +35,12 @@ impl SummaryFilter {
 }
 
 impl MemberTx {
+    pub async fn summary(&self, id: &SummaryId) -> Outcome<Option<Summary>> {
+        let mut bindings = Bindings::default();
+        let condition = format!("s.tenant = :tenant AND s.id = {}", bindings.add(id.to_string()));
+        Ok(self.summaries(&condition, bindings).await?.pop())
+    }
+
     pub async fn summary_of(&self, note: &Note) -> Outcome<Option<Summary>> {
         let mut bindings = Bindings::default();
         SessionPart::of(note)

@@ -66,3 +66,17 @@ fn a_file_is_the_same_note_however_it_was_saved() {
     add(b"caf\xe9").fails("not UTF-8");
     store.cli("add --file /dev/zero").fails("64 KiB");
 }
+
+#[test]
+fn two_places_for_the_memory_are_a_wrong_option_except_in_a_hook() {
+    let store = Private::cold();
+    for (arguments, status) in [
+        ("--ssh team status", 2),
+        ("status --connection absent", 2),
+        ("search --url http://127.0.0.1:1", 2),
+        ("--ssh team hook prompt", 0),
+    ] {
+        let ran = store.cli(arguments);
+        assert!(ran.code == Some(status) && ran.stderr.contains("only one of"), "{ran:#?}");
+    }
+}

@@ -211,6 +211,7 @@ fn each_verdict_has_its_one_action_and_a_malformed_reply_has_none() {
     store.cli("docs sync").ok();
     assert_eq!(link(&documented), json!(["active", "documented_in", "Databases"]));
     assert_eq!(link(&contradicted), json!(["superseded", "superseded_by", "Databases"]));
+    store.cli(&format!("show {contradicted}")).says("moved.md:1-5  [superseded_by]\n  │ ");
     let told = client.call("query_memories", json!({ "needs_review": true, "project": "docs" }));
     assert_eq!(each(&told["results"], "id"), [&*contradicted]);
     assert!(each(&told["results"], "review_reason")[0].contains("docs/guide.md:1-5"));

@@ -64,6 +64,13 @@ fn a_colleague_finds_the_summary_after_a_disconnect_without_its_private_notes() 
          SELECT (SELECT count(*) FROM summaries), count(*) FROM sessions";
     assert_eq!(team.raw_sql("developer", "developer", hidden).ok(), "2|2");
 
+    let private = json!({ "id": summaries(&mut dev1, json!({ "query": "zebra" }))[0]["id"] });
+    assert_eq!(dev1.call("get_memory", private.clone())["summary"]["visibility"], "private");
+    assert!(dev2.attempt("get_memory", private).unwrap_err().starts_with("NOT_FOUND"));
+    let shared = json!({ "id": found[0]["id"] });
+    assert_eq!(dev2.call("get_memory", shared.clone())["summary"]["text"], found[0]["text"]);
+    assert!(team.ssh("admin1").attempt("get_memory", shared).unwrap_err().starts_with("NOT_FOUND"));
+
     assert_eq!(
         each(&summaries(&mut dev2, json!({ "category": "Decision" })), "session_id"),
         ["other"]
@@ -236,4 +243,17 @@ fn retries_are_capped_and_leave_the_notes_as_they_were() {
     assert_eq!(team.sql("SELECT * FROM notes"), notes);
     provider.state().answer = json!({ "title": "At last", "text": "A text." }).to_string();
     assert_eq!(summarise(&mut client, Some("s"))["title"], "At last");
+}
+
+#[test]
+fn show_prints_a_summary_by_its_id() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    add(&mut client, "work", CAUSE);
+    let summary = summarise(&mut client, Some("work"));
+    let id = summary["id"].as_str().unwrap();
+    store.cli(&format!("show {id}")).says(&format!("│ - {CAUSE}"));
+    assert_eq!(store.cli(&format!("show {id} --json")).json(), json!({ "summary": summary }));
+    store.cli(&format!("show {id} --version 1")).fails("has no versions");
+    store.cli(&format!("forget --undo {id}")).fails("NOT_FOUND");
 }

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use agent_memory_api::tools::Edit;
 use agent_memory_client::table;
 use agent_memory_client::terminal::Output;
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Serialize;
 
 use super::tally::Tally;
 use super::views::{self, DecisionView, ItemView};
@@ -119,12 +119,7 @@ impl Review {
             let items = review::queue(call).await?.into_iter().filter(|item| self.admits(item));
             queue.extend(items.map(|item| (place, item)));
         }
-        #[derive(Deserialize)]
-        struct Retag {
-            project: Option<String>,
-            tags: Vec<String>,
-        }
-        let retag: Retag;
+        let retag;
         let (chosen, verdict, placement) = match &self.command {
             None | Some(ReviewCommand::List) => return list(&calls, &queue, tally, output).await,
             Some(ReviewCommand::Log { limit }) => return self.log(&calls, *limit, output).await,
@@ -133,9 +128,12 @@ impl Review {
             }
             Some(ReviewCommand::Reject(chosen)) => (chosen, None, Placement::Rejected),
             Some(ReviewCommand::Retag { chosen, project, tags }) => {
-                retag = tools::read_as_an_edit(json!({ "project": project, "tags": tags }))?;
-                let placement =
-                    Placement::Retagged { project: retag.project.as_deref(), tags: &retag.tags };
+                let (project, tags) = (project.clone(), Some(tags.clone()));
+                retag = tools::check_edit(&Edit { project, tags, ..Edit::default() })?;
+                let placement = Placement::Retagged {
+                    project: retag.project.as_deref(),
+                    tags: retag.tags.as_deref().unwrap_or_default(),
+                };
                 (chosen, None, placement)
             }
         };

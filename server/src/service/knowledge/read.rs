@@ -1,5 +1,6 @@
 //! Finds a document by its path, and sections by their heading or by the note that they bear on.
 
+use agent_memory_api::Relation;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::domain::document::{DocumentKind, Section};
@@ -88,23 +89,28 @@ pub fn under(sections: Vec<Section>, heading: &str) -> Outcome<Vec<Section>> {
 }
 
 /// The sections that the reconciler has tied to a note, as they stand now, each with its relation.
-pub async fn linked_to(tx: &MemberTx, note: &Note) -> Outcome<Vec<(&'static str, Section)>> {
+pub async fn linked_to(tx: &MemberTx, note: &Note) -> Outcome<Vec<(Relation, Section)>> {
     let mut linked = Vec::new();
     for link in tx.links_of(note).await? {
-        let found = match &link {
-            Link::SupersededBy(_) if note.status != Status::Superseded => None,
-            Link::DocumentedIn(id) | Link::SupersededBy(id) => {
-                tx.sections(&[id.as_str()]).await?.pop()
+        let (relation, found) = match &link {
+            Link::DocumentedIn(id) => {
+                (Relation::DocumentedIn, tx.sections(&[id.as_str()]).await?.pop())
+            }
+            Link::SupersededBy(id) if note.status == Status::Superseded => {
+                (Relation::SupersededBy, tx.sections(&[id.as_str()]).await?.pop())
             }
             // It shows once it has been merged and indexed.
             Link::PromotedTo(DocumentPath { source, path }) => {
                 let line = bullet::plain(note.content.as_str(), note.id.as_str());
                 let mut sections = tx.document(source, path).await?.into_iter();
-                sections.find(|section| section.part.content.contains(&line))
+                (
+                    Relation::PromotedTo,
+                    sections.find(|section| section.part.content.contains(&line)),
+                )
             }
-            Link::LinksTo(_) => None,
+            Link::SupersededBy(_) | Link::LinksTo(_) => continue,
         };
-        linked.extend(found.map(|section| (link.relation(), section)));
+        linked.extend(found.map(|section| (relation, section)));
     }
     Ok(linked)
 }

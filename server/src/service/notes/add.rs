@@ -1,31 +1,17 @@
 //! Adds a note, or finds that it is already there.
 
+use agent_memory_api::tools::AddMemory;
 use agent_memory_models::protocol::Purpose;
-use jiff::Timestamp;
-use serde::Deserialize;
 
-use super::scope::{self, Whereabouts};
+use super::scope::{self, Location};
 use super::{add_vectors, distinct_tags, next_version, revise, supersede};
 use crate::domain::failure::Outcome;
 use crate::domain::ids;
-use crate::domain::note::{Change, Content, Note, NoteId, Status, Visibility};
+use crate::domain::note::{Change, Note, Status, Visibility};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
 use crate::store::MemberTx;
-
-#[derive(Deserialize)]
-pub struct Draft {
-    content: Content,
-    #[serde(flatten)]
-    whereabouts: Whereabouts,
-    #[serde(default)]
-    tags: Vec<String>,
-    visibility: Option<Visibility>,
-    supersedes: Option<NoteId>,
-    occurred_at: Option<Timestamp>,
-    session_id: Option<String>,
-}
 
 pub struct Added {
     pub note: Note,
@@ -33,8 +19,8 @@ pub struct Added {
     pub similar: Vec<Note>,
 }
 
-pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
-    let request = InFlight::start(&call.backend.models, Purpose::Write, draft.content.as_str());
+pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
+    let request = InFlight::start(&call.backend.models, Purpose::Write, &draft.content.0);
     let (tx, note, existing) = append_unless_duplicate(call, &draft).await?;
     let is_duplicate = existing.is_some();
     let (note, is_new_revision) = match existing {
@@ -66,28 +52,29 @@ pub async fn add(call: &mut Call, draft: Draft) -> Outcome<Added> {
     Ok(Added { note, is_duplicate, similar })
 }
 
-async fn first_version(call: &mut Call, tx: &MemberTx, draft: &Draft) -> Outcome<Note> {
+async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Outcome<Note> {
     let visibility = draft.visibility.unwrap_or(Visibility::Team);
     let session_id = draft.session_id.clone().unwrap_or_else(|| call.caller.session_id.clone());
-    let scope = scope::decide(call, tx, &draft.whereabouts, &session_id, visibility).await?;
-    let repo = scope.remote.clone().or(draft.whereabouts.repo.clone());
+    let location = Location::new(&draft.project, &draft.path, &draft.repo, &draft.remotes);
+    let scope = scope::decide(call, tx, &location, &session_id, visibility).await?;
+    let repo = scope.remote.clone().or(draft.repo.clone());
     let now = tx.now().await?;
     Ok(Note {
         id: ids::random_note(),
         version: 1,
         revision: 1,
-        content: draft.content.clone(),
+        content: draft.content.clone().into(),
         review_reason: scope.review_reason(),
         project: scope.project,
         scope_source: scope.source,
-        path: draft.whereabouts.path.clone(),
+        path: draft.path.clone(),
         repo,
         tags: distinct_tags(draft.tags.clone())?,
         visibility,
         author: call.caller.user.clone(),
         source: call.caller.door.to_string(),
         session_id,
-        occurred_at: draft.occurred_at.unwrap_or(now),
+        occurred_at: draft.occurred_at.map_or(now, Into::into),
         created_at: now,
         status: Status::Active,
         superseded_by: None,
@@ -103,7 +90,7 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &Draft) -> Outcome
 /// If there is none, it has appended the new one.
 async fn append_unless_duplicate(
     call: &mut Call,
-    draft: &Draft,
+    draft: &AddMemory,
 ) -> Outcome<(MemberTx, Note, Option<Note>)> {
     // When another writer gets in between these statements, it starts over with no locks.
     loop {

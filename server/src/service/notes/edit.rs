@@ -1,45 +1,16 @@
 //! Changes, restores and forgets notes, always by adding a version.
 
+use agent_memory_api::tools::Edit;
 use agent_memory_models::protocol::Purpose;
-use serde::Deserialize;
 
 use super::{add_vectors, distinct_tags, lock, next_version, revise, scope, supersede};
 use crate::domain::failure::{Code, Outcome};
-use crate::domain::note::{Change, Content, Note, NoteId, ScopeSource, Status, Visibility};
+use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::store::MemberTx;
 
-#[derive(Deserialize)]
-pub struct Edit {
-    id: NoteId,
-    content: Option<Content>,
-    project: Option<String>,
-    tags: Option<Vec<String>>,
-    visibility: Option<Visibility>,
-    supersedes: Option<NoteId>,
-    restore_version: Option<i32>,
-    expected_version: Option<i32>,
-}
-
-impl Edit {
-    fn is_empty(&self) -> bool {
-        matches!(
-            self,
-            Self {
-                content: None,
-                project: None,
-                tags: None,
-                visibility: None,
-                supersedes: None,
-                restore_version: None,
-                ..
-            }
-        )
-    }
-}
-
-pub async fn update(call: &mut Call, edit: Edit) -> Outcome<Note> {
+pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
     if edit.is_empty() {
         return Err(Code::InvalidArgument.because(
             "nothing to change; give content, project, tags, visibility, supersedes or \
@@ -48,10 +19,10 @@ pub async fn update(call: &mut Call, edit: Edit) -> Outcome<Note> {
     }
     let tx = call.write().await?;
     if let Some(old) = &edit.supersedes {
-        tx.lock_notes([&edit.id, old]).await?;
+        tx.lock_notes([id, old]).await?;
     }
-    let current = lock(&tx, &edit.id).await?;
-    let Note { id, version, changed_by, .. } = &current;
+    let current = lock(&tx, id).await?;
+    let Note { version, changed_by, .. } = &current;
     if let Some(expected) = edit.expected_version.filter(|expected| expected != version) {
         return Err(Code::VersionConflict.because(format!(
             "{id} is at version {version} (by {changed_by}), not {expected}; read it with \
@@ -71,7 +42,7 @@ pub async fn update(call: &mut Call, edit: Edit) -> Outcome<Note> {
         restore(&tx, &mut next, version, edit.visibility).await?;
     }
     if let Some(content) = edit.content {
-        next.content = content;
+        next.content = content.into();
     }
     if let Some(tags) = edit.tags {
         next.tags = distinct_tags(tags)?;

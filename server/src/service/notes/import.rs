@@ -1,38 +1,21 @@
 //! Brings in a page of records. What is already there is recognised, so an import can be run again.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
+use agent_memory_api::argument::Checked;
 use agent_memory_api::parts::{MAX_EXPANDED_BYTES, TOO_LARGE};
 use agent_memory_api::project;
+use agent_memory_api::record::Record;
+use agent_memory_api::tools::{ImportDatabase, Imported, Rejection};
 use jiff::Timestamp;
-use serde::Serialize;
 
-use super::record::Record;
-use super::scope::{self, Scope, Whereabouts};
-use super::{catch_up, supersede};
+use super::scope::{self, Location, Scope};
+use super::{catch_up, record, supersede};
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
 use crate::domain::ids;
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::service::call::Call;
 use crate::store::MemberTx;
-
-#[derive(Default, Serialize)]
-pub struct Report {
-    imported: usize,
-    /// Of those imported.
-    private: usize,
-    projects: BTreeMap<String, usize>,
-    /// Notes from an earlier import that got their newer versions.
-    updated: usize,
-    duplicates: usize,
-    rejected: Vec<Rejection>,
-}
-
-#[derive(Serialize)]
-struct Rejection {
-    index: usize,
-    error: String,
-}
 
 /// A record, as the notes that it would be.
 struct Arrival {
@@ -49,20 +32,17 @@ struct Import<'a> {
     tx: &'a MemberTx,
     now: Timestamp,
     make_private: bool,
-    scopes: HashMap<Whereabouts, Scope>,
+    scopes: HashMap<Location, Scope>,
     /// By key. A project that this call creates is spelt as its first record has it.
     spellings: HashMap<String, String>,
     expanded_bytes: usize,
-    report: Report,
+    report: Imported,
     affected: Vec<NoteId>,
 }
 
-pub async fn import(
-    call: &mut Call,
-    records: Vec<Result<Record, String>>,
-    make_private: bool,
-    is_dry_run: bool,
-) -> Outcome<Report> {
+pub async fn import(call: &mut Call, request: ImportDatabase) -> Outcome<Imported> {
+    let ImportDatabase { records, visibility, dry_run: is_dry_run } = request;
+    let make_private = visibility == Some(Visibility::Private);
     let tx = call.write().await?;
     let mut import = Import {
         call,
@@ -72,11 +52,11 @@ pub async fn import(
         scopes: HashMap::new(),
         spellings: HashMap::new(),
         expanded_bytes: 0,
-        report: Report::default(),
+        report: Imported { dry_run: is_dry_run, ..Imported::default() },
         affected: Vec::new(),
     };
     let mut arrivals = Vec::new();
-    for (index, record) in records.into_iter().enumerate() {
+    for (index, Checked(record)) in records.into_iter().enumerate() {
         match record {
             Ok(record) => {
                 let arrival = import.prepare(index, record).await;
@@ -117,23 +97,23 @@ impl Import<'_> {
         let id = record.format.and(record.id.as_deref()).and_then(ids::well_formed_note);
         // The order of a file is the order of its session.
         let now = self.now + jiff::SignedDuration::from_micros(index as i64);
-        let created_at = record.created_at.unwrap_or(now);
+        let created_at = record.created_at.map_or(now, Into::into);
         let blank = Note {
             id: id.clone().unwrap_or_else(ids::random_note),
             version: 1,
             revision: 1,
-            content: record.content.clone(),
+            content: record.content.clone().into(),
             review_reason: scope.review_reason(),
             project: scope.project,
             scope_source: scope.source,
-            path: record.whereabouts.path.clone(),
-            repo: scope.remote.or(record.whereabouts.repo.clone()),
+            path: record.path.clone(),
+            repo: scope.remote.or(record.repo.clone()),
             tags: Vec::new(),
             visibility: Visibility::Team,
             author: caller.user.clone(),
             source: caller.door.to_string(),
             session_id: record.session_id.clone().unwrap_or(caller.session_id.clone()),
-            occurred_at: record.occurred_at.unwrap_or(created_at),
+            occurred_at: record.occurred_at.map_or(created_at, Into::into),
             created_at,
             status: Status::Active,
             superseded_by: None,
@@ -144,7 +124,7 @@ impl Import<'_> {
             provenance: None,
         };
         let spare_id = id.map(|id| ids::spare_note(&id, &caller.user));
-        let mut versions = record.versions(blank, self.make_private)?;
+        let mut versions = record::versions(&record, blank, self.make_private)?;
         for version in &mut versions {
             version.project = self.spelling(&version.project).await?;
         }
@@ -161,17 +141,19 @@ impl Import<'_> {
         Ok(self.spellings[&key].clone())
     }
 
-    /// It leaves out the session's last project, which would differ the next time.
-    async fn scope(&mut self, Record { format, whereabouts, .. }: &Record) -> Outcome<Scope> {
+    /// The record's project. The session's last project is no clue here, as it would differ the next time.
+    async fn scope(&mut self, record: &Record) -> Outcome<Scope> {
+        let Record { format, state, path, repo, remotes, .. } = record;
+        let location = &Location::new(&state.project, path, repo, remotes);
         // An export has its names from a store, where `api` and `acme/api` may be two projects.
-        if let Some(name) = format.and(whereabouts.project.as_deref()) {
+        if let Some(name) = format.and(location.project.as_deref()) {
             return Ok(Scope::new(scope::new_name(name)?, ScopeSource::Explicit));
         }
-        if !self.scopes.contains_key(whereabouts) {
-            let scope = scope::stated(self.call, self.tx, whereabouts).await?;
-            self.scopes.insert(whereabouts.clone(), scope.unwrap_or_else(Scope::fallback));
+        if !self.scopes.contains_key(location) {
+            let scope = scope::stated(self.call, self.tx, location).await?;
+            self.scopes.insert(location.clone(), scope.unwrap_or_else(Scope::fallback));
         }
-        Ok(self.scopes[whereabouts].clone())
+        Ok(self.scopes[location].clone())
     }
 
     /// Someone who forgot to ask for privacy the first time may think that this mends it.

@@ -2,15 +2,19 @@
 
 mod add;
 mod edit;
+mod export;
 mod import;
 
-pub mod record;
+mod record;
 pub mod scope;
 
 mod catch_up;
 
+use agent_memory_api::limits::MAX_TAGS;
+
 pub use self::add::add;
 pub use self::edit::{forget, update};
+pub use self::export::export;
 pub use self::import::import;
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
 use crate::domain::ids::{DecisionId, Successor};
@@ -21,8 +25,6 @@ use crate::service::call::CuratorCall;
 use crate::service::embedding::{InFlight, Vectors};
 use crate::store::corpus::Index;
 use crate::store::{CuratorTx, Editor, MemberTx, Tx};
-
-pub const MAX_TAGS: usize = 32;
 
 /// Says the same whether the note is absent, a colleague's private one, or another tenant's.
 pub fn not_found(id: &NoteId) -> Failure {

@@ -1,120 +1,62 @@
-//! A note as it travels between stores: one line of an export. `docs/moving.md` has the format.
+//! Turns a record of an export into the versions of a note, and back.
 
+use agent_memory_api::argument::{NoteText, Start};
+use agent_memory_api::record::{FORMAT, PastVersion, Record, VersionState};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::distinct_tags;
-use super::scope::{self, Whereabouts};
+use super::{distinct_tags, scope};
 use crate::domain::failure::Outcome;
-use crate::domain::note::{
-    Change, Content, Note, NoteId, Provenance, ScopeSource, Status, Visibility,
-};
+use crate::domain::note::{Change, Note, Provenance, Status, Visibility};
 
-pub const FORMAT: i32 = 1;
-
-#[derive(Deserialize)]
-pub struct Record {
-    /// Present when an export made the record.
-    pub format: Option<i32>,
-    pub id: Option<String>,
-    /// In a further part of a long history, the number of the version that it begins with.
-    pub continues: Option<i32>,
-    pub content: Content,
-    #[serde(flatten)]
-    pub whereabouts: Whereabouts,
-    pub supersedes: Option<NoteId>,
-    pub session_id: Option<String>,
-    pub occurred_at: Option<Timestamp>,
-    pub created_at: Option<Timestamp>,
-    author: Option<String>,
-    source: Option<String>,
-    provenance: Option<Provenance>,
-    #[serde(flatten)]
-    pub last: Version,
-    /// The versions before it, oldest first.
-    #[serde(default)]
-    history: Vec<Version>,
+/// A record's versions, oldest first. `blank` gives the importer, the defaults, and the last
+/// version's text and project.
+pub fn versions(record: &Record, blank: Note, make_private: bool) -> Outcome<Vec<Note>> {
+    let state = VersionState { project: None, ..record.state.clone() };
+    let earlier = record.history.iter().rev().cloned();
+    let mut notes: Vec<Note> = Vec::new();
+    for PastVersion { content, state } in
+        [PastVersion { content: None, state }].into_iter().chain(earlier)
+    {
+        let after = notes.last().unwrap_or(&blank).clone();
+        let status = state.status.unwrap_or(Status::Active);
+        let is_reviewed = state.scope_source.is_some();
+        notes.push(Note {
+            content: content.map_or(after.content, Into::into),
+            project: state.project.map_or(Ok(after.project), |it| scope::new_name(&it))?,
+            scope_source: state.scope_source.unwrap_or(after.scope_source),
+            review_reason: state.review_reason.or(after.review_reason.filter(|_| !is_reviewed)),
+            tags: distinct_tags(state.tags.unwrap_or(after.tags))?,
+            visibility: match make_private {
+                true => Visibility::Private,
+                false => state.visibility.unwrap_or(after.visibility),
+            },
+            status,
+            superseded_by: state.superseded_by.filter(|_| status != Status::Active),
+            change: state.change.unwrap_or(Change::Edited),
+            change_reason: state.reason,
+            changed_at: state.changed_at.map_or(blank.created_at, Into::into),
+            provenance: provenance(record, state.changed_by),
+            ..after
+        });
+    }
+    notes.reverse();
+    notes[0].change = Change::Added;
+    number_versions(&mut notes, 1);
+    Ok(notes)
 }
 
-/// In a history, what is left out is as in the version after it.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Version {
-    content: Option<Content>,
-    project: Option<String>,
-    scope_source: Option<ScopeSource>,
-    review_reason: Option<String>,
-    tags: Option<Vec<String>>,
-    pub visibility: Option<Visibility>,
-    status: Option<Status>,
-    superseded_by: Option<crate::domain::ids::Successor>,
-    change: Option<Change>,
-    reason: Option<String>,
-    changed_by: Option<String>,
-    changed_at: Option<Timestamp>,
-}
-
-impl Record {
-    /// How much text its versions hold, once each has its own copy.
-    pub fn expanded_bytes(&self) -> usize {
-        let Whereabouts { path, repo, .. } = &self.whereabouts;
-        let metadata = self.provenance.as_ref().and_then(|it| it.metadata.as_ref());
-        let shared: usize = path.iter().chain(repo).chain(metadata).map(String::len).sum();
-        let (mut content, mut total) = (&self.content, 0);
-        for version in [&self.last].into_iter().chain(self.history.iter().rev()) {
-            content = version.content.as_ref().unwrap_or(content);
-            total += content.as_str().len() + shared;
-        }
-        total
-    }
-
-    /// Its versions, oldest first. `blank` gives the importer, the scope and the defaults.
-    pub fn versions(&self, blank: Note, make_private: bool) -> Outcome<Vec<Note>> {
-        let mut notes: Vec<Note> = Vec::new();
-        for version in [&self.last].into_iter().chain(self.history.iter().rev()).cloned() {
-            let after = notes.last().unwrap_or(&blank).clone();
-            let status = version.status.unwrap_or(Status::Active);
-            let is_reviewed = version.scope_source.is_some();
-            notes.push(Note {
-                content: version.content.unwrap_or(after.content),
-                project: version.project.map_or(Ok(after.project), |it| scope::new_name(&it))?,
-                scope_source: version.scope_source.unwrap_or(after.scope_source),
-                review_reason: version
-                    .review_reason
-                    .or(after.review_reason.filter(|_| !is_reviewed)),
-                tags: distinct_tags(version.tags.unwrap_or(after.tags))?,
-                visibility: match make_private {
-                    true => Visibility::Private,
-                    false => version.visibility.unwrap_or(after.visibility),
-                },
-                status,
-                superseded_by: version.superseded_by.filter(|_| status != Status::Active),
-                change: version.change.unwrap_or(Change::Edited),
-                change_reason: version.reason,
-                changed_at: version.changed_at.unwrap_or(blank.created_at),
-                provenance: self.provenance(version.changed_by),
-                ..after
-            });
-        }
-        notes.reverse();
-        notes[0].change = Change::Added;
-        number_versions(&mut notes, 1);
-        Ok(notes)
-    }
-
-    /// The earliest claim stands, however often a note is moved.
-    fn provenance(&self, changed_by: Option<String>) -> Option<Provenance> {
-        let earlier = self.provenance.clone().unwrap_or_default();
-        let author = earlier.author.or(self.author.clone());
-        let provenance = Provenance {
-            changed_by: changed_by.filter(|editor| Some(editor) != author.as_ref()),
-            author,
-            id: earlier.id.or(self.id.clone().filter(|_| self.format.is_none())),
-            source: earlier.source.or(self.source.clone()),
-            metadata: earlier.metadata,
-        };
-        (provenance != Provenance::default()).then_some(provenance)
-    }
+/// What a record claims of one version. The earliest claim stands, however often a note is moved.
+fn provenance(record: &Record, changed_by: Option<String>) -> Option<Provenance> {
+    let earlier = record.provenance.clone().unwrap_or_default();
+    let author = earlier.author.or(record.author.clone());
+    let provenance = Provenance {
+        changed_by: changed_by.filter(|editor| Some(editor) != author.as_ref()),
+        author,
+        id: earlier.id.or(record.id.clone().filter(|_| record.format.is_none())),
+        source: earlier.source.or(record.source.clone()),
+        metadata: earlier.metadata,
+    };
+    (provenance != Provenance::default()).then_some(provenance)
 }
 
 /// Numbers a history from `first` on. A run of versions with one text is indexed once, as its last.
@@ -132,36 +74,36 @@ pub(super) fn number_versions(versions: &mut [Note], first: i32) {
     }
 }
 
-/// `versions` are all that the exporter can see of one note, oldest first.
-pub fn write(versions: &[Note]) -> Value {
+/// The record of a note. `versions` are all that the exporter can see of it, oldest first.
+pub fn write(versions: &[Note]) -> Record {
     let last = &versions[versions.len() - 1];
-    let mut record = json!({
-        "format": FORMAT,
-        "id": last.id,
-        "content": last.content,
-        "author": last.author,
-        "source": last.source,
-        "session_id": last.session_id,
-        "path": last.path,
-        "repo": last.repo,
-        "occurred_at": last.occurred_at,
-        "created_at": last.created_at,
-        "provenance": last.provenance.clone().map(|it| Provenance { changed_by: None, ..it }),
-    });
-    let fields = record.as_object_mut().expect("an object");
-    fields.extend(version(last, None));
-    let history: Vec<_> =
-        versions.windows(2).map(|pair| version(&pair[0], Some(&pair[1]))).collect();
-    fields.extend((!history.is_empty()).then(|| ("history".into(), json!(history))));
-    fields.retain(|_, value| !value.is_null());
-    record
+    let text = |note: &Note| NoteText(note.content.as_str().into());
+    let past = |pair: &[Note]| PastVersion {
+        content: (pair[0].content != pair[1].content).then(|| text(&pair[0])),
+        state: state(&pair[0]),
+    };
+    Record {
+        format: Some(FORMAT),
+        id: Some(last.id.to_string()),
+        content: text(last),
+        author: Some(last.author.clone()),
+        source: Some(last.source.clone()),
+        session_id: Some(last.session_id.clone()),
+        path: last.path.clone(),
+        repo: last.repo.clone(),
+        occurred_at: Some(Start(last.occurred_at)),
+        created_at: Some(Start(last.created_at)),
+        provenance: last.provenance.clone().map(|it| Provenance { changed_by: None, ..it }),
+        state: state(last),
+        history: versions.windows(2).map(past).collect(),
+        ..Record::default()
+    }
 }
 
-fn version(note: &Note, next: Option<&Note>) -> serde_json::Map<String, Value> {
+fn state(note: &Note) -> VersionState {
     let claimed =
         note.provenance.as_ref().and_then(|it| it.changed_by.clone().or(it.author.clone()));
-    let version = json!(Version {
-        content: next.filter(|next| next.content != note.content).map(|_| note.content.clone()),
+    VersionState {
         project: Some(note.project.clone()),
         scope_source: Some(note.scope_source),
         review_reason: note.review_reason.clone(),
@@ -172,8 +114,6 @@ fn version(note: &Note, next: Option<&Note>) -> serde_json::Map<String, Value> {
         change: Some(note.change),
         reason: note.change_reason.clone(),
         changed_by: Some(claimed.unwrap_or(note.changed_by.clone())),
-        changed_at: Some(note.changed_at),
-    });
-    let Value::Object(fields) = version else { unreachable!("a struct is an object") };
-    fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+        changed_at: Some(Start(note.changed_at)),
+    }
 }

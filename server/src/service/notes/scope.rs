@@ -1,7 +1,6 @@
 //! The scope ladder, which gives a write its project, and the resolving of project names.
 
 use agent_memory_api::project;
-use serde::Deserialize;
 
 use crate::domain::failure::{Code, Notice, Outcome};
 use crate::domain::note::{MAX_PROJECT_BYTES, ScopeSource, Visibility};
@@ -12,14 +11,30 @@ use crate::store::MemberTx;
 const FALLBACK: &str = "general";
 
 /// What a caller says about where they are working.
-#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
-pub struct Whereabouts {
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Location {
     pub project: Option<String>,
     pub path: Option<String>,
     pub repo: Option<String>,
     /// The clone's other remotes, such as the origin of a fork.
-    #[serde(default)]
     pub remotes: Vec<String>,
+}
+
+impl Location {
+    /// Takes the arguments of these names from a request.
+    pub fn new(
+        project: &Option<String>,
+        path: &Option<String>,
+        repo: &Option<String>,
+        remotes: &[String],
+    ) -> Self {
+        Self {
+            project: project.clone(),
+            path: path.clone(),
+            repo: repo.clone(),
+            remotes: remotes.to_vec(),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -51,11 +66,11 @@ impl Scope {
 pub async fn decide(
     call: &mut Call,
     tx: &MemberTx,
-    whereabouts: &Whereabouts,
+    location: &Location,
     session_id: &str,
     visibility: Visibility,
 ) -> Outcome<Scope> {
-    if let Some(scope) = stated(call, tx, whereabouts).await? {
+    if let Some(scope) = stated(call, tx, location).await? {
         return Ok(scope);
     }
     // A private note's project must not become the name of a team note's.
@@ -68,18 +83,14 @@ pub async fn decide(
 }
 
 /// The project that the caller names, or that their path or remote points to.
-pub async fn stated(
-    call: &mut Call,
-    tx: &MemberTx,
-    whereabouts: &Whereabouts,
-) -> Outcome<Option<Scope>> {
-    let Some(name) = &whereabouts.project else { return locate(tx, whereabouts).await };
+pub async fn stated(call: &mut Call, tx: &MemberTx, location: &Location) -> Outcome<Option<Scope>> {
+    let Some(name) = &location.project else { return locate(tx, location).await };
     Ok(Some(Scope::new(name_for_write(call, tx, name).await?, ScopeSource::Explicit)))
 }
 
 /// The project that a path or remote points to.
-pub async fn locate(tx: &MemberTx, whereabouts: &Whereabouts) -> Outcome<Option<Scope>> {
-    let Whereabouts { path, repo, remotes, .. } = whereabouts;
+pub async fn locate(tx: &MemberTx, location: &Location) -> Outcome<Option<Scope>> {
+    let Location { path, repo, remotes, .. } = location;
     let remotes: Vec<_> = repo.iter().chain(remotes).map(String::as_str).collect();
     if path.is_none() && remotes.is_empty() {
         return Ok(None);

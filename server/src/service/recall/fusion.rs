@@ -5,7 +5,6 @@
 //! a full match, and bury the note that is a paraphrase.
 
 use agent_memory_models::protocol::Calibration;
-use serde::Serialize;
 
 use super::keywords::Match;
 use crate::domain::period::Period;
@@ -40,7 +39,7 @@ pub struct Ranked<E> {
 }
 
 /// A score is the sum of these.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Parts {
     pub meaning: f64,
     pub keywords: f64,
@@ -49,7 +48,6 @@ pub struct Parts {
     pub date: f64,
     pub project: f64,
     /// From the texts around it: a note's session, or a section's document.
-    #[serde(rename = "session")]
     pub context: f64,
 }
 

@@ -8,6 +8,7 @@ mod keywords;
 pub mod namesakes;
 mod nearest;
 
+pub mod pages;
 mod ranking;
 mod sessions;
 pub mod similar;
@@ -15,7 +16,7 @@ pub mod summaries;
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
+pub use agent_memory_api::Mode;
 
 pub use self::fusion::Ranked;
 use self::ranking::Ranking;
@@ -35,17 +36,6 @@ pub struct Search<'a, C> {
     /// What earlier pages showed.
     pub shown: &'a [NoteId],
     pub limit: usize,
-}
-
-/// Everything that is known, or one signal alone.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, strum::VariantNames)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Mode {
-    #[default]
-    Hybrid,
-    Keyword,
-    Vector,
 }
 
 pub struct Hit {

@@ -1,28 +1,28 @@
 //! `healthcheck`. It describes an outage instead of failing with it.
 
+use agent_memory_api::HealthStatus;
+use agent_memory_api::tools::{
+    Counts, DatabaseHealth, DocumentCounts, Health, Healthcheck, Identity, NoteCounts,
+    ProviderHealth,
+};
 use agent_memory_models::protocol::{ModelInfo, Provider, Role};
-use serde_json::{Value, json};
 
-use super::{Effect, Tool};
 use crate::domain::caller::Caller;
 use crate::domain::failure::{Failure, Outcome};
 use crate::service::call::Call;
 use crate::service::embedding;
 use crate::store::corpus::Index;
-use crate::store::{PinnedModel, migrations};
+use crate::store::{PinnedModel, migrations, notes, sections};
 
-pub const OF_MEMORY: Tool = Tool {
-    name: "healthcheck",
-    description: "Say who you are to this server, and whether its database and models work.",
-    effect: Effect::Reads,
-    params: &[],
-    run: |call, _| Box::pin(healthcheck(call, Index::Notes)),
-};
+pub async fn of_memory(call: &Call, _: Healthcheck) -> Outcome<Health> {
+    healthcheck(call, Index::Notes).await
+}
 
-pub const OF_KNOWLEDGE_BASE: Tool =
-    Tool { run: |call, _| Box::pin(healthcheck(call, Index::Sections)), ..OF_MEMORY };
+pub async fn of_knowledge_base(call: &Call, _: Healthcheck) -> Outcome<Health> {
+    healthcheck(call, Index::Sections).await
+}
 
-async fn healthcheck(call: &mut Call, index: Index) -> Outcome<Value> {
+async fn healthcheck(call: &Call, index: Index) -> Outcome<Health> {
     let ((running, mut providers), database) = tokio::join!(providers(call), database(call, index));
     let (database, pending, pinned) = match database {
         Ok(facts) => facts,
@@ -32,16 +32,16 @@ async fn healthcheck(call: &mut Call, index: Index) -> Outcome<Value> {
         providers[0].fail(&mismatch, false);
     }
     let is_sound = providers.iter().all(|provider| provider.error.is_none());
-    let status = if is_sound { "healthy" } else { "degraded" };
+    let status = if is_sound { HealthStatus::Healthy } else { HealthStatus::Degraded };
     Ok(report(status, &call.caller, database, &providers, Some(pending)))
 }
 
-pub async fn unhealthy(call: &Call, failure: &Failure) -> Value {
-    let database = json!({ "connected": false, "error": failure.to_string() });
-    report("unhealthy", &call.caller, database, &providers(call).await.1, None)
+pub async fn unhealthy(call: &Call, failure: &Failure) -> Health {
+    let database = DatabaseHealth::unreachable(failure.to_string());
+    report(HealthStatus::Unhealthy, &call.caller, database, &providers(call).await.1, None)
 }
 
-/// As the model service has them, or else as the settings do.
+/// The providers as the model service reports them, or else as the settings describe them.
 async fn providers(call: &Call) -> (Option<ModelInfo>, [Provider; 2]) {
     call.backend.models.providers().await.unwrap_or_else(|error| {
         let describe = |role| {
@@ -54,37 +54,60 @@ async fn providers(call: &Call) -> (Option<ModelInfo>, [Provider; 2]) {
 }
 
 fn report(
-    status: &str,
+    status: HealthStatus,
     caller: &Caller,
-    database: Value,
+    database: DatabaseHealth,
     providers: &[Provider],
-    pending: Option<i64>,
-) -> Value {
-    json!({
-        "status": status,
-        "version": env!("CARGO_PKG_VERSION"),
-        "caller": {
-            "user": caller.user,
-            "tenant": caller.tenant,
-            "source": caller.door.to_string(),
-            "session_id": caller.session_id,
+    pending_embeddings: Option<i64>,
+) -> Health {
+    let provider = |provider: &Provider| ProviderHealth {
+        role: provider.role.to_string(),
+        name: provider.name.clone(),
+        host: provider.host.clone(),
+        model: provider.model.clone(),
+        dimension: provider.dimension,
+        local: provider.local,
+        available: provider.available,
+        error: provider.error.clone(),
+        starting: provider.starting,
+    };
+    Health {
+        status: status.into(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        caller: Identity {
+            user: caller.user.clone(),
+            tenant: caller.tenant.to_string(),
+            source: caller.door.to_string(),
+            session_id: caller.session_id.clone(),
         },
-        "database": database,
-        "providers": providers,
-        "pending_embeddings": pending,
-    })
+        database,
+        providers: providers.iter().map(provider).collect(),
+        pending_embeddings,
+    }
 }
 
-async fn database(call: &Call, index: Index) -> Outcome<(Value, i64, PinnedModel)> {
+/// The database's state, the length of its backlog, and the model that made its vectors.
+async fn database(call: &Call, index: Index) -> Outcome<(DatabaseHealth, i64, PinnedModel)> {
     let tx = call.read().await?;
     let counts = match index {
-        Index::Notes => json!(tx.counts().await?),
-        Index::Sections => json!(tx.document_counts().await?),
+        Index::Notes => {
+            let notes::Counts { active, superseded, forgotten, projects, needs_review } =
+                tx.counts().await?;
+            Counts::Notes(NoteCounts { active, superseded, forgotten, projects, needs_review })
+        }
+        Index::Sections => {
+            let sections::Counts { sources, documents, sections } = tx.document_counts().await?;
+            Counts::Documents(DocumentCounts { sources, documents, sections })
+        }
     };
     let pending = tx.backlog_length(index).await?;
     let pinned = tx.model.clone();
     call.commit(tx, &[]).await?;
-    let database =
-        json!({ "connected": true, "schema_version": migrations::VERSION, "counts": counts });
+    let database = DatabaseHealth {
+        connected: true,
+        schema_version: Some(migrations::VERSION),
+        counts: Some(counts),
+        error: None,
+    };
     Ok((database, pending, pinned))
 }

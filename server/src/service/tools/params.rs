@@ -1,10 +1,10 @@
-//! One declaration of a tool's arguments gives both its schema and its parser. The parser takes
-//! `"5"` for 5 and `null` for nothing, as models send them, but a misspelt name is an error.
+//! Reads a call's arguments by the rules of its request's type. It takes `"5"` for 5 and `null` for
+//! nothing, as models send them, but a misspelt name is an error.
 
 use std::fmt;
 
-use agent_memory_api::MAX_REMOTES;
 use agent_memory_api::jsonrpc::{self, MAX_VALUES, TOO_MANY_VALUES};
+use agent_memory_api::schema::{Field, Kind};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
@@ -13,54 +13,9 @@ use serde_json::{Map, Value, json};
 
 use crate::domain::failure::{Code, Failure, Notice, Outcome, Warnings};
 use crate::domain::text::masking;
-use crate::service::notes::MAX_TAGS;
 
-const MAX_TAG_BYTES: usize = 100;
-const MAX_REMOTE_BYTES: usize = 4096;
 /// How many times its limit a text may take up, once marks stand for its secrets.
 const MAX_GROWTH: usize = 4;
-
-#[derive(Clone, Copy)]
-pub struct Param {
-    pub name: &'static str,
-    pub kind: Kind,
-    pub is_required: bool,
-    pub description: &'static str,
-}
-
-#[derive(Clone, Copy)]
-pub enum Kind {
-    /// Kept exactly, up to this many bytes. Blank is an error.
-    Prose(usize),
-    /// Trimmed, up to this many bytes. Blank means absent.
-    Text(usize),
-    Tags,
-    Remotes,
-    Choice(&'static [&'static str]),
-    /// From 1 up to this.
-    Count(i32),
-    Flag,
-    /// A bare date means its first instant.
-    Start,
-    /// A bare date means its last instant.
-    End,
-    Object(Fields),
-    /// Of objects.
-    List(Fields),
-    /// Up to this many objects. Each becomes `{"Ok": …}` or `{"Err": …}`, so a bad one stops no other.
-    Batch(Fields, usize),
-}
-
-/// Lists of fields, read as one.
-type Fields = &'static [&'static [Param]];
-
-pub const fn optional(name: &'static str, kind: Kind, description: &'static str) -> Param {
-    Param { name, kind, is_required: false, description }
-}
-
-pub const fn required(name: &'static str, kind: Kind, description: &'static str) -> Param {
-    Param { name, kind, is_required: true, description }
-}
 
 /// Arguments in their native types and declared order, within their limits, with secrets masked.
 pub struct Arguments(Value);
@@ -75,32 +30,6 @@ impl fmt::Display for Arguments {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
-}
-
-/// A flat object with one plain type per property, which is all that some clients accept.
-pub fn schema(params: &[Param]) -> Map<String, Value> {
-    let property = |param: &Param| {
-        let mut property = match param.kind {
-            Kind::Prose(_) | Kind::Text(_) | Kind::Start | Kind::End => json!({"type": "string"}),
-            Kind::Tags | Kind::Remotes => json!({"type": "array", "items": {"type": "string"}}),
-            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
-            Kind::Count(_) => json!({"type": "integer"}),
-            Kind::Flag => json!({"type": "boolean"}),
-            Kind::Object(_) => json!({"type": "object"}),
-            Kind::List(_) | Kind::Batch(..) => {
-                json!({"type": "array", "items": {"type": "object"}})
-            }
-        };
-        property["description"] = param.description.into();
-        (param.name.to_owned(), property)
-    };
-    let mut schema = Map::new();
-    schema.insert("type".into(), "object".into());
-    schema.insert("properties".into(), params.iter().map(property).collect());
-    let required: Vec<_> =
-        params.iter().filter(|param| param.is_required).map(|param| param.name).collect();
-    schema.extend((!required.is_empty()).then(|| ("required".into(), required.into())));
-    schema
 }
 
 /// What reading one call's arguments keeps track of.
@@ -119,42 +48,49 @@ impl Reading<'_> {
 }
 
 pub fn parse(
-    params: &[Param],
+    fields: &[Field],
     raw: Map<String, Value>,
     warnings: &mut Warnings,
 ) -> Outcome<Arguments> {
-    read_fields(params, raw, &mut Reading { warnings, values_left: MAX_VALUES })
+    read_fields(fields, raw, &mut Reading { warnings, values_left: MAX_VALUES })
 }
 
 fn read_fields(
-    params: &[Param],
+    fields: &[Field],
     mut raw: Map<String, Value>,
     reading: &mut Reading,
 ) -> Outcome<Arguments> {
-    if let Some(name) = raw.keys().find(|name| params.iter().all(|param| param.name != *name)) {
-        return Err(unknown(name, params));
+    if let Some(name) = raw.keys().find(|name| fields.iter().all(|field| field.name != **name)) {
+        return Err(unknown(name, fields));
     }
     let mut parsed = Map::new();
-    for param in params {
-        let given = raw.remove(param.name).filter(|value| !param.means_absent(value));
+    for Field { name, kind, is_required, .. } in fields {
+        let param = Param { name, kind };
+        let given = raw.remove(name).filter(|value| !param.means_absent(value));
         match given {
-            Some(value) => drop(parsed.insert(param.name.into(), param.read(value, reading)?)),
-            None if param.is_required => return Err(param.invalid("is required")),
+            Some(value) => drop(parsed.insert(name.clone(), param.read(value, reading)?)),
+            None if *is_required => return Err(param.invalid("is required")),
             None => {}
         }
     }
     Ok(Arguments(parsed.into()))
 }
 
-impl Param {
+/// One argument that is being read.
+struct Param<'a> {
+    name: &'a str,
+    kind: &'a Kind,
+}
+
+impl Param<'_> {
     fn means_absent(&self, value: &Value) -> bool {
         let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
-        value.is_null() || is_blank && !matches!(self.kind, Kind::Prose(_))
+        value.is_null() || is_blank && !matches!(self.kind, Kind::Verbatim(_))
     }
 
     fn read(&self, value: Value, reading: &mut Reading) -> Outcome<Value> {
-        Ok(match self.kind {
-            Kind::Prose(limit) => {
+        Ok(match *self.kind {
+            Kind::Verbatim(limit) => {
                 let text = self.text(value)?;
                 if text.chars().all(|c| c.is_whitespace() || c == '\u{feff}') {
                     return Err(self.invalid("is blank; give some text"));
@@ -162,15 +98,12 @@ impl Param {
                 self.clean(&text, limit, reading)?.into()
             }
             Kind::Text(limit) => self.clean(self.text(value)?.trim(), limit, reading)?.into(),
-            Kind::Tags => self.texts(value, MAX_TAGS, MAX_TAG_BYTES, reading)?.into(),
-            Kind::Remotes => self.texts(value, MAX_REMOTES, MAX_REMOTE_BYTES, reading)?.into(),
-            Kind::Choice(choices) => {
+            Kind::Texts { count, bytes } => self.texts(value, count, bytes, reading)?.into(),
+            Kind::Choice(ref choices) => {
                 let text = self.text(value)?;
                 let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim()));
-                (*choice.ok_or_else(|| {
-                    self.invalid(&format!("must be one of {}", choices.join(", ")))
-                })?)
-                .into()
+                let unknown = || self.invalid(&format!("must be one of {}", choices.join(", ")));
+                choice.ok_or_else(unknown)?.as_str().into()
             }
             Kind::Count(max) => self.count(value, max)?.into(),
             Kind::Flag => match self.text(value)?.trim().to_lowercase().as_str() {
@@ -180,14 +113,15 @@ impl Param {
             },
             Kind::Start => self.instant(value, Time::MIN)?.to_string().into(),
             Kind::End => self.instant(value, Time::MAX)?.to_string().into(),
-            Kind::Object(fields) => self.object(fields, value, reading)?,
-            Kind::List(fields) => {
+            Kind::Object(ref fields) => self.object(fields, value, reading)?,
+            Kind::List(ref fields) => {
                 let items = self.items(value, usize::MAX, reading)?;
                 let read = |item| self.object(fields, item, reading);
                 items.into_iter().map(read).collect::<Outcome<_>>()?
             }
-            Kind::Batch(fields, max) => {
+            Kind::Batch(ref fields, max) => {
                 let items = self.items(value, max, reading)?;
+                // Each becomes `{"Ok": …}` or `{"Err": …}`, which is how a `Checked` is read.
                 let read = |item| {
                     json!(self.object(fields, item, reading).map_err(|failure| failure.to_string()))
                 };
@@ -196,9 +130,9 @@ impl Param {
         })
     }
 
-    fn object(&self, fields: Fields, value: Value, reading: &mut Reading) -> Outcome<Value> {
+    fn object(&self, fields: &[Field], value: Value, reading: &mut Reading) -> Outcome<Value> {
         let Value::Object(raw) = value else { return Err(self.invalid("must hold JSON objects")) };
-        Ok(read_fields(&fields.concat(), raw, reading)?.0)
+        Ok(read_fields(fields, raw, reading)?.0)
     }
 
     fn items(&self, value: Value, max: usize, reading: &mut Reading) -> Outcome<Vec<Value>> {
@@ -227,6 +161,7 @@ impl Param {
         }
     }
 
+    /// Holds a text to its limit, replaces its NUL characters and masks its secrets.
     fn clean(&self, text: &str, limit: usize, reading: &mut Reading) -> Outcome<String> {
         let name = self.name;
         let too_long = |text: &str| {
@@ -260,7 +195,7 @@ impl Param {
         Ok(masked)
     }
 
-    /// A list, a list in a string, or text with commas.
+    /// Reads a list, a list in a string, or text with commas.
     fn texts(
         &self,
         value: Value,
@@ -320,7 +255,7 @@ fn own_bytes(text: &str) -> usize {
     text.len() - marks - text.matches('\u{fffd}').count() * ('\u{fffd}'.len_utf8() - 1)
 }
 
-/// To the microsecond, as PostgreSQL keeps it. A time without a zone is UTC.
+/// Reads a time to the microsecond, as PostgreSQL keeps it. A time without a zone is UTC.
 pub fn parse_instant(text: &str, time_of_a_bare_date: Time) -> Option<Timestamp> {
     // Without this, a count of seconds such as 20260301 could pass for a date.
     // A year before 1 has a sign and six digits.
@@ -337,9 +272,9 @@ pub fn parse_instant(text: &str, time_of_a_bare_date: Time) -> Option<Timestamp>
     instant.round(TimestampRound::new().smallest(Unit::Microsecond).mode(RoundMode::Floor)).ok()
 }
 
-fn unknown(name: &str, params: &[Param]) -> Failure {
+fn unknown(name: &str, fields: &[Field]) -> Failure {
     let name: String = masking::mask(name).0.chars().take(40).collect();
-    let names: Vec<_> = params.iter().map(|param| param.name).collect();
+    let names: Vec<_> = fields.iter().map(|field| field.name.as_str()).collect();
     let advice = match names.iter().find(|known| strsim::damerau_levenshtein(known, &name) <= 2) {
         Some(near) => format!("did you mean {near}?"),
         None if names.is_empty() => "this tool takes none".into(),
@@ -350,11 +285,18 @@ fn unknown(name: &str, params: &[Param]) -> Failure {
 
 #[cfg(test)]
 mod tests {
+    use agent_memory_api::schema::Rules;
+    use agent_memory_api::tools::ImportDatabase;
+
     use super::*;
+
+    const TAGS: Kind = Kind::Texts { count: 32, bytes: 100 };
 
     fn check(kind: Kind, value: Value) -> Result<Value, String> {
         let raw = Map::from_iter([("x".to_owned(), value)]);
-        let parsed = parse(&[optional("x", kind, "")], raw, &mut Warnings::default());
+        let field =
+            Field { name: "x".into(), kind, is_required: false, description: String::new() };
+        let parsed = parse(&[field], raw, &mut Warnings::default());
         parsed.map(|arguments| arguments.0["x"].clone()).map_err(|failure| failure.to_string())
     }
 
@@ -364,12 +306,12 @@ mod tests {
             (Kind::Count(100), json!(" 5"), json!(5)),
             (Kind::Count(100), json!(5.0), json!(5)),
             (Kind::Flag, json!("False"), json!(false)),
-            (Kind::Tags, json!("[\"db\"]"), json!(["db"])),
-            (Kind::Tags, json!("db, ops,"), json!(["db", "ops"])),
-            (Kind::Prose(9), json!("[1,2]"), json!("[1,2]")),
+            (TAGS, json!("[\"db\"]"), json!(["db"])),
+            (TAGS, json!("db, ops,"), json!(["db", "ops"])),
+            (Kind::Verbatim(9), json!("[1,2]"), json!("[1,2]")),
             (Kind::Text(9), json!(42), json!("42")),
             (Kind::Text(9), json!(" "), Value::Null),
-            (Kind::Choice(&["team"]), json!("Team"), json!("team")),
+            (Kind::Choice(vec!["team".into()]), json!("Team"), json!("team")),
             (Kind::Start, json!("2026-03-01 09:30"), json!("2026-03-01T09:30:00Z")),
             (Kind::Start, json!("2026-03-01t18:30:00+09:00"), json!("2026-03-01T09:30:00Z")),
             (Kind::Start, json!("2026-03-01"), json!("2026-03-01T00:00:00Z")),
@@ -385,15 +327,41 @@ mod tests {
             (Kind::Count(100), json!("five"), "INVALID_ARGUMENT: x must be a whole number"),
             (Kind::Count(100), json!(0), "INVALID_ARGUMENT: x must be a whole number"),
             (Kind::Count(100), json!(1e30), "LIMIT_EXCEEDED: x can be 100 at most"),
-            (Kind::Prose(9), json!("\n"), "INVALID_ARGUMENT: x is blank"),
-            (Kind::Prose(3), json!("éé"), "LIMIT_EXCEEDED: x has 4 bytes and the limit is 3"),
-            (Kind::Prose(9), json!([1]), "INVALID_ARGUMENT: x must be a single value"),
-            (Kind::Tags, json!("[\"db\""), "INVALID_ARGUMENT: x must be a list"),
+            (Kind::Verbatim(9), json!("\n"), "INVALID_ARGUMENT: x is blank"),
+            (Kind::Verbatim(3), json!("éé"), "LIMIT_EXCEEDED: x has 4 bytes and the limit is 3"),
+            (Kind::Verbatim(9), json!([1]), "INVALID_ARGUMENT: x must be a single value"),
+            (TAGS, json!("[\"db\""), "INVALID_ARGUMENT: x must be a list"),
             (Kind::Start, json!("01/03/2026"), "INVALID_ARGUMENT: x must be an RFC 3339 time"),
             (Kind::Start, json!(20260301), "INVALID_ARGUMENT: x must be an RFC 3339 time"),
         ] {
             let error = check(kind, given).unwrap_err();
             assert!(error.starts_with(expected), "{error}");
         }
+    }
+
+    #[test]
+    fn a_bad_record_is_rejected_by_the_rules_of_its_type_and_stops_no_other() {
+        let records = json!([
+            { "content": " a ", "tags": "db, ops", "history": [{ "changed_at": "2026-03-01" }] },
+            { "content": "b", "format": 2 },
+            { "content": "c", "history": [{ "reason": "x".repeat(1025) }] },
+            { "content": "d", "provenance": { "changed_by": "dev2" } },
+            { "contnet": "e" },
+        ]);
+        let raw = Map::from_iter([("records".to_owned(), records)]);
+        let parsed = parse(&Rules::of::<ImportDatabase>().fields, raw, &mut Warnings::default());
+        let request: ImportDatabase = parsed.unwrap().read().unwrap();
+        let first = request.records[0].0.as_ref().unwrap();
+        assert_eq!((&*first.content.0, first.state.tags.as_ref().unwrap().len()), (" a ", 2));
+        let errors: Vec<_> = request.records.into_iter().filter_map(|it| it.0.err()).collect();
+        assert_eq!(
+            errors,
+            [
+                "LIMIT_EXCEEDED: format can be 1 at most; ask for less",
+                "LIMIT_EXCEEDED: reason has 1025 bytes and the limit is 1024 (1 KiB); shorten or split it",
+                r#"INVALID_ARGUMENT: "changed_by" is not an argument; use author, id, source, metadata"#,
+                r#"INVALID_ARGUMENT: "contnet" is not an argument; did you mean content?"#,
+            ]
+        );
     }
 }

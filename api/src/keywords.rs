@@ -1,0 +1,71 @@
+//! The closed sets of words that requests and results use.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use strum::VariantNames;
+
+/// Declares enums that are spelt in snake case everywhere. Their schema is a plain `enum`, which a
+/// derived one stops being as soon as a variant has a comment.
+macro_rules! keywords {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$own:meta])* $variant:ident),+ $(,)? })+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(strum::EnumString, strum::IntoStaticStr, strum::Display, strum::VariantNames)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name { $($(#[$own])* $variant),+ }
+
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({ "type": "string", "enum": (Self::VARIANTS) })
+            }
+        }
+    )+};
+}
+
+keywords! {
+    /// Who may read a note: the whole tenant, or its author alone.
+    Visibility { Team, Private }
+    /// Whether a note still stands.
+    Status { Active, Superseded, Forgotten }
+    /// The notes that a search keeps, by their status.
+    StatusFilter { Active, Superseded, Forgotten, All }
+    /// The rung of the scope ladder that gave a note its project.
+    ScopeSource { Explicit, Route, Repo, Inferred, Fallback }
+    /// What made a version of a note.
+    Change { Added, Edited, Superseded, Forgotten, Restored }
+    /// Whether a search ranks by everything that is known, or by one signal alone.
+    Mode { Hybrid, Keyword, Vector }
+    /// The kind of work that a session did.
+    Category { Bugfix, Feature, Refactoring, Decision, Operations, Documentation, Analysis, Other }
+    /// Whether a document is prose, or anything else.
+    DocumentKind { Guide, Code }
+    /// How a note stands to something that is related to it.
+    Relation { Supersedes, SupersededBy, DocumentedIn, PromotedTo, Summary, SameIdentifier }
+    /// Whether a chat model wrote a summary, or it was put together from the notes' sentences.
+    SummaryMethod { Chat, Extractive }
+    /// Whether a session can go on.
+    SessionStatus { Resumable, Ended }
+    /// How far a session's summary has come.
+    SummaryProgress { Disabled, None, Pending, InProgress, Completed, Failed }
+    /// A server is degraded without a model, and unhealthy without its database.
+    HealthStatus { Healthy, Degraded, Unhealthy }
+}
+
+impl StatusFilter {
+    /// The one status that passes, or none if all do.
+    pub fn only(self) -> Option<Status> {
+        match self {
+            Self::Active => Some(Status::Active),
+            Self::Superseded => Some(Status::Superseded),
+            Self::Forgotten => Some(Status::Forgotten),
+            Self::All => None,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The things that results show: notes, summaries and sections of the documentation.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::id::{NoteId, Successor, SummaryId};
+use crate::limits::{MAX_IDENTITY_BYTES, MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_PATH_BYTES};
+use crate::{
+    Category, DocumentKind, Open, ScopeSource, Status, SummaryMethod, Visibility, is_false,
+};
+
+/// One version of a note.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Memory {
+    pub id: NoteId,
+    pub content: String,
+    /// True if `content` is only an excerpt.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub truncated: bool,
+    pub project: String,
+    pub scope_source: Open<ScopeSource>,
+    pub tags: Vec<String>,
+    pub visibility: Open<Visibility>,
+    pub author: String,
+    /// The door that the note came through.
+    pub source: String,
+    pub session_id: String,
+    pub occurred_at: Timestamp,
+    pub created_at: Timestamp,
+    pub version: i32,
+    pub status: Open<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<Successor>,
+    /// Why the note awaits review, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+}
+
+/// What an imported file claims of a note. The note's author is whoever imported it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Provenance {
+    #[schemars(length(max = MAX_IDENTITY_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    /// Who made this version, if not the author. A record has it beside each version instead.
+    #[schemars(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_by: Option<String>,
+    #[schemars(length(max = MAX_NAME_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// Whatever else the record had, as JSON.
+    #[schemars(length(max = MAX_METADATA_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<String>,
+}
+
+/// The summary of a session's team notes, or of its private ones.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub id: SummaryId,
+    pub title: String,
+    pub text: String,
+    pub category: Open<Category>,
+    /// True if a chat model wrote it.
+    pub generated: bool,
+    pub method: Open<SummaryMethod>,
+    pub model: Option<String>,
+    pub projects: Vec<String>,
+    pub authors: Vec<String>,
+    pub memory_ids: Vec<NoteId>,
+    pub session_id: String,
+    pub visibility: Open<Visibility>,
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+    pub created_at: Timestamp,
+}
+
+/// Where a run of lines is in the knowledge base.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Section {
+    pub source: String,
+    pub path: String,
+    pub kind: Open<DocumentKind>,
+    pub heading: String,
+    /// The heading, after those that it stands under.
+    pub trail: Vec<String>,
+    pub start_line: i32,
+    pub end_line: i32,
+}
+
+/// A run of lines in the knowledge base, with their text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Passage {
+    #[serde(flatten)]
+    pub section: Section,
+    pub excerpt: String,
+}

@@ -1,0 +1,136 @@
+//! The request and the result of each tool.
+//!
+//! A request's type is the only declaration of its tool's arguments. Agents read its comment as the
+//! tool's description, and each field's comment as that argument's. A server reads each argument by
+//! the field's type and its `schemars` limits, as [`schema`](crate::schema) describes. A field that
+//! is not given is left out of a call, so that an older server takes it.
+
+mod documents;
+mod health;
+mod notes;
+mod search;
+mod sessions;
+mod transfer;
+
+use std::ops::Deref;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use self::documents::*;
+pub use self::health::*;
+pub use self::notes::*;
+pub use self::search::*;
+pub use self::sessions::*;
+pub use self::transfer::*;
+use crate::Warning;
+
+/// Ties the arguments of a tool to its name and its result.
+pub trait Request {
+    const TOOL: &'static str;
+    const EFFECT: Effect;
+    type Result: Serialize + DeserializeOwned;
+}
+
+/// What a tool does to the store.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    Reads,
+    Adds,
+    /// Changes what a later read finds, though history keeps what was there.
+    Alters,
+}
+
+macro_rules! tools {
+    ($($name:literal: $request:ident $(<$item:ident>)? -> $result:ty, $effect:ident;)+) => {
+        $(impl $(<$item>)? Request for $request $(<$item>)? {
+            const TOOL: &'static str = $name;
+            const EFFECT: Effect = Effect::$effect;
+            type Result = $result;
+        })+
+
+        impl Effect {
+            /// The effect of the tool with this name, if this release knows it.
+            pub fn of(tool: &str) -> Option<Self> {
+                match tool {
+                    $($name => Some(Self::$effect),)+
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+tools! {
+    "add_memory": AddMemory -> Added, Adds;
+    "query_memories": QueryMemories -> Page<MemoryHit>, Reads;
+    "get_memory": GetMemory -> Shown, Reads;
+    "update_memory": UpdateMemory -> Changed, Alters;
+    "forget_memory": ForgetMemory -> Changed, Alters;
+    "list_projects": ListProjects -> Projects, Reads;
+    "query_summaries": QuerySummaries -> Page<SummaryHit>, Reads;
+    "resume_session": ResumeSession -> SessionState, Reads;
+    "end_session": EndSession -> SessionState, Adds;
+    "export_database": ExportDatabase -> Exported, Reads;
+    "import_database": ImportDatabase<R> -> Imported, Adds;
+    "healthcheck": Healthcheck -> Health, Reads;
+    "query_documents": QueryDocuments -> Page<PassageHit>, Reads;
+    "get_document": GetDocument -> DocumentPage, Reads;
+    "ask_knowledge_base": AskKnowledgeBase -> Answer, Reads;
+}
+
+/// All that a call gives back: its tool's result, and any warnings.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reply<T> {
+    #[serde(flatten)]
+    pub result: T,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+}
+
+impl<T> Deref for Reply<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.result
+    }
+}
+
+/// One page of a search or a list.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Page<T> {
+    pub results: Vec<T>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{Status, Verbatim};
+
+    #[test]
+    fn a_newer_servers_fields_and_keywords_are_read_and_kept() {
+        let time = "2026-03-01T09:30:00Z";
+        let memory = json!({
+            "id": "m1", "content": "a", "project": "api", "scope_source": "anchor", "tags": [],
+            "visibility": "team", "author": "dev1", "source": "ssh", "session_id": "s",
+            "occurred_at": time, "created_at": time, "version": 1, "status": "stale", "rating": 3,
+        });
+        let sent = json!({
+            "memory": memory,
+            "history": [],
+            "related": [{ "commit": "11f7", "relation": "anchored_to" }],
+            "warnings": [{ "code": "STALE", "message": "the file has changed" }],
+            "graph": {},
+        });
+        let reply = Verbatim::<Reply<Shown>>::read(sent.clone()).unwrap();
+        assert_eq!(serde_json::to_string(&reply).unwrap(), sent.to_string());
+        let Shown::Note(note) = &reply.result else { panic!("{reply:?}") };
+        assert!(note.memory.status != Status::Active && note.memory.status.to_string() == "stale");
+        assert!(matches!(note.related[..], [Related { item: RelatedItem::Unknown {}, .. }]));
+        assert_eq!(reply.warnings[0].code.to_string(), "STALE");
+    }
+}

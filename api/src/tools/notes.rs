@@ -1,0 +1,181 @@
+//! `add_memory`, `update_memory`, `forget_memory` and `get_memory`.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::argument::{NoteText, Start};
+use crate::id::{NoteId, ReadableId, Successor};
+use crate::limits::*;
+use crate::{
+    Change, Memory, Open, Passage, Provenance, Relation, Status, Summary, Visibility, is_false,
+};
+
+/// Save one lasting fact for the team: a decision and its reason, the cause of a bug, a convention
+/// or a trap. Identical text gives back the existing note with duplicate: true. `similar` lists
+/// notes that this one may replace. Secrets are masked.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct AddMemory {
+    /// The fact, self-contained. Up to 64 KiB.
+    pub content: NoteText,
+    /// The project's name. Leave it out when you pass repo.
+    #[schemars(length(max = MAX_PROJECT_BYTES))]
+    pub project: Option<String>,
+    /// The absolute path you are working in.
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    pub path: Option<String>,
+    /// The git remote URL you are working in.
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    pub repo: Option<String>,
+    /// Its other remotes, for a fork.
+    #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remotes: Vec<String>,
+    /// Up to 32 short labels.
+    #[schemars(length(max = MAX_TAGS), inner(length(max = MAX_TAG_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// team (the default), or private to this user.
+    pub visibility: Option<Visibility>,
+    /// The id of a note that this one replaces.
+    pub supersedes: Option<NoteId>,
+    /// When it happened, RFC 3339. Default: now.
+    pub occurred_at: Option<Start>,
+    /// Groups notes of one piece of work. Default: this connection.
+    #[schemars(length(max = MAX_NAME_BYTES))]
+    pub session_id: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Added {
+    pub memory: Memory,
+    /// True if the note was there already.
+    pub duplicate: bool,
+    /// Notes that the new one may replace.
+    pub similar: Vec<Memory>,
+}
+
+/// Correct a note, move it, share it, mark it as replacing another, or restore an earlier version.
+/// Each change adds a version, so nothing is lost.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct UpdateMemory {
+    /// The note's id.
+    pub id: NoteId,
+    #[serde(flatten)]
+    pub edit: Edit,
+}
+
+/// Take a wrong or useless note out of searches. update_memory with restore_version undoes it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ForgetMemory {
+    /// The note's id.
+    pub id: NoteId,
+    /// Why, for the note's history.
+    #[schemars(length(max = MAX_REASON_BYTES))]
+    pub reason: Option<String>,
+}
+
+/// The arguments of `update_memory` beside the note's id.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Edit {
+    /// The whole new text.
+    pub content: Option<NoteText>,
+    /// Moves the note, or confirms a guessed project.
+    #[schemars(length(max = MAX_PROJECT_BYTES))]
+    pub project: Option<String>,
+    /// Replaces all tags.
+    #[schemars(length(max = MAX_TAGS), inner(length(max = MAX_TAG_BYTES)))]
+    pub tags: Option<Vec<String>>,
+    /// Only the author can change it.
+    pub visibility: Option<Visibility>,
+    /// The id of a note that this one replaces.
+    pub supersedes: Option<NoteId>,
+    /// Brings that version back as active. Undoes forgetting.
+    pub restore_version: Option<i32>,
+    /// Fails if the note is no longer at this version.
+    pub expected_version: Option<i32>,
+}
+
+impl Edit {
+    /// True if it asks for no change.
+    pub fn is_empty(&self) -> bool {
+        *self == Self { expected_version: self.expected_version, ..Self::default() }
+    }
+}
+
+/// The note as an edit has left it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Changed<M = Memory> {
+    pub memory: M,
+}
+
+/// Read one note whole, with its history and what is related: the notes it supersedes or is
+/// superseded by, its session's summary, documentation, and notes that name the same file or
+/// identifier.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct GetMemory {
+    /// The note's id.
+    pub id: ReadableId,
+    /// An earlier version to read. Default: the latest.
+    pub version: Option<i32>,
+}
+
+/// What `get_memory` found under an id.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Shown {
+    Note(Box<ShownNote>),
+    Summary { summary: Box<Summary> },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShownNote {
+    pub memory: Memory,
+    /// The versions up to this one, oldest first.
+    pub history: Vec<HistoryEntry>,
+    pub related: Vec<Related>,
+}
+
+/// One version of a note, and what made it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HistoryEntry {
+    pub version: i32,
+    pub change: Open<Change>,
+    pub changed_by: String,
+    pub changed_at: Timestamp,
+    pub content: String,
+    /// True if `content` is only an excerpt.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub truncated: bool,
+    pub project: String,
+    pub tags: Vec<String>,
+    pub visibility: Open<Visibility>,
+    pub status: Open<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<Successor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+}
+
+/// Something that bears on a note.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Related {
+    #[serde(flatten)]
+    pub item: RelatedItem,
+    pub relation: Open<Relation>,
+    /// For `same_identifier`, the files and identifiers that both notes name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identifiers: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum RelatedItem {
+    Note(Box<Memory>),
+    Passage(Box<Passage>),
+    Summary(Box<Summary>),
+    /// A kind of thing that a later release has added.
+    Unknown {},
+}

@@ -1,0 +1,81 @@
+//! Reads one thing by its id: a note with its history and all that is related to it, or a summary.
+
+use agent_memory_api::Relation;
+
+use crate::domain::document::Section;
+use crate::domain::failure::{Code, Outcome};
+use crate::domain::ids::{NoteId, SummaryId};
+use crate::domain::note::Note;
+use crate::domain::summary::Summary;
+use crate::service::call::Call;
+use crate::service::knowledge;
+use crate::service::notes::not_found;
+use crate::service::recall::namesakes;
+use crate::store::MemberTx;
+
+const MAX_HISTORY: usize = 100;
+
+pub struct WholeNote {
+    pub note: Note,
+    /// The latest versions up to that of `note`, newest first.
+    pub history: Vec<Note>,
+    /// What is related to the note, the most telling first.
+    pub related: Vec<(Relation, Relative)>,
+}
+
+/// Something that is related to a note.
+pub enum Relative {
+    Note(Note),
+    /// A note that names the same files or identifiers, with those.
+    Namesake(Note, Vec<String>),
+    Section(Section),
+    Summary(Summary),
+}
+
+/// Reads the latest version of a note, or the one given.
+pub async fn note(call: &Call, id: NoteId, version: Option<i32>) -> Outcome<WholeNote> {
+    let tx = call.read().await?;
+    let mut note = tx.note(&id).await?.ok_or_else(|| not_found(&id))?;
+    if let Some(version) = version {
+        let missing =
+            || Code::NotFound.because(format!("{id} has no version {version}; leave version out"));
+        note = tx.version(&id, version).await?.ok_or_else(missing)?;
+    }
+    let history = tx.history(&id, note.version, MAX_HISTORY).await?;
+    let related = related(&tx, &note).await?;
+    call.commit(tx, &[id]).await?;
+    Ok(WholeNote { note, history, related })
+}
+
+/// The error is the same whether the summary is absent, a colleague's private one, or another tenant's.
+pub async fn summary(call: &Call, id: &SummaryId, version: Option<i32>) -> Outcome<Summary> {
+    let tx = call.read().await?;
+    let summary = tx.summary(id).await?.ok_or_else(|| {
+        let id = id.as_str();
+        Code::NotFound.because(format!("there is no summary {id:?}; query_summaries gives the ids"))
+    })?;
+    if version.is_some() {
+        return Err(Code::NotFound.because(format!("{id} has no versions; leave version out")));
+    }
+    call.commit_summaries(tx, std::slice::from_ref(id)).await.map(|()| summary)
+}
+
+async fn related(tx: &MemberTx, note: &Note) -> Outcome<Vec<(Relation, Relative)>> {
+    let mut related = Vec::new();
+    if let Some(id) = note.successor() {
+        related.extend(tx.note(id).await?.map(|it| (Relation::SupersededBy, Relative::Note(it))));
+    }
+    for (relation, section) in knowledge::read::linked_to(tx, note).await? {
+        related.push((relation, Relative::Section(section)));
+    }
+    related.extend(tx.summary_of(note).await?.map(|it| (Relation::Summary, Relative::Summary(it))));
+    for older in tx.superseded_by(&note.id).await? {
+        related.push((Relation::Supersedes, Relative::Note(older)));
+    }
+    for (other, names) in namesakes::find(tx, note).await? {
+        if Some(&other.id) != note.successor() {
+            related.push((Relation::SameIdentifier, Relative::Namesake(other, names)));
+        }
+    }
+    Ok(related)
+}

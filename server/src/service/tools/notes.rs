@@ -1,0 +1,66 @@
+//! `add_memory`, `update_memory`, `forget_memory` and `get_memory`.
+
+use agent_memory_api::Relation;
+use agent_memory_api::id::ReadableId;
+use agent_memory_api::tools::{
+    AddMemory, Added, Changed, ForgetMemory, GetMemory, Related, RelatedItem, Shown, ShownNote,
+    UpdateMemory,
+};
+
+use super::views;
+use crate::domain::failure::Outcome;
+use crate::service::call::Call;
+use crate::service::reading::{self, Relative, WholeNote};
+use crate::service::{notes, paging};
+
+const MAX_RELATED: usize = 100;
+
+pub async fn add(call: &mut Call, request: AddMemory) -> Outcome<Added> {
+    let added = notes::add(call, request).await?;
+    call.session_added_to = (!added.is_duplicate).then(|| added.note.session_id.clone());
+    Ok(Added {
+        memory: views::whole(&added.note),
+        duplicate: added.is_duplicate,
+        similar: added.similar.iter().map(|note| views::listed(note, 0)).collect(),
+    })
+}
+
+pub async fn update(call: &mut Call, UpdateMemory { id, edit }: UpdateMemory) -> Outcome<Changed> {
+    Ok(Changed { memory: views::whole(&notes::update(call, &id, edit).await?) })
+}
+
+pub async fn forget(
+    call: &mut Call,
+    ForgetMemory { id, reason }: ForgetMemory,
+) -> Outcome<Changed> {
+    Ok(Changed { memory: views::whole(&notes::forget(call, &id, reason).await?) })
+}
+
+pub async fn get(call: &Call, GetMemory { id, version }: GetMemory) -> Outcome<Shown> {
+    Ok(match id {
+        ReadableId::Note(id) => Shown::Note(shown(reading::note(call, id, version).await?).into()),
+        ReadableId::Summary(id) => {
+            let summary = reading::summary(call, &id, version).await?;
+            Shown::Summary { summary: views::summary(&summary).into() }
+        }
+    })
+}
+
+fn shown(WholeNote { note, history, related }: WholeNote) -> ShownNote {
+    // The oldest versions are the ones to leave out if not all fit.
+    let mut history = paging::page(history.iter().map(views::history_entry), usize::MAX);
+    history.reverse();
+    let related = paging::page(related.into_iter().map(entry), MAX_RELATED);
+    ShownNote { memory: views::whole(&note), history, related }
+}
+
+fn entry((relation, relative): (Relation, Relative)) -> Related {
+    let listed = |note| RelatedItem::Note(views::listed(&note, 0).into());
+    let (item, identifiers) = match relative {
+        Relative::Note(note) => (listed(note), None),
+        Relative::Namesake(note, names) => (listed(note), Some(names)),
+        Relative::Section(section) => (RelatedItem::Passage(views::opening(&section).into()), None),
+        Relative::Summary(summary) => (RelatedItem::Summary(views::summary(&summary).into()), None),
+    };
+    Related { item, relation: relation.into(), identifiers }
+}

@@ -1,0 +1,119 @@
+//! Notes, summaries and sections as results show them.
+
+use agent_memory_api::tools::HistoryEntry;
+use agent_memory_api::{self as api, Memory, Passage, Provenance, SummaryMethod};
+
+use crate::domain::document::Section;
+use crate::domain::note::Note;
+use crate::domain::summary::Summary;
+use crate::service::recall::excerpt::excerpt;
+
+/// How many of a summary's projects are shown, so that it always fits a reply.
+const MAX_PROJECTS: usize = 50;
+
+pub fn whole(note: &Note) -> Memory {
+    memory(note, note.content.as_str(), note.provenance.clone())
+}
+
+/// A note as a list shows it: if long, only from `start_byte` and a few passages on.
+pub fn listed(note: &Note, start_byte: usize) -> Memory {
+    memory(note, excerpt(note.content.as_str(), start_byte), short_provenance(note))
+}
+
+pub fn history_entry(note: &Note) -> HistoryEntry {
+    let content = excerpt(note.content.as_str(), 0);
+    HistoryEntry {
+        version: note.version,
+        change: note.change.into(),
+        changed_by: note.changed_by.clone(),
+        changed_at: note.changed_at,
+        content: content.into(),
+        truncated: content != note.content.as_str(),
+        project: note.project.clone(),
+        tags: note.tags.clone(),
+        visibility: note.visibility.into(),
+        status: note.status.into(),
+        superseded_by: note.superseded_by.clone(),
+        reason: note.change_reason.clone(),
+        provenance: short_provenance(note),
+    }
+}
+
+pub fn summary(summary: &Summary) -> api::Summary {
+    let Summary { id, prose, model, projects, authors, notes, session, .. } = summary;
+    let method = if model.is_some() { SummaryMethod::Chat } else { SummaryMethod::Extractive };
+    api::Summary {
+        id: id.clone(),
+        title: prose.title.clone(),
+        text: prose.text.clone(),
+        category: prose.category.into(),
+        generated: model.is_some(),
+        method: method.into(),
+        model: model.clone(),
+        projects: projects.iter().take(MAX_PROJECTS).cloned().collect(),
+        authors: authors.clone(),
+        memory_ids: notes.clone(),
+        session_id: session.session_id.clone(),
+        visibility: session.visibility.into(),
+        started_at: summary.started_at,
+        ended_at: summary.ended_at,
+        created_at: summary.created_at,
+    }
+}
+
+/// Where these lines of a section are.
+pub fn section(
+    Section { source, path, part, .. }: &Section,
+    (start_line, end_line): (i32, i32),
+) -> api::Section {
+    api::Section {
+        source: source.clone(),
+        path: path.clone(),
+        kind: part.kind.into(),
+        heading: part.heading().into(),
+        trail: part.trail.clone(),
+        start_line,
+        end_line,
+    }
+}
+
+/// A whole section, with the start of its text.
+pub fn opening(whole: &Section) -> Passage {
+    let excerpt = excerpt(&whole.part.content, 0).trim_end().into();
+    Passage { section: section(whole, whole.part.lines()), excerpt }
+}
+
+/// A score, to four decimal places.
+pub fn rounded(number: f64) -> f64 {
+    (number * 1e4).round() / 1e4
+}
+
+/// A note's provenance without its metadata, which can be as long as the note.
+fn short_provenance(note: &Note) -> Option<Provenance> {
+    note.provenance.clone().map(|claims| Provenance { metadata: None, ..claims })
+}
+
+fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory {
+    let is_updated = note.version > 1;
+    Memory {
+        id: note.id.clone(),
+        content: content.into(),
+        truncated: content.len() < note.content.as_str().len(),
+        project: note.project.clone(),
+        scope_source: note.scope_source.into(),
+        tags: note.tags.clone(),
+        visibility: note.visibility.into(),
+        author: note.author.clone(),
+        source: note.source.clone(),
+        session_id: note.session_id.clone(),
+        occurred_at: note.occurred_at,
+        created_at: note.created_at,
+        version: note.version,
+        status: note.status.into(),
+        updated_by: is_updated.then(|| note.changed_by.clone()),
+        updated_at: is_updated.then_some(note.changed_at),
+        superseded_by: note.superseded_by.clone(),
+        review_reason: note.review_reason.clone(),
+        provenance,
+    }
+}
