@@ -5,14 +5,17 @@ as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo --preserve-env "$@"; fi
 }
 
-# Takes pairs of COMMAND-OR-FILE:DEBIAN-PACKAGE.
+# Takes pairs of COMMAND-OR-FILE:DEBIAN-PACKAGE. With may_use_root=false it never calls sudo.
 need_packages() {
     local pair missing=()
     for pair in "$@"; do
         command -v "${pair%:*}" > /dev/null || [ -e "${pair%:*}" ] || missing+=("${pair#*:}")
     done
     [ ${#missing[@]} = 0 ] && return
-    command -v apt-get > /dev/null || { echo "Install these first: ${missing[*]}" >&2; exit 1; }
+    if ! command -v apt-get > /dev/null || { [ "$(id -u)" != 0 ] && ! ${may_use_root:-true}; }; then
+        echo "Install these first: ${missing[*]}" >&2
+        exit 1
+    fi
     as_root apt-get update -qq
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes "${missing[@]}" > /dev/null
 }
@@ -25,9 +28,11 @@ need_rust() {
     rustup default stable
 }
 
-# Makes target/tools/NAME from conda-forge packages, and puts its programs on the PATH.
+# Makes target/tools/NAME from conda-forge packages, and puts its programs on the PATH. NAME may
+# also be a whole path.
 need_conda() {
-    local prefix=$PWD/target/tools/$1 installer
+    local prefix=$1 installer
+    [[ $prefix = /* ]] || prefix=$PWD/target/tools/$1
     shift
     if [ "$(cat "$prefix/packages" 2> /dev/null)" != "$*" ]; then
         installer=$(command -v micromamba mamba conda | head -n 1) || true
@@ -37,6 +42,16 @@ need_conda() {
         echo "$*" > "$prefix/packages"
     fi
     PATH=$prefix/bin:$PATH
+}
+
+# PostgreSQL refuses to run as root, so root's tests run it as `nobody`. If that user cannot reach
+# the checkout, it is installed outside.
+need_postgres() {
+    local prefix=postgres
+    if [ "$(id -u)" = 0 ] && ! setpriv --reuid 65534 --regid 65534 --clear-groups test -x "$PWD"; then
+        prefix=/var/cache/agent-memory-tests/postgres
+    fi
+    need_conda $prefix postgresql=18 pgvector
 }
 
 # Real MCP clients, the conformance suite, an OpenID provider, and the Python linters.

@@ -21,3 +21,11 @@ mod manual;
 mod service;
 mod store;
 mod unix;
+
+/// What `tests/team-part` needs to serve a team from a folder of its own.
+pub mod parts {
+    pub use crate::doors::http::settings::HttpSettings;
+    pub use crate::doors::{http, stdio};
+    pub use crate::host::local::Local;
+    pub use crate::store::admin::Admin;
+}

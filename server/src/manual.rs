@@ -97,6 +97,7 @@ fn the_configuration_reference_has_exactly_the_settings() {
 fn every_command_and_option_that_the_docs_name_exists() {
     let mut program = Cli::command();
     program.build();
+    let mut checked = 0;
     for (page, text) in files(".", "md") {
         for span in all(r"`([a-z][^`\n]*)`", &text) {
             let mut words = span.trim_start_matches("agent-memory ").split([' ', '=']).peekable();
@@ -105,12 +106,21 @@ fn every_command_and_option_that_the_docs_name_exists() {
                 (command, _) = (inner, words.next());
             }
             let is_ours = command.get_name() != "agent-memory" || span.starts_with("agent-memory ");
+            // A word in the place of a subcommand, which is none, would hide every option after it.
+            let is_a_word = |word: &&str| word.bytes().all(|it| it.is_ascii_lowercase());
+            let is_unknown = span.starts_with("agent-memory ")
+                && command.has_subcommands()
+                && command.get_positionals().next().is_none()
+                && words.peek().is_some_and(is_a_word);
+            assert!(!is_unknown, "`{span}` in {} is no command", page.display());
             for option in words.filter_map(|word| word.strip_prefix("--")).filter(|_| is_ours) {
                 let is_known = command.get_arguments().any(|it| it.get_long() == Some(option));
                 assert!(is_known, "`{span}` in {}", page.display());
+                checked += 1;
             }
         }
     }
+    assert!(checked > 30, "only {checked} options were found in the docs");
 }
 
 #[test]

@@ -1,17 +1,19 @@
 //! A throwaway Debian host with real systemd, journald, sshd, sudo, PostgreSQL and Docker.
 
+use std::fs;
 use std::io::{BufRead, BufReader};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
-use std::{env, fs};
 
-use agent_memory_models::{catalog, files};
+use agent_memory_models::catalog;
 use nix::sched::{CloneFlags, setns};
 use tempfile::TempDir;
 
+use crate::built::{model_files, program, target_folder};
 use crate::{Http, Ran, Run, eventually};
 
 const PATH: &str = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/share/bin";
@@ -51,6 +53,7 @@ impl Host {
     }
 
     fn start(network: &str, files: &[(&str, String)]) -> Self {
+        crate::end_with_the_script();
         let image = IMAGE.join("root");
         let folder = tempfile::tempdir_in(target_folder().join("tmp")).unwrap();
         fs::create_dir_all(folder.path().join("share/root")).unwrap();
@@ -60,8 +63,10 @@ impl Host {
             fs::write(path, text).unwrap();
         }
         let mut boot = Command::new(script("boot"));
+        // In a group of its own it outlasts a signal to the whole run, and then cleans up.
         boot.args([&image, folder.path()])
             .arg(network)
+            .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         let mut supervisor = boot.spawn().unwrap();
@@ -78,10 +83,7 @@ impl Host {
         });
         let host = Self { supervisor, init, folder };
         for name in ["agent-memory", "agent-memory-client", "mcp-dispatcher", "mcp-wrapper"] {
-            host.share(
-                &env::current_exe().unwrap().with_file_name("..").join(name),
-                &format!("bin/{name}"),
-            );
+            host.share(&program(name), &format!("bin/{name}"));
         }
         host.share_model(catalog::DEFAULT.name);
         eventually("the host is up", || {
@@ -91,16 +93,9 @@ impl Host {
     }
 
     pub fn share_model(&self, name: &str) {
-        let model = catalog::find(name).unwrap();
-        let folder = files::folder(&target_folder().join("tmp/models"), model);
-        if !model.files().iter().all(|file| folder.join(file.name).exists()) {
-            let runtime =
-                tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            runtime.block_on(files::download(model, &folder, |_, _| {})).unwrap();
+        for file in model_files(name) {
+            self.share(&file, &format!("models/{name}/{}", file.file_name().unwrap().display()));
         }
-        model.files().iter().for_each(|file| {
-            self.share(&folder.join(file.name), &format!("models/{name}/{}", file.name))
-        });
     }
 
     /// Shows a file of this machine as `/share/NAME`. The host must not write into it.
@@ -117,15 +112,9 @@ impl Host {
         in_network(&self.network(), || TcpListener::bind("127.0.0.1:0").unwrap())
     }
 
-    /// Makes connections to a port on the host's loopback.
-    pub fn dialer(&self, port: u16) -> impl Fn() -> TcpStream + use<> {
-        let network = self.network();
-        move || in_network(&network, || TcpStream::connect(("127.0.0.1", port)).unwrap())
-    }
-
     /// A request to the HTTP door.
     pub fn http(&self, path: &str) -> Http {
-        Http { network: self.network(), path: path.into(), headers: Vec::new() }
+        Http::to((Ipv4Addr::LOCALHOST, 3102).into(), Some(self.network()), path)
     }
 
     /// A program of this machine, on the host's network.
@@ -217,10 +206,6 @@ pub(crate) fn in_network<T: Send>(network: &Path, open: impl FnOnce() -> T + Sen
         open()
     };
     std::thread::scope(|scope| scope.spawn(enter_and_open).join().unwrap())
-}
-
-pub fn target_folder() -> PathBuf {
-    env::current_exe().unwrap().ancestors().nth(3).unwrap().into()
 }
 
 fn script(name: &str) -> PathBuf {

@@ -1,18 +1,21 @@
 //! HTTP/1.1 by hand, so that a test can send what no library would.
 
 use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
 
 use serde_json::Value;
 
 use crate::host::in_network;
 
-/// A request to the door on a host's loopback, without its body.
+/// A request to the HTTP door, without its body.
 #[derive(Clone)]
 pub struct Http {
-    pub(crate) network: PathBuf,
-    pub(crate) path: String,
-    pub(crate) headers: Vec<String>,
+    address: SocketAddr,
+    /// The network namespace of the host that the door is on, if it is on one.
+    network: Option<PathBuf>,
+    path: String,
+    headers: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -24,6 +27,10 @@ pub struct Reply {
 }
 
 impl Http {
+    pub(crate) fn to(address: SocketAddr, network: Option<PathBuf>, path: &str) -> Self {
+        Self { address, network, path: path.into(), headers: Vec::new() }
+    }
+
     /// `header` is a whole line. A `Host` or `Content-Length` takes the usual one's place.
     pub fn with(&self, header: &str) -> Self {
         Self { headers: [&self.headers[..], &[header.into()]].concat(), ..self.clone() }
@@ -38,7 +45,7 @@ impl Http {
     }
 
     pub fn send(&self, method: &str, body: &[u8]) -> Reply {
-        let usual = ["Host: 127.0.0.1:3102".into(), format!("Content-Length: {}", body.len())];
+        let usual = [format!("Host: {}", self.address), format!("Content-Length: {}", body.len())];
         let is_unset = |line: &&String| self.headers.iter().all(|own| own[..4] != line[..4]);
         let headers = usual.iter().filter(is_unset).chain(&self.headers);
         let head = format!(
@@ -46,8 +53,8 @@ impl Http {
             self.path,
             headers.map(|line| line.clone() + "\r\n").collect::<String>()
         );
-        let mut stream =
-            in_network(&self.network, || std::net::TcpStream::connect("127.0.0.1:3102").unwrap());
+        let connect = || TcpStream::connect(self.address).unwrap();
+        let mut stream = self.network.as_ref().map_or_else(connect, |it| in_network(it, connect));
         let mut reply = String::new();
         stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
         stream.read_to_string(&mut reply).unwrap();

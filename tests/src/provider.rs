@@ -1,16 +1,15 @@
-//! A stand-in for a model provider, on a host's loopback. It speaks the documented formats of OpenAI,
+//! A stand-in for a model provider, on loopback. It speaks the documented formats of OpenAI,
 //! Ollama and Gemini, and refuses what they refuse.
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::net::TcpListener;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
-
-use crate::Host;
 
 pub struct Provider {
     server: Arc<Server>,
@@ -39,8 +38,13 @@ impl Provider {
     /// It refuses to embed a text with this word.
     pub const UNSPEAKABLE: &str = "unspeakable";
 
-    pub fn start(host: &Host, dimension: usize) -> Self {
-        let server = Arc::new(Server::from_listener(host.listen(), None).unwrap());
+    pub fn start(dimension: usize) -> Self {
+        Self::on(TcpListener::bind("127.0.0.1:0").unwrap(), dimension)
+    }
+
+    /// For a host, whose loopback is its own.
+    pub fn on(listener: TcpListener, dimension: usize) -> Self {
+        let server = Arc::new(Server::from_listener(listener, None).unwrap());
         let answer = json!({ "title": "A title", "text": "A text.", "category": "bugfix" });
         let state = State { dimension, answer: answer.to_string(), ..State::default() };
         let provider = Self { server: server.clone(), state: Arc::new(Mutex::new(state)) };

@@ -1,93 +1,8 @@
-//! The two kinds of installation, each in a host of its own.
+//! A team server on a host of its own.
 
 use std::ops::Deref;
-use std::process::Command;
 
-use crate::{Host, Http, Mcp, Provider, Ran, Run, eventually, target_folder};
-
-const PSQL: &str = "psql --no-psqlrc --quiet --tuples-only --no-align --set ON_ERROR_STOP=1";
-
-/// The private store of the user `dev`.
-pub struct Private(Host, Option<Http>);
-
-impl Private {
-    pub const FOLDER: &str = "/home/dev/.local/share/agent-memory";
-
-    /// Not started yet.
-    pub fn cold() -> Self {
-        let host = Host::boot();
-        host.add_user("dev");
-        Self(host, None)
-    }
-
-    pub fn start() -> Self {
-        let store = Self::cold();
-        store.cli("status --wait").says("healthy");
-        store
-    }
-
-    /// With these lines under `[http]`. Its `mcp` goes through that door, as `dev`.
-    pub fn behind_http(settings: &str) -> Self {
-        let mut store = Self::start();
-        store
-            .run_as(
-                "dev",
-                &format!(
-                    "cat >> {}/agent-memory.toml << 'END'\n[http]\n{settings}\nEND",
-                    Self::FOLDER
-                ),
-            )
-            .ok();
-        store.run("systemd-run --uid dev --gid dev /share/bin/agent-memory --local http").ok();
-        eventually("the door is open", || {
-            store.run("curl -f 127.0.0.1:3102/healthz").code == Some(0)
-        });
-        store.1 = Some(store.http("/mc/mcp").as_holder_of(&store.cli("key new --user dev").ok()));
-        store
-    }
-
-    pub fn door(&self) -> Http {
-        self.1.clone().expect("it is behind HTTP")
-    }
-
-    /// With these settings, and a provider's key.
-    pub fn configure(&self, settings: &str) {
-        self.cli("stop").ok();
-        self.write("dev", &format!("{}/agent-memory.toml", Self::FOLDER), settings);
-        self.write("dev", &format!("{}/provider-secrets/key", Self::FOLDER), Provider::KEY);
-    }
-
-    pub fn cli(&self, arguments: &str) -> Ran {
-        self.run_as("dev", &format!("agent-memory --local {arguments}"))
-    }
-
-    pub fn server(&self) -> Command {
-        self.command("dev", "exec agent-memory --local stdio")
-    }
-
-    pub fn mcp(&self) -> Mcp {
-        self.1.clone().map_or_else(|| Mcp::open(self.server()), Mcp::over_http)
-    }
-
-    pub fn knowledge_base(&self) -> Mcp {
-        Mcp::open(self.command("dev", "exec agent-memory --local stdio --server knowledge-base"))
-    }
-
-    /// As the superuser.
-    #[track_caller]
-    pub fn sql(&self, sql: &str) -> String {
-        let login = format!(
-            "PGPASSWORD=$(cat {0}/operator-secrets/postgres.password) PGHOST={0}/run/db",
-            Self::FOLDER
-        );
-        self.command(
-            "dev",
-            &format!("{login} PGOPTIONS=--search_path=memory,public {PSQL} -U postgres"),
-        )
-        .run_with(sql)
-        .ok()
-    }
-}
+use crate::{Host, Mcp, PSQL, Provider, Ran, Run, Tenants, target_folder};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Database {
@@ -134,6 +49,13 @@ impl Team {
             team.install_package();
         }
         team.set_up();
+        team
+    }
+
+    /// With the HTTP door turned on, and these lines under `[http]`.
+    pub fn behind_http(settings: &str) -> Self {
+        let team = Self::start(Database::Plain);
+        team.configure(&format!("[http]\nenabled = true\n{settings}")).ok();
         team
     }
 
@@ -189,6 +111,11 @@ impl Team {
             .ok();
     }
 
+    /// A new key to the HTTP door.
+    pub fn key(&self, role: &str, user: &str) -> String {
+        self.run(&format!("agent-memory key new --role {role} --user {user}")).ok()
+    }
+
     pub fn make_key(&self, name: &str) {
         self.run(&format!("ssh-keygen -q -t ed25519 -N '' -f /keys/{name}")).ok();
     }
@@ -217,13 +144,6 @@ impl Team {
             .ok()
     }
 
-    /// As one tenant's database role, with another's password if they differ.
-    pub fn raw_sql(&self, tenant: &str, password_of: &str, sql: &str) -> Ran {
-        let password = format!("PGPASSWORD=$(cat /etc/mcp/secrets/db/{password_of}.password)");
-        self.command("root", &format!("{password} {PSQL} -U mcp_memory_{tenant} memory"))
-            .run_with(sql)
-    }
-
     pub fn journal(&self) -> String {
         self.run(
             "journalctl --sync; journalctl --output short --no-hostname -t mcp-dispatcher -t \
@@ -233,11 +153,23 @@ impl Team {
     }
 }
 
-impl Deref for Private {
-    type Target = Host;
+impl Tenants for Team {
+    const DEVELOPERS: &str = "developer";
+    const ROLE_PREFIX: &str = "mcp_memory_";
 
-    fn deref(&self) -> &Host {
-        &self.0
+    #[track_caller]
+    fn superuser_sql(&self, sql: &str) -> String {
+        self.sql(sql)
+    }
+
+    fn raw_sql(&self, tenant: &str, password_of: &str, sql: &str) -> Ran {
+        let password = format!("PGPASSWORD=$(cat /etc/mcp/secrets/db/{password_of}.password)");
+        self.command("root", &format!("{password} {PSQL} -U mcp_memory_{tenant} memory"))
+            .run_with(sql)
+    }
+
+    fn log_in_without_a_password(&self, tenant: &str) -> Ran {
+        self.run(&format!("psql -w -h localhost -U mcp_memory_{tenant} memory"))
     }
 }
 

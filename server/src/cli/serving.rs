@@ -71,7 +71,7 @@ impl ServingCommand {
 
     pub async fn run(self, local: Option<Local>, output: Output) -> Result<()> {
         match (self, local) {
-            (Self::Stdio { server }, None) => stdio::serve_team(server).await,
+            (Self::Stdio { server }, None) => stdio::serve_team(server, Site::team).await,
             (Self::Stdio { server }, Some(local)) => stdio::serve_local(server, local).await,
             (Self::Http { listen }, local) => until_signalled(http(listen, local)).await,
             (Self::Models, None) => until_signalled(models(&team_as(MODELS_ACCOUNT)?, false)).await,

@@ -26,7 +26,7 @@ use crate::service::tools::Toolbox;
 use crate::store::Store;
 
 /// Serves the member whom `mcp-wrapper` names.
-pub async fn serve_team(name: ServerName) -> Result<()> {
+pub async fn serve_team(name: ServerName, site: impl FnOnce() -> Result<Site>) -> Result<()> {
     let variable = |name| {
         env::var(name).ok().with_context(|| {
             format!("{name} is not set; start the server with `mcp-agent-memory`, or use --local")
@@ -40,7 +40,7 @@ pub async fn serve_team(name: ServerName) -> Result<()> {
             "MCP_SENDER_NAME is {sender:?}, not <user>@<address>-via-ssh or <user>@<host>-local"
         )
     })?;
-    serve(name, Site::team()?, caller(tenant, user, door, address), key_file, None).await
+    serve(name, site()?, caller(tenant, user, door, address), key_file, None).await
 }
 
 /// Serves the owner of a private store.

@@ -29,6 +29,8 @@ impl Store {
     pub fn command(&self) -> Command {
         let mut command = Command::new(target_folder().join("release/agent-memory"));
         command.arg(format!("--local={}", self.0.display()));
+        // A server takes its project from the git work tree that it runs in, and this is in none.
+        command.current_dir("/");
         command
     }
 

@@ -1,6 +1,6 @@
 //! `client-config`, on a laptop and on the server.
 
-use agent_memory_tests::{Database, Mcp, Private, Run, Team, each};
+use agent_memory_tests::{Database, Mcp, Run, Team, each};
 use serde_json::Value;
 
 /// A user whose ssh knows nothing of the server.
@@ -92,30 +92,4 @@ fn merging_keeps_all_that_the_user_had_and_saves_the_default() {
         "ssh -G elsewhere | grep -x 'user me'; test ! -e ~/.cursor; stat -c %a ~/.claude.json",
     )
     .says("640");
-}
-
-#[test]
-fn a_private_store_is_configured_too_and_a_damaged_file_stops_every_change() {
-    let store = Private::cold();
-    store
-        .run_as("dev", "mkdir ~/.cursor ~/.codex; echo '{\"mcpServers\": ' > ~/.cursor/mcp.json")
-        .ok();
-    store.cli("client-config --write").fails("mcp.json, so nothing was changed");
-    store
-        .run_as("dev", "test ! -e ~/.config; test ! -e ~/.codex/config.toml; agent-memory status")
-        .fails("No default connection is saved");
-
-    store.cli("client-config").says(
-        "claude mcp add --scope user agent-memory -- /share/bin/agent-memory --local=/home/dev/",
-    );
-    store
-        .run_as(
-            "dev",
-            "rm ~/.cursor/mcp.json; agent-memory client-config --write; agent-memory add hello; \
-             agent-memory backup",
-        )
-        .says("Saved");
-    let entry = store.run("cat ~dev/.cursor/mcp.json").json()["mcpServers"]["agent-memory"].take();
-    let command = format!("{} {} {}", entry["command"], entry["args"][0], entry["args"][1]);
-    assert_eq!(Mcp::open(store.command("dev", &command)).count(), 1);
 }

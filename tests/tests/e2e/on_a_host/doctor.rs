@@ -1,6 +1,6 @@
 //! For each of `doctor`'s checks, the thing is broken and has to be named.
 
-use agent_memory_tests::{Database, Private, Team};
+use agent_memory_tests::{Database, Team};
 use serde_json::Value;
 
 const SETUP: &str = "agent-memory setup";
@@ -184,9 +184,4 @@ fn from_a_laptop_it_checks_the_handshake_and_that_nothing_else_runs() {
     team.run(r#"printf '#!/bin/sh\n[ "$1" = agent-memory ] && exec mcp-agent-memory\n' | install /dev/stdin /usr/bin/mcp
         cat /keys/dev2.pub > ~dev2/.ssh/authorized_keys"#).ok();
     team.run("agent-memory --ssh dev2@localhost doctor").fails("can run other commands");
-}
-
-#[test]
-fn a_private_store_gets_the_checks_that_apply() {
-    Private::cold().cli("doctor").says("ok       row-level security");
 }

@@ -3,7 +3,7 @@
 use agent_memory_tests::{Database, Run, Team, eventually};
 use serde_json::json;
 
-use crate::seeded::kills::{Crowd, nothing_is_lost};
+use crate::on_a_host::seeded::kills::{Crowd, nothing_is_lost};
 
 /// The certificate names `localhost`, and not 127.0.0.1.
 const PAIR: &str = r#"

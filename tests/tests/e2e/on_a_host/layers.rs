@@ -65,33 +65,3 @@ fn without_the_group_check_the_key_check_holds_and_without_that_the_passwords_mo
         Mcp::open(team.command("root", &line)).attempt("query_memories", json!({})).unwrap_err();
     assert!(failure.contains("password authentication failed"), "{failure}");
 }
-
-#[test]
-fn without_the_applications_filter_the_policies_hold_and_the_other_way_round() {
-    let team = team();
-    assert_eq!(
-        team.raw_sql("developer", "developer", "SELECT content FROM notes").ok(),
-        "for developers"
-    );
-    // To the database, admin1's process is now a developer's. It still asks for administrators' rows.
-    let swap = "UPDATE tenants SET login = login || '_';
-                UPDATE tenants t SET login = rtrim(other.login, '_') FROM tenants other WHERE other.name <> t.name";
-    team.sql(swap);
-    let mut confused = team.ssh("admin1");
-    assert!(
-        confused.attempt("query_memories", json!({})).is_err_and(|text| !text.contains(SECRET))
-    );
-    assert!(
-        confused
-            .attempt("add_memory", json!({ "content": "x" }))
-            .unwrap_err()
-            .contains("row-level security")
-    );
-    team.sql(swap);
-
-    team.sql("ALTER TABLE notes DISABLE ROW LEVEL SECURITY");
-    team.raw_sql("developer", "developer", "SELECT content FROM notes").says(SECRET);
-    let mut developer = team.ssh("dev2");
-    assert_eq!([developer.search(SECRET), developer.find(json!({}))], [["for developers"]; 2]);
-    team.run("agent-memory doctor").fails("row-level security is not forced on memory.notes");
-}

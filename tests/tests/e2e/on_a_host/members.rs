@@ -171,3 +171,31 @@ fn removing_a_deleted_account_is_no_error_and_ends_what_it_left_open() {
     team.run(&session).fails("Permission denied");
     team.run("agent-memory member remove dev1").says("there is no user dev1");
 }
+
+/// Makes keys and rotates one for as long as `setup` adds tenants and `tenant remove` closes them.
+const RACE: &str = r#"
+    repeat() { until [ -e /tmp/done ]; do agent-memory "$@" || echo failed >> /tmp/failures; done; }
+    touch /tmp/failures
+    for user in ann bob; do repeat key new --json --role developer --user $user > /tmp/$user & done
+    repeat key rotate --role administrator > /dev/null &
+    trap 'touch /tmp/done; wait' EXIT
+    agent-memory setup $(for n in 1 2 3 4 5 6; do echo --tenant t$n=g$n; done)
+    agent-memory tenant remove t6"#;
+
+#[test]
+fn no_key_is_lost_when_key_commands_run_beside_setup() {
+    let team = Team::start(Database::Plain);
+    team.run(RACE).ok();
+    assert_eq!(team.run("cat /tmp/failures").ok(), "");
+
+    let made = team.run("cat /tmp/ann /tmp/bob").ok();
+    let made = made.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let mut made = each(&made.collect(), "id");
+    let mut listed = each(&team.run("agent-memory key list --json").json()["keys"], "id");
+    assert!(made.len() > 2, "{made:?}");
+    made.sort();
+    listed.sort();
+    assert_eq!(listed, made);
+    team.run("agent-memory doctor").says("ok       keys");
+    team.run("grep -c t6 /etc/mcp/secrets/keys.json || true").says("0");
+}

@@ -1,9 +1,7 @@
 //! Through real nginx: with TLS, as a trusted proxy, and for the official conformance suite.
 
-use agent_memory_tests::{Host, Private, Run, Team, each, eventually};
+use agent_memory_tests::{Host, Run, Team, Workstation, each, eventually};
 use serde_json::{Value, json};
-
-use super::{key, team_with};
 
 const SHIPPED: &str = include_str!("../../../../packaging/nginx.conf");
 const URL: &str = "https://memory.example.com";
@@ -43,9 +41,9 @@ fn caller(team: &Team, user: &str, curl: &str) -> String {
 
 #[test]
 fn the_shipped_configuration_gives_tls_a_rate_limit_and_an_access_log() {
-    let team = team_with(&format!("public_url = '{URL}'"));
+    let team = Team::behind_http(&format!("public_url = '{URL}'"));
     start_nginx(&team, SHIPPED);
-    let token = key(&team, "developer", "dev2");
+    let token = team.key("developer", "dev2");
     let cli = |arguments: &str| {
         team.run_as(
             "dev2",
@@ -68,8 +66,8 @@ fn the_shipped_configuration_gives_tls_a_rate_limit_and_an_access_log() {
 
 #[test]
 fn a_proxys_header_counts_only_on_its_socket_and_never_beside_a_token() {
-    let team = team_with(PROXY);
-    let token = key(&team, "developer", "bot");
+    let team = Team::behind_http(PROXY);
+    let token = team.key("developer", "bot");
     let on_socket = |headers: &str| {
         caller(&team, "www-data", &format!("--unix-socket {SOCKET} localhost/mc/mcp {headers}"))
     };
@@ -114,13 +112,18 @@ fn a_proxys_header_counts_only_on_its_socket_and_never_beside_a_token() {
     assert_eq!(caller(&team, "dev2", &signed_in), "FORBIDDEN");
     team.configure(&format!("[http]\n{}", PROXY.replace("www-data", "dev2")))
         .fails("could pose as any other");
+    let oidc = "[http.oidc]\nissuer = 'http://id.example.com'\nroles = [{ name = 'developer', group = 'g' }]";
+    team.configure(&format!("[http]\npublic_url = '{URL}'\n{oidc}")).fails("https");
 }
 
 /// The other scenarios call the tools, resources and prompts of the suite's own example server.
 /// It cannot send a token, so nginx adds one.
 #[test]
 fn the_scenarios_of_the_official_conformance_suite_that_apply_pass() {
-    let store = Private::behind_http("");
+    let store = Workstation::boot();
+    store.cli("status --wait").says("healthy");
+    store.run("systemd-run --uid dev --gid dev /share/bin/agent-memory --local http").ok();
+    eventually("the door is open", || store.run("curl -f 127.0.0.1:3102/healthz").code == Some(0));
     let token = store.cli("key new --user suite").ok();
     let headers = format!(
         "proxy_set_header Host $http_host; proxy_set_header Authorization 'Bearer {token}';"

@@ -3,7 +3,7 @@
 use agent_memory_tests::{Database, Mcp, Team, each, eventually};
 use serde_json::json;
 
-use crate::{backup, doctor, knowledge, members, protocol, providers};
+use super::{backup, doctor, knowledge, members, models, ssh};
 
 const NOTE: &str = "The payment tests hang unless the mock gateway is started first";
 const SECRET_NOTE: &str = "The root certificate is renewed from the vault every March";
@@ -37,7 +37,7 @@ fn a_team_shares_notes_through_the_containers() {
 
     knowledge::a_source_is_read_as_its_owner_for_its_tenants(&team);
     team.run("agent-memory setup").says("Nothing to change");
-    protocol::killed_clients_leave_nothing(&team, "^/usr/bin/docker exec -i");
+    ssh::killed_clients_leave_nothing(&team, "^/usr/bin/docker exec -i");
     members::rotation_fails_no_call(&team);
     members::removal_ends_live_sessions(&team);
     doctor::check(
@@ -50,9 +50,9 @@ fn a_team_shares_notes_through_the_containers() {
     backup::restores_on_an_empty_host(&team, Database::Plain);
 
     team.run("agent-memory member add dev2 --role developer --key /keys/dev2.pub").ok();
-    crate::seeded::kills::survives(&team, 6);
+    crate::on_a_host::seeded::kills::survives(&team, 6);
     the_http_door_is_a_container_while_it_is_on(&team);
-    providers::only_the_model_service_gets_a_network(&team);
+    models::only_the_model_service_gets_a_network(&team);
 
     team.run(
         "systemctl start agent-memory-{backup,retention,docs,reconcile,digest}; \
@@ -165,7 +165,7 @@ fn a_stdio_process_opens_only_its_own_secrets(team: &Team, as_developer: &str, f
 fn the_http_door_is_a_container_while_it_is_on(team: &Team) {
     let address = team.listen().local_addr().unwrap();
     team.configure(&format!("[http]\nenabled = true\nlisten = '{address}'")).ok();
-    let token = crate::http::key(team, "developer", "bot");
+    let token = team.key("developer", "bot");
     let search =
         format!("AGENT_MEMORY_TOKEN={token} agent-memory --url http://{address} search payment");
     team.run(&search).says(NOTE);

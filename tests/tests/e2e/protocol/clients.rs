@@ -1,25 +1,19 @@
-//! Real MCP clients, over ssh. `scripts/test` installs them.
+//! Real MCP clients. `scripts/test` installs them.
 
-use std::process::Command;
-
-use agent_memory_tests::{Database, Run, Team, each};
+use agent_memory_tests::{LocalTeam, Run, each};
 use serde_json::json;
 
-fn server(team: &Team) -> Vec<String> {
-    let command = team.command("root", "exec ssh -T dev1@localhost 'mcp agent-memory'");
-    [command.get_program()]
-        .into_iter()
-        .chain(command.get_args())
-        .map(|word| word.display().to_string())
-        .collect()
+/// The program and the arguments that a client is given.
+fn server(team: &LocalTeam) -> Vec<String> {
+    team.words("exec ssh -T dev1@localhost 'mcp agent-memory'")
 }
 
 #[test]
 fn the_python_sdk_drives_it_with_and_without_a_handshake() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/python_sdk.py");
     assert_eq!(
-        Command::new("python").arg(script).args(server(&team)).run().ok(),
+        team.beside("python").arg(script).args(server(&team)).run().ok(),
         "2025-11-25 the legacy client keeps its logs for a week\n2026-07-28 the auto client keeps \
          its logs for a week"
     );
@@ -27,7 +21,7 @@ fn the_python_sdk_drives_it_with_and_without_a_handshake() {
 
 #[test]
 fn the_inspector_drives_it_in_strict_mode() {
-    let (team, home) = (Team::start(Database::Plain), tempfile::tempdir().unwrap());
+    let (team, home) = (LocalTeam::start(), tempfile::tempdir().unwrap());
     let (words, config) = (server(&team), home.path().join("servers.json"));
     std::fs::write(
         &config,
@@ -36,7 +30,7 @@ fn the_inspector_drives_it_in_strict_mode() {
     )
     .unwrap();
     let inspect = |arguments: &[&str]| {
-        let mut inspector = Command::new("mcp-inspector");
+        let mut inspector = team.beside("mcp-inspector");
         inspector
             .env("HOME", home.path())
             .args(["--cli", "--config"])

@@ -1,23 +1,19 @@
 //! `connect`, from the client-only program.
 
-use agent_memory_tests::{Database, Mcp, Team, eventually};
+use agent_memory_tests::{LocalTeam, Mcp, eventually};
 use serde_json::json;
 
-use crate::protocol::{sleepers, with_slow_writes};
+use crate::slow_writes::{sleepers, with_slow_writes};
 
-const SERVERS: &str = "^[^ ]*/agent-memory stdio";
-
-fn connect(team: &Team) -> Mcp {
-    team.run("git init -q /shop; git -C /shop config remote.origin.url git@git.test:acme/shop")
+fn connect(team: &LocalTeam) -> Mcp {
+    team.run("git init -q ~/shop; git -C ~/shop config remote.origin.url git@git.test:acme/shop")
         .ok();
-    Mcp::open(
-        team.command("root", "cd /shop; exec agent-memory-client --ssh dev1@localhost connect"),
-    )
+    Mcp::open(team.command("cd ~/shop; exec agent-memory-client --ssh dev1@localhost connect"))
 }
 
 #[test]
 fn it_says_where_the_agent_works_and_keeps_one_session_across_breaks() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     team.ssh("dev2").add("from another session");
     let mut client = connect(&team);
     let mut add = |arguments| client.call("add_memory", arguments)["memory"].take();
@@ -27,12 +23,12 @@ fn it_says_where_the_agent_works_and_keeps_one_session_across_breaks() {
         add(json!({ "content": "two", "repo": "git@git.test:acme/blog", "session_id": "own" }));
     assert_eq!([&elsewhere["project"], &elsewhere["session_id"]], ["acme/blog", "own"]);
 
-    team.signal("KILL", SERVERS);
+    team.signal("KILL", LocalTeam::SERVERS);
     assert_eq!(add(json!({ "content": "after a restart" }))["session_id"], first["session_id"]);
     // After sleep, a connection is not closed. It is silent.
-    team.signal("STOP", "^ssh .*-T dev1");
+    team.signal("STOP", LocalTeam::SERVERS);
     assert_eq!(add(json!({ "content": "after sleep" }))["session_id"], first["session_id"]);
-    team.signal("KILL", SERVERS);
+    team.signal("KILL", LocalTeam::SERVERS);
     assert_eq!(client.find(json!({})).len(), 5);
     client.send("{not json");
     assert_eq!(client.receive().unwrap()["error"]["code"], -32700);
@@ -41,13 +37,13 @@ fn it_says_where_the_agent_works_and_keeps_one_session_across_breaks() {
 
 #[test]
 fn a_write_whose_reply_is_lost_is_not_sent_again() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let mut client = connect(&team);
     let id = client.add("once");
     with_slow_writes(&team, || {
         client.send(Mcp::line(99, "update_memory", json!({ "id": id, "content": "twice" })));
         eventually("the write is running", || sleepers(&team) == "1");
-        team.signal("KILL", "^ssh -T");
+        team.signal("KILL", LocalTeam::SERVERS);
         assert!(client.receive().unwrap().to_string().contains("CONNECTION_LOST"));
     });
     assert_eq!(client.call("get_memory", json!({ "id": id }))["memory"]["version"], 1);
@@ -55,13 +51,13 @@ fn a_write_whose_reply_is_lost_is_not_sent_again() {
 
 #[test]
 fn an_agent_that_starts_offline_has_its_tools_and_works_once_the_server_is_back() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let tools = connect(&team).request("tools/list", json!({}));
-    team.run("systemctl stop ssh").ok();
+    team.run("touch ~/ssh-is-refused").ok();
     let mut client = connect(&team);
     assert_eq!(client.request("tools/list", json!({})), tools);
     client.fails("add_memory", json!({ "content": "too early" }), "SERVER_UNREACHABLE");
-    team.run("systemctl start ssh").ok();
+    team.run("rm ~/ssh-is-refused").ok();
     client.add("in time");
     assert_eq!(client.find(json!({})), ["in time"]);
 }

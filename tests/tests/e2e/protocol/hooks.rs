@@ -1,6 +1,6 @@
 //! Claude Code's hooks.
 
-use agent_memory_tests::{Database, Private, Ran, Run, Team, each, eventually};
+use agent_memory_tests::{LocalTeam, Private, Ran, Run, each, eventually};
 use serde_json::{Value, json};
 
 const NOTE: &str = "The payment tests hang unless the mock gateway is started first";
@@ -11,9 +11,7 @@ const PROMPT: &str = "why do the payment tests hang on the gateway?";
 /// A store with a few notes, and a clone of their repository in `~/shop`.
 fn with_notes() -> Private {
     let store = Private::start();
-    store
-        .run_as("dev", "git init -q ~/shop; git -C ~/shop remote add origin git@git.test:acme/shop")
-        .ok();
+    store.run("git init -q ~/shop; git -C ~/shop remote add origin git@git.test:acme/shop").ok();
     let mut client = store.mcp();
     for content in [NOTE, "Invoices are numbered per year", "Deploys go out on Tuesdays"] {
         client.add_with(json!({ "content": content, "repo": "https://git.test/acme/shop.git" }));
@@ -23,9 +21,10 @@ fn with_notes() -> Private {
 }
 
 fn hook(store: &Private, arguments: &str, mut input: Value) -> String {
-    (input["cwd"], input["session_id"]) = (json!("/home/dev/shop"), json!("claude-1"));
+    (input["cwd"], input["session_id"]) =
+        (json!(format!("{}/shop", store.home())), json!("claude-1"));
     let line = format!("agent-memory --local hook {arguments}");
-    store.command("dev", &line).run_with(input.to_string()).ok()
+    store.command(&line).run_with(input.to_string()).ok()
 }
 
 fn records(output: &str) -> Value {
@@ -51,7 +50,7 @@ fn an_agent_starts_with_a_brief_and_gets_only_the_notes_that_bear_on_a_prompt() 
     assert_eq!((brief.matches('<').count(), brief.contains('\u{1b}')), (2, false), "{brief}");
     let forged =
         records(&brief).as_array().unwrap().iter().find(|it| it["content"] == FORGED).cloned();
-    assert_eq!(forged.unwrap()["by"], "dev");
+    assert_eq!(forged.unwrap()["by"], store.user());
 }
 
 #[test]
@@ -67,9 +66,9 @@ fn a_turn_is_captured_only_on_request_privately_and_once() {
                 "message": { "content": [{ "type": "tool_result", "content": "x" }] },
             }),
         ];
-        store.write("dev", "~/transcript", &entries.map(|entry| entry.to_string()).join("\n"));
+        store.write("~/transcript", &entries.map(|entry| entry.to_string()).join("\n"));
         let input = json!({
-            "transcript_path": "/home/dev/transcript",
+            "transcript_path": format!("{}/transcript", store.home()),
             "last_assistant_message": "It was not running.",
         });
         assert_eq!(hook(&store, arguments, input), "");
@@ -125,14 +124,14 @@ fn a_fork_of_a_session_that_saw_a_private_note_is_captured_privately() {
         ("fork", "fork", said.clone(), "private"),
         ("clean", "resume", said, "team"),
     ] {
-        store.write("dev", "~/transcript", &entry.to_string());
+        store.write("~/transcript", &entry.to_string());
         let input = json!({
-            "session_id": session, "source": source, "cwd": "/", "transcript_path": "/home/dev/transcript",
+            "session_id": session, "source": source, "cwd": "/", "transcript_path": format!("{}/transcript", store.home()),
             "last_assistant_message": format!("The cache of the {session} session needs warming first."),
         });
         for event in ["session-start", "stop --capture=team"] {
             let line = format!("agent-memory --local hook {event}");
-            store.command("dev", &line).run_with(input.to_string()).ok();
+            store.command(&line).run_with(input.to_string()).ok();
         }
         let captured = client.call("query_memories", json!({ "session_id": session }));
         assert_eq!(each(&captured["results"], "visibility"), [visibility], "{session}");
@@ -141,10 +140,10 @@ fn a_fork_of_a_session_that_saw_a_private_note_is_captured_privately() {
 
 #[test]
 fn a_hook_that_fails_stays_out_of_the_way_and_status_says_why() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let input = json!({ "session_id": "s", "prompt": PROMPT }).to_string();
     let client = "agent-memory-client --ssh dev1@localhost";
-    let hook = |line: &str, input: &str| -> Ran { team.command("root", line).run_with(input) };
+    let hook = |line: &str, input: &str| -> Ran { team.command(line).run_with(input) };
     let faults = || team.run(&format!("{client} status")).stdout;
     let check = |arguments: &str, input: &str, cause: &str| {
         assert_eq!(hook(&format!("{client} hook {arguments}"), input).ok(), "");
@@ -156,13 +155,13 @@ fn a_hook_that_fails_stays_out_of_the_way_and_status_says_why() {
     check("prompt < <(exec sleep 600 2> /dev/null)", "", "its input did not end");
     assert_eq!(hook("agent-memory --frobnicate hook prompt", &input).ok(), "");
 
-    team.run("systemctl stop ssh").ok();
+    team.run("touch ~/ssh-is-refused").ok();
     check("session-start", &input, "Connection refused");
-    team.run("systemctl start ssh; pkill -STOP --oldest sshd").ok();
+    team.run("mv ~/ssh-is-refused ~/ssh-hangs").ok();
     for event in ["prompt", "session-end"] {
         assert_eq!(hook(&format!("{client} hook {event}"), &input).ok(), "");
     }
-    team.run("pkill -CONT --oldest sshd").ok();
+    team.run("rm ~/ssh-hangs").ok();
     assert_eq!(faults().matches("did not answer within").count(), 2);
 
     eventually("successes have cleared every fault", || {
@@ -178,15 +177,15 @@ fn client_config_installs_the_hooks_beside_the_users_own() {
     let store = with_notes();
     let own =
         json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": "beep" }] }] } });
-    store.write("dev", "~/.claude/settings.json", &own.to_string());
+    store.write("~/.claude/settings.json", &own.to_string());
     let install = |options: &str| {
         store.cli(&format!("client-config --write {options}")).ok();
-        store.run("cat ~dev/.claude/settings.json").json()["hooks"].take()
+        store.run("cat ~/.claude/settings.json").json()["hooks"].take()
     };
     let hooks = install("");
     assert_eq!(hooks["Stop"], own["hooks"]["Stop"]);
     let command = hooks["UserPromptSubmit"][0]["hooks"][0]["command"].as_str().unwrap();
-    store.command("dev", command).run_with(json!({ "prompt": PROMPT }).to_string()).says(NOTE);
+    store.command(command).run_with(json!({ "prompt": PROMPT }).to_string()).says(NOTE);
 
     assert!(install("--capture")["Stop"][1].to_string().contains("hook stop --capture=private"));
     assert_eq!(install(""), hooks);

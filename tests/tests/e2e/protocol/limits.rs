@@ -9,8 +9,7 @@ const CAP: &str = "prlimit --data=64000000";
 #[test]
 fn an_argument_past_its_limit_is_refused_and_nothing_is_stored() {
     let store = Private::start();
-    let mut client =
-        Mcp::open(store.command("dev", &format!("exec {CAP} agent-memory --local stdio")));
+    let mut client = Mcp::open(store.command(&format!("exec {CAP} agent-memory --local stdio")));
     let long = |bytes: usize| "x".repeat(bytes + 1);
     for (tool, name, value) in [
         ("add_memory", "content", json!(long(64 * 1024))),
@@ -53,10 +52,9 @@ fn an_argument_past_its_limit_is_refused_and_nothing_is_stored() {
 #[test]
 fn a_file_or_a_stream_past_its_limit_is_refused() {
     let store = Private::start();
-    let capped =
-        |line: &str| store.command("dev", &format!("cd; {CAP} agent-memory --local {line}"));
+    let capped = |line: &str| store.command(&format!("cd; {CAP} agent-memory --local {line}"));
     let endless = "< <(tr '\\0' x < /dev/zero)";
-    store.run_as("dev", "mkdir ~/docs; head -c 200M < <(yes) > ~/docs/huge.md").ok();
+    store.run("mkdir ~/docs; head -c 200M < <(yes) > ~/docs/huge.md").ok();
     capped(&format!("add {endless}")).run().fails("64 KiB");
     capped("add --file docs/huge.md").run().fails("64 KiB");
     capped("import docs/huge.md").run().fails("MiB");
@@ -64,7 +62,10 @@ fn a_file_or_a_stream_past_its_limit_is_refused() {
         .run()
         .fails("4 MB");
     capped("docs add docs").run().says("larger than 4 MiB");
-    capped("hook prompt < <(printf '{\"prompt\":\"'; tr '\\0' x < /dev/zero)").run().ok();
+    store
+        .run(r#"{ printf '{"prompt":"'; head -c 200M < <(tr '\0' x < /dev/zero); } > ~/prompt"#)
+        .ok();
+    capped("hook prompt < prompt").run().ok();
     capped("status").run().says("its input is not the JSON of a hook");
     assert_eq!(store.mcp().count(), 0);
 }

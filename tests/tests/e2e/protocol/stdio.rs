@@ -1,11 +1,13 @@
 //! The wire: lenient where the meaning is clear, never silent, and gone with its client.
 
-use agent_memory_tests::{Database, Mcp, Private, Run, Team, each, eventually};
+use agent_memory_tests::{LocalTeam, Mcp, Private, Run, each, eventually};
 use serde_json::{Value, json};
+
+use crate::slow_writes::{sleepers, with_slow_writes};
 
 #[test]
 fn tools_have_flat_schemas_and_honest_annotations() {
-    let store = Private::cold();
+    let store = Private::start();
     let mut client = Mcp::without_greeting(store.server());
     let meta = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -107,6 +109,7 @@ fn a_line_that_is_no_request_gets_an_error_and_the_next_call_works() {
 #[test]
 fn piped_requests_are_all_answered_and_the_loudest_log_stays_off_stdout() {
     let store = Private::cold();
+    store.add_store(Private::FOLDER);
     let greeting =
         json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": Mcp::greeting() })
             .to_string();
@@ -117,8 +120,7 @@ fn piped_requests_are_all_answered_and_the_loudest_log_stays_off_stdout() {
         .chain(writes)
         .chain([Mcp::line(51, "healthcheck", json!({}))])
         .collect();
-    let ran =
-        store.command("dev", "RUST_LOG=trace agent-memory --local").run_with(lines.join("\r\n"));
+    let ran = store.command("RUST_LOG=trace agent-memory --local").run_with(lines.join("\r\n"));
     assert!(ran.stderr.contains("answered") && !ran.stderr.contains("piped note"));
 
     let replies: Vec<Value> =
@@ -135,16 +137,18 @@ fn piped_requests_are_all_answered_and_the_loudest_log_stays_off_stdout() {
 
 #[test]
 fn one_process_outlasts_a_database_and_a_model_that_are_down_at_its_start() {
-    let team = Team::start(Database::Plain);
-    team.run("systemctl stop postgresql@17-main agent-memory-models").ok();
+    let team = LocalTeam::on(Private::with_its_own_model_service());
+    team.end_postgres();
+    team.end(LocalTeam::MODEL_SERVICE);
     let mut client = team.ssh("dev1");
     assert!(client.request("tools/list", json!({}))["result"]["tools"].is_array());
     client.fails("add_memory", json!({ "content": "too early" }), "DATABASE_UNAVAILABLE");
     assert_eq!(client.call("healthcheck", json!({}))["status"], "unhealthy");
 
-    team.run("systemctl start postgresql@17-main").ok();
+    team.start_postgres();
     assert_eq!(client.call("healthcheck", json!({}))["status"], "degraded");
-    team.run("systemctl start agent-memory-models; systemctl restart postgresql@17-main").ok();
+    team.end_postgres();
+    team.cli("starter").ok();
     client.add("in time");
     client.settle();
     assert_eq!(client.search("punctual"), ["in time"]);
@@ -152,7 +156,7 @@ fn one_process_outlasts_a_database_and_a_model_that_are_down_at_its_start() {
 
 #[test]
 fn a_cancelled_call_rolls_back() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let mut client = team.ssh("dev1");
     with_slow_writes(&team, || {
         client.send(Mcp::line(99, "add_memory", json!({ "content": "never mind" })));
@@ -171,69 +175,25 @@ fn a_cancelled_call_rolls_back() {
 }
 
 #[test]
-fn a_killed_ssh_client_leaves_no_process_or_connection() {
-    killed_clients_leave_nothing(&Team::start(Database::Plain), "^ssh -T");
-}
-
-pub fn killed_clients_leave_nothing(team: &Team, victims: &str) {
-    with_slow_writes(team, || {
-        let mut clients: Vec<_> = (0..20).map(|_| team.ssh("dev1")).collect();
-        for (number, client) in clients.iter_mut().enumerate() {
-            client.send(Mcp::line(
-                99,
-                "add_memory",
-                json!({ "content": format!("abandoned {number}") }),
-            ));
-        }
-        eventually("every write is running", || sleepers(team) == "20");
-        team.signal("KILL", victims);
-        eventually("no server is left", || team.processes("agent-memory stdio").is_empty());
-        eventually("no statement is left", || sleepers(team) == "0");
-    });
-
-    assert_eq!(team.sql("SELECT count(*) FROM notes WHERE content LIKE 'abandoned%'"), "0");
-    assert!(
-        !team
-            .run("cat /var/log/postgresql/*; docker logs agent-memory-database 2>&1 || true")
-            .stdout
-            .contains("statement timeout")
-    );
-}
-
-pub fn with_slow_writes(team: &Team, test: impl FnOnce()) {
-    team.sql(
-        "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql
-         AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
-         CREATE TRIGGER slow AFTER INSERT ON notes FOR EACH ROW EXECUTE FUNCTION slow()",
-    );
-    test();
-    team.sql("DROP FUNCTION slow CASCADE");
-}
-
-pub fn sleepers(team: &Team) -> String {
-    team.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
-}
-
-#[test]
 fn a_binary_older_than_the_schema_refuses_it() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let mut client = team.ssh("dev1");
     team.sql(
         "INSERT INTO migrations SELECT max(version) + 1, 'from a later release' FROM migrations",
     );
     client.fails("add_memory", json!({ "content": "x" }), "SCHEMA_MISMATCH");
-    team.run("agent-memory setup").fails("upgrade agent-memory");
-    team.run("agent-memory backup").fails("upgrade agent-memory");
+
+    team.cli("backup").fails("upgrade agent-memory");
 }
 
 #[test]
 fn a_write_without_the_model_survives_a_kill_and_gets_its_vector_later() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::on(Private::with_its_own_model_service());
     let note = "The nightly export stalls when the disk is full";
-    team.run("systemctl stop agent-memory-models").ok();
+    team.end(LocalTeam::MODEL_SERVICE);
     let mut writer = team.ssh("dev1");
     let added = writer.call("add_memory", json!({ "content": note, "visibility": "private" }));
-    team.signal("KILL", "^[^ ]*agent-memory stdio");
+    team.signal("KILL", LocalTeam::SERVERS);
     assert_eq!(each(&added["warnings"], "code"), ["EMBEDDING_PENDING"]);
 
     let mut reader = team.ssh("dev1");
@@ -244,7 +204,7 @@ fn a_write_without_the_model_survives_a_kill_and_gets_its_vector_later() {
     );
     assert_eq!(reader.call("healthcheck", json!({}))["pending_embeddings"], 1);
 
-    team.run("systemctl start agent-memory-models").ok();
+    team.cli("starter").ok();
     reader.settle();
     assert_eq!(reader.search("running out of storage"), [note]);
     assert_eq!(team.ssh("dev2").search("running out of storage"), [""; 0]);

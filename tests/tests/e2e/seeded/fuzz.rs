@@ -1,7 +1,7 @@
 //! Mutated samples, through the built programs, at every parser that the project wrote. Any answer
 //! will do but a crash, an `INTERNAL` or silence.
 
-use agent_memory_tests::{Database, Mcp, Private, Ran, Run, Team, dice, effort, mutate};
+use agent_memory_tests::{Mcp, Private, Ran, dice, effort, mutate};
 use serde_json::{Value, json};
 
 const MARKDOWN: &str = "---\nname: Deploys\ndate: 2026-03-01\ntags: [a, \"b\"]\nmetadata: {type: user}\n---\n\
@@ -33,7 +33,7 @@ const CODE: [(&str, &str); 4] = [
 ];
 
 #[track_caller]
-fn ends_in_order(ran: Ran) {
+pub fn ends_in_order(ran: Ran) {
     let said = format!("{}{}", ran.stdout, ran.stderr);
     assert!(
         matches!(ran.code, Some(0 | 1)) && !said.contains("panicked") && !said.contains("INTERNAL"),
@@ -44,7 +44,7 @@ fn ends_in_order(ran: Ran) {
 #[test]
 fn every_mutated_request_gets_an_orderly_answer() {
     let store = Private::start();
-    store.write("dev", "~/docs/a.md", MARKDOWN);
+    store.write("~/docs/a.md", MARKDOWN);
     store.cli("docs add ~/docs").ok();
     let (mut clients, mut dice) = ([store.mcp(), store.knowledge_base()], dice());
     let [id, _] = ["one", "two"].map(|content| clients[0].add(content));
@@ -118,53 +118,26 @@ fn every_mutated_request_gets_an_orderly_answer() {
 
 #[test]
 fn every_mutated_file_is_read_or_refused_in_order() {
-    let (team, mut dice) = (Team::start(Database::Plain), dice());
-    let folder = tempfile::tempdir().unwrap();
-    let mut spread = |name: &str, samples: &[(&str, &str)], count: usize| {
-        std::fs::create_dir(folder.path().join(name)).unwrap();
-        for (number, (ending, sample)) in samples.iter().cycle().take(count).enumerate() {
-            std::fs::write(
-                folder.path().join(format!("{name}/{number}.{ending}")),
-                mutate(&mut dice, sample),
-            )
-            .unwrap();
+    let (store, mut dice) = (Private::without_a_model(), dice());
+    let hook = [("json", r#"{"session_id":"s","cwd":"/w/é","prompt":"fix pool.rs now"}"#)];
+    for (name, samples, count) in [
+        ("markdown", &FILES[..1], 300),
+        ("exports", &FILES[1..], 100),
+        ("code", &CODE, 400),
+        ("hooks", &hook, 30),
+    ] {
+        store.run(&format!("mkdir ~/{name}")).ok();
+        for (number, (ending, sample)) in samples.iter().cycle().take(effort(count)).enumerate() {
+            let file = format!("{}/{name}/{number}.{ending}", store.home());
+            std::fs::write(file, mutate(&mut dice, sample)).unwrap();
         }
+    }
+    let for_each = |name: &str, arguments: &str| {
+        let line = format!("agent-memory --local {arguments} || [ $? = 1 ] || exit 9");
+        store.run(&format!("for file in ~/{name}/*; do {line}; done"))
     };
-    let key = team.run("cat /keys/dev1.pub").ok();
-    let database =
-        "database = \"host='/run/postgresql' port=5432 sslmode=verify-full sslrootcert='/a b'\"";
-    spread("markdown", &FILES[..1], effort(300));
-    spread("exports", &FILES[1..], effort(100));
-    spread("code", &CODE, effort(400));
-    spread("keys", &[("pub", &key)], effort(30));
-    spread(
-        "hooks",
-        &[("json", r#"{"session_id":"s","cwd":"/w/é","prompt":"fix pool.rs now"}"#)],
-        effort(30),
-    );
-    spread("settings", &[("toml", database)], effort(100));
-    let archive =
-        std::process::Command::new("tar").args(["-c", "."]).current_dir(&folder).output().unwrap();
-    team.command("root", "mkdir /fuzz; tar -xC /fuzz").run_with(archive.stdout).ok();
-
-    let for_each = |name: &str, line: &str| {
-        team.run(&format!("for file in /fuzz/{name}/*; do {line} || [ $? = 1 ] || exit 9; done"))
-    };
-    let member = "agent-memory --ssh dev1@localhost";
-    ends_in_order(team.run(&format!("{member} import --dry-run /fuzz/markdown")));
-    ends_in_order(for_each(
-        "exports",
-        "runuser -u dev2 -- agent-memory --local=/home/dev2/store import $file",
-    ));
-    team.run("agent-memory docs add /fuzz/code --tenant developer").says("added");
-    ends_in_order(for_each("keys", "agent-memory member add dev2 --role developer --key $file"));
-    ends_in_order(for_each("hooks", &format!("{member} hook prompt < $file")));
-    ends_in_order(for_each(
-        "settings",
-        "cp $file /etc/mcp/agent-memory.toml; agent-memory key list",
-    ));
-    team.run(
-        "! grep -v '^restrict,command=\"[^\"]*\" ssh-ed25519 ' /home/dev2/.ssh/authorized_keys",
-    )
-    .ok();
+    ends_in_order(store.cli("import --dry-run ~/markdown"));
+    ends_in_order(for_each("exports", "import $file"));
+    ends_in_order(for_each("hooks", "hook prompt < $file"));
+    store.cli("docs add ~/code").says("added");
 }

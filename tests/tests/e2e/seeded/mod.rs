@@ -1,5 +1,4 @@
 //! Tests that take their steps from a seed. `scripts/soak` runs them for longer, with other seeds.
 
-mod fuzz;
-pub mod kills;
+pub mod fuzz;
 mod model;

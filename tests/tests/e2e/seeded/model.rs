@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use agent_memory_tests::{Database, Mcp, Team, dice, each, effort};
+use agent_memory_tests::{LocalTeam, Mcp, dice, each, effort};
 use serde_json::{Value, json};
 
 const USERS: [&str; 4] = ["dev1", "dev2", "admin1", "admin2"];
@@ -157,10 +157,9 @@ fn listed(client: &mut Mcp, query: Option<&str>) -> BTreeSet<String> {
 
 #[test]
 fn random_operations_match_a_simple_model_and_survive_export_and_import() {
-    let team = Team::start(Database::Plain);
-    team.configure("[http]\nenabled = true\nrequests_per_second = 10000").ok();
-    let by_http =
-        team.http("/mc/mcp").as_holder_of(&crate::http::key(&team, "administrator", "admin2"));
+    let team = LocalTeam::behind_http("requests_per_second = 10000");
+    team.add_store("~/laptop");
+    let by_http = team.http("/mc/mcp").as_holder_of(&team.key("administrator", "admin2"));
     let mut clients =
         [team.ssh("dev1"), team.ssh("dev2"), team.ssh("admin1"), Mcp::over_http(by_http)];
     let (mut model, mut dice, mut outcomes) = (Model::default(), dice(), BTreeSet::new());
@@ -217,9 +216,9 @@ fn random_operations_match_a_simple_model_and_survive_export_and_import() {
     }
     assert_eq!(outcomes.len(), 4, "every kind of outcome has to occur");
 
-    let (here, there) =
-        ("agent-memory --ssh dev1@localhost", "sudo -iu dev2 /share/bin/agent-memory --local");
-    let export = |from: &str| crate::moving::essence(&team.run(&format!("{from} export")).ok());
+    let (here, there) = ("agent-memory --ssh dev1@localhost", "agent-memory --local=~/laptop");
+    let export =
+        |from: &str| crate::service::moving::essence(&team.run(&format!("{from} export")).ok());
     let before = export(here);
     team.run(&format!("{here} export | {here} import -"))
         .says("Imported 0 note(s), 0 of them private. 0 updated");

@@ -52,7 +52,7 @@ fn clients_that_edit_supersede_and_forget_the_same_notes_never_deadlock() {
 #[test]
 fn no_transaction_is_open_while_a_call_waits_for_the_model() {
     let store = Private::start();
-    let provider = Provider::start(&store, 16);
+    let provider = Provider::start(16);
     store.configure(&provider.table("embedding", "openai"));
     store.cli("reembed").ok();
     let mut clients = [(); 3].map(|()| store.mcp());
@@ -76,14 +76,14 @@ fn no_transaction_is_open_while_a_call_waits_for_the_model() {
 #[test]
 fn after_one_time_out_nobody_waits_for_a_hung_model_until_it_answers_again() {
     let store = Private::start();
-    let provider = Provider::start(&store, 16);
+    let provider = Provider::start(16);
     store.configure(&provider.table("embedding", "openai"));
     store.cli("reembed").ok();
     let note = "The payment tests hang unless the mock gateway is started first";
     store.mcp().add(note);
     let search = |query: &str| store.mcp().call("query_memories", json!({ "query": query }));
     let hook_finds_it = || {
-        let mut hook = store.command("dev", "agent-memory --local hook prompt");
+        let mut hook = store.command("agent-memory --local hook prompt");
         hook.run_with(r#"{"prompt": "payment tests hang"}"#).ok().contains(note)
     };
 

@@ -3,7 +3,7 @@
 use agent_memory_tests::each;
 use serde_json::json;
 
-use crate::reconcile::store;
+use crate::service::reconcile::store;
 
 #[test]
 fn the_digest_tells_of_team_notes_only_and_keeps_queries_only_by_opt_in() {
@@ -34,7 +34,7 @@ fn the_digest_tells_of_team_notes_only_and_keeps_queries_only_by_opt_in() {
     );
     assert_eq!(store.sql("SELECT count(query) FROM recall_events"), "0");
     assert_eq!(each(&report["unrouted"], "folder"), ["billing"]);
-    store.run_as("dev", &each(&report["unrouted"], "route")[0].replacen(' ', " --local ", 1)).ok();
+    store.run(&each(&report["unrouted"], "route")[0].replacen(' ', " --local ", 1)).ok();
     assert_eq!(digest()["unrouted"], json!([]));
 
     store.configure("keep_query_text = true");

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 /// Gives the notes that the file added, in its order.
 #[track_caller]
 fn import(store: &Private, name: &str, text: &str) -> Value {
-    store.write("dev", &format!("~/{name}"), text);
+    store.write(&format!("~/{name}"), text);
     let import = || store.cli(&format!("import --json --project {name} ~/{name}")).json();
     assert!(import()["imported"] != 0 && import()["imported"] == 0);
     let mut notes =
@@ -37,7 +37,7 @@ fn the_exports_of_other_tools_are_read() {
     } });
     for (name, text, content, field, value) in [
         ("service", format!("{service:#}"), "a", "tags", json!(["db", "note"])),
-        ("mem0", mem0.to_string(), "b", "author", json!("dev")),
+        ("mem0", mem0.to_string(), "b", "author", json!(store.user())),
         ("neo", neo.to_string(), "Prompt: c\nThought: d\nResponse: e", "session_id", json!("s")),
     ] {
         let note = import(&store, name, &text)[0].take();
@@ -62,7 +62,7 @@ fn a_bad_record_is_named_by_its_line_and_the_rest_go_in() {
         json!({ "content": "x", "format": 2 }).to_string(),
         json!({ "content": "a\u{0}b postgres://u:hunter2@db/x", "tags": "a, b" }).to_string(),
     ];
-    store.write("dev", "~/notes.jsonl", &lines.join("\r\n"));
+    store.write("~/notes.jsonl", &lines.join("\r\n"));
     let ran = store.cli("import --json ~/notes.jsonl");
     let result: Value = serde_json::from_str(&ran.stdout).unwrap();
     assert_eq!(each(&result["rejected"], "line"), ["3", "4", "5", "6", "7", "8"]);
@@ -78,7 +78,7 @@ fn a_bad_record_is_named_by_its_line_and_the_rest_go_in() {
         ("hugo", "---\ntitle: T\n---\n+++\nvisibility = 'private'\n+++\nMine"),
         ("template", "---\nvisibility: public\ndate: {{date}}\n---\nOurs"),
     ] {
-        store.write("dev", &format!("~/pages/{name}.md"), text);
+        store.write(&format!("~/pages/{name}.md"), text);
     }
     let ran = store.cli("import --json ~/pages");
     let result: Value = serde_json::from_str(&ran.stdout).unwrap();
@@ -87,7 +87,7 @@ fn a_bad_record_is_named_by_its_line_and_the_rest_go_in() {
     assert_eq!(each(&result["warnings"], "code"), ["FILE_WARNING"]);
     assert!(each(&result["warnings"], "message")[0].contains("template.md, line 3: date"));
 
-    store.run_as("dev", "echo Café | iconv -f utf-8 -t utf-16 > ~/wide.txt").ok();
+    store.run("echo Café | iconv -f utf-8 -t utf-16 > ~/wide.txt").ok();
     store.cli("add --project wide --file ~/wide.txt").ok();
     assert_eq!(store.mcp().find(json!({ "project": "wide" })), ["Café"]);
 }
@@ -110,12 +110,10 @@ fn a_note_that_was_edited_or_forgotten_since_does_not_come_back() {
 #[test]
 fn claude_codes_memory_gets_its_project_and_keeps_personal_topics_private() {
     let store = Private::start();
-    let folder = "~/.claude/projects/-home-dev-my-shop/memory";
+    let folder =
+        format!("~/.claude/projects/{}-my-shop/memory", store.home().replace(['/', '.'], "-"));
     store
-        .run_as(
-            "dev",
-            "git init -q ~/my.shop; git -C ~/my.shop remote add origin git@git.test:acme/shop",
-        )
+        .run("git init -q ~/my.shop; git -C ~/my.shop remote add origin git@git.test:acme/shop")
         .ok();
     for (name, text) in [
         ("MEMORY.md", "# Index\n- [Role](role.md) — zebra\n- Tests need Docker\n"),
@@ -123,7 +121,7 @@ fn claude_codes_memory_gets_its_project_and_keeps_personal_topics_private() {
         ("plain.md", "No front matter.\n"),
         ("role.md", "\u{feff}---\r\nname: Role\r\nmetadata:\r\n  type: user\r\n---\r\nzebra\r\n"),
     ] {
-        store.write("dev", &format!("{folder}/{name}"), text);
+        store.write(&format!("{folder}/{name}"), text);
     }
     store.cli("import --visibility team ~/.claude/projects").says("4 note(s), 1 of them private");
     let notes =
@@ -143,6 +141,6 @@ fn claude_codes_memory_gets_its_project_and_keeps_personal_topics_private() {
 #[test]
 fn add_keeps_a_file_private_that_says_so() {
     let store = Private::start();
-    store.write("dev", "~/a.md", "+++\nvisibility = \"private\"\n+++\nMy own reminder");
+    store.write("~/a.md", "+++\nvisibility = \"private\"\n+++\nMy own reminder");
     assert_eq!(store.cli("add --json --file ~/a.md").json()["memory"]["visibility"], "private");
 }

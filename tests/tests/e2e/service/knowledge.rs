@@ -1,18 +1,21 @@
 //! The knowledge base: its sources, its tools, and who can read what.
 
-use agent_memory_tests::{Database, Private, Provider, Team, each};
+use agent_memory_tests::{Private, Provider, each};
 use serde_json::{Value, json};
 
-const DEPLOY: &str = "# Deploying\n\nReleases leave on Tuesdays.\n\n## Rolling back\n\n\
+pub const DEPLOY: &str = "# Deploying\n\nReleases leave on Tuesdays.\n\n## Rolling back\n\n\
     Run `shipit revert` to return to the last good release.\n\n## Secrets\n\n\
     -----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n-----END PRIVATE KEY-----\n\n\
     ## Freezes\n\nNothing ships in the last week of December.\n";
-const POOL: &str = "use std::time::Duration;\n\n/// Waits longer after each failed attempt.\n\
+pub const POOL: &str = "use std::time::Duration;\n\n/// Waits longer after each failed attempt.\n\
     pub fn retry_with_backoff(attempt: u32) -> Duration {\n    Duration::from_secs(1 << attempt)\n}\n";
 
 fn handbook() -> Private {
-    let store = Private::start();
-    store.commit("dev", "~/handbook", &[("docs/deploy.md", DEPLOY), ("src/pool.rs", POOL)]);
+    with_a_handbook(Private::start())
+}
+
+fn with_a_handbook(store: Private) -> Private {
+    store.commit("~/handbook", &[("docs/deploy.md", DEPLOY), ("src/pool.rs", POOL)]);
     store.cli("docs add ~/handbook").says("2 added");
     store.cli("docs sync --wait").ok();
     store
@@ -66,7 +69,7 @@ fn a_long_document_is_paged_whole_and_an_ambiguous_path_is_refused() {
     let store = handbook();
     let long: String =
         (0..2000).map(|n| format!("## Step {n}\n\nTurn \"knob\" number {n} left.\n\n")).collect();
-    store.write("dev", "~/other/docs/deploy.md", &long);
+    store.write("~/other/docs/deploy.md", &long);
     store.cli("docs add ~/other").ok();
     let mut client = store.knowledge_base();
     client.fails("get_document", json!({ "path": "docs/deploy.md" }), "INVALID_ARGUMENT");
@@ -83,15 +86,13 @@ fn a_long_document_is_paged_whole_and_an_ambiguous_path_is_refused() {
 
 #[test]
 fn a_sync_follows_edits_renames_and_deletions_and_keeps_the_vectors_that_still_hold() {
-    let store = handbook();
+    let store = with_a_handbook(Private::with_its_own_model_service());
     let mut client = store.knowledge_base();
-    store.run_as("dev", "touch ~/handbook/src/pool.rs").ok();
+    store.run("touch ~/handbook/src/pool.rs").ok();
     store.cli("docs sync").says("0 added, 0 changed, 0 renamed, 0 removed, 2 unchanged");
 
     store.signal("STOP", "agent-memory .* models$");
-    store
-        .run_as("dev", "cd ~/handbook; mv src/pool.rs src/link.rs; echo Ever. >> docs/deploy.md")
-        .ok();
+    store.run("cd ~/handbook; mv src/pool.rs src/link.rs; echo Ever. >> docs/deploy.md").ok();
     store.cli("docs sync").says("0 added, 1 changed, 1 renamed, 0 removed");
     assert_eq!(
         store.sql("SELECT trail FROM sections JOIN section_backlog ON note = id"),
@@ -100,12 +101,12 @@ fn a_sync_follows_edits_renames_and_deletions_and_keeps_the_vectors_that_still_h
     store.signal("CONT", "agent-memory .* models$");
     assert_eq!(client.paths("retry_with_backoff")[0], "src/link.rs");
 
-    store.run_as("dev", "rm ~/handbook/src/link.rs").ok();
+    store.run("rm ~/handbook/src/link.rs").ok();
     store.cli("docs sync").says("1 removed");
     assert!(client.paths("retry_with_backoff").iter().all(|path| path == "docs/deploy.md"));
     // A folder that is gone is no reason to forget what was in it.
-    store.run_as("dev", "mv ~/handbook ~/aside").ok();
-    store.cli("docs sync").fails("cannot read /home/dev/handbook");
+    store.run("mv ~/handbook ~/aside").ok();
+    store.cli("docs sync").fails(&format!("cannot read {}/handbook", store.home()));
     assert_eq!(client.paths("December")[0], "docs/deploy.md");
     store.cli("docs remove handbook").ok();
     let tables = ["sources", "documents", "sections", "section_postings", "section_passages"];
@@ -122,7 +123,7 @@ fn only_text_inside_the_source_is_read_however_it_was_saved() {
         printf '\0\1' > image.png; printf 'caf\351' > latin.md; truncate -s 5M huge.md
         printf '# Café\n\nText\n' | tee .github/clean.md | iconv -f utf-8 -t utf-16 > wide.MD
         printf '\357\273\277# Café\r\n\r\nText\r\n' > windows.md; : > empty.md";
-    store.run_as("dev", script).ok();
+    store.run(script).ok();
     let added = store.cli("docs add --json ~/plain").json()["sources"][0].take();
     assert_eq!(each(&added["skipped"], "path"), ["huge.md", "latin.md"]);
     assert_eq!(
@@ -143,9 +144,9 @@ fn a_source_is_indexed_without_data_and_is_read_in_either_normal_form() {
     let page = format!("![chart](data:image/png;base64,{data}==)\n# {decomposed}\nOpen late.\n");
     let (name, minified) = (format!("{decomposed}.md"), "f(1,2);".repeat(1000));
     let files = [(&*name, &*page), ("app.js", &minified), ("data.json", &minified)];
-    store.commit("dev", &format!("~/{composed}"), &files);
+    store.commit(&format!("~/{composed}"), &files);
     let script = "git config --global core.excludesFile '~/ignore'; echo mine.md > ~/ignore";
-    store.run_as("dev", &format!("{script}; echo Mine > ~/{composed}/mine.md")).ok();
+    store.run(&format!("{script}; echo Mine > ~/{composed}/mine.md")).ok();
     let added = store.cli(&format!("docs add --json ~/{composed}")).json()["sources"][0].take();
     assert_eq!(
         (&added["added"], each(&added["skipped"], "path")),
@@ -169,11 +170,11 @@ fn a_source_is_indexed_without_data_and_is_read_in_either_normal_form() {
 #[test]
 fn a_source_can_be_fetched_first_and_is_still_read_when_that_fails() {
     let store = handbook();
-    store.run_as("dev", "git clone -q ~/handbook ~/clone").ok();
+    store.run("git clone -q ~/handbook ~/clone").ok();
     store.cli("docs add ~/clone --fetch").ok();
-    store.commit("dev", "~/handbook", &[("new.md", "Fresh from upstream")]);
+    store.commit("~/handbook", &[("new.md", "Fresh from upstream")]);
     store.cli("docs sync clone").says("1 added");
-    store.run_as("dev", "mv ~/handbook ~/gone; echo local > ~/clone/local.md").ok();
+    store.run("mv ~/handbook ~/gone; echo local > ~/clone/local.md").ok();
     store.cli("docs sync ~/clone").fails("cannot fetch clone");
     assert_eq!(store.knowledge_base().paths("local")[0], "local.md");
 }
@@ -186,7 +187,7 @@ fn an_answer_is_generated_only_when_the_model_cites_a_passage() {
     assert_eq!((&plain["generated"], &plain["warnings"]), (&json!(false), &json!(null)));
     assert_eq!(place(&plain["references"][0]), "handbook/docs/deploy.md:5-7 Rolling back");
 
-    let provider = Provider::start(&store, 8);
+    let provider = Provider::start(8);
     store.configure(&provider.table("chat", "openai"));
     let mut client = store.knowledge_base();
     provider.state().answer =
@@ -205,51 +206,4 @@ fn an_answer_is_generated_only_when_the_model_cites_a_passage() {
             (&plain["answer"], vec!["NOT_GENERATED".into()])
         );
     }
-}
-
-#[test]
-fn a_team_reads_its_own_sources_through_a_server_of_their_own() {
-    let team = Team::start(Database::Plain);
-    a_source_is_read_as_its_owner_for_its_tenants(&team);
-    let mut client = team.ssh_to("dev1", "knowledge-base");
-    let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert_eq!(
-        each(&tools, "name"),
-        ["query_documents", "get_document", "ask_knowledge_base", "healthcheck"]
-    );
-
-    team.run("agent-memory docs add /home/dev2/wiki --tenant administrator")
-        .says("administrator also reads wiki, and so will read the notes of developer");
-    team.run("mkdir /home/dev2/wiki/roots; \
-         SUDO_UID=$(id -u dev2) agent-memory docs add /home/dev2/wiki/roots --tenant developer --promote")
-        .fails("a repository of the folder's owner");
-    team.run_as("dev2", "mv ~/wiki ~/was; ln -s /etc/mcp ~/wiki").ok();
-    team.run("agent-memory docs sync").fails("has changed owner or become a link");
-
-    team.run("cd /etc/mcp/secrets; cp agent-memory-developer.key knowledge-base-developer.key")
-        .ok();
-    client.fails("healthcheck", json!({}), "UNAUTHORIZED");
-    team.run("agent-memory key rotate --role developer").ok();
-    client.call("healthcheck", json!({}));
-    team.run("agent-memory key revoke --role developer").ok();
-    client.fails("healthcheck", json!({}), "UNAUTHORIZED");
-}
-
-/// It goes through the timer's own unit.
-pub fn a_source_is_read_as_its_owner_for_its_tenants(team: &Team) {
-    team.commit("dev2", "~/origin", &[("deploy.md", DEPLOY)]);
-    team.run_as("dev2", "git clone -q ~/origin ~/wiki").ok();
-    team.write("dev2", "~/wiki/.git/hooks/post-merge", "#!/bin/sh\nid -un > ~/ran-as");
-    team.run("cd /home/dev2/wiki; chmod +x .git/hooks/post-merge; umask 77; echo root > root.md")
-        .ok();
-    team.run("agent-memory docs add /home/dev2/wiki").fails("say which tenant");
-    team.run("agent-memory docs add /home/dev2/wiki --tenant developer --fetch --promote")
-        .says("skipped wiki/root.md: Permission denied");
-    team.commit("dev2", "~/origin", &[("pool.rs", POOL)]);
-    team.run("systemctl start agent-memory-docs; cat /home/dev2/ran-as").says("dev2");
-
-    assert_eq!(team.ssh_to("dev1", "knowledge-base").paths("retry_with_backoff")[0], "pool.rs");
-    let mut outsider = team.ssh_to("admin1", "knowledge-base");
-    assert_eq!(outsider.paths("retry_with_backoff"), [""; 0]);
-    outsider.fails("get_document", json!({ "path": "pool.rs" }), "NOT_FOUND");
 }

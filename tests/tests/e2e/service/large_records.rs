@@ -3,31 +3,18 @@
 use agent_memory_tests::{Mcp, Private, Run, dice, effort};
 use serde_json::{Value, json};
 
-use crate::moving::essence;
-
-/// Vectors for these long notes would keep the model busy for minutes.
-fn without_a_model() -> Private {
-    let store = Private::cold();
-    store.configure("model_dir = \"none\"");
-    store.write("dev", &format!("{}/none", Private::FOLDER), "");
-    store
-}
+use crate::service::moving::essence;
 
 /// Moves the store's notes to a second store and checks that nothing differs, twice over.
 #[track_caller]
 fn check_round_trip(store: &Private, notes: usize) {
-    store
-        .run_as(
-            "dev",
-            &format!("mkdir ~/copy; cp {}/{{agent-memory.toml,none}} ~/copy", Private::FOLDER),
-        )
-        .ok();
+    store.add_store_without_a_model("~/copy");
     let import = || {
         let report = store.cli("export | agent-memory --local=~/copy import --json -").json();
         json!(["imported", "updated", "duplicates"].map(|count| &report[count]))
     };
     assert_eq!([import(), import()], [json!([notes, 0, 0]), json!([0, 0, notes])]);
-    let copy = store.run_as("dev", "agent-memory --local=~/copy export").ok();
+    let copy = store.run("agent-memory --local=~/copy export").ok();
     assert!(essence(&copy) == essence(&store.cli("export").ok()), "the copy differs");
 }
 
@@ -37,7 +24,7 @@ fn long_text(number: usize) -> String {
 
 #[test]
 fn a_history_too_long_for_one_request_travels_in_parts() {
-    let store = without_a_model();
+    let store = Private::without_a_model();
     let mut client = store.mcp();
     let id = client.add_with(json!({ "content": "zebra draft", "visibility": "private" }));
     for number in 0..72 {
@@ -59,8 +46,7 @@ fn a_history_too_long_for_one_request_travels_in_parts() {
         parts.iter().flat_map(|it| it["history"].as_array().unwrap().clone()).collect();
     assert!(whole.to_string().len() > 4_400_000);
     store.cli(&format!("purge --yes {id}")).ok();
-    let import =
-        |text: String| store.command("dev", "agent-memory --local import -").run_with(text);
+    let import = |text: String| store.command("agent-memory --local import -").run_with(text);
     import(parts[1].to_string()).fails("import its first part first");
     import(whole.to_string()).says("Imported 1 note(s)");
     assert_eq!(store.sql("SELECT count(*), count(private_to) FROM notes"), "74|51");
@@ -68,7 +54,7 @@ fn a_history_too_long_for_one_request_travels_in_parts() {
 
 #[test]
 fn a_text_that_masking_has_grown_can_be_edited_and_imported() {
-    let store = without_a_model();
+    let store = Private::without_a_model();
     let mut client = store.mcp();
     let content = "password=Zq7x81Lm4\n".repeat(2600) + &"\0".repeat(9000);
     let note = json!({ "content": content, "tags": ["a://u:p@h ".repeat(10)] });
@@ -85,9 +71,9 @@ fn a_text_that_masking_has_grown_can_be_edited_and_imported() {
 
 #[test]
 fn a_text_that_a_history_does_not_change_is_indexed_once_and_its_copies_have_a_limit() {
-    let store = without_a_model();
+    let store = Private::without_a_model();
     let mut client =
-        Mcp::open(store.command("dev", "exec prlimit --data=64000000 agent-memory --local stdio"));
+        Mcp::open(store.command("exec prlimit --data=64000000 agent-memory --local stdio"));
     store.cli("projects").ok();
     let record = |versions: usize| {
         let version = |number| {
@@ -110,13 +96,13 @@ fn a_text_that_a_history_does_not_change_is_indexed_once_and_its_copies_have_a_l
         let search = json!({ "query": "kestrel", "tags": [tag], "as_of": as_of });
         assert_eq!(client.find(search).len(), count, "{tag} {as_of:?}");
     }
-    let mut import = store.command("dev", "agent-memory --local import -");
+    let mut import = store.command("agent-memory --local import -");
     import.run_with(record(2000).to_string()).fails("line 1: LIMIT_EXCEEDED");
 }
 
 #[test]
 fn any_notes_that_the_tools_accept_come_back_from_an_export() {
-    let (store, mut dice) = (without_a_model(), dice());
+    let (store, mut dice) = (Private::without_a_model(), dice());
     let mut client = store.mcp();
     let pieces = [
         "a",

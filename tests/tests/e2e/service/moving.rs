@@ -1,6 +1,6 @@
 //! `export`, and `import` of what it wrote.
 
-use agent_memory_tests::{Database, Mcp, Private, Run, Team, each};
+use agent_memory_tests::{LocalTeam, Mcp, Private, Run, each};
 use serde_json::{Value, json};
 
 /// Notes that have been through every kind of change. Gives the id of the edited one.
@@ -39,15 +39,12 @@ pub fn essence(export: &str) -> Vec<Value> {
 
 #[test]
 fn one_command_moves_a_private_store_into_a_team_with_all_its_history() {
-    let team = Team::start(Database::Plain);
-    team.add_user("dev");
-    team.run_as("dev", "agent-memory --local status --wait").ok();
-    let mut laptop = Mcp::open(team.command("dev", "exec agent-memory --local"));
+    let team = LocalTeam::start();
+    team.add_store("~/laptop");
+    let mut laptop = Mcp::open(team.command("exec agent-memory --local=~/laptop"));
     let id = fill(&mut laptop);
-    let (export, remote) = (
-        "sudo -iu dev /share/bin/agent-memory --local export",
-        "agent-memory-client --ssh dev1@localhost",
-    );
+    let (export, remote) =
+        ("agent-memory --local=~/laptop export", "agent-memory-client --ssh dev1@localhost");
     let import = |options: &str| {
         let result = team.run(&format!("{export} | {remote} import - --json {options}")).json();
         json!(["imported", "private", "updated", "duplicates"].map(|count| &result[count]))
@@ -62,7 +59,7 @@ fn one_command_moves_a_private_store_into_a_team_with_all_its_history() {
     );
 
     let memory = dev2.call("get_memory", json!({ "id": id }))["memory"].take();
-    assert_eq!([&memory["author"], &memory["provenance"]["author"]], ["dev1", "dev"]);
+    assert_eq!([&memory["author"], &memory["provenance"]["author"]], ["dev1", team.user()]);
     dev2.settle();
     assert_eq!(dev2.search("port of the test environment")[0], "staging listens on 5433");
     assert!(!team.run("agent-memory --ssh dev2@localhost export").ok().contains("zebra"));
@@ -79,7 +76,7 @@ fn one_command_moves_a_private_store_into_a_team_with_all_its_history() {
 
 #[test]
 fn nothing_personal_is_published_by_accident() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     fill(&mut team.ssh("dev1"));
     let export =
         |options: &str| team.run(&format!("agent-memory --ssh dev1@localhost export {options}"));
@@ -92,7 +89,7 @@ fn nothing_personal_is_published_by_accident() {
         [("admin1", "--visibility private", 5), ("dev2", "--visibility team", 1)]
     {
         let line = format!("agent-memory --ssh {member}@localhost import - --json {options}");
-        let import = || team.command("root", &line).run_with(export("").ok()).json();
+        let import = || team.command(&line).run_with(export("").ok()).json();
         assert_eq!(json!([import()["private"], import()["imported"]]), json!([private, 0]));
     }
     assert_eq!(
@@ -103,16 +100,17 @@ fn nothing_personal_is_published_by_accident() {
 
 #[test]
 fn many_pages_go_out_and_come_in() {
-    let store = Private::start();
+    let store = Private::without_a_model();
     let line = |n| {
         json!({ "content": format!("note {n}"), "created_at": "2026-03-01" }).to_string() + "\n"
     };
-    store.write("dev", "~/many.jsonl", &(0..1234).map(line).collect::<String>());
+    store.write("~/many.jsonl", &(0..1234).map(line).collect::<String>());
     store.cli("import ~/many.jsonl").says("Imported 1234");
-    let moved = "export | agent-memory --local=/home/dev/other import -";
+    store.add_store_without_a_model("~/other");
+    let moved = "export | agent-memory --local=~/other import -";
     store.cli(moved).says("Imported 1234");
     assert_eq!(
-        essence(&store.run_as("dev", "agent-memory --local=/home/dev/other export").ok()),
+        essence(&store.run("agent-memory --local=~/other export").ok()),
         essence(&store.cli("export").ok())
     );
     store.cli("export | head -n 1").says("\"format\":1");
@@ -125,6 +123,7 @@ fn notes_that_edits_have_made_equal_each_keep_their_history() {
     for id in ["one", "two"].map(|content| client.add(content)) {
         client.call("update_memory", json!({ "id": id, "content": "the same" }));
     }
+    store.add_store("~/copy");
     store.cli("export | agent-memory --local=~/copy import -").says("Imported 2 note(s)");
 }
 
@@ -135,12 +134,9 @@ fn an_edit_in_an_exported_file_becomes_a_version_or_is_named() {
     let id = client.add("staging is on 5432");
     store.cli("export > ~/notes.jsonl").ok();
     let import = |port: &str| {
-        store.run_as(
-            "dev",
-            &format!(
-                "sed 's/on 5432/on {port}/' ~/notes.jsonl | agent-memory --local import --json -"
-            ),
-        )
+        store.run(&format!(
+            "sed 's/on 5432/on {port}/' ~/notes.jsonl | agent-memory --local import --json -"
+        ))
     };
     let counts = ["5433", "5433", "5432"].map(|port| import(port).json()["updated"].take());
     assert_eq!(counts, [1, 0, 0]);

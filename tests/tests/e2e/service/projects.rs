@@ -7,14 +7,14 @@ use serde_json::json;
 fn clone(store: &Private, folder: &str, remotes: &str) {
     let remote = |pair: &str| format!("; git remote add {}", pair.replace('=', " git@git.test:"));
     let remotes: String = remotes.split_whitespace().map(remote).collect();
-    store.run_as("dev", &format!("mkdir -p {folder}/src; cd {folder}; git init -q{remotes}")).ok();
+    store.run(&format!("mkdir -p {folder}/src; cd {folder}; git init -q{remotes}")).ok();
 }
 
 /// The project that a command, a hook, `connect` and the server itself each give a note there.
 #[track_caller]
 fn project_in(store: &Private, folder: &str) -> String {
     let run = |arguments: &str| {
-        store.command("dev", &format!("cd {folder}/src; exec agent-memory --local {arguments}"))
+        store.command(&format!("cd {folder}/src; exec agent-memory --local {arguments}"))
     };
     let mut notes = vec![run(&format!("add --json 'by hand in {folder}'")).run().json()];
     for door in ["stdio", "connect"] {
@@ -51,7 +51,7 @@ fn every_way_in_gives_a_work_tree_the_project_that_the_team_has() {
         clone(&store, folder, remotes);
         assert_eq!(project_in(&store, folder), project, "{remotes}");
     }
-    let mut brief = store.command("dev", "cd ~/click; agent-memory --local hook session-start");
+    let mut brief = store.command("cd ~/click; agent-memory --local hook session-start");
     brief.run_with("{}").says("pallets/click");
 }
 

@@ -1,9 +1,9 @@
 //! Models that another server runs.
 
-use agent_memory_tests::{Database, Mcp, Private, Provider, Run, Team, each, eventually};
+use agent_memory_tests::{Mcp, Private, Provider, each, eventually};
 use serde_json::{Value, json};
 
-use crate::sessions::summarise;
+use crate::service::sessions::summarise;
 
 #[test]
 fn openai_embeds_and_summarises() {
@@ -26,7 +26,7 @@ fn gemini_embeds_and_summarises() {
 
 fn embeds_and_summarises(api: &str, dimension: usize, more: &str) -> Provider {
     let store = Private::cold();
-    let provider = Provider::start(&store, dimension);
+    let provider = Provider::start(dimension);
     store.configure(&["embedding", "chat"].map(|role| provider.table(role, api) + more).concat());
     store.cli("status --wait").says("healthy");
     let mut client = store.mcp();
@@ -64,7 +64,7 @@ fn health(client: &mut Mcp) -> Value {
 
 fn with_openai(more: &str) -> (Private, Provider) {
     let store = Private::cold();
-    let provider = Provider::start(&store, 64);
+    let provider = Provider::start(64);
     store.configure(&(provider.table("embedding", "openai") + more));
     store.cli("status --wait").says("healthy");
     (store, provider)
@@ -122,14 +122,18 @@ fn a_note_that_the_provider_refuses_holds_up_no_other() {
 #[test]
 fn a_misconfigured_provider_is_described_and_nothing_stands_in_for_it() {
     let store = Private::start();
-    let provider = Provider::start(&store, 64);
+    let provider = Provider::start(64);
     let mut client = store.mcp();
     client.add("the zebra crosses here");
     for (settings, place, cause) in [
         ("[embedding]\nprovider = 'gemini'\nmodel = 'm'".into(), 0, "needs a key_file"),
         (provider.table("embedding", "openai").replace("= 64", "= 32"), 0, "vectors of 64 numbers"),
         (provider.table("chat", "openai").replace("'key'", "'absent'"), 1, "cannot read"),
-        ("[chat]\nprovider = 'ollama'\nmodel = 'm'".into(), 1, "Connection refused"),
+        (
+            format!("[chat]\nprovider = 'ollama'\nmodel = 'm'\nurl = 'http://{}'", store.port()),
+            1,
+            "Connection refused",
+        ),
     ] {
         store.configure(&settings);
         let mut client = store.mcp();
@@ -140,11 +144,7 @@ fn a_misconfigured_provider_is_described_and_nothing_stands_in_for_it() {
     }
 
     store.configure(&provider.table("chat", "openai"));
-    store.write(
-        "dev",
-        &format!("{}/provider-secrets/key", Private::FOLDER),
-        "\u{feff}a-wrong-key\r\n",
-    );
+    store.write(&format!("{}/provider-secrets/key", Private::FOLDER), "\u{feff}a-wrong-key\r\n");
     store.cli("status --wait").says("Incorrect API key provided: [the key]");
     store.configure("[chat]\nprovider = 'gemini'\nmodel = 'm'\nkey_file = 'absent'");
     let chat = store.cli("status --json").json()["providers"][1].take();
@@ -152,48 +152,4 @@ fn a_misconfigured_provider_is_described_and_nothing_stands_in_for_it() {
         json!([chat["host"], chat["local"]]),
         json!(["generativelanguage.googleapis.com", false])
     );
-}
-
-#[test]
-fn a_team_moves_to_a_provider_while_search_works() {
-    let team = Team::start(Database::Plain);
-    let provider = Provider::start(&team, 4096);
-    let mut client = team.ssh("dev1");
-    client.add("the zebra crosses here");
-    let [embedding, chat] = ["embedding", "chat"].map(|role| provider.table(role, "ollama"));
-    team.configure(&embedding).fails("pgvector indexes 4000 at most");
-    let embedding = embedding.replace("= 4096", "= 1024");
-    team.configure(&embedding).fails("vectors of 4096 numbers");
-    team.configure(&format!("{chat}{embedding}shorten = true\n")).says("agent-memory reembed");
-
-    let found = client.call("query_memories", json!({ "query": "zebra" }));
-    assert_eq!(each(&found["warnings"], "code"), ["MODEL_MISMATCH"]);
-    assert_eq!(each(&found["results"], "content"), ["the zebra crosses here"]);
-    team.run("agent-memory reembed").says("ollama:embedding@1024");
-    assert_eq!(client.find(json!({ "query": "zebra", "mode": "vector" })).len(), 1);
-    for reader in ["-u dev2", "-u mcp -g developers", "-u mcp-worker"] {
-        team.run(&format!("sudo {reader} cat /etc/mcp/provider-secrets/key")).fails("denied");
-    }
-
-    team.run("agent-memory doctor").says("ok       chat model");
-    provider.state().holds_one_model = true;
-    team.run("agent-memory doctor").says("cannot both stay loaded");
-    team.configure("").ok();
-    team.run("agent-memory reembed; agent-memory doctor").says("e5-small-v2");
-}
-
-pub fn only_the_model_service_gets_a_network(team: &Team) {
-    let provider = Provider::start(team, 64);
-    let networked = || {
-        let each =
-            "docker inspect --format '{{.Name}} {{.HostConfig.NetworkMode}}' $(docker ps -q)";
-        team.command("root", &format!("{each} | sed '/ none$/d'")).run().ok()
-    };
-    team.configure(&provider.table("chat", "openai")).ok();
-    assert_eq!(networked(), "/agent-memory-models host");
-    let mut client = team.ssh("dev1");
-    client.add("the zebra crosses here");
-    assert_eq!(summarise(&mut client, None)["title"], "A title");
-    team.configure("").ok();
-    assert_eq!(networked(), "");
 }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 #[test]
 fn paraphrases_and_identifiers_find_their_notes() {
-    let fixture: Value = serde_json::from_str(include_str!("../../fixtures/ranking.json")).unwrap();
+    let fixture: Value =
+        serde_json::from_str(include_str!("../../../fixtures/ranking.json")).unwrap();
     let store = Private::start();
     let mut client = store.mcp();
     let (notes, queries) = (each(&fixture["cases"], "note"), each(&fixture["cases"], "query"));

@@ -1,17 +1,17 @@
 //! From a note to the documentation, and back.
 
-use agent_memory_tests::{Background, Database, Private, Provider, Run, Team, each, eventually};
+use agent_memory_tests::{Background, Private, Provider, Run, each, eventually};
 use serde_json::{Value, json};
 
 pub const GUIDE: &str = "# Handbook\n\n## Databases\n\nStaging's database listens on port 5432.\n\n\
     ## Releases\n\n- Releases leave on Tuesdays.\n\n## Office\n\nThe plants are watered on Fridays.\n";
-const NOTE: &str = "A release needs a green canary for ten minutes before it goes on";
-const FIXTURE: &str = include_str!("../../../server/src/service/curation/cases.jsonl");
+pub const NOTE: &str = "A release needs a green canary for ten minutes before it goes on";
+const FIXTURE: &str = include_str!("../../../../server/src/service/curation/cases.jsonl");
 
 /// With a repository that takes promotions.
 pub fn store() -> Private {
     let store = Private::start();
-    store.commit("dev", "~/handbook", &[("docs/guide.md", GUIDE)]);
+    store.commit("~/handbook", &[("docs/guide.md", GUIDE)]);
     store.cli("docs add ~/handbook/docs --promote").ok();
     store.cli("docs sync --wait").ok();
     store
@@ -19,7 +19,7 @@ pub fn store() -> Private {
 
 /// Right on the fixture. Any other note names its verdict as its first word.
 pub fn with_a_judge(store: &Private) -> Provider {
-    let provider = Provider::start(store, 8);
+    let provider = Provider::start(8);
     provider.state().answer_to = Some(|case| {
         let mut cases = FIXTURE.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         let label = cases
@@ -36,82 +36,7 @@ pub fn with_a_judge(store: &Private) -> Provider {
 }
 
 pub fn git(store: &Private, line: &str) -> String {
-    store.run_as("dev", &format!("cd ~/handbook; git {line}")).ok()
-}
-
-#[test]
-fn a_note_is_written_recalled_reconciled_reviewed_promoted_and_undone() {
-    let team = Team::start(Database::Timescale);
-    team.commit("dev2", "~/handbook", &[("guide.md", GUIDE)]);
-    team.run("agent-memory docs add /home/dev2/handbook --tenant developer --promote").ok();
-    team.run("agent-memory docs sync --wait").ok();
-    let (mut dev1, mut documents) = (team.ssh("dev1"), team.ssh_to("dev1", "knowledge-base"));
-    let id = dev1.add_with(json!({ "content": NOTE, "project": "handbook" }));
-    dev1.add_with(
-        json!({ "content": "My canary sings before a release", "visibility": "private" }),
-    );
-    let mut is_documented = || {
-        let found = documents.call("query_documents", json!({ "query": "green canary" }));
-        found["results"][0]["excerpt"].as_str().unwrap().contains(NOTE)
-    };
-
-    // However often, one person on one day makes no note durable.
-    (0..5).for_each(|_| drop(dev1.search("canary")));
-    team.run("agent-memory reconcile").says("made 0 proposal(s)");
-    team.sql(
-        "INSERT INTO recall_events SELECT tenant, at - interval '1 day', request_id, \
-         member, recalled, shown FROM recall_events",
-    );
-    team.ssh("dev2").search("canary");
-    team.run("systemctl start agent-memory-reconcile").ok();
-    let queue = team.run("agent-memory review --json").json()["items"].take();
-    assert_eq!([each(&queue, "note"), each(&queue, "kind")], [[&*id], ["new"]]);
-    assert_eq!([&queue[0]["evidence"]["people"], &queue[0]["evidence"]["days"]], [2, 2]);
-    let [proposal, run] = ["id", "run"].map(|key| queue[0][key].as_str().unwrap());
-
-    let git = |line: &str| team.run_as("dev2", &format!("cd ~/handbook; git {line}")).ok();
-    git("rm -q --cached guide.md; echo draft > draft.txt");
-    let state = || git("status --porcelain; git rev-parse HEAD; cat guide.md");
-    let before = state();
-    let accepted = team.run(&format!("agent-memory review accept --json {proposal}")).json();
-    assert_eq!(state(), before);
-    assert_eq!(git("reset -q; find . ! -user dev2"), "");
-    let trailers = git("log -1 --format='%(trailers)' agent-memory/developer");
-    assert_eq!(
-        trailers,
-        format!("Memory-Note: {id}\nMemory-Run: {run}\nMemory-Decision: {proposal}")
-    );
-    team.run("agent-memory docs sync").ok();
-    assert!(!is_documented());
-
-    let merge = |result: &Value| {
-        let how = &result["branches"][0];
-        team.run(&format!(
-            "{}; {}; agent-memory docs sync",
-            how["read"].as_str().unwrap(),
-            how["merge"].as_str().unwrap()
-        ))
-        .says(NOTE);
-    };
-    merge(&accepted);
-    assert!(is_documented());
-    let promoted = GUIDE.replace("Tuesdays.\n", &format!("Tuesdays.\n- {NOTE}\n"));
-    assert_eq!(git("show HEAD:guide.md"), promoted.trim());
-    assert_eq!(
-        dev1.call("get_memory", json!({ "id": id }))["related"][0]["relation"],
-        "promoted_to"
-    );
-    team.run("agent-memory reconcile --all").says("made 0 proposal(s)");
-
-    merge(&team.run(&format!("agent-memory undo --json {run}")).json());
-    assert!(!is_documented());
-    assert_eq!(git("show HEAD:guide.md"), GUIDE.trim());
-    assert_eq!(
-        each(&team.run("agent-memory review log --json").json()["decisions"], "state"),
-        ["undone"]
-    );
-    let audit = team.run(&format!("agent-memory audit --json --note {id} --user root")).json();
-    assert_eq!(each(&audit["records"], "tool"), ["review", "undo"]);
+    store.run(&format!("cd ~/handbook; git {line}")).ok()
 }
 
 #[test]
@@ -119,21 +44,24 @@ fn a_kill_between_the_commit_and_the_database_write_is_repaired_by_the_next_run(
     let store = store();
     store.mcp().add_with(json!({ "content": NOTE, "project": "docs" }));
     store.cli("reconcile --all").ok();
-    let hook = "#!/bin/sh\n[ $1 != committed ] || { rm $0; \
-         pkill -KILL -f 'agent-memory --local (review|undo)'; }";
+    let hook = "#!/bin/sh\n[ $1 != committed ] || { rm $0; kill -KILL $(cat ~/pid); }";
+    let killed_in = |arguments: &str| {
+        let line = format!("echo $$ > ~/pid; exec agent-memory --local {arguments}");
+        assert_eq!(store.run(&line).code, None, "no signal ended it");
+    };
     let arm = || {
-        store.write("dev", "~/handbook/.git/hooks/reference-transaction", hook);
-        store.run_as("dev", "chmod +x ~/handbook/.git/hooks/reference-transaction").ok();
+        store.write("~/handbook/.git/hooks/reference-transaction", hook);
+        store.run("chmod +x ~/handbook/.git/hooks/reference-transaction").ok();
     };
     let state = || store.sql("SELECT state, promotion ->> 'commit' FROM decisions");
     arm();
-    assert_ne!(store.cli("review accept --all").code, Some(0));
+    killed_in("review accept --all");
     assert_eq!(state(), "applying|");
     let commit = git(&store, "rev-list --branches --not main");
 
     // While git cannot say whether there is a commit, nothing is concluded.
     store
-        .run_as("dev", "mv ~/handbook ~/aside; agent-memory --local review; mv ~/aside ~/handbook")
+        .run("mv ~/handbook ~/aside; agent-memory --local review; mv ~/aside ~/handbook")
         .says("cannot finish");
     store.cli("reconcile").says("which an earlier command had begun");
     assert_eq!(
@@ -142,7 +70,7 @@ fn a_kill_between_the_commit_and_the_database_write_is_repaired_by_the_next_run(
     );
 
     arm();
-    assert_ne!(store.cli(&format!("undo {}", store.sql("SELECT id FROM decisions"))).code, Some(0));
+    killed_in(&format!("undo {}", store.sql("SELECT id FROM decisions")));
     eventually("the owner's process is gone", || store.processes("as-owner").is_empty());
     store.cli("review").says("finished");
     assert!(state().starts_with("undone"));
@@ -207,7 +135,7 @@ fn each_verdict_has_its_one_action_and_a_malformed_reply_has_none() {
             read["related"][0]["heading"]
         ])
     };
-    store.run_as("dev", "cd ~/handbook/docs; mv guide.md moved.md").ok();
+    store.run("cd ~/handbook/docs; mv guide.md moved.md").ok();
     store.cli("docs sync").ok();
     assert_eq!(link(&documented), json!(["active", "documented_in", "Databases"]));
     assert_eq!(link(&contradicted), json!(["superseded", "superseded_by", "Databases"]));
@@ -215,12 +143,12 @@ fn each_verdict_has_its_one_action_and_a_malformed_reply_has_none() {
     let told = client.call("query_memories", json!({ "needs_review": true, "project": "docs" }));
     assert_eq!(each(&told["results"], "id"), [&*contradicted]);
     assert!(each(&told["results"], "review_reason")[0].contains("docs/guide.md:1-5"));
-    let brief =
-        || store.command("dev", "agent-memory --local hook session-start").run_with("{}").ok();
+    let brief = || store.command("agent-memory --local hook session-start").run_with("{}").ok();
     assert!(brief().contains("contradicts 1 of the user's notes"));
+    store.add_store("~/copy");
     let moved = "agent-memory --local export | agent-memory --local=~/copy import -";
     store
-        .run_as("dev", &format!("{moved}; agent-memory --local=~/copy search --needs-review"))
+        .run(&format!("{moved}; agent-memory --local=~/copy search --needs-review"))
         .says("says otherwise");
 
     store.cli(&format!("undo {}", accepted[0]["run"])).ok();
@@ -257,7 +185,7 @@ fn nothing_is_applied_unattended_until_the_model_agrees_with_the_fixture_and_the
     write(0..10);
     store.cli("reconcile --all --apply").fails("there is no chat model");
     let on_a_terminal = "script -qec 'agent-memory --local reconcile --all --apply' /dev/null";
-    store.command("dev", on_a_terminal).run_with("no\n").fails("nothing was changed");
+    store.command(on_a_terminal).run_with("no\n").fails("nothing was changed");
     store.cli("review accept --all --as transient").ok();
 
     let provider = with_a_judge(&store);
@@ -265,7 +193,6 @@ fn nothing_is_applied_unattended_until_the_model_agrees_with_the_fixture_and_the
     store.cli("reconcile --apply").fails("unmeasured");
     store.cli("reconcile gate").says("agrees with 25% (32 of 128)");
     store.write(
-        "dev",
         "~/easy.jsonl",
         "\u{feff}{\"note\": \"a\", \"section\": \"b\", \"verdict\": \"new\"}\r\n\r\n",
     );
@@ -303,15 +230,10 @@ fn runs_share_a_branch_that_starts_from_the_base_and_outlasts_a_squash() {
     let offered = || store.cli("review --json").json()["branches"].as_array().unwrap().len();
     git(&store, "switch -qc wip");
     store.commit(
-        "dev",
         "~/handbook",
         &[("wip.txt", "half done"), ("docs/CHANGELOG.md", "# Releases\n\nOne or two")],
     );
-    store.write(
-        "dev",
-        "~/handbook/docs/draft.md",
-        "# Releases\n\nReleases need one or two canaries",
-    );
+    store.write("~/handbook/docs/draft.md", "# Releases\n\nReleases need one or two canaries");
     store.cli("docs sync --wait").ok();
     let first = promote("Releases need one canary");
     promote("Releases need two reviews");
@@ -359,12 +281,12 @@ fn a_fetch_holds_no_transaction_and_ends_with_its_killed_command() {
 
     let id = store.sql("SELECT id FROM decisions");
     let undo = format!("echo $$ > ~/pid; exec agent-memory --local undo {id}");
-    let _undo = Background::start(&mut store.command("dev", &undo));
+    let _undo = Background::start(&mut store.command(&undo));
     eventually("it is fetching", || !store.processes("^sleep 9999").is_empty());
     let open = "SELECT count(*) FROM pg_stat_activity
                 WHERE usename LIKE '%owner' AND xact_start IS NOT NULL";
     assert_eq!(store.sql(open), "0");
-    store.run_as("dev", "kill -KILL $(cat ~/pid)").ok();
+    store.run("kill -KILL $(cat ~/pid)").ok();
     eventually("its children are gone", || {
         store.processes("as-owner|git fetch|sleep 9999").is_empty()
     });

@@ -1,32 +1,33 @@
 //! What earlier releases stored. The files in `fixtures/released` were written by their binaries.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 
-use agent_memory_tests::{Database, Private, Team, each};
+use agent_memory_tests::{LocalTeam, Mcp, Private, each};
 use serde_json::json;
 
 const COUNTS: &str = "SELECT count(*), count(DISTINCT id), count(private_to) FROM notes";
 
-fn fixture(file: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/released").join(file)
+fn fixture(file: &str) -> Vec<u8> {
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/released").join(file)).unwrap()
 }
 
 fn store_with(file: &str) -> Private {
     let store = Private::start();
-    store.share(&fixture(file), file);
+    store.write(&format!("~/{file}"), fixture(file));
     store
 }
 
 #[test]
 fn a_backup_of_schema_4_is_migrated_whole() {
     let store = store_with("schema-4.dump");
-    store.cli("restore /share/schema-4.dump").says("Restored 3 note(s)");
+    store.cli("restore ~/schema-4.dump").says("Restored 3 note(s)");
     let mut client = store.mcp();
     let search = json!({ "query": "pre-production port", "mode": "vector", "status": "all" });
     assert_eq!(client.find(search).len(), 2);
     let counts = "SELECT count(*), count(private_to), (SELECT count(*) FROM sessions) FROM notes";
     assert_eq!(store.sql(counts), "4|1|2");
-    store.write("dev", "~/docs/a.md", "Staging is the pre-production system");
+    store.write("~/docs/a.md", "Staging is the pre-production system");
     store.cli("docs add ~/docs; agent-memory --local docs sync --wait").ok();
     assert_eq!(store.knowledge_base().paths("test environment"), ["a.md"]);
     store.cli("doctor").ok();
@@ -35,15 +36,13 @@ fn a_backup_of_schema_4_is_migrated_whole() {
 #[test]
 fn an_export_of_format_1_is_imported_whole() {
     let store = store_with("export-1.jsonl");
-    store.cli("import /share/export-1.jsonl").says("Imported 3 note(s), 1 of them private");
+    store.cli("import ~/export-1.jsonl").says("Imported 3 note(s), 1 of them private");
     assert_eq!(store.mcp().find(json!({ "status": "superseded" })), ["Staging listens on 5432"]);
 }
 
 /// Both fixtures of schema 6 hold the same notes, in ten projects of which six are distinct.
 #[track_caller]
-fn check_notes_of_schema_6(store: &Private) {
-    let mut client = store.mcp();
-
+fn check_notes_of_schema_6(client: &mut Mcp) {
     for (project, count) in [("billing", 3), ("api", 4), ("me", 1)] {
         assert_eq!(client.find(json!({ "project": project, "status": "all" })).len(), count);
     }
@@ -56,10 +55,12 @@ fn check_notes_of_schema_6(store: &Private) {
 #[test]
 fn a_backup_of_schema_6_opens_whole_with_its_twin_projects_merged() {
     let store = store_with("schema-6.dump");
-    store.cli("restore /share/schema-6.dump").says("Restored 17 note(s)");
+    store.cli("restore ~/schema-6.dump").says("Restored 17 note(s)");
     assert_eq!(store.sql(COUNTS), "21|17|2");
-    check_notes_of_schema_6(&store);
-    let mut client = store.mcp();
+    // The private notes in it belong to `dev`.
+    let store = LocalTeam::on(store);
+    let mut client = store.ssh("dev");
+    check_notes_of_schema_6(&mut client);
     let projects = client.call("list_projects", json!({}))["projects"].take();
     assert_eq!(
         each(&projects, "name"),
@@ -80,14 +81,17 @@ fn a_backup_of_schema_6_opens_whole_with_its_twin_projects_merged() {
     store.cli("review log").says("applied");
 
     // The export of that release holds nothing that the backup lacks.
-    store.share(&fixture("export-1-schema-6.jsonl"), "export.jsonl");
-    assert_eq!(store.cli("import --json /share/export.jsonl").json()["duplicates"], 17);
+    store.write("~/export.jsonl", fixture("export-1-schema-6.jsonl"));
+    assert_eq!(
+        store.run("agent-memory --ssh dev@localhost import --json ~/export.jsonl").json()["duplicates"],
+        17
+    );
 }
 
 #[test]
 fn mask_lists_the_secrets_that_an_earlier_release_stored_and_masks_them_on_request() {
     let store = store_with("schema-6.dump");
-    store.cli("restore /share/schema-6.dump").ok();
+    store.cli("restore ~/schema-6.dump").ok();
     let rows_with_secrets = || {
         let tables =
             ["notes", "postings", "summaries", "sections", "section_postings", "decisions"];
@@ -120,20 +124,9 @@ fn mask_lists_the_secrets_that_an_earlier_release_stored_and_masks_them_on_reque
 fn an_export_of_schema_6_is_imported_whole() {
     let store = store_with("export-1-schema-6.jsonl");
     store
-        .cli("import /share/export-1-schema-6.jsonl")
+        .cli("import ~/export-1-schema-6.jsonl")
         .says("Imported 16 note(s), 2 of them private. 0 updated, 1 already there, 0 failed");
     // Two spellings of one project had the same note.
     assert_eq!(store.sql(COUNTS), "20|16|2");
-    check_notes_of_schema_6(&store);
-}
-
-#[test]
-fn a_server_from_before_the_knowledge_base_gets_it_but_a_revoked_role_stays_out() {
-    let team = Team::start(Database::Plain);
-    team.run("agent-memory key revoke --role administrator").ok();
-    team.run("rm /etc/mcp/secrets/knowledge-base-* /usr/local/bin/mcp-knowledge-base").ok();
-    team.run("sed -i '/services.knowledge-base/,$d' /etc/mcp/services.toml; agent-memory setup")
-        .ok();
-    assert_eq!(team.ssh_to("dev1", "knowledge-base").paths("anything"), [""; 0]);
-    team.run("ssh -T admin1@localhost 'mcp knowledge-base'").is_refused("unknown or revoked");
+    check_notes_of_schema_6(&mut store.mcp());
 }

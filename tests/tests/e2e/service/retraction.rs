@@ -1,9 +1,9 @@
 //! Bullets whose notes are made private, forgotten or purged after their promotion.
 
-use agent_memory_tests::{Database, Private, Team};
+use agent_memory_tests::{LocalTeam, Private};
 use serde_json::{Value, json};
 
-use crate::reconcile::{GUIDE, git, store};
+use crate::service::reconcile::{GUIDE, git, store};
 
 const BRANCH: &str = "agent-memory/local";
 
@@ -52,10 +52,10 @@ fn a_retraction_is_tried_until_git_works_and_leaves_nothing_in_the_history() {
     doctor_says(&store, "fault", BRANCH);
     assert_eq!(git(&store, "for-each-ref"), refs);
 
-    store.run_as("dev", "mv ~/handbook/.git ~/aside").ok();
+    store.run("mv ~/handbook/.git ~/aside").ok();
     store.cli(&format!("purge --yes {purged}")).says(&format!("do not merge {BRANCH}"));
     doctor_says(&store, "fault", &purged);
-    store.run_as("dev", "mv ~/aside ~/handbook/.git").ok();
+    store.run("mv ~/aside ~/handbook/.git").ok();
     git(&store, &format!("switch -q {BRANCH}"));
     store.cli("review").says("is checked out");
     git(&store, "switch -q main");
@@ -81,7 +81,7 @@ fn a_bullet_is_retracted_after_its_source_has_lost_promote_or_been_removed() {
         ["a zebra", "an okapi"].map(|it| promote(&store, &format!("Releases need {it}")));
     store.cli("docs add ~/handbook/docs").ok();
     // An upgrade finds the promotions that were made before it, here with no base branch.
-    let migration = include_str!("../../../sql/0007_bullets.sql");
+    let migration = include_str!("../../../../sql/0007_bullets.sql");
     let owner = store.sql("SELECT owner_of('bullets')");
     store.sql(&format!("DROP TABLE bullets; SET SESSION AUTHORIZATION {owner}; {migration}"));
     hide(&store, &hidden);
@@ -103,7 +103,7 @@ fn pushed_copies_and_branches_that_people_committed_on_are_named_until_they_are_
         "init -q --bare ~/origin; git remote add origin ~/origin; git push -q origin --all",
     );
     git(&store, &format!("branch copy {BRANCH}; git switch -q {BRANCH}"));
-    store.commit("dev", "~/handbook", &[("theirs.txt", "a person's work")]);
+    store.commit("~/handbook", &[("theirs.txt", "a person's work")]);
     let theirs = git(&store, "rev-parse HEAD; git switch -q main");
 
     let all = format!("{BRANCH}, copy, origin/{BRANCH}");
@@ -133,7 +133,7 @@ fn a_merged_bullet_stays_and_is_named_unless_its_note_was_only_forgotten() {
     store.cli(&format!("purge --yes {purged}")).says("history of main");
     doctor_says(&store, "warning", "history of main");
     assert!(git(&store, "show main:docs/guide.md").contains("zebra"));
-    store.run_as("dev", "cd ~/handbook; sed -i /zebra/d docs/guide.md; git commit -qam out").ok();
+    store.run("cd ~/handbook; sed -i /zebra/d docs/guide.md; git commit -qam out").ok();
     assert_eq!(doctor(&store), "ok []");
 }
 
@@ -151,24 +151,24 @@ fn the_same_text_stays_for_a_note_that_is_still_the_teams() {
 
 #[test]
 fn purging_a_user_reaches_the_bullets_of_their_edits_and_those_that_were_undone() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     // Without a final newline, a bullet at the end also changes the line above it.
-    team.commit("dev2", "~/handbook", &[("guide.md", "# Releases\n\n- They leave on Tuesdays")]);
-    team.run("agent-memory docs add /home/dev2/handbook --tenant developer --promote").ok();
+    team.commit("~/handbook", &[("guide.md", "# Releases\n\n- They leave on Tuesdays")]);
+    team.cli("docs add ~/handbook --promote").ok();
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
     let note = |it: &str| json!({ "content": format!("Releases need {it}"), "project": "docs" });
     let edited = dev1.add_with(note("a review"));
     dev2.call("update_memory", json!({ "id": edited, "content": "Releases need a zebra" }));
     let undone = dev2.add_with(note("an okapi"));
     dev1.add_with(note("a canary"));
-    team.run("agent-memory reconcile --all; agent-memory review accept --all --as new").ok();
+    team.cli("reconcile --all; agent-memory --local review accept --all --as new").ok();
     let decision = team.sql(&format!("SELECT id FROM decisions WHERE note = '{undone}'"));
-    team.run(&format!("agent-memory undo {decision}")).ok();
-    let history = || team.run_as("dev2", "git -C ~/handbook log --patch --all").ok();
+    team.cli(&format!("undo {decision}")).ok();
+    let history = || team.run("git -C ~/handbook log --patch --all").ok();
     let has = || ["zebra", "okapi", "canary"].map(|word| history().contains(word));
     assert_eq!(has(), [true; 3]);
 
-    team.run("agent-memory purge --yes --user dev2").ok();
+    team.cli("purge --yes --user dev2").ok();
     assert_eq!(has(), [false, false, true]);
-    team.run("agent-memory doctor").ok();
+    team.cli("doctor").ok();
 }

@@ -3,7 +3,7 @@
 use agent_memory_tests::each;
 use serde_json::json;
 
-use crate::reconcile::store;
+use crate::service::reconcile::store;
 
 #[test]
 fn guessed_projects_are_confirmed_rejected_or_retagged_in_bulk_and_undone() {
@@ -56,13 +56,11 @@ fn a_proposal_is_applied_only_while_its_note_and_its_source_allow_it() {
     store.cli("reconcile --all").says("made 1 proposal(s)");
     store.cli(&format!("undo {decision}")).says("back in the queue");
 
-    store
-        .run_as("dev", "cd ~/handbook; git mv docs/guide.md docs/other.md; git commit -qm move")
-        .ok();
+    store.run("cd ~/handbook; git mv docs/guide.md docs/other.md; git commit -qm move").ok();
     store.cli(&format!("review accept {last}")).fails("guide.md is not committed");
     store.cli("docs add ~/handbook/docs").ok();
     store.cli(&format!("review accept {last}")).fails("--promote");
-    assert_eq!(store.run_as("dev", "git -C ~/handbook branch").ok(), "* main");
+    assert_eq!(store.run("git -C ~/handbook branch").ok(), "* main");
     store.cli("docs add ~/handbook/docs --promote").ok();
     store.cli(&format!("review accept {last}")).says("other.md");
     let queue = store.cli("review --json").json()["items"].take();

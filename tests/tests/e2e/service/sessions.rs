@@ -1,6 +1,6 @@
 //! Sessions, their summaries, and the workers that write them.
 
-use agent_memory_tests::{Database, Mcp, Private, Provider, Team, each, eventually};
+use agent_memory_tests::{LocalTeam, Mcp, Private, Provider, Tenants, each, eventually};
 use serde_json::{Value, json};
 
 const CAUSE: &str = "The nightly export crashed because the disk was full";
@@ -38,7 +38,7 @@ fn add(client: &mut Mcp, session_id: &str, content: &str) -> String {
 
 #[test]
 fn a_colleague_finds_the_summary_after_a_disconnect_without_its_private_notes() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
     let ids = [CAUSE, FIX].map(|note| dev1.add_with(json!({ "content": note, "project": "etl" })));
     dev1.add_with(json!({ "content": "zebra: I broke it myself", "visibility": "private" }));
@@ -62,7 +62,7 @@ fn a_colleague_finds_the_summary_after_a_disconnect_without_its_private_notes() 
     assert_eq!(summaries(&mut team.ssh("admin1"), json!({})), json!([]));
     let hidden = "SET memory.member = 'dev2'; \
          SELECT (SELECT count(*) FROM summaries), count(*) FROM sessions";
-    assert_eq!(team.raw_sql("developer", "developer", hidden).ok(), "2|2");
+    assert_eq!(team.raw_sql("local", "local", hidden).ok(), "2|2");
 
     let private = json!({ "id": summaries(&mut dev1, json!({ "query": "zebra" }))[0]["id"] });
     assert_eq!(dev1.call("get_memory", private.clone())["summary"]["visibility"], "private");
@@ -89,7 +89,7 @@ fn a_colleague_finds_the_summary_after_a_disconnect_without_its_private_notes() 
 
 #[test]
 fn a_session_can_be_resumed_until_it_is_summarised_and_a_write_reopens_it() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let mut client = team.ssh("dev1");
     assert_eq!(stage(&mut client, "s"), "SESSION_NOT_FOUND");
     client.fails("end_session", json!({ "session_id": "s" }), "SESSION_NOT_FOUND");
@@ -102,15 +102,13 @@ fn a_session_can_be_resumed_until_it_is_summarised_and_a_write_reopens_it() {
     add(&mut client, "s", FIX);
     assert_eq!(stage(&mut client, "s"), "none");
     // Nobody ends it this time, as when its process is killed.
-    team.sql(
-        "UPDATE sessions SET written_at = now() - interval '31 minutes'; NOTIFY jobs_developer",
-    );
+    team.sql("UPDATE sessions SET written_at = now() - interval '31 minutes'; NOTIFY jobs_local");
     await_stage(&mut client, "s", "SESSION_FINALIZED");
     let all = summaries(&mut client, json!({}));
     assert_eq!(each(&all, "id"), [first["id"].as_str().unwrap()]);
     assert!(each(&all, "text")[0].contains(FIX));
 
-    team.configure("summaries = false\n").ok();
+    team.configure("summaries = false\n");
     let mut client = team.ssh("dev1");
     add(&mut client, "t", "unsummarised");
     let ended = client.call("end_session", json!({ "session_id": "t" }));
@@ -123,15 +121,15 @@ fn a_session_can_be_resumed_until_it_is_summarised_and_a_write_reopens_it() {
 
 #[test]
 fn forgetting_hiding_or_purging_a_note_reaches_its_summary_at_once() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
     let ids = ["aardvark", "badger", "cheetah", "dingo"].map(|word| add(&mut dev1, "s", word));
     summarise(&mut dev1, Some("s"));
     let mut is_gone = |word: &str, change: &mut dyn FnMut()| {
-        team.signal("STOP", "agent-memory worker");
+        team.signal("STOP", LocalTeam::WORKER);
         change();
         assert!(!summaries(&mut dev2, json!({})).to_string().contains(word));
-        team.signal("CONT", "agent-memory worker");
+        team.signal("CONT", LocalTeam::WORKER);
         eventually("it is made again", || summaries(&mut dev2, json!({})) != json!([]));
         let text = summaries(&mut dev2, json!({})).to_string();
         assert!(text.contains("dingo") && !text.contains(word), "{text}");
@@ -142,10 +140,8 @@ fn forgetting_hiding_or_purging_a_note_reaches_its_summary_at_once() {
     is_gone("badger", &mut || {
         drop(dev1.call("update_memory", json!({ "id": ids[1], "visibility": "private" })))
     });
-    is_gone("cheetah", &mut || {
-        drop(team.run(&format!("agent-memory purge --yes {}", ids[2])).ok())
-    });
-    team.run("agent-memory purge --yes --user dev1").ok();
+    is_gone("cheetah", &mut || drop(team.cli(&format!("purge --yes {}", ids[2])).ok()));
+    team.cli("purge --yes --user dev1").ok();
     assert_eq!(team.sql("SELECT (SELECT count(*) FROM summaries), count(*) FROM sessions"), "0|0");
 }
 
@@ -164,10 +160,10 @@ fn a_note_shows_its_summary_and_the_notes_that_name_the_same_file() {
 }
 
 /// The chat model has been asked for the summary of the session `s`, and has not answered yet.
-fn in_mid_job() -> (Team, Provider, Mcp) {
-    let team = Team::start(Database::Plain);
-    let provider = Provider::start(&team, 0);
-    team.configure(&provider.table("chat", "openai")).ok();
+fn in_mid_job() -> (LocalTeam, Provider, Mcp) {
+    let team = LocalTeam::start();
+    let provider = Provider::start(0);
+    team.configure(&provider.table("chat", "openai"));
     let mut client = team.ssh("dev1");
     provider.state().is_stalled = true;
     add(&mut client, "s", CAUSE);
@@ -177,18 +173,21 @@ fn in_mid_job() -> (Team, Provider, Mcp) {
     (team, provider, client)
 }
 
-fn summaries_ever_written(team: &Team) -> String {
+fn summaries_ever_written(team: &LocalTeam) -> String {
     team.sql("SELECT count(*) FROM audit_events WHERE tool = 'summarize'")
 }
 
-const SECOND_WORKER: &str =
-    "systemd-run --uid mcp-worker --unit second /usr/local/bin/agent-memory worker";
+/// Gives its process id. Without the lock's file, a private store lets a second worker run.
+fn start_another_worker(team: &LocalTeam) -> String {
+    let lock = format!("{}/state/worker.lock", Private::FOLDER);
+    team.run(&format!("rm {lock}; agent-memory --local worker >> ~/log 2>&1 & echo $!")).ok()
+}
 
 #[test]
 fn a_worker_killed_in_mid_job_yields_exactly_one_summary() {
     let (team, provider, mut client) = in_mid_job();
-    team.signal("KILL", "agent-memory worker");
-    team.run(SECOND_WORKER).ok();
+    team.signal("KILL", LocalTeam::WORKER);
+    start_another_worker(&team);
     provider.state().is_stalled = false;
     await_stage(&mut client, "s", "SESSION_FINALIZED");
     assert_eq!(each(&summaries(&mut client, json!({})), "title"), ["A title"]);
@@ -198,13 +197,14 @@ fn a_worker_killed_in_mid_job_yields_exactly_one_summary() {
 #[test]
 fn a_worker_that_has_lost_its_lease_writes_nothing() {
     let (team, provider, mut client) = in_mid_job();
-    let first = team.processes("agent-memory worker").remove(0);
-    team.run(&format!("kill -STOP {first}; {SECOND_WORKER}")).ok();
+    let first = team.processes(LocalTeam::WORKER).remove(0);
+    team.run(&format!("kill -STOP {first}")).ok();
+    let second = start_another_worker(&team);
     provider.state().is_stalled = false;
     await_stage(&mut client, "s", "SESSION_FINALIZED");
 
     // It has gone on from its old job when it has done a new one.
-    team.run(&format!("systemctl stop second; kill -CONT {first}")).ok();
+    team.run(&format!("kill -KILL {second}; kill -CONT {first}")).ok();
     add(&mut client, "t", FIX);
     summarise(&mut client, Some("t"));
     assert_eq!(summaries_ever_written(&team), "2");
@@ -236,8 +236,8 @@ fn retries_are_capped_and_leave_the_notes_as_they_were() {
     // As after five workers that died of it.
     team.sql(
         r#"INSERT INTO jobs (tenant, kind, subject, state, lease, attempts)
-           VALUES ('developer', 'summary', '["dev1", "s", "team"]', 'running', 'lapsed', 5);
-           NOTIFY jobs_developer"#,
+           VALUES ('local', 'summary', '["dev1", "s", "team"]', 'running', 'lapsed', 5);
+           NOTIFY jobs_local"#,
     );
     await_stage(&mut client, "s", "failed");
     assert_eq!(team.sql("SELECT * FROM notes"), notes);

@@ -2,79 +2,106 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use agent_memory_tests::{Database, Team, each};
+use agent_memory_tests::{LocalTeam, Tenants, each};
 use serde_json::json;
-
-const TENANTS: [(&str, &str); 2] = [("developer", "administrator"), ("administrator", "developer")];
 
 #[test]
 fn tenants_are_walled_off_on_plain_postgresql() {
-    check_walls(&populated(Database::Plain), false);
-}
-
-#[test]
-fn tenants_are_walled_off_on_timescaledb_and_its_chunks() {
-    check_walls(&populated(Database::Timescale), true);
-}
-
-#[test]
-fn the_walk_notices_a_hole() {
-    let team = populated(Database::Timescale);
-    team.sql(
-        "ALTER POLICY tenant_wall ON routes USING (true); GRANT SELECT
-           ON audit_events TO mcp_memory",
-    );
-    let leaks = leaks(&team, "developer", "administrator");
-    assert!(leaks.contains("memory.routes") && leaks.contains("_hyper_"), "{leaks}");
+    check_walls(&populated(), false);
 }
 
 #[test]
 fn the_isolation_test_fails_when_a_policy_is_dropped() {
-    let team = populated(Database::Plain);
+    let team = populated();
     team.ssh("dev1").add_with(json!({ "content": "mine", "visibility": "private" }));
-    for (policy, table, mend) in [
-        ("tenant_wall", "notes", "wall_off_tenants"),
-        ("private_wall", "postings", "wall_off_colleagues"),
+    // Without its only permissive policy a table shows nothing, so one that shows all is tried too.
+    for (damage, complaint, repair) in [
+        (
+            "DROP POLICY tenant_wall ON notes",
+            "local lacks rows of its own",
+            "CALL wall_off_tenants('notes')",
+        ),
+        (
+            "CREATE POLICY open ON notes USING (true)",
+            "local reaches rows of administrator",
+            "DROP POLICY open ON notes",
+        ),
+        (
+            "DROP POLICY private_wall ON postings",
+            "local reads private rows",
+            "CALL wall_off_colleagues('postings')",
+        ),
     ] {
-        team.sql(&format!("DROP POLICY {policy} ON {table}"));
-        assert!(catch_unwind(AssertUnwindSafe(|| check_walls(&team, false))).is_err(), "{policy}");
-        team.sql(&format!("CALL {mend}('{table}')"));
+        team.sql(damage);
+        let panic = catch_unwind(AssertUnwindSafe(|| check_walls(&team, false))).expect_err(damage);
+        let said = panic.downcast::<String>().unwrap();
+        assert!(said.contains(complaint), "after {damage}: {said}");
+        team.sql(repair);
     }
     check_walls(&team, false);
 }
 
-/// Both tenants have rows in every table.
-fn populated(database: Database) -> Team {
-    let team = Team::start(database);
-    for (member, tenant) in [("dev1", "developer"), ("admin1", "administrator")] {
-        let mut client = team.ssh(member);
-        client.add(&format!("a note for every {tenant}"));
-        client.search("note");
-        crate::sessions::summarise(&mut client, None);
-        team.run(&format!("agent-memory tenant route --tenant {tenant} --path '/w/*' --project w"))
-            .ok();
-        team.write("root", &format!("/srv/{tenant}/a.md"), "# A guide");
-        team.run(&format!("agent-memory docs add /srv/{tenant} --tenant {tenant}")).ok();
+/// The tables with rows for each tenant. A partition's rows count as its parent's.
+const TENANT_TABLES: &str = "SELECT c.oid::regclass FROM pg_class c
+    JOIN pg_attribute ON attrelid = c.oid AND attname = 'tenant'
+    WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition";
+
+/// Both tenants have rows in every table. The administrators' are copies of the others, since the
+/// operator's commands know only a private store's own tenant.
+fn populated() -> LocalTeam {
+    let team = LocalTeam::start();
+    let mut client = team.ssh("dev1");
+    client.add("a note for every developer");
+    client.search("note");
+    crate::service::sessions::summarise(&mut client, None);
+    team.cli("tenant route --path '/w/*' --project w").ok();
+    team.write("~/docs/a.md", "# A guide");
+    for arguments in ["docs add ~/docs", "docs sync --wait", "reconcile --all"] {
+        team.cli(arguments).ok();
     }
-    team.run("agent-memory docs sync --wait; agent-memory reconcile --all").ok();
-    team.run("systemctl stop agent-memory-worker").ok();
-    team.sql(
+    team.end(LocalTeam::WORKER);
+    fill_the_other_tables(&team);
+    let copy = |table| {
+        format!(
+            "INSERT INTO {table} OVERRIDING SYSTEM VALUE
+             SELECT (jsonb_populate_record(t, '{{\"tenant\": \"administrator\"}}')).*
+             FROM {table} t WHERE tenant = 'local' ON CONFLICT DO NOTHING;"
+        )
+    };
+    let copies: String = team.sql(TENANT_TABLES).lines().map(copy).collect();
+    team.sql(&format!("SET session_replication_role = replica; {copies}"));
+    check_every_table_has_rows(&team);
+    team
+}
+
+/// Puts rows in the tables that ordinary use leaves empty. The worker has to be stopped.
+pub fn fill_the_other_tables(team: &impl Tenants) {
+    team.superuser_sql(
         "INSERT INTO backlog SELECT tenant, id, revision FROM notes;
          INSERT INTO section_backlog SELECT tenant, id, revision FROM sections;
          INSERT INTO jobs (tenant, kind, subject, private_to)
              SELECT name, 'summary', subject, private_to FROM tenants,
              (VALUES ('shared', NULL), ('hidden', 'someone')) j (subject, private_to);
          INSERT INTO bullets SELECT name, 'p', 'r', 'm', 1, 's' FROM tenants;
+         INSERT INTO links SELECT name, 'm', 'links_to', 's', 1 FROM tenants;
          INSERT INTO gates SELECT name, '', now(), 0, 0, '{}' FROM tenants",
     );
-    team
 }
 
-pub fn check_walls(team: &Team, has_chunks: bool) {
+/// An empty table leaks nothing, whatever its walls are.
+pub fn check_every_table_has_rows(team: &impl Tenants) {
+    let lacks_rows =
+        |table| format!("SELECT '{table}' FROM {table} HAVING count(DISTINCT tenant) < 2;");
+    let queries: String = team.superuser_sql(TENANT_TABLES).lines().map(lacks_rows).collect();
+    assert!(queries.contains("FROM notes"));
+    assert_eq!(team.superuser_sql(&queries), "", "these tables need rows of both tenants");
+}
+
+pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
     let tables =
         "FROM pg_class c WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')";
     assert_eq!(
-        team.sql(&format!(
+        team.superuser_sql(&format!(
             "SELECT relname {tables} AND NOT (relrowsecurity AND relforcerowsecurity)"
         )),
         ""
@@ -84,27 +111,28 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
          WHERE attrelid = c.oid AND attname = 'tenant') ORDER BY 1"
     );
     assert_eq!(
-        team.sql(&shared),
+        team.superuser_sql(&shared),
         "migrations\nmodels\ntenants",
         "a new table needs a tenant, or a place in this list"
     );
     assert_eq!(
-        team.sql(
+        team.superuser_sql(
             "SELECT count(*) > 0 FROM pg_class WHERE relname LIKE '\\_hyper\\_%' AND relkind = 'r'"
         ) == "t",
         has_chunks
     );
 
-    for (tenant, other) in TENANTS {
+    for (tenant, other) in [(T::DEVELOPERS, "administrator"), ("administrator", T::DEVELOPERS)] {
         let sql = |sql: &str| team.raw_sql(tenant, tenant, sql);
-        assert_eq!(leaks(team, tenant, other), "");
+        assert_eq!(leaks(team, tenant, other), "", "{tenant} reaches rows of {other}");
         assert_eq!(
             sql("SELECT DISTINCT tenant FROM notes UNION ALL SELECT name FROM tenants").ok(),
-            format!("{tenant}\n{tenant}")
+            format!("{tenant}\n{tenant}"),
+            "{tenant} lacks rows of its own"
         );
         let private = ["notes", "postings", "passages", "backlog", "sessions", "summaries", "jobs"]
             .map(|table| format!("SELECT private_to FROM {table} WHERE private_to IS NOT NULL"));
-        assert_eq!(sql(&private.join(" UNION ")).ok(), "");
+        assert_eq!(sql(&private.join(" UNION ")).ok(), "", "{tenant} reads private rows");
         let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')
                         AND (prosecdef OR pronamespace = 'memory'::regnamespace)";
         assert_eq!(sql(callable).ok(), "");
@@ -123,9 +151,9 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
                 ),
                 "violates",
             ),
-            (format!("SET ROLE mcp_memory_{other}"), "permission denied"),
-            ("SET ROLE mcp_memory__owner".into(), "permission denied"),
-            (format!("SET SESSION AUTHORIZATION mcp_memory_{other}"), "permission denied"),
+            (format!("SET ROLE {}{other}", T::ROLE_PREFIX), "permission denied"),
+            (format!("SET ROLE {}_owner", T::ROLE_PREFIX), "permission denied"),
+            (format!("SET SESSION AUTHORIZATION {}{other}", T::ROLE_PREFIX), "permission denied"),
             ("SET row_security = off; SELECT * FROM notes".into(), "row-level security"),
             ("ALTER TABLE notes DISABLE ROW LEVEL SECURITY".into(), "must be owner"),
             ("CREATE TABLE memory.mine ()".into(), "permission denied"),
@@ -152,14 +180,13 @@ pub fn check_walls(team: &Team, has_chunks: bool) {
                 .fails("must be owner");
         }
         team.raw_sql(other, tenant, "SELECT 1").fails("password authentication failed");
-        team.run(&format!("psql -w -h localhost -U mcp_memory_{tenant} memory"))
-            .fails("no password supplied");
+        team.log_in_without_a_password(tenant).fails("no password supplied");
     }
 }
 
 /// Walks the catalog, and names each relation through which `tenant` reads or changes `other`'s
 /// rows.
-fn leaks(team: &Team, tenant: &str, other: &str) -> String {
+pub fn leaks(team: &impl Tenants, tenant: &str, other: &str) -> String {
     let walk = format!(
         "SET memory.worker = 'on'; SET memory.member = '{member}';
          CREATE TEMP TABLE leaks (relation text);
@@ -183,14 +210,14 @@ fn leaks(team: &Team, tenant: &str, other: &str) -> String {
              END LOOP;
          END $$;
          SELECT DISTINCT * FROM leaks",
-        member = if other == "developer" { "dev1" } else { "admin1" }
+        member = if other == "administrator" { "admin1" } else { "dev1" }
     );
     team.raw_sql(tenant, tenant, &walk).ok()
 }
 
 #[test]
 fn a_private_note_reaches_no_colleague() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let (mut dev1, mut dev2, mut admin1) = (team.ssh("dev1"), team.ssh("dev2"), team.ssh("admin1"));
     for content in
         ["the falcon build is slow", "the build cache is shared", "falcon runs on Tuesdays"]
@@ -231,8 +258,8 @@ fn a_private_note_reaches_no_colleague() {
         let tables = ["notes WHERE id", "postings WHERE note", "passages WHERE note"]
             .map(|rows| format!("EXISTS (SELECT FROM {rows} = '{id}')"));
         team.raw_sql(
-            "developer",
-            "developer",
+            "local",
+            "local",
             &format!("SET memory.member = '{member}'; SELECT {}", tables.join(", ")),
         )
         .ok()
@@ -242,7 +269,7 @@ fn a_private_note_reaches_no_colleague() {
 
 #[test]
 fn only_the_author_shares_or_hides_and_private_versions_stay_private() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
     let id = dev1.add_with(json!({ "content": "a rude first draft", "visibility": "private" }));
     let team_note = dev2.add("a team note");
@@ -278,7 +305,7 @@ fn only_the_author_shares_or_hides_and_private_versions_stay_private() {
 
 #[test]
 fn raw_sql_cannot_close_hide_or_reveal_a_version_off_the_record() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let mut dev1 = team.ssh("dev1");
     let [id, hidden] = ["first", "hidden"].map(|content| dev1.add(content));
     dev1.call("update_memory", json!({ "id": id, "content": "second" }));
@@ -297,7 +324,37 @@ fn raw_sql_cannot_close_hide_or_reveal_a_version_off_the_record() {
         &closed_successor,
     ] {
         let transaction = format!("BEGIN; SET LOCAL memory.member = 'dev1'; {sql}; COMMIT");
-        team.raw_sql("developer", "developer", &transaction).fails("only by a later version");
+        team.raw_sql("local", "local", &transaction).fails("only by a later version");
     }
     assert_eq!(team.ssh("dev2").find(json!({})), ["second"]);
+}
+
+#[test]
+fn without_the_applications_filter_the_policies_hold_and_the_other_way_round() {
+    const SECRET: &str = "for administrators only";
+    let team = LocalTeam::start();
+    team.ssh("admin1").add(SECRET);
+    team.ssh("dev1").add("for developers");
+    assert_eq!(team.raw_sql("local", "local", "SELECT content FROM notes").ok(), "for developers");
+    // To the database, admin1's process is now a developer's. It still asks for administrators' rows.
+    let swap = "UPDATE tenants SET login = login || '_';
+                UPDATE tenants t SET login = rtrim(other.login, '_') FROM tenants other WHERE other.name <> t.name";
+    team.sql(swap);
+    let mut confused = team.ssh("admin1");
+    // Its search runs, and then its record in the audit trail is refused.
+    for (tool, arguments) in
+        [("query_memories", json!({})), ("add_memory", json!({ "content": "x" }))]
+    {
+        let failure = confused.attempt(tool, arguments).unwrap_err();
+        assert!(failure.contains("row-level security") && !failure.contains(SECRET), "{failure}");
+    }
+    let seen = team.raw_sql("administrator", "administrator", "SELECT content FROM notes").ok();
+    assert_eq!(seen, "for developers");
+    team.sql(swap);
+
+    team.sql("ALTER TABLE notes DISABLE ROW LEVEL SECURITY");
+    team.raw_sql("local", "local", "SELECT content FROM notes").says(SECRET);
+    let mut developer = team.ssh("dev2");
+    assert_eq!([developer.search(SECRET), developer.find(json!({}))], [["for developers"]; 2]);
+    team.cli("doctor").fails("row-level security is not forced on memory.notes");
 }

@@ -56,13 +56,10 @@ fn long_results_are_paged_under_the_cap_and_each_note_comes_once() {
         "The kestrel service retries each \"quoted\" request with a growing delay. ".repeat(112);
     // Keywords suffice here, and 1.6 MB of text would keep the model busy for minutes.
     store
-        .run_as(
-            "dev",
-            &format!(
-                "echo 'model_dir = \"none\"' > {0}/agent-memory.toml; touch {0}/none",
-                Private::FOLDER
-            ),
-        )
+        .run(&format!(
+            "echo 'model_dir = \"none\"' > {0}/agent-memory.toml; touch {0}/none",
+            Private::FOLDER
+        ))
         .ok();
     store.cli("stop").ok();
     let mut ids: Vec<_> =

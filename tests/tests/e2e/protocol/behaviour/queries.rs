@@ -24,7 +24,7 @@ fn filters_are_strict_with_and_without_a_query() {
         (json!({ "project": "api" }), "cache a"),
         (json!({ "project": "nope" }), ""),
         (json!({ "tags": ["db", "ops"] }), "cache a"),
-        (json!({ "author": "dev" }), "cache a,cache b"),
+        (json!({ "author": store.user() }), "cache a,cache b"),
         (json!({ "author": "other" }), ""),
         (json!({ "session_id": "one" }), "cache a"),
         (json!({ "since": "2026-02-10" }), "cache b"),
@@ -56,7 +56,7 @@ fn filters_are_strict_with_and_without_a_query() {
 fn one_instant_selects_the_same_notes_in_any_time_zone() {
     let store = super::store();
     store.sql("ALTER SYSTEM SET timezone = 'America/Los_Angeles'; SELECT pg_reload_conf()");
-    let mut client = Mcp::open(store.command("dev", "TZ=Asia/Tokyo agent-memory --local"));
+    let mut client = Mcp::open(store.command("TZ=Asia/Tokyo agent-memory --local"));
     let added = client
         .call("add_memory", json!({ "content": "at noon", "occurred_at": "2026-03-01T12:00:00" }));
     assert_eq!(added["memory"]["occurred_at"], "2026-03-01T12:00:00Z");

@@ -2,64 +2,10 @@
 
 use std::thread;
 
-use agent_memory_tests::{Database, Mcp, Private, Team, each, eventually};
+use agent_memory_tests::{LocalTeam, Mcp, Private, each, eventually};
 use serde_json::json;
 
-use super::{key, team_with};
-use crate::protocol::{sleepers, with_slow_writes};
-
-#[test]
-fn it_is_off_until_turned_on_and_then_opens_only_to_its_own_keys() {
-    let team = Team::start(Database::Plain);
-    let (token, door) = (key(&team, "developer", "dev1"), team.http("/mc/mcp"));
-    team.run("curl -sS http://127.0.0.1:3102/healthz").fails("Failed to connect");
-    team.run("agent-memory setup --http; agent-memory setup").says("Nothing to change");
-    assert_eq!(team.http("/healthz").send("GET", b"").body, json!({ "status": "ok" }));
-    team.run("agent-memory doctor").says("HTTP door");
-
-    let role_key = team.run("cat /etc/mcp/secrets/agent-memory-developer.key").ok();
-    door.ping().is(401, "www-authenticate: bearer");
-    for wrong in [&role_key, &token[1..], "a.b.c", ""] {
-        door.as_holder_of(wrong).ping().is(401, "invalid_token");
-    }
-    door.with(&format!("Authorization: Basic {token}")).ping().is(401, "Bearer TOKEN");
-    door.as_holder_of(&token).as_holder_of(&token).ping().is(401, "once");
-    door.with("X-Preferred-Username: dev1").ping().is(401, "send a token");
-
-    team.ssh("dev1").add_with(json!({ "content": "mine alone", "visibility": "private" }));
-    let mut client = Mcp::over_http(door.as_holder_of(&token));
-    assert_eq!(client.search("mine"), ["mine alone"]);
-    let note = client.call("add_memory", json!({ "content": "through the door" }))["memory"].take();
-    assert_eq!([&note["author"], &note["source"]], ["dev1", "http-key"]);
-    assert_eq!(note["session_id"], format!("day-{}", &note["created_at"].as_str().unwrap()[..10]));
-    let audit = team.run(&format!("agent-memory audit --json --note {}", note["id"])).json();
-    assert_eq!(
-        [&audit["records"][0]["door"], &audit["records"][0]["address"]],
-        ["http-key", "127.0.0.1"]
-    );
-    assert_eq!(Mcp::over_http(team.http("/kb/mcp").as_holder_of(&token)).paths("door"), [""; 0]);
-    team.run("runuser -u mcp-http cat /etc/mcp/secrets/agent-memory-developer.key").fails("denied");
-    assert!(!team.run("journalctl; cat /etc/mcp/secrets/keys.json").ok().contains(&token[1..]));
-
-    let others = ["bot", "ci", "dev2"].map(|user| key(&team, "developer", user));
-    let statuses = || {
-        [&token]
-            .into_iter()
-            .chain(&others)
-            .map(|it| door.as_holder_of(it).ping().status)
-            .collect::<Vec<_>>()
-    };
-    team.run("agent-memory key rotate --role developer; agent-memory member remove dev1")
-        .says("revoke 1 key(s)");
-    assert_eq!(statuses(), [401, 200, 200, 200]);
-    team.run("agent-memory member remove bot; agent-memory key revoke --user ci").ok();
-    assert_eq!(statuses(), [401, 401, 401, 200]);
-    team.run("agent-memory key revoke --role developer; agent-memory key rotate --role developer")
-        .ok();
-    assert_eq!(statuses(), [401; 4]);
-    team.run("agent-memory setup --http=false; curl -sS http://127.0.0.1:3102/healthz")
-        .fails("Failed to connect");
-}
+use crate::slow_writes::{sleepers, with_slow_writes};
 
 #[test]
 fn a_foreign_site_or_a_bad_request_is_turned_away_with_its_cause() {
@@ -93,21 +39,21 @@ fn a_foreign_site_or_a_bad_request_is_turned_away_with_its_cause() {
     for path in ["/", "/sse", "/.well-known/oauth-protected-resource"] {
         store.http(path).send("GET", b"").is(404, "/mc/mcp");
     }
-    store.cli("http --listen 127.0.0.1:3102").fails("Address already in use");
+    store.cli(&format!("http --listen {}", store.port())).fails("Address already in use");
 }
 
 #[test]
 fn saturation_is_429_or_503_with_retry_after_and_spares_other_callers() {
-    let team = team_with("requests_per_second = 1");
-    let door = |role, user: &str| team.http("/mc/mcp").as_holder_of(&key(&team, role, user));
-    let (hasty, outsider) = (door("developer", "hasty"), door("administrator", "admin1"));
+    let team = LocalTeam::behind_http("requests_per_second = 1");
+    let door = |role, user: &str| team.http("/mc/mcp").as_holder_of(&team.key(role, user));
+    let (hasty, outsider) = (door("local", "hasty"), door("administrator", "admin1"));
     (0..100)
         .map(|_| hasty.ping())
         .find(|reply| reply.status != 200)
         .unwrap()
         .is(429, "retry-after: ");
-    let crowd: Vec<_> = (0..64).map(|number| door("developer", &format!("bot{number}"))).collect();
-    let late = door("developer", "late");
+    let crowd: Vec<_> = (0..64).map(|number| door("local", &format!("bot{number}"))).collect();
+    let late = door("local", "late");
     thread::scope(|scope| {
         with_slow_writes(&team, || {
             for (number, door) in crowd.iter().enumerate() {
@@ -119,23 +65,25 @@ fn saturation_is_429_or_503_with_retry_after_and_spares_other_callers() {
             eventually("the tenant has no place left", || late.ping().status == 503);
             outsider.ping().is(200, "result");
             team.sql(
-                "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE usename = \
-                 'mcp_memory_developer'",
+                "CREATE OR REPLACE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql
+                 AS 'BEGIN RETURN NEW; END';
+                 SELECT pg_cancel_backend(pid) FROM pg_stat_activity
+                 WHERE usename = 'mcp_postgres_local'",
             );
         })
     });
-    team.run("chmod 600 /etc/mcp/secrets/keys.json").ok();
+    team.run(&format!("chmod 0 {}/secrets/keys.json", Private::FOLDER)).ok();
     outsider.ping().is(503, "retry-after: 1");
 }
 
 #[test]
 fn interleaved_requests_of_two_tenants_never_cross() {
-    let team = team_with("requests_per_second = 10000");
+    let team = LocalTeam::behind_http("requests_per_second = 10000");
     thread::scope(|scope| {
-        for (tenant, user) in ["developer", "administrator"].into_iter().cycle().zip(0..12) {
+        for (tenant, user) in ["local", "administrator"].into_iter().cycle().zip(0..12) {
             let user = format!("user{user}");
             let mut client =
-                Mcp::over_http(team.http("/mc/mcp").as_holder_of(&key(&team, tenant, &user)));
+                Mcp::over_http(team.http("/mc/mcp").as_holder_of(&team.key(tenant, &user)));
             scope.spawn(move || {
                 for number in 0..15 {
                     let visibility = ["team", "private"][number % 2];
@@ -161,6 +109,6 @@ fn interleaved_requests_of_two_tenants_never_cross() {
                   AND a.member = n.author AND a.tool = 'add_memory' AND affected = ARRAY[id]
                   WHERE content LIKE n.tenant || ' ' || author || ' %'";
     assert_eq!(team.sql(placed), "180");
-    let records = team.run("agent-memory audit --json --user user1").json()["records"].take();
+    let records = team.cli("audit --json --user user1").json()["records"].take();
     assert!(each(&records, "tenant").iter().all(|tenant| tenant == "administrator"));
 }

@@ -1,42 +1,47 @@
 //! Tokens from a real OpenID provider, `oidc-provider`.
 
-use agent_memory_tests::{Background, Mcp, Team, eventually};
+use agent_memory_tests::{Background, LocalTeam, Mcp, Port, eventually};
 use serde_json::json;
 
-use super::{key, team_with};
-
 const URL: &str = "https://memory.example.com";
-const SETTINGS: &str = "public_url = 'https://memory.example.com'
-    [http.oidc]
-    issuer = 'http://127.0.0.1:4000'
-    roles = [{ name = 'administrator', group = 'operators' }, { name = 'developer', group = 'engineers' }]";
 
-fn issuer(team: &Team, port: u16) -> Background {
+/// A team that takes the tokens of the issuer at `port`.
+fn trusting(port: &Port) -> LocalTeam {
+    LocalTeam::behind_http(&format!(
+        "public_url = '{URL}'
+         [http.oidc]
+         issuer = 'http://{port}'
+         roles = [{{ name = 'administrator', group = 'operators' }},
+                  {{ name = 'local', group = 'engineers' }}]"
+    ))
+}
+
+fn issuer(team: &LocalTeam, port: &Port) -> Background {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/issuer.mjs");
-    let issuer = Background::start(team.beside("node").arg(script).arg(port.to_string()));
-    eventually("the issuer answers", || {
-        team.run(&format!("curl -f 127.0.0.1:{port}/jwks")).code == Some(0)
-    });
+    let number = port.address().port().to_string();
+    let issuer = Background::start(team.beside("node").arg(script).arg(number));
+    eventually("the issuer answers", || port.is_open());
     issuer
 }
 
-fn token_from(team: &Team, port: u16, user: &str, groups: &str, audience: &str) -> String {
+fn token_from(team: &LocalTeam, port: &Port, user: &str, groups: &str, audience: &str) -> String {
     let form = format!("grant_type=client_credentials&scope={groups}&resource={audience}");
-    let reply =
-        team.run(&format!("curl -sS -u {user}:secret -d '{form}' 127.0.0.1:{port}/token")).json();
+    let reply = team.run(&format!("curl -sS -u {user}:secret -d '{form}' {port}/token")).json();
     reply["access_token"].as_str().unwrap_or_else(|| panic!("{reply}")).into()
 }
 
 #[test]
 fn only_a_live_signed_token_for_this_server_and_a_mapped_group_gets_in() {
-    let team = team_with(SETTINGS);
-    let (_ours, _foreign, door) = (issuer(&team, 4000), issuer(&team, 4001), team.http("/mc/mcp"));
-    let token = |user, groups, audience: &str| token_from(&team, 4000, user, groups, audience);
+    let (ours, foreign) = (&Port::reserve(), &Port::reserve());
+    let team = trusting(ours);
+    let (_ours, _foreign, door) =
+        (issuer(&team, ours), issuer(&team, foreign), team.http("/mc/mcp"));
+    let token = |user, groups, audience: &str| token_from(&team, ours, user, groups, audience);
     let stale = token("stale", "engineers", URL);
     let place = "/.well-known/oauth-protected-resource/mc/mcp";
     door.ping().is(401, &format!("resource_metadata=\"{URL}{place}\""));
     let metadata = team.http(place).send("GET", b"").body;
-    assert_eq!(metadata["authorization_servers"], json!(["http://127.0.0.1:4000"]));
+    assert_eq!(metadata["authorization_servers"], json!([format!("http://{ours}")]));
 
     // Its sub and its preferred_username are both a member's name.
     team.ssh("dev1").add_with(json!({ "content": "mine alone", "visibility": "private" }));
@@ -55,12 +60,12 @@ fn only_a_live_signed_token_for_this_server_and_a_mapped_group_gets_in() {
         "administrator"
     );
     team.http("/kb/mcp").as_holder_of(&both).ping().is(200, "result");
-    door.as_holder_of(&key(&team, "developer", "bot")).ping().is(200, "result");
+    door.as_holder_of(&team.key("local", "bot")).ping().is(200, "result");
 
     let [head, claims, signature] = Vec::from_iter(good.split('.'))[..] else { panic!("{good}") };
     for (wrong, status, cause) in [
         (token("dev1", "engineers", "https://other.example.com"), 401, "another audience"),
-        (token_from(&team, 4001, "dev1", "engineers", URL), 401, "not from the issuer"),
+        (token_from(&team, foreign, "dev1", "engineers", URL), 401, "not from the issuer"),
         // These heads are {"alg":"none"} and {"alg":"HS256"}.
         (format!("eyJhbGciOiJub25lIn0.{claims}."), 401, "unsigned"),
         (format!("eyJhbGciOiJIUzI1NiJ9.{claims}.{signature}"), 401, "public key"),
@@ -76,15 +81,16 @@ fn only_a_live_signed_token_for_this_server_and_a_mapped_group_gets_in() {
     }
     eventually("the token has expired", || door.as_holder_of(&stale).ping().status != 200);
     door.as_holder_of(&stale).ping().is(401, "has expired");
-    team.run("agent-memory key revoke --role developer").ok();
+    team.cli("key revoke --role local").ok();
     door.as_holder_of(&good).ping().is(403, "is closed");
 }
 
 #[test]
 fn a_rotated_key_is_followed_and_an_issuer_that_is_down_is_no_401() {
-    let team = team_with(SETTINGS);
+    let ours = &Port::reserve();
+    let team = trusting(ours);
     let ping = |token: &str| team.http("/mc/mcp").as_holder_of(token).ping();
-    let with_new_keys = || (issuer(&team, 4000), token_from(&team, 4000, "dev1", "engineers", URL));
+    let with_new_keys = || (issuer(&team, ours), token_from(&team, ours, "dev1", "engineers", URL));
     let (_, unseen) = with_new_keys();
     ping(&unseen).is(503, "retry-after");
 
@@ -95,6 +101,4 @@ fn a_rotated_key_is_followed_and_an_issuer_that_is_down_is_no_401() {
     let (_second, new) = with_new_keys();
     ping(&new).is(200, "result");
     ping(&old).is(401, "not from the issuer");
-    team.configure(&format!("[http]\n{}", SETTINGS.replace("127.0.0.1:4000", "id.example.com")))
-        .fails("https");
 }

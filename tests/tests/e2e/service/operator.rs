@@ -1,37 +1,9 @@
-//! What the operator's commands report, and how they behave beside each other.
+//! What the operator's commands report.
 
-use agent_memory_tests::{Database, Private, Team, each};
+use agent_memory_tests::{Private, each};
 use serde_json::json;
 
 const NOTE: &str = "A release needs a green canary for ten minutes before it goes on";
-
-/// Makes keys and rotates one for as long as `setup` adds tenants and `tenant remove` closes them.
-const RACE: &str = r#"
-    repeat() { until [ -e /tmp/done ]; do agent-memory "$@" || echo failed >> /tmp/failures; done; }
-    touch /tmp/failures
-    for user in ann bob; do repeat key new --json --role developer --user $user > /tmp/$user & done
-    repeat key rotate --role administrator > /dev/null &
-    trap 'touch /tmp/done; wait' EXIT
-    agent-memory setup $(for n in 1 2 3 4 5 6; do echo --tenant t$n=g$n; done)
-    agent-memory tenant remove t6"#;
-
-#[test]
-fn no_key_is_lost_when_key_commands_run_beside_setup() {
-    let team = Team::start(Database::Plain);
-    team.run(RACE).ok();
-    assert_eq!(team.run("cat /tmp/failures").ok(), "");
-
-    let made = team.run("cat /tmp/ann /tmp/bob").ok();
-    let made = made.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
-    let mut made = each(&made.collect(), "id");
-    let mut listed = each(&team.run("agent-memory key list --json").json()["keys"], "id");
-    assert!(made.len() > 2, "{made:?}");
-    made.sort();
-    listed.sort();
-    assert_eq!(listed, made);
-    team.run("agent-memory doctor").says("ok       keys");
-    team.run("grep -c t6 /etc/mcp/secrets/keys.json || true").says("0");
-}
 
 #[test]
 fn doctor_says_that_no_chat_model_is_set_and_that_is_no_fault() {
@@ -47,7 +19,7 @@ fn doctor_says_that_no_chat_model_is_set_and_that_is_no_fault() {
 /// A store with one proposal, to promote a note into a file that has no heading.
 fn store_with_a_proposal() -> Private {
     let store = Private::start();
-    store.commit("dev", "~/handbook", &[("guide.md", "A release leaves on Tuesdays.\n")]);
+    store.commit("~/handbook", &[("guide.md", "A release leaves on Tuesdays.\n")]);
     store.cli("docs add ~/handbook --promote").ok();
     store.mcp().add_with(json!({ "content": NOTE, "project": "handbook" }));
     store.cli("reconcile --all").says("made 1 proposal(s)");
@@ -90,7 +62,7 @@ fn a_merged_promotion_is_marked_after_a_squash_and_after_a_rewording() {
             json!([digest["tenants"][0]["promotions"][0]["merged"], logged["merged"], has_time])
         };
         assert_eq!(marks(), json!([false, false, false]));
-        store.run_as("dev", &format!("cd ~/handbook; {merge}")).ok();
+        store.run(&format!("cd ~/handbook; {merge}")).ok();
         assert_eq!(marks(), json!([true, true, true]), "{merge}");
         store.cli("review log").says("applied  true");
     }

@@ -9,7 +9,7 @@ const PORT: &str = "Staging's database listens on port 5433.";
 fn a_section_keeps_its_id_and_its_links_through_edits_and_a_rename() {
     let store = Private::start();
     let write = |path: &str, text: &str| {
-        store.write("dev", &format!("~/docs/{path}"), text);
+        store.write(&format!("~/docs/{path}"), text);
         store.cli("docs add ~/docs; agent-memory --local docs sync --wait").ok();
     };
     let id_of = |heading: &str| {
@@ -34,7 +34,7 @@ fn a_section_keeps_its_id_and_its_links_through_edits_and_a_rename() {
                    FROM sections s JOIN section_passages p ON note = id";
     assert_eq!(store.sql(vectors), "1 1,2 2,1 1");
 
-    store.run_as("dev", "rm ~/docs/ops.md").ok();
+    store.run("rm ~/docs/ops.md").ok();
     write("renamed.md", &edited);
     assert_eq!(["Deploy", "Staging"].map(id_of), ids);
     assert_eq!(linked(), ["documented_in", "renamed.md"]);
@@ -50,7 +50,7 @@ fn a_section_keeps_its_id_and_its_links_through_edits_and_a_rename() {
 #[test]
 fn the_database_shows_a_curator_nothing_of_a_private_note() {
     let store = Private::start();
-    store.write("dev", "~/docs/ops.md", PORT);
+    store.write("~/docs/ops.md", PORT);
     let mut client = store.mcp();
     let id = client.add_with(json!({ "content": PORT, "project": "api" }));
     store.cli("docs add ~/docs; agent-memory --local reconcile --all").ok();

@@ -3,11 +3,8 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use agent_memory_tests::{Database, Mcp, Private, Provider, Team, each, eventually};
+use agent_memory_tests::{LocalTeam, Mcp, Private, Provider, Run, Tenants, each, eventually};
 use serde_json::json;
-
-const LISTENERS: &str =
-    "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'SELECT pid, backend_start FROM%'";
 
 /// Takes the schema back to the version before the queue.
 pub const UNDO_MIGRATION: &str = "
@@ -23,7 +20,7 @@ fn import(client: &mut Mcp, contents: impl IntoIterator<Item = String>) {
 
 /// Has the worker do ten jobs, one after another. Ten sweeps would outlast `eventually`.
 #[track_caller]
-fn is_woken_for_each_job(client: &mut Mcp, label: &str) {
+pub fn is_woken_for_each_job(client: &mut Mcp, label: &str) {
     let mut done = 0;
     eventually("ten jobs are done", || {
         if client.call("healthcheck", json!({}))["pending_embeddings"] == 0 {
@@ -37,17 +34,14 @@ fn is_woken_for_each_job(client: &mut Mcp, label: &str) {
 
 #[test]
 fn an_idle_worker_runs_under_one_transaction_in_ten_seconds_for_each_tenant() {
-    let team = Team::start(Database::Plain);
-    team.run("systemctl stop 'agent-memory-*.timer'").ok();
+    let team = LocalTeam::start();
+
     team.sql("ALTER SYSTEM SET autovacuum = off; SELECT pg_reload_conf()");
     // This is asked in another database, so that it does not count itself.
     let transactions = || -> u64 {
         let sql =
-            "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = 'memory'";
-        team.run(&format!("cd /; runuser -u postgres -- psql -XAtc \"{sql}\" postgres"))
-            .ok()
-            .parse()
-            .unwrap()
+            "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = 'postgres'";
+        team.as_superuser("psql -XAt template1").run_with(sql).ok().parse().unwrap()
     };
     // PostgreSQL reports a connection's transactions up to 10 s late.
     sleep(Duration::from_secs(12));
@@ -62,32 +56,14 @@ fn an_idle_worker_runs_under_one_transaction_in_ten_seconds_for_each_tenant() {
 }
 
 #[test]
-fn the_worker_is_woken_also_after_a_broken_connection_a_restore_or_for_a_new_tenant() {
-    let team = Team::start(Database::Plain);
-    let mut client = team.ssh("dev1");
-    is_woken_for_each_job(&mut client, "at first");
-
-    team.run("systemctl restart postgresql@17-main").ok();
-    is_woken_for_each_job(&mut client, "after a restart");
-
-    team.run("agent-memory backup /root/all.dump; agent-memory restore --replace /root/all.dump")
-        .ok();
-    is_woken_for_each_job(&mut client, "after a restore");
-
-    assert_eq!(team.sql(LISTENERS), "2");
-    team.run("agent-memory tenant add tester=testers").ok();
-    eventually("the new tenant is listened for", || team.sql(LISTENERS) == "3");
-}
-
-#[test]
 fn a_write_with_its_own_vectors_queues_nothing_and_the_sweep_finds_what_a_crash_left() {
-    let team = Team::start(Database::Plain);
+    let team = LocalTeam::start();
     let mut client = team.ssh("dev1");
-    team.signal("STOP", "agent-memory worker");
+    team.signal("STOP", LocalTeam::WORKER);
     let id = client.add("The nightly export stalls when the disk is full");
     client.call("update_memory", json!({ "id": id, "tags": ["etl"] }));
     assert_eq!(team.sql("SELECT (SELECT count(*) FROM backlog), count(*) FROM jobs"), "0|0");
-    team.signal("CONT", "agent-memory worker");
+    team.signal("CONT", LocalTeam::WORKER);
 
     // This is what a writer leaves if it dies before its second transaction.
     team.sql("DELETE FROM passages; INSERT INTO backlog SELECT tenant, id, revision FROM notes");
@@ -97,9 +73,9 @@ fn a_write_with_its_own_vectors_queues_nothing_and_the_sweep_finds_what_a_crash_
 
 #[test]
 fn a_stalled_chat_model_holds_up_neither_vectors_nor_another_tenant() {
-    let team = Team::start(Database::Plain);
-    let provider = Provider::start(&team, 0);
-    team.configure(&provider.table("chat", "openai")).ok();
+    let team = LocalTeam::start();
+    let provider = Provider::start(0);
+    team.configure(&provider.table("chat", "openai"));
     provider.state().is_stalled = true;
     for member in ["dev1", "admin1"] {
         let (mut client, note) = (team.ssh(member), format!("a secret of {member}"));
@@ -111,18 +87,17 @@ fn a_stalled_chat_model_holds_up_neither_vectors_nor_another_tenant() {
     }
     let seen_by = |member: &str| {
         let sql = "SELECT count(*) FROM jobs WHERE kind = 'summary'";
-        team.raw_sql("developer", "developer", &format!("SET memory.member = '{member}'; {sql}"))
-            .ok()
+        team.raw_sql("local", "local", &format!("SET memory.member = '{member}'; {sql}")).ok()
     };
     assert_eq!(["dev1", "dev2"].map(seen_by), ["1", "0"]);
-    team.run("agent-memory purge --yes --user dev1").ok();
+    team.cli("purge --yes --user dev1").ok();
     assert_eq!(team.sql("SELECT tenant FROM jobs WHERE kind = 'summary'"), "administrator");
 }
 
 #[test]
 fn notes_that_arrive_in_mid_job_are_neither_missed_nor_embedded_twice() {
     let store = Private::start();
-    let provider = Provider::start(&store, 16);
+    let provider = Provider::start(16);
     store.configure(&provider.table("embedding", "openai"));
     store.cli("reembed").ok();
     let mut client = store.mcp();

@@ -1,0 +1,25 @@
+//! The host tier: sshd, sudo, systemd, Docker, nginx, TimescaleDB and the package. Each test boots
+//! a throwaway host, which takes root. `scripts/test --quick` leaves out this module by its name.
+
+mod backup;
+mod client_config;
+mod commands;
+mod doctor;
+mod failover;
+mod http;
+mod jobs;
+mod knowledge;
+mod layers;
+mod manual;
+mod members;
+mod models;
+mod nginx;
+mod path;
+mod private_store;
+mod reconcile;
+mod refusals;
+pub mod seeded;
+mod setup;
+mod ssh;
+mod timescale;
+mod upgrades;

@@ -1,0 +1,110 @@
+//! Changing and mending a team's models, with `setup`.
+
+use agent_memory_tests::{Database, Provider, Run, Team, each, eventually};
+use serde_json::json;
+
+use crate::service::models::NOTE;
+use crate::service::sessions::summarise;
+
+const OTHER: &str = "paraphrase-multilingual-MiniLM-L12-v2";
+
+#[test]
+fn a_swapped_model_is_named_and_reembed_resumes_after_a_kill() {
+    let team = Team::start(Database::Plain);
+    team.share_model(OTHER);
+    let mut client = team.ssh("dev1");
+    for note in [NOTE, "The office closes at six", "Invoices are sent monthly"] {
+        client.add_with(json!({ "content": note, "visibility": "private" }));
+    }
+    team.run(&format!("agent-memory setup --model {OTHER}")).fails("reembed");
+    team.run(&format!(
+        "sed -i s/e5-small-v2/{OTHER}/ /etc/mcp/agent-memory.toml; agent-memory setup"
+    ))
+    .ok();
+
+    let mut search = || client.call("query_memories", json!({ "query": "deploying" }));
+    eventually("the swap is noticed", || search()["warnings"][0]["code"] == "MODEL_MISMATCH");
+    let found = search();
+    assert!(
+        found["warnings"].to_string().contains(OTHER)
+            && each(&found["results"], "content") == [NOTE]
+    );
+    team.run("agent-memory doctor").fails("run `agent-memory reembed`");
+
+    team.signal("STOP", "agent-memory worker");
+    team.run("setsid agent-memory reembed &> /dev/null &").ok();
+    eventually("every note is queued", || team.sql("SELECT count(*) FROM backlog") == "3");
+    team.signal("KILL", "agent-memory (reembed|worker)");
+    assert_eq!(each(&search()["results"], "content")[0], NOTE);
+    team.run("agent-memory reembed; agent-memory doctor").says(OTHER);
+
+    assert_eq!(client.search("Sicherungskopie vor der Veröffentlichung")[0], NOTE);
+    assert_eq!(
+        team.sql("SELECT count(*), count(DISTINCT model), count(private_to) FROM passages"),
+        "3|1|3"
+    );
+}
+
+#[test]
+fn a_damaged_model_file_is_named_and_setup_replaces_it() {
+    let team = Team::start(Database::Plain);
+    let file = "/var/lib/agent-memory/models/e5-small-v2/model.safetensors";
+    team.run(&format!(
+        "echo x | dd of={file} bs=1 seek=9999999 conv=notrunc; \
+         systemctl restart agent-memory-models"
+    ))
+    .ok();
+    let mut client = team.ssh("dev1");
+    eventually("the file is named", || {
+        client.call("healthcheck", json!({})).to_string().contains(file)
+    });
+    client.add("The nightly export stalls when the disk is full");
+    team.run("agent-memory doctor").fails("agent-memory setup");
+    team.run("agent-memory setup").ok();
+    client.settle();
+    assert_eq!(client.search("running out of storage").len(), 1);
+}
+
+#[test]
+fn a_team_moves_to_a_provider_while_search_works() {
+    let team = Team::start(Database::Plain);
+    let provider = Provider::on(team.listen(), 4096);
+    let mut client = team.ssh("dev1");
+    client.add("the zebra crosses here");
+    let [embedding, chat] = ["embedding", "chat"].map(|role| provider.table(role, "ollama"));
+    team.configure(&embedding).fails("pgvector indexes 4000 at most");
+    let embedding = embedding.replace("= 4096", "= 1024");
+    team.configure(&embedding).fails("vectors of 4096 numbers");
+    team.configure(&format!("{chat}{embedding}shorten = true\n")).says("agent-memory reembed");
+
+    let found = client.call("query_memories", json!({ "query": "zebra" }));
+    assert_eq!(each(&found["warnings"], "code"), ["MODEL_MISMATCH"]);
+    assert_eq!(each(&found["results"], "content"), ["the zebra crosses here"]);
+    team.run("agent-memory reembed").says("ollama:embedding@1024");
+    assert_eq!(client.find(json!({ "query": "zebra", "mode": "vector" })).len(), 1);
+    for reader in ["-u dev2", "-u mcp -g developers", "-u mcp-worker"] {
+        team.run(&format!("sudo {reader} cat /etc/mcp/provider-secrets/key")).fails("denied");
+    }
+
+    team.run("agent-memory doctor").says("ok       chat model");
+    provider.state().holds_one_model = true;
+    team.run("agent-memory doctor").says("cannot both stay loaded");
+    team.configure("").ok();
+    team.run("agent-memory reembed; agent-memory doctor").says("e5-small-v2");
+}
+
+pub fn only_the_model_service_gets_a_network(team: &Team) {
+    let provider = Provider::on(team.listen(), 64);
+    let networked = || {
+        let each =
+            "docker inspect --format '{{.Name}} {{.HostConfig.NetworkMode}}' $(docker ps -q)";
+        team.command("root", &format!("{each} | sed '/ none$/d'")).run().ok()
+    };
+    team.configure(&provider.table("chat", "openai")).ok();
+    assert_eq!(networked(), "/agent-memory-models host");
+    let mut client = team.ssh("dev1");
+    client.add("the zebra crosses here");
+    assert_eq!(summarise(&mut client, None)["title"], "A title");
+    team.configure("").ok();
+    assert_eq!(networked(), "");
+}

@@ -1,0 +1,4 @@
+//! The seeded tests that need a host.
+
+mod fuzz;
+pub mod kills;

@@ -1,0 +1,83 @@
+//! Walls and purging on TimescaleDB, which keeps events in chunks.
+
+use agent_memory_tests::{Database, Team, each};
+use serde_json::json;
+
+use crate::service::sessions::summarise;
+use crate::service::walls::{
+    check_every_table_has_rows, check_walls, fill_the_other_tables, leaks,
+};
+
+#[test]
+fn tenants_are_walled_off_on_timescaledb_and_its_chunks() {
+    check_walls(&populated(), true);
+}
+
+#[test]
+fn the_walk_notices_a_hole() {
+    let team = populated();
+    team.sql(
+        "ALTER POLICY tenant_wall ON routes USING (true); GRANT SELECT
+           ON audit_events TO mcp_memory",
+    );
+    let leaks = leaks(&team, "developer", "administrator");
+    assert!(leaks.contains("memory.routes") && leaks.contains("_hyper_"), "{leaks}");
+}
+
+/// Both tenants have rows in every table.
+fn populated() -> Team {
+    let team = Team::start(Database::Timescale);
+    for (member, tenant) in [("dev1", "developer"), ("admin1", "administrator")] {
+        let mut client = team.ssh(member);
+        client.add(&format!("a note for every {tenant}"));
+        client.search("note");
+        summarise(&mut client, None);
+        team.run(&format!("agent-memory tenant route --tenant {tenant} --path '/w/*' --project w"))
+            .ok();
+        team.write("root", &format!("/srv/{tenant}/a.md"), "# A guide");
+        team.run(&format!("agent-memory docs add /srv/{tenant} --tenant {tenant}")).ok();
+    }
+    team.run("agent-memory docs sync --wait; agent-memory reconcile --all").ok();
+    team.run("systemctl stop agent-memory-worker").ok();
+    fill_the_other_tables(&team);
+    check_every_table_has_rows(&team);
+    team
+}
+
+#[test]
+fn a_purged_note_is_gone_from_history_and_index() {
+    let team = Team::start(Database::Timescale);
+    let mut client = team.ssh("dev1");
+    let old = client.add("an older fact");
+    let id =
+        client.add_with(json!({ "content": "zebra one", "tags": ["zebra"], "supersedes": old }));
+    client.call("update_memory", json!({ "id": id, "content": "zebra two" }));
+    team.sql("ANALYZE");
+
+    team.run(&format!("agent-memory purge {id}")).fails("--yes");
+    team.run(&format!("agent-memory purge --yes {id} m0")).fails("nothing was erased");
+    team.run(&format!("agent-memory purge --yes {id} --tenant administrator"))
+        .fails("there is no note");
+    assert!(everything(&team).contains("zebra"));
+    let said = team.run(&format!("agent-memory purge --yes {id}")).ok();
+    assert!(
+        said.contains("Backups, git") && said.contains(&format!("{old} stays superseded")),
+        "{said}"
+    );
+
+    assert!(!everything(&team).contains("zebra"));
+    assert_eq!(team.sql(&format!("SELECT count(*) FROM passages WHERE note = '{id}'")), "0");
+    client.fails("get_memory", json!({ "id": id }), "NOT_FOUND");
+    let records =
+        team.run(&format!("agent-memory audit --json --note {id}")).json()["records"].take();
+    assert_eq!(
+        (each(&records, "tool").join(" "), each(&records, "arguments_hash").concat()),
+        ("add_memory update_memory purge".into(), "".into())
+    );
+}
+
+/// Every row of every table, as text.
+fn everything(team: &Team) -> String {
+    team.run("cd /; runuser -u postgres -- pg_dump memory 2> /dev/null").ok()
+        + &team.sql("SELECT * FROM pg_stats WHERE schemaname = 'memory'")
+}

@@ -1,0 +1,12 @@
+//! The protocol tier: the doors, and the clients and commands that use them, as any user.
+
+mod client_config;
+mod clients;
+mod commands;
+mod connect;
+mod hooks;
+mod http;
+mod limits;
+mod over_http;
+mod over_stdio;
+mod stdio;
