@@ -72,6 +72,6 @@ fn the_database_shows_a_curator_nothing_of_a_private_note() {
     }
     // The product's own curator gets the same wall.
     store.sql("UPDATE notes SET visibility = 'team'");
-    store.cli(&format!("reconcile --note {id}")).says("made 0 proposal(s)");
+    store.cli(&format!("reconcile --note {id}")).fails("there is no active team note");
     assert!(!store.cli("digest").ok().contains("5433"));
 }
