@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use toml_edit::DocumentMut;
 
 use crate::connection::{Connection, Transport};
-use crate::http::{Remote, USUAL_ADDRESS};
+use crate::http::Remote;
 use crate::settings::{self, read_if_present, section};
-use agent_memory_api::ServerName;
+use agent_memory_api::{DEFAULT_HTTP_ADDRESS, ServerName};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -119,9 +119,10 @@ impl Rows {
         let built_in = ServerName::ALL.into_iter().find(|server| built_in_name(*server) == name);
         let transport = match (self.connections.remove(name), built_in) {
             (Some(row), _) => row.transport().with_context(|| format!("[connections.{name}]"))?,
-            (None, Some(server)) => {
-                Transport::Http(Remote::at(&format!("http://{USUAL_ADDRESS}{}", server.path())))
-            }
+            (None, Some(server)) => Transport::Http(Remote::at(&format!(
+                "http://{DEFAULT_HTTP_ADDRESS}{}",
+                server.path()
+            ))),
             (None, None) => bail!("it has no [connections.{name}]"),
         };
         Ok(Connection { transport, name: Some(name.into()) })

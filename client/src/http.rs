@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use agent_memory_api::{ErrorCode, ServerName};
+use agent_memory_net::{client_for, is_confidential};
 use anyhow::{Context, Result, ensure};
 use backon::{ConstantBuilder, Retryable};
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER,
 };
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::{Client, Response, Url};
 use serde_json::{Value, json};
 
-pub const USUAL_ADDRESS: &str = "127.0.0.1:3102";
 pub const TOKEN_VARIABLE: &str = "AGENT_MEMORY_TOKEN";
 pub const OTHER_CHOICES: &str = "No default connection is saved, so this was the built-in one. Give \
     --local for a private store, or --ssh HOST, --url URL or --connection NAME for a team's; \
     `agent-memory client-config` saves that as the default";
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(4);
 /// The time limit on a reply. It is longer than any tool takes.
 const REPLY_LIMIT: Duration = Duration::from_secs(90);
 /// How long a call waits in all for a busy server that says when to come back.
@@ -225,27 +224,4 @@ fn routing_headers(message: &Value) -> HeaderMap {
         Some((HeaderName::from_static(name), value?.parse().ok()?))
     };
     all.into_iter().filter_map(header).collect()
-}
-
-/// Whether no one on the network can read what is sent there.
-pub fn is_confidential(url: &Url) -> bool {
-    url.scheme() == "https" || is_loopback(url)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback())
-}
-
-/// It trusts the platform's certificate store, and follows no redirect.
-pub fn client_for(url: &Url) -> Result<Client> {
-    // This fails only when a provider is installed already.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and needs no CMake")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder =
-        Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_LIMIT);
-    // The door drops a connection that has been idle for longer.
-    let builder = builder.pool_idle_timeout(Duration::from_secs(10));
-    let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
-    Ok(if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()?)
 }

@@ -66,7 +66,7 @@ pub async fn download(model: &Model, folder: &Path, progress: impl Fn(u64, u64))
 }
 
 async fn fetch(url: &str, folder: &Path, file: &PinnedFile, progress: impl Fn(u64)) -> Result<()> {
-    let client = crate::remote::http::builder().read_timeout(STALL_LIMIT).build()?;
+    let client = agent_memory_net::download_builder().read_timeout(STALL_LIMIT).build()?;
     let mut response = client.get(url).send().await?.error_for_status()?;
 
     let partial = folder.join(format!("{}.partial", file.name));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use reqwest::header::{HeaderValue, RETRY_AFTER};
-use reqwest::{ClientBuilder, StatusCode, Url};
+use reqwest::{StatusCode, Url};
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
@@ -34,25 +34,9 @@ struct Answer {
     body: Value,
 }
 
-/// It trusts the platform's certificate store.
-pub fn builder() -> ClientBuilder {
-    // This fails only when a provider is installed already.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and needs no CMake")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    reqwest::Client::builder()
-}
-
 impl Http {
     pub fn new(endpoint: &Endpoint) -> Result<Self> {
-        // A redirect would take notes and the key to a host that the operator did not name.
-        let mut builder =
-            builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_LIMIT);
-        if endpoint.url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-        if endpoint.is_local() {
-            builder = builder.no_proxy();
-        }
+        let builder = agent_memory_net::builder_for(&endpoint.url).connect_timeout(CONNECT_LIMIT);
         Ok(Self { client: builder.build()?, endpoint: endpoint.clone() })
     }
 

@@ -1,6 +1,5 @@
 //! The `[embedding]` and `[chat]` tables of the settings, when they name another server.
 
-use std::net::IpAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
 
@@ -84,8 +83,7 @@ impl Endpoint {
 
     /// Whether text that is sent there stays on this machine.
     pub fn is_local(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        agent_memory_net::is_loopback(&self.url)
     }
 
     /// As an embedding model. The address is no part of it, so a server can move.

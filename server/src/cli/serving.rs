@@ -3,9 +3,11 @@
 use std::fmt;
 use std::net::SocketAddr;
 use std::path::Path;
+use std::sync::Arc;
 
 use agent_memory_api::ServerName;
 use agent_memory_client::terminal::Output;
+use agent_memory_client::workspace::Locator;
 use agent_memory_models::builtin::Source;
 use agent_memory_models::service;
 use anyhow::{Context, Result, ensure};
@@ -13,7 +15,9 @@ use clap::Subcommand;
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::doors::gate::EnsureRunning;
 use crate::doors::http::settings::HttpSettings;
+use crate::doors::stdio::{AddWorkspace, PrivateStore};
 use crate::doors::{http, stdio};
 use crate::host::local::components::Component;
 use crate::host::local::{Local, starter};
@@ -72,7 +76,7 @@ impl ServingCommand {
     pub async fn run(self, local: Option<Local>, output: Output) -> Result<()> {
         match (self, local) {
             (Self::Stdio { server }, None) => stdio::serve_team(server, Site::team).await,
-            (Self::Stdio { server }, Some(local)) => stdio::serve_local(server, local).await,
+            (Self::Stdio { server }, Some(local)) => private_stdio(server, local).await,
             (Self::Http { listen }, local) => until_signalled(http(listen, local)).await,
             (Self::Models, None) => until_signalled(models(&team_as(MODELS_ACCOUNT)?, false)).await,
             (Self::Models, Some(local)) => {
@@ -106,6 +110,27 @@ fn team_as(account: &str) -> Result<Site> {
     Ok(site)
 }
 
+async fn private_stdio(server: ServerName, local: Local) -> Result<()> {
+    local.create()?;
+    local.wake().await?;
+    let add_workspace = Locator::of_this_process().ok().map(|locator| -> AddWorkspace {
+        Box::new(move |tool, arguments| {
+            locator.fill_in(tool, arguments);
+        })
+    });
+    let (site, tenant) = (local.site.clone(), Local::tenant());
+    let store = PrivateStore { site, tenant, ensure_running: ensure_running(local), add_workspace };
+    stdio::serve_local(server, store).await
+}
+
+fn ensure_running(local: Local) -> EnsureRunning {
+    let local = Arc::new(local);
+    Arc::new(move || {
+        let local = local.clone();
+        Box::pin(async move { local.ready().await })
+    })
+}
+
 async fn http(listen: Option<SocketAddr>, local: Option<Local>) -> Result<()> {
     let site = match &local {
         Some(local) => local.create_proxy_folder().map(|()| local.site.clone())?,
@@ -118,7 +143,11 @@ async fn http(listen: Option<SocketAddr>, local: Option<Local>) -> Result<()> {
         ensure!(is_its_own, "[http] in agent-memory.toml: a private store's only role is `local`");
         local.wake().await?;
     }
-    http::serve(site, local, settings).await
+    let passwords = match local {
+        Some(_) => site.layout.stdio_passwords(),
+        None => site.layout.http_passwords(),
+    };
+    http::serve(site, passwords, local.map(ensure_running), settings).await
 }
 
 async fn models(site: &Site, download: bool) -> Result<()> {

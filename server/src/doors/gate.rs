@@ -5,16 +5,20 @@ use std::sync::Arc;
 
 use agent_memory_api::ServerName;
 use anyhow::Result;
+use futures_util::future::BoxFuture;
 
 use crate::domain::caller::Tenant;
 use crate::domain::failure::{Code, Outcome};
 use crate::doors::keys;
-use crate::host::local::Local;
 use crate::service::site;
+
+/// Starts whichever of a private store's processes are missing, and resolves once its database
+/// takes calls. A team server needs none, because systemd or Docker keeps it running.
+pub type EnsureRunning = Arc<dyn Fn() -> BoxFuture<'static, Outcome<()>> + Send + Sync>;
 
 pub struct Gate {
     pub credential: Credential,
-    pub local: Option<Arc<Local>>,
+    pub ensure_running: Option<EnsureRunning>,
 }
 
 pub enum Credential {
@@ -28,8 +32,8 @@ impl Gate {
     pub async fn admit(&self) -> Outcome<()> {
         let refused = |error| Code::Unauthorized.because(format!("{error:#}; ask an operator"));
         self.credential.check().map_err(refused)?;
-        match &self.local {
-            Some(local) => local.ready().await,
+        match &self.ensure_running {
+            Some(ensure_running) => ensure_running().await,
             None => Ok(()),
         }
     }

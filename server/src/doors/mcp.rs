@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use agent_memory_api::AUTOMATIC;
-use agent_memory_client::workspace::Locator;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -23,9 +22,12 @@ use crate::service::tools::{self, Effect, Tool, Toolbox};
 /// A hook has under two seconds in all, and keywords alone are better than no answer.
 const MODEL_TIMEOUT_OF_A_HOOK: std::time::Duration = std::time::Duration::from_millis(800);
 
+/// Adds the agent's repository and path to the arguments of the named tool, where they lack them.
+pub type AddWorkspace = Box<dyn Fn(&str, &mut Map<String, Value>) + Send + Sync>;
+
 pub struct Server {
     /// A private store's server runs where its agent works, so it can see the repository.
-    pub locator: Option<Locator>,
+    pub add_workspace: Option<AddWorkspace>,
     toolbox: Toolbox,
     backend: Backend,
     caller: Caller,
@@ -39,7 +41,7 @@ pub struct Server {
 impl Server {
     pub fn new(toolbox: Toolbox, backend: Backend, caller: Caller, gate: Gate) -> Self {
         let (turn, sessions) = Default::default();
-        Self { locator: None, toolbox, backend, caller, gate, turn, sessions }
+        Self { add_workspace: None, toolbox, backend, caller, gate, turn, sessions }
     }
 
     async fn run(
@@ -96,8 +98,8 @@ impl ServerHandler for Server {
         let mut arguments = request.arguments.unwrap_or_default();
         if call.is_automatic {
             call.backend.models = call.backend.models.with_timeout(MODEL_TIMEOUT_OF_A_HOOK);
-        } else if let Some(locator) = &self.locator {
-            locator.fill_in(tool.name, &mut arguments);
+        } else if let Some(add_workspace) = &self.add_workspace {
+            add_workspace(tool.name, &mut arguments);
         }
         let work = self.run(tool, &mut call, arguments);
         let outcome = context.ct.run_until_cancelled(work).await;

@@ -1,6 +1,6 @@
 //! The ways in. A door establishes a [`Caller`](crate::domain::caller::Caller); all below is the same.
 
-mod gate;
+pub mod gate;
 pub mod http;
 pub mod keys;
 mod lines;

@@ -4,21 +4,19 @@ use std::env;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::workspace::Locator;
 use anyhow::{Context, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::oneshot;
 
-use super::gate::{Credential, Gate};
+use super::gate::{Credential, EnsureRunning, Gate};
+pub use super::mcp::AddWorkspace;
 use super::mcp::Server;
 use super::pipe::Pipe;
 use crate::domain::caller::{Caller, Door, Tenant, UNNAMED_SESSION};
 use crate::domain::random;
-use crate::host::local::Local;
 use crate::service::call::Call;
 use crate::service::sessions;
 use crate::service::site::Site;
@@ -40,20 +38,26 @@ pub async fn serve_team(name: ServerName, site: impl FnOnce() -> Result<Site>) -
             "MCP_SENDER_NAME is {sender:?}, not <user>@<address>-via-ssh or <user>@<host>-local"
         )
     })?;
-    serve(name, site()?, caller(tenant, user, door, address), key_file, None).await
+    serve(name, site()?, caller(tenant, user, door, address), key_file, None, None).await
+}
+
+/// What the door needs to serve a private store.
+pub struct PrivateStore {
+    pub site: Site,
+    pub tenant: Tenant,
+    pub ensure_running: EnsureRunning,
+    pub add_workspace: Option<AddWorkspace>,
 }
 
 /// Serves the owner of a private store.
-pub async fn serve_local(name: ServerName, local: Local) -> Result<()> {
-    local.create()?;
-    local.wake().await?;
+pub async fn serve_local(name: ServerName, store: PrivateStore) -> Result<()> {
+    let PrivateStore { site, tenant, ensure_running, add_workspace } = store;
     let user =
         users::get_current_username().context("this user has no name in the user database")?;
     let host = nix::unistd::gethostname()?;
-    let caller =
-        caller(Local::tenant(), &user.to_string_lossy(), Door::Local, &host.to_string_lossy());
-    let key_file = local.site.layout.key_file(name, &caller.tenant);
-    serve(name, local.site.clone(), caller, key_file, Some(local)).await
+    let caller = caller(tenant, &user.to_string_lossy(), Door::Local, &host.to_string_lossy());
+    let key_file = site.layout.key_file(name, &caller.tenant);
+    serve(name, site, caller, key_file, Some(ensure_running), add_workspace).await
 }
 
 async fn serve(
@@ -61,7 +65,8 @@ async fn serve(
     site: Site,
     caller: Caller,
     key_file: PathBuf,
-    local: Option<Local>,
+    ensure_running: Option<EnsureRunning>,
+    add_workspace: Option<AddWorkspace>,
 ) -> Result<()> {
     // Other roles' processes share this uid. This keeps them out of its memory and descriptors.
     #[cfg(target_os = "linux")]
@@ -70,13 +75,12 @@ async fn serve(
     let (tenant, key_ring) = (caller.tenant.clone(), site.layout.key_ring());
     let credential = Credential::RoleKey { server: name, tenant, key_file, key_ring };
     credential.check()?;
-    let locator = local.as_ref().and_then(|_| Locator::of_this_process().ok());
-    let gate = Gate { credential, local: local.map(Arc::new) };
+    let gate = Gate { credential, ensure_running };
     let backend = site.backend(&site.layout.stdio_passwords(), &caller.tenant)?;
     let store = backend.store.clone();
     let last_call = Call::new(backend.clone(), caller.clone(), "end");
     let mut server = Server::new(Toolbox::of(name), backend, caller, gate);
-    server.locator = locator;
+    server.add_workspace = add_workspace;
     let written = server.sessions.clone();
 
     // No handshake is required, since the stateless protocol revision has none.
@@ -163,7 +167,7 @@ mod tests {
     #[tokio::test]
     async fn a_panic_is_an_error_reply_and_the_next_call_works() {
         let folder = tempfile::tempdir().unwrap();
-        let (key, tenant) = (random::secret(), Local::tenant());
+        let (key, tenant) = (random::secret(), "local".parse::<Tenant>().unwrap());
         let store =
             Store::new(tenant.clone(), Address::socket(folder.path(), "none").login("none", &key))
                 .unwrap();
@@ -178,7 +182,7 @@ mod tests {
                 keeps_queries: false,
             },
             caller(tenant, "dev1", Door::Local, "host"),
-            Gate { credential: Credential::OfTheRequest, local: None },
+            Gate { credential: Credential::OfTheRequest, ensure_running: None },
         );
 
         let ((input, mut requests), (replies, output)) = (io::pipe().unwrap(), io::pipe().unwrap());

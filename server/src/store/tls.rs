@@ -61,8 +61,7 @@ impl Tls {
 
     /// The file is read now, so a process has to start anew for another authority.
     pub fn connector(&self) -> Result<MakeRustlsConnect> {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and needs no CMake")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(agent_memory_net::crypto_provider());
         let builder =
             ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
         let builder = match &self.root_file {

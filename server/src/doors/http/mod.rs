@@ -33,11 +33,10 @@ use self::listen::Peer;
 use self::oidc::Oidc;
 use self::refusal::{Refusal, respond};
 use self::settings::HttpSettings;
-use super::gate::{Credential, Gate};
+use super::gate::{Credential, EnsureRunning, Gate};
 use super::lines::{self, Line};
 use super::mcp::Server;
 use crate::domain::caller::{Caller, Tenant};
-use crate::host::local::Local;
 use crate::service::call::Backend;
 use crate::service::site::Site;
 use crate::service::tools::Toolbox;
@@ -54,14 +53,20 @@ const BODY_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct HttpDoor {
     site: Site,
-    local: Option<Arc<Local>>,
+    passwords: PathBuf,
+    ensure_running: Option<EnsureRunning>,
     settings: HttpSettings,
     oidc: Option<Arc<Oidc>>,
     pace: DefaultKeyedRateLimiter<(Tenant, String)>,
     tenants: Mutex<HashMap<Tenant, (Backend, Arc<Semaphore>)>>,
 }
 
-pub async fn serve(site: Site, local: Option<Local>, settings: HttpSettings) -> Result<()> {
+pub async fn serve(
+    site: Site,
+    passwords: PathBuf,
+    ensure_running: Option<EnsureRunning>,
+    settings: HttpSettings,
+) -> Result<()> {
     let (address, rate) = (settings.listen, settings.requests_per_second);
     ensure!(
         !address.ip().is_unspecified() || settings.public_url.is_some(),
@@ -76,7 +81,8 @@ pub async fn serve(site: Site, local: Option<Local>, settings: HttpSettings) -> 
     let oidc = settings.oidc.clone().zip(settings.public_url.clone());
     let door = Arc::new(HttpDoor {
         site,
-        local: local.map(Arc::new),
+        passwords,
+        ensure_running,
         settings,
         oidc: oidc.map(|(settings, public_url)| Oidc::new(settings, public_url).into()),
         pace: RateLimiter::keyed(
@@ -171,9 +177,12 @@ impl HttpDoor {
         {
             return Ok(respond(StatusCode::BAD_REQUEST, &reply));
         }
-        let local = self.local.clone();
+        let ensure_running = self.ensure_running.clone();
         let serve = move || {
-            let gate = Gate { credential: Credential::OfTheRequest, local: local.clone() };
+            let gate = Gate {
+                credential: Credential::OfTheRequest,
+                ensure_running: ensure_running.clone(),
+            };
             Ok(Server::new(Toolbox::of(server), backend.clone(), caller.clone(), gate))
         };
         // Every reply is JSON, whatever else the client would take.
@@ -190,21 +199,16 @@ impl HttpDoor {
     fn tenant(&self, Caller { tenant, .. }: &Caller) -> Result<(Backend, Arc<Semaphore>), Refusal> {
         let mut tenants = self.tenants.lock().expect("no holder panics");
         if !tenants.contains_key(tenant) {
-            let layout = &self.site.layout;
-            let passwords = if self.local.is_some() {
-                layout.stdio_passwords()
-            } else {
-                layout.http_passwords()
-            };
             let open =
                 |login| Store::with_connections(tenant.clone(), login, MAX_DATABASE_CONNECTIONS);
-            let store =
-                self.site.tenant_login(&passwords, tenant).and_then(open).map_err(|error| {
+            let store = self.site.tenant_login(&self.passwords, tenant).and_then(open).map_err(
+                |error| {
                     tracing::error!("{error:#}");
                     Refusal::Unavailable(format!(
                         "the door cannot log in as {tenant}; an operator has to run setup"
                     ))
-                })?;
+                },
+            )?;
             let backend = self.site.backend_on(store);
             tenants.insert(tenant.clone(), (backend, Arc::new(Semaphore::new(MAX_IN_FLIGHT))));
         }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::http::{client_for, is_confidential};
+use agent_memory_net::{client_for, is_confidential};
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::num::NonZero;
 
-use agent_memory_client::http::{USUAL_ADDRESS, is_confidential};
+use agent_memory_api::DEFAULT_HTTP_ADDRESS;
+use agent_memory_net::is_confidential;
 use anyhow::{Context, Result, ensure};
 use reqwest::Url;
 use serde::Deserialize;
@@ -59,7 +60,7 @@ impl Default for HttpSettings {
     fn default() -> Self {
         Self {
             enabled: false,
-            listen: USUAL_ADDRESS.parse().expect("a valid address"),
+            listen: DEFAULT_HTTP_ADDRESS.parse().expect("a valid address"),
             public_url: None,
             allowed_origins: Vec::new(),
             requests_per_second: NonZero::new(100).expect("not zero"),

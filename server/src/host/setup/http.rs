@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use agent_memory_client::http::client_for;
 use agent_memory_client::settings::read_if_present;
+use agent_memory_net::client_for;
 use anyhow::{Context, Result, ensure};
 use toml_edit::{DocumentMut, Item};
 
