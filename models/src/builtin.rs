@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 use crate::catalog::Model;
 use crate::embedder::Embedder;
 use crate::files;
-use crate::protocol::{Embedded, Purpose, Refusal};
+use crate::protocol::{Embedded, ModelError, Purpose};
 use crate::queue::Queue;
 
 /// Loading from disk takes about a second. Waiting it out beats answering without vectors.
@@ -19,8 +19,8 @@ const WAIT_FOR_LOADING: Duration = Duration::from_secs(4);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
-pub struct Source {
-    pub folder: PathBuf,
+pub struct ModelFolder {
+    pub path: PathBuf,
     /// Whether the service fetches missing files itself, as part of a private store's first start.
     pub download: bool,
 }
@@ -28,7 +28,7 @@ pub struct Source {
 #[derive(Clone)]
 enum State {
     Loading,
-    Unavailable(Refusal),
+    Unavailable(ModelError),
     Ready(Arc<Queue>),
 }
 
@@ -38,10 +38,10 @@ pub(crate) struct Builtin {
 }
 
 impl Builtin {
-    pub fn start(model: &'static Model, source: Source) -> Self {
+    pub fn start(model: &'static Model, folder: ModelFolder) -> Self {
         let (state, observed) = watch::channel(State::Loading);
         tokio::spawn(async move {
-            while let Err(error) = load(model, &source, &state).await {
+            while let Err(error) = load(model, &folder, &state).await {
                 tracing::error!("{error:#}");
                 state.send_replace(State::Unavailable(error.into()));
                 sleep(RETRY_AFTER).await;
@@ -50,13 +50,17 @@ impl Builtin {
         Self { model, state: observed }
     }
 
-    pub async fn embed(&self, purpose: Purpose, texts: Vec<String>) -> Result<Embedded, Refusal> {
+    pub async fn embed(
+        &self,
+        purpose: Purpose,
+        texts: Vec<String>,
+    ) -> Result<Embedded, ModelError> {
         let (model, mut state) = (self.model, self.state.clone());
         let is_settled = |state: &State| !matches!(state, State::Loading);
         let _ = timeout(WAIT_FOR_LOADING, state.wait_for(is_settled)).await;
         let queue = match state.borrow().clone() {
             State::Ready(queue) => queue,
-            State::Loading => return Err(Refusal::Starting(format!("loading {}", model.name))),
+            State::Loading => return Err(ModelError::Starting(format!("loading {}", model.name))),
             State::Unavailable(reason) => return Err(reason),
         };
         let vectors = queue.embed(purpose, texts).await?;
@@ -64,20 +68,24 @@ impl Builtin {
     }
 }
 
-async fn load(model: &'static Model, source: &Source, state: &watch::Sender<State>) -> Result<()> {
+async fn load(
+    model: &'static Model,
+    folder: &ModelFolder,
+    state: &watch::Sender<State>,
+) -> Result<()> {
     let from_disk = || {
-        let folder = source.folder.clone();
+        let folder = folder.path.clone();
         tokio::task::spawn_blocking(move || Embedder::load(model, &folder))
     };
     let mut loaded = from_disk().await?;
-    if loaded.is_err() && source.download {
+    if loaded.is_err() && folder.download {
         let report = |done: u64, total: u64| {
             let (name, done, total) = (model.name, done / 1_000_000, total / 1_000_000);
             let step = format!("downloading {name}, {done} of {total} MB");
-            state.send_replace(State::Unavailable(Refusal::Starting(step)));
+            state.send_replace(State::Unavailable(ModelError::Starting(step)));
         };
         report(0, model.files().iter().map(|file| file.bytes).sum());
-        files::download(model, &source.folder, report).await?;
+        files::download(model, &folder.path, report).await?;
         state.send_replace(State::Loading);
         loaded = from_disk().await?;
     }

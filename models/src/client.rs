@@ -12,7 +12,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
-use crate::protocol::{Embedded, ModelInfo, Prompt, Provider, Purpose, Refusal, Reply, Request};
+use crate::protocol::{Embedded, ModelError, ModelInfo, Prompt, Provider, Purpose, Reply, Request};
 
 /// Past this, a caller is better served by keywords alone.
 const CALLER_TIMEOUT: Duration = Duration::from_secs(6);
@@ -32,7 +32,7 @@ pub enum Error {
     #[error("the model service did not answer within {} s", .0.as_secs_f32())]
     TimedOut(Duration),
     #[error(transparent)]
-    Refused(Refusal),
+    Refused(ModelError),
 }
 
 #[derive(Clone)]

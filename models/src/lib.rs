@@ -4,8 +4,8 @@
 mod bert;
 pub mod builtin;
 pub mod catalog;
-pub mod choice;
 pub mod client;
+pub mod config;
 pub mod embedder;
 pub mod files;
 mod linear;

@@ -42,11 +42,11 @@ pub enum Purpose {
     Backfill,
 }
 
-pub type Reply<T> = Result<T, Refusal>;
+pub type Reply<T> = Result<T, ModelError>;
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
-pub enum Refusal {
+pub enum ModelError {
     /// This passes by itself. The text says how far the service is.
     #[error("the model service is starting: {0}")]
     Starting(String),
@@ -57,7 +57,7 @@ pub enum Refusal {
     Rejected(String),
 }
 
-impl From<anyhow::Error> for Refusal {
+impl From<anyhow::Error> for ModelError {
     fn from(error: anyhow::Error) -> Self {
         let cause = format!("{error:#}");
         if error.is::<Rejected>() { Self::Rejected(cause) } else { Self::Failed(cause) }

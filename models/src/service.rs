@@ -11,10 +11,10 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::timeout;
 
-use crate::builtin::{Builtin, Source};
-use crate::choice::{Choice, Chosen};
+use crate::builtin::{Builtin, ModelFolder};
+use crate::config::{EndpointSetting, ModelConfig};
 use crate::protocol::{
-    Embedded, MAX_REQUEST_BYTES, ModelInfo, Prompt, Provider, Purpose, Refusal, Reply, Request,
+    Embedded, MAX_REQUEST_BYTES, ModelError, ModelInfo, Prompt, Provider, Purpose, Reply, Request,
     Role,
 };
 use crate::remote::Remote;
@@ -25,7 +25,7 @@ const MAX_PROBE_LIMIT: Duration = Duration::from_secs(60);
 const PROBE_PAUSE: Duration = Duration::from_secs(1);
 
 struct Service {
-    choice: Choice,
+    model_config: ModelConfig,
     /// While this is set, callers are refused at once, and a probe waits for the model instead.
     is_stalled: AtomicBool,
     builtin: Option<Builtin>,
@@ -33,13 +33,13 @@ struct Service {
     chat: Reply<Remote>,
 }
 
-pub async fn serve(listener: UnixListener, choice: Choice, source: Source) -> ! {
+pub async fn serve(listener: UnixListener, model_config: ModelConfig, folder: ModelFolder) -> ! {
     let service = Arc::new(Service {
         is_stalled: AtomicBool::new(false),
-        builtin: choice.uses_builtin().then(|| Builtin::start(choice.builtin, source)),
-        embedding: remote(&choice.embedding),
-        chat: remote(&choice.chat),
-        choice,
+        builtin: model_config.uses_builtin().then(|| Builtin::start(model_config.builtin, folder)),
+        embedding: remote(&model_config.embedding),
+        chat: remote(&model_config.chat),
+        model_config,
     });
     loop {
         match listener.accept().await {
@@ -52,8 +52,8 @@ pub async fn serve(listener: UnixListener, choice: Choice, source: Source) -> ! 
     }
 }
 
-fn remote(chosen: &Chosen) -> Reply<Remote> {
-    let endpoint = chosen.clone().map_err(Refusal::Failed)?;
+fn remote(chosen: &EndpointSetting) -> Reply<Remote> {
+    let endpoint = chosen.clone().map_err(ModelError::Failed)?;
     Ok(Remote::new(endpoint.context("no such provider is set; restart the model service")?)?)
 }
 
@@ -81,14 +81,16 @@ impl Service {
             Ok(Request::Embed { purpose, texts }) => {
                 // A hook hangs up before the limit, and the next caller should still be spared.
                 let task = tokio::spawn(self.clone().embed_unless_stalled(purpose, texts));
-                encode(task.await.unwrap_or_else(|error| Err(Refusal::Failed(error.to_string()))))
+                encode(
+                    task.await.unwrap_or_else(|error| Err(ModelError::Failed(error.to_string()))),
+                )
             }
             Ok(Request::Chat(prompt)) => encode(self.chat(&prompt).await),
             Ok(Request::Status) => encode(self.status().await),
             Ok(Request::Providers) => encode(Ok(self.providers().await)),
             Ok(Request::Eviction) => encode(self.eviction().await),
             Err(error) => {
-                encode(Reply::<()>::Err(Refusal::Failed(format!("bad request: {error}"))))
+                encode(Reply::<()>::Err(ModelError::Failed(format!("bad request: {error}"))))
             }
         }
     }
@@ -140,16 +142,17 @@ impl Service {
             Some(builtin) => drop(builtin.embed(Purpose::Query, Vec::new()).await?),
             None => usable(&self.embedding)?.check_embedding().await?,
         }
-        Ok(self.choice.info()?)
+        Ok(self.model_config.info()?)
     }
 
     async fn providers(&self) -> (Option<ModelInfo>, [Provider; 2]) {
         let chat = async { Reply::Ok(usable(&self.chat)?.check_chat().await?) };
         let (embedding, chat) = tokio::join!(self.status(), chat);
-        let mut providers = [Role::Embedding, Role::Chat].map(|role| self.choice.describe(role));
+        let mut providers =
+            [Role::Embedding, Role::Chat].map(|role| self.model_config.describe(role));
         for (provider, outcome) in providers.iter_mut().zip([embedding.clone().map(drop), chat]) {
             if let Err(refusal) = outcome {
-                provider.fail(&refusal, matches!(refusal, Refusal::Starting(_)));
+                provider.fail(&refusal, matches!(refusal, ModelError::Starting(_)));
             }
         }
         (embedding.ok(), providers)
@@ -161,10 +164,10 @@ impl Service {
     }
 }
 
-fn stalled() -> Refusal {
-    Refusal::Failed(format!("the model did not answer within {} s", STALL_LIMIT.as_secs()))
+fn stalled() -> ModelError {
+    ModelError::Failed(format!("the model did not answer within {} s", STALL_LIMIT.as_secs()))
 }
 
 fn usable(remote: &Reply<Remote>) -> Reply<&Remote> {
-    remote.as_ref().map_err(Refusal::clone)
+    remote.as_ref().map_err(ModelError::clone)
 }

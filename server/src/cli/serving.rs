@@ -8,14 +8,14 @@ use std::sync::Arc;
 use agent_memory_api::ServerName;
 use agent_memory_client::terminal::Output;
 use agent_memory_client::workspace::Locator;
-use agent_memory_models::builtin::Source;
+use agent_memory_models::builtin::ModelFolder;
 use agent_memory_models::service;
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::doors::gate::EnsureRunning;
+use crate::doors::admission::EnsureRunning;
 use crate::doors::http::settings::HttpSettings;
 use crate::doors::stdio::{AddWorkspace, PrivateStore};
 use crate::doors::{http, stdio};
@@ -152,8 +152,8 @@ async fn http(listen: Option<SocketAddr>, local: Option<Local>) -> Result<()> {
 
 async fn models(site: &Site, download: bool) -> Result<()> {
     let listener = unix::listen(&site.model_socket).await?;
-    let source = Source { folder: site.model_dir.clone(), download };
-    service::serve(listener, site.choice.clone(), source).await
+    let folder = ModelFolder { path: site.model_dir.clone(), download };
+    service::serve(listener, site.model_config.clone(), folder).await
 }
 
 async fn work(site: &Site) -> Result<()> {

@@ -13,7 +13,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value};
 use tokio::sync::RwLock;
 
-use super::gate::Gate;
+use super::admission::Admission;
 use crate::domain::caller::Caller;
 use crate::domain::failure::{Code, Outcome};
 use crate::service::call::{Backend, Call};
@@ -31,7 +31,7 @@ pub struct Server {
     toolbox: Toolbox,
     backend: Backend,
     caller: Caller,
-    gate: Gate,
+    admission: Admission,
     /// A fair lock: reads share it, and a write is seen by every call that was sent after it.
     turn: RwLock<()>,
     /// The sessions that this client has added notes to. They end when it goes.
@@ -39,9 +39,9 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(toolbox: Toolbox, backend: Backend, caller: Caller, gate: Gate) -> Self {
+    pub fn new(toolbox: Toolbox, backend: Backend, caller: Caller, admission: Admission) -> Self {
         let (turn, sessions) = Default::default();
-        Self { add_workspace: None, toolbox, backend, caller, gate, turn, sessions }
+        Self { add_workspace: None, toolbox, backend, caller, admission, turn, sessions }
     }
 
     async fn run(
@@ -54,7 +54,7 @@ impl Server {
             Effect::Reads => (Some(self.turn.read().await), None),
             Effect::Adds | Effect::Alters => (None, Some(self.turn.write().await)),
         };
-        match self.gate.admit().await {
+        match self.admission.admit().await {
             Ok(()) => tool.call(call, arguments).await,
             Err(failure) if tool.name == "healthcheck" && failure.code != Code::Unauthorized => {
                 Ok(tools::unhealthy(call, &failure).await)

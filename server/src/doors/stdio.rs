@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::oneshot;
 
-use super::gate::{Credential, EnsureRunning, Gate};
+use super::admission::{Admission, EnsureRunning, KeyCheck};
 pub use super::mcp::AddWorkspace;
 use super::mcp::Server;
 use super::pipe::Pipe;
@@ -73,13 +73,13 @@ async fn serve(
     nix::sys::prctl::set_dumpable(false)?;
 
     let (tenant, key_ring) = (caller.tenant.clone(), site.layout.key_ring());
-    let credential = Credential::RoleKey { server: name, tenant, key_file, key_ring };
-    credential.check()?;
-    let gate = Gate { credential, ensure_running };
+    let key_check = KeyCheck::RoleKey { server: name, tenant, key_file, key_ring };
+    key_check.check()?;
+    let admission = Admission { key_check, ensure_running };
     let backend = site.backend(&site.layout.stdio_passwords(), &caller.tenant)?;
     let store = backend.store.clone();
     let last_call = Call::new(backend.clone(), caller.clone(), "end");
-    let mut server = Server::new(Toolbox::of(name), backend, caller, gate);
+    let mut server = Server::new(Toolbox::of(name), backend, caller, admission);
     server.add_workspace = add_workspace;
     let written = server.sessions.clone();
 
@@ -177,12 +177,12 @@ mod tests {
             Backend {
                 store,
                 models,
-                choice: Default::default(),
+                model_config: Default::default(),
                 summarise_after: None,
                 keeps_queries: false,
             },
             caller(tenant, "dev1", Door::Local, "host"),
-            Gate { credential: Credential::OfTheRequest, ensure_running: None },
+            Admission { key_check: KeyCheck::DoneByDoor, ensure_running: None },
         );
 
         let ((input, mut requests), (replies, output)) = (io::pipe().unwrap(), io::pipe().unwrap());

@@ -9,7 +9,7 @@ use agent_memory_client::settings::read_if_present;
 use agent_memory_client::terminal::{Output, Progress};
 use agent_memory_models::catalog;
 use agent_memory_models::client::Error;
-use agent_memory_models::protocol::{ModelInfo, Refusal};
+use agent_memory_models::protocol::{ModelError, ModelInfo};
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde::Serialize;
@@ -61,9 +61,9 @@ impl Reembed {
     /// Changes the settings, and restarts what reads them.
     async fn switch(self, installation: &Installation, output: Output) -> Result<Installation> {
         let Self { model, model_dir } = self;
-        installation.site.choice.info()?;
+        installation.site.model_config.info()?;
         ensure!(
-            model.is_none() || installation.site.choice.uses_builtin(),
+            model.is_none() || installation.site.model_config.uses_builtin(),
             "--model names a built-in model; first take [embedding] out of agent-memory.toml"
         );
         let Kind::Private(local) = &installation.kind else {
@@ -90,7 +90,7 @@ impl Reembed {
 
 /// Waits for the service to have the configured model, so that nothing is pinned that cannot run.
 async fn running_model(site: &Site, progress: &mut Progress) -> Result<ModelInfo> {
-    let (wanted, began) = (site.choice.info()?.identity, Instant::now());
+    let (wanted, began) = (site.model_config.info()?.identity, Instant::now());
     loop {
         match site.models().status().await {
             Ok(model) if model.identity == wanted => return Ok(model),
@@ -98,7 +98,7 @@ async fn running_model(site: &Site, progress: &mut Progress) -> Result<ModelInfo
                 "the model service still runs {}; restart it, then run this again",
                 model.identity
             ),
-            Err(Error::Refused(Refusal::Starting(step))) => progress.show(&step),
+            Err(Error::Refused(ModelError::Starting(step))) => progress.show(&step),
             Err(Error::Unreachable(_)) if began.elapsed() < START_TIMEOUT => {}
             Err(error) => bail!("{error}; the stored vectors are unchanged"),
         }

@@ -22,7 +22,7 @@ pub async fn summarise(backend: &Backend, job: &Job) -> Result<()> {
     tx.commit().await?;
 
     let mut from_chat = None;
-    if backend.choice.has_chat() && !notes.is_empty() {
+    if backend.model_config.has_chat() && !notes.is_empty() {
         let answer = generated::summarise(backend, &notes).await;
         match answer.with_context(|| format!("attempt {} at {}", job.attempt, part.summary_id())) {
             Ok(answer) => from_chat = Some(answer),

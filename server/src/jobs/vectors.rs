@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use agent_memory_models::client::Error;
-use agent_memory_models::protocol::Refusal;
+use agent_memory_models::protocol::ModelError;
 use anyhow::Result;
 
 use crate::service::call::Backend;
@@ -85,7 +85,7 @@ impl Pass {
 
         let texts: Vec<_> = batch.iter().map(|pending| &pending.text).collect();
         let reply = embedding::backfill(models, &texts).await;
-        let is_refused = matches!(reply, Err(Error::Refused(Refusal::Rejected(_))));
+        let is_refused = matches!(reply, Err(Error::Refused(ModelError::Rejected(_))));
         if is_refused && batch.len() > 1 {
             self.suspects = batch.len();
             return Ok(true);

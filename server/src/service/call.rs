@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use agent_memory_models::choice::Choice;
 use agent_memory_models::client::Client as Models;
+use agent_memory_models::config::ModelConfig;
 
 use crate::domain::caller::Caller;
 use crate::domain::failure::{Code, Failure, Outcome, Warnings};
@@ -19,7 +19,7 @@ use crate::store::{Access, Actor, Curator, Member, MemberTx, Store, Tx};
 pub struct Backend {
     pub store: Store,
     pub models: Models,
-    pub choice: Arc<Choice>,
+    pub model_config: Arc<ModelConfig>,
     /// How long a session is idle before it is summarised. None when summaries are off.
     pub summarise_after: Option<Duration>,
     /// Whether a search that finds nothing leaves its text for the digest.

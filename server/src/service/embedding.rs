@@ -1,7 +1,7 @@
 //! Gets vectors from the model service, and lets through only those of the database's model.
 
 use agent_memory_models::client::{Client, Error};
-use agent_memory_models::protocol::{Calibration, Embedded, ModelInfo, Purpose, Refusal};
+use agent_memory_models::protocol::{Calibration, Embedded, ModelError, ModelInfo, Purpose};
 
 use tokio::task::JoinSet;
 
@@ -28,7 +28,7 @@ pub enum NoVectors {
 
 impl NoVectors {
     pub fn is_starting(&self) -> bool {
-        matches!(self, Self::Service(Error::Refused(Refusal::Starting(_))))
+        matches!(self, Self::Service(Error::Refused(ModelError::Starting(_))))
     }
 
     pub fn notice_or(&self, usual: Notice) -> Notice {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use agent_memory_api::ServerName;
 use agent_memory_client::settings::{read_if_present, section};
 use agent_memory_models::catalog::{self, Model};
-use agent_memory_models::choice::{self, Choice};
+use agent_memory_models::config::{self, ModelConfig};
 use agent_memory_models::protocol::Role;
 use anyhow::{Context, Result};
 use mcp_platform::names::ServiceName;
@@ -68,12 +68,12 @@ impl Settings {
         Ok(self.model.as_deref().map_or(Ok(catalog::DEFAULT), catalog::find)?)
     }
 
-    pub fn choice(&self, layout: &Layout) -> Result<Choice> {
+    pub fn model_config(&self, layout: &Layout) -> Result<ModelConfig> {
         let keys = layout.provider_keys();
-        Ok(Choice {
+        Ok(ModelConfig {
             builtin: self.model()?,
-            embedding: choice::read(Role::Embedding, self.embedding.as_ref(), &keys),
-            chat: choice::read(Role::Chat, self.chat.as_ref(), &keys),
+            embedding: config::read(Role::Embedding, self.embedding.as_ref(), &keys),
+            chat: config::read(Role::Chat, self.chat.as_ref(), &keys),
         })
     }
 
@@ -181,7 +181,7 @@ pub fn password_file(folder: &Path, tenant: &Tenant) -> PathBuf {
 pub struct Site {
     pub layout: Layout,
     pub database: Address,
-    pub choice: Choice,
+    pub model_config: ModelConfig,
     pub summarise_after: Option<Duration>,
     pub keeps_queries: bool,
     pub model_dir: PathBuf,
@@ -206,7 +206,7 @@ impl Site {
         let model = settings.model()?;
         let downloaded = || agent_memory_models::files::folder(Path::new(TEAM_MODELS), model);
         Ok(Self {
-            choice: settings.choice(&layout)?,
+            model_config: settings.model_config(&layout)?,
             summarise_after: settings.summarise_after(),
             keeps_queries: settings.keep_query_text == Some(true),
             layout,
@@ -240,7 +240,7 @@ impl Site {
         Backend {
             store,
             models: self.models(),
-            choice: self.choice.clone().into(),
+            model_config: self.model_config.clone().into(),
             summarise_after: self.summarise_after,
             keeps_queries: self.keeps_queries,
         }

@@ -27,7 +27,7 @@ pub struct Weighted {
     pub flat: f64,
     pub per_word: f64,
     /// How many of the best notes are held against the filter. None means all.
-    pub patience: Option<i64>,
+    pub max_candidates: Option<i64>,
 }
 
 /// How often candidate `place` has term `term`. Both count from zero.
@@ -87,7 +87,7 @@ impl<A: Actor> Tx<A> {
         let mut bindings = Bindings::default();
         let (terms, weights) = (bindings.add(query.terms), bindings.add(query.weights));
         let (flat, per_word) = (bindings.add(query.flat), bindings.add(query.per_word));
-        let patience = bindings.add(query.patience);
+        let max_candidates = bindings.add(query.max_candidates);
         let scored = format!(
             "SELECT p.note, p.revision,
                     sum(q.weight * p.frequency
@@ -98,10 +98,12 @@ impl<A: Actor> Tx<A> {
              GROUP BY p.note, p.revision"
         );
         let scored = match C::INDEX {
-            Index::Notes => without_other_revisions(&scored, &patience, filter, &mut bindings),
+            Index::Notes => {
+                without_other_revisions(&scored, &max_candidates, filter, &mut bindings)
+            }
             Index::Sections => scored,
         };
-        let best = format!("{scored} ORDER BY score DESC LIMIT {patience}");
+        let best = format!("{scored} ORDER BY score DESC LIMIT {max_candidates}");
         self.first_that_pass(&best, filter, limit, bindings).await
     }
 

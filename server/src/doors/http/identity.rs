@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::HttpDoor;
 use super::listen::Peer;
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 use crate::domain::caller::{Caller, DAILY_SESSION, Door, Tenant};
 use crate::doors::keys::KeyRing;
 use crate::service::site;
@@ -21,10 +21,10 @@ impl HttpDoor {
         server: ServerName,
         headers: &HeaderMap,
         peer: Peer,
-    ) -> Result<Caller, Refusal> {
+    ) -> Result<Caller, Rejection> {
         let ring = KeyRing::load(&self.site.layout.key_ring()).map_err(|error| {
             tracing::error!("{error:#}");
-            Refusal::Unavailable("the server cannot read its keys; tell an operator".into())
+            Rejection::Unavailable("the server cannot read its keys; tell an operator".into())
         })?;
         let (door, (tenant, user)) = match (bearer_token(headers)?, &self.oidc, peer) {
             // No key has a dot, and every JSON web token has two.
@@ -34,13 +34,13 @@ impl HttpDoor {
             (Some(token), ..) => (Door::HttpKey, holder_of(token, &ring)?),
             (None, _, Peer::Proxy) => (Door::HttpProxy, self.vouched_for(headers)?),
             (None, _, Peer::Tcp(_)) => {
-                return Err(Refusal::NoCredential(
+                return Err(Rejection::NoCredential(
                     "send a token, as `Authorization: Bearer TOKEN`".into(),
                 ));
             }
         };
         if !ring.opens_stdio(&site::service(server), &tenant) {
-            return Err(Refusal::Forbidden(format!(
+            return Err(Rejection::Forbidden(format!(
                 "the role {tenant} is closed; ask an operator"
             )));
         }
@@ -48,39 +48,39 @@ impl HttpDoor {
         Ok(Caller { tenant, user, door, address: peer.address(headers), session_id })
     }
 
-    fn vouched_for(&self, headers: &HeaderMap) -> Result<(Tenant, String), Refusal> {
+    fn vouched_for(&self, headers: &HeaderMap) -> Result<(Tenant, String), Rejection> {
         let [first, second] = PROXY_HEADERS.map(|name| only(headers, name));
         let user = [first?, second?].into_iter().flatten().find(|user| !user.is_empty());
-        let user = user.ok_or(Refusal::NoCredential("the proxy named no user".into()))?;
+        let user = user.ok_or(Rejection::NoCredential("the proxy named no user".into()))?;
         let tenant = self.settings.proxy.as_ref().and_then(|proxy| proxy.users.get(user));
-        let unknown = || Refusal::Forbidden(format!("{user:?} is in no tenant; ask an operator"));
+        let unknown = || Rejection::Forbidden(format!("{user:?} is in no tenant; ask an operator"));
         Ok((tenant.ok_or_else(unknown)?.clone(), user.into()))
     }
 }
 
 /// Any `Authorization` header counts as a claim, so one that is no token is refused, not passed over.
-fn bearer_token(headers: &HeaderMap) -> Result<Option<&str>, Refusal> {
+fn bearer_token(headers: &HeaderMap) -> Result<Option<&str>, Rejection> {
     let Some(value) = only(headers, AUTHORIZATION.as_str())? else { return Ok(None) };
     match value.split_once(' ') {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Some(token.trim())),
-        _ => Err(Refusal::BadToken("Authorization has to be `Bearer TOKEN`".into())),
+        _ => Err(Rejection::BadToken("Authorization has to be `Bearer TOKEN`".into())),
     }
 }
 
 /// A role's key gets the answer of an unknown one, so the door tells nothing about it.
-fn holder_of(key: &str, ring: &KeyRing) -> Result<(Tenant, String), Refusal> {
+fn holder_of(key: &str, ring: &KeyRing) -> Result<(Tenant, String), Rejection> {
     let entry = ring.find(&key.into());
     let holder = entry.and_then(|entry| Some((entry.role.clone(), entry.http_user()?.into())));
     let advice = "the key is unknown or revoked; an operator makes one with `agent-memory key new`";
-    holder.ok_or(Refusal::BadToken(advice.into()))
+    holder.ok_or(Rejection::BadToken(advice.into()))
 }
 
 /// Two copies of a header may be the proxy's and the client's.
-fn only<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Refusal> {
+fn only<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Rejection> {
     let mut values = headers.get_all(name).iter().map(|value| str::from_utf8(value.as_bytes()));
     match (values.next(), values.next()) {
         (None, _) => Ok(None),
         (Some(Ok(value)), None) => Ok(Some(value.trim())),
-        _ => Err(Refusal::BadToken(format!("send the header {name} once, as UTF-8"))),
+        _ => Err(Rejection::BadToken(format!("send the header {name} once, as UTF-8"))),
     }
 }

@@ -3,7 +3,7 @@
 mod identity;
 mod listen;
 mod oidc;
-mod refusal;
+mod rejection;
 pub mod settings;
 
 use std::collections::HashMap;
@@ -31,9 +31,9 @@ use tokio::sync::Semaphore;
 
 use self::listen::Peer;
 use self::oidc::Oidc;
-use self::refusal::{Refusal, respond};
+use self::rejection::{Rejection, respond};
 use self::settings::HttpSettings;
-use super::gate::{Credential, EnsureRunning, Gate};
+use super::admission::{Admission, EnsureRunning, KeyCheck};
 use super::lines::{self, Line};
 use super::mcp::Server;
 use crate::domain::caller::{Caller, Tenant};
@@ -118,14 +118,14 @@ impl HttpDoor {
                 (_, Some(oidc), Some(resource)) => {
                     Ok(respond(StatusCode::OK, &oidc.metadata(resource)))
                 }
-                _ => Err(Refusal::NotFound),
+                _ => Err(Rejection::NotFound),
             }
         };
-        outcome.await.unwrap_or_else(|refusal| refusal.into_response(metadata))
+        outcome.await.unwrap_or_else(|rejection| rejection.into_response(metadata))
     }
 
     /// Keeps out a web page that has pointed its own name at this address.
-    fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    fn check_site(&self, headers: &HeaderMap) -> Result<(), Rejection> {
         let HttpSettings { listen, public_url, allowed_origins, .. } = &self.settings;
         let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
         let public = public_url.as_ref().and_then(|url| url.parse::<hyper::Uri>().ok());
@@ -135,7 +135,7 @@ impl HttpDoor {
             ip.is_ok_and(|ip| ip.is_loopback() || ip == listen.ip())
                 || names.into_iter().any(|name| name.eq_ignore_ascii_case(host.host()))
         };
-        let foreign = || Refusal::Forbidden("this Host is not the server's public_url".into());
+        let foreign = || Rejection::Forbidden("this Host is not the server's public_url".into());
         let host = host.filter(is_ours).ok_or_else(foreign)?;
         let own = [format!("http://{host}")];
         let allowed = || own.iter().chain(public_url).chain(allowed_origins);
@@ -145,7 +145,7 @@ impl HttpDoor {
             .all(|origin| allowed().any(|it| origin == it.trim_end_matches('/')))
         {
             true => Ok(()),
-            false => Err(Refusal::Forbidden("this Origin is not among allowed_origins".into())),
+            false => Err(Rejection::Forbidden("this Origin is not among allowed_origins".into())),
         }
     }
 
@@ -154,19 +154,19 @@ impl HttpDoor {
         server: ServerName,
         request: Request<Incoming>,
         peer: Peer,
-    ) -> Result<Response, Refusal> {
+    ) -> Result<Response, Rejection> {
         let (mut head, body) = request.into_parts();
-        let caller = self.identify(server, &head.headers, peer).await.inspect_err(|refusal| {
-            if let Refusal::BadToken(cause) | Refusal::Forbidden(cause) = refusal {
+        let caller = self.identify(server, &head.headers, peer).await.inspect_err(|rejection| {
+            if let Rejection::BadToken(cause) | Rejection::Forbidden(cause) = rejection {
                 tracing::warn!("REJECT from={} reason={cause:?}", peer.address(&head.headers));
             }
         })?;
         self.pace.check_key(&(caller.tenant.clone(), caller.user.clone())).map_err(
-            |not_until| Refusal::TooFast(not_until.wait_time_from(self.pace.clock().now())),
+            |not_until| Rejection::TooFast(not_until.wait_time_from(self.pace.clock().now())),
         )?;
         let (backend, places) = self.tenant(&caller)?;
         let full =
-            |_| Refusal::Unavailable(format!("{MAX_IN_FLIGHT} calls of your team are under way"));
+            |_| Rejection::Unavailable(format!("{MAX_IN_FLIGHT} calls of your team are under way"));
         let _place = places.try_acquire().map_err(full)?;
 
         let body = read(body).await?;
@@ -179,11 +179,11 @@ impl HttpDoor {
         }
         let ensure_running = self.ensure_running.clone();
         let serve = move || {
-            let gate = Gate {
-                credential: Credential::OfTheRequest,
+            let admission = Admission {
+                key_check: KeyCheck::DoneByDoor,
                 ensure_running: ensure_running.clone(),
             };
-            Ok(Server::new(Toolbox::of(server), backend.clone(), caller.clone(), gate))
+            Ok(Server::new(Toolbox::of(server), backend.clone(), caller.clone(), admission))
         };
         // Every reply is JSON, whatever else the client would take.
         head.headers
@@ -196,7 +196,10 @@ impl HttpDoor {
     }
 
     /// Each tenant has connections of its own, under its own database role.
-    fn tenant(&self, Caller { tenant, .. }: &Caller) -> Result<(Backend, Arc<Semaphore>), Refusal> {
+    fn tenant(
+        &self,
+        Caller { tenant, .. }: &Caller,
+    ) -> Result<(Backend, Arc<Semaphore>), Rejection> {
         let mut tenants = self.tenants.lock().expect("no holder panics");
         if !tenants.contains_key(tenant) {
             let open =
@@ -204,7 +207,7 @@ impl HttpDoor {
             let store = self.site.tenant_login(&self.passwords, tenant).and_then(open).map_err(
                 |error| {
                     tracing::error!("{error:#}");
-                    Refusal::Unavailable(format!(
+                    Rejection::Unavailable(format!(
                         "the door cannot log in as {tenant}; an operator has to run setup"
                     ))
                 },
@@ -216,13 +219,13 @@ impl HttpDoor {
     }
 }
 
-async fn read(body: Incoming) -> Result<Bytes, Refusal> {
+async fn read(body: Incoming) -> Result<Bytes, Rejection> {
     if body.size_hint().lower() > MAX_REQUEST_BYTES as u64 {
-        return Err(Refusal::TooLarge);
+        return Err(Rejection::TooLarge);
     }
     match tokio::time::timeout(BODY_LIMIT, Limited::new(body, MAX_REQUEST_BYTES).collect()).await {
         Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Refusal::TooLarge),
-        _ => Err(Refusal::TooSlow),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(Rejection::TooLarge),
+        _ => Err(Rejection::TooSlow),
     }
 }

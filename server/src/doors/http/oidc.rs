@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
-use super::refusal::Refusal;
+use super::rejection::Rejection;
 use super::settings::{OidcRole, OidcSettings};
 use crate::domain::caller::Tenant;
 
@@ -58,8 +58,8 @@ impl Oidc {
         self: &Arc<Self>,
         token: &str,
         server: ServerName,
-    ) -> Result<(Tenant, String), Refusal> {
-        let bad = |fault: &str| Refusal::BadToken(format!("the token {fault}"));
+    ) -> Result<(Tenant, String), Rejection> {
+        let bad = |fault: &str| Rejection::BadToken(format!("the token {fault}"));
         let header =
             jsonwebtoken::decode_header(token).map_err(|_| bad("is unsigned or malformed"))?;
         if header.alg.family() == AlgorithmFamily::Hmac {
@@ -83,8 +83,9 @@ impl Oidc {
             _ => bad("is not from the issuer"),
         })?;
         let user = self.user(&decoded.claims).ok_or_else(|| bad("has no usable sub"))?;
-        let unknown =
-            Refusal::Forbidden("none of the token's groups is in a tenant; ask an operator".into());
+        let unknown = Rejection::Forbidden(
+            "none of the token's groups is in a tenant; ask an operator".into(),
+        );
         Ok((self.tenant(&decoded.claims).ok_or(unknown)?, user))
     }
 
@@ -107,7 +108,7 @@ impl Oidc {
     }
 
     /// None only if the issuer, asked since this request came, has no such key.
-    async fn key(self: &Arc<Self>, id: Option<&str>) -> Result<Option<Jwk>, Refusal> {
+    async fn key(self: &Arc<Self>, id: Option<&str>) -> Result<Option<Jwk>, Rejection> {
         let cached = || {
             let keys = self.keys.lock().expect("no holder panics");
             let (keys, fetched) =
@@ -127,7 +128,7 @@ impl Oidc {
         }
         match self.refresh().await {
             true => Ok(cached().map(|(key, _)| key)),
-            false => Err(Refusal::Unavailable("the token's issuer does not answer".into())),
+            false => Err(Rejection::Unavailable("the token's issuer does not answer".into())),
         }
     }
 

@@ -65,7 +65,7 @@ impl Restore {
                 .then(|| format!("these notes had been purged, in whole or in part: {revived}")),
         );
         let pinned = admin.pinned_model().await?;
-        if installation.site.choice.info().is_ok_and(|model| !pinned.is(&model)) {
+        if installation.site.model_config.info().is_ok_and(|model| !pinned.is(&model)) {
             advice.push(format!(
                 "the vectors are from {}; run `agent-memory reembed`",
                 pinned.identity

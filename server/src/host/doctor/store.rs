@@ -104,7 +104,7 @@ async fn chat(installation: &Installation) -> Result<Vec<Finding>> {
     // The check before this one names a service that is down. Then the settings have to tell.
     let (embedding, chat) = match models.providers().await {
         Ok((embedding, [_, chat])) => (embedding, chat),
-        Err(_) => (None, installation.site.choice.describe(Role::Chat)),
+        Err(_) => (None, installation.site.model_config.describe(Role::Chat)),
     };
     if let Some(error) = chat.error {
         let fix = "start its server, or correct [chat] in agent-memory.toml and restart the model \

@@ -61,7 +61,7 @@ impl Local {
         let sockets = socket_folder(&layout.root);
         let database = Address::socket(&sockets.join("db"), "postgres");
         let site = Site {
-            choice: settings.choice(&layout)?,
+            model_config: settings.model_config(&layout)?,
             summarise_after: settings.summarise_after(),
             keeps_queries: settings.keep_query_text == Some(true),
             layout,

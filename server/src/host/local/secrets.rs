@@ -47,7 +47,7 @@ impl Local {
         }
         // The model is written out, so that a later release's default does not change it.
         if !layout.settings_file().exists() {
-            let model = self.site.choice.builtin.name;
+            let model = self.site.model_config.builtin.name;
             write_private(&layout.settings_file(), &format!("model = \"{model}\"\n"))?;
         }
         // The key folder appears last and whole. Once it exists, a missing key is a refusal.

@@ -83,7 +83,7 @@ async fn start_database(local: &Local) -> Result<bool> {
     progress("preparing its tables");
     cluster.prepare(&read_secret(&site.layout.owner_password())?).await?;
     let mut admin = Admin::connect(&site.owner_login()?).await?;
-    let found = admin.migrate(&site.choice).await?;
+    let found = admin.migrate(&site.model_config).await?;
     let password = read_secret(&password_file(&site.layout.stdio_passwords(), &tenant))?;
     admin.provide_tenant(&tenant, &password).await?;
 

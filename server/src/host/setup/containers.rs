@@ -165,7 +165,7 @@ fn create_database(stack: &Stack, installer: &mut Installer, image: &str) -> Res
 fn variables(server_image: &str, database_image: &str, team: &Team) -> Result<String> {
     let settings = fs::read(Layout::team().settings_file())?;
     // The model service gets the host's network, since a provider often listens on its loopback.
-    let network = if team.site()?.choice.endpoints()?.is_empty() { "none" } else { "host" };
+    let network = if team.site()?.model_config.endpoints()?.is_empty() { "none" } else { "host" };
     let variables = [
         ("MODELS_NETWORK", network.into()),
         ("COMPOSE_PROFILES", if team.http()?.enabled { "http" } else { "" }.into()),

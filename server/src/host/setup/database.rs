@@ -85,7 +85,7 @@ pub async fn provide(
         && installer
             .will(format!("migrate the schema from version {version} to {}", migrations::VERSION))
     {
-        admin.migrate(&site.choice).await?;
+        admin.migrate(&site.model_config).await?;
     }
     let passwords = site.layout.stdio_passwords();
     for tenant in team.roles.iter().map(|role| &role.name) {

@@ -14,7 +14,11 @@ use crate::store::admin::Admin;
 
 pub fn check_folder(site: &Site, offered: Option<&Path>) -> Result<()> {
     let Some(folder) = offered else { return Ok(()) };
-    site.choice.builtin.files().into_iter().try_for_each(|file| files::read(folder, file).map(drop))
+    site.model_config
+        .builtin
+        .files()
+        .into_iter()
+        .try_for_each(|file| files::read(folder, file).map(drop))
 }
 
 /// Refuses a model that the stored vectors are not from.
@@ -22,21 +26,21 @@ pub async fn check_pinned(site: &Site) -> Result<()> {
     let pinned = async { Admin::connect(&site.owner_login()?).await?.pinned_model().await };
     if let Ok(pinned) = pinned.await {
         ensure!(
-            pinned.is(&site.choice.info()?),
+            pinned.is(&site.model_config.info()?),
             "the stored vectors are from {}; change the model with `agent-memory reembed --model \
              {}`",
             pinned.identity,
-            site.choice.builtin.name
+            site.model_config.builtin.name
         );
     }
     Ok(())
 }
 
 pub async fn provide(installer: &mut Installer, site: &Site, offered: Option<&Path>) -> Result<()> {
-    if !site.choice.uses_builtin() {
+    if !site.model_config.uses_builtin() {
         return Ok(());
     }
-    let (model, folder) = (site.choice.builtin, &site.model_dir);
+    let (model, folder) = (site.model_config.builtin, &site.model_dir);
     installer.folder(folder, PUBLIC_FOLDER)?;
     let cached = model_cache().ok().map(|cache| files::folder(&cache, model));
     let mut is_missing = false;

@@ -15,7 +15,7 @@ const START_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub fn check_settings(site: &Site) -> Result<()> {
     let folder = site.layout.provider_keys();
-    for file in site.choice.endpoints()?.iter().filter_map(|it| it.table.key_file.as_ref()) {
+    for file in site.model_config.endpoints()?.iter().filter_map(|it| it.table.key_file.as_ref()) {
         ensure!(
             file.parent() == Some(&folder) && file.is_file() && !file.is_symlink(),
             "key_file {} has to be a file in {}, where only the model service reads it",
@@ -28,7 +28,7 @@ pub fn check_settings(site: &Site) -> Result<()> {
 
 pub fn provide_keys(installer: &mut Installer, site: &Site) -> Result<()> {
     installer.folder(site.layout.provider_keys(), Rights("root", MODELS_ACCOUNT, 0o750))?;
-    for file in site.choice.endpoints()?.iter().filter_map(|it| it.table.key_file.as_ref()) {
+    for file in site.model_config.endpoints()?.iter().filter_map(|it| it.table.key_file.as_ref()) {
         installer.rights(file, Rights("root", MODELS_ACCOUNT, 0o640))?;
     }
     Ok(())
@@ -38,7 +38,7 @@ pub fn provide_keys(installer: &mut Installer, site: &Site) -> Result<()> {
 pub async fn check_answers(installer: &mut Installer, team: &Team) -> Result<()> {
     let site = team.site()?;
     let is_started = team.stack.is_some() || units::has_systemd();
-    if site.choice.endpoints()?.is_empty() || installer.dry_run || !is_started {
+    if site.model_config.endpoints()?.is_empty() || installer.dry_run || !is_started {
         return Ok(());
     }
     let began = Instant::now();

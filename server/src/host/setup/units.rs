@@ -51,7 +51,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
             is_new |= installer.file(Path::new(FOLDER).join(name), text, PUBLIC_FILE)?;
         }
     }
-    let needs_network = !team.site()?.choice.endpoints()?.is_empty();
+    let needs_network = !team.site()?.model_config.endpoints()?.is_empty();
     is_new |= provide_network(installer, needs_network && team.stack.is_none())?;
     if !has_systemd() {
         if team.stack.is_none() && team.http()?.enabled {

@@ -61,8 +61,8 @@ impl Case {
 
 impl Judge {
     /// A chat model that is set but down is an error, since similarity is no stand-in for it.
-    pub async fn of(Backend { models, choice, .. }: &Backend) -> Result<Self> {
-        if !choice.has_chat() {
+    pub async fn of(Backend { models, model_config, .. }: &Backend) -> Result<Self> {
+        if !model_config.has_chat() {
             return Ok(Self { name: SIMILARITY.into(), chat: None });
         }
         // What the running service calls, which may not be what the settings say by now.

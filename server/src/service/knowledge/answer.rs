@@ -37,7 +37,7 @@ pub struct Answer {
 pub async fn answer(call: &mut Call, question: &str, mut hits: Vec<Hit>) -> Answer {
     let is_doubtful = hits.iter().all(|hit| hit.rank.is_weak);
     hits.retain(|hit| is_doubtful || !hit.rank.is_weak);
-    if call.backend.choice.has_chat() && !hits.is_empty() {
+    if call.backend.model_config.has_chat() && !hits.is_empty() {
         match generate(call, question, &hits).await {
             Ok((text, numbers)) => {
                 let cited = (1..).zip(hits).filter(|(number, _)| numbers.contains(number));

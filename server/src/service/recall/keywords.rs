@@ -95,8 +95,8 @@ impl Keywords {
         let rare: Vec<_> = self.terms.iter().filter(is_rare).collect();
         let with_identifier: f64 =
             rare.iter().filter(|term| term.is_exact).map(|term| term.notes).sum();
-        let patience = (FILTER_BUDGET + with_identifier) as i64 + count as i64;
-        tx.by_keywords(self.weighted(rare, Some(patience)), filter, count).await
+        let max_candidates = (FILTER_BUDGET + with_identifier) as i64 + count as i64;
+        tx.by_keywords(self.weighted(rare, Some(max_candidates)), filter, count).await
     }
 
     /// However common the terms and however narrow the filter.
@@ -154,7 +154,7 @@ impl Keywords {
     fn weighted<'a>(
         &self,
         keywords: impl IntoIterator<Item = &'a Keyword>,
-        patience: Option<i64>,
+        max_candidates: Option<i64>,
     ) -> Weighted {
         // An identifier must get its notes nominated, however long they are.
         let weight = |keyword: &Keyword| keyword.idf * if keyword.is_exact { 1000.0 } else { 1.0 };
@@ -162,7 +162,7 @@ impl Keywords {
         Weighted {
             terms,
             weights,
-            patience,
+            max_candidates,
             flat: K1 * (1.0 - B),
             per_word: K1 * B / self.mean_length,
         }

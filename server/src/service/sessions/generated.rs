@@ -54,5 +54,5 @@ pub async fn summarise(backend: &Backend, notes: &[Note]) -> Result<(SummaryText
         text: field("text", TEXT_BYTES)?,
         category: category.unwrap_or(Category::Other),
     };
-    Ok((prose, backend.choice.describe(Role::Chat).model.unwrap_or_default()))
+    Ok((prose, backend.model_config.describe(Role::Chat).model.unwrap_or_default()))
 }

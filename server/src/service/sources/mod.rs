@@ -64,7 +64,7 @@ pub struct Errand {
     /// Held open while the task is wanted. The kernel closes it however this process ends.
     _input: ChildStdin,
     replies: Lines<BufReader<ChildStdout>>,
-    patience: Duration,
+    timeout: Duration,
 }
 
 /// For a task with one reply.
@@ -84,14 +84,14 @@ impl Errand {
         let mut child = command.spawn()?;
         let (output, mut input) = child.stdout.take().zip(child.stdin.take()).expect("piped");
         input.write_all((serde_json::to_string(&(folder, &task))? + "\n").as_bytes()).await?;
-        let patience = if matches!(task, Task::Fetch) { FETCH_LIMIT } else { USUAL_LIMIT };
-        Ok(Self { child, _input: input, replies: BufReader::new(output).lines(), patience })
+        let timeout = if matches!(task, Task::Fetch) { FETCH_LIMIT } else { USUAL_LIMIT };
+        Ok(Self { child, _input: input, replies: BufReader::new(output).lines(), timeout })
     }
 
     /// None once the task has ended well.
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
-        let line = tokio::time::timeout(self.patience, self.replies.next_line()).await;
-        let seconds = self.patience.as_secs();
+        let line = tokio::time::timeout(self.timeout, self.replies.next_line()).await;
+        let seconds = self.timeout.as_secs();
         match line.map_err(|_| anyhow!("git or the disk did not answer within {seconds} s"))?? {
             Some(line) => serde_json::from_str::<Result<T, String>>(&line)?
                 .map(Some)

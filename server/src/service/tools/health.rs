@@ -45,7 +45,7 @@ pub async fn unhealthy(call: &Call, failure: &Failure) -> Health {
 async fn providers(call: &Call) -> (Option<ModelInfo>, [Provider; 2]) {
     call.backend.models.providers().await.unwrap_or_else(|error| {
         let describe = |role| {
-            let mut provider = call.backend.choice.describe(role);
+            let mut provider = call.backend.model_config.describe(role);
             provider.fail(&error, false);
             provider
         };

@@ -10,7 +10,7 @@ pub mod secrets;
 mod tenants;
 mod vectors;
 
-use agent_memory_models::choice::Choice;
+use agent_memory_models::config::ModelConfig;
 use anyhow::{Context, Result, ensure};
 use postgres_protocol::escape::{escape_identifier, escape_literal};
 use secrecy::{ExposeSecret, SecretString};
@@ -34,11 +34,11 @@ impl Admin {
     }
 
     /// Brings the schema up to date, and pins the chosen model if none is. Gives the version it found.
-    pub async fn migrate(&mut self, choice: &Choice) -> Result<i32> {
+    pub async fn migrate(&mut self, model_config: &ModelConfig) -> Result<i32> {
         let tx = self.client.transaction().await?;
         let found = migrations::apply(&tx, migrations::VERSION).await?;
         if tx.query_opt("SELECT FROM models WHERE is_current", &[]).await?.is_none() {
-            vectors::pin(&tx, &choice.info()?).await?;
+            vectors::pin(&tx, &model_config.info()?).await?;
         }
         tx.batch_execute("CALL create_partitions()").await?;
         tx.commit().await?;

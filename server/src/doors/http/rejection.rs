@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::Response;
 
 /// Each has its cause, which the client is told.
-pub enum Refusal {
+pub enum Rejection {
     NoCredential(String),
     BadToken(String),
     Forbidden(String),
@@ -23,7 +23,7 @@ pub enum Refusal {
     NotFound,
 }
 
-impl Refusal {
+impl Rejection {
     /// `metadata` is where a client learns how to get a token.
     pub fn into_response(self, metadata: Option<String>) -> Response {
         let mut challenge = vec![r#"realm="agent-memory""#.to_owned()];

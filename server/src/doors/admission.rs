@@ -16,22 +16,22 @@ use crate::service::site;
 /// takes calls. A team server needs none, because systemd or Docker keeps it running.
 pub type EnsureRunning = Arc<dyn Fn() -> BoxFuture<'static, Outcome<()>> + Send + Sync>;
 
-pub struct Gate {
-    pub credential: Credential,
+pub struct Admission {
+    pub key_check: KeyCheck,
     pub ensure_running: Option<EnsureRunning>,
 }
 
-pub enum Credential {
+pub enum KeyCheck {
     /// It is read again for each call, since a process outlives a rotation.
     RoleKey { server: ServerName, tenant: Tenant, key_file: PathBuf, key_ring: PathBuf },
     /// It came with this one request, and the HTTP door has checked it.
-    OfTheRequest,
+    DoneByDoor,
 }
 
-impl Gate {
+impl Admission {
     pub async fn admit(&self) -> Outcome<()> {
         let refused = |error| Code::Unauthorized.because(format!("{error:#}; ask an operator"));
-        self.credential.check().map_err(refused)?;
+        self.key_check.check().map_err(refused)?;
         match &self.ensure_running {
             Some(ensure_running) => ensure_running().await,
             None => Ok(()),
@@ -39,13 +39,13 @@ impl Gate {
     }
 }
 
-impl Credential {
+impl KeyCheck {
     pub fn check(&self) -> Result<()> {
         match self {
             Self::RoleKey { server, tenant, key_file, key_ring } => {
                 keys::verify(key_file, key_ring, &site::service(*server), tenant)
             }
-            Self::OfTheRequest => Ok(()),
+            Self::DoneByDoor => Ok(()),
         }
     }
 }

@@ -9,24 +9,24 @@ use crate::protocol::{ModelInfo, Provider, Role};
 use crate::remote::settings::{Endpoint, Table};
 
 /// The server that a table names, none for the role's default, or what is wrong with the table.
-pub type Chosen = Result<Option<Endpoint>, String>;
+pub type EndpointSetting = Result<Option<Endpoint>, String>;
 
 #[derive(Clone)]
-pub struct Choice {
+pub struct ModelConfig {
     /// Runs when `embedding` names no server.
     pub builtin: &'static Model,
-    pub embedding: Chosen,
-    pub chat: Chosen,
+    pub embedding: EndpointSetting,
+    pub chat: EndpointSetting,
 }
 
-impl Default for Choice {
+impl Default for ModelConfig {
     fn default() -> Self {
         Self { builtin: catalog::DEFAULT, embedding: Ok(None), chat: Ok(None) }
     }
 }
 
 /// A relative `key_file` is in the folder `keys`.
-pub fn read(role: Role, table: Option<&toml::Value>, keys: &Path) -> Chosen {
+pub fn read(role: Role, table: Option<&toml::Value>, keys: &Path) -> EndpointSetting {
     let read = |table: &toml::Value| -> Result<_> {
         let mut table: Table = table.clone().try_into()?;
         let default = if role == Role::Embedding { "builtin" } else { "none" };
@@ -44,7 +44,7 @@ pub fn read(role: Role, table: Option<&toml::Value>, keys: &Path) -> Chosen {
     table.map_or(Ok(None), read).map_err(|error| fault(error).trim_end().into())
 }
 
-impl Choice {
+impl ModelConfig {
     pub fn uses_builtin(&self) -> bool {
         matches!(self.embedding, Ok(None))
     }
@@ -99,7 +99,7 @@ impl Choice {
 mod tests {
     use super::*;
 
-    fn embedding(text: &str) -> Chosen {
+    fn embedding(text: &str) -> EndpointSetting {
         let table = toml::from_str(&text.replace("; ", "\n")).unwrap();
         read(Role::Embedding, Some(&table), Path::new("/keys"))
     }
