@@ -6,6 +6,7 @@
 
 mod launch;
 mod membership;
+mod role;
 mod sudo;
 
 use std::convert::Infallible;

@@ -1,4 +1,4 @@
-//! Who a process is, and which role that gives.
+//! Asks the kernel and the user database who a process is, and hands the answers to `role`.
 
 use mcp_platform::journal::Decision;
 use mcp_platform::names::{RoleName, ServiceName};
@@ -6,7 +6,7 @@ use mcp_platform::services::{Role, Service};
 use nix::unistd::{getegid, getgroups};
 use users::{User, gid_t, uid_t};
 
-use crate::Result;
+use crate::{Result, role};
 
 /// Looks a user up, and notes them for the journal.
 pub fn user(uid: uid_t, decision: &mut Decision) -> Result<User> {
@@ -21,23 +21,14 @@ pub fn kernel_groups() -> Result<Vec<gid_t>> {
     Ok(getgroups()?.into_iter().chain([getegid()]).map(|gid| gid.as_raw()).collect())
 }
 
-/// The service's first role whose group is among `groups`.
+/// The role that the groups `gids` give to `user`.
 pub fn role<'a>(
     name: &ServiceName,
     service: &'a Service,
     user: &User,
-    groups: &[gid_t],
+    gids: &[gid_t],
 ) -> Result<&'a Role> {
-    service.roles.iter().find(|role| is_held(role, groups)).ok_or_else(|| {
-        let known: Vec<_> = service.roles.iter().map(|role| role.group.as_str()).collect();
-        format!(
-            "{} is in none of the groups {}; ask an operator for access to {name}, then connect \
-             anew",
-            user.name().display(),
-            known.join(", ")
-        )
-        .into()
-    })
+    role::choose(name, service, &user.name().to_string_lossy(), &role_groups(service, gids))
 }
 
 /// Refuses unless the group database, as it stands now, gives `user` the role `claimed`. A
@@ -48,14 +39,9 @@ pub fn confirm(
     user: &User,
     claimed: &RoleName,
 ) -> Result<()> {
-    let groups: Vec<_> =
-        user.groups().unwrap_or_default().iter().map(|group| group.gid()).collect();
-    let actual = &role(name, service, user, &groups)?.name;
-    if actual != claimed {
-        let user = user.name().display();
-        return Err(format!("{user} has the role {actual}, not {claimed}; connect anew").into());
-    }
-    Ok(())
+    let gids: Vec<_> = user.groups().unwrap_or_default().iter().map(|group| group.gid()).collect();
+    let groups = role_groups(service, &gids);
+    role::confirm(name, service, &user.name().to_string_lossy(), &groups, claimed)
 }
 
 /// The service account, if this process runs as it with the group of `role` and of no other.
@@ -64,17 +50,16 @@ pub fn service_account(service: &Service, role: &RoleName) -> Result<User> {
     let account = users::get_user_by_name(name.as_str())
         .filter(|account| account.uid() == users::get_effective_uid() && account.uid() != 0)
         .ok_or(format!("`mcp-wrapper serve` runs only as {name}; run `mcp-<service>` instead"))?;
-    let groups = kernel_groups()?;
-    if let Some(other) = service.roles.iter().find(|r| r.name != *role && is_held(r, &groups)) {
-        let group = &other.group;
-        return Err(format!("the account {name} must not hold the group {group} as {role}").into());
-    }
-    if !service.roles.iter().any(|r| r.name == *role && is_held(r, &[getegid().as_raw()])) {
-        return Err(format!("this process does not have the group of the role {role}").into());
-    }
+    let effective = role_groups(service, &[getegid().as_raw()]);
+    let all = role_groups(service, &kernel_groups()?);
+    role::check_account_groups(service, role, &effective, &all)?;
     Ok(account)
 }
 
-fn is_held(role: &Role, groups: &[gid_t]) -> bool {
-    users::get_group_by_name(role.group.as_str()).is_some_and(|group| groups.contains(&group.gid()))
+/// The names of the service's groups whose ids are among `gids`. The look-up goes from name to id,
+/// because several names can share one id.
+fn role_groups<'a>(service: &'a Service, gids: &[gid_t]) -> Vec<&'a str> {
+    let is_held =
+        |name: &&str| users::get_group_by_name(name).is_some_and(|it| gids.contains(&it.gid()));
+    service.roles.iter().map(|role| role.group.as_str()).filter(is_held).collect()
 }

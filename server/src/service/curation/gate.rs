@@ -106,8 +106,13 @@ pub async fn standing(call: &CuratorCall, judge: &Judge) -> Result<Standing> {
         own.or(measured).and_then(agrees).into_iter().for_each(|agrees| team.count(agrees));
     }
     let fixture = measurement.map(|Measurement { agreed, cases, .. }| Agreement { agreed, cases });
-    let shut_because = match fixture {
-        _ if !judge.is_model() => Some("there is no chat model".into()),
+    Ok(Standing { fixture, team, shut_because: shut_because(judge.is_model(), fixture, team) })
+}
+
+/// The first condition that the judge fails, or none if the gate is open.
+fn shut_because(is_model: bool, fixture: Option<Agreement>, team: Agreement) -> Option<String> {
+    match fixture {
+        _ if !is_model => Some("there is no chat model".into()),
         None => {
             Some("this model and prompt are unmeasured; run `agent-memory reconcile gate`".into())
         }
@@ -123,8 +128,7 @@ pub async fn standing(call: &CuratorCall, judge: &Judge) -> Result<Standing> {
             "the model agrees with {team} of the team's review decisions, and needs {LEAST_PERCENT}%"
         )),
         _ => None,
-    };
-    Ok(Standing { fixture, team, shut_because })
+    }
 }
 
 async fn verdicts(judge: &Judge, cases: Vec<&Case>) -> Vec<Option<Verdict>> {
@@ -153,5 +157,39 @@ impl fmt::Display for Agreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { agreed, cases } = *self;
         write!(f, "{}% ({agreed} of {cases})", 100 * agreed / cases.max(1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(agreed: i32, cases: i32) -> Agreement {
+        Agreement { agreed, cases }
+    }
+
+    #[test]
+    fn the_gate_opens_at_ninety_percent_of_the_fixture_and_of_thirty_reviews() {
+        assert_eq!(shut_because(true, Some(of(90, 100)), of(27, 30)), None);
+        assert_eq!(shut_because(true, Some(of(116, 128)), of(180, 200)), None);
+    }
+
+    #[test]
+    fn a_shut_gate_names_the_first_condition_that_fails() {
+        let (perfect, unreviewed) = (of(100, 100), of(0, 0));
+        for (is_model, fixture, team, cause) in [
+            (false, Some(perfect), perfect, "there is no chat model"),
+            (true, None, perfect, "unmeasured"),
+            // 89.8% is not rounded up.
+            (true, Some(of(115, 128)), perfect, "89% (115 of 128) of the fixture"),
+            (true, Some(of(115, 128)), unreviewed, "of the fixture"),
+            (true, Some(perfect), unreviewed, "measured on 0 of the team's"),
+            (true, Some(perfect), of(29, 29), "measured on 29 of the team's"),
+            (true, Some(perfect), of(26, 30), "86% (26 of 30) of the team's"),
+            (true, Some(perfect), of(179, 200), "89% (179 of 200) of the team's"),
+        ] {
+            let given = shut_because(is_model, fixture, team).unwrap_or_default();
+            assert!(given.contains(cause), "expected {cause:?}, got {given:?}");
+        }
     }
 }
