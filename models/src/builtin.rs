@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use backon::{ConstantBuilder, Retryable};
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use crate::catalog::Model;
 use crate::embedder::Embedder;
@@ -16,8 +17,10 @@ use crate::queue::Queue;
 
 /// Loading from disk takes about a second. Waiting it out beats answering without vectors.
 const WAIT_FOR_LOADING: Duration = Duration::from_secs(4);
-const RETRY_AFTER: Duration = Duration::from_secs(10);
+const UNTIL_LOADED: ConstantBuilder =
+    ConstantBuilder::new().with_delay(Duration::from_secs(10)).without_max_times();
 
+/// Where the built-in model's files are.
 #[derive(Clone)]
 pub struct ModelFolder {
     pub path: PathBuf,
@@ -41,11 +44,11 @@ impl Builtin {
     pub fn start(model: &'static Model, folder: ModelFolder) -> Self {
         let (state, observed) = watch::channel(State::Loading);
         tokio::spawn(async move {
-            while let Err(error) = load(model, &folder, &state).await {
+            let report = |error: &anyhow::Error, _| {
                 tracing::error!("{error:#}");
-                state.send_replace(State::Unavailable(error.into()));
-                sleep(RETRY_AFTER).await;
-            }
+                state.send_replace(State::Unavailable(ModelError::Failed(format!("{error:#}"))));
+            };
+            (|| load(model, &folder, &state)).retry(UNTIL_LOADED).notify(report).await
         });
         Self { model, state: observed }
     }

@@ -3,17 +3,19 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use backon::{ExponentialBuilder, Retryable};
 use reqwest::header::{HeaderValue, RETRY_AFTER};
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use super::settings::{Api, Endpoint};
 
-const ATTEMPTS: u32 = 4;
-const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
-const USUAL_LIMIT_SECONDS: u16 = 120;
+/// Three retries, after 250 ms, 500 ms and 1 s, unless the provider asks for another pause.
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const DEFAULT_TIMEOUT_SECONDS: u16 = 120;
 const MAX_REPLY_BYTES: usize = 32 << 20;
 const MAX_ERROR_CHARS: usize = 300;
 
@@ -27,6 +29,12 @@ pub struct Http {
     endpoint: Endpoint,
 }
 
+/// An attempt that did not succeed.
+enum Failed {
+    Answered(Answer),
+    Unanswered(anyhow::Error),
+}
+
 struct Answer {
     status: StatusCode,
     retry_after: Option<f64>,
@@ -36,7 +44,7 @@ struct Answer {
 
 impl Http {
     pub fn new(endpoint: &Endpoint) -> Result<Self> {
-        let builder = agent_memory_net::builder_for(&endpoint.url).connect_timeout(CONNECT_LIMIT);
+        let builder = agent_memory_net::builder_for(&endpoint.url).connect_timeout(CONNECT_TIMEOUT);
         Ok(Self { client: builder.build()?, endpoint: endpoint.clone() })
     }
 
@@ -44,32 +52,43 @@ impl Http {
     pub async fn ask(&self, path: &str, body: Option<&Value>) -> Result<Value> {
         let base = self.endpoint.url.as_str().trim_end_matches('/');
         let url = Url::parse(&format!("{base}/"))?.join(path)?;
-        let seconds = self.endpoint.table.timeout_seconds.map_or(USUAL_LIMIT_SECONDS, Into::into);
+        let seconds =
+            self.endpoint.table.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, Into::into);
         let limit = Duration::from_secs(seconds.into());
-        let outcome = timeout(limit, self.persist(&url, body, limit)).await;
+        let outcome = timeout(limit, self.send_with_retries(&url, body, limit)).await;
         let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("no answer within {seconds} s")));
         outcome.with_context(|| format!("{} at {}", self.endpoint.api, self.endpoint.host()))
     }
 
-    async fn persist(&self, url: &Url, body: Option<&Value>, limit: Duration) -> Result<Value> {
+    /// Sends the request again after a fault that may pass, unless the pause would outlast `limit`.
+    async fn send_with_retries(
+        &self,
+        url: &Url,
+        body: Option<&Value>,
+        limit: Duration,
+    ) -> Result<Value> {
         let key = self.key()?;
-        let mut attempt = 1;
-        loop {
-            let backoff = FIRST_PAUSE * 2u32.pow(attempt - 1);
-            let (error, pause) = match self.send(url, body, key.as_deref()).await {
-                Ok(answer) if answer.status.is_success() => return Ok(answer.body),
-                Ok(answer) => (answer.error(key.as_deref()), answer.pause(backoff)),
-                Err(error) => (anyhow!("{}", error.root_cause()), Some(backoff)),
-            };
-            match pause.filter(|pause| attempt < ATTEMPTS && *pause < limit) {
-                Some(pause) => sleep(pause).await,
-                None => return Err(error),
+        let attempt = || async {
+            match self.send(url, body, key.as_deref()).await {
+                Ok(answer) if answer.status.is_success() => Ok(answer.body),
+                Ok(answer) => Err(Failed::Answered(answer)),
+                Err(error) => Err(Failed::Unanswered(error)),
             }
-            attempt += 1;
-        }
+        };
+        let pause = |failed: &Failed, backoff: Option<Duration>| {
+            let pause = match failed {
+                Failed::Answered(answer) => answer.pause(backoff?),
+                Failed::Unanswered(_) => backoff,
+            };
+            pause.filter(|pause| *pause < limit)
+        };
+        attempt.retry(BACKOFF).adjust(pause).await.map_err(|failed| match failed {
+            Failed::Answered(answer) => answer.error(key.as_deref()),
+            Failed::Unanswered(error) => anyhow!("{}", error.root_cause()),
+        })
     }
 
-    /// Read each time, so that a new key needs no restart.
+    /// The provider's key. It is read each time, so that a new key needs no restart.
     fn key(&self) -> Result<Option<String>> {
         let Some(file) = &self.endpoint.table.key_file else { return Ok(None) };
         let text = std::fs::read_to_string(file)
@@ -122,7 +141,7 @@ impl Answer {
         is_passing.then(|| asked.unwrap_or(backoff))
     }
 
-    /// Members see it, and some providers quote the key that they refuse.
+    /// The provider's error, without the key: members see it, and some providers quote the key.
     fn error(&self, key: Option<&str>) -> anyhow::Error {
         let places = [&self.body["error"]["message"], &self.body["error"], &self.body];
         let words = places.into_iter().find_map(Value::as_str).unwrap_or_default();
