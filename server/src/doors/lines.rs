@@ -28,14 +28,27 @@ pub fn next(input: &mut impl BufRead) -> io::Result<Option<Line>> {
             let ends = ends_of_oversized(line, input)?;
             return Ok(Some(refuse(&ends, ErrorCode::INVALID_REQUEST, TOO_LONG)));
         }
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let line = without_byte_order_mark(&line).trim_ascii();
         if let Some(line) = Some(line).filter(|line| !line.is_empty()).and_then(parse) {
             return Ok(Some(line));
         }
     }
 }
 
-/// None for a malformed notification, which by JSON-RPC gets no reply.
+pub fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+/// The error reply, if the message has so many values that parsing it would take too much memory.
+pub fn refuse_too_many_values(line: &[u8]) -> Option<Value> {
+    (line.len() > MAX_VALUES && jsonrpc::count_values(line) > MAX_VALUES).then(|| {
+        let message = format!("LIMIT_EXCEEDED: {TOO_MANY_VALUES}");
+        jsonrpc::refusal_of(line, ErrorCode::INVALID_REQUEST.0, &message)
+    })
+}
+
+/// Parses one message. Gives none for a malformed notification,
+/// which by JSON-RPC gets no reply.
 pub fn parse(line: &[u8]) -> Option<Line> {
     #[derive(Deserialize)]
     struct Envelope {
@@ -47,9 +60,8 @@ pub fn parse(line: &[u8]) -> Option<Line> {
         IgnoredAny::deserialize(value).map(|_| true)
     }
 
-    if line.len() > MAX_VALUES && jsonrpc::count_values(line) > MAX_VALUES {
-        let message = format!("LIMIT_EXCEEDED: {TOO_MANY_VALUES}");
-        return Some(refuse(line, ErrorCode::INVALID_REQUEST, &message));
+    if let Some(reply) = refuse_too_many_values(line) {
+        return Some(Line::Refused(reply));
     }
     let envelope = serde_json::from_slice::<Envelope>(line).ok().filter(|_| line.starts_with(b"{"));
     let has_id = envelope.as_ref().is_some_and(|envelope| envelope.id);

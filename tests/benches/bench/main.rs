@@ -11,6 +11,7 @@ mod quality;
 mod scale;
 mod speed;
 mod store;
+mod tenants;
 mod timing;
 mod transfer;
 
@@ -26,6 +27,7 @@ fn main() {
         ["start", data] => speed::start(Path::new(data)),
         ["scale", data] => scale::run(Path::new(data)),
         ["transfer", data] => transfer::run(Path::new(data)),
+        ["tenants", data] => tenants::run(Path::new(data)),
         ["growth", data] => growth::run(Path::new(data)),
         ["documents", data] => documents::run(Path::new(data)),
         ["masking", data] => masking::run(Path::new(data)),

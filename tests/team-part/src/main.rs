@@ -22,7 +22,10 @@ async fn run() -> Result<()> {
     let arguments: Vec<_> = env::args().skip(1).collect();
     match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
         ["stdio", "agent-memory"] => stdio::serve_team(Default::default(), || Ok(site)).await,
-        ["http"] => http::serve(site, None, HttpSettings::of(&settings)?).await,
+        ["http"] => {
+            let passwords = site.layout.http_passwords();
+            http::serve(site, passwords, None, HttpSettings::of(&settings)?).await
+        }
         ["add-tenant", name] => {
             let file = site.layout.stdio_passwords().join(format!("{name}.password"));
             let password = fs::read_to_string(file)?.trim().into();

@@ -1,19 +1,40 @@
 //! Who is calling: by a key, by an issuer's token, or on a trusted proxy's word. There is no fourth
 //! way, and a request is judged by one alone.
 
+use std::net::IpAddr;
+
 use agent_memory_api::ServerName;
-use hyper::HeaderMap;
-use hyper::header::AUTHORIZATION;
+use axum::http::HeaderMap;
+use axum::http::header::AUTHORIZATION;
 use jiff::Timestamp;
 
 use super::HttpDoor;
-use super::listen::Peer;
 use super::rejection::Rejection;
 use crate::domain::caller::{Caller, DAILY_SESSION, Door, Tenant};
 use crate::doors::keys::KeyRing;
 use crate::service::site;
 
 const PROXY_HEADERS: [&str; 2] = ["x-preferred-username", "x-auth-request-preferred-username"];
+
+/// The other end of a connection.
+#[derive(Clone, Copy)]
+pub enum Peer {
+    Tcp(IpAddr),
+    /// A process on the Unix socket that, by the kernel's word, runs as the proxy's account.
+    Proxy,
+}
+
+impl Peer {
+    /// The caller's address, for the audit record. Only a proxy on this host is believed when it
+    /// passes one on.
+    pub fn address(self, headers: &HeaderMap) -> String {
+        let passed_on = || headers.get("x-real-ip")?.to_str().ok()?.parse::<IpAddr>().ok();
+        match self {
+            Self::Tcp(ip) => passed_on().filter(|_| ip.is_loopback()).unwrap_or(ip).to_string(),
+            Self::Proxy => passed_on().map(|ip| ip.to_string()).unwrap_or_default(),
+        }
+    }
+}
 
 impl HttpDoor {
     pub(super) async fn identify(
@@ -67,7 +88,8 @@ fn bearer_token(headers: &HeaderMap) -> Result<Option<&str>, Rejection> {
     }
 }
 
-/// A role's key gets the answer of an unknown one, so the door tells nothing about it.
+/// The tenant and user of an HTTP key. A role's key for ssh gets the same answer as an unknown
+/// key, so the door reveals nothing about it.
 fn holder_of(key: &str, ring: &KeyRing) -> Result<(Tenant, String), Rejection> {
     let entry = ring.find(&key.into());
     let holder = entry.and_then(|entry| Some((entry.role.clone(), entry.http_user()?.into())));
@@ -75,7 +97,7 @@ fn holder_of(key: &str, ring: &KeyRing) -> Result<(Tenant, String), Rejection> {
     holder.ok_or(Rejection::BadToken(advice.into()))
 }
 
-/// Two copies of a header may be the proxy's and the client's.
+/// The header's one value. Two are refused, since one may be the proxy's and one the client's.
 fn only<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, Rejection> {
     let mut values = headers.get_all(name).iter().map(|value| str::from_utf8(value.as_bytes()));
     match (values.next(), values.next()) {

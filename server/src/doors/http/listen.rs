@@ -1,50 +1,38 @@
 //! Accepts connections: over TCP from anyone, and on a Unix socket from the proxy alone.
+//!
+//! `axum::serve` neither caps connections nor limits the time for a request's head, so this drives
+//! hyper itself.
 
-use std::convert::Infallible;
 use std::fs;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use hyper::HeaderMap;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener};
 use tokio::sync::Semaphore;
+use tower::ServiceExt;
 
-use super::HttpDoor;
+use super::identity::Peer;
+use super::routes::App;
 use crate::unix;
 
-/// For each listener. More wait in the kernel's queue, so the door never runs out of descriptors.
+/// The most open connections of one listener. More wait in the kernel's queue, so the door
+/// never runs out of descriptors.
 const MAX_CONNECTIONS: usize = 400;
-/// For a request's head, and so for an idle connection.
-const HEAD_LIMIT: Duration = Duration::from_secs(20);
+/// How long a request's head may take to arrive. This also closes an idle connection.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 
-#[derive(Clone, Copy)]
-pub enum Peer {
-    Tcp(IpAddr),
-    /// The kernel says that it is the proxy's account.
-    Proxy,
-}
-
-impl Peer {
-    /// For the audit record. What stands before the door on this host says where it was called from.
-    pub fn address(self, headers: &HeaderMap) -> String {
-        let passed_on = || headers.get("x-real-ip")?.to_str().ok()?.parse::<IpAddr>().ok();
-        match self {
-            Self::Tcp(ip) => passed_on().filter(|_| ip.is_loopback()).unwrap_or(ip).to_string(),
-            Self::Proxy => passed_on().map(|ip| ip.to_string()).unwrap_or_default(),
-        }
-    }
-}
-
-pub async fn on_tcp(door: Arc<HttpDoor>, address: SocketAddr) -> Result<()> {
+pub async fn on_tcp(app: App, address: SocketAddr) -> Result<()> {
     let listener =
         TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
@@ -53,11 +41,12 @@ pub async fn on_tcp(door: Arc<HttpDoor>, address: SocketAddr) -> Result<()> {
         stream.set_nodelay(true)?;
         Ok((stream, Peer::Tcp(from.ip().to_canonical())))
     };
-    serve(door, accept).await
+    serve(app, accept).await
 }
 
-/// The folder's owner is the proxy's account, which is how a container knows it too.
-pub async fn for_the_proxy(door: Arc<HttpDoor>, socket: &Path) -> Result<()> {
+/// Accepts only the account that owns the socket's folder. That names the proxy's account in a
+/// container too, where the host's user database is out of reach.
+pub async fn for_the_proxy(app: App, socket: &Path) -> Result<()> {
     let folder = socket.parent().context("no folder")?;
     let found =
         fs::metadata(folder).with_context(|| format!("cannot read {}", folder.display()))?;
@@ -74,16 +63,16 @@ pub async fn for_the_proxy(door: Arc<HttpDoor>, socket: &Path) -> Result<()> {
         ensure!(uid == found.uid(), "uid {uid} is not the proxy's account");
         Ok((stream, Peer::Proxy))
     };
-    serve(door, accept).await
+    serve(app, accept).await
 }
 
-async fn serve<S>(door: Arc<HttpDoor>, accept: impl AsyncFn() -> Result<(S, Peer)>) -> !
+async fn serve<S>(app: App, accept: impl AsyncFn() -> Result<(S, Peer)>) -> !
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
-        let place = places.clone().acquire_owned().await;
+        let permit = permits.clone().acquire_owned().await;
         let (stream, peer) = match accept().await {
             Ok(accepted) => accepted,
             Err(error) => {
@@ -92,17 +81,18 @@ where
                 continue;
             }
         };
-        let door = door.clone();
+        let app = app.clone();
         tokio::spawn(async move {
-            let answer = service_fn(|request| async {
-                Ok::<_, Infallible>(door.answer(request, peer).await)
+            let answer = service_fn(|mut request: Request<Incoming>| {
+                request.extensions_mut().insert(peer);
+                app.clone().oneshot(request)
             });
             let mut http = http1::Builder::new();
             http.timer(TokioTimer::new())
-                .header_read_timeout(HEAD_LIMIT)
+                .header_read_timeout(HEAD_TIMEOUT)
                 .max_buf_size(MAX_HEAD_BYTES);
             let _ = http.serve_connection(TokioIo::new(stream), answer).await;
-            drop(place);
+            drop(permit);
         });
     }
 }

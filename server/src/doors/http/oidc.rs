@@ -19,12 +19,12 @@ use super::settings::{OidcRole, OidcSettings};
 use crate::domain::caller::Tenant;
 
 /// After this the keys are fetched again, so one that the issuer has withdrawn stops working.
-const KEYS_LAST: Duration = Duration::from_secs(300);
-/// While the issuer is down, they serve for this long.
-const KEYS_LAST_IN_AN_OUTAGE: Duration = Duration::from_secs(3600);
+const REFRESH_AFTER: Duration = Duration::from_secs(300);
+/// How long fetched keys stay in use while the issuer is down.
+const MAX_KEY_AGE: Duration = Duration::from_secs(3600);
 /// However many unknown keys are named, the issuer is asked no more often.
-const PAUSE: Duration = Duration::from_secs(1);
-const FETCH_LIMIT: Duration = Duration::from_secs(4);
+const MIN_FETCH_INTERVAL: Duration = Duration::from_secs(1);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(4);
 const CLOCK_SKEW_SECONDS: u64 = 5;
 const MAX_SUBJECT_BYTES: usize = 180;
 
@@ -41,7 +41,7 @@ impl Oidc {
         Self { settings, public_url, keys: Mutex::default(), last_fetch: Default::default() }
     }
 
-    /// As RFC 9728 has it, for the resource at this path.
+    /// The metadata of RFC 9728 for the resource at this path.
     pub fn metadata(&self, path: &str) -> Value {
         let mut metadata = json!({
             "resource": format!("{}{path}", self.public_url),
@@ -89,7 +89,8 @@ impl Oidc {
         Ok((self.tenant(&decoded.claims).ok_or(unknown)?, user))
     }
 
-    /// From nothing that a user can choose. No member's name has a colon, so it is none of theirs.
+    /// The caller's name, made only of what a user cannot choose. No member's name has a colon, so
+    /// it cannot be a member's.
     fn user(&self, claims: &Value) -> Option<String> {
         let is_usable = |it: &&str| {
             (1..=MAX_SUBJECT_BYTES).contains(&it.len()) && !it.contains(char::is_control)
@@ -107,20 +108,20 @@ impl Oidc {
         self.settings.roles.iter().find(is_held).map(|role| role.name.clone())
     }
 
-    /// None only if the issuer, asked since this request came, has no such key.
+    /// The issuer's key with this id. It is none only if the issuer, asked since this request
+    /// came, has no such key.
     async fn key(self: &Arc<Self>, id: Option<&str>) -> Result<Option<Jwk>, Rejection> {
         let cached = || {
             let keys = self.keys.lock().expect("no holder panics");
-            let (keys, fetched) =
-                keys.as_ref().filter(|(_, at)| at.elapsed() < KEYS_LAST_IN_AN_OUTAGE)?;
+            let (keys, fetched) = keys.as_ref().filter(|(_, at)| at.elapsed() < MAX_KEY_AGE)?;
             let is_meant = |key: &&Jwk| {
                 id.map_or(keys.len() == 1, |id| key.common.key_id.as_deref() == Some(id))
             };
             Some((keys.iter().find(is_meant)?.clone(), fetched.elapsed()))
         };
         if let Some((key, age)) = cached() {
-            // Behind the request, so that a slow issuer slows no one whose key is known.
-            if age > KEYS_LAST && self.last_fetch.try_lock().is_ok() {
+            // The refresh runs in the background, so a slow issuer delays no one whose key is known.
+            if age > REFRESH_AFTER && self.last_fetch.try_lock().is_ok() {
                 let oidc = self.clone();
                 tokio::spawn(async move { oidc.refresh().await });
             }
@@ -137,7 +138,8 @@ impl Oidc {
         let arrived = Instant::now();
         let mut last = self.last_fetch.lock().await;
         if last.is_none_or(|(began, _)| began < arrived) {
-            tokio::time::sleep_until(last.map_or(arrived, |(began, _)| began + PAUSE)).await;
+            tokio::time::sleep_until(last.map_or(arrived, |(began, _)| began + MIN_FETCH_INTERVAL))
+                .await;
             let (began, keys) = (Instant::now(), self.fetch_keys().await);
             *last = Some((began, keys.is_ok()));
             match keys {
@@ -167,6 +169,6 @@ impl Oidc {
 async fn get(url: &str) -> Result<Value> {
     let url = Url::parse(url)?;
     ensure!(is_confidential(&url), "{url} is not https");
-    let response = client_for(&url)?.get(url).timeout(FETCH_LIMIT).send().await?;
+    let response = client_for(&url)?.get(url).timeout(FETCH_TIMEOUT).send().await?;
     Ok(response.error_for_status()?.json().await?)
 }

@@ -1,16 +1,14 @@
 //! Why a request gets no further than the door.
 
-use agent_memory_api::jsonrpc::TOO_LONG;
 use std::time::Duration;
 
-use http_body_util::{BodyExt, Full};
-use hyper::StatusCode;
-use hyper::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
+use agent_memory_api::jsonrpc::TOO_LONG;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::Response;
-
-/// Each has its cause, which the client is told.
+/// A reason to turn a request away. The texts are causes, which the client is told.
 pub enum Rejection {
     NoCredential(String),
     BadToken(String),
@@ -24,8 +22,8 @@ pub enum Rejection {
 }
 
 impl Rejection {
-    /// `metadata` is where a client learns how to get a token.
-    pub fn into_response(self, metadata: Option<String>) -> Response {
+    /// The response. A 401 points to `metadata`, the URL where a client learns how to get a token.
+    pub fn with_metadata(self, metadata: Option<String>) -> Response {
         let mut challenge = vec![r#"realm="agent-memory""#.to_owned()];
         challenge.extend(metadata.map(|url| format!(r#"resource_metadata="{url}""#)));
         challenge
@@ -59,7 +57,7 @@ impl Rejection {
         };
         let error = json!({ "code": -32000, "message": message });
         let mut response =
-            respond(status, &json!({ "jsonrpc": "2.0", "id": null, "error": error }));
+            json_response(status, &json!({ "jsonrpc": "2.0", "id": null, "error": error }));
         let header =
             header.and_then(|(name, value)| Some((name, HeaderValue::try_from(value).ok()?)));
         response.headers_mut().extend(header);
@@ -67,9 +65,12 @@ impl Rejection {
     }
 }
 
-pub fn respond(status: StatusCode, body: &Value) -> Response {
-    let mut response = Response::new(Full::from(body.to_string()).boxed());
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        self.with_metadata(None)
+    }
+}
+
+pub fn json_response(status: StatusCode, body: &Value) -> Response {
+    (status, [(CONTENT_TYPE, "application/json")], body.to_string()).into_response()
 }

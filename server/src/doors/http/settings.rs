@@ -19,10 +19,10 @@ pub struct HttpSettings {
     /// Whether `setup` keeps the door running.
     pub enabled: bool,
     pub listen: SocketAddr,
-    /// Without its last slash.
+    /// The scheme and host that clients use, without a trailing slash.
     pub public_url: Option<String>,
     pub allowed_origins: Vec<String>,
-    /// For each caller, who may save up twice as many.
+    /// The rate for each caller. A burst may have twice as many.
     pub requests_per_second: NonZero<u32>,
     pub oidc: Option<OidcSettings>,
     pub proxy: Option<ProxySettings>,
@@ -50,7 +50,7 @@ pub struct OidcRole {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProxySettings {
-    /// What the proxy runs as. A private store's is its owner.
+    /// The account that the proxy runs as. For a private store it is the store's owner.
     pub account: Option<String>,
     #[serde(default)]
     pub users: BTreeMap<String, Tenant>,
@@ -80,7 +80,7 @@ impl HttpSettings {
             .context("[http] in agent-memory.toml")
     }
 
-    /// Those that it maps someone to.
+    /// The tenants that a token's groups or the proxy's users can lead to.
     pub fn tenants(&self) -> impl Iterator<Item = &Tenant> {
         let by_group = self.oidc.iter().flat_map(|oidc| &oidc.roles).map(|role| &role.name);
         by_group.chain(self.proxy.iter().flat_map(|proxy| proxy.users.values()))
