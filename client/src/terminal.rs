@@ -31,7 +31,7 @@ impl Output {
 
     /// The same for what an operator's command has under `advice`.
     pub fn advise(self, advice: &[String]) {
-        advice.iter().filter(|_| !self.json).for_each(|line| complain("warning:", line));
+        advice.iter().filter(|_| !self.json).for_each(|line| complain("warning:", &word(line)));
     }
 
     /// A line for a person, which a program is spared.
@@ -130,6 +130,12 @@ impl Progress {
             spinner
         });
         spinner.set_message(word(message));
+    }
+
+    /// A function that shows each message on a spinner, which disappears when it is dropped.
+    pub fn callback() -> impl FnMut(&str) {
+        let mut progress = Self::default();
+        move |message| progress.show(message)
     }
 
     /// Takes the spinner off the screen while something is printed.

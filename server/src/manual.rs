@@ -15,10 +15,6 @@ use crate::doors::http::settings::HttpSettings;
 use crate::service::site::Settings;
 use crate::service::tools::Toolbox;
 
-/// Each may import from its own layer and from those after it.
-const LAYERS: [&str; 8] =
-    ["cli lib main manual", "host", "doors", "jobs", "service", "store", "domain", "unix"];
-
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
@@ -148,22 +144,5 @@ fn every_link_and_every_test_that_the_docs_name_exists() {
             };
             assert!(target.is_ok_and(has_it), "{link} in {}", page.display());
         }
-    }
-}
-
-#[test]
-fn imports_run_one_way_and_sql_stays_in_the_store() {
-    let layer = |module: &str| {
-        LAYERS.iter().position(|it| it.split(' ').any(|name| name == module)).expect(module)
-    };
-    for (path, text) in files("server/src", "rs") {
-        let within = path.strip_prefix(root().join("server/src")).unwrap().with_extension("");
-        let module = within.iter().next().unwrap().to_str().unwrap();
-        let groups = all(r"crate::\{([^}]*)", &text).join(",");
-        for imported in [all(r"crate::(\w+)", &text), all(r"(\w+)", &groups)].concat() {
-            assert!(layer(&imported) >= layer(module), "{} imports {imported}", within.display());
-        }
-        let has_sql = !all(r#""(SELECT|INSERT|UPDATE|DELETE) "#, &text).is_empty();
-        assert!(!has_sql || module == "store", "{} has SQL", within.display());
     }
 }

@@ -118,3 +118,31 @@ pub struct Route {
     pub pattern: String,
     pub project: String,
 }
+
+/// The versions of a note, with everything that `user` wrote taken out.
+///
+/// A text, project or tag is the user's if it first appears in a version that they made. Wherever
+/// it stands, it gives way to what was there just before. That was a team version, as they saw it.
+pub fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
+    let mut cleaned: Vec<Note> = Vec::new();
+    for version in versions {
+        let mut note = version.clone();
+        let before_theirs = |has_it: &dyn Fn(&Note) -> bool| {
+            let first = versions
+                .iter()
+                .position(has_it)
+                .filter(|&first| versions[first].changed_by == user)?;
+            cleaned.get(first.checked_sub(1)?)
+        };
+        if let Some(earlier) = before_theirs(&|other| other.content == version.content) {
+            note.content = earlier.content.clone();
+        }
+        if let Some(earlier) = before_theirs(&|other| other.project == version.project) {
+            note.project = earlier.project.clone();
+        }
+        note.tags.retain(|tag| before_theirs(&|other| other.tags.contains(tag)).is_none());
+        note.change_reason.take_if(|_| version.changed_by == user);
+        cleaned.push(note);
+    }
+    cleaned
+}

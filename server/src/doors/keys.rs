@@ -1,6 +1,5 @@
 //! Keys, and `keys.json`, which holds their hashes.
 
-use std::fs;
 use std::path::Path;
 
 use agent_memory_api::ServerName;
@@ -12,7 +11,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use crate::domain::caller::Tenant;
-use crate::service::site;
+use crate::service::site::{self, read_secret};
 
 const FORMAT: u32 = 1;
 const STDIO_DOOR: &str = "stdio";
@@ -137,13 +136,6 @@ pub fn verify(
         entry.door
     );
     Ok(())
-}
-
-/// A file's text, without the byte order mark and line ending that an editor may have added.
-pub fn read_secret(path: &Path) -> Result<SecretString> {
-    let text =
-        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').trim().into())
 }
 
 #[cfg(test)]

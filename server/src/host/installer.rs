@@ -14,7 +14,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 
 use crate::domain::random;
-use crate::doors::keys::read_secret;
+use crate::service::site::read_secret;
 use crate::unix;
 
 /// A file's owner, group and mode.

@@ -24,6 +24,7 @@ pub mod members;
 pub mod prune;
 pub mod purge;
 pub mod reembed;
+mod settings_file;
 pub mod setup;
 pub mod tenants;
 pub mod uninstall;

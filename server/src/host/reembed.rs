@@ -5,7 +5,6 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use agent_memory_client::settings::read_if_present;
 use agent_memory_client::terminal::{Output, Progress};
 use agent_memory_models::catalog;
 use agent_memory_models::client::Error;
@@ -79,7 +78,7 @@ impl Reembed {
         settings.model_dir = model_dir.map(std::path::absolute).transpose()?.or(settings.model_dir);
         unix::replace_file(
             &file,
-            settings.laid_over(&read_if_present(&file)?)?.as_bytes(),
+            super::settings_file::text_with(&file, &settings)?.as_bytes(),
             0o600,
             None,
         )?;

@@ -38,7 +38,7 @@ impl Stack {
         )?;
         let stack = Self { engine };
         unix::run(stack.docker().arg("version")).context("Docker is not running; start it")?;
-        unix::run(stack.docker().args(["compose", "version"])).context(
+        unix::run(stack.compose_program().arg("version")).context(
             "Docker Compose is not installed; install it (apt install docker-compose, or on \
              Ubuntu docker-compose-v2)",
         )?;
@@ -49,10 +49,20 @@ impl Stack {
         Command::new(&self.engine)
     }
 
-    /// `docker compose`, aimed at this stack's files.
+    /// Docker's plugin, or else the program of its own that Debian 12 packages.
+    fn compose_program(&self) -> Command {
+        let has_plugin = || unix::run(self.docker().args(["compose", "version"])).is_ok();
+        if let Some(program) = unix::find_program("docker-compose").filter(|_| !has_plugin()) {
+            return Command::new(program);
+        }
+        let mut plugin = self.docker();
+        plugin.arg("compose");
+        plugin
+    }
+
+    /// Compose, aimed at this stack's files.
     pub fn compose(&self) -> Command {
-        let mut command = self.docker();
-        command.arg("compose");
+        let mut command = self.compose_program();
         command.args([
             "--project-name",
             "agent-memory",

@@ -4,19 +4,19 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use agent_memory_api::ServerName;
-use agent_memory_client::settings::{read_if_present, section};
 use agent_memory_models::catalog::{self, Model};
 use agent_memory_models::config::{self, ModelConfig};
 use agent_memory_models::protocol::Role;
 use anyhow::{Context, Result};
 use mcp_platform::names::ServiceName;
 use mcp_platform::services;
+use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::caller::Tenant;
-use crate::doors::keys::read_secret;
 use crate::service::call::Backend;
 use crate::store::{Address, Login, Store};
 
@@ -82,27 +82,6 @@ impl Settings {
         let minutes = self.session_idle_minutes.map_or(30, NonZero::get);
         (self.summaries != Some(false)).then(|| Duration::from_mins(minutes.into()))
     }
-
-    /// The file's `text` with these values in it, and its comments kept.
-    pub fn laid_over(&self, text: &str) -> Result<String> {
-        let mut document: toml_edit::DocumentMut = text.parse()?;
-        for (key, value) in toml_edit::ser::to_document(self)?.iter() {
-            let is_same = |old: &toml_edit::Item| {
-                (old.as_str(), old.as_integer(), old.as_bool())
-                    == (value.as_str(), value.as_integer(), value.as_bool())
-            };
-            if !document.get(key).is_some_and(is_same) {
-                document[key] = value.clone();
-            }
-        }
-        if let Some(enabled) = self.http.as_ref().and_then(|http| http.get("enabled")?.as_bool()) {
-            let http = section(&mut document, "http")?;
-            if http.get("enabled").and_then(|old| old.as_bool()) != Some(enabled) {
-                http.insert("enabled", toml_edit::value(enabled));
-            }
-        }
-        Ok(document.to_string())
-    }
 }
 
 /// The files under an installation's root.
@@ -167,9 +146,20 @@ impl Layout {
     /// The settings, or the defaults when there is no file.
     pub fn settings(&self) -> Result<Settings> {
         let file = self.settings_file();
-        toml::from_str(&read_if_present(&file)?)
+        let text = match fs::read_to_string(&file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
+            text => text.with_context(|| format!("cannot read {}", file.display()))?,
+        };
+        toml::from_str(&text)
             .with_context(|| format!("cannot use {}", file.display()))
     }
+}
+
+/// A file's text, without the byte order mark and line ending that an editor may have added.
+pub fn read_secret(path: &Path) -> Result<SecretString> {
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').trim().into())
 }
 
 pub fn password_file(folder: &Path, tenant: &Tenant) -> PathBuf {

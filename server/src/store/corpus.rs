@@ -1,9 +1,9 @@
 //! What notes and sections have in common, so that one ranking serves both.
 
-use jiff::Timestamp;
 use tokio_postgres::Row;
 
 use super::bindings::Bindings;
+use crate::domain::fusion::Scorable;
 
 /// A table of texts, with its postings, passages and backlog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,17 +22,13 @@ pub trait Corpus: Clone + Send + Sync {
 }
 
 /// What ranking knows of a text without reading it.
-pub trait Entry: Send + Sync + Sized {
+pub trait Entry: Scorable + Send + Sync + Sized {
     type Id: AsRef<str> + Clone + Eq + std::hash::Hash + Send + Sync;
     const COLUMNS: &str;
 
     fn read(row: &Row) -> Self;
     fn id(&self) -> &Self::Id;
     fn revision(&self) -> i32;
-    /// The key of its project.
-    fn project(&self) -> &str;
-    fn bytes(&self) -> i32;
-    fn occurred_at(&self) -> Option<Timestamp>;
 }
 
 impl Index {

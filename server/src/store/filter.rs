@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use super::bindings::Bindings;
 use super::candidates::Candidate;
 use super::corpus::{Corpus, Index};
-use super::summaries::SummaryFilter;
+use crate::domain::ids::SummaryId;
 use crate::domain::note::{Status, Visibility};
+use crate::domain::summary::Category;
 use crate::domain::text::terms::tag_term;
 
 /// Of a note `n`. A section's id starts with `d`.
@@ -87,6 +88,26 @@ impl Corpus for Filter {
                 summaries.condition(bindings)
             ));
         }
+        parts.join(" AND ")
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SummaryFilter {
+    pub project: Option<String>,
+    pub category: Option<Category>,
+    pub except: Vec<SummaryId>,
+}
+
+impl SummaryFilter {
+    /// A condition on `summaries s`.
+    pub(super) fn condition(&self, bindings: &mut Bindings) -> String {
+        let except: Vec<_> = self.except.iter().map(SummaryId::to_string).collect();
+        let mut parts =
+            vec![format!("s.tenant = :tenant AND s.id <> ALL ({})", bindings.add(except))];
+        let has = |project| format!("{} = ANY (s.project_keys)", bindings.add(project));
+        parts.extend(self.project.as_deref().map(project::key).map(has));
+        parts.extend(self.category.map(|category| format!("s.category = '{category}'")));
         parts.join(" AND ")
     }
 }

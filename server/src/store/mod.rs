@@ -20,6 +20,7 @@ pub mod jobs;
 mod links;
 pub mod listener;
 pub mod migrations;
+pub mod neighbours;
 pub mod notes;
 pub mod projects;
 pub mod search;

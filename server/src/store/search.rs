@@ -10,6 +10,7 @@ use super::bindings::Bindings;
 use super::corpus::{Corpus, Entry, Index};
 use super::{Actor, Tx};
 use crate::domain::failure::Outcome;
+use crate::domain::fusion::Closest;
 
 /// Rows read to tell how common something is. No counter is kept, so writes share no hot row.
 const SAMPLE: i64 = 256;
@@ -36,13 +37,6 @@ pub struct Posting {
     pub term: usize,
     pub frequency: i32,
     pub length: i32,
-}
-
-/// The passage of a note that is closest to the query.
-#[derive(Clone, Copy)]
-pub struct Closest {
-    pub start_byte: usize,
-    pub cosine: f32,
 }
 
 impl<A: Actor> Tx<A> {

@@ -10,6 +10,7 @@ use super::corpus::{Corpus, Entry, Index};
 use super::notes::keyword;
 use super::tx::Parameters;
 use super::{Actor, Tx};
+use crate::domain::fusion::Scorable;
 use crate::domain::document::{DocumentKind, Part, Section};
 use crate::domain::failure::Outcome;
 use crate::domain::ids::SectionId;
@@ -91,7 +92,9 @@ impl Entry for SectionEntry {
     fn revision(&self) -> i32 {
         self.revision
     }
+}
 
+impl Scorable for SectionEntry {
     fn project(&self) -> &str {
         &self.project
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::jobs::{Job, OR_RESTART, time_left};
+use super::tx::{Parameters, SessionWrites};
 use super::{Actor, MemberTx, Tx, WorkerTx};
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::job::JobState;
@@ -18,13 +19,6 @@ pub(super) const IN_PART: &str = "(tenant, author, session_id, visibility) = (:t
 
 /// The subject of the summary job for the row `s` of `sessions`.
 const SUBJECT: &str = "jsonb_build_array(s.author, s.session_id, s.visibility)::text";
-
-/// What one transaction has written to one session part.
-#[derive(Default)]
-pub(super) struct SessionWrites {
-    has_new_note: bool,
-    changed: Vec<NoteId>,
-}
 
 /// What `resume_session` and `end_session` report.
 pub struct SessionActivity {
@@ -87,7 +81,7 @@ impl<A: Actor> Tx<A> {
         let touched = std::mem::take(&mut *self.touched.lock().expect("no holder panics"));
         for (part, SessionWrites { has_new_note, changed }) in touched {
             let [author, session_id, visibility] = part.key();
-            let key: &super::tx::Parameters = &[&author, &session_id, &visibility];
+            let key: &Parameters = &[&author, &session_id, &visibility];
             if has_new_note {
                 self.open_session(key).await?;
             } else {
@@ -109,7 +103,7 @@ impl<A: Actor> Tx<A> {
         Ok(())
     }
 
-    async fn open_session(&self, key: &super::tx::Parameters<'_>) -> Outcome<()> {
+    async fn open_session(&self, key: &Parameters<'_>) -> Outcome<()> {
         // Most writes go to a session that is open, and need only this statement.
         let sql = format!(
             "UPDATE sessions SET written_at = clock_timestamp() WHERE {IN_PART} RETURNING is_open"

@@ -6,33 +6,14 @@ use serde_json::json;
 use tokio_postgres::types::Json;
 
 use super::bindings::Bindings;
+use super::filter::SummaryFilter;
 use super::sessions::IN_PART;
 use super::{MemberTx, WorkerTx};
 use crate::domain::failure::Outcome;
 use crate::domain::ids::SummaryId;
 use crate::domain::note::{Note, Visibility};
-use crate::domain::summary::{Category, SessionPart, Summary};
+use crate::domain::summary::{SessionPart, Summary};
 use crate::domain::text::terms::Terms;
-
-#[derive(Clone, Debug, Default)]
-pub struct SummaryFilter {
-    pub project: Option<String>,
-    pub category: Option<Category>,
-    pub except: Vec<SummaryId>,
-}
-
-impl SummaryFilter {
-    /// A condition on `summaries s`.
-    pub(super) fn condition(&self, bindings: &mut Bindings) -> String {
-        let except: Vec<_> = self.except.iter().map(SummaryId::to_string).collect();
-        let mut parts =
-            vec![format!("s.tenant = :tenant AND s.id <> ALL ({})", bindings.add(except))];
-        let has = |project| format!("{} = ANY (s.project_keys)", bindings.add(project));
-        parts.extend(self.project.as_deref().map(project::key).map(has));
-        parts.extend(self.category.map(|category| format!("s.category = '{category}'")));
-        parts.join(" AND ")
-    }
-}
 
 impl MemberTx {
     pub async fn summary(&self, id: &SummaryId) -> Outcome<Option<Summary>> {

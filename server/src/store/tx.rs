@@ -13,10 +13,10 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 
 use super::actor::{Actor, Curator, Member, Worker};
-use super::sessions::SessionWrites;
 use super::{Store, migrations};
 use crate::domain::caller::Tenant;
 use crate::domain::failure::{Code, Outcome};
+use crate::domain::note::NoteId;
 use crate::domain::summary::SessionPart;
 
 /// The built-in model usually answers within this.
@@ -34,6 +34,13 @@ pub enum Access {
     /// The commit does not wait for the disk, so a crash can lose a read's audit record.
     Read,
     Write,
+}
+
+/// What one transaction has written to one session part.
+#[derive(Default)]
+pub(super) struct SessionWrites {
+    pub has_new_note: bool,
+    pub changed: Vec<NoteId>,
 }
 
 /// The model that this database's vectors come from.

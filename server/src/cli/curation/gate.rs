@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use agent_memory_client::table::{Cell, align};
-use agent_memory_client::terminal::Output;
+use agent_memory_client::terminal::{Output, Progress};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use strum::VariantNames;
@@ -13,7 +13,7 @@ use crate::domain::caller::Tenant;
 use crate::domain::decision::Verdict;
 use crate::service::call::CuratorCall;
 use crate::service::curation::gate::{self, Agreement, Trial};
-use crate::service::curation::judge::Judge;
+use crate::service::curation::judge::{self, VerdictModel};
 
 #[derive(Serialize)]
 struct GateReport<'a> {
@@ -39,18 +39,18 @@ pub async fn measure(calls: &[CuratorCall], file: Option<PathBuf>, output: Outpu
         Some(file) => (std::fs::read_to_string(file).map_err(Into::into))
             .and_then(|text| gate::read_cases(&text))
             .with_context(|| format!("cannot use {}", file.display()))?,
-        None => gate::read_cases(gate::FIXTURE)?,
+        None => gate::read_cases(judge::FIXTURE)?,
     };
-    let judge = Judge::of(&calls.first().context("there is no tenant")?.backend).await?;
+    let judge = VerdictModel::of(&calls.first().context("there is no tenant")?.backend).await?;
     ensure!(judge.is_model(), "there is no chat model to measure; set [chat] in agent-memory.toml");
-    let trial = gate::try_on(&judge, &cases).await;
+    let trial = gate::try_on(&judge, &cases, Progress::callback()).await;
     let cases =
         file.as_ref().map_or("the model-labelled fixture".into(), |it| it.display().to_string());
     let mut report = GateReport { judge: &judge.name, fixture: trial, tenants: Vec::new(), cases };
     output.say(&report.trial_text())?;
 
     for call in calls.iter().filter(|_| file.is_none()) {
-        gate::record(call, &judge, report.fixture.agreement).await?;
+        gate::record(call, &judge, report.fixture.agreement, Progress::callback()).await?;
         let standing = gate::standing(call, &judge).await?;
         let tenant = TenantGate {
             tenant: call.caller.tenant.clone(),

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::terminal::{self, Output, Progress};
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use serde::Serialize;
@@ -18,7 +18,7 @@ use crate::host::installation::{Installation, Tenants};
 use crate::service::call::CuratorCall;
 use crate::service::curation::apply::{self, Authority};
 use crate::service::curation::gate;
-use crate::service::curation::judge::Judge;
+use crate::service::curation::judge::VerdictModel;
 use crate::service::curation::{self, Selection, review};
 
 const DEFAULT_LIMIT: usize = 20;
@@ -33,7 +33,7 @@ pub struct Reconcile {
     /// Take every team note that has no decision, however rarely it is recalled
     #[arg(long)]
     all: bool,
-    /// Judge this note, even if it has been decided before
+    /// VerdictModel this note, even if it has been decided before
     #[arg(long = "note", value_name = "ID", conflicts_with = "all")]
     notes: Vec<NoteId>,
     /// How many notes [default: 20, or with --all no limit]
@@ -116,7 +116,7 @@ impl Reconcile {
         tally: &mut Tally,
         output: Output,
     ) -> Result<Run> {
-        let (judge, tenant) = (Judge::of(&call.backend).await?, call.caller.tenant.clone());
+        let (judge, tenant) = (VerdictModel::of(&call.backend).await?, call.caller.tenant.clone());
         let shut_because = gate::standing(call, &judge).await?.shut_because;
         let run = crate::domain::ids::random_run();
         let authority = match shut_because {
@@ -133,7 +133,7 @@ impl Reconcile {
         };
         let limit = self.limit.unwrap_or(if self.all { usize::MAX } else { DEFAULT_LIMIT });
         let selection = Selection { ignores_durability: self.all, limit, notes: &self.notes };
-        let proposed = curation::propose(call, &judge, &run, &selection).await?;
+        let proposed = curation::propose(call, &judge, &run, &selection, Progress::callback()).await?;
         tally.advice.extend(proposed.failures);
 
         // This takes in the proposals of earlier dry runs, but never another judge's.

@@ -48,7 +48,7 @@ impl Tally {
         for source in sources {
             let Some(base) = &source.promote else { continue };
             let branch = Branch::of(&call.caller.tenant, base);
-            match sources::ask(&source.folder, Task::IsPending(branch.clone())).await {
+            match sources::run_as_owner(&source.folder, Task::IsPending(branch.clone())).await {
                 Ok(true) => self.branches.push(Unmerged::in_source(&source, branch)),
                 Ok(false) => {}
                 Err(error) => self.advice.push(format!("{}: {error:#}", source.name)),

@@ -76,7 +76,7 @@ impl Add {
         ensure!(path.to_str().is_some(), "{}: its path is not UTF-8", cannot());
         let folder = Folder { owner: path.metadata()?.uid(), path };
         let repository: Option<Repository> =
-            sources::ask(&folder, Task::Inspect).await.with_context(cannot)?;
+            sources::run_as_owner(&folder, Task::Inspect).await.with_context(cannot)?;
         ensure!(
             repository.is_some() || !self.promote && !self.fetch,
             "{}: --promote and --fetch need git, and a repository of the folder's owner",

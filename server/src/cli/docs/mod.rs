@@ -86,7 +86,7 @@ impl DocsCommand {
                 let mut sources = find(installation, &tenants, source.as_deref()).await?;
                 for (_, source) in sources.iter_mut().filter(|_| fetch) {
                     let repository: Result<Option<Repository>> =
-                        sources::ask(&source.folder, Task::Inspect).await;
+                        sources::run_as_owner(&source.folder, Task::Inspect).await;
                     source.fetch |=
                         repository.is_ok_and(|it| it.is_some_and(|it| it.remote.is_some()));
                 }

@@ -49,7 +49,7 @@ pub async fn sync_all(
 ) -> Result<()> {
     let (mut report, mut files) = (SyncReport { sources: Vec::new(), advice }, 0);
     for (call, source) in sources {
-        let outcome = match sync::sync(call, source, &mut Progress::default()).await {
+        let outcome = match sync::sync(call, source, Progress::callback()).await {
             Ok(synced) => {
                 files += synced.added + synced.changed + synced.renamed;
                 report.advice.extend(remarks(&source.name, &synced));

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 
-use crate::doors::keys::read_secret;
+use crate::service::site::read_secret;
 use crate::host::installation::{Installation, Kind};
 use crate::host::paths::DATA;
 use crate::host::stack::DATABASE_CONTAINER;

@@ -67,12 +67,12 @@ pub fn provide(
     Ok(folder)
 }
 
-/// Looks on the `PATH`, and then in `MAMBA_EXE`. The shell hook of micromamba defines it as a
-/// function, and leaves the program's path only in that variable.
+/// Looks on the `PATH`, and then where the installers' shell hooks leave the program's path, since
+/// they define it as a function.
 fn find_installer() -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let on_path =
         INSTALLERS.iter().flat_map(|name| env::split_paths(&path).map(move |it| it.join(name)));
-    let hooked = env::var_os("MAMBA_EXE").map(PathBuf::from);
+    let hooked = ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(env::var_os).map(PathBuf::from);
     on_path.chain(hooked).find(|program| program.is_absolute() && program.is_file())
 }

@@ -15,7 +15,7 @@ use secrecy::ExposeSecret;
 
 use super::components::Component;
 use super::{Local, programs};
-use crate::doors::keys::read_secret;
+use crate::service::site::read_secret;
 use crate::unix;
 
 const SETTINGS: [&str; 4] =

@@ -13,10 +13,11 @@ use crate::store::admin::cluster::{MIN_POSTGRES, is_recent_pgvector};
 use crate::unix;
 
 /// Where packages put each major version: a folder, and how the names in it start. These are
-/// Debian's and Ubuntu's, postgresql.org's RPMs, and Homebrew's on ARM and on Intel.
-const PACKAGE_FOLDERS: [(&str, &str); 4] = [
+/// Debian's and Ubuntu's, postgresql.org's RPMs, a build from source, and Homebrew's two.
+const PACKAGE_FOLDERS: [(&str, &str); 5] = [
     ("/usr/lib/postgresql", ""),
     ("/usr", "pgsql-"),
+    ("/usr/local", "pgsql"),
     ("/opt/homebrew/opt", "postgresql"),
     ("/usr/local/opt", "postgresql"),
 ];

@@ -9,7 +9,7 @@ use nix::sys::stat::{Mode, umask};
 use super::Local;
 use super::components::{Component, POLL_INTERVAL};
 use super::postgres::Postgres;
-use crate::doors::keys::read_secret;
+use crate::service::site::read_secret;
 use crate::service::site::password_file;
 use crate::store::admin::Admin;
 use crate::store::admin::cluster::Cluster;

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::doors::keys::read_secret;
+use crate::service::site::read_secret;
 use crate::host::installer::Installer;
 use crate::host::team::Team;
 use crate::service::site::{Site, password_file};

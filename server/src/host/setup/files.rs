@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use agent_memory_client::settings::read_if_present;
 use anyhow::{Context, Result};
 use mcp_platform::services::Role;
 
@@ -43,7 +42,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     for role in &team.roles {
         roles::provide(installer, &layout, role)?;
     }
-    let settings = team.settings.laid_over(&read_if_present(&layout.settings_file())?)?;
+    let settings = crate::host::settings_file::text_with(&layout.settings_file(), &team.settings)?;
     installer.file(layout.settings_file(), settings, PUBLIC_FILE).map(drop)
 }
 

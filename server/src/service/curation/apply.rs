@@ -145,12 +145,12 @@ async fn promote(
         Err(error) => return Ok(Err(error)),
     };
     let made = match is_standing {
-        true => sources::ask(&source.folder, Task::Promote(bullet.clone())).await,
+        true => sources::run_as_owner(&source.folder, Task::Promote(bullet.clone())).await,
         false => Err(anyhow!("its note has changed; {STALE}")),
     };
     let made = match made {
         Err(error) => {
-            sources::ask::<Option<String>>(&source.folder, Task::Find(bullet)).await?.ok_or(error)
+            sources::run_as_owner::<Option<String>>(&source.folder, Task::Find(bullet)).await?.ok_or(error)
         }
         made => made,
     };

@@ -3,19 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use agent_memory_client::terminal::Progress;
 use anyhow::{Result, anyhow, ensure};
 use futures_util::StreamExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::judge::{Case, Judge};
+use super::judge::{Case, VerdictModel};
 use crate::domain::decision::Verdict;
 use crate::service::call::CuratorCall;
 use crate::store::decisions::Measurement;
 
-/// Software cases that a language model wrote and labelled.
-pub const FIXTURE: &str = include_str!("cases.jsonl");
 const LEAST_PERCENT: i32 = 90;
 const LEAST_REVIEWED: i32 = 30;
 /// The latest, so that a judge's old merits do not cover new mistakes.
@@ -65,8 +62,8 @@ pub fn read_cases(text: &str) -> Result<Vec<Labelled>> {
 }
 
 /// A malformed reply counts as a wrong one.
-pub async fn try_on(judge: &Judge, cases: &[Labelled]) -> Trial {
-    let given = verdicts(judge, cases.iter().map(|labelled| &labelled.case).collect()).await;
+pub async fn try_on(judge: &VerdictModel, cases: &[Labelled], on_progress: impl FnMut(&str)) -> Trial {
+    let given = verdicts(judge, cases.iter().map(|labelled| &labelled.case).collect(), on_progress).await;
     let mut trial = Trial { agreement: Agreement::default(), verdicts: BTreeMap::new() };
     for (Labelled { verdict: label, .. }, verdict) in cases.iter().zip(given) {
         trial.agreement.count(verdict == Some(*label));
@@ -78,7 +75,7 @@ pub async fn try_on(judge: &Judge, cases: &[Labelled]) -> Trial {
 
 /// Stores how the judge did on the fixture, and what it makes of the cases that the team reviewed
 /// under another judge.
-pub async fn record(call: &CuratorCall, judge: &Judge, on_fixture: Agreement) -> Result<()> {
+pub async fn record(call: &CuratorCall, judge: &VerdictModel, on_fixture: Agreement, on_progress: impl FnMut(&str)) -> Result<()> {
     let (tx, mut reviewed) = (call.read().await?, Vec::new());
     for decision in tx.decided(true, MOST_REVIEWED).await? {
         if decision.judge != judge.name {
@@ -87,7 +84,7 @@ pub async fn record(call: &CuratorCall, judge: &Judge, on_fixture: Agreement) ->
         }
     }
     drop(tx);
-    let given = verdicts(judge, reviewed.iter().map(|(_, case)| case).collect()).await;
+    let given = verdicts(judge, reviewed.iter().map(|(_, case)| case).collect(), on_progress).await;
     let verdicts = reviewed.into_iter().map(|(id, _)| id).zip(given).collect();
     let (Agreement { agreed, cases }, tx) = (on_fixture, call.write().await?);
     let measurement = Measurement { measured_at: Timestamp::now(), agreed, cases, verdicts };
@@ -96,7 +93,7 @@ pub async fn record(call: &CuratorCall, judge: &Judge, on_fixture: Agreement) ->
 }
 
 /// Worked out anew each time, so that fresh rejections shut it again.
-pub async fn standing(call: &CuratorCall, judge: &Judge) -> Result<Standing> {
+pub async fn standing(call: &CuratorCall, judge: &VerdictModel) -> Result<Standing> {
     let tx = call.read().await?;
     let (measurement, mut team) = (tx.measurement(&judge.name).await?, Agreement::default());
     for decision in tx.decided(true, MOST_REVIEWED).await? {
@@ -131,13 +128,13 @@ fn shut_because(is_model: bool, fixture: Option<Agreement>, team: Agreement) -> 
     }
 }
 
-async fn verdicts(judge: &Judge, cases: Vec<&Case>) -> Vec<Option<Verdict>> {
-    let (mut progress, mut given) = (Progress::default(), Vec::new());
+async fn verdicts(judge: &VerdictModel, cases: Vec<&Case>, mut on_progress: impl FnMut(&str)) -> Vec<Option<Verdict>> {
+    let mut given = Vec::new();
     let mut replies =
         futures_util::stream::iter(&cases).map(|it| judge.judge(it)).buffered(AT_ONCE);
     while let Some(reply) = replies.next().await {
         given.push(reply.ok().map(|(verdict, _)| verdict));
-        progress.show(&format!("{} of {} cases", given.len(), cases.len()));
+        on_progress(&format!("{} of {} cases", given.len(), cases.len()));
     }
     given
 }

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use strum::VariantNames;
 
-use super::gate::FIXTURE;
 use crate::domain::decision::Verdict;
 use crate::domain::document::Section;
 use crate::domain::note::Note;
@@ -18,6 +17,8 @@ use crate::domain::text::passages::shorten;
 use crate::domain::text::terms::Terms;
 use crate::service::call::Backend;
 
+/// Software cases that a language model wrote and labelled.
+pub const FIXTURE: &str = include_str!("cases.jsonl");
 /// With a section and the answer, this fits a context of 4,096 tokens.
 const NOTE_BYTES: usize = 6000;
 const REASON_BYTES: usize = 300;
@@ -42,7 +43,7 @@ pub struct Case {
     note: String,
 }
 
-pub struct Judge {
+pub struct VerdictModel {
     /// It changes with the model, the prompt and the fixture, and a measurement holds for one name.
     pub name: String,
     chat: Option<Client>,
@@ -59,7 +60,7 @@ impl Case {
     }
 }
 
-impl Judge {
+impl VerdictModel {
     /// A chat model that is set but down is an error, since similarity is no stand-in for it.
     pub async fn of(Backend { models, model_config, .. }: &Backend) -> Result<Self> {
         if !model_config.has_chat() {

@@ -28,7 +28,7 @@ pub async fn mark(call: &CuratorCall) -> Result<()> {
     for (folder, waiting) in by_source.values() {
         for batch in waiting.chunks(BATCH) {
             let task = Task::AreMerged(batch.iter().map(|(_, bullet)| bullet.clone()).collect());
-            let Ok(answers) = sources::ask::<Vec<bool>>(folder, task).await else { break };
+            let Ok(answers) = sources::run_as_owner::<Vec<bool>>(folder, task).await else { break };
             for ((id, _), _) in batch.iter().zip(answers).filter(|(_, is_merged)| *is_merged) {
                 let tx = call.write().await?;
                 // It may have been undone or purged while git was asked.

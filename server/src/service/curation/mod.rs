@@ -9,10 +9,9 @@ pub mod retract;
 pub mod review;
 pub mod undo;
 
-use agent_memory_client::terminal::Progress;
 use anyhow::{Context, Result, ensure};
 
-use self::judge::{Case, Judge};
+use self::judge::{Case, VerdictModel};
 use crate::domain::decision::{Decision, Durability, Evidence, Promotion, State, Verdict};
 use crate::domain::document::{DocumentKind, Section, Source};
 use crate::domain::failure::Outcome;
@@ -56,9 +55,10 @@ pub struct Proposed {
 
 pub async fn propose(
     call: &mut CuratorCall,
-    judge: &Judge,
+    judge: &VerdictModel,
     run: &RunId,
     selection: &Selection<'_>,
+    mut on_progress: impl FnMut(&str),
 ) -> Result<Proposed> {
     let tx = call.write().await?;
     for proposal in tx.decisions_in(State::Proposed).await? {
@@ -73,9 +73,9 @@ pub async fn propose(
     notes.reverse();
 
     let mut proposed = Proposed::default();
-    let (mut progress, mut failures_in_a_row) = (Progress::default(), 0);
+    let mut failures_in_a_row = 0;
     while let Some((id, durability)) = notes.pop().filter(|_| proposed.count < selection.limit) {
-        progress.show(&format!("judging {id}; {} proposed so far", proposed.count));
+        on_progress(&format!("judging {id}; {} proposed so far", proposed.count));
         match propose_for(call, judge, run, &id, durability).await? {
             Ok(is_new) => {
                 (proposed.count, failures_in_a_row) = (proposed.count + usize::from(is_new), 0)
@@ -97,7 +97,7 @@ pub async fn propose(
 /// that works.
 async fn propose_for(
     call: &mut CuratorCall,
-    judge: &Judge,
+    judge: &VerdictModel,
     run: &RunId,
     id: &NoteId,
     durability: Durability,
@@ -178,7 +178,7 @@ async fn home_for(call: &mut CuratorCall, note: &Note) -> Outcome<Option<Promoti
     for Source { name, folder, .. } in sources.into_iter().filter(|it| it.promote.is_some()) {
         // If git fails here, it will say why when the note is promoted.
         let untracked: Vec<String> =
-            sources::ask(&folder, Task::Untracked).await.unwrap_or_default();
+            sources::run_as_owner(&folder, Task::Untracked).await.unwrap_or_default();
         writable.except.extend(untracked.iter().map(|path| format!("{name}/{path}")));
         writable.sources.push(name);
     }

@@ -5,7 +5,6 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use agent_memory_client::terminal::word;
 use anyhow::{Result, anyhow};
 
 use crate::domain::decision::State;
@@ -59,7 +58,7 @@ pub async fn erase(call: &CuratorCall, versions: &[(NoteId, i32)]) -> Result<Vec
     let mut retracted = HashSet::new();
     for case in &mut cases {
         let Some((folder, retraction)) = case.retraction() else { continue };
-        match sources::ask::<HashMap<DecisionId, String>>(folder, Task::Retract(retraction)).await {
+        match sources::run_as_owner::<HashMap<DecisionId, String>>(folder, Task::Retract(retraction)).await {
             Ok(rewritten) => {
                 let tx = call.write().await?;
                 for (decision, commit) in &rewritten {
@@ -75,7 +74,7 @@ pub async fn erase(call: &CuratorCall, versions: &[(NoteId, i32)]) -> Result<Vec
         let is_retracted = retracted.contains(&case.bullet.decision);
         // Only now, as one text can be on the branch through several decisions.
         if let Some(folder) = case.folder.as_ref().filter(|_| is_retracted) {
-            case.trace = sources::ask(folder, Task::Trace(case.query.clone())).await;
+            case.trace = sources::run_as_owner(folder, Task::Trace(case.query.clone())).await;
         }
         let (note, branch) = (&case.bullet.note, &case.query.branch);
         // A bullet that was reverted earlier, and stays in the history, is no news.
@@ -88,7 +87,7 @@ pub async fn erase(call: &CuratorCall, versions: &[(NoteId, i32)]) -> Result<Vec
             .extend(case.leftover().map(|Leftover { cause, fix, .. }| format!("{cause}; {fix}")));
     }
     remarks.dedup();
-    Ok(remarks.iter().map(|remark| word(remark)).collect())
+    Ok(remarks)
 }
 
 /// Changes nothing.
@@ -128,7 +127,7 @@ async fn cases(call: &CuratorCall, intact: &[(NoteId, i32)]) -> Result<Vec<Case>
             None => Err(anyhow!("that source has been removed")),
             Some(folder) if let Some(cause) = broken.get(&folder.path) => Err(anyhow!("{cause}")),
             Some(folder) => {
-                sources::ask(folder, Task::Trace(query.clone())).await.inspect_err(|error| {
+                sources::run_as_owner(folder, Task::Trace(query.clone())).await.inspect_err(|error| {
                     drop(broken.insert(folder.path.clone(), format!("{error:#}")))
                 })
             }

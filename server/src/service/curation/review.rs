@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{is_standing, subject};
+use crate::domain::project_names;
 use crate::domain::decision::{Decision, State};
 use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::note::{Change, Note, NoteId, ScopeSource};
@@ -67,7 +68,7 @@ pub async fn place(
         Placement::Rejected => (Scope::fallback().project, &[][..]),
         Placement::Retagged { project: None, tags } => (note.project.clone(), tags),
         Placement::Retagged { project: Some(name), tags } => {
-            let name = notes::scope::new_name(name)?;
+            let name = project_names::new_name(name)?;
             let known = tx.project_spelling(&agent_memory_api::project::key(&name)).await?;
             (known.unwrap_or(name), tags)
         }

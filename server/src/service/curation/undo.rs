@@ -67,13 +67,13 @@ async fn fetch_source(call: &CuratorCall, id: &DecisionId) -> Result<()> {
     };
     let (source, _) = bullet_of(call, &tx, &decision).await?;
     tx.commit().await?;
-    if source.fetch { sources::ask(&source.folder, Task::Fetch).await } else { Ok(()) }
+    if source.fetch { sources::run_as_owner(&source.folder, Task::Fetch).await } else { Ok(()) }
 }
 
 async fn withdraw(call: &CuratorCall, tx: &CuratorTx, decision: &Decision) -> Result<String> {
     let (source, bullet) = bullet_of(call, tx, decision).await?;
     let Branch { name, base } = bullet.branch.clone();
-    Ok(match sources::ask(&source.folder, Task::Withdraw(bullet)).await? {
+    Ok(match sources::run_as_owner(&source.folder, Task::Withdraw(bullet)).await? {
         Withdrawal::Unmerged { was_pushed: false } => format!("its bullet is off {name}"),
         Withdrawal::Unmerged { .. } => {
             format!("its bullet is off {name}, but not off the copy that was pushed")

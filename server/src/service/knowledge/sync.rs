@@ -3,14 +3,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use agent_memory_client::terminal::Progress;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::domain::document::{Document, Fingerprint, Source};
 use crate::service::call::CuratorCall;
 use crate::service::sources::scan::{Finding, State};
-use crate::service::sources::{self, Errand, Task};
+use crate::service::sources::{self, OwnerProcess, Task};
 use crate::store::CuratorTx;
 
 const BATCH_BYTES: usize = 500_000;
@@ -36,16 +35,16 @@ pub struct Skipped {
     pub reason: String,
 }
 
-pub async fn sync(call: &CuratorCall, source: &Source, progress: &mut Progress) -> Result<Synced> {
+pub async fn sync(call: &CuratorCall, source: &Source, mut on_progress: impl FnMut(&str)) -> Result<Synced> {
     // Each sync has an audit record of its own, which is timed from here.
     let (record, mut synced) = (call.another(), Synced::default());
     if source.fetch {
-        progress.show(&format!("fetching {}", source.name));
-        let fetched = sources::ask::<()>(&source.folder, Task::Fetch).await;
+        on_progress(&format!("fetching {}", source.name));
+        let fetched = sources::run_as_owner::<()>(&source.folder, Task::Fetch).await;
         synced.fetch_error = fetched.err().map(|error| format!("{error:#}"));
     }
     let mut unseen = fingerprints(call, source).await?;
-    let mut scan = Errand::start(&source.folder, Task::Scan(unseen.clone())).await?;
+    let mut scan = OwnerProcess::start(&source.folder, Task::Scan(unseen.clone())).await?;
     let (mut batch, mut bytes, mut touched) = (Vec::new(), 0, HashMap::new());
     let (mut added, mut vanished) = (HashSet::new(), Vec::new());
     while let Some(Finding { path, state }) = scan.next().await? {
@@ -57,7 +56,7 @@ pub async fn sync(call: &CuratorCall, source: &Source, progress: &mut Progress) 
             State::Touched(fingerprint) => drop(touched.insert(path, fingerprint)),
             State::Skipped(reason) => synced.skipped.push(Skipped { path, reason }),
             State::Read { fingerprint, parts, had_secret } => {
-                progress.show(&format!("reading {}/{path}", source.name));
+                on_progress(&format!("reading {}/{path}", source.name));
                 *if was_known { &mut synced.changed } else { &mut synced.added } += 1;
                 added.extend((!was_known).then(|| fingerprint.digest.clone()));
                 synced.masked.extend(had_secret.then(|| path.clone()));

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use super::scope::{self, Location, Scope};
 use super::{catch_up, record, supersede};
+use crate::domain::project_names;
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
 use crate::domain::ids;
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
@@ -147,7 +148,7 @@ impl Import<'_> {
         let location = &Location::new(&state.project, path, repo, remotes);
         // An export has its names from a store, where `api` and `acme/api` may be two projects.
         if let Some(name) = format.and(location.project.as_deref()) {
-            return Ok(Scope::new(scope::new_name(name)?, ScopeSource::Explicit));
+            return Ok(Scope::new(project_names::new_name(name)?, ScopeSource::Explicit));
         }
         if !self.scopes.contains_key(location) {
             let scope = scope::stated(self.call, self.tx, location).await?;

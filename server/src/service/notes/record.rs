@@ -4,7 +4,8 @@ use agent_memory_api::argument::{NoteText, Start};
 use agent_memory_api::record::{FORMAT, PastVersion, Record, VersionState};
 use jiff::Timestamp;
 
-use super::{distinct_tags, scope};
+use super::{distinct_tags};
+use crate::domain::project_names;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Change, Note, Provenance, Status, Visibility};
 
@@ -22,7 +23,7 @@ pub fn versions(record: &Record, blank: Note, make_private: bool) -> Outcome<Vec
         let is_reviewed = state.scope_source.is_some();
         notes.push(Note {
             content: content.map_or(after.content, Into::into),
-            project: state.project.map_or(Ok(after.project), |it| scope::new_name(&it))?,
+            project: state.project.map_or(Ok(after.project), |it| project_names::new_name(&it))?,
             scope_source: state.scope_source.unwrap_or(after.scope_source),
             review_reason: state.review_reason.or(after.review_reason.filter(|_| !is_reviewed)),
             tags: distinct_tags(state.tags.unwrap_or(after.tags))?,

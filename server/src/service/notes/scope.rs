@@ -2,8 +2,9 @@
 
 use agent_memory_api::project;
 
-use crate::domain::failure::{Code, Notice, Outcome};
-use crate::domain::note::{MAX_PROJECT_BYTES, ScopeSource, Visibility};
+use crate::domain::project_names::{near_matches, new_name, resolve, shortened};
+use crate::domain::failure::{Notice, Outcome};
+use crate::domain::note::{ScopeSource, Visibility};
 use crate::domain::places;
 use crate::service::call::Call;
 use crate::store::MemberTx;
@@ -140,20 +141,6 @@ async fn of_remotes(tx: &MemberTx, remotes: &[&str]) -> Outcome<Option<Scope>> {
     guess.map_or_else(|| scope(first, ScopeSource::Repo), |key| scope(&key, ScopeSource::Inferred))
 }
 
-fn shortened(name: &str) -> String {
-    name[..name.floor_char_boundary(MAX_PROJECT_BYTES)].trim_end().into()
-}
-
-/// A name as a new project gets it.
-pub fn new_name(name: &str) -> Outcome<String> {
-    let spelling = project::spelling(name);
-    if spelling.is_empty() {
-        return Err(Code::InvalidArgument.because("project has no visible character"));
-    }
-    // A few characters stand for many in the normal form.
-    Ok(if spelling.len() > name.len() { shortened(&spelling) } else { spelling })
-}
-
 /// The known project that `name` stands for, or else `name` as a new one.
 pub async fn name_for_write(call: &mut Call, tx: &MemberTx, name: &str) -> Outcome<String> {
     let name = new_name(name)?;
@@ -220,29 +207,4 @@ async fn look_up(
         call.warnings.add(Notice::ProjectResolved, message);
     }
     Ok(Ok(project))
-}
-
-/// Among these keys, the one of this name, or else the only one with this short name.
-fn resolve<'a>(known: &'a [String], name: &str) -> Option<&'a str> {
-    let key = project::key(name);
-    let same = known.iter().find(|project| **project == key);
-    let mut short = known.iter().filter(|project| project.ends_with(&format!("/{key}")));
-    same.or_else(|| short.next().filter(|_| short.next().is_none())).map(String::as_str)
-}
-
-fn near_matches<'a>(known: &'a [String], name: &str) -> Vec<&'a str> {
-    let name = project::key(name);
-    let likeness = |project: &str| {
-        let short = project::short_name(project);
-        let spelling = |other| strsim::normalized_damerau_levenshtein(&name, other);
-        spelling(project).max(spelling(short)).max(if project.contains(&name) { 0.7 } else { 0.0 })
-    };
-    let mut near: Vec<_> =
-        known.iter().map(|project| (likeness(project), project.as_str())).collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0));
-    near.into_iter()
-        .take_while(|(likeness, _)| *likeness >= 0.5)
-        .take(5)
-        .map(|(_, name)| name)
-        .collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::fusion::{self, Ranked};
+use crate::domain::fusion::{self, Ranked};
 use super::ranking::Ranking;
 use super::{Mode, Search, excerpt};
 use crate::domain::document::Section;

@@ -1,6 +1,7 @@
 //! BM25 over the postings table.
 
 use crate::domain::failure::Outcome;
+use crate::domain::fusion::Match;
 use crate::domain::text::terms::Terms;
 use crate::store::corpus::{Corpus, Index};
 use crate::store::search::{Sample, Weighted};
@@ -33,18 +34,6 @@ struct Keyword {
     idf: f64,
     /// The asker wants exactly this spelling.
     is_exact: bool,
-}
-
-/// How well one note matches the keywords.
-#[derive(Clone, Debug, Default)]
-pub struct Match {
-    /// As a share of the most that the query could score.
-    pub bm25: f64,
-    /// The share of the query's terms that it has, weighted by their rarity.
-    pub share: f64,
-    /// The same, among the query's identifiers.
-    pub exact_share: f64,
-    pub terms: Vec<String>,
 }
 
 impl Keywords {

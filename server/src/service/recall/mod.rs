@@ -3,7 +3,6 @@
 
 pub mod documents;
 pub mod excerpt;
-mod fusion;
 mod keywords;
 pub mod namesakes;
 mod nearest;
@@ -18,9 +17,9 @@ use std::collections::HashSet;
 
 pub use agent_memory_api::Mode;
 
-pub use self::fusion::Ranked;
+use crate::domain::fusion::{self, Ranked};
 use self::ranking::Ranking;
-use self::sessions::Lenders;
+use self::sessions::SessionBoost;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Note, NoteId};
 use crate::service::call::Call;
@@ -53,10 +52,10 @@ pub async fn search(
     let mut ranking = Ranking::of(call, tx, &search).await?;
     if search.mode == Mode::Hybrid {
         fusion::order(&mut ranking.entries);
-        let lenders = Lenders::among(&ranking.entries);
-        let neighbours = tx.neighbours(&lenders.candidates(), search.filter).await?;
+        let boost = SessionBoost::among(&ranking.entries);
+        let neighbours = tx.neighbours(&boost.candidates(), search.filter).await?;
         ranking.add(neighbours.iter().map(|it| it.candidate.clone()).collect()).await?;
-        lenders.lend(&neighbours, &mut ranking.entries);
+        boost.apply(&neighbours, &mut ranking.entries);
     }
     let Ranking { mut entries, keywords, .. } = ranking;
     fusion::order(&mut entries);

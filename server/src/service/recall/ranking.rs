@@ -1,12 +1,12 @@
 //! One query against notes or sections. Keywords and vectors each nominate candidates; every
-//! candidate then gets both scores, and [`fusion`](super::fusion) adds them up.
+//! candidate then gets both scores, and [`fusion`](crate::domain::fusion) adds them up.
 
 use std::collections::HashSet;
 
 use agent_memory_models::protocol::Purpose;
 use jiff::Timestamp;
 
-use super::fusion::{Judge, Parts, Ranked};
+use crate::domain::fusion::{Scorer, Parts, Ranked};
 use super::keywords::Keywords;
 use super::nearest::Nearest;
 use super::{Mode, Search};
@@ -24,7 +24,7 @@ pub struct Ranking<'a, C: Corpus, A> {
     /// In no order.
     pub entries: Vec<Ranked<C::Entry>>,
     pub keywords: Keywords,
-    judge: Judge,
+    scorer: Scorer,
     tx: &'a Tx<A>,
     vector: Option<Vec<f32>>,
 }
@@ -65,8 +65,8 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
 
         let period = Period::named_in(query, Timestamp::now());
         let favoured_project = favoured_project.map(agent_memory_api::project::key);
-        let judge = Judge { calibration, favoured_project, period };
-        let mut ranking = Self { entries: Vec::new(), keywords, judge, tx, vector };
+        let scorer = Scorer { calibration, favoured_project, period };
+        let mut ranking = Self { entries: Vec::new(), keywords, scorer, tx, vector };
         ranking.add(pool).await?;
         if mode != Mode::Hybrid {
             ranking.keep_one_signal();
@@ -74,9 +74,9 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
         Ok(ranking)
     }
 
-    /// Scores those that it lacks.
+    /// Scores the candidates that the ranking does not have yet.
     pub async fn add(&mut self, mut pool: Vec<C::Entry>) -> Outcome<()> {
-        let Self { entries, keywords, judge, tx, vector } = self;
+        let Self { entries, keywords, scorer, tx, vector } = self;
         let mut seen: HashSet<_> = entries.iter().map(|it| it.candidate.id().clone()).collect();
         pool.retain(|candidate| seen.insert(candidate.id().clone()));
         if pool.is_empty() {
@@ -88,7 +88,7 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
         })?;
         let evidence = pool.into_iter().zip(matches).zip(closest);
         entries
-            .extend(evidence.map(|((entry, found), closest)| judge.weigh(entry, found, closest)));
+            .extend(evidence.map(|((entry, found), closest)| scorer.score(entry, found, closest)));
         Ok(())
     }
 

@@ -1,20 +1,21 @@
-//! Lets the best hits lend score to the notes that were written around them. The note that answers
+//! Raises the score of the notes that were written around the best hits. The note that answers
 //! a question often lacks its words, because the note before it had them.
 
 use std::collections::HashMap;
 
-use super::fusion::{self, Ranked};
+use crate::domain::fusion::{self, Ranked};
 use crate::domain::caller::{DAILY_SESSION, UNNAMED_SESSION};
 use crate::domain::note::NoteId;
-use crate::store::candidates::{Candidate, Neighbour};
+use crate::store::candidates::Candidate;
+use crate::store::neighbours::Neighbour;
 
 /// The share of a hit's lead that goes to every note of its session.
 const SAME_SESSION: f64 = 0.4;
 
 /// The best hits, each with its lead over the first hit that is not among them.
-pub struct Lenders(Vec<(Candidate, f64)>);
+pub struct SessionBoost(Vec<(Candidate, f64)>);
 
-impl Lenders {
+impl SessionBoost {
     /// Only a session that its writer named says that its notes belong together.
     pub fn among(ranking: &[Ranked<Candidate>]) -> Self {
         let leaders = fusion::leaders(ranking);
@@ -28,17 +29,17 @@ impl Lenders {
         self.0.iter().map(|(candidate, _)| candidate).collect()
     }
 
-    pub fn lend(&self, neighbours: &[Neighbour], ranking: &mut [Ranked<Candidate>]) {
-        let mut loans: HashMap<&NoteId, f64> = HashMap::new();
+    pub fn apply(&self, neighbours: &[Neighbour], ranking: &mut [Ranked<Candidate>]) {
+        let mut boosts: HashMap<&NoteId, f64> = HashMap::new();
         for Neighbour { place, steps, candidate } in neighbours {
-            *loans.entry(&candidate.id).or_default() += share(*steps) * self.0[*place].1;
+            *boosts.entry(&candidate.id).or_default() += share(*steps) * self.0[*place].1;
         }
         for Ranked { candidate, parts, .. } in ranking {
-            let of_its_session = self.0.iter().filter(|(lender, _)| {
-                (&lender.session_id, &lender.author) == (&candidate.session_id, &candidate.author)
+            let of_its_session = self.0.iter().filter(|(leader, _)| {
+                (&leader.session_id, &leader.author) == (&candidate.session_id, &candidate.author)
             });
             let best_lead = of_its_session.map(|(_, lead)| *lead).fold(0.0, f64::max);
-            parts.context = SAME_SESSION * best_lead + loans.get(&candidate.id).unwrap_or(&0.0);
+            parts.context = SAME_SESSION * best_lead + boosts.get(&candidate.id).unwrap_or(&0.0);
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::service::call::Call;
 use crate::store::MemberTx;
 use crate::store::corpus::Index;
 use crate::store::filter::Filter;
-use crate::store::summaries::SummaryFilter;
+use crate::store::filter::SummaryFilter;
 
 const NOTES_PER_ROUND: usize = 40;
 /// What having all of the query is worth, in a note's keyword score.

@@ -58,8 +58,8 @@ pub enum Task {
 
 pub use self::git::Repository;
 
-/// A task that is running.
-pub struct Errand {
+/// A child process that runs one task as the owner of a source.
+pub struct OwnerProcess {
     child: Child,
     /// Held open while the task is wanted. The kernel closes it however this process ends.
     _input: ChildStdin,
@@ -67,14 +67,14 @@ pub struct Errand {
     timeout: Duration,
 }
 
-/// For a task with one reply.
-pub async fn ask<T: DeserializeOwned>(folder: &Folder, task: Task) -> Result<T> {
-    let mut errand = Errand::start(folder, task).await?;
-    let reply = errand.next().await?.context("the owner's process gave no answer")?;
-    errand.next::<()>().await.map(|_| reply)
+/// Runs a task that has one reply.
+pub async fn run_as_owner<T: DeserializeOwned>(folder: &Folder, task: Task) -> Result<T> {
+    let mut process = OwnerProcess::start(folder, task).await?;
+    let reply = process.next().await?.context("the owner's process gave no answer")?;
+    process.next::<()>().await.map(|_| reply)
 }
 
-impl Errand {
+impl OwnerProcess {
     pub async fn start(folder: &Folder, task: Task) -> Result<Self> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("as-owner").stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -105,14 +105,14 @@ impl Errand {
     }
 }
 
-/// With git and its hooks.
-impl Drop for Errand {
+/// Ends the child, together with git and its hooks.
+impl Drop for OwnerProcess {
     fn drop(&mut self) {
         let _ = self.child.id().map(|id| killpg(Pid::from_raw(id as i32), Signal::SIGKILL));
     }
 }
 
-/// The child's side.
+/// Runs in the child: reads one task, becomes the owner, and writes the replies.
 pub fn serve() -> Result<()> {
     // In a session of its own, a hook cannot reach the operator's terminal.
     unistd::setsid()?;

@@ -7,12 +7,13 @@ use agent_memory_api::tools::{
 use agent_memory_api::{Mode, StatusFilter};
 
 use super::views::{self, rounded};
+use crate::domain::fusion::Ranked;
 use crate::domain::failure::Outcome;
 use crate::domain::note::NoteId;
 use crate::service::call::Call;
 use crate::service::notes::scope::{self, Location};
 use crate::service::paging;
-use crate::service::recall::{self, Hit, Ranked, Search, pages};
+use crate::service::recall::{self, Hit, Search, pages};
 use crate::store::MemberTx;
 use crate::store::events::Recall;
 use crate::store::filter::Filter;

@@ -17,7 +17,7 @@ use crate::service::{paging, sessions};
 use crate::store::MemberTx;
 use crate::store::events::Recall;
 use crate::store::sessions::SessionActivity;
-use crate::store::summaries::SummaryFilter;
+use crate::store::filter::SummaryFilter;
 
 pub async fn query(call: &mut Call, request: QuerySummaries) -> Outcome<Page<SummaryHit>> {
     let QuerySummaries { query, project, category, limit, cursor } = request;

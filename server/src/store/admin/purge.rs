@@ -7,7 +7,7 @@ use tokio_postgres::Transaction;
 use super::rewrite::{self, DERIVED};
 use super::{Admin, vectors};
 use crate::domain::caller::Tenant;
-use crate::domain::note::{Note, NoteId};
+use crate::domain::note::{NoteId, without_words_of};
 use crate::store::bullets;
 
 pub enum Target<'a> {
@@ -130,32 +130,6 @@ async fn revert_edits(
         reverted.extend((cleaned != versions).then_some(id));
     }
     Ok(reverted)
-}
-
-/// A text, project or tag is the user's if it first appears in a version that they made. Wherever
-/// it stands, it gives way to what was there just before. That was a team version, as they saw it.
-fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
-    let mut cleaned: Vec<Note> = Vec::new();
-    for version in versions {
-        let mut note = version.clone();
-        let before_theirs = |has_it: &dyn Fn(&Note) -> bool| {
-            let first = versions
-                .iter()
-                .position(has_it)
-                .filter(|&first| versions[first].changed_by == user)?;
-            cleaned.get(first.checked_sub(1)?)
-        };
-        if let Some(earlier) = before_theirs(&|other| other.content == version.content) {
-            note.content = earlier.content.clone();
-        }
-        if let Some(earlier) = before_theirs(&|other| other.project == version.project) {
-            note.project = earlier.project.clone();
-        }
-        note.tags.retain(|tag| before_theirs(&|other| other.tags.contains(tag)).is_none());
-        note.change_reason.take_if(|_| version.changed_by == user);
-        cleaned.push(note);
-    }
-    cleaned
 }
 
 fn ids(rows: Vec<tokio_postgres::Row>) -> Vec<String> {

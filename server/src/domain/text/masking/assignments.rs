@@ -1,6 +1,6 @@
 //! Finds the value that follows a secret's name, in configuration, code, markup and sentences.
 
-use super::finder::Text;
+use super::rule::Text;
 use super::judgement::{self, Context};
 use super::names::{Class, Name};
 use super::randomness::{is_among, is_opaque, looks_random, words};

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::Span;
-use super::finder::Text;
+use super::rule::Text;
 use super::judgement::{self, Context};
 use super::names::Class;
 use super::randomness::is_among;

@@ -1,7 +1,7 @@
 //! Finds secrets in formats that span lines or hold several values.
 
 use super::Span;
-use super::finder::Text;
+use super::rule::Text;
 use super::judgement::{self, Context};
 use super::names::{self, Class};
 use super::randomness::{is_among, is_opaque, looks_random, words};

@@ -11,6 +11,7 @@ mod formats;
 mod judgement;
 mod names;
 mod randomness;
+mod rule;
 mod rules;
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use regex::{Captures, Regex};
 
-use super::finder::{self, Finder};
+use super::finder;
+use super::rule::Finder;
 use super::rules::RULES;
 use super::*;
 

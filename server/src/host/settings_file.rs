@@ -1,0 +1,29 @@
+//! Writes settings into `agent-memory.toml` without losing what the operator wrote there.
+
+use std::path::Path;
+
+use agent_memory_client::settings::{read_if_present, section};
+use anyhow::Result;
+
+use crate::service::site::Settings;
+
+/// The text of `file` with these settings in it, and its comments kept.
+pub fn text_with(file: &Path, settings: &Settings) -> Result<String> {
+    let mut document: toml_edit::DocumentMut = read_if_present(file)?.parse()?;
+    for (key, value) in toml_edit::ser::to_document(settings)?.iter() {
+        let is_same = |old: &toml_edit::Item| {
+            (old.as_str(), old.as_integer(), old.as_bool())
+                == (value.as_str(), value.as_integer(), value.as_bool())
+        };
+        if !document.get(key).is_some_and(is_same) {
+            document[key] = value.clone();
+        }
+    }
+    if let Some(enabled) = settings.http.as_ref().and_then(|http| http.get("enabled")?.as_bool()) {
+        let http = section(&mut document, "http")?;
+        if http.get("enabled").and_then(|old| old.as_bool()) != Some(enabled) {
+            http.insert("enabled", toml_edit::value(enabled));
+        }
+    }
+    Ok(document.to_string())
+}
