@@ -154,13 +154,17 @@ impl MemberTx {
 
     /// Queues a summary, due after `wait`, for each part that is open, has failed or was imported.
     pub async fn end_session(&self, author: &str, session_id: &str, wait: Duration) -> Outcome<()> {
+        let session = "tenant = :tenant AND author = $1 AND session_id = $2";
+        // A part is still open when its last note has changed visibility, so it is looked for too.
         let sql = format!(
             "WITH ended AS (
                  INSERT INTO sessions AS s
                      (tenant, author, session_id, visibility, private_to, written_at, is_open)
-                 SELECT DISTINCT tenant, author, session_id, visibility, private_to, now(), false
-                 FROM notes WHERE tenant = :tenant AND author = $1 AND session_id = $2
-                   AND valid_to IS NULL
+                 SELECT tenant, author, session_id, visibility, private_to, now(), false
+                 FROM notes WHERE {session} AND valid_to IS NULL
+                 UNION
+                 SELECT tenant, author, session_id, visibility, private_to, now(), false
+                 FROM sessions WHERE {session} AND is_open
                  ORDER BY visibility DESC
                  ON CONFLICT (tenant, author, session_id, visibility) DO UPDATE SET is_open = false
                  WHERE s.is_open OR {} = 'failed'

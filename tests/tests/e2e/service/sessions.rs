@@ -177,6 +177,16 @@ fn summaries_ever_written(team: &LocalTeam) -> String {
     team.sql("SELECT count(*) FROM audit_events WHERE tool = 'summarize'")
 }
 
+#[test]
+fn a_session_ends_after_its_only_team_note_was_made_private() {
+    let team = LocalTeam::start();
+    let mut client = team.ssh("dev1");
+    let id = add(&mut client, "s", CAUSE);
+    client.call("update_memory", json!({ "id": id, "visibility": "private" }));
+    assert_eq!(summarise(&mut client, Some("s"))["visibility"], "private");
+    assert_eq!(summaries(&mut team.ssh("dev2"), json!({})), json!([]));
+}
+
 /// Gives its process id. Without the lock's file, a private store lets a second worker run.
 fn start_another_worker(team: &LocalTeam) -> String {
     let lock = format!("{}/state/worker.lock", Private::FOLDER);
