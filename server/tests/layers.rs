@@ -41,7 +41,8 @@ impl Crate {
     /// The module that defines what `name` stands for.
     fn home_of(&self, name: &Name) -> Name {
         let depth = (1..=name.len()).rev().find(|&depth| self.0.contains_key(&name[..depth]));
-        let (module, rest) = name.split_at(depth.unwrap_or_else(|| panic!("no module has {name:?}")));
+        let (module, rest) =
+            name.split_at(depth.unwrap_or_else(|| panic!("no module has {name:?}")));
         let exports = self.0[module].split(';').filter_map(|line| line.split_once("pub use "));
         let mut exported = exports.flat_map(|(_, tree)| paths_in(tree, module));
         match exported.find(|path| !rest.is_empty() && path.last() == rest.first()) {
@@ -70,7 +71,8 @@ impl Crate {
             let count = imports.len();
             imports.retain(|(from, to)| imported.contains(from) && importers.contains(to));
             if imports.len() == count {
-                let describe = |(from, to): &(Name, Name)| [from.join("::"), to.join("::")].join(" -> ");
+                let describe =
+                    |(from, to): &(Name, Name)| [from.join("::"), to.join("::")].join(" -> ");
                 return imports.iter().map(describe).collect();
             }
         }
@@ -99,7 +101,8 @@ fn read_tree<'a>(text: &'a str, mut base: Name, paths: &mut Vec<Name>) -> &'a st
         }
         return &rest.trim_start()[1..];
     }
-    let (word, rest) = text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()));
+    let (word, rest) =
+        text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()));
     match word {
         "crate" => base.clear(),
         "super" => drop(base.pop()),
@@ -120,7 +123,8 @@ fn each_layer_imports_only_from_those_below_it() {
     let level = |name: &Name| LAYERS.iter().position(|layer| *layer == name[0]);
     let imports = Crate::server().imports_between_siblings();
     let between_layers: Vec<_> = imports.iter().filter(|(from, _)| from.len() == 1).collect();
-    let upward: Vec<_> = between_layers.iter().filter(|(from, to)| level(from) > level(to)).collect();
+    let upward: Vec<_> =
+        between_layers.iter().filter(|(from, to)| level(from) > level(to)).collect();
     assert!(between_layers.len() > LAYERS.len() && upward.is_empty(), "{upward:?}");
 }
 
@@ -156,7 +160,8 @@ fn a_circle_is_found_through_groups_and_re_exports() {
         ("store::notes", "fn lock(tx: &super::Tx) {}"),
         ("store::events", "use super::Tx;"),
     ];
-    let module = |(name, code): (&str, &str)| (name.split("::").map(String::from).collect(), code.into());
+    let module =
+        |(name, code): (&str, &str)| (name.split("::").map(String::from).collect(), code.into());
     let circles = Crate(modules.map(module).into()).circles();
     assert_eq!(circles, ["store::notes -> store::tx", "store::tx -> store::notes"]);
 }

@@ -223,7 +223,8 @@ mod tests {
 
     #[test]
     fn a_short_text_loses_score_and_a_long_one_gains_none() {
-        let brevity = |bytes| scorer().score(Text { bytes, ..USUAL }, having(1.0), None).parts.brevity;
+        let brevity =
+            |bytes| scorer().score(Text { bytes, ..USUAL }, having(1.0), None).parts.brevity;
         assert!(brevity(40) < brevity(200) && brevity(200) < 0.0);
         assert_eq!((brevity(350), brevity(1_000_000)), (0.0, 0.0));
         assert_eq!(brevity(0), brevity(10));

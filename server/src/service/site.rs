@@ -150,8 +150,7 @@ impl Layout {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
             text => text.with_context(|| format!("cannot read {}", file.display()))?,
         };
-        toml::from_str(&text)
-            .with_context(|| format!("cannot use {}", file.display()))
+        toml::from_str(&text).with_context(|| format!("cannot use {}", file.display()))
     }
 }
 

@@ -62,4 +62,3 @@ impl Scorable for Candidate {
         Some(self.occurred_at)
     }
 }
-

@@ -10,9 +10,9 @@ use super::corpus::{Corpus, Entry, Index};
 use super::notes::keyword;
 use super::tx::Parameters;
 use super::{Actor, Tx};
-use crate::domain::fusion::Scorable;
 use crate::domain::document::{DocumentKind, Part, Section};
 use crate::domain::failure::Outcome;
+use crate::domain::fusion::Scorable;
 use crate::domain::ids::SectionId;
 use crate::domain::link::DocumentPath;
 

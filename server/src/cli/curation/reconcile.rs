@@ -133,7 +133,8 @@ impl Reconcile {
         };
         let limit = self.limit.unwrap_or(if self.all { usize::MAX } else { DEFAULT_LIMIT });
         let selection = Selection { ignores_durability: self.all, limit, notes: &self.notes };
-        let proposed = curation::propose(call, &judge, &run, &selection, Progress::callback()).await?;
+        let proposed =
+            curation::propose(call, &judge, &run, &selection, Progress::callback()).await?;
         tally.advice.extend(proposed.failures);
 
         // This takes in the proposals of earlier dry runs, but never another judge's.

@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 
-use crate::service::site::read_secret;
 use crate::host::installation::{Installation, Kind};
 use crate::host::paths::DATA;
 use crate::host::stack::DATABASE_CONTAINER;
+use crate::service::site::read_secret;
 use crate::store::admin::Admin;
 use crate::store::admin::backup::STAGING;
 use crate::unix;

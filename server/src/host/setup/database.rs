@@ -6,9 +6,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::service::site::read_secret;
 use crate::host::installer::Installer;
 use crate::host::team::Team;
+use crate::service::site::read_secret;
 use crate::service::site::{Site, password_file};
 use crate::store::admin::Admin;
 use crate::store::admin::cluster::Cluster;

@@ -149,9 +149,9 @@ async fn promote(
         false => Err(anyhow!("its note has changed; {STALE}")),
     };
     let made = match made {
-        Err(error) => {
-            sources::run_as_owner::<Option<String>>(&source.folder, Task::Find(bullet)).await?.ok_or(error)
-        }
+        Err(error) => sources::run_as_owner::<Option<String>>(&source.folder, Task::Find(bullet))
+            .await?
+            .ok_or(error),
         made => made,
     };
     Ok(made.map(|commit| {

@@ -62,8 +62,13 @@ pub fn read_cases(text: &str) -> Result<Vec<Labelled>> {
 }
 
 /// A malformed reply counts as a wrong one.
-pub async fn try_on(judge: &VerdictModel, cases: &[Labelled], on_progress: impl FnMut(&str)) -> Trial {
-    let given = verdicts(judge, cases.iter().map(|labelled| &labelled.case).collect(), on_progress).await;
+pub async fn try_on(
+    judge: &VerdictModel,
+    cases: &[Labelled],
+    on_progress: impl FnMut(&str),
+) -> Trial {
+    let given =
+        verdicts(judge, cases.iter().map(|labelled| &labelled.case).collect(), on_progress).await;
     let mut trial = Trial { agreement: Agreement::default(), verdicts: BTreeMap::new() };
     for (Labelled { verdict: label, .. }, verdict) in cases.iter().zip(given) {
         trial.agreement.count(verdict == Some(*label));
@@ -75,7 +80,12 @@ pub async fn try_on(judge: &VerdictModel, cases: &[Labelled], on_progress: impl 
 
 /// Stores how the judge did on the fixture, and what it makes of the cases that the team reviewed
 /// under another judge.
-pub async fn record(call: &CuratorCall, judge: &VerdictModel, on_fixture: Agreement, on_progress: impl FnMut(&str)) -> Result<()> {
+pub async fn record(
+    call: &CuratorCall,
+    judge: &VerdictModel,
+    on_fixture: Agreement,
+    on_progress: impl FnMut(&str),
+) -> Result<()> {
     let (tx, mut reviewed) = (call.read().await?, Vec::new());
     for decision in tx.decided(true, MOST_REVIEWED).await? {
         if decision.judge != judge.name {
@@ -128,7 +138,11 @@ fn shut_because(is_model: bool, fixture: Option<Agreement>, team: Agreement) -> 
     }
 }
 
-async fn verdicts(judge: &VerdictModel, cases: Vec<&Case>, mut on_progress: impl FnMut(&str)) -> Vec<Option<Verdict>> {
+async fn verdicts(
+    judge: &VerdictModel,
+    cases: Vec<&Case>,
+    mut on_progress: impl FnMut(&str),
+) -> Vec<Option<Verdict>> {
     let mut given = Vec::new();
     let mut replies =
         futures_util::stream::iter(&cases).map(|it| judge.judge(it)).buffered(AT_ONCE);

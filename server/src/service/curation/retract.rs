@@ -58,7 +58,12 @@ pub async fn erase(call: &CuratorCall, versions: &[(NoteId, i32)]) -> Result<Vec
     let mut retracted = HashSet::new();
     for case in &mut cases {
         let Some((folder, retraction)) = case.retraction() else { continue };
-        match sources::run_as_owner::<HashMap<DecisionId, String>>(folder, Task::Retract(retraction)).await {
+        match sources::run_as_owner::<HashMap<DecisionId, String>>(
+            folder,
+            Task::Retract(retraction),
+        )
+        .await
+        {
             Ok(rewritten) => {
                 let tx = call.write().await?;
                 for (decision, commit) in &rewritten {
@@ -127,9 +132,9 @@ async fn cases(call: &CuratorCall, intact: &[(NoteId, i32)]) -> Result<Vec<Case>
             None => Err(anyhow!("that source has been removed")),
             Some(folder) if let Some(cause) = broken.get(&folder.path) => Err(anyhow!("{cause}")),
             Some(folder) => {
-                sources::run_as_owner(folder, Task::Trace(query.clone())).await.inspect_err(|error| {
-                    drop(broken.insert(folder.path.clone(), format!("{error:#}")))
-                })
+                sources::run_as_owner(folder, Task::Trace(query.clone())).await.inspect_err(
+                    |error| drop(broken.insert(folder.path.clone(), format!("{error:#}"))),
+                )
             }
         };
         let mut has_twin = false;

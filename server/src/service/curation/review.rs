@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 
 use super::{is_standing, subject};
-use crate::domain::project_names;
 use crate::domain::decision::{Decision, State};
 use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::note::{Change, Note, NoteId, ScopeSource};
+use crate::domain::project_names;
 use crate::service::call::CuratorCall;
 use crate::service::notes::scope::Scope;
 use crate::service::notes::{self, distinct_tags};

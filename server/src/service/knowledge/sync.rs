@@ -35,7 +35,11 @@ pub struct Skipped {
     pub reason: String,
 }
 
-pub async fn sync(call: &CuratorCall, source: &Source, mut on_progress: impl FnMut(&str)) -> Result<Synced> {
+pub async fn sync(
+    call: &CuratorCall,
+    source: &Source,
+    mut on_progress: impl FnMut(&str),
+) -> Result<Synced> {
     // Each sync has an audit record of its own, which is timed from here.
     let (record, mut synced) = (call.another(), Synced::default());
     if source.fetch {

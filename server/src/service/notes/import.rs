@@ -11,10 +11,10 @@ use jiff::Timestamp;
 
 use super::scope::{self, Location, Scope};
 use super::{catch_up, record, supersede};
-use crate::domain::project_names;
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
 use crate::domain::ids;
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
+use crate::domain::project_names;
 use crate::service::call::Call;
 use crate::store::MemberTx;
 

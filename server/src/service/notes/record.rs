@@ -4,10 +4,10 @@ use agent_memory_api::argument::{NoteText, Start};
 use agent_memory_api::record::{FORMAT, PastVersion, Record, VersionState};
 use jiff::Timestamp;
 
-use super::{distinct_tags};
-use crate::domain::project_names;
+use super::distinct_tags;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Change, Note, Provenance, Status, Visibility};
+use crate::domain::project_names;
 
 /// A record's versions, oldest first. `blank` gives the importer, the defaults, and the last
 /// version's text and project.

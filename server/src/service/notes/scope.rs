@@ -2,10 +2,10 @@
 
 use agent_memory_api::project;
 
-use crate::domain::project_names::{near_matches, new_name, resolve, shortened};
 use crate::domain::failure::{Notice, Outcome};
 use crate::domain::note::{ScopeSource, Visibility};
 use crate::domain::places;
+use crate::domain::project_names::{near_matches, new_name, resolve, shortened};
 use crate::service::call::Call;
 use crate::store::MemberTx;
 

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::domain::fusion::{self, Ranked};
 use super::ranking::Ranking;
 use super::{Mode, Search, excerpt};
 use crate::domain::document::Section;
 use crate::domain::failure::Outcome;
+use crate::domain::fusion::{self, Ranked};
 use crate::domain::link::Link;
 use crate::service::call::Call;
 use crate::store::corpus::Entry;

@@ -17,10 +17,10 @@ use std::collections::HashSet;
 
 pub use agent_memory_api::Mode;
 
-use crate::domain::fusion::{self, Ranked};
 use self::ranking::Ranking;
 use self::sessions::SessionBoost;
 use crate::domain::failure::Outcome;
+use crate::domain::fusion::{self, Ranked};
 use crate::domain::note::{Note, NoteId};
 use crate::service::call::Call;
 use crate::store::MemberTx;

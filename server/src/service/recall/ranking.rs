@@ -6,11 +6,11 @@ use std::collections::HashSet;
 use agent_memory_models::protocol::Purpose;
 use jiff::Timestamp;
 
-use crate::domain::fusion::{Scorer, Parts, Ranked};
 use super::keywords::Keywords;
 use super::nearest::Nearest;
 use super::{Mode, Search};
 use crate::domain::failure::{Notice, Outcome};
+use crate::domain::fusion::{Parts, Ranked, Scorer};
 use crate::domain::period::Period;
 use crate::service::call::Call;
 use crate::service::embedding::{self, InFlight};

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use crate::domain::fusion::{self, Ranked};
 use crate::domain::caller::{DAILY_SESSION, UNNAMED_SESSION};
+use crate::domain::fusion::{self, Ranked};
 use crate::domain::note::NoteId;
 use crate::store::candidates::Candidate;
 use crate::store::neighbours::Neighbour;

@@ -7,8 +7,8 @@ use agent_memory_api::tools::{
 use agent_memory_api::{Mode, StatusFilter};
 
 use super::views::{self, rounded};
-use crate::domain::fusion::Ranked;
 use crate::domain::failure::Outcome;
+use crate::domain::fusion::Ranked;
 use crate::domain::note::NoteId;
 use crate::service::call::Call;
 use crate::service::notes::scope::{self, Location};

@@ -16,8 +16,8 @@ use crate::service::recall::summaries::{self, Found};
 use crate::service::{paging, sessions};
 use crate::store::MemberTx;
 use crate::store::events::Recall;
-use crate::store::sessions::SessionActivity;
 use crate::store::filter::SummaryFilter;
+use crate::store::sessions::SessionActivity;
 
 pub async fn query(call: &mut Call, request: QuerySummaries) -> Outcome<Page<SummaryHit>> {
     let QuerySummaries { query, project, category, limit, cursor } = request;

@@ -1,9 +1,9 @@
 //! Finds the value that follows a secret's name, in configuration, code, markup and sentences.
 
-use super::rule::Text;
 use super::judgement::{self, Context};
 use super::names::{Class, Name};
 use super::randomness::{is_among, is_opaque, looks_random, words};
+use super::rule::Text;
 use super::values::{self, Value};
 use super::{Span, formats};
 

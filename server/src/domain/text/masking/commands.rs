@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::Span;
-use super::rule::Text;
 use super::judgement::{self, Context};
 use super::names::Class;
 use super::randomness::is_among;
+use super::rule::Text;
 use super::values::{self, Value};
 
 /// How a program takes its password. Options are separated by spaces.

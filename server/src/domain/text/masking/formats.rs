@@ -1,10 +1,10 @@
 //! Finds secrets in formats that span lines or hold several values.
 
 use super::Span;
-use super::rule::Text;
 use super::judgement::{self, Context};
 use super::names::{self, Class};
 use super::randomness::{is_among, is_opaque, looks_random, words};
+use super::rule::Text;
 use super::values::{self, Value};
 
 /// PEM blocks, and the private lines of PuTTY's files. A key whose end was cut off is masked as

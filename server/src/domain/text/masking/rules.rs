@@ -3,10 +3,10 @@
 //! Patterns are ASCII unless they say `(?u:…)`. To keep the time linear, no pattern may prefer a
 //! branch that reads far ahead and fails to one that matches.
 
-use super::rule::{Finder, Rule, Text};
 use super::judgement::Context::{self, Bare, Certain, Literal};
 use super::judgement::{is_reference, is_word_or_symbol_password};
 use super::randomness::{is_opaque, looks_random};
+use super::rule::{Finder, Rule, Text};
 use super::{Span, assignments, commands, formats};
 
 type Hints = &'static [&'static str];
