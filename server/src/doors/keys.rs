@@ -140,6 +140,8 @@ pub fn verify(
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::domain::random;
 

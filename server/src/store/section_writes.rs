@@ -116,7 +116,7 @@ impl CuratorTx {
         self.run(sql, &[&source.name, &project::key(&source.project), &Json(rows)]).await?;
 
         let terms: Vec<_> = rows.iter().map(|row| outline::terms(row.path, row.part)).collect();
-        let mut columns: (Vec<&str>, Vec<&str>, Vec<i32>, Vec<i32>, Vec<i32>) = Default::default();
+        let mut columns = (vec![], vec![], vec![], vec![], vec![]);
         for (Row { id, revision, .. }, terms) in rows.iter().zip(&terms) {
             let (texts, frequencies) = postings_of(terms);
             let posting = |(term, count)| (term, id.as_str(), *revision, count, terms.length);

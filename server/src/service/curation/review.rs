@@ -60,7 +60,7 @@ pub async fn place(
     id: &NoteId,
     placement: &Placement<'_>,
 ) -> Result<Decision> {
-    let mut call = call.another();
+    let call = call.another();
     let tx = call.write().await?;
     let note = tx.lock_note(id).await?.filter(is_standing).context("the note has just changed")?;
     let (project, tags) = match *placement {
@@ -81,7 +81,7 @@ pub async fn place(
         (next.project, next.tags) = (project, tags);
         (next.scope_source, next.review_reason) = (ScopeSource::Explicit, None);
     };
-    notes::amend(&mut call, &tx, &note, (Change::Edited, &decision.id), settle).await?;
+    notes::amend(&call, &tx, &note, (Change::Edited, &decision.id), settle).await?;
     tx.save_decision(&decision).await?;
     Ok(call.commit(tx, &[note.id]).await.map(|()| decision)?)
 }

@@ -66,7 +66,7 @@ fn a_turn_is_captured_only_on_request_privately_and_once() {
                 "message": { "content": [{ "type": "tool_result", "content": "x" }] },
             }),
         ];
-        store.write("~/transcript", &entries.map(|entry| entry.to_string()).join("\n"));
+        store.write("~/transcript", entries.map(|entry| entry.to_string()).join("\n"));
         let input = json!({
             "transcript_path": format!("{}/transcript", store.home()),
             "last_assistant_message": "It was not running.",
@@ -124,7 +124,7 @@ fn a_fork_of_a_session_that_saw_a_private_note_is_captured_privately() {
         ("fork", "fork", said.clone(), "private"),
         ("clean", "resume", said, "team"),
     ] {
-        store.write("~/transcript", &entry.to_string());
+        store.write("~/transcript", entry.to_string());
         let input = json!({
             "session_id": session, "source": source, "cwd": "/", "transcript_path": format!("{}/transcript", store.home()),
             "last_assistant_message": format!("The cache of the {session} session needs warming first."),
@@ -177,7 +177,7 @@ fn client_config_installs_the_hooks_beside_the_users_own() {
     let store = with_notes();
     let own =
         json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": "beep" }] }] } });
-    store.write("~/.claude/settings.json", &own.to_string());
+    store.write("~/.claude/settings.json", own.to_string());
     let install = |options: &str| {
         store.cli(&format!("client-config --write {options}")).ok();
         store.run("cat ~/.claude/settings.json").json()["hooks"].take()

@@ -62,7 +62,7 @@ fn a_bad_record_is_named_by_its_line_and_the_rest_go_in() {
         json!({ "content": "x", "format": 2 }).to_string(),
         json!({ "content": "a\u{0}b postgres://u:hunter2@db/x", "tags": "a, b" }).to_string(),
     ];
-    store.write("~/notes.jsonl", &lines.join("\r\n"));
+    store.write("~/notes.jsonl", lines.join("\r\n"));
     let ran = store.cli("import --json ~/notes.jsonl");
     let result: Value = serde_json::from_str(&ran.stdout).unwrap();
     assert_eq!(each(&result["rejected"], "line"), ["3", "4", "5", "6", "7", "8"]);

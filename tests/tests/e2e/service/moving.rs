@@ -104,7 +104,7 @@ fn many_pages_go_out_and_come_in() {
     let line = |n| {
         json!({ "content": format!("note {n}"), "created_at": "2026-03-01" }).to_string() + "\n"
     };
-    store.write("~/many.jsonl", &(0..1234).map(line).collect::<String>());
+    store.write("~/many.jsonl", (0..1234).map(line).collect::<String>());
     store.cli("import ~/many.jsonl").says("Imported 1234");
     store.add_store_without_a_model("~/other");
     let moved = "export | agent-memory --local=~/other import -";
