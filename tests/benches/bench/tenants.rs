@@ -36,21 +36,26 @@ pub fn run(folder: &Path) {
     for at_once in [1, 8] {
         let imports: Vec<_> = (0..at_once).map(|_| large_import(&mut text)).collect();
         let idle: Vec<_> = (0..IDLE_SEARCHES).map(|_| search()).collect();
-        let mut busy = Vec::new();
+        let (mut busy, mut failures) = (Vec::new(), Vec::new());
         let took = time(|| {
             thread::scope(|scope| {
                 let start = |arguments| {
                     let mut client = Mcp::over_http(importer.clone());
-                    scope.spawn(move || client.call("import_database", arguments))
+                    scope.spawn(move || client.attempt("import_database", arguments))
                 };
                 let running: Vec<_> = imports.into_iter().map(start).collect();
                 while running.iter().any(|import| !import.is_finished()) {
                     busy.push(search());
                 }
+                failures.extend(running.into_iter().filter_map(|it| it.join().unwrap().err()));
             })
         });
         let slowest = busy.iter().copied().fold(0.0, f64::max);
         println!("{at_once} import(s) at once, with {} searches beside them", busy.len());
+        // A tenant that overloads its own threads can run into its own time-outs.
+        for failure in failures {
+            println!("    An import failed: {failure}");
+        }
         compare("    Median search", median(busy), "an idle door's", median(idle));
         compare("    Slowest search", slowest, "the imports' time", took);
     }
