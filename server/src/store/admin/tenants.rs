@@ -1,8 +1,11 @@
 //! Tenants, and their maps from places to projects.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 use secrecy::SecretString;
 use tokio_postgres::GenericClient;
+use tokio_postgres::error::SqlState;
 
 use super::{Admin, provide_role};
 use crate::domain::caller::Tenant;
@@ -11,12 +14,33 @@ use crate::store::projects::read_route;
 
 /// Enough for 75 busy clients of one tenant, and a bound on what one tenant can take from others.
 const CONNECTION_LIMIT: i32 = 160;
+const MAX_WAIT_FOR_LOCKS: Duration = Duration::from_mins(5);
+const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
 impl Admin {
     /// Creates the tenant's role and partitions, or restores the role's password and settings.
     pub async fn provide_tenant(&mut self, tenant: &Tenant, password: &SecretString) -> Result<()> {
+        let deadline = Instant::now() + MAX_WAIT_FOR_LOCKS;
+        loop {
+            match self.try_to_provide_tenant(tenant, password).await {
+                Err(error) if is_lock_conflict(&error) && Instant::now() < deadline => {
+                    tokio::time::sleep(PAUSE_BETWEEN_TRIES).await;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn try_to_provide_tenant(
+        &mut self,
+        tenant: &Tenant,
+        password: &SecretString,
+    ) -> Result<()> {
         let login = self.address.tenant_role(tenant);
         let tx = self.client.transaction().await?;
+        // Each new partition locks its whole table, which other tenants are using. This gives way
+        // before PostgreSQL would look for a deadlock, so that none of their calls is aborted.
+        tx.batch_execute("SET LOCAL lock_timeout = '300ms'").await?;
         let register = "INSERT INTO tenants VALUES ($1, $2) ON CONFLICT (name) DO NOTHING";
         tx.execute(register, &[&tenant.as_str(), &login]).await?;
         let search_path: String = tx.query_one("SHOW search_path", &[]).await?.get(0);
@@ -63,6 +87,11 @@ impl Admin {
         let sql = "DELETE FROM routes WHERE tenant = $1 AND kind = $2 AND pattern = $3";
         Ok(self.client.execute(sql, &[&tenant.as_str(), &kind.to_string(), &pattern]).await? > 0)
     }
+}
+
+fn is_lock_conflict(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().and_then(tokio_postgres::Error::code);
+    matches!(code, Some(&SqlState::LOCK_NOT_AVAILABLE | &SqlState::T_R_DEADLOCK_DETECTED))
 }
 
 pub(super) async fn note_counts(client: &impl GenericClient) -> Result<Vec<(Tenant, i64)>> {

@@ -106,3 +106,21 @@ fn after_one_time_out_nobody_waits_for_a_hung_model_until_it_answers_again() {
     store.signal("CONT", "agent-memory .* models$");
     client.settle();
 }
+
+#[test]
+fn adding_a_tenant_gives_way_to_a_transaction_that_it_would_deadlock_with() {
+    let store = Private::start();
+    // It holds one table, and reads the others only when the new tenant has had time to lock them.
+    let reader = "BEGIN; LOCK sessions IN ACCESS SHARE MODE;
+        DO 'BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP
+                PERFORM pg_sleep(0.01); END LOOP; END';
+        LOCK notes, postings, passages, summaries, sections IN ACCESS SHARE MODE; COMMIT";
+    std::thread::scope(|scope| {
+        scope.spawn(|| store.sql(reader));
+        let waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+        eventually("the reader holds its table", || store.sql(waiting) == "1");
+        let password = format!("{}/secrets/db/third.password", Private::FOLDER);
+        store.run(&format!("echo a-password > {password}; team-part add-tenant third")).ok();
+    });
+    assert_eq!(store.sql("SELECT count(*) FROM notes__third"), "0");
+}
