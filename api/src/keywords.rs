@@ -42,6 +42,8 @@ keywords! {
     Change { Added, Edited, Superseded, Forgotten, Restored }
     /// Whether a search ranks by everything that is known, or by one signal alone.
     Mode { Hybrid, Keyword, Vector }
+    /// Whether a candidate is offered for a prompt. One that is `outranked` would be, but for better ones.
+    Offer { Offered, Outranked, Doubtful }
     /// The kind of work that a session did.
     Category { Bugfix, Feature, Refactoring, Decision, Operations, Documentation, Analysis, Other }
     /// Whether a document is prose, or anything else.

@@ -27,6 +27,9 @@ pub use self::tolerant::{Open, Verbatim};
 /// The key in a call's `_meta` that says that a hook made it. Such a call counts as no recall, and
 /// its disconnect ends no session.
 pub const AUTOMATIC: &str = "agent-memory/automatic";
+
+/// The tag of a turn that a hook has saved.
+pub const CAPTURED_TAG: &str = "captured";
 /// Where the HTTP door listens, and where a client looks for it, unless they are told otherwise.
 pub const DEFAULT_HTTP_ADDRESS: &str = "127.0.0.1:3102";
 

@@ -1,7 +1,7 @@
 //! The limits on arguments. A text's limit is in bytes.
 
 pub const MAX_CONTENT_BYTES: usize = 64 * 1024;
-pub const MAX_QUERY_BYTES: usize = 8192;
+pub const MAX_QUERY_BYTES: usize = 64 * 1024;
 pub const MAX_PROJECT_BYTES: usize = 200;
 /// The limit on a path, a git remote or a heading.
 pub const MAX_PATH_BYTES: usize = 4096;

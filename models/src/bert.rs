@@ -1,13 +1,13 @@
-//! The forward pass of a BERT encoder, for one unpadded sequence.
+//! The forward pass of a BERT or RoBERTa encoder, for one unpadded sequence.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::Matrix;
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
-use safetensors::SafeTensors;
+use safetensors::{Dtype, SafeTensors};
 
-use crate::catalog::Shape;
+use crate::catalog::{Pooling, Shape};
 use crate::linear::{Kernel, Linear, Quantized};
 
 const LAYER_NORM_EPSILON: f32 = 1e-12;
@@ -62,20 +62,25 @@ impl Bert {
         })
     }
 
-    /// One row of `shape.width` numbers per token.
+    /// One row of `shape.width` numbers for each token that the model's pooling reads.
     pub fn encode(&self, tokens: &[u32]) -> Vec<f32> {
         let (kernel, width) = (Kernel::new(), self.shape.width);
         let mut state = Vec::with_capacity(tokens.len() * width);
-        for (&token, position) in tokens.iter().zip(self.positions.chunks_exact(width)) {
+        let positions = self.positions.chunks_exact(width).skip(self.shape.first_position);
+        for (&token, position) in tokens.iter().zip(positions) {
             let word = &self.words[token as usize * width..][..width];
             let parts = word.iter().zip(position).zip(&self.segments);
             state.extend(parts.map(|((word, position), segment)| word + position + segment));
         }
         self.norm.apply(&mut state);
 
-        for layer in &self.layers {
+        for (number, layer) in (1..).zip(&self.layers) {
             let projected = layer.projections.apply(&kernel, &Quantized::new(&state, width));
-            let attended = Quantized::new(&self.attend(&projected), width);
+            // No later layer reads the other tokens, so most of the last layer's work is spared.
+            if number == self.layers.len() && self.shape.pooling == Pooling::FirstToken {
+                state.truncate(width);
+            }
+            let attended = Quantized::new(&self.attend(&projected, state.len() / width), width);
             add(&mut state, &layer.attention_output.apply(&kernel, &attended));
             layer.attention_norm.apply(&mut state);
 
@@ -88,7 +93,8 @@ impl Bert {
         state
     }
 
-    fn attend(&self, projected: &[f32]) -> Vec<f32> {
+    /// What each of the first `rows` tokens takes from all the tokens.
+    fn attend(&self, projected: &[f32], rows: usize) -> Vec<f32> {
         let Shape { heads, width, .. } = self.shape;
         let (tokens, head_width) = (projected.len() / (3 * width), width / heads);
         let gemm = GemmExecutor::<f32, f32, f32>::new();
@@ -98,20 +104,21 @@ impl Bert {
                 .expect("the shapes follow from the token count");
         };
 
-        let mut output = vec![0.0; tokens * width];
-        let mut scores = vec![0.0; tokens * tokens];
-        let mut mixed = vec![0.0; tokens * head_width];
+        let mut output = vec![0.0; rows * width];
+        let mut scores = vec![0.0; rows * tokens];
+        let mut mixed = vec![0.0; rows * head_width];
         for start in (0..width).step_by(head_width) {
-            let [query, key, value] = [0, 1, 2].map(|part| {
-                let columns = &projected[part * width + start..];
-                Matrix::from_slice_with_strides([tokens, head_width], columns, [3 * width, 1])
-                    .expect("each head lies inside the projections")
-            });
+            let [query, key, value] =
+                [(0, rows), (1, tokens), (2, tokens)].map(|(part, height)| {
+                    let columns = &projected[part * width + start..];
+                    Matrix::from_slice_with_strides([height, head_width], columns, [3 * width, 1])
+                        .expect("each head lies inside the projections")
+                });
             multiply(&mut scores, query, key.transposed(), (head_width as f32).sqrt().recip());
             for row in scores.chunks_exact_mut(tokens) {
                 Softmax::new_mut(row).dispatch();
             }
-            multiply(&mut mixed, Matrix::from_data([tokens, tokens], &scores[..]), value, 1.0);
+            multiply(&mut mixed, Matrix::from_data([rows, tokens], &scores[..]), value, 1.0);
             for (row, head) in output.chunks_exact_mut(width).zip(mixed.chunks_exact(head_width)) {
                 row[start..][..head_width].copy_from_slice(head);
             }
@@ -150,7 +157,14 @@ struct Weights<'a> {
 impl Weights<'_> {
     fn floats(&self, name: &str) -> Result<Vec<f32>> {
         let tensor = self.tensors.tensor(name).with_context(|| format!("no tensor {name}"))?;
-        Ok(tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect())
+        let bytes = tensor.data();
+        // A bfloat16 is the upper half of a 32-bit float.
+        let widened = |&[low, high]: &[u8; 2]| f32::from_le_bytes([0, 0, low, high]);
+        Ok(match tensor.dtype() {
+            Dtype::F32 => bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(),
+            Dtype::BF16 => bytes.as_chunks().0.iter().map(widened).collect(),
+            other => bail!("tensor {name} has the type {other}"),
+        })
     }
 
     fn linear(&self, names: &[String]) -> Result<Linear> {

@@ -1,5 +1,7 @@
 //! The embedding models that can run here, each pinned to exact bytes.
 
+use std::path::Path;
+
 use crate::protocol::{Calibration, ModelInfo};
 
 pub struct Model {
@@ -20,18 +22,54 @@ pub struct PinnedFile {
     pub sha256: &'static str,
 }
 
-/// The size of a BERT encoder.
+/// The size and the variant of a BERT encoder.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub layers: usize,
     pub heads: usize,
     pub width: usize,
     pub max_tokens: usize,
+    /// The row of the position embeddings that the first token gets. RoBERTa skips two.
+    pub first_position: usize,
+    pub pooling: Pooling,
 }
 
-const MINILM_L12: Shape = Shape { layers: 12, heads: 12, width: 384, max_tokens: 512 };
+/// How the vectors of a text's tokens become one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pooling {
+    Mean,
+    FirstToken,
+}
 
-pub static MODELS: [Model; 2] = [
+const MINILM_L12: Shape = Shape {
+    layers: 12,
+    heads: 12,
+    width: 384,
+    max_tokens: 512,
+    first_position: 0,
+    pooling: Pooling::Mean,
+};
+
+pub static MODELS: [Model; 3] = [
+    Model {
+        name: "granite-embedding-30m-english",
+        repository: "ibm-granite/granite-embedding-30m-english",
+        commit: "9b5b096411652ec1189c68fcfb90d0a82c5b45af",
+        weights: PinnedFile {
+            name: "model.safetensors",
+            bytes: 60_602_024,
+            sha256: "3b1fcdc9c5eb954f603bc386474e321505ff29c6c67f21e3aa8db3d2d1a533cf",
+        },
+        tokenizer: PinnedFile {
+            name: "tokenizer.json",
+            bytes: 1_355_881,
+            sha256: "33465117406b9007673e8ba283f7f1383d9b5094df947481af60eec94ed7d7bd",
+        },
+        query_prefix: "",
+        passage_prefix: "",
+        shape: Shape { layers: 6, first_position: 2, pooling: Pooling::FirstToken, ..MINILM_L12 },
+        calibration: Calibration { scale: 3.3, similar_from: 0.8, related_from: 0.67 },
+    },
     Model {
         name: "e5-small-v2",
         repository: "intfloat/e5-small-v2",
@@ -49,12 +87,7 @@ pub static MODELS: [Model; 2] = [
         query_prefix: "query: ",
         passage_prefix: "passage: ",
         shape: MINILM_L12,
-        calibration: Calibration {
-            scale: 7.0,
-            similar_from: 0.91,
-            weak_below: 0.82,
-            keyword_share: 0.1,
-        },
+        calibration: Calibration { scale: 10.0, similar_from: 0.91, related_from: 0.838 },
     },
     Model {
         name: "paraphrase-multilingual-MiniLM-L12-v2",
@@ -73,16 +106,23 @@ pub static MODELS: [Model; 2] = [
         query_prefix: "",
         passage_prefix: "",
         shape: MINILM_L12,
-        calibration: Calibration {
-            scale: 1.0,
-            similar_from: 0.75,
-            weak_below: 0.40,
-            keyword_share: 0.25,
-        },
+        calibration: Calibration { scale: 1.9, similar_from: 0.75, related_from: 0.42 },
     },
 ];
 
+/// The model that a new store gets.
 pub static DEFAULT: &Model = &MODELS[0];
+/// The default of the first releases. An existing store whose settings name no model has this one.
+pub static FIRST_DEFAULT: &Model = &MODELS[1];
+
+/// The model for a new store: the one whose files are in the folder that it is given, if any.
+pub fn for_new_store(folder: Option<&Path>) -> &'static Model {
+    let is_there = |model: &&Model| {
+        let weights = folder.and_then(|folder| folder.join(model.weights.name).metadata().ok());
+        weights.is_some_and(|file| file.len() == model.weights.bytes)
+    };
+    MODELS.iter().find(is_there).unwrap_or(DEFAULT)
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("unknown model {0:?}; choose {names}", names = MODELS.each_ref().map(|m| m.name).join(" or "))]

@@ -115,12 +115,17 @@ pub struct ModelInfo {
 /// What a model's cosines mean. Each model spreads them differently.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Calibration {
-    /// What a difference of cosines is worth, in keyword score.
+    /// What a difference of cosines is worth in a score.
     pub scale: f32,
     /// Two notes this close probably speak of the same thing.
     pub similar_from: f32,
-    /// A hit is weak when its cosine, plus `keyword_share` times the share of the query's
-    /// keywords that it has, is below this.
-    pub weak_below: f32,
-    pub keyword_share: f32,
+    /// A text this close to a query is as likely to bear on it as not, in a small store.
+    pub related_from: f32,
+}
+
+impl Calibration {
+    /// A cosine in the unit of a score, which is the same for every model.
+    pub fn meaning(self, cosine: f32) -> f64 {
+        f64::from((cosine - self.related_from) * self.scale)
+    }
 }

@@ -50,7 +50,7 @@ async fn calibrating_a_known_model_comes_near_its_measured_values() {
         let answers = calibration::PAIRS.map(|(_, answer)| embed(Purpose::Write, answer));
         let (learnt, measured) =
             (calibration::from_vectors(&questions, &answers), model.calibration);
-        let error = (learnt.weak_below - measured.weak_below) * measured.scale;
+        let error = measured.meaning(learnt.related_from);
         assert!(error.abs() < 0.1, "{}: {learnt:?}", model.name);
     }
 }

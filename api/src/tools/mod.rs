@@ -8,6 +8,7 @@
 mod documents;
 mod health;
 mod notes;
+mod prompt;
 mod search;
 mod sessions;
 mod transfer;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::documents::*;
 pub use self::health::*;
 pub use self::notes::*;
+pub use self::prompt::*;
 pub use self::search::*;
 pub use self::sessions::*;
 pub use self::transfer::*;
@@ -74,6 +76,7 @@ tools! {
     "export_database": ExportDatabase -> Exported, Reads;
     "import_database": ImportDatabase<R> -> Imported, Adds;
     "healthcheck": Healthcheck -> Health, Reads;
+    "recall_for_prompt": RecallForPrompt -> Recalled, Reads;
     "query_documents": QueryDocuments -> Page<PassageHit>, Reads;
     "get_document": GetDocument -> DocumentPage, Reads;
     "ask_knowledge_base": AskKnowledgeBase -> Answer, Reads;

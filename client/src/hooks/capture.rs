@@ -8,9 +8,9 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::Input;
-use super::recall::{CLOSING, OPENING};
+use super::block::cut;
+use super::own_words::own_words;
 
-pub const TAG: &str = "captured";
 const TAIL_BYTES: u64 = 2 << 20;
 const PROMPT_CHARS: usize = 2000;
 const ANSWER_CHARS: usize = 6000;
@@ -25,13 +25,6 @@ pub(super) fn turn(input: &Input) -> Option<String> {
         Some(prompt) => format!("User: {}\n\nAgent: {answer}", cut(&prompt, PROMPT_CHARS)),
         None => answer,
     })
-}
-
-/// Between words, since the server would not know the first half of a secret for one.
-pub(super) fn cut(text: &str, chars: usize) -> String {
-    let Some((end, _)) = text.char_indices().nth(chars) else { return text.into() };
-    let start = text[..end].trim_end_matches(|c: char| c.is_ascii_graphic());
-    format!("{}…", if start.is_empty() { &text[..end] } else { start })
 }
 
 fn tail(transcript: &Path) -> Option<String> {
@@ -55,16 +48,4 @@ fn spoken(line: &str, role: &str) -> Option<String> {
             own_words(&texts.collect::<Vec<_>>().join("\n"))
         }
     }
-}
-
-/// Without what was recalled into it, which would otherwise be stored again and again.
-fn own_words(text: &str) -> Option<String> {
-    let mut text = text.to_owned();
-    for (opening, closing) in [(OPENING, CLOSING), ("<system-reminder>", "</system-reminder>")] {
-        let mut parts = text.split(opening);
-        let first = parts.next();
-        let rest = parts.map(|part| part.split_once(closing).map_or("", |(_, after)| after));
-        text = first.into_iter().chain(rest).collect();
-    }
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }

@@ -1,10 +1,14 @@
 //! `hook EVENT`, for Claude Code. A hook that fails or waits gets in its user's way, so each ends in
 //! time with status 0, and leaves its [`faults`] for `status` to show.
 
+mod block;
+mod brief;
 mod capture;
 pub mod faults;
+mod own_words;
 mod private_recall;
-mod recall;
+mod prompt;
+mod told;
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -13,15 +17,16 @@ use std::time::Duration;
 
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::tools::{AddMemory, EndSession};
-use agent_memory_api::{ErrorCode, Visibility};
-use anyhow::{Context, Result, anyhow};
+use agent_memory_api::{CAPTURED_TAG, ErrorCode, Visibility};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
+use self::told::Told;
 use crate::connection::Connection;
 use crate::session::Session;
-use crate::terminal::Output;
+use crate::terminal::{self, Output};
 use crate::workspace::Workspace;
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
@@ -36,13 +41,16 @@ pub struct Hook {
     #[arg(long, value_name = "VISIBILITY", value_parser = ["private", "team"])]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "private")]
     capture: Option<String>,
+    /// For prompt: say why the hook would speak or keep silent. A PROMPT stands in for the input
+    #[arg(long, value_name = "PROMPT")]
+    explain: Option<Option<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Event {
     /// Print a short brief on the project
     SessionStart,
-    /// Print the notes that clearly bear on the prompt
+    /// Print the notes and sections that clearly bear on the prompt
     Prompt,
     /// Save the turn, with --capture
     Stop,
@@ -75,7 +83,8 @@ impl Hook {
         let mut complaints = tempfile::tempfile();
         let limit =
             if self.event == Event::SessionEnd { TIME_LIMIT_AT_THE_END } else { TIME_LIMIT };
-        let input = spawn_blocking(read_input);
+        let typed = self.explain.clone().flatten();
+        let input = spawn_blocking(|| read_input(typed));
         let began = tokio::time::Instant::now();
         let outcome = async {
             let input = tokio::time::timeout(limit, input).await;
@@ -87,6 +96,8 @@ impl Hook {
         };
         match outcome.await {
             Ok(None) => {}
+            // Someone who tries a prompt reads the outcome, and `status` is about the real hooks.
+            Ok(Some(text)) if self.explain.is_some() => drop(Output { json: false }.say(&text)),
             Ok(Some(text)) => {
                 let _ = Output { json: false }.say(&text);
                 faults::record(&self.event.name(), None);
@@ -94,7 +105,10 @@ impl Hook {
             Err(error) => {
                 let said = complaints.as_mut().ok().and_then(|file| last_line(file).ok().flatten());
                 let cause = said.map_or(format!("{error:#}"), |said| format!("{error:#}: {said}"));
-                faults::record(&self.event.name(), Some(&cause));
+                match self.explain {
+                    Some(_) => terminal::complain("Silent:", &cause),
+                    None => faults::record(&self.event.name(), Some(&cause)),
+                }
             }
         }
     }
@@ -109,15 +123,24 @@ impl Hook {
     ) -> Result<Option<String>> {
         let open = async || Session::open_for_hook(&connection?, errors).await;
         let session_id = input.session_id.as_deref();
+        let explains = self.explain.is_some();
+        ensure!(!explains || self.event == Event::Prompt, "--explain is for `hook prompt`");
         Ok(Some(match self.event {
             Event::SessionStart => {
+                let told = told_at_start(input);
                 private_recall::inherit(input)?;
-                recall::brief(&open().await?, workspace, session_id).await?
+                brief::tell(&open().await?, workspace, session_id, &told).await?
             }
             Event::Prompt => {
                 let prompt = input.prompt.as_deref().context("its input has no prompt")?;
-                let Some(query) = recall::query_for(prompt) else { return Ok(None) };
-                recall::bearing(&open().await?, query, workspace, session_id).await?
+                let found = match prompt::request(prompt, workspace, session_id) {
+                    Ok(request) => open().await?.call(request).await?,
+                    Err(reason) => return Ok(explains.then(|| format!("Silent: {reason}."))),
+                };
+                match explains {
+                    true => prompt::explain(&found, session_id)?,
+                    false => prompt::tell(&found, session_id)?,
+                }
             }
             Event::Stop => {
                 let note = self.capture.as_ref().and_then(|_| capture::turn(input));
@@ -130,7 +153,7 @@ impl Hook {
                     path,
                     repo,
                     remotes,
-                    tags: vec![capture::TAG.into()],
+                    tags: vec![CAPTURED_TAG.into()],
                     visibility: Some(if is_shared {
                         Visibility::Team
                     } else {
@@ -156,11 +179,27 @@ impl Hook {
     }
 }
 
-/// One JSON object, without waiting for the input to close.
-fn read_input() -> Result<(Input, Workspace)> {
+/// Clears the record of a session whose context is gone, and gives the record that its brief adds to.
+fn told_at_start(input: &Input) -> Told {
+    let told = Told::of(input.session_id.as_deref());
+    if input.source.as_deref() != Some("resume") {
+        told.clear();
+    }
+    match input.source.as_deref() {
+        // The work goes on, so each note is offered once more when a prompt needs it.
+        Some("compact" | "clear") => Told::default(),
+        _ => told,
+    }
+}
+
+/// Reads one JSON object, without waiting for the input to close, unless a prompt was `typed`.
+fn read_input(typed: Option<String>) -> Result<(Input, Workspace)> {
     let stdin = io::stdin().lock().take(MAX_INPUT_BYTES);
-    let input = Input::deserialize(&mut serde_json::Deserializer::from_reader(stdin));
-    let input = input.context("its input is not the JSON of a hook")?;
+    let input = match typed {
+        Some(prompt) => Input { prompt: Some(prompt), ..Input::default() },
+        None => Input::deserialize(&mut serde_json::Deserializer::from_reader(stdin))
+            .context("its input is not the JSON of a hook")?,
+    };
     let folder = input.cwd.clone().map_or_else(std::env::current_dir, Ok)?;
     Ok((input, Workspace::even_without_git(&folder)))
 }

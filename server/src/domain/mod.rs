@@ -2,6 +2,7 @@
 //! need nothing.
 
 pub mod caller;
+pub mod confidence;
 pub mod decision;
 pub mod document;
 pub mod failure;
@@ -11,9 +12,11 @@ pub mod job;
 pub mod lineage;
 pub mod link;
 pub mod note;
+pub mod offers;
 pub mod period;
 pub mod places;
 pub mod project_names;
+pub mod question;
 pub mod random;
 pub mod summary;
 pub mod text;

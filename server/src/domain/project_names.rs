@@ -45,6 +45,21 @@ pub fn near_matches<'a>(known: &'a [String], name: &str) -> Vec<&'a str> {
         .collect()
 }
 
+/// The keys of the known projects that a text names, in full or by their last part.
+pub fn named_in(text: &str, known: &[String]) -> Vec<String> {
+    // With a space before and after each word, a name matches only whole words.
+    let spaced = |text: &str| {
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        words.fold(" ".to_owned(), |spaced, word| spaced + word + " ")
+    };
+    let text = spaced(&project::key(text));
+    let is_named = |key: &&String| {
+        let name = spaced(project::short_name(key));
+        name.len() > 1 && text.contains(&name)
+    };
+    known.iter().filter(is_named).cloned().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -79,7 +79,7 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.toolbox.tools.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.toolbox.listed().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -88,7 +88,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = self.toolbox.tools.iter().find(|tool| tool.name == request.name) else {
-            let names: Vec<_> = self.toolbox.tools.iter().map(|tool| tool.name).collect();
+            let names: Vec<_> = self.toolbox.listed().map(|tool| tool.name).collect();
             let asked: String = request.name.chars().take(64).collect();
             let message = format!("there is no tool {asked:?}; use {}", names.join(", "));
             return Err(ErrorData::invalid_params(message, None));

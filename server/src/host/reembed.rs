@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use agent_memory_client::terminal::{Output, Progress};
-use agent_memory_models::catalog;
+use agent_memory_models::catalog::{self, Model};
 use agent_memory_models::client::Error;
 use agent_memory_models::protocol::{ModelError, ModelInfo};
 use anyhow::{Result, bail, ensure};
@@ -26,7 +26,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Args)]
 pub struct Reembed {
-    /// e5-small-v2 or paraphrase-multilingual-MiniLM-L12-v2 [default: the one in the settings]
+    /// granite-embedding-30m-english, e5-small-v2 or paraphrase-multilingual-MiniLM-L12-v2
+    /// [default: the one in the settings]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
     /// Take the model's files from this folder
@@ -55,6 +56,13 @@ impl Reembed {
         admin.drop_other_models().await?;
         drop(progress);
         Ok(output.present(&Reembedded { model: model.identity, embedded: total })?)
+    }
+
+    /// Has the model service run the model that the stored vectors are already from.
+    pub async fn adopt(model: &Model, installation: &Installation, output: Output) -> Result<()> {
+        let choice = Self { model: Some(model.name.into()), model_dir: None };
+        let installation = choice.switch(installation, output).await?;
+        running_model(&installation.site, &mut Progress::default()).await.map(drop)
     }
 
     /// Changes the settings, and restarts what reads them.

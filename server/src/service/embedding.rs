@@ -6,12 +6,15 @@ use agent_memory_models::protocol::{Calibration, Embedded, ModelError, ModelInfo
 use tokio::task::JoinSet;
 
 use crate::domain::failure::Notice;
+use crate::domain::question::{self, Reading};
 use crate::domain::text::{outline, passages};
 use crate::store::PinnedModel;
 use crate::store::index::{Passage, Text};
 
 /// A longer note goes to the worker, so that its writer does not wait for seconds.
 const MAX_PASSAGES_IN_A_CALL: usize = 32;
+/// More than a built-in model reads of any text, and little enough for a provider to accept.
+const MAX_QUERY_BYTES: usize = 2 * question::ENCODER_BYTES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NoVectors {
@@ -52,9 +55,20 @@ pub struct Vectors {
 pub struct InFlight(JoinSet<Unchecked>);
 
 impl InFlight {
-    pub fn start(models: &Client, purpose: Purpose, text: &str) -> Self {
-        let (models, text, mut task) = (models.clone(), text.to_owned(), JoinSet::new());
-        task.spawn(async move { embed(&models, purpose, &text).await });
+    /// For a note, with a vector for each of its passages.
+    pub fn note(models: &Client, text: &str) -> Self {
+        Self::start(models, Purpose::Write, cut(text))
+    }
+
+    /// With one vector for each reading of a query, of as much of it as a model reads.
+    pub fn query(models: &Client, readings: &[Reading]) -> Self {
+        let texts = readings.iter().map(|it| passages::shorten(&it.text, MAX_QUERY_BYTES));
+        Self::start(models, Purpose::Query, (vec![0; readings.len()], texts.collect()))
+    }
+
+    fn start(models: &Client, purpose: Purpose, passages: (Vec<usize>, Vec<String>)) -> Self {
+        let (models, mut task) = (models.clone(), JoinSet::new());
+        task.spawn(async move { embed(&models, purpose, passages).await });
         Self(task)
     }
 
@@ -63,13 +77,12 @@ impl InFlight {
     }
 }
 
-async fn embed(models: &Client, purpose: Purpose, text: &str) -> Unchecked {
-    let (starts, texts) = match purpose {
-        // A question is one thought, and the model reads as much of it as it can.
-        Purpose::Query => (vec![0], vec![text.into()]),
-        Purpose::Write | Purpose::Backfill => cut(text),
-    };
-    if purpose == Purpose::Write && starts.len() > MAX_PASSAGES_IN_A_CALL {
+async fn embed(
+    models: &Client,
+    purpose: Purpose,
+    (starts, texts): (Vec<usize>, Vec<String>),
+) -> Unchecked {
+    if starts.len() > MAX_PASSAGES_IN_A_CALL {
         return Unchecked { starts, reply: Err(NoVectors::TooLong) };
     }
     Unchecked { starts, reply: models.embed(purpose, texts).await.map_err(NoVectors::from) }

@@ -65,7 +65,17 @@ pub struct Settings {
 
 impl Settings {
     pub fn model(&self) -> Result<&'static Model> {
-        Ok(self.model.as_deref().map_or(Ok(catalog::DEFAULT), catalog::find)?)
+        Ok(self.model.as_deref().map_or(Ok(catalog::FIRST_DEFAULT), catalog::find)?)
+    }
+
+    /// Gives a store that does not exist yet its model, unless the settings name one. `offered` is a
+    /// folder with a model's files.
+    pub fn choose_model(&mut self, layout: &Layout, offered: Option<&Path>) {
+        if self.model.is_none() && !layout.key_dir().exists() {
+            let folder = offered.map(PathBuf::from);
+            let folder = folder.or_else(|| Some(layout.root.join(self.model_dir.as_ref()?)));
+            self.model = Some(catalog::for_new_store(folder.as_deref()).name.into());
+        }
     }
 
     pub fn model_config(&self, layout: &Layout) -> Result<ModelConfig> {

@@ -4,6 +4,7 @@ use tokio_postgres::Row;
 
 use super::bindings::Bindings;
 use crate::domain::fusion::Scorable;
+use crate::domain::period::Period;
 
 /// A table of texts, with its postings, passages and backlog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,10 +20,15 @@ pub trait Corpus: Clone + Send + Sync {
 
     /// A condition on the text `n` that admits at most one version of it.
     fn condition(&self, bindings: &mut Bindings) -> String;
+
+    /// Those of the texts that are from a period, if they have dates.
+    fn during(&self, _period: Period) -> Option<Self> {
+        None
+    }
 }
 
 /// What ranking knows of a text without reading it.
-pub trait Entry: Scorable + Send + Sync + Sized {
+pub trait Entry: Scorable + Clone + Send + Sync {
     type Id: AsRef<str> + Clone + Eq + std::hash::Hash + Send + Sync;
     const COLUMNS: &str;
 

@@ -8,6 +8,7 @@ use super::candidates::Candidate;
 use super::corpus::{Corpus, Index};
 use crate::domain::ids::SummaryId;
 use crate::domain::note::{Status, Visibility};
+use crate::domain::period::Period;
 use crate::domain::summary::Category;
 use crate::domain::text::terms::tag_term;
 
@@ -18,6 +19,8 @@ pub(super) const CONTRADICTED: &str =
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub project: Option<String>,
+    /// The keys of several projects, of which a note must be in one. None admits all.
+    pub projects: Option<Vec<String>>,
     pub tags: Vec<String>,
     pub author: Option<String>,
     pub session_id: Option<String>,
@@ -60,6 +63,8 @@ impl Corpus for Filter {
             // With `=`, the planner reads every note when it believes that all have one value.
             parts.push(format!("n.{column} BETWEEN {0} AND {0}", bindings.add(text)));
         }
+        let is_among = |keys| format!("n.project = ANY ({})", bindings.add(keys));
+        parts.extend(self.projects.clone().map(is_among));
         for (comparison, instant) in [(">=", self.since), ("<=", self.until)] {
             parts.extend(
                 instant.map(|at| format!("n.occurred_at {comparison} {}", bindings.add(at))),
@@ -89,6 +94,12 @@ impl Corpus for Filter {
             ));
         }
         parts.join(" AND ")
+    }
+
+    fn during(&self, period: Period) -> Option<Self> {
+        let (first, last) = period.bounds()?;
+        let (since, until) = (self.since.max(Some(first)), self.until.unwrap_or(last).min(last));
+        Some(Self { since, until: Some(until), ..self.clone() })
     }
 }
 

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use agent_memory_client::terminal::{Output, Progress};
+use agent_memory_models::catalog::{DEFAULT, FIRST_DEFAULT};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
@@ -12,6 +13,8 @@ use serde::Serialize;
 use super::archive::{dated_file, folder, postgres_command, save};
 use crate::domain::caller::Tenant;
 use crate::host::installation::Installation;
+use crate::host::reembed::Reembed;
+use crate::store::PinnedModel;
 use crate::store::admin::Admin;
 use crate::store::corpus::Index;
 use crate::unix;
@@ -64,19 +67,36 @@ impl Restore {
             (!revived.is_empty())
                 .then(|| format!("these notes had been purged, in whole or in part: {revived}")),
         );
-        let pinned = admin.pinned_model().await?;
-        if installation.site.model_config.info().is_ok_and(|model| !pinned.is(&model)) {
-            advice.push(format!(
-                "the vectors are from {}; run `agent-memory reembed`",
-                pinned.identity
-            ));
-        }
+        advice.extend(settle_model(installation, &admin.pinned_model().await?, output).await?);
         let notes: i64 = tenants.iter().map(|(_, notes)| notes).sum();
         let restored = Restored { notes, replaced, advice };
         output.present(&restored)?;
         output.advise(&restored.advice);
         Ok(())
     }
+}
+
+/// Gives advice if the restored vectors are from another model than the store's. A backup from the
+/// time of the first default brings that model along, so that a new store can search it at once.
+async fn settle_model(
+    installation: &Installation,
+    pinned: &PinnedModel,
+    output: Output,
+) -> Result<Option<String>> {
+    let configured = installation.site.model_config.info().ok();
+    let Some(configured) = configured.filter(|model| !pinned.is(model)) else { return Ok(None) };
+    let is_adopted = pinned.is(&FIRST_DEFAULT.info())
+        && configured.identity == DEFAULT.info().identity
+        && installation.site.layout.settings()?.model_dir.is_none();
+    let from = format!("the vectors are from {}", pinned.identity);
+    if !is_adopted {
+        return Ok(Some(format!("{from}; run `agent-memory reembed`")));
+    }
+    let reembed = format!("`agent-memory reembed --model {}`", DEFAULT.name);
+    Ok(Some(match Reembed::adopt(FIRST_DEFAULT, installation, output).await {
+        Ok(()) => format!("{from}, which this store now runs; {reembed} moves it on"),
+        Err(error) => format!("{from}, which did not start: {error:#}; run {reembed}"),
+    }))
 }
 
 /// Puts the archive in the place of the store, which is first saved to `replaced`. No call runs from

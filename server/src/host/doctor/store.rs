@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use agent_memory_api::ServerName;
 use agent_memory_client::report::{Finding, Report};
+use agent_memory_models::catalog::{DEFAULT, FIRST_DEFAULT};
+use agent_memory_models::protocol::ModelInfo;
 use agent_memory_models::protocol::Role;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -92,11 +94,29 @@ async fn model(installation: &Installation, admin: &Admin) -> Result<Vec<Finding
             Err(error) => Some(Finding::fault(error.to_string(), restart(installation, "models"))),
             Ok(running) => {
                 let mismatch = embedding::check_model(&running, &admin.pinned_model().await?).err();
-                mismatch
-                    .map(|error| Finding::fault(error.to_string(), "run `agent-memory reembed`"))
+                let fix = "run `agent-memory reembed`";
+                let fault = mismatch.map(|error| Finding::fault(error.to_string(), fix));
+                fault.or_else(|| better_model(&running))
             }
         },
     ))
+}
+
+/// What a store that still has the first default would gain. `docs/benchmarks.md` has the figures.
+fn better_model(running: &ModelInfo) -> Option<Finding> {
+    let (old, new) = (FIRST_DEFAULT.name, DEFAULT.name);
+    (running.identity == FIRST_DEFAULT.info().identity).then(|| {
+        Finding::unset(
+            format!(
+                "{old} works, but {new} ranks notes on software better, lets the prompt hook find \
+                 more of them, and makes vectors in half the time"
+            ),
+            format!(
+                "none is needed; to gain that, run `agent-memory reembed --model {new}`. Search \
+                 keeps working meanwhile"
+            ),
+        )
+    })
 }
 
 async fn chat(installation: &Installation) -> Result<Vec<Finding>> {

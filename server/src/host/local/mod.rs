@@ -52,7 +52,8 @@ impl Local {
             None => user_folder("XDG_DATA_HOME", ".local/share")?,
         };
         let layout = Layout { root: resolve(&std::path::absolute(root)?) };
-        let settings = layout.settings()?;
+        let mut settings = layout.settings()?;
+        settings.choose_model(&layout, None);
         let model = settings.model()?;
         let model_dir = match &settings.model_dir {
             Some(folder) => layout.root.join(folder),

@@ -39,7 +39,7 @@ pub struct Setup {
     /// password
     #[arg(long, value_name = "URL")]
     pub database_url: Option<String>,
-    /// The embedding model [default: e5-small-v2]
+    /// The embedding model [default: the one in --model-dir, or granite-embedding-30m-english]
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
     /// Take the model's files from this folder, on a host that cannot download them
@@ -135,6 +135,7 @@ impl Setup {
         if let Some(name) = &self.model {
             settings.model = Some(catalog::find(name)?.name.into());
         }
+        settings.choose_model(&Layout::team(), self.model_dir.as_deref());
         // Written out, so that a later release's default does not change this server's model.
         settings.model = Some(settings.model()?.name.into());
         if let Some(enabled) = self.http {

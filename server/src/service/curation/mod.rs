@@ -205,7 +205,7 @@ async fn closest(
     };
     Ok(match best(Mode::Hybrid).await? {
         // Among sections that are all far in meaning, a word in common says more.
-        Some(hit) if hit.rank.is_weak => best(Mode::Keyword).await?.or(Some(hit)),
+        Some(hit) if hit.rank.is_weak() => best(Mode::Keyword).await?.or(Some(hit)),
         hit => hit,
     })
 }

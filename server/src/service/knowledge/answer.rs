@@ -17,7 +17,8 @@ pub const PASSAGES: usize = 5;
 /// Clients give up on a call after a minute.
 const TIME_LIMIT: Duration = Duration::from_secs(45);
 const ANSWER_BYTES: usize = 4000;
-const NOTHING: &str = "The documentation does not seem to cover this.";
+const NOTHING: &str =
+    "The documentation does not seem to cover this: nothing in it bears on the question.";
 
 const INSTRUCTIONS: &str = "\
     You answer a question from a software team's documentation. The user message is a JSON object \
@@ -35,9 +36,11 @@ pub struct Answer {
 
 /// Without a chat model, or when that fails, the passages themselves are the answer.
 pub async fn answer(call: &mut Call, question: &str, mut hits: Vec<Hit>) -> Answer {
-    let is_doubtful = hits.iter().all(|hit| hit.rank.is_weak);
-    hits.retain(|hit| is_doubtful || !hit.rank.is_weak);
-    if call.backend.model_config.has_chat() && !hits.is_empty() {
+    hits.retain(|hit| !hit.rank.is_weak());
+    if hits.is_empty() {
+        return Answer { text: NOTHING.into(), references: hits, is_generated: false };
+    }
+    if call.backend.model_config.has_chat() {
         match generate(call, question, &hits).await {
             Ok((text, numbers)) => {
                 let cited = (1..).zip(hits).filter(|(number, _)| numbers.contains(number));
@@ -56,8 +59,7 @@ pub async fn answer(call: &mut Call, question: &str, mut hits: Vec<Hit>) -> Answ
         let lines = hit.text().lines().map(|line| format!("\n> {line}"));
         citation((number, hit)) + &lines.collect::<String>()
     });
-    let blocks: Vec<_> = is_doubtful.then(|| NOTHING.into()).into_iter().chain(quoted).collect();
-    Answer { text: blocks.join("\n\n"), references: hits, is_generated: false }
+    Answer { text: Vec::from_iter(quoted).join("\n\n"), references: hits, is_generated: false }
 }
 
 async fn generate(call: &Call, question: &str, hits: &[Hit]) -> Result<(String, Vec<usize>)> {

@@ -20,7 +20,7 @@ pub async fn search(call: &mut Call, request: &QueryDocuments) -> Outcome<Vec<Hi
     let filter = &SectionFilter { project, kind: *kind, writable: None };
     let search = Search { query, mode, filter, favoured_project: None, shown: &[], limit };
     let hits = documents::search(call, &tx, search).await?;
-    let strong = hits.iter().filter(|hit| !hit.rank.is_weak);
+    let strong = hits.iter().filter(|hit| !hit.rank.is_weak());
     let recalled = &strong.map(|hit| hit.section.id.clone()).collect::<Vec<_>>();
     let recall = Recall { recalled, shown: &[], missed: recalled.is_empty(), query: Some(query) };
     call.record_recall(&tx, recall).await?;

@@ -1,7 +1,6 @@
 //! Adds a note, or finds that it is already there.
 
 use agent_memory_api::tools::AddMemory;
-use agent_memory_models::protocol::Purpose;
 
 use super::scope::{self, Location};
 use super::{add_vectors, distinct_tags, next_version, revise, supersede};
@@ -20,7 +19,7 @@ pub struct Added {
 }
 
 pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
-    let request = InFlight::start(&call.backend.models, Purpose::Write, &draft.content.0);
+    let request = InFlight::note(&call.backend.models, &draft.content.0);
     let (tx, note, existing) = append_unless_duplicate(call, &draft).await?;
     let is_duplicate = existing.is_some();
     let (note, is_new_revision) = match existing {

@@ -1,7 +1,6 @@
 //! Changes, restores and forgets notes, always by adding a version.
 
 use agent_memory_api::tools::Edit;
-use agent_memory_models::protocol::Purpose;
 
 use super::{add_vectors, distinct_tags, lock, next_version, revise, scope, supersede};
 use crate::domain::failure::{Code, Outcome};
@@ -59,7 +58,7 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
     let revision = current.revision;
     let note = if next == unchanged { current } else { revise(&tx, &current, next).await? };
     let request = (note.revision != revision)
-        .then(|| InFlight::start(&call.backend.models, Purpose::Write, note.content.as_str()));
+        .then(|| InFlight::note(&call.backend.models, note.content.as_str()));
     let mut affected = vec![note.id.clone()];
     if let Some(old) = edit.supersedes {
         supersede(call, &tx, &old, &note).await?;

@@ -42,7 +42,16 @@ pub async fn search<A: Actor>(
     tx: &Tx<A>,
     search: Search<'_, SectionFilter>,
 ) -> Outcome<Vec<Hit>> {
-    let Ranking { mut entries, keywords, .. } = Ranking::of(call, tx, &search).await?;
+    let ranking = Ranking::of(call, tx, &search).await?;
+    best_hits(tx, ranking, &search).await
+}
+
+pub(super) async fn best_hits<A: Actor>(
+    tx: &Tx<A>,
+    mut ranking: Ranking<'_, SectionFilter, A>,
+    search: &Search<'_, SectionFilter>,
+) -> Outcome<Vec<Hit>> {
+    let mut entries = std::mem::take(&mut ranking.entries);
     fusion::order(&mut entries);
     if search.mode == Mode::Hybrid {
         boost_linked(tx, &mut entries).await?;
@@ -57,7 +66,8 @@ pub async fn search<A: Actor>(
         // A sync may have replaced it a moment ago.
         let section = sections.remove(rank.candidate.id())?;
         let content = &section.part.content;
-        let excerpt = excerpt::range(content, excerpt::best_start(content, &keywords, &rank));
+        let excerpt =
+            excerpt::range(content, excerpt::best_start(content, ranking.keywords(), &rank));
         Some(Hit { section, rank, excerpt })
     };
     Ok(entries.into_iter().filter_map(hit).collect())

@@ -1,14 +1,16 @@
 //! BM25 over the postings table.
 
+use std::collections::HashSet;
+
 use crate::domain::failure::Outcome;
 use crate::domain::fusion::Match;
-use crate::domain::text::terms::Terms;
+use crate::domain::text::terms::{Terms, is_distinctive};
 use crate::store::corpus::{Corpus, Index};
 use crate::store::search::{Sample, Weighted};
 use crate::store::{Actor, Tx};
 
-const K1: f64 = 0.9;
-const B: f64 = 0.5;
+const K1: f64 = 1.2;
+const B: f64 = 0.6;
 /// Postings read to nominate candidates. Commoner terms only score those that rarer ones found.
 const NOMINATION_BUDGET: f64 = 4000.0;
 /// Sections are long, so each term is in more of them.
@@ -17,15 +19,21 @@ const NOMINATION_BUDGET_OF_SECTIONS: f64 = 40_000.0;
 const MAX_SECTIONS_OF_AN_IDENTIFIER: f64 = 100.0;
 /// Notes held against the filter. Those further down have too little of the query to matter.
 const FILTER_BUDGET: f64 = 400.0;
-const MAX_TERMS: usize = 32;
-const MAX_TERMS_WEIGHED: usize = 256;
+/// A long query is searched by this many of its rarest terms.
+const MAX_TERMS: usize = 48;
+/// How many terms are looked up to find those.
+const MAX_TERMS_WEIGHED: usize = 2048;
+/// Among more words than this, no identifier stands out.
+const MAX_WORDS_COUNTED: usize = 200;
+/// An identifier that no more notes have leads to them, whatever their project.
+const MAX_NOTES_OF_A_RARE_IDENTIFIER: f64 = 5.0;
 
 /// A query's terms, rarest first.
 pub struct Keywords {
     terms: Vec<Keyword>,
     mean_length: f64,
-    /// A word or two, which the asker expects to see in the note.
-    is_brief: bool,
+    /// How many words the query has.
+    pub words: usize,
 }
 
 struct Keyword {
@@ -34,26 +42,32 @@ struct Keyword {
     idf: f64,
     /// The asker wants exactly this spelling.
     is_exact: bool,
+    /// How much of the query it is, if it is exact.
+    exact_share: f64,
 }
 
 impl Keywords {
     pub async fn weigh(tx: &Tx<impl Actor>, index: Index, query: &str) -> Outcome<Self> {
         let Terms { frequencies, identifiers, .. } = Terms::of(query);
-        let is_brief = query.split_whitespace().nth(2).is_none();
-        let texts = frequencies.keys().map(String::as_str).take(MAX_TERMS_WEIGHED);
-        let texts: Vec<_> = [""].into_iter().chain(texts).collect();
+        let identifiers: HashSet<_> = identifiers.iter().map(String::as_str).collect();
+        let mut texts: Vec<_> =
+            [""].into_iter().chain(frequencies.keys().map(|it| &**it)).collect();
+        // A log is full of numbers that no note has, so they are the last to be looked up.
+        texts.sort_by_key(|text| text.contains(|c: char| c.is_ascii_digit()));
+        texts.truncate(1 + MAX_TERMS_WEIGHED);
         let samples = tx.sample_postings(index, &texts).await?;
 
         let all = samples[0].notes;
+        let idf = |notes: f64| ((all - notes + 0.5) / (notes + 0.5)).ln_1p();
+        let has_terms = |word: &&str| !Terms::of(word).frequencies.is_empty();
+        let subjects = query.split_whitespace().filter(has_terms).take(MAX_WORDS_COUNTED).count();
         let keyword = |(text, sample): (&&str, &Sample)| {
             let notes = sample.notes.min(all);
-            Keyword {
-                text: (*text).to_owned(),
-                notes,
-                idf: ((all - notes + 0.5) / (notes + 0.5)).ln_1p(),
-                is_exact: identifiers.iter().any(|term| term == text)
-                    && (index == Index::Notes || notes <= MAX_SECTIONS_OF_AN_IDENTIFIER),
-            }
+            let is_exact = identifiers.contains(text)
+                && (index == Index::Notes || notes <= MAX_SECTIONS_OF_AN_IDENTIFIER);
+            let rarity = (idf(notes) / idf(all.min(1.0))).min(1.0);
+            let exact_share = if is_exact { rarity / subjects.max(1) as f64 } else { 0.0 };
+            Keyword { text: (*text).to_owned(), notes, idf: idf(notes), is_exact, exact_share }
         };
         let mut terms: Vec<_> = texts.iter().zip(&samples).skip(1).map(keyword).collect();
         // When a long query is cut, the first to go are the terms that no team note has.
@@ -62,7 +76,8 @@ impl Keywords {
         });
         terms.truncate(MAX_TERMS);
         terms.sort_by(|a, b| a.notes.total_cmp(&b.notes));
-        Ok(Self { terms, mean_length: samples[0].mean_length.max(1.0), is_brief })
+        let words = query.split_whitespace().count();
+        Ok(Self { terms, mean_length: samples[0].mean_length.max(1.0), words })
     }
 
     /// With bounded effort, for when vectors nominate too.
@@ -98,6 +113,22 @@ impl Keywords {
         tx.by_keywords(self.weighted(&self.terms, None), filter, count).await
     }
 
+    /// The texts that have one of the query's rare identifiers.
+    pub async fn nominate_by_rare_identifiers<C: Corpus>(
+        &self,
+        tx: &Tx<impl Actor>,
+        filter: &C,
+        count: usize,
+    ) -> Outcome<Vec<C::Entry>> {
+        let is_rare = |it: &&Keyword| {
+            it.is_exact && it.notes <= MAX_NOTES_OF_A_RARE_IDENTIFIER && is_distinctive(&it.text)
+        };
+        match Vec::from_iter(self.terms.iter().filter(is_rare)) {
+            rare if rare.is_empty() => Ok(Vec::new()),
+            rare => tx.by_keywords(self.weighted(rare, None), filter, count).await,
+        }
+    }
+
     /// One match per candidate.
     pub async fn score<C: Corpus>(
         &self,
@@ -105,7 +136,7 @@ impl Keywords {
         candidates: &[C::Entry],
     ) -> Outcome<Vec<Match>> {
         let texts: Vec<_> = self.terms.iter().map(|keyword| keyword.text.as_str()).collect();
-        let (whole, exact) = (self.weight(|_| true), self.weight(|keyword| keyword.is_exact));
+        let whole = self.weight(|_| true);
         let mut matches = vec![Match::default(); candidates.len()];
         for posting in tx.postings::<C>(candidates, &texts).await? {
             let (keyword, found) = (&self.terms[posting.term], &mut matches[posting.place]);
@@ -113,12 +144,12 @@ impl Keywords {
             let norm = K1 * (1.0 - B + B * length / self.mean_length);
             found.bm25 += keyword.idf / whole * frequency / (frequency + norm);
             found.share += keyword.idf / whole;
-            found.exact_share += if keyword.is_exact { keyword.idf / exact } else { 0.0 };
+            found.exact_share = (found.exact_share + keyword.exact_share).min(1.0);
             found.terms.push(keyword.text.clone());
         }
-        for found in
-            matches.iter_mut().filter(|found| self.is_brief && found.terms.len() == texts.len())
-        {
+        // Someone who asks for a word or two expects to see them in the note.
+        let has_all = |found: &&mut Match| self.words <= 2 && found.terms.len() == texts.len();
+        for found in matches.iter_mut().filter(has_all) {
             found.exact_share = found.share;
         }
         Ok(matches)
@@ -145,8 +176,8 @@ impl Keywords {
         keywords: impl IntoIterator<Item = &'a Keyword>,
         max_candidates: Option<i64>,
     ) -> Weighted {
-        // An identifier must get its notes nominated, however long they are.
-        let weight = |keyword: &Keyword| keyword.idf * if keyword.is_exact { 1000.0 } else { 1.0 };
+        // An identifier that is much of the query gets its notes nominated, however long they are.
+        let weight = |it: &Keyword| it.idf * (1.0 + 100.0 * it.exact_share.powi(2));
         let (terms, weights) = keywords.into_iter().map(|k| (k.text.clone(), weight(k))).unzip();
         Weighted {
             terms,

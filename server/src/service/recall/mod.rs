@@ -6,8 +6,9 @@ pub mod excerpt;
 mod keywords;
 pub mod namesakes;
 mod nearest;
-
 pub mod pages;
+pub mod prompt;
+mod query;
 mod ranking;
 mod sessions;
 pub mod similar;
@@ -23,9 +24,9 @@ use crate::domain::failure::Outcome;
 use crate::domain::fusion::{self, Ranked};
 use crate::domain::note::{Note, NoteId};
 use crate::service::call::Call;
-use crate::store::MemberTx;
 use crate::store::candidates::Candidate;
 use crate::store::filter::Filter;
+use crate::store::{Member, MemberTx};
 
 pub struct Search<'a, C> {
     pub query: &'a str,
@@ -57,18 +58,25 @@ pub async fn search(
         ranking.add(neighbours.iter().map(|it| it.candidate.clone()).collect()).await?;
         boost.apply(&neighbours, &mut ranking.entries);
     }
-    let Ranking { mut entries, keywords, .. } = ranking;
-    fusion::order(&mut entries);
     let shown: HashSet<_> = search.shown.iter().collect();
-    entries.retain(|ranked| !shown.contains(&ranked.candidate.id));
-    entries.truncate(search.limit);
+    ranking.entries.retain(|ranked| !shown.contains(&ranked.candidate.id));
+    best_hits(tx, ranking, search.limit).await
+}
 
+async fn best_hits(
+    tx: &MemberTx,
+    mut ranking: Ranking<'_, Filter, Member>,
+    limit: usize,
+) -> Outcome<Vec<Hit>> {
+    let mut entries = std::mem::take(&mut ranking.entries);
+    fusion::order(&mut entries);
+    entries.truncate(limit);
     let mut notes =
         load(tx, entries.iter().map(|ranked| &ranked.candidate)).await?.into_iter().peekable();
     let hit = |rank: Ranked<Candidate>| {
         // A note that was made private or purged a moment ago is missing here.
         let note = notes.next_if(|note| note.id == rank.candidate.id)?;
-        let start_byte = excerpt::best_start(note.content.as_str(), &keywords, &rank);
+        let start_byte = excerpt::best_start(note.content.as_str(), ranking.keywords(), &rank);
         Some(Hit { note, rank, start_byte })
     };
     Ok(entries.into_iter().filter_map(hit).collect())

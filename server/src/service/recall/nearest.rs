@@ -16,6 +16,8 @@ const INDEX_BATCH: f64 = 120.0;
 
 /// A way to search, chosen while the vector is still being made.
 pub struct Nearest<C> {
+    /// About how many texts pass the filter.
+    pub texts: f64,
     filter: C,
     count: usize,
     is_exact: bool,
@@ -39,6 +41,7 @@ impl<C: Corpus> Nearest<C> {
         let is_exact = share * all[0].notes <= INDEX_ENTRY.max(INDEX_PRICE * cheap as f64 / share);
         let breadth = (12.0 * all[0].notes.powf(0.25)).clamp(40.0, 400.0) as u32;
         Ok(Self {
+            texts: share * all[0].notes,
             breadth,
             filter: filter.clone(),
             count: if is_exact { welcome } else { cheap },

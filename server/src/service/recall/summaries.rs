@@ -40,10 +40,10 @@ pub async fn find(
         let request = Search { query, mode, filter, favoured_project: None, shown: &[], limit };
         for Hit { note, rank, .. } in search(call, tx, request).await? {
             match found.iter_mut().find(|known| known.summary.notes.contains(&note.id)) {
-                Some(known) => known.is_weak &= rank.is_weak,
+                Some(known) => known.is_weak &= rank.is_weak(),
                 None => found.extend(tx.summary_of(&note).await?.map(|summary| {
                     rest.except.push(summary.id.clone());
-                    Found { summary, score: rank.score(), is_weak: rank.is_weak }
+                    Found { summary, score: rank.score(), is_weak: rank.is_weak() }
                 })),
             }
         }

@@ -1,6 +1,5 @@
 //! `query_documents` and `ask_knowledge_base`.
 
-use agent_memory_api::Passage;
 use agent_memory_api::tools::{Answer, AskKnowledgeBase, Page, PassageHit, QueryDocuments};
 
 use super::views::{self, rounded};
@@ -38,10 +37,9 @@ pub async fn ask(
 }
 
 fn ranked(hit: &Hit) -> PassageHit {
-    let section = views::section(&hit.section, hit.lines());
     PassageHit {
-        passage: Passage { section, excerpt: hit.text().into() },
+        passage: views::passage(hit),
         score: rounded(hit.rank.score()),
-        weak: hit.rank.is_weak,
+        weak: hit.rank.is_weak(),
     }
 }

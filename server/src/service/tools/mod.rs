@@ -6,6 +6,7 @@ mod health;
 mod instructions;
 mod notes;
 pub mod params;
+mod prompt;
 mod search;
 mod sessions;
 mod views;
@@ -42,7 +43,7 @@ macro_rules! tool {
     };
 }
 
-static MEMORY: [Tool; 12] = [
+static MEMORY: [Tool; 13] = [
     tool!(api::AddMemory, notes::add),
     tool!(api::QueryMemories, search::query),
     tool!(api::GetMemory, notes::get),
@@ -55,6 +56,7 @@ static MEMORY: [Tool; 12] = [
     tool!(api::ExportDatabase, service::notes::export),
     tool!(api::ImportDatabase, service::notes::import),
     tool!(api::Healthcheck, health::of_memory),
+    tool!(api::RecallForPrompt, prompt::recall).unlisted(),
 ];
 
 static KNOWLEDGE_BASE: [Tool; 4] = [
@@ -80,11 +82,17 @@ impl Toolbox {
         };
         Self { name, instructions, tools }
     }
+
+    /// The tools that agents are told of.
+    pub fn listed(&self) -> impl Iterator<Item = &'static Tool> {
+        self.tools.iter().filter(|tool| tool.is_listed)
+    }
 }
 
 pub struct Tool {
     pub name: &'static str,
     pub effect: Effect,
+    is_listed: bool,
     /// The rules are derived on first use, so that a process pays only for the tools that it serves.
     rules: OnceLock<Rules>,
     derive_rules: fn() -> Rules,
@@ -96,14 +104,28 @@ pub type Run = for<'a> fn(&'a mut Call, Arguments) -> BoxFuture<'a, Outcome<Valu
 impl Tool {
     const fn new<R: Request + JsonSchema>(run: Run) -> Self {
         let (name, effect) = (R::TOOL, R::EFFECT);
-        Self { name, effect, rules: OnceLock::new(), derive_rules: Rules::of::<R>, run }
+        let derive_rules = Rules::of::<R>;
+        Self { name, effect, is_listed: true, rules: OnceLock::new(), derive_rules, run }
+    }
+
+    /// For a tool that only hooks call, so that it takes no room in an agent's context.
+    const fn unlisted(mut self) -> Self {
+        self.is_listed = false;
+        self
     }
 
     /// A tool that writes and takes no arguments, for the tests of a door.
     #[cfg(test)]
     pub const fn for_test(name: &'static str, run: Run) -> Self {
         let derive_rules = Rules::of::<api::Healthcheck>;
-        Self { name, effect: Effect::Adds, rules: OnceLock::new(), derive_rules, run }
+        Self {
+            name,
+            effect: Effect::Adds,
+            is_listed: true,
+            rules: OnceLock::new(),
+            derive_rules,
+            run,
+        }
     }
 
     /// Its description and its arguments.

@@ -1,14 +1,11 @@
 //! `query_memories`, which searches or without a query lists, and `list_projects`.
 
 use agent_memory_api::limits::DEFAULT_RESULTS;
-use agent_memory_api::tools::{
-    Explanation, ListProjects, MemoryHit, Page, Project, Projects, QueryMemories, ScoreParts,
-};
+use agent_memory_api::tools::{ListProjects, MemoryHit, Page, Project, Projects, QueryMemories};
 use agent_memory_api::{Mode, StatusFilter};
 
 use super::views::{self, rounded};
 use crate::domain::failure::Outcome;
-use crate::domain::fusion::Ranked;
 use crate::domain::note::NoteId;
 use crate::service::call::Call;
 use crate::service::notes::scope::{self, Location};
@@ -89,24 +86,9 @@ fn ranked(Hit { note, rank, start_byte }: &Hit, explain: bool) -> MemoryHit {
     MemoryHit {
         memory: views::listed(note, *start_byte),
         score: Some(rounded(rank.score())),
-        weak: rank.is_weak,
-        explanation: explain.then(|| explanation(rank)),
+        weak: rank.is_weak(),
+        explanation: explain.then(|| views::explanation(rank)),
     }
-}
-
-fn explanation<E>(Ranked { parts, closest, terms, .. }: &Ranked<E>) -> Explanation {
-    let parts = ScoreParts {
-        meaning: rounded(parts.meaning),
-        keywords: rounded(parts.keywords),
-        exact: rounded(parts.exact),
-        brevity: rounded(parts.brevity),
-        date: rounded(parts.date),
-        project: rounded(parts.project),
-        session: rounded(parts.context),
-        others: Default::default(),
-    };
-    let cosine = closest.map(|passage| rounded(passage.cosine.into()));
-    Explanation { parts, cosine, terms: terms.clone() }
 }
 
 pub async fn projects(call: &Call, request: ListProjects) -> Outcome<Projects> {

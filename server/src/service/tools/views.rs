@@ -1,11 +1,13 @@
 //! Notes, summaries and sections as results show them.
 
-use agent_memory_api::tools::HistoryEntry;
+use agent_memory_api::tools::{Explanation, HistoryEntry, ScoreParts};
 use agent_memory_api::{self as api, Memory, Passage, Provenance, SummaryMethod};
 
 use crate::domain::document::Section;
+use crate::domain::fusion::Ranked;
 use crate::domain::note::Note;
 use crate::domain::summary::Summary;
+use crate::service::recall::documents;
 use crate::service::recall::excerpt::excerpt;
 
 /// How many of a summary's projects are shown, so that it always fits a reply.
@@ -81,6 +83,26 @@ pub fn section(
 pub fn opening(whole: &Section) -> Passage {
     let excerpt = excerpt(&whole.part.content, 0).trim_end().into();
     Passage { section: section(whole, whole.part.lines()), excerpt }
+}
+
+/// The part of a section that matched a query.
+pub fn passage(hit: &documents::Hit) -> Passage {
+    Passage { section: section(&hit.section, hit.lines()), excerpt: hit.text().into() }
+}
+
+pub fn explanation<E>(Ranked { parts, closest, terms, .. }: &Ranked<E>) -> Explanation {
+    let parts = ScoreParts {
+        meaning: rounded(parts.meaning),
+        keywords: rounded(parts.keywords),
+        exact: rounded(parts.exact),
+        brevity: rounded(parts.brevity),
+        date: rounded(parts.date),
+        project: rounded(parts.project),
+        session: rounded(parts.context),
+        others: Default::default(),
+    };
+    let cosine = closest.map(|passage| rounded(passage.cosine.into()));
+    Explanation { parts, cosine, terms: terms.clone() }
 }
 
 /// A score, to four decimal places.

@@ -5,9 +5,13 @@
 //! | term | from |
 //! |---|---|
 //! | `deploy` | a word, folded and stemmed; the parts of `camelCase` too |
-//! | `=src/db/pool.rs` | a literal as written, then its path suffixes and segments |
+//! | `=src/db/pool.rs` | a literal, and its [parts](literals::spellings) |
+//! | `=?.` | an [operator](operators) |
 //! | `备份` | each character and each pair, in scripts without spaces |
 //! | `#backend` | a tag, whole |
+
+mod literals;
+mod operators;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
@@ -16,8 +20,9 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+pub use self::literals::is_distinctive;
+
 const MAX_TERM_BYTES: usize = 120;
-const MAX_SUFFIXES: usize = 6;
 
 static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
     "a about am an and are as at be been being but by can could d did do does \
@@ -70,6 +75,11 @@ impl Terms {
                 self.read_word(word, &stemmer);
             }
         }
+        for operator in operators::find(&text) {
+            let term = format!("={}", operator.text);
+            self.identifiers.extend(operator.stands_alone.then(|| term.clone()));
+            self.count(term);
+        }
         for run in text.split(|c| !is_unspaced(c)) {
             let characters: Vec<char> = run.chars().collect();
             self.length += characters.len() as i32;
@@ -80,24 +90,16 @@ impl Terms {
     }
 
     fn read_literal(&mut self, token: &str) {
-        if !is_literal(token) {
+        if !literals::is_literal(token) {
             return;
         }
-        let whole = token.to_lowercase().replace('\\', "/");
-        let suffixes = whole.rmatch_indices('/').take(MAX_SUFFIXES).map(|(at, _)| &whole[at + 1..]);
-        let segments = whole.split(['/', ':', '@', '=']);
-        let mut spellings: Vec<&str> = suffixes.chain(segments).filter(|s| is_literal(s)).collect();
-        // `src/db/pool.rs:42` names the same file as `src/db/pool.rs`.
-        let parts = whole.split([':', '=']).filter(|part| is_literal(part) && *part != whole);
-        spellings.extend(parts.clone());
-        spellings.push(&whole);
-        spellings.sort_unstable();
-        spellings.dedup();
-        for spelling in spellings {
+        let literal = literals::normal(token);
+        for spelling in literals::spellings(&literal) {
             self.count(format!("={spelling}"));
         }
-        let identifiers = parts.chain([&*whole]).filter(|literal| is_identifier(literal));
-        self.identifiers.extend(identifiers.map(|literal| bounded(format!("={literal}"))));
+        let names = literals::names(&literal).map(str::to_lowercase);
+        let identifiers = names.filter(|name| literals::is_identifier(name));
+        self.identifiers.extend(identifiers.map(|name| bounded(format!("={name}"))));
     }
 
     fn read_word(&mut self, word: &str, stemmer: &Stemmer) {
@@ -119,22 +121,6 @@ impl Terms {
 
 pub fn tag_term(tag: &str) -> String {
     format!("#{}", tag.to_lowercase())
-}
-
-/// Whether a literal is more than what prose is full of: amounts, years, dates and hyphens.
-fn is_identifier(literal: &str) -> bool {
-    let is_word = |part: &str| !part.is_empty() && part.chars().all(char::is_alphabetic);
-    let number = ["st", "nd", "rd", "th", "s", "am", "pm"]
-        .iter()
-        .fold(literal, |rest, ending| rest.trim_end_matches(ending));
-    if number.starts_with(|c: char| c.is_ascii_digit()) && !number.contains(char::is_alphabetic) {
-        let is_code = number.parse().is_ok_and(|code: u64| {
-            code > 1000 && !code.is_multiple_of(100) && !(1900..2100).contains(&code)
-        });
-        return is_code || number.matches('.').count() > 1;
-    }
-    let is_hyphenated = literal.contains('-') && literal.split('-').all(is_word);
-    !is_hyphenated && !["e.g", "i.e", "a.m", "p.m", "and/or"].contains(&literal)
 }
 
 fn without_accents(text: &str) -> String {
@@ -163,17 +149,13 @@ fn is_unspaced(c: char) -> bool {
         | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{323af}')
 }
 
-fn is_literal(token: &str) -> bool {
-    let has_symbol_or_digit = token.contains(|c: char| !is_letter(c) || c.is_ascii_digit());
-    token.len() > 1
-        && token.contains(is_letter)
-        && (has_symbol_or_digit || camel_case_parts(token).len() > 1)
-}
-
+/// `HTTPRetryBudget` has three parts and `S3Client` two, but `URLs` and `IPv6` have one.
 fn camel_case_parts(word: &str) -> Vec<&str> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for (previous, (at, c)) in word.chars().zip(word.char_indices().skip(1)) {
-        if previous.is_lowercase() && c.is_uppercase() {
+        let starts_word =
+            || word[at..].chars().skip(1).take(2).filter(|c| c.is_lowercase()).count() == 2;
+        if c.is_uppercase() && (previous.is_lowercase() || starts_word()) {
             parts.push(&word[start..at]);
             start = at;
         }
@@ -209,6 +191,44 @@ mod tests {
     }
 
     #[test]
+    fn what_is_asked_for_is_found_inside_a_longer_name() {
+        for (note, query) in [
+            ("call click.testing.CliRunner.invoke()", "CliRunner"),
+            ("call click.testing.CliRunner.invoke()", "CliRunner.invoke"),
+            ("call click.testing.CliRunner.invoke()", "click.testing"),
+            ("see crate::store::Pool::try_open", "Pool::try_open"),
+            ("see crate::store::Pool::try_open", "try_open"),
+            ("User#full_name is slow", "User.full_name"),
+            ("at src/db/pool.rs:42", "db/pool.rs"),
+            ("fixed in v2.4.1.", "2.4.1"),
+            ("fixed in 2.4.1", "V2.4.1"),
+            ("app-2.4.1.tar.gz", "2.4.1"),
+            ("pin urllib3==2.4.1-rc1", "2.4.1"),
+            ("HTTPRetryBudget", "retry budget"),
+            ("S3Client and IOError", "s3 client io error"),
+            ("write user?.name", "?."),
+            ("prefer `??` here", "why ???"),
+            ("the `?` operator", "?"),
+        ] {
+            let (note_terms, asked) = (Terms::of(note).frequencies, Terms::of(query));
+            let has = |term: &String| note_terms.contains_key(term);
+            let is_found = match asked.identifiers.is_empty() {
+                true => asked.frequencies.keys().all(has),
+                false => asked.identifiers.iter().any(has),
+            };
+            assert!(is_found && !asked.frequencies.is_empty(), "{query} in {note}: {note_terms:?}");
+        }
+        check("v2.1.4", "1 2 4 =2.1 =2.1.4");
+        check("URLs over IPv6", "=ipv6 ipv6 over url");
+    }
+
+    #[test]
+    fn punctuation_is_no_operator() {
+        check("What?? No... really?!", "no realli");
+        check("a ?? b", "=?? b");
+    }
+
+    #[test]
     fn scripts_without_spaces_are_cut_into_characters_and_pairs() {
         check("先备份db", "db 份 先 先备 备 备份");
     }
@@ -221,6 +241,15 @@ mod tests {
             Terms::of("well-known HTTPS, e.g. 5000 on 8th May 2026-03-01 or in 2026").identifiers,
             [""; 0]
         );
+    }
+
+    #[test]
+    fn what_every_project_has_is_not_distinctive() {
+        let distinctive = |text| Terms::of(text).identifiers.iter().any(|it| is_distinctive(it));
+        assert!(
+            ["PROJ-1234", "ECONNRESET", "CliRunner", "db/pool.rs"].into_iter().all(distinctive)
+        );
+        assert!(!distinctive("README package.json src/main.rs GitHub v2.4.1 --verbose ?. C++"));
     }
 
     proptest! {

@@ -1,0 +1,152 @@
+//! `hook prompt`: the notes and sections that clearly bear on a prompt. The server judges which do.
+
+use std::fmt::Write;
+
+use agent_memory_api::Offer;
+use agent_memory_api::limits::MAX_QUERY_BYTES;
+use agent_memory_api::tools::{PromptCandidate, RecallForPrompt, Recalled, RecalledText, Reply};
+use anyhow::Result;
+
+use super::block::{self, Record, cut};
+use super::own_words::own_words;
+use super::told::Told;
+use crate::terminal::word;
+use crate::workspace::Workspace;
+
+const CHARS: usize = 1000;
+const CHARS_IN_AN_EXPLANATION: usize = 100;
+
+/// Why a prompt is not searched for.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Unsearched {
+    #[error("the prompt has no words of the user's own")]
+    Inserted,
+    /// Any note could seem to match "go on", or a command.
+    #[error("the prompt is too short to have a subject")]
+    NoSubject,
+}
+
+pub fn request(
+    prompt: &str,
+    Workspace { path, repo, remotes }: Workspace,
+    session_id: Option<&str>,
+) -> Result<RecallForPrompt, Unsearched> {
+    let prompt = own_words(prompt).ok_or(Unsearched::Inserted)?;
+    if !has_subject(&prompt) {
+        return Err(Unsearched::NoSubject);
+    }
+    let session_id = session_id.map(String::from);
+    Ok(RecallForPrompt { prompt: both_ends(prompt), path, repo, remotes, session_id })
+}
+
+pub fn tell(found: &Recalled, session_id: Option<&str>) -> Result<String> {
+    let told = Told::of(session_id);
+    let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
+    let records = offered.map(record).filter(|record| !told.has(record));
+    block::tell("Notes that may bear on this prompt.", records, session_id, &told)
+}
+
+/// Says what [`tell`] would do, and why.
+pub fn explain(found: &Reply<Recalled>, session_id: Option<&str>) -> Result<String> {
+    let told = Told::of(session_id);
+    let (offered, repeats) = (
+        found.candidates.iter().filter(|it| it.offer == Offer::Offered).count(),
+        found.candidates.iter().filter(|it| it.offer == Offer::Offered && told.has(&record(it))),
+    );
+    let threshold = found.threshold;
+    let mut text = match (offered, offered - repeats.count()) {
+        _ if found.candidates.is_empty() => "Silent: the search found nothing.".into(),
+        (0, _) => format!("Silent: nothing reaches a confidence of {threshold:.2}."),
+        (_, 0) => "Silent: this session was already told all that bears on the prompt.".into(),
+        (_, new) => format!(
+            "Speaks: it offers {new}, as the best has a confidence of {threshold:.2} or more."
+        ),
+    };
+    match found.projects.is_empty() {
+        true => write!(text, "\nSearched: all notes, since this folder is in no project.")?,
+        false => write!(text, "\nSearched: {}.", word(&found.projects.join(", ")))?,
+    }
+    for warning in &found.warnings {
+        write!(text, "\nWarning: {}.", word(&warning.message))?;
+    }
+    for candidate in &found.candidates {
+        let is_repeat = candidate.offer == Offer::Offered && told.has(&record(candidate));
+        let offer = if is_repeat { "already told".into() } else { candidate.offer.to_string() };
+        let (name, content) = match &candidate.text {
+            RecalledText::Memory(note) => {
+                (format!("{} in {}", note.id, note.project), &note.content)
+            }
+            RecalledText::Passage(it) => {
+                (format!("{}:{}", it.section.path, it.section.start_line), &it.excerpt)
+            }
+        };
+        let PromptCandidate { confidence, explanation, .. } = candidate;
+        let cosine = explanation.cosine.map_or("no vector".into(), |it| format!("cosine {it:.2}"));
+        let terms = cut(&explanation.terms.join(" "), CHARS_IN_AN_EXPLANATION);
+        let opening = cut(content, CHARS_IN_AN_EXPLANATION);
+        let [offer, name, terms, opening] = [offer, name, terms, opening].map(|it| word(&it));
+        write!(text, "\n\n{confidence:.2} {offer}: {name}, {cosine}, terms [{terms}]")?;
+        write!(text, "\n  │ {opening}")?;
+    }
+    Ok(text)
+}
+
+fn record(candidate: &PromptCandidate) -> Record {
+    match &candidate.text {
+        RecalledText::Memory(note) => Record::note(note, CHARS),
+        RecalledText::Passage(passage) => Record::section(passage, CHARS),
+    }
+}
+
+fn has_subject(prompt: &str) -> bool {
+    let words: Vec<_> = prompt.split_whitespace().take(3).collect();
+    let is_command = prompt.starts_with('/') && words[0].matches('/').count() == 1;
+    // True for a word that is worth searching for alone: an identifier, or Chinese or Japanese text.
+    let is_telling = |word: &&str| {
+        let inner = word.trim_matches(|c: char| !c.is_alphanumeric() || c.is_ascii_digit());
+        word.len() > 5 && !inner.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+    };
+    words.len() > 2 || !is_command && words.iter().any(is_telling)
+}
+
+/// Of a prompt that is too long to search, the start and the end, where people put their question.
+fn both_ends(prompt: String) -> String {
+    if prompt.len() <= MAX_QUERY_BYTES {
+        return prompt;
+    }
+    let half = MAX_QUERY_BYTES / 2 - 1;
+    let start = &prompt[..prompt.floor_char_boundary(half)];
+    let end = &prompt[prompt.ceil_char_boundary(prompt.len() - half)..];
+    // The server would not know a part of a secret for one.
+    let is_in_word = |c: char| c.is_ascii_graphic();
+    format!("{}\n{}", start.trim_end_matches(is_in_word), end.trim_start_matches(is_in_word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn searched(prompt: &str) -> Result<String, Unsearched> {
+        request(prompt, Workspace::default(), None).map(|request| request.prompt)
+    }
+
+    #[test]
+    fn only_a_prompt_with_a_subject_is_searched() {
+        for prompt in ["yes", "go on", "Continue!", "/compact", "/model opus"] {
+            assert_eq!(searched(prompt), Err(Unsearched::NoSubject), "{prompt}");
+        }
+        assert_eq!(searched(" "), Err(Unsearched::Inserted));
+        for prompt in
+            ["ERR_CONN_RESET", "fix pool.rs", "PROJ-1234", "如何备份数据库", "how to deploy"]
+        {
+            assert_eq!(searched(prompt).unwrap(), prompt);
+        }
+    }
+
+    #[test]
+    fn a_huge_prompt_keeps_its_start_and_its_end() {
+        let query = searched(&format!("see this: {} why?", "é log ".repeat(100_000))).unwrap();
+        assert!(query.len() <= MAX_QUERY_BYTES);
+        assert!(query.starts_with("see this:") && query.ends_with("why?"));
+    }
+}

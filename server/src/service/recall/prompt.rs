@@ -1,0 +1,119 @@
+//! Finds the notes and sections that an agent is told of, unasked, when its user writes a prompt.
+
+use agent_memory_api::{CAPTURED_TAG, Offer, project};
+
+use super::query::Query;
+use super::ranking::Ranking;
+use super::{Hit, Mode, Search, best_hits, documents};
+use crate::domain::document::DocumentKind;
+use crate::domain::failure::Outcome;
+use crate::domain::note::{ScopeSource, Status};
+use crate::domain::offers::{self, Standing};
+use crate::domain::project_names::named_in;
+use crate::service::call::Call;
+use crate::service::notes::scope::{self, Location, Scope};
+use crate::store::MemberTx;
+use crate::store::filter::Filter;
+use crate::store::sections::SectionFilter;
+
+const NOTES: usize = 8;
+const SECTIONS: usize = 3;
+
+pub struct Prompt<'a> {
+    pub text: &'a str,
+    pub location: Location,
+    pub session_id: Option<&'a str>,
+}
+
+pub struct Found {
+    /// The keys of the projects that were searched. None if all were.
+    pub projects: Option<Vec<String>>,
+    pub notes: Vec<(Hit, Offer)>,
+    pub sections: Vec<(documents::Hit, Offer)>,
+}
+
+pub async fn find(call: &mut Call, tx: &MemberTx, prompt: Prompt<'_>) -> Outcome<Found> {
+    let query = &mut Query::start(call, prompt.text, Mode::Hybrid);
+    let (here, with_notes, sources) = tokio::try_join!(
+        scope::locate(tx, &prompt.location),
+        tx.project_keys(),
+        tx.source_names()
+    )?;
+    let documented: Vec<_> = sources.iter().map(|(_, name)| project::key(name)).collect();
+    // A folder outside any repository is a project only if the team knows one by its name.
+    let own = here.and_then(|Scope { project, source, .. }| {
+        let key = project::key(&project);
+        let is_known = with_notes.contains(&key) || documented.contains(&key);
+        (is_known || source != ScopeSource::Inferred).then_some(key)
+    });
+    let projects = own.clone().map(|own| in_reach(own, prompt.text, &with_notes));
+
+    let mut notes = notes(call, tx, query, &prompt, projects.clone()).await?;
+    // The agent still has the turns of its own session.
+    notes.retain(|Hit { note, .. }| {
+        Some(&*note.session_id) != prompt.session_id
+            || !note.tags.iter().any(|it| it == CAPTURED_TAG)
+    });
+    let sections = match own.filter(|own| documented.contains(own)) {
+        Some(project) => sections(call, tx, query, &prompt, project).await?,
+        None => Vec::new(),
+    };
+    let [for_notes, for_sections] = offers::decide([
+        notes.iter().map(|hit| Standing::of(&hit.rank)).collect(),
+        sections.iter().map(|hit| Standing::of(&hit.rank)).collect(),
+    ]);
+    Ok(Found {
+        projects,
+        notes: notes.into_iter().zip(for_notes).collect(),
+        sections: sections.into_iter().zip(for_sections).collect(),
+    })
+}
+
+/// The user's own project, the one for notes that have no other, and those that the prompt names.
+fn in_reach(own: String, prompt: &str, known: &[String]) -> Vec<String> {
+    let mut projects = vec![own];
+    for key in [Scope::fallback().project].into_iter().chain(named_in(prompt, known)) {
+        if !projects.contains(&key) {
+            projects.push(key);
+        }
+    }
+    projects
+}
+
+async fn notes(
+    call: &mut Call,
+    tx: &MemberTx,
+    query: &mut Query,
+    prompt: &Prompt<'_>,
+    projects: Option<Vec<String>>,
+) -> Outcome<Vec<Hit>> {
+    let anywhere = Filter { status: Some(Status::Active), ..Filter::default() };
+    let filter = Filter { projects, ..anywhere.clone() };
+    let mut ranking = Ranking::of_started(call, tx, query, &prompt.search(&filter, NOTES)).await?;
+    if filter.projects.is_some() {
+        let holders = ranking.keywords().nominate_by_rare_identifiers(tx, &anywhere, NOTES).await?;
+        ranking.add(holders).await?;
+    }
+    best_hits(tx, ranking, NOTES).await
+}
+
+/// Only prose is offered, since the agent has the project's code at hand.
+async fn sections(
+    call: &mut Call,
+    tx: &MemberTx,
+    query: &mut Query,
+    prompt: &Prompt<'_>,
+    project: String,
+) -> Outcome<Vec<documents::Hit>> {
+    let filter =
+        SectionFilter { project: Some(project), kind: Some(DocumentKind::Guide), writable: None };
+    let search = prompt.search(&filter, SECTIONS);
+    documents::best_hits(tx, Ranking::of_started(call, tx, query, &search).await?, &search).await
+}
+
+impl<'a> Prompt<'a> {
+    fn search<C>(&self, filter: &'a C, limit: usize) -> Search<'a, C> {
+        let (query, mode) = (self.text, Mode::Hybrid);
+        Search { query, mode, filter, favoured_project: None, shown: &[], limit }
+    }
+}

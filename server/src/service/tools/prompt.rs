@@ -1,0 +1,42 @@
+//! `recall_for_prompt`.
+
+use agent_memory_api::Offer;
+use agent_memory_api::tools::{PromptCandidate, RecallForPrompt, Recalled, RecalledText};
+
+use super::views::{self, rounded};
+use crate::domain::confidence::CLEAR;
+use crate::domain::failure::Outcome;
+use crate::domain::fusion::Ranked;
+use crate::service::call::Call;
+use crate::service::notes::scope::Location;
+use crate::service::recall::prompt::{self, Found, Prompt};
+use crate::store::events::Recall;
+
+pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recalled> {
+    let RecallForPrompt { prompt: text, path, repo, remotes, session_id } = &request;
+    let location = Location::new(&None, path, repo, remotes);
+    let prompt = Prompt { text, location, session_id: session_id.as_deref() };
+    let tx = call.read().await?;
+    let Found { projects, notes, sections } = prompt::find(call, &tx, prompt).await?;
+
+    let shown: Vec<_> = notes.iter().map(|(hit, _)| hit.note.id.clone()).collect();
+    // To be offered unasked is no use of a note, and a prompt that finds none is no missed search.
+    let recall = Recall { recalled: &shown[..0], shown: &[], missed: false, query: None };
+    call.record_recall(&tx, recall).await?;
+    call.commit(tx, &shown).await?;
+
+    let notes = notes.iter().map(|(hit, offer)| {
+        let memory = views::listed(&hit.note, hit.start_byte);
+        candidate(RecalledText::Memory(memory.into()), &hit.rank, *offer)
+    });
+    let sections = sections.iter().map(|(hit, offer)| {
+        candidate(RecalledText::Passage(views::passage(hit)), &hit.rank, *offer)
+    });
+    let candidates = notes.chain(sections).collect();
+    Ok(Recalled { projects: projects.unwrap_or_default(), threshold: CLEAR, candidates })
+}
+
+fn candidate<E>(text: RecalledText, rank: &Ranked<E>, offer: Offer) -> PromptCandidate {
+    let (confidence, explanation) = (rounded(rank.confidence), views::explanation(rank));
+    PromptCandidate { text, offer: offer.into(), confidence, explanation }
+}
