@@ -87,7 +87,7 @@ pub static MODELS: [Model; 3] = [
         query_prefix: "query: ",
         passage_prefix: "passage: ",
         shape: MINILM_L12,
-        calibration: Calibration { scale: 10.0, similar_from: 0.91, related_from: 0.838 },
+        calibration: Calibration { scale: 12.0, similar_from: 0.91, related_from: 0.836 },
     },
     Model {
         name: "paraphrase-multilingual-MiniLM-L12-v2",
@@ -106,7 +106,7 @@ pub static MODELS: [Model; 3] = [
         query_prefix: "",
         passage_prefix: "",
         shape: MINILM_L12,
-        calibration: Calibration { scale: 1.9, similar_from: 0.75, related_from: 0.42 },
+        calibration: Calibration { scale: 1.7, similar_from: 0.75, related_from: 0.47 },
     },
 ];
 

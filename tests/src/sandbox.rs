@@ -44,7 +44,7 @@ static POSTGRES: LazyLock<PathBuf> = LazyLock::new(|| {
         .expect("there is no PostgreSQL with pgvector on PATH; scripts/test installs one")
 });
 
-/// What the sandboxes of one run share: copies of the programs and the model, which `USER` may not
+/// What the sandboxes of one run share: copies of the programs and the models, which `USER` may not
 /// be able to reach in the checkout. It is in `/tmp` because a socket's path has to be short.
 static RUN: LazyLock<Swept> = LazyLock::new(|| {
     crate::end_with_the_script();
@@ -56,8 +56,9 @@ static RUN: LazyLock<Swept> = LazyLock::new(|| {
     };
     install(&PROGRAMS.map(program), "bin");
     install(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("team-part/ssh")], "bin");
-    let model = catalog::DEFAULT.name;
-    install(&model_files(model), &format!("models/{model}"));
+    for model in [catalog::DEFAULT.name, catalog::FIRST_DEFAULT.name] {
+        install(&model_files(model), &format!("models/{model}"));
+    }
     run
 });
 

@@ -28,6 +28,6 @@ pub fn from_vectors(questions: &[Vec<f32>], answers: &[Vec<f32>]) -> Calibration
     Calibration {
         scale: 1.6 / range,
         similar_from: unrelated + 0.68 * range,
-        related_from: unrelated + 0.35 * range,
+        related_from: unrelated + 0.37 * range,
     }
 }

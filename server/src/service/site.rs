@@ -157,10 +157,26 @@ impl Layout {
     pub fn settings(&self) -> Result<Settings> {
         let file = self.settings_file();
         let text = match fs::read_to_string(&file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Settings::default()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             text => text.with_context(|| format!("cannot read {}", file.display()))?,
         };
-        toml::from_str(&text).with_context(|| format!("cannot use {}", file.display()))
+        let settings: Settings =
+            toml::from_str(&text).with_context(|| format!("cannot use {}", file.display()))?;
+        Ok(Settings { model: settings.model.or_else(|| self.default_model()), ..settings })
+    }
+
+    /// It names the model that a private store was made with.
+    pub fn default_model_file(&self) -> PathBuf {
+        self.root.join("state/default-model")
+    }
+
+    /// The model for settings that have lost theirs. A store from the first releases has none.
+    fn default_model(&self) -> Option<String> {
+        if self.root != Path::new(TEAM_ROOT) {
+            return fs::read_to_string(self.default_model_file()).ok();
+        }
+        let folder = agent_memory_models::files::folder(Path::new(TEAM_MODELS), catalog::DEFAULT);
+        folder.exists().then(|| catalog::DEFAULT.name.into())
     }
 }
 

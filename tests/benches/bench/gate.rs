@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 
+use agent_memory_models::catalog::DEFAULT;
 use serde_json::{Value, json};
 
 use crate::store::Store;
 
 /// `url` is a server that speaks OpenAI's format, such as llama.cpp's.
 pub fn run(folder: &Path, url: &str) {
-    let store = Store::empty("gate", "e5-small-v2");
+    let store = Store::empty("gate", DEFAULT.name);
     let chat = format!(
         "[chat]\nprovider = 'openai'\nurl = '{url}'\nmodel = 'chat'\ntimeout_seconds = 900"
     );

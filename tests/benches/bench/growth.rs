@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use agent_memory_models::catalog::DEFAULT;
 use serde_json::json;
 
 use crate::data;
@@ -22,7 +23,7 @@ pub fn run(folder: &Path) {
         text
     };
     for bytes in [6_500, 65_000] {
-        let store = Store::empty("growth", "e5-small-v2");
+        let store = Store::empty("growth", DEFAULT.name);
         let (mut client, notes) = (store.mcp(), [(); 10].map(|()| text(bytes)));
         let took = time(|| {
             // As an import, the worker embeds both sizes. A short write would get both cores.
@@ -37,7 +38,7 @@ pub fn run(folder: &Path) {
         );
     }
     for (files, bytes) in [(1, 400_000), (1, 4_000_000), (200, 8_000), (2_000, 8_000)] {
-        let store = Store::empty("growth", "e5-small-v2");
+        let store = Store::empty("growth", DEFAULT.name);
         let source = store.0.join("source");
         fs::create_dir(&source).unwrap();
         (0..files)

@@ -9,6 +9,7 @@ mod masking;
 mod peer;
 mod quality;
 mod scale;
+mod software;
 mod speed;
 mod store;
 mod tenants;
@@ -17,11 +18,13 @@ mod transfer;
 
 use std::path::Path;
 
+use agent_memory_models::catalog::DEFAULT;
+
 fn main() {
     let arguments: Vec<_> =
         std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["quality", data] => quality::run(Path::new(data), "e5-small-v2"),
+        ["quality", data] => quality::run(Path::new(data), DEFAULT.name),
         ["quality", data, model] => quality::run(Path::new(data), model),
         ["speed", data] => speed::run(Path::new(data)),
         ["start", data] => speed::start(Path::new(data)),

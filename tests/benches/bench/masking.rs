@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
+use agent_memory_models::catalog::DEFAULT;
 use agent_memory_tests::{Run, each};
 use serde_json::{Value, json};
 
@@ -33,7 +34,7 @@ pub fn run(folder: &Path) {
 
 /// Imports the texts, exports them again, and prints what each mark replaced.
 fn measure(name: &str, texts: &[&str]) {
-    let store = Store::empty("masking", "e5-small-v2");
+    let store = Store::empty("masking", DEFAULT.name);
     let note = |(number, text)| json!({ "content": text, "session_id": format!("text-{number}") });
     let file = store.file_of(texts.iter().enumerate().map(note));
     store.command().arg("import").arg(file).run().ok();

@@ -6,11 +6,25 @@ use std::path::Path;
 use agent_memory_tests::{Mcp, each};
 use serde_json::{Value, json};
 
-use crate::data;
 use crate::store::Store;
+use crate::{data, documents, software};
 
 pub fn run(folder: &Path, model: &str) {
+    println!("| measure | {model} |\n|---|---|");
+    software::run(folder, model);
     let store = Store::empty("quality", model);
+    conversations(&store, folder);
+    identifiers(&store, &data::aws_sentences(folder)[..5000]);
+    drop(store);
+    documents::quality(folder, model);
+}
+
+/// Prints one row of the table.
+pub fn row(measure: &str, figure: String) {
+    println!("| {measure} | {figure} |");
+}
+
+fn conversations(store: &Store, folder: &Path) {
     let (mut client, conversations) = (store.mcp(), data::locomo(folder));
     let add = |conversation: &Value, note: &Value, client: &mut Mcp| {
         let mut note = note.clone();
@@ -41,13 +55,9 @@ pub fn run(folder: &Path, model: &str) {
                 weak.push(is_all_weak(&results));
             }
         }
-        println!(
-            "LoCoMo recall@10, {mode}: {:.3} over {} questions",
-            mean(recalls.iter().copied()),
-            recalls.len()
-        );
+        row(&format!("LoCoMo recall@10, {mode}"), format!("{:.3}", mean(recalls)));
         if mode == "hybrid" {
-            println!("LoCoMo's own questions with only weak results: {:.3}", mean(weak));
+            row("LoCoMo questions with only weak results", format!("{:.3}", mean(weak)));
         }
     }
     let off_topic = data::aws_questions(folder);
@@ -62,11 +72,10 @@ pub fn run(folder: &Path, model: &str) {
         };
         format!("{:.2}", mean(off_topic.iter().map(ask)))
     });
-    println!(
-        "AWS questions with only weak results, in each project: {}",
-        caught.collect::<Vec<_>>().join(" ")
+    row(
+        "AWS questions with only weak results in each conversation",
+        Vec::from_iter(caught).join(" "),
     );
-    identifiers(&store, &data::aws_sentences(folder)[..5000]);
 }
 
 /// Asks for each identifier that one sentence of the guides has, alone and inside a question.
@@ -94,11 +103,9 @@ fn identifiers(store: &Store, sentences: &[String]) {
         let mut is_first =
             |word: &str| client.search(&template.replace("{}", word))[0].contains(word);
         let missed: Vec<_> = holders.keys().filter(|word| !is_first(word)).collect();
-        println!(
-            "Identifiers asked as {template:?}: {} of {} first; missed {missed:?}",
-            holders.len() - missed.len(),
-            holders.len()
-        );
+        let (first, all) = (holders.len() - missed.len(), holders.len());
+        let figure = format!("{first} of {all}; missed {missed:?}");
+        row(&format!("An identifier's note is first for {template:?}"), figure);
     }
 }
 

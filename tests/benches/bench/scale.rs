@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use agent_memory_models::catalog::DEFAULT;
 use agent_memory_models::client::Client;
 use agent_memory_models::protocol::Purpose;
 use agent_memory_tests::{Mcp, each};
@@ -37,7 +38,7 @@ pub fn run(folder: &Path) {
     let large = Store::kept("scale");
     large.load(notes.iter().cloned());
     large.sql("VACUUM ANALYZE");
-    let (small, mut peer) = (Store::empty("speed", "e5-small-v2"), Peer::empty());
+    let (small, mut peer) = (Store::empty("speed", DEFAULT.name), Peer::empty());
     small.load(notes[..1000].iter().cloned());
     sentences[..1000].iter().for_each(|note| peer.add(note));
 

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::thread;
 
+use agent_memory_models::catalog::DEFAULT;
 use agent_memory_tests::{Database, Mcp, Run, Team, each};
 use serde_json::json;
 
@@ -14,7 +15,7 @@ use crate::timing::{compare, contest, median, megabytes, time};
 
 pub fn run(folder: &Path) {
     let (sentences, questions) = (data::aws_sentences(folder), data::aws_questions(folder));
-    let (store, mut peer) = (Store::empty("speed", "e5-small-v2"), Peer::empty());
+    let (store, mut peer) = (Store::empty("speed", DEFAULT.name), Peer::empty());
     let mut client = store.mcp();
     let [ours, theirs] = contest(
         &sentences[..1000],
@@ -52,7 +53,7 @@ pub fn run(folder: &Path) {
 
 /// On a store of its own: long notes would slow the quiet searches, and flatter the ratio.
 fn beside_an_import(sentences: &[String], asked: &[String]) {
-    let (store, record) = (Store::empty("speed", "e5-small-v2"), |note| json!({ "content": note }));
+    let (store, record) = (Store::empty("speed", DEFAULT.name), |note| json!({ "content": note }));
     store.load(sentences[..1000].iter().map(record));
     let mut client = store.mcp();
     let quiet = search_time(&mut client, asked);

@@ -10,8 +10,12 @@ use serde_json::Value;
 pub struct Store(pub PathBuf);
 
 impl Store {
+    pub fn folder(name: &str) -> PathBuf {
+        target_folder().join("tmp/bench").join(name)
+    }
+
     pub fn empty(name: &str, model: &str) -> Self {
-        let folder = target_folder().join("tmp/bench").join(name);
+        let folder = Self::folder(name);
         Self(folder.clone()).cli(&["stop"]).ok();
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).unwrap();
@@ -21,7 +25,7 @@ impl Store {
 
     /// With the notes of an earlier run.
     pub fn kept(name: &str) -> Self {
-        let store = Self(target_folder().join("tmp/bench").join(name));
+        let store = Self(Self::folder(name));
         store.cli(&["status", "--wait"]).says("healthy");
         store
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use agent_memory_models::catalog::DEFAULT;
 use serde_json::json;
 
 use crate::data;
@@ -14,7 +15,7 @@ use crate::timing::{megabytes, time};
 pub fn run(folder: &Path) {
     let sentences = data::aws_sentences(folder);
     for count in [10_000, 100_000] {
-        let store = Store::empty("transfer", "e5-small-v2");
+        let store = Store::empty("transfer", DEFAULT.name);
         let file = store.file_of(sentences[..count].iter().map(|note| json!({ "content": note })));
         let import = ["import", file.to_str().unwrap()];
         for (what, arguments) in

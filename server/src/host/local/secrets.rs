@@ -11,7 +11,6 @@ use super::folders::{private_folder, write_private};
 use crate::domain::random;
 use crate::doors::keys::KeyRing;
 use crate::host::key_ring::LockedRing;
-use crate::host::settings_file;
 use crate::service::site::{self, Layout, password_file};
 
 impl Local {
@@ -47,10 +46,10 @@ impl Local {
             }
         }
         // The model is written out, so that a later release's default does not change it.
-        let (file, mut settings) = (layout.settings_file(), layout.settings()?);
-        if settings.model.is_none() {
-            settings.model = Some(self.site.model_config.builtin.name.into());
-            write_private(&file, &settings_file::text_with(&file, &settings)?)?;
+        let model = self.site.model_config.builtin.name;
+        write_private(&layout.default_model_file(), model)?;
+        if !layout.settings_file().exists() {
+            write_private(&layout.settings_file(), &format!("model = \"{model}\"\n"))?;
         }
         // The key folder appears last and whole. Once it exists, a missing key is a refusal.
         let staged = Layout { root: self.state() };

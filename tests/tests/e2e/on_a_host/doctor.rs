@@ -104,7 +104,7 @@ fn it_names_each_fault_of_the_store() {
     team.ssh("dev1").add("a note");
     let psql = |sql| format!("cd /; runuser -u postgres -- psql memory -c \"{sql}\"");
     let (model, hba) = (
-        "/var/lib/agent-memory/models/e5-small-v2/tokenizer.json",
+        "/var/lib/agent-memory/models/granite-embedding-30m-english/tokenizer.json",
         "/etc/postgresql/17/main/pg_hba.conf",
     );
     for (damage, name, cause, repair) in [

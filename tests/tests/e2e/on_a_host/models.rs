@@ -18,7 +18,7 @@ fn a_swapped_model_is_named_and_reembed_resumes_after_a_kill() {
     }
     team.run(&format!("agent-memory setup --model {OTHER}")).fails("reembed");
     team.run(&format!(
-        "sed -i s/e5-small-v2/{OTHER}/ /etc/mcp/agent-memory.toml; agent-memory setup"
+        "sed -i s/granite-embedding-30m-english/{OTHER}/ /etc/mcp/agent-memory.toml; agent-memory setup"
     ))
     .ok();
 
@@ -48,7 +48,7 @@ fn a_swapped_model_is_named_and_reembed_resumes_after_a_kill() {
 #[test]
 fn a_damaged_model_file_is_named_and_setup_replaces_it() {
     let team = Team::start(Database::Plain);
-    let file = "/var/lib/agent-memory/models/e5-small-v2/model.safetensors";
+    let file = "/var/lib/agent-memory/models/granite-embedding-30m-english/model.safetensors";
     team.run(&format!(
         "echo x | dd of={file} bs=1 seek=9999999 conv=notrunc; \
          systemctl restart agent-memory-models"
@@ -90,7 +90,7 @@ fn a_team_moves_to_a_provider_while_search_works() {
     provider.state().holds_one_model = true;
     team.run("agent-memory doctor").says("cannot both stay loaded");
     team.configure("").ok();
-    team.run("agent-memory reembed; agent-memory doctor").says("e5-small-v2");
+    team.run("agent-memory reembed; agent-memory doctor").says("granite-embedding-30m-english");
 }
 
 pub fn only_the_model_service_gets_a_network(team: &Team) {

@@ -57,7 +57,7 @@ fn it_reaches_postgresql_over_tcp_and_takes_the_model_from_a_folder() {
     let line = "rm -r /root/.cache; PGPASSWORD='p@ss word' agent-memory setup --tenant dev=devs \
                 --database-url postgres://postgres@localhost/memory";
     team.run(line).fails("all but the model is in place");
-    team.run("agent-memory setup --model-dir /share/models/e5-small-v2; agent-memory doctor").ok();
+    team.run("agent-memory setup --model-dir /share/models/granite-embedding-30m-english; agent-memory doctor").ok();
     team.run("! grep -r 'p@ss' /etc/mcp").ok();
 }
 

@@ -34,10 +34,10 @@ fn records(output: &str) -> Value {
 #[test]
 fn an_agent_starts_with_a_brief_and_gets_only_the_notes_that_bear_on_a_prompt() {
     let store = with_notes();
-    let brief = hook(&store, "session-start", json!({}));
-    assert!(brief.contains(NOTE) && !brief.contains("blog") && !brief.starts_with('{'), "{brief}");
     let recalled = |prompt| hook(&store, "prompt", json!({ "prompt": prompt }));
     assert_eq!(each(&records(&recalled(PROMPT)), "content"), [NOTE]);
+    let brief = hook(&store, "session-start", json!({}));
+    assert!(brief.contains(NOTE) && !brief.contains("blog") && !brief.starts_with('{'), "{brief}");
     assert_eq!([recalled("recipe for banana bread"), recalled("go on")], ["", ""]);
     let recalls = || store.sql("SELECT sum(cardinality(recalled)) FROM recall_events");
     assert_eq!(recalls(), "0");

@@ -25,7 +25,7 @@ fn an_argument_past_its_limit_is_refused_and_nothing_is_stored() {
         ("add_memory", "session_id", json!(long(200))),
         ("add_memory", "path", json!(long(4096))),
         ("add_memory", "repo", json!(long(4096))),
-        ("query_memories", "query", json!(long(8192))),
+        ("query_memories", "query", json!(long(65_536))),
         ("query_memories", "author", json!(long(200))),
         ("query_memories", "limit", json!(101)),
         ("forget_memory", "reason", json!(long(1024))),

@@ -9,4 +9,5 @@ mod http;
 mod limits;
 mod over_http;
 mod over_stdio;
+mod prompt_hook;
 mod stdio;

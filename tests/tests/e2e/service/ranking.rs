@@ -1,6 +1,7 @@
 //! Guards on the order of results, and on the plans that find them.
 
 use agent_memory_tests::{Private, each};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 #[test]
@@ -26,6 +27,73 @@ fn paraphrases_and_identifiers_find_their_notes() {
             == ["true"; 10]
     };
     assert!(fixture["off_topic"].as_array().unwrap().iter().filter(is_all_weak).count() >= 11);
+}
+
+#[test]
+fn a_name_a_version_or_an_operator_is_found_in_each_of_its_spellings() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let cases = [
+        ("CliRunner", "CliRunner.invoke swallows exceptions unless catch_exceptions is off"),
+        ("2.4.1", "The leak was fixed in v2.4.1"),
+        ("V2.1.4", "The leak was fixed in v2.1.4"),
+        ("retry budget", "HTTPRetryBudget is shared by all the workers"),
+        ("?.", "Do not use ?. on the settings object"),
+        ("when do we use ??", "Do not use ?? on the settings object"),
+        ("what do we know about Pool::try_open here?", "See crate::store::Pool::try_open"),
+    ];
+    for note in ["The CLI runner is slow", "We retry twice", "The budget is due in May"] {
+        client.add(note);
+    }
+    cases.iter().for_each(|(_, note)| drop(client.add(note)));
+    for (query, note) in cases {
+        assert_eq!(client.search(query)[0], note);
+    }
+    assert_eq!(client.find(json!({ "query": "retry budget", "mode": "keyword" }))[0], cases[3].1);
+}
+
+#[test]
+fn a_long_query_is_searched_whole_and_one_shared_path_does_not_decide_it() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let duplicate = "Uploads of large videos time out, as the proxy closes idle connections while \
+                     the file is scanned for viruses";
+    let thumbnails = "Thumbnails are blurry because they are scaled twice";
+    for note in [duplicate, thumbnails, "The logo is drawn by src/web/app.py"] {
+        client.add(note);
+    }
+    let report = "When a customer uploads a big video, the request hangs during the virus scan and \
+                  then fails with a gateway timeout. Small files work. It started after we moved \
+                  behind the new proxy. The last frame of the trace is in src/web/app.py.";
+    assert_eq!(client.search(report)[0], duplicate);
+
+    let word = |number: usize| -> String {
+        format!("{number:x}").chars().map(|digit| (digit as u8 + 17).min(b'z') as char).collect()
+    };
+    let log: String =
+        (0..1200).map(|it| format!("DEBUG cache.{} evicted the entry\n", word(it))).collect();
+    assert!(log.len() > 32 * 1024);
+    let question = "why do the small preview images look fuzzy?";
+    for query in [format!("{log}{question}"), format!("{question}\n{log}")] {
+        assert_eq!(client.search(&query)[0], thumbnails);
+    }
+}
+
+#[test]
+fn a_day_that_is_counted_from_today_finds_its_note_among_many_alike() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let (now, note) =
+        (Timestamp::now(), |days| format!("Deployed build {} to staging", 500 - days));
+    for days in 0..70 {
+        let at = now - SignedDuration::from_hours(24 * days);
+        client.add_with(json!({ "content": note(days), "occurred_at": at.to_string() }));
+    }
+    let found = ["today", "two days ago", "40 days ago"]
+        .map(|day| client.search(&format!("what did we deploy {day}?")).remove(0));
+    // Midnight may have passed meanwhile, which moves every answer by a day.
+    let has_day_changed = now.as_second() / 86_400 != Timestamp::now().as_second() / 86_400;
+    assert!(found == [0, 2, 40].map(note) || has_day_changed, "{found:?}");
 }
 
 #[test]

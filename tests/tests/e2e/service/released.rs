@@ -79,6 +79,7 @@ fn a_backup_of_schema_6_opens_whole_with_its_twin_projects_merged() {
         .call("query_documents", json!({ "query": "deploy", "project": "café" }));
     assert_eq!(each(&sections["results"], "path"), ["deploy.md"; 2]);
     store.cli("review log").says("applied");
+    store.cli("status").says("e5-small-v2");
 
     // The export of that release holds nothing that the backup lacks.
     store.write("~/export.jsonl", fixture("export-1-schema-6.jsonl"));
