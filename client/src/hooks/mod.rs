@@ -8,6 +8,7 @@ pub mod faults;
 mod own_words;
 mod private_recall;
 mod prompt;
+mod subject;
 mod told;
 
 use std::fs::File;

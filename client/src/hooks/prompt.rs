@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::block::{self, Record, cut};
 use super::own_words::own_words;
+use super::subject::has_subject;
 use super::told::Told;
 use crate::terminal::word;
 use crate::workspace::Workspace;
@@ -21,8 +22,7 @@ const CHARS_IN_AN_EXPLANATION: usize = 100;
 pub enum Unsearched {
     #[error("the prompt has no words of the user's own")]
     Inserted,
-    /// Any note could seem to match "go on", or a command.
-    #[error("the prompt is too short to have a subject")]
+    #[error("the prompt names no subject")]
     NoSubject,
 }
 
@@ -98,17 +98,6 @@ fn record(candidate: &PromptCandidate) -> Record {
     }
 }
 
-fn has_subject(prompt: &str) -> bool {
-    let words: Vec<_> = prompt.split_whitespace().take(3).collect();
-    let is_command = prompt.starts_with('/') && words[0].matches('/').count() == 1;
-    // True for a word that is worth searching for alone: an identifier, or Chinese or Japanese text.
-    let is_telling = |word: &&str| {
-        let inner = word.trim_matches(|c: char| !c.is_alphanumeric() || c.is_ascii_digit());
-        word.len() > 5 && !inner.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
-    };
-    words.len() > 2 || !is_command && words.iter().any(is_telling)
-}
-
 /// Of a prompt that is too long to search, the start and the end, where people put their question.
 fn both_ends(prompt: String) -> String {
     if prompt.len() <= MAX_QUERY_BYTES {
@@ -132,15 +121,9 @@ mod tests {
 
     #[test]
     fn only_a_prompt_with_a_subject_is_searched() {
-        for prompt in ["yes", "go on", "Continue!", "/compact", "/model opus"] {
-            assert_eq!(searched(prompt), Err(Unsearched::NoSubject), "{prompt}");
-        }
+        assert_eq!(searched("go on"), Err(Unsearched::NoSubject));
         assert_eq!(searched(" "), Err(Unsearched::Inserted));
-        for prompt in
-            ["ERR_CONN_RESET", "fix pool.rs", "PROJ-1234", "如何备份数据库", "how to deploy"]
-        {
-            assert_eq!(searched(prompt).unwrap(), prompt);
-        }
+        assert_eq!(searched(" how to deploy\n").unwrap(), "how to deploy");
     }
 
     #[test]

@@ -6,7 +6,7 @@
 /// The prompt hook speaks from this confidence on.
 pub const CLEAR: f64 = 0.5;
 /// A hit with less confidence is marked as weak. Someone who searches accepts more doubt.
-pub const PLAUSIBLE: f64 = 0.2;
+pub const PLAUSIBLE: f64 = 0.4;
 
 /// What speaks for a hit.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,20 +32,20 @@ pub struct Closeness {
 }
 
 impl Signs {
-    /// From 0 to 1. Each clamp is the range that the fit covers.
+    /// From 0 to 1. Past each clamp, more or less of that quantity changes nothing.
     pub fn confidence(self) -> f64 {
         // A share of a long query is more words in common than the same share of a short one.
         let words = self.bm25 * (self.query_words.clamp(4, 100) as f64 / 10.0).sqrt();
         // Among more texts, and in a longer one, something is close by chance.
-        let crowd = (self.texts.clamp(100.0, 1000.0) / 100.0).ln();
+        let crowd = (self.texts.clamp(100.0, 700.0) / 100.0).ln();
         let length = (f64::from(self.hit_bytes).clamp(60.0, 500.0) / 200.0).ln();
         let log_odds = match self.closeness {
             Some(Closeness { meaning, lead }) => {
-                6.5 * meaning + 1.4 * lead + 9.2 * words - 2.05 * crowd - 0.85 * length
+                6.5 * meaning + 1.4 * lead + 9.2 * words - 2.5 * crowd - 0.85 * length - 0.1
             }
-            None => 17.0 * words - 1.2 * crowd - 1.2 * length - 3.0,
+            None => 17.0 * words - 1.4 * crowd - 1.2 * length - 3.0,
         };
-        1.0 / (1.0 + (-log_odds - 6.0 * self.identifiers).exp())
+        1.0 / (1.0 + (-log_odds - 12.0 * self.identifiers.powi(2)).exp())
     }
 }
 

@@ -29,7 +29,7 @@ const SUBSTANTIAL_BYTES: f64 = 150.0;
 /// Without a vector, a hit with this share of the query counts as neither close nor far in meaning.
 const NEUTRAL_SHARE: f64 = 0.3;
 /// The meaning of a text on another subject. It stands in where a store has too few to measure it.
-const UNRELATED: f64 = -0.55;
+const UNRELATED: f64 = -0.45;
 /// This many of the best hits raise the scores of the texts around them.
 const LEADERS: usize = 15;
 

@@ -2,12 +2,14 @@
 
 use agent_memory_api::Offer;
 
-use super::confidence::{CLEAR, PLAUSIBLE};
+use super::confidence::CLEAR;
 use super::fusion::Ranked;
 
 const MAX_OFFERS: usize = 3;
 /// A hit whose score is this near to a clear one's is offered with it, as either may be the answer.
 const NEAR: f64 = 0.35;
+/// Even then it needs this confidence of its own.
+const POSSIBLE: f64 = 0.15;
 
 #[derive(Clone, Copy)]
 pub struct Standing {
@@ -30,7 +32,7 @@ pub fn decide<const N: usize>(rankings: [Vec<Standing>; N]) -> [Vec<Offer>; N] {
         let Some(leader) = hits.iter().find(|hit| hit.confidence >= CLEAR) else { continue };
         let mut turn = 0;
         for (place, hit) in hits.iter().enumerate() {
-            let is_near = leader.score - hit.score < NEAR && hit.confidence >= PLAUSIBLE;
+            let is_near = leader.score - hit.score < NEAR && hit.confidence >= POSSIBLE;
             if is_near {
                 worthy.push((turn, ranking, place));
                 turn += 1;
@@ -65,7 +67,7 @@ mod tests {
     }
 
     #[test]
-    fn a_clear_hit_brings_only_those_that_are_plausible_and_near_it() {
+    fn a_clear_hit_brings_only_those_that_are_possible_and_near_it() {
         let hits = ranking(&[(1.0, 0.9), (0.9, 0.3), (0.8, 0.1), (0.5, 0.6), (0.4, 0.3)]);
         assert_eq!(decide([hits]), [[Offered, Offered, Doubtful, Outranked, Doubtful]]);
     }

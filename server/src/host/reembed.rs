@@ -62,6 +62,8 @@ impl Reembed {
     pub async fn adopt(model: &Model, installation: &Installation, output: Output) -> Result<()> {
         let choice = Self { model: Some(model.name.into()), model_dir: None };
         let installation = choice.switch(installation, output).await?;
+        // This starts the parts of a private store again.
+        installation.admin().await?;
         running_model(&installation.site, &mut Progress::default()).await.map(drop)
     }
 

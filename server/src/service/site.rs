@@ -167,7 +167,7 @@ impl Layout {
 
     /// It names the model that a private store was made with.
     pub fn default_model_file(&self) -> PathBuf {
-        self.root.join("state/default-model")
+        self.root.join("default-model")
     }
 
     /// The model for settings that have lost theirs. A store from the first releases has none.

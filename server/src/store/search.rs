@@ -60,11 +60,12 @@ impl<A: Actor> Tx<A> {
         Ok(self.rows(&index.tables_in(sql), &[&terms, &SAMPLE]).await?.iter().map(sample).collect())
     }
 
-    /// The share of all versions that pass the filter. Ids are random, so the first are a sample.
+    /// The share of all texts that pass the filter. Ids are random, so the first are a sample.
     pub async fn share_that_passes<C: Corpus>(&self, filter: &C) -> Outcome<f64> {
         let mut bindings = Bindings::default();
         let sql = format!(
-            "SELECT coalesce(avg((SELECT count(*) FROM (SELECT WHERE {} OFFSET 0) passes)), 0)::float8
+            "SELECT coalesce(sum((SELECT count(*) FROM (SELECT WHERE {} OFFSET 0) passes))
+                             / nullif(count(DISTINCT id), 0), 0)::float8
              FROM (SELECT * FROM :texts WHERE tenant = :tenant ORDER BY id LIMIT {SAMPLE}) n",
             filter.condition(&mut bindings)
         );

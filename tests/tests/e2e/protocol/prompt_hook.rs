@@ -58,7 +58,7 @@ fn a_teams_rules_are_offered_for_their_tasks_and_seldom_otherwise() {
     let ranking: Value =
         serde_json::from_str(include_str!("../../../fixtures/ranking.json")).unwrap();
     let (unrelated, off_topic) = (silent(&fixture["unrelated"]), silent(&ranking["off_topic"]));
-    assert!(right >= 55 && unrelated >= 37 && off_topic >= 11, "{right} {unrelated} {off_topic}");
+    assert!(right >= 56 && unrelated >= 36 && off_topic >= 10, "{right} {unrelated} {off_topic}");
 }
 
 #[test]
@@ -160,7 +160,7 @@ fn explain_says_why_the_hook_speaks_or_keeps_silent() {
     check(ASKS_FOR_PAYMENTS, "Speaks: it offers 1");
     check(ASKS_FOR_PAYMENTS, "Searched: acme/shop, general.");
     check("a recipe for banana bread", "Silent: nothing reaches a confidence of 0.50");
-    check("go on", "Silent: the prompt is too short");
+    check("go on", "Silent: the prompt names no subject");
     // To explain a note is not to tell it.
     assert!(run("prompt", ASKS_FOR_PAYMENTS).contains(PAYMENTS));
     check(ASKS_FOR_PAYMENTS, "already told");

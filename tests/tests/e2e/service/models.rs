@@ -40,7 +40,7 @@ fn a_store_keeps_its_model_until_reembed_and_doctor_says_what_that_gains() {
 
     // In the first releases, nothing but the settings recorded the model.
     store.cli("stop").ok();
-    store.run(&format!("cd {folder}; rm state/default-model agent-memory.toml")).ok();
+    store.run(&format!("cd {folder}; rm default-model agent-memory.toml")).ok();
     store.cli("status --wait").says(FIRST_DEFAULT.name);
     let reembed = format!("reembed --model {}", DEFAULT.name);
     store.cli("doctor").says(&reembed);

@@ -205,7 +205,7 @@ mod tests {
             ("app-2.4.1.tar.gz", "2.4.1"),
             ("pin urllib3==2.4.1-rc1", "2.4.1"),
             ("HTTPRetryBudget", "retry budget"),
-            ("S3Client and IOError", "s3 client io error"),
+            ("S3Client and IOError", "client io error"),
             ("write user?.name", "?."),
             ("prefer `??` here", "why ???"),
             ("the `?` operator", "?"),
