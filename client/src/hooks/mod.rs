@@ -12,7 +12,7 @@ mod subject;
 mod told;
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -195,7 +195,7 @@ fn told_at_start(input: &Input) -> Told {
 
 /// Reads one JSON object, without waiting for the input to close, unless a prompt was `typed`.
 fn read_input(typed: Option<String>) -> Result<(Input, Workspace)> {
-    let stdin = io::stdin().lock().take(MAX_INPUT_BYTES);
+    let stdin = BufReader::new(io::stdin().lock().take(MAX_INPUT_BYTES));
     let input = match typed {
         Some(prompt) => Input { prompt: Some(prompt), ..Input::default() },
         None => Input::deserialize(&mut serde_json::Deserializer::from_reader(stdin))

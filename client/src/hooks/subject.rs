@@ -12,7 +12,7 @@ static SMALL_TALK: LazyLock<HashSet<&str>> = LazyLock::new(|| {
     brilliant but by bye can carry cheers choice clear come confuse continue cool correct could \
     couldn d day detail did didn differently do does doesn doing don done down earlier either \
     elaborate else enough even evening everything exact example excellent explain fair far feel \
-    figure fine finish first follow for forget forgot from further get give go goes good got \
+    figure fine finish first follow for forget forgot from further get give go goes going good got \
     great guess ha had happen has have haven hello help here hey hi hm hmm hold how huh i idea \
     if ignore in instead interesting into is isn it its just keep kind know last later leave \
     left less let like little ll longer look lost lot love m make many maybe me mean meant mind \

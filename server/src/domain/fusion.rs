@@ -12,7 +12,7 @@ use super::period::Period;
 /// The weight of BM25, where the query's words single out a few texts.
 const KEYWORDS: f64 = 2.0;
 /// They do so if the runner-up of [`Field`] has this much less BM25 than the best.
-const TELLING_LEAD: f64 = 0.75;
+const TELLING_LEAD: f64 = 0.72;
 /// The share of that weight which is left where many texts have the words alike.
 const LEAST_TELLING: f64 = 0.15;
 /// The bonus for the identifier that is all of the query. It outweighs every other part, and falls
@@ -23,15 +23,15 @@ const PROJECT: f64 = 0.25;
 /// The bonus for having happened in a period that the query names.
 const DATE: f64 = 0.6;
 /// The weight of the penalty for a short text, which matches many questions and answers few.
-const SUBSTANCE: f64 = 0.12;
+const SUBSTANCE: f64 = 0.18;
 /// A text of this length or more has no such penalty.
-const SUBSTANTIAL_BYTES: f64 = 150.0;
+const SUBSTANTIAL_BYTES: f64 = 180.0;
 /// Without a vector, a hit with this share of the query counts as neither close nor far in meaning.
 const NEUTRAL_SHARE: f64 = 0.3;
 /// The meaning of a text on another subject. It stands in where a store has too few to measure it.
 const UNRELATED: f64 = -0.45;
 /// This many of the best hits raise the scores of the texts around them.
-const LEADERS: usize = 15;
+const LEADERS: usize = 30;
 
 /// What scoring needs to know of a note or a section.
 pub trait Scorable {
@@ -264,7 +264,7 @@ mod tests {
     fn keywords_make_up_for_a_low_cosine() {
         let is_weak =
             |share, cosine| scorer().score(USUAL, having(share), at(cosine), FIELD).is_weak();
-        assert!(is_weak(0.0, 0.35) && !is_weak(0.5, 0.35));
+        assert!(is_weak(0.0, 0.35) && !is_weak(0.7, 0.35));
         assert!(is_weak(0.9, 0.0) && !is_weak(1.0, 0.0));
     }
 
@@ -293,7 +293,7 @@ mod tests {
         let brevity =
             |bytes| scorer().score(Text { bytes, ..USUAL }, having(1.0), None, FIELD).parts.brevity;
         assert!(brevity(40) < brevity(100) && brevity(100) < 0.0);
-        assert_eq!((brevity(150), brevity(1_000_000)), (0.0, 0.0));
+        assert_eq!((brevity(180), brevity(1_000_000)), (0.0, 0.0));
         assert_eq!(brevity(0), brevity(10));
     }
 
@@ -308,7 +308,7 @@ mod tests {
     #[test]
     fn a_lead_is_measured_from_the_last_leader_and_leaves_out_identifiers() {
         let holder = Match { exact_share: 1.0, ..having(1.0) };
-        let matches = std::iter::once(holder).chain((0..30).map(|_| having(0.5)));
+        let matches = std::iter::once(holder).chain((0..40).map(|_| having(0.5)));
         let ranking: Vec<_> =
             matches.map(|found| scorer().score(USUAL, found, at(0.6), FIELD)).collect();
         let leads: Vec<_> = leaders(&ranking).map(|(_, lead)| lead).collect();

@@ -45,6 +45,9 @@ pub fn near_matches<'a>(known: &'a [String], name: &str) -> Vec<&'a str> {
         .collect()
 }
 
+/// The project of the notes for which nothing names one.
+pub const GENERAL: &str = "general";
+
 /// The keys of the known projects that a text names, in full or by their last part.
 pub fn named_in(text: &str, known: &[String]) -> Vec<String> {
     // With a space before and after each word, a name matches only whole words.

@@ -1,6 +1,5 @@
 //! The schema's versions, and the way from any older one to this binary's.
 
-mod keyword_index;
 mod project_keys;
 
 use anyhow::{Context, Result, ensure};
@@ -25,7 +24,7 @@ const MIGRATIONS: &[&str] = &[
 ];
 
 /// The last migration that empties the keyword index, because the rules for terms have changed.
-const EMPTIES_KEYWORD_INDEX: i32 = 11;
+pub(super) const EMPTIES_KEYWORD_INDEX: i32 = 11;
 
 pub const VERSION: i32 = MIGRATIONS.len() as i32;
 
@@ -80,9 +79,6 @@ pub(super) async fn apply(tx: &Transaction<'_>, up_to: i32) -> Result<i32> {
         }
         let record = "INSERT INTO migrations (version, checksum) VALUES ($1, $2)";
         tx.execute(record, &[&version, &checksum]).await?;
-    }
-    if found < EMPTIES_KEYWORD_INDEX && up_to == VERSION {
-        keyword_index::rebuild(tx).await.context("cannot rebuild the keyword index")?;
     }
     Ok(found)
 }

@@ -5,11 +5,9 @@ use agent_memory_api::project;
 use crate::domain::failure::{Notice, Outcome};
 use crate::domain::note::{ScopeSource, Visibility};
 use crate::domain::places;
-use crate::domain::project_names::{near_matches, new_name, resolve, shortened};
+use crate::domain::project_names::{GENERAL, near_matches, new_name, resolve, shortened};
 use crate::service::call::Call;
 use crate::store::MemberTx;
-
-const FALLBACK: &str = "general";
 
 /// What a caller says about where they are working.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -52,7 +50,7 @@ impl Scope {
     }
 
     pub fn fallback() -> Self {
-        Self::new(FALLBACK.into(), ScopeSource::Fallback)
+        Self::new(GENERAL.into(), ScopeSource::Fallback)
     }
 
     pub fn review_reason(&self) -> Option<String> {
@@ -77,7 +75,7 @@ pub async fn decide(
     // A private note's project must not become the name of a team note's.
     let last =
         tx.last_project(&call.caller.user, session_id, visibility == Visibility::Team).await?;
-    Ok(match last.filter(|project| project != FALLBACK) {
+    Ok(match last.filter(|project| project != GENERAL) {
         Some(project) => Scope::new(project, ScopeSource::Inferred),
         None => Scope::fallback(),
     })

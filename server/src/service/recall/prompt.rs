@@ -9,9 +9,8 @@ use crate::domain::document::DocumentKind;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{ScopeSource, Status};
 use crate::domain::offers::{self, Standing};
-use crate::domain::project_names::named_in;
+use crate::domain::project_names::{GENERAL, named_in};
 use crate::service::call::Call;
-use crate::service::notes::scope::{self, Location, Scope};
 use crate::store::MemberTx;
 use crate::store::filter::Filter;
 use crate::store::sections::SectionFilter;
@@ -21,7 +20,8 @@ const SECTIONS: usize = 3;
 
 pub struct Prompt<'a> {
     pub text: &'a str,
-    pub location: Location,
+    /// The project that the user's folder points to, and how.
+    pub project: Option<(String, ScopeSource)>,
     pub session_id: Option<&'a str>,
 }
 
@@ -34,14 +34,10 @@ pub struct Found {
 
 pub async fn find(call: &mut Call, tx: &MemberTx, prompt: Prompt<'_>) -> Outcome<Found> {
     let query = &mut Query::start(call, prompt.text, Mode::Hybrid);
-    let (here, with_notes, sources) = tokio::try_join!(
-        scope::locate(tx, &prompt.location),
-        tx.project_keys(),
-        tx.source_names()
-    )?;
+    let (with_notes, sources) = tokio::try_join!(tx.project_keys(), tx.source_names())?;
     let documented: Vec<_> = sources.iter().map(|(_, name)| project::key(name)).collect();
     // A folder outside any repository is a project only if the team knows one by its name.
-    let own = here.and_then(|Scope { project, source, .. }| {
+    let own = prompt.project.clone().and_then(|(project, source)| {
         let key = project::key(&project);
         let is_known = with_notes.contains(&key) || documented.contains(&key);
         (is_known || source != ScopeSource::Inferred).then_some(key)
@@ -72,7 +68,7 @@ pub async fn find(call: &mut Call, tx: &MemberTx, prompt: Prompt<'_>) -> Outcome
 /// The user's own project, the one for notes that have no other, and those that the prompt names.
 fn in_reach(own: String, prompt: &str, known: &[String]) -> Vec<String> {
     let mut projects = vec![own];
-    for key in [Scope::fallback().project].into_iter().chain(named_in(prompt, known)) {
+    for key in [GENERAL.to_owned()].into_iter().chain(named_in(prompt, known)) {
         if !projects.contains(&key) {
             projects.push(key);
         }

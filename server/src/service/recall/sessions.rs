@@ -10,7 +10,7 @@ use crate::store::candidates::Candidate;
 use crate::store::neighbours::Neighbour;
 
 /// The share of a hit's lead that goes to every note of its session.
-const SAME_SESSION: f64 = 0.4;
+const SAME_SESSION: f64 = 0.55;
 
 /// The best hits, each with its lead over the first hit that is not among them.
 pub struct SessionBoost(Vec<(Candidate, f64)>);
@@ -47,9 +47,9 @@ impl SessionBoost {
 /// The share of a hit's lead that goes to the note so many steps after it.
 fn share(steps: i64) -> f64 {
     match steps {
-        1 => 0.4,
+        1 => 0.55,
         -1 => 0.3,
-        2 => 0.25,
+        2 => 0.3,
         _ => 0.15,
     }
 }

@@ -8,15 +8,16 @@ use crate::domain::confidence::CLEAR;
 use crate::domain::failure::Outcome;
 use crate::domain::fusion::Ranked;
 use crate::service::call::Call;
-use crate::service::notes::scope::Location;
+use crate::service::notes::scope::{self, Location};
 use crate::service::recall::prompt::{self, Found, Prompt};
 use crate::store::events::Recall;
 
 pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recalled> {
     let RecallForPrompt { prompt: text, path, repo, remotes, session_id } = &request;
-    let location = Location::new(&None, path, repo, remotes);
-    let prompt = Prompt { text, location, session_id: session_id.as_deref() };
     let tx = call.read().await?;
+    let here = scope::locate(&tx, &Location::new(&None, path, repo, remotes)).await?;
+    let project = here.map(|scope| (scope.project, scope.source));
+    let prompt = Prompt { text, project, session_id: session_id.as_deref() };
     let Found { projects, notes, sections } = prompt::find(call, &tx, prompt).await?;
 
     let shown: Vec<_> = notes.iter().map(|(hit, _)| hit.note.id.clone()).collect();

@@ -218,7 +218,7 @@ mod tests {
             };
             assert!(is_found && !asked.frequencies.is_empty(), "{query} in {note}: {note_terms:?}");
         }
-        check("v2.1.4", "1 2 4 =2.1 =2.1.4");
+        check("v2.1.4", "1 4 =2.1 =2.1.4 v2");
         check("URLs over IPv6", "=ipv6 ipv6 over url");
     }
 

@@ -1,13 +1,13 @@
 //! Makes the keyword index anew from the stored texts, for a database whose terms were cut by
 //! earlier rules. It runs after the last migration, so it reads and writes today's tables.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio_postgres::{Row, Transaction};
 
 use crate::domain::text::outline;
 use crate::domain::text::terms::Terms;
 use crate::store::index::{postings_for, postings_of};
-use crate::store::{notes, sections};
+use crate::store::{migrations, notes, sections};
 
 /// How many texts are in memory at once.
 const BATCH: i32 = 200;
@@ -21,8 +21,17 @@ struct Postings {
     private_to: Option<String>,
 }
 
-/// The postings tables must be empty.
-pub async fn rebuild(tx: &Transaction<'_>) -> Result<()> {
+/// Applies every missing migration, and fills the index if one of them has emptied it. Gives the
+/// version that was there.
+pub(super) async fn migrate(tx: &Transaction<'_>) -> Result<i32> {
+    let found = migrations::apply(tx, migrations::VERSION).await?;
+    if found < migrations::EMPTIES_KEYWORD_INDEX {
+        rebuild(tx).await.context("cannot rebuild the keyword index")?;
+    }
+    Ok(found)
+}
+
+async fn rebuild(tx: &Transaction<'_>) -> Result<()> {
     fill(tx, "notes", "postings", |row| {
         let note = notes::read(row)?;
         let (terms, frequencies, length) = postings_for(&note);
