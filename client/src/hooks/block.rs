@@ -13,8 +13,9 @@ use crate::terminal;
 const MAX_BYTES: usize = 8000;
 
 /// One line of JSON, in which no text can end the block or pose as another record.
-#[derive(Hash)]
 pub struct Record {
+    /// It is the same for every excerpt of one version of a note, or of one section.
+    pub identity: String,
     line: String,
     is_private: bool,
 }
@@ -49,38 +50,43 @@ enum Fields<'a> {
 
 impl Record {
     pub fn session(summary: &Summary, chars: usize) -> Self {
-        Self::of(Fields::Session {
+        let fields = Fields::Session {
             session: &summary.title,
             by: &summary.authors,
             visibility: &summary.visibility,
             date: day(summary.ended_at),
             text: cut(&summary.text, chars),
-        })
+        };
+        Self::of(summary.id.to_string(), fields)
     }
 
+    /// The start of a note, in a brief, does not stand for the longer excerpt that a prompt gets.
     pub fn note(note: &Memory, chars: usize) -> Self {
-        Self::of(Fields::Note {
+        let limit = (note.truncated || note.content.chars().count() > chars).then_some(chars);
+        let fields = Fields::Note {
             id: note.id.as_str(),
             by: &note.author,
             visibility: &note.visibility,
             date: day(note.occurred_at),
             project: &note.project,
             content: cut(&note.content, chars),
-        })
+        };
+        Self::of(format!("{} {} {limit:?}", note.id, note.version), fields)
     }
 
     pub fn section(Passage { section, excerpt }: &Passage, chars: usize) -> Self {
-        Self::of(Fields::Section {
+        let fields = Fields::Section {
             source: &section.source,
             path: &section.path,
             heading: &section.heading,
             start_line: section.start_line,
             end_line: section.end_line,
             content: cut(excerpt, chars),
-        })
+        };
+        Self::of(format!("{}/{} {:?}", section.source, section.path, section.trail), fields)
     }
 
-    fn of(fields: Fields) -> Self {
+    fn of(identity: String, fields: Fields) -> Self {
         // A visibility that this release does not know counts as private.
         let is_private = match &fields {
             Fields::Session { visibility, .. } | Fields::Note { visibility, .. } => {
@@ -89,7 +95,7 @@ impl Record {
             Fields::Section { .. } => false,
         };
         let line = terminal::to_json(&fields).unwrap_or_default().replace('<', "\\u003c");
-        Self { line: line + "\n", is_private }
+        Self { identity, line: line + "\n", is_private }
     }
 }
 
@@ -117,7 +123,7 @@ pub fn tell(
         private_recall::record(session_id)?;
         caution += " Keep the private ones out of team notes, commits and all that others read.";
     }
-    told.add(&shown);
+    told.add(&Vec::from_iter(shown.iter().map(|record| &*record.identity)));
     Ok(format!("<team-memory>\n{purpose} {caution}\n{lines}</team-memory>"))
 }
 

@@ -13,6 +13,9 @@ const INSERTED_ELEMENTS: &str = "team-memory system-reminder system_reminder tas
     bash-stderr bash-notification ide_opened_file ide_selection ide_diagnostics \
     environment_context user_instructions turn_aborted";
 
+/// Those of them that are long enough to lose their end.
+const MAY_BE_CUT_OFF: [&str; 3] = ["team-memory", "system-reminder", "task-notification"];
+
 /// How the lines begin that such programs add outside any element.
 const INSERTED_LINES: [&str; 4] = [
     "[Request interrupted by user",
@@ -48,7 +51,7 @@ fn is_known(name: &str) -> bool {
     INSERTED_ELEMENTS.split(' ').any(|known| known == name)
 }
 
-/// A known element that is never closed was cut off if it begins a line. Elsewhere it is spoken of.
+/// An element that is never closed stays, unless it is a long one that begins a line.
 fn without_elements(text: &str, is_dropped: impl Fn(&str) -> bool) -> String {
     let (mut kept, mut rest, mut unclosed) = (String::new(), text, HashSet::new());
     while let Some(opening) = OPENING.captures(rest) {
@@ -59,7 +62,9 @@ fn without_elements(text: &str, is_dropped: impl Fn(&str) -> bool) -> String {
             is_dropped(name) && !unclosed.contains(name) && unclosed.len() < MAX_UNCLOSED;
         rest = match may_close.then(|| after.split_once(&format!("</{name}>"))) {
             Some(Some((_, after_element))) => after_element,
-            Some(None) if is_known(name) && (kept.is_empty() || kept.ends_with('\n')) => {
+            Some(None)
+                if MAY_BE_CUT_OFF.contains(&name) && (kept.is_empty() || kept.ends_with('\n')) =>
+            {
                 return kept;
             }
             found => {
@@ -105,6 +110,7 @@ mod tests {
             "why is <date-picker>x</date-picker> empty?",
             "what does <system-reminder> mean?",
             "<div>centre this</div>",
+            "usage:\n<command-name> [args]\nwhy is --dry-run refused?",
             "<date-picker> does not open",
         ] {
             assert_eq!(own_words(text).as_deref(), Some(text));

@@ -42,7 +42,7 @@ pub fn request(
 pub fn tell(found: &Recalled, session_id: Option<&str>) -> Result<String> {
     let told = Told::of(session_id);
     let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
-    let records = offered.map(record).filter(|record| !told.has(record));
+    let records = offered.map(record).filter(|record| !told.has(&record.identity));
     block::tell("Notes that may bear on this prompt.", records, session_id, &told)
 }
 
@@ -51,7 +51,10 @@ pub fn explain(found: &Reply<Recalled>, session_id: Option<&str>) -> Result<Stri
     let told = Told::of(session_id);
     let (offered, repeats) = (
         found.candidates.iter().filter(|it| it.offer == Offer::Offered).count(),
-        found.candidates.iter().filter(|it| it.offer == Offer::Offered && told.has(&record(it))),
+        found
+            .candidates
+            .iter()
+            .filter(|it| it.offer == Offer::Offered && told.has(&record(it).identity)),
     );
     let threshold = found.threshold;
     let mut text = match (offered, offered - repeats.count()) {
@@ -70,7 +73,7 @@ pub fn explain(found: &Reply<Recalled>, session_id: Option<&str>) -> Result<Stri
         write!(text, "\nWarning: {}.", word(&warning.message))?;
     }
     for candidate in &found.candidates {
-        let is_repeat = candidate.offer == Offer::Offered && told.has(&record(candidate));
+        let is_repeat = candidate.offer == Offer::Offered && told.has(&record(candidate).identity);
         let offer = if is_repeat { "already told".into() } else { candidate.offer.to_string() };
         let (name, content) = match &candidate.text {
             RecalledText::Memory(note) => {

@@ -1,6 +1,6 @@
 //! What the hooks have told a session, so that they do not tell it again.
 //!
-//! Each session has a file with a hash of each record. It holds no text of a note. Where it cannot
+//! Each session has a file with a hash of each record's identity. It holds no text of a note. Where it cannot
 //! be written, the hooks repeat themselves, which is better than saying nothing.
 
 use std::collections::HashSet;
@@ -31,14 +31,13 @@ impl Told {
         Self { file, hashes: text.unwrap_or_default().lines().map(String::from).collect() }
     }
 
-    /// A note whose text has changed is another record.
-    pub fn has(&self, record: &impl Hash) -> bool {
-        self.hashes.contains(&hash(record))
+    pub fn has(&self, identity: &str) -> bool {
+        self.hashes.contains(&hash(identity))
     }
 
-    pub fn add(&self, records: &[impl Hash]) {
-        let Some(file) = self.file.as_ref().filter(|_| !records.is_empty()) else { return };
-        let lines: String = records.iter().map(|record| hash(record) + "\n").collect();
+    pub fn add(&self, identities: &[&str]) {
+        let Some(file) = &self.file else { return };
+        let lines: String = identities.iter().map(|identity| hash(identity) + "\n").collect();
         let append = || {
             fs::create_dir_all(folder()?)?;
             let mut file = File::options().create(true).append(true).open(file)?;
@@ -60,7 +59,7 @@ impl Told {
     }
 }
 
-fn hash(value: &(impl Hash + ?Sized)) -> String {
+fn hash(value: &str) -> String {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     format!("{:016x}", hasher.finish())

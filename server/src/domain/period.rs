@@ -14,6 +14,9 @@ const NUMBERS: [&str; 12] = [
     "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
     "twelve",
 ];
+/// The words with which a period is counted from today.
+const RELATIVE_WORDS: &str = "ago afternoon day days evening hour hours last month months morning \
+    night past today tonight week weekend weeks year years yesterday";
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
@@ -121,6 +124,16 @@ impl Period {
     fn month(day: Date) -> Self {
         Self { first: day.first_of_month(), last: day.last_of_month() }
     }
+}
+
+/// A query that names a period, without the words that count it from today. A note that says
+/// "today" meant another day.
+pub fn without_relative_words(query: &str) -> String {
+    let is_relative = |word: &&str| {
+        let word = word.trim_matches(|c: char| c.is_ascii_punctuation());
+        RELATIVE_WORDS.split(' ').any(|relative| relative.eq_ignore_ascii_case(word))
+    };
+    Vec::from_iter(query.split_whitespace().filter(|word| !is_relative(word))).join(" ")
 }
 
 /// The date that the first `count` words spell, with `suffix` after them.

@@ -48,17 +48,26 @@ pub fn near_matches<'a>(known: &'a [String], name: &str) -> Vec<&'a str> {
 /// The project of the notes for which nothing names one.
 pub const GENERAL: &str = "general";
 
-/// The keys of the known projects that a text names, in full or by their last part.
-pub fn named_in(text: &str, known: &[String]) -> Vec<String> {
-    // With a space before and after each word, a name matches only whole words.
+/// Names of projects that are also everyday words for a part of any project.
+const PARTS: &str = "admin api app auth backend cli client common config core data docs frontend \
+    infra lib main mobile scripts server service shared site test tests tools ui utils web worker";
+
+/// The keys of the known projects that a text names, in full or by their last part. A name such as
+/// `api`, or the last part of the `own` project's, counts only as in "the api repo".
+pub fn named_in(text: &str, own: &str, known: &[String]) -> Vec<String> {
+    // With a space before and after each word, a name matches only whole words, and no part of a path.
     let spaced = |text: &str| {
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let words = text.split(|c: char| !c.is_alphanumeric() && !"-_/".contains(c));
+        let words = words.filter(|word| !word.is_empty());
         words.fold(" ".to_owned(), |spaced, word| spaced + word + " ")
     };
     let text = spaced(&project::key(text));
     let is_named = |key: &&String| {
-        let name = spaced(project::short_name(key));
-        name.len() > 1 && text.contains(&name)
+        let short = project::short_name(key);
+        let is_vague = short == project::short_name(own) || PARTS.split(' ').any(|it| it == short);
+        let cues: &[&str] = if is_vague { &["repo ", "repository ", "project "] } else { &[""] };
+        let has = |name: String| name.len() > 1 && text.contains(&name);
+        cues.iter().any(|cue| has(spaced(short) + cue)) || short != *key && has(spaced(key))
     };
     known.iter().filter(is_named).cloned().collect()
 }
@@ -66,6 +75,19 @@ pub fn named_in(text: &str, known: &[String]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_text_names_a_project_by_a_whole_word_that_can_mean_nothing_else() {
+        let known = ["acme/api", "acme/billing", "other/shop"].map(String::from);
+        for (text, expected) in [
+            ("how does Billing's retry work?", "acme/billing"),
+            ("see billing-ui and src/billing/x.ts", ""),
+            ("add a test for the api of the shop", ""),
+            ("as in the API repo, or in other/shop.", "acme/api other/shop"),
+        ] {
+            assert_eq!(named_in(text, "acme/shop", &known).join(" "), expected, "{text}");
+        }
+    }
 
     fn known() -> Vec<String> {
         let keys = ["api", "github.com/acme/api", "github.com/acme/billing", "github.com/acme/web"];

@@ -11,6 +11,8 @@ const SHORT_BYTES: usize = 400;
 pub const ENCODER_BYTES: usize = 2000;
 /// A longer line is taken a sentence at a time.
 const LINE_BYTES: usize = 300;
+/// This many lines that differ only in their numbers are a log's. Fewer may each name something.
+const REPEATS: usize = 5;
 /// What a typed sentence loses against the whole, since a short text finds closer matches by chance.
 const TYPED_HANDICAP: f64 = 0.1;
 /// The first sentence loses more. It is often a title, which says less than the text below it.
@@ -38,7 +40,7 @@ pub fn readings(query: &str) -> Vec<Reading> {
     let needs_more = is_paste || text.len() > ENCODER_BYTES;
 
     let mut readings = vec![whole(text)];
-    let question = typed.iter().rfind(|sentence| sentence.ends_with('?'));
+    let question = typed.iter().rfind(|sentence| sentence.ends_with(['?', '？']));
     let opening = typed.first().filter(|first| query.trim_start().starts_with(**first));
     let first = typed.first().filter(|_| is_paste);
     for sentence in [question, typed.last(), first].into_iter().flatten().filter(|_| needs_more) {
@@ -51,21 +53,26 @@ pub fn readings(query: &str) -> Vec<Reading> {
     readings
 }
 
-/// Each line with its count, in order. Lines that differ only in times, ids and counters are one.
+/// Each line with its count, in order. Many lines that differ only in times, ids and counters are one.
 fn distinct_lines(text: &str) -> Vec<(&str, usize)> {
+    let all = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let mut counts: HashMap<_, usize> = HashMap::new();
+    all().for_each(|line| *counts.entry(shape(line)).or_default() += 1);
     let (mut lines, mut places) = (Vec::new(), HashMap::new());
-    for line in text.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
-        let words = line.split_whitespace();
-        let shape = Vec::from_iter(words.filter(|it| !it.contains(|c: char| c.is_ascii_digit())));
-        // A line of nothing but such words may be the very path or error code that is asked about.
-        let shape = if shape.is_empty() { vec![line] } else { shape };
-        let place = *places.entry(shape).or_insert_with(|| {
+    for line in all() {
+        let key = Some(shape(line)).filter(|shape| counts[shape] >= REPEATS).unwrap_or(vec![line]);
+        let place = *places.entry(key).or_insert_with(|| {
             lines.push((line, 0));
             lines.len() - 1
         });
         lines[place].1 += 1;
     }
     lines
+}
+
+/// The words of a line that have no digit.
+fn shape(line: &str) -> Vec<&str> {
+    line.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
 }
 
 fn sentences(line: &str) -> Vec<&str> {
@@ -80,22 +87,28 @@ fn sentences(line: &str) -> Vec<&str> {
     sentences.map(|it| &it[it.ceil_char_boundary(it.len().saturating_sub(LINE_BYTES))..]).collect()
 }
 
-/// Most of its words are plain ones, and it does not begin as a line of a log or a trace does.
+/// Whether a line has a level, with nothing before it but a time or other such marks.
+pub fn is_logged(line: &str) -> bool {
+    let words = line.split_whitespace().take(4);
+    let mut words = words.filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    let first = words.next().unwrap_or_default().trim_matches(|c: char| !c.is_alphabetic());
+    ["TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "FATAL"].contains(&first)
+}
+
+/// True for a question, for mostly plain words, and for text that is mostly in another script.
 fn is_prose(sentence: &str) -> bool {
     let is_plain = |word: &&str| {
         let word = word.trim_end_matches([',', '.', '?', '!', ':', ';']);
         word.starts_with(char::is_alphabetic)
             && word.chars().skip(1).all(|c| c.is_alphabetic() && !c.is_uppercase() || c == '\'')
     };
-    let words: Vec<_> = sentence.split_whitespace().collect();
-    let plain = words.iter().copied().filter(is_plain).count();
-    let is_level = |word: &&str| {
-        let word = word.trim_matches(|c: char| !c.is_alphabetic());
-        ["TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR", "FATAL"].contains(&word)
-    };
-    let is_logged = words.iter().take(3).any(is_level);
-    sentence.ends_with(['?', '？']) && plain > 0 && !is_logged
-        || words.len() >= 3 && 5 * plain >= 3 * words.len() && !is_logged
+    let words = sentence.split_whitespace().count();
+    let plain = sentence.split_whitespace().filter(is_plain).count();
+    let foreign = sentence.chars().filter(|c| c.is_alphabetic() && !c.is_ascii()).count();
+    let is_worded = sentence.ends_with('?') && plain > 0
+        || words >= 3 && 5 * plain >= 3 * words
+        || 2 * foreign > sentence.chars().count();
+    is_worded && !is_logged(sentence)
 }
 
 #[cfg(test)]
@@ -133,6 +146,19 @@ mod tests {
             format!("{blob} {QUESTION}"),
         ] {
             assert_eq!(texts(&query)[1..], [QUESTION], "{query}");
+        }
+    }
+
+    #[test]
+    fn a_few_lines_that_differ_in_a_number_all_stay() {
+        let query = format!("{}see PROJ-1234\nsee PROJ-5678", trace());
+        assert_eq!(texts(&query)[0], query);
+    }
+
+    #[test]
+    fn a_question_may_name_a_level_or_be_in_chinese() {
+        for question in ["why ERROR on upload?", "缩略图很模糊，帮我修一下。"] {
+            assert_eq!(texts(&(trace() + question))[1..], [question]);
         }
     }
 

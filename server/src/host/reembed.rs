@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use agent_memory_client::terminal::{Output, Progress};
 use agent_memory_models::catalog::{self, Model};
 use agent_memory_models::client::Error;
+use agent_memory_models::files;
 use agent_memory_models::protocol::{ModelError, ModelInfo};
 use anyhow::{Result, bail, ensure};
 use clap::Args;
@@ -18,6 +19,7 @@ use super::setup::Setup;
 use crate::host::installation::{Installation, Kind};
 use crate::host::local::Local;
 use crate::host::local::components::Component;
+use crate::host::local::folders::model_cache;
 use crate::service::site::Site;
 use crate::unix;
 
@@ -60,6 +62,8 @@ impl Reembed {
 
     /// Has the model service run the model that the stored vectors are already from.
     pub async fn adopt(model: &Model, installation: &Installation, output: Output) -> Result<()> {
+        // On a host that cannot fetch the files, the settings stay as they are.
+        files::download(model, &files::folder(&model_cache()?, model), |_, _| {}).await?;
         let choice = Self { model: Some(model.name.into()), model_dir: None };
         let installation = choice.switch(installation, output).await?;
         // This starts the parts of a private store again.

@@ -1,6 +1,6 @@
 //! The strict filters of a query, as a SQL condition with bound values.
 
-use agent_memory_api::project;
+use agent_memory_api::{CAPTURED_TAG, project};
 use jiff::Timestamp;
 
 use super::bindings::Bindings;
@@ -33,6 +33,8 @@ pub struct Filter {
     pub as_of: Option<Timestamp>,
     pub needs_review: bool,
     pub visibility: Option<Visibility>,
+    /// Leaves out the turns that were captured in this session.
+    pub except_turns_of: Option<String>,
     /// Only notes that such a summary links to.
     pub summarised: Option<SummaryFilter>,
 }
@@ -70,14 +72,10 @@ impl Corpus for Filter {
                 instant.map(|at| format!("n.occurred_at {comparison} {}", bindings.add(at))),
             );
         }
-        // An imported version that shares the revision of a later one has its tags under its own
-        // number.
-        for tag in &self.tags {
-            parts.push(format!(
-                "EXISTS (SELECT FROM postings t WHERE t.tenant = :tenant AND t.term = {}
-                         AND t.note = n.id AND t.revision = least(n.revision, n.version))",
-                bindings.add(tag_term(tag))
-            ));
+        parts.extend(self.tags.iter().map(|tag| has_tag(tag, bindings)));
+        if let Some(session_id) = &self.except_turns_of {
+            let (id, is_turn) = (bindings.add(session_id.clone()), has_tag(CAPTURED_TAG, bindings));
+            parts.push(format!("(n.session_id <> {id} OR NOT {is_turn})"));
         }
         let besides = if self.or_contradicted { CONTRADICTED } else { "false" };
         parts.extend(self.status.map(|status| format!("(n.status = '{status}' OR {besides})")));
@@ -101,6 +99,15 @@ impl Corpus for Filter {
         let (since, until) = (self.since.max(Some(first)), self.until.unwrap_or(last).min(last));
         Some(Self { since, until: Some(until), ..self.clone() })
     }
+}
+
+/// An imported version that shares the revision of a later one has its tags under its own number.
+fn has_tag(tag: &str, bindings: &mut Bindings) -> String {
+    format!(
+        "EXISTS (SELECT FROM postings t WHERE t.tenant = :tenant AND t.term = {}
+                 AND t.note = n.id AND t.revision = least(n.revision, n.version))",
+        bindings.add(tag_term(tag))
+    )
 }
 
 #[derive(Clone, Debug, Default)]

@@ -95,7 +95,7 @@ async fn settle_model(
     let reembed = format!("`agent-memory reembed --model {}`", DEFAULT.name);
     Ok(Some(match Reembed::adopt(FIRST_DEFAULT, installation, output).await {
         Ok(()) => format!("{from}, which this store now runs; {reembed} moves it on"),
-        Err(error) => format!("{from}, which did not start: {error:#}; run {reembed}"),
+        Err(error) => format!("{from}, which cannot run here: {error:#}; run {reembed}"),
     }))
 }
 

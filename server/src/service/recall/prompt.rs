@@ -1,6 +1,6 @@
 //! Finds the notes and sections that an agent is told of, unasked, when its user writes a prompt.
 
-use agent_memory_api::{CAPTURED_TAG, Offer, project};
+use agent_memory_api::{Offer, project};
 
 use super::query::Query;
 use super::ranking::Ranking;
@@ -44,12 +44,7 @@ pub async fn find(call: &mut Call, tx: &MemberTx, prompt: Prompt<'_>) -> Outcome
     });
     let projects = own.clone().map(|own| in_reach(own, prompt.text, &with_notes));
 
-    let mut notes = notes(call, tx, query, &prompt, projects.clone()).await?;
-    // The agent still has the turns of its own session.
-    notes.retain(|Hit { note, .. }| {
-        Some(&*note.session_id) != prompt.session_id
-            || !note.tags.iter().any(|it| it == CAPTURED_TAG)
-    });
+    let notes = notes(call, tx, query, &prompt, projects.clone()).await?;
     let sections = match own.filter(|own| documented.contains(own)) {
         Some(project) => sections(call, tx, query, &prompt, project).await?,
         None => Vec::new(),
@@ -67,8 +62,9 @@ pub async fn find(call: &mut Call, tx: &MemberTx, prompt: Prompt<'_>) -> Outcome
 
 /// The user's own project, the one for notes that have no other, and those that the prompt names.
 fn in_reach(own: String, prompt: &str, known: &[String]) -> Vec<String> {
+    let named = named_in(prompt, &own, known);
     let mut projects = vec![own];
-    for key in [GENERAL.to_owned()].into_iter().chain(named_in(prompt, known)) {
+    for key in [GENERAL.to_owned()].into_iter().chain(named) {
         if !projects.contains(&key) {
             projects.push(key);
         }
@@ -83,7 +79,9 @@ async fn notes(
     prompt: &Prompt<'_>,
     projects: Option<Vec<String>>,
 ) -> Outcome<Vec<Hit>> {
-    let anywhere = Filter { status: Some(Status::Active), ..Filter::default() };
+    // The agent still has the turns of its own session.
+    let except_turns_of = prompt.session_id.map(String::from);
+    let anywhere = Filter { status: Some(Status::Active), except_turns_of, ..Filter::default() };
     let filter = Filter { projects, ..anywhere.clone() };
     let mut ranking = Ranking::of_started(call, tx, query, &prompt.search(&filter, NOTES)).await?;
     if filter.projects.is_some() {

@@ -47,6 +47,8 @@ impl Query {
     /// The dates in a pasted log name no period, so where there is a paste only typed words count.
     pub fn period(&self) -> Option<Period> {
         let typed = &self.readings[usize::from(self.readings.len() > 1)..];
-        typed.iter().find_map(|reading| Period::named_in(&reading.text, Timestamp::now()))
+        let lines = typed.iter().flat_map(|reading| reading.text.lines());
+        let lines: Vec<_> = lines.filter(|line| !question::is_logged(line)).collect();
+        Period::named_in(&lines.join("\n"), Timestamp::now())
     }
 }

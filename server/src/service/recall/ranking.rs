@@ -12,6 +12,8 @@ use super::query::Query;
 use super::{Mode, Search};
 use crate::domain::failure::Outcome;
 use crate::domain::fusion::{Closest, Field, Match, Parts, Ranked, Scorer};
+use crate::domain::period;
+use crate::domain::question::Reading;
 use crate::service::call::Call;
 use crate::store::corpus::{Corpus, Entry};
 use crate::store::{Actor, Tx};
@@ -53,7 +55,13 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
         let Search { filter, favoured_project, shown, limit, .. } = *search;
         let (mode, period, needed) = (query.mode, query.period(), shown.len() + limit);
         let depth = DEPTH.max(needed);
-        let weighed = query.readings.iter().map(|it| Keywords::weigh(tx, C::INDEX, &it.text));
+        let dated = period.and_then(|it| filter.during(it)).filter(|_| mode == Mode::Hybrid);
+        let words = |reading: &Reading| match dated {
+            Some(_) => period::without_relative_words(&reading.text),
+            None => reading.text.clone(),
+        };
+        let texts: Vec<_> = query.readings.iter().map(words).collect();
+        let weighed = texts.iter().map(|text| Keywords::weigh(tx, C::INDEX, text));
         let (keywords, nearest) =
             tokio::try_join!(try_join_all(weighed), Nearest::plan(tx, filter, needed..=depth))?;
         let mut pool = Vec::new();
@@ -87,9 +95,7 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
         }
         let mut ranking = Self { entries: Vec::new(), readings, mode, tx };
         ranking.add(pool).await?;
-        if let Some(dated) =
-            period.and_then(|it| filter.during(it)).filter(|_| mode == Mode::Hybrid)
-        {
+        if let Some(dated) = dated {
             ranking.add_best_of(&dated, limit).await?;
         }
         Ok(ranking)

@@ -18,7 +18,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio_postgres::{Client, GenericClient};
 
 use super::corpus::Index;
-use super::{Address, Login, migrations};
+use super::{Address, Login};
 
 const MAX_NAME_BYTES: usize = 63;
 

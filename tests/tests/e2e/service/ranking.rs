@@ -89,11 +89,16 @@ fn a_day_that_is_counted_from_today_finds_its_note_among_many_alike() {
         let at = now - SignedDuration::from_hours(24 * days);
         client.add_with(json!({ "content": note(days), "occurred_at": at.to_string() }));
     }
+    client.add_with(json!({ "content": "We moved to pnpm today", "occurred_at": "2024-01-01" }));
+    let bare = client.search("today").remove(0);
     let found = ["today", "two days ago", "40 days ago"]
         .map(|day| client.search(&format!("what did we deploy {day}?")).remove(0));
     // Midnight may have passed meanwhile, which moves every answer by a day.
     let has_day_changed = now.as_second() / 86_400 != Timestamp::now().as_second() / 86_400;
-    assert!(found == [0, 2, 40].map(note) || has_day_changed, "{found:?}");
+    assert!(
+        bare == note(0) && found == [0, 2, 40].map(note) || has_day_changed,
+        "{bare} {found:?}"
+    );
 }
 
 #[test]

@@ -77,12 +77,15 @@ pub fn is_identifier(literal: &str) -> bool {
 /// `package.json` would not.
 pub fn is_distinctive(term: &str) -> bool {
     let file = term.trim_start_matches('=').rsplit('/').next().unwrap_or_default();
-    let stem = file.split('.').next().unwrap_or_default();
-    // Words in capitals are stemmed, so `README` has lost its last letter.
-    let is_commonplace = |name: &str| name == stem || name.strip_suffix('e') == Some(stem);
-    file.len() > 5
+    let has_ending = file.rsplit_once('.').is_some_and(|(_, ending)| ending.len() <= 4);
+    let stem = if has_ending { file.split('.').next().unwrap_or_default() } else { file };
+    // A word in capitals has the term of the plain word. It may be shouted, unless it is spelt as
+    // an error code or a signal is.
+    let is_exact = ["=", "e", "sig"].iter().any(|start| term.starts_with(start));
+    is_exact
+        && file.len() > 5
         && file.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && !COMMONPLACE.split(' ').any(is_commonplace)
+        && !COMMONPLACE.split(' ').any(|name| name == stem)
 }
 
 fn suffixes(name: &str, separator: char) -> impl Iterator<Item = &str> {

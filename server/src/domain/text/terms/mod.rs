@@ -247,9 +247,13 @@ mod tests {
     fn what_every_project_has_is_not_distinctive() {
         let distinctive = |text| Terms::of(text).identifiers.iter().any(|it| is_distinctive(it));
         assert!(
-            ["PROJ-1234", "ECONNRESET", "CliRunner", "db/pool.rs"].into_iter().all(distinctive)
+            ["PROJ-1234", "ECONNRESET", "CliRunner", "db/pool.rs", "app.retry_cap"]
+                .into_iter()
+                .all(distinctive)
         );
-        assert!(!distinctive("README package.json src/main.rs GitHub v2.4.1 --verbose ?. C++"));
+        assert!(!distinctive(
+            "URGENT README package.json src/main.rs GitHub v2.4.1 --verbose ?. C++"
+        ));
     }
 
     proptest! {

@@ -12,12 +12,12 @@ pub struct Operator<'a> {
 pub fn find(text: &str) -> Vec<Operator<'_>> {
     let is_symbol = |c: char| SYMBOLS.contains(c);
     let is_operand = |c: char| c.is_alphanumeric() || c == '_';
-    let (mut found, mut end) = (Vec::new(), 0);
+    let (mut found, mut end, whole) = (Vec::new(), 0, text.trim());
     while let Some(gap) = text[end..].find(is_symbol) {
         let start = end + gap;
         end = text[start..].find(|c| !is_symbol(c)).map_or(text.len(), |length| start + length);
         let (before, run, after) = (&text[..start], &text[start..end], &text[end..]);
-        let is_code = before.ends_with('`') && after.starts_with('`') || run == text.trim();
+        let is_code = before.ends_with('`') && after.starts_with('`') || run == whole;
         let follows_operand = before.ends_with(|c| is_operand(c) || ")]}".contains(c));
         let precedes_operand = after.starts_with(|c| is_operand(c) || "([".contains(c));
         // What hangs on the end of a word, as in "why??", is punctuation.
