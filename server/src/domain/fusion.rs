@@ -22,6 +22,8 @@ const EXACT: f64 = 5.0;
 const PROJECT: f64 = 0.25;
 /// The bonus for having happened in a period that the query names.
 const DATE: f64 = 0.6;
+/// How much that bonus grows for a query that names nothing else, such as `today`.
+const DATE_ALONE: f64 = 3.0;
 /// The weight of the penalty for a short text, which matches many questions and answers few.
 const SUBSTANCE: f64 = 0.18;
 /// A text of this length or more has no such penalty.
@@ -144,6 +146,7 @@ impl Scorer {
             let runner_up = field.runner_up_cosine.map_or(UNRELATED, |it| model.meaning(it));
             Closeness { meaning, lead: meaning - runner_up }
         });
+        let date = DATE * (1.0 + DATE_ALONE / (1 + self.query_words.pow(2)) as f64);
         let parts = Parts {
             // For a note without a vector, its share of the query stands in.
             meaning: closeness.map_or(found.share - NEUTRAL_SHARE, |it| it.meaning),
@@ -154,7 +157,7 @@ impl Scorer {
             date: self
                 .period
                 .zip(candidate.occurred_at())
-                .map_or(0.0, |(period, at)| DATE * period.nearness(at)),
+                .map_or(0.0, |(period, at)| date * period.nearness(at)),
             project: if self.favoured_project.as_deref() == Some(candidate.project()) {
                 PROJECT
             } else {
@@ -243,7 +246,7 @@ mod tests {
         let period = Period::named_in("in March 2026", "2026-12-01T00:00:00Z".parse().unwrap());
         let scorer = Scorer { favoured_project: Some("api".into()), period, ..scorer() };
         let best_without = scorer.score(USUAL, having(1.0), at(1.0), FIELD);
-        assert_eq!((best_without.parts.project, best_without.parts.date), (PROJECT, DATE));
+        assert!(best_without.parts.project == PROJECT && best_without.parts.date >= DATE);
 
         let worst = Text { project: "web", bytes: 10, day: "2020-01-01" };
         let holder =

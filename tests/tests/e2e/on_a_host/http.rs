@@ -97,7 +97,7 @@ fn every_user_command_and_hook_works_through_the_built_in_rows() {
     let input =
         json!({ "session_id": "s", "prompt": "what is ERR_CONN_RESET about?", "cwd": "/w/api" })
             .to_string();
-    for event in ["session-start", "prompt"] {
+    for event in ["prompt", "session-start"] {
         command(&format!("hook {event}")).run_with(&input).says("the pool is full");
     }
     command("hook session-end").run_with(&input).ok();
