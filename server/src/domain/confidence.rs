@@ -41,7 +41,7 @@ impl Signs {
         let length = (f64::from(self.hit_bytes).clamp(60.0, 500.0) / 200.0).ln();
         let log_odds = match self.closeness {
             Some(Closeness { meaning, lead }) => {
-                6.5 * meaning + 1.4 * lead + 9.2 * words - 2.5 * crowd - 0.85 * length - 0.1
+                6.5 * meaning + 1.4 * lead + 9.2 * words - 2.35 * crowd - length - 0.25
             }
             None => 17.0 * words - 1.4 * crowd - 1.2 * length - 3.0,
         };

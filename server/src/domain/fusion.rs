@@ -12,7 +12,7 @@ use super::period::Period;
 /// The weight of BM25, where the query's words single out a few texts.
 const KEYWORDS: f64 = 2.0;
 /// They do so if the runner-up of [`Field`] has this much less BM25 than the best.
-const TELLING_LEAD: f64 = 0.72;
+const TELLING_LEAD: f64 = 0.7;
 /// The share of that weight which is left where many texts have the words alike.
 const LEAST_TELLING: f64 = 0.15;
 /// The bonus for the identifier that is all of the query. It outweighs every other part, and falls
