@@ -24,6 +24,22 @@ pub struct Start(#[schemars(with = "String")] pub Timestamp);
 #[schemars(extend("x-rule" = "end"))]
 pub struct End(#[schemars(with = "String")] pub Timestamp);
 
+/// When a note expires: a time, a span from now such as `30d`, or `never`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(with = "String", extend("x-rule" = "expiry"))]
+pub enum Expiry {
+    Never,
+    #[serde(untagged)]
+    At(Timestamp),
+}
+
+impl Expiry {
+    pub fn instant(self) -> Option<Timestamp> {
+        if let Self::At(instant) = self { Some(instant) } else { None }
+    }
+}
+
 /// One object of a list, or why the server's parser rejected it. A rejected one stops no other.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Checked<T>(pub Result<T, String>);

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::Open;
 
 /// Why a call failed. The text of a failure is its code, a colon and a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
+)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum ErrorCode {
     InvalidArgument,

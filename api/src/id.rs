@@ -2,10 +2,54 @@
 //! its kind, and it is read in any letter case.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
+
+use crate::ErrorCode;
+
+const NOTE_LENGTH: usize = 11;
+const SUMMARY_LENGTH: usize = 15;
+
+/// A prefix that several ids have, with some of them.
+#[derive(Debug)]
+pub struct Ambiguous(String, Vec<String>);
+
+/// Whether a text could be the start of a note's or a summary's id, and not all of it.
+pub fn is_prefix(text: &str) -> bool {
+    let length = if text.starts_with(['s', 'S']) { SUMMARY_LENGTH } else { NOTE_LENGTH };
+    (1..length).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+}
+
+/// The one of the `known` ids that begins with `typed`, or `typed` itself if none does.
+pub fn complete<'a>(
+    typed: &str,
+    known: impl Iterator<Item = &'a str>,
+) -> Result<String, Ambiguous> {
+    let typed = typed.trim().to_lowercase();
+    let matches: BTreeSet<_> =
+        known.filter(|id| !typed.is_empty() && id.starts_with(&typed)).collect();
+    match matches.first() {
+        Some(&only) if matches.len() == 1 || only == typed => Ok(only.into()),
+        Some(_) => Err(Ambiguous(typed, matches.into_iter().take(5).map(String::from).collect())),
+        None => Ok(typed),
+    }
+}
+
+impl fmt::Display for Ambiguous {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (code, Self(prefix, ids)) = (ErrorCode::InvalidArgument, self);
+        write!(
+            f,
+            "{code}: {prefix} is ambiguous, as it begins {}; type more of it",
+            ids.join(" and ")
+        )
+    }
+}
+
+impl std::error::Error for Ambiguous {}
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident = $prefix:literal;)+) => {$(

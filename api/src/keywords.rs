@@ -39,7 +39,24 @@ keywords! {
     /// The rung of the scope ladder that gave a note its project.
     ScopeSource { Explicit, Route, Repo, Inferred, Fallback }
     /// What made a version of a note.
-    Change { Added, Edited, Superseded, Forgotten, Restored }
+    Change { Added, Edited, Superseded, Forgotten, Restored, Confirmed }
+    /// What a member thinks of a note that they were given.
+    Rating { Helpful, Irrelevant, Wrong }
+    /// What a note is anchored to. A folder counts as a file.
+    AnchorKind { File, Symbol }
+    /// What has happened to an anchor.
+    StaleReason { Gone, Moved, Changed }
+    /// The state of the code that a note speaks of: that of its date, that of its commit, or that of
+    /// its commit with changes which were not committed yet.
+    #[derive(Default)]
+    Basis { #[default] Date, Commit, WorkTree }
+    /// What a node of the graph stands for.
+    NodeKind { Note, File, Symbol, Tag, Section, Session }
+    /// How one node of the graph stands to another.
+    EdgeKind {
+        Anchors, Supersedes, Conflicts, Documents, Defines, Inherits, Tagged, WrittenIn, Contains,
+        LinksTo,
+    }
     /// Whether a search ranks by everything that is known, or by one signal alone.
     Mode { Hybrid, Keyword, Vector }
     /// Whether a candidate is offered for a prompt. One that is `outranked` would be, but for better ones.
@@ -49,7 +66,7 @@ keywords! {
     /// Whether a document is prose, or anything else.
     DocumentKind { Guide, Code }
     /// How a note stands to something that is related to it.
-    Relation { Supersedes, SupersededBy, DocumentedIn, PromotedTo, Summary, SameIdentifier }
+    Relation { Supersedes, SupersededBy, DocumentedIn, PromotedTo, Summary, SameIdentifier, Conflicts, Newer }
     /// Whether a chat model wrote a summary, or it was put together from the notes' sentences.
     SummaryMethod { Chat, Extractive }
     /// Whether a session can go on.

@@ -2,6 +2,7 @@
 //! of the tools. Nothing here does input or output.
 
 pub mod argument;
+pub mod code;
 mod codes;
 pub mod data_uri;
 pub mod id;
@@ -20,7 +21,7 @@ pub mod tools;
 
 pub use self::codes::{ErrorCode, Notice, Warning};
 pub use self::keywords::*;
-pub use self::memory::{Memory, Passage, Provenance, Section, Summary};
+pub use self::memory::{Memory, Passage, Provenance, Ratings, Section, Summary};
 pub use self::server_name::ServerName;
 pub use self::tolerant::{Open, Verbatim};
 
@@ -30,6 +31,9 @@ pub const AUTOMATIC: &str = "agent-memory/automatic";
 
 /// The tag of a turn that a hook has saved.
 pub const CAPTURED_TAG: &str = "captured";
+/// The tags of an imported commit message, and of one whose commit was reverted later.
+pub const COMMIT_TAG: &str = "commit";
+pub const REVERTED_TAG: &str = "reverted";
 /// Where the HTTP door listens, and where a client looks for it, unless they are told otherwise.
 pub const DEFAULT_HTTP_ADDRESS: &str = "127.0.0.1:3102";
 

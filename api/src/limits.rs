@@ -23,3 +23,17 @@ pub const MAX_RESULTS: usize = 100;
 pub const DEFAULT_RESULTS: usize = 10;
 /// How many records one import may bring.
 pub const MAX_RECORDS: usize = 500;
+/// How many `files` a note may name.
+pub const MAX_FILES: usize = 32;
+/// The limit on a path within a repository.
+pub const MAX_FILE_BYTES: usize = 1024;
+pub const MAX_BRANCH_BYTES: usize = 255;
+pub const MAX_COMMIT_BYTES: usize = 72;
+/// How many notes one note may be in conflict with, and how many it may be distinct from.
+pub const MAX_PAIRS: usize = 32;
+/// How many paths, and how many names, a hook may ask about.
+pub const MAX_PLACES: usize = 500;
+/// The largest `depth` of a walk through the graph.
+pub const MAX_DEPTH: usize = 3;
+/// The largest `limit` of such a walk.
+pub const MAX_NODES: usize = 200;

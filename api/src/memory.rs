@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::code::{Anchor, Stale};
 use crate::id::{NoteId, Successor, SummaryId};
 use crate::limits::{MAX_IDENTITY_BYTES, MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_PATH_BYTES};
 use crate::{
@@ -41,6 +42,53 @@ pub struct Memory {
     pub review_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,
+    /// The paths that its author said it is about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub anchors: Vec<Anchor>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<Stale>,
+    /// The branch that it was written on, until that is known to be merged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub pinned: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub expired: bool,
+    /// Later active notes that seem to speak of the same thing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub newer: Vec<NoteId>,
+    /// Active notes that a member said cannot also be true.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<NoteId>,
+    #[serde(default, skip_serializing_if = "Ratings::is_empty")]
+    pub ratings: Ratings,
+}
+
+/// How many members gave a note's present text each rating.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ratings {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub helpful: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub irrelevant: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrong: Option<i32>,
+}
+
+impl Ratings {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// What an imported file claims of a note. The note's author is whoever imported it.

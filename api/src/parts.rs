@@ -21,8 +21,9 @@ pub const MAX_RECORD_BYTES: usize = 4_000_000;
 /// What a history entry takes from the next one, where it has none of its own.
 const INHERITED: [&str; 5] = ["content", "project", "scope_source", "tags", "visibility"];
 /// The other fields that belong to one version and not to the whole note.
-const OWN: [&str; 7] =
-    ["review_reason", "status", "superseded_by", "change", "reason", "changed_by", "changed_at"];
+const OWN: &str = "review_reason status superseded_by change reason changed_by changed_at files \
+    branch commit basis asserted_at confirmed_by confirmed_at pinned expires_at conflicts_with \
+    distinct_from";
 /// Room in a part for the fields of the whole note, and for the text of its last version.
 const HEADROOM: Size = Size { bytes: 1_500_000, values: 1000, expanded: 0 };
 
@@ -91,8 +92,8 @@ pub fn split(mut record: Value) -> Vec<Value> {
     let expanded = expanded_sizes(&record);
     let note = record.as_object_mut().expect("it has a field");
     let Some(Value::Array(mut versions)) = note.shift_remove("history") else { unreachable!() };
-    let take = |name: &&str| Some(((*name).to_owned(), note.shift_remove(*name)?));
-    versions.push(INHERITED.iter().chain(&OWN).filter_map(take).collect());
+    let take = |name: &str| Some((name.to_owned(), note.shift_remove(name)?));
+    versions.push(INHERITED.into_iter().chain(OWN.split(' ')).filter_map(take).collect());
     // Making a note private hides its past too, and no part may show it until the next has come.
     let hidden = versions.iter().rposition(|it| it["visibility"] == "private").unwrap_or(0);
     versions[..hidden].iter_mut().for_each(|version| version["visibility"] = "private".into());

@@ -3,13 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::argument::{NoteText, Start};
+use crate::argument::{End, NoteText, Start};
+use crate::code::{Anchor, Stale};
 use crate::id::{NoteId, Successor};
 use crate::limits::*;
-use crate::{Change, Provenance, ScopeSource, Status, Visibility, parts};
+use crate::{Basis, Change, Provenance, Ratings, ScopeSource, Status, Visibility, is_false, parts};
 
 /// The version of the format that an export writes, and the latest that an import reads.
 pub const FORMAT: i32 = 1;
+
+/// What the `origin` of a commit's message begins with. The commit's id follows.
+pub const COMMIT_ORIGIN: &str = "git:";
 
 /// A note with its history. Only `content` is required.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -49,6 +53,17 @@ pub struct Record {
     pub created_at: Option<Start>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,
+    /// Where the text comes from, such as a section of a file. A later import's text from the same
+    /// origin supersedes it.
+    #[schemars(length(max = MAX_FILE_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub anchors: Vec<Anchor>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<Stale>,
+    #[serde(default, skip_serializing_if = "Ratings::is_empty")]
+    pub ratings: Ratings,
     /// The state of the last version.
     #[serde(flatten)]
     pub state: VersionState,
@@ -103,6 +118,36 @@ pub struct VersionState {
     pub changed_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changed_at: Option<Start>,
+    #[schemars(length(max = MAX_FILES), inner(length(max = MAX_FILE_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    #[schemars(length(max = MAX_BRANCH_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[schemars(length(max = MAX_COMMIT_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Absent if it is `commit` for a version that has one, and `date` for any other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+    /// When the text was written or last confirmed, if that is not `changed_at`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asserted_at: Option<Start>,
+    #[schemars(length(max = MAX_IDENTITY_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Start>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub pinned: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<End>,
+    #[schemars(length(max = MAX_PAIRS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts_with: Vec<NoteId>,
+    #[schemars(length(max = MAX_PAIRS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub distinct_from: Vec<NoteId>,
 }
 
 impl Record {

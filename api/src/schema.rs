@@ -48,6 +48,8 @@ pub enum Kind {
     Start,
     /// A time, for which a bare date means its last instant.
     End,
+    /// Such a time, or a span from now, or `never`.
+    Expiry,
     Object(Vec<Field>),
     /// A list of objects.
     List(Vec<Field>),
@@ -92,6 +94,7 @@ impl Kind {
             ("string", Some("verbatim")) => Self::Verbatim(limit("maxLength")?),
             ("string", Some("start")) => Self::Start,
             ("string", Some("end")) => Self::End,
+            ("string", Some("expiry")) => Self::Expiry,
             ("string", None) if schema["enum"].is_array() => Self::Choice(words(&schema["enum"])),
             ("string", None) => Self::Text(limit("maxLength")?),
             ("integer", None) => Self::Count(limit("maximum").map_or(i32::MAX, |max| max as i32)),
@@ -111,7 +114,7 @@ impl Kind {
 
     fn flat_schema(&self) -> Value {
         match self {
-            Self::Verbatim(_) | Self::Text(_) | Self::Start | Self::End => {
+            Self::Verbatim(_) | Self::Text(_) | Self::Start | Self::End | Self::Expiry => {
                 json!({"type": "string"})
             }
             Self::Texts { .. } => json!({"type": "array", "items": {"type": "string"}}),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use agent_memory_api::{ServerName, Visibility};
+use agent_memory_api::{ErrorCode, ServerName, Visibility};
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
@@ -14,6 +14,8 @@ use crate::configure::Configure;
 use crate::connect;
 use crate::connection::{Connection, Transport};
 use crate::connections;
+use crate::examiner;
+use crate::failure::Failure;
 use crate::hooks::{Hook, faults};
 use crate::http::Remote;
 use crate::terminal::{self, Output};
@@ -55,6 +57,9 @@ pub enum ClientCommand {
     Hook(Hook),
     /// Print or merge what ssh and your agents need, and save the default connection
     ClientConfig(Configure),
+    /// What a hook runs to hold notes against the work tree
+    #[command(hide = true)]
+    Examine,
 }
 
 impl Destination {
@@ -89,6 +94,7 @@ impl ClientCommand {
                 };
                 connect::run(connection, server.or(own).unwrap_or_default()).await?
             }
+            Self::Examine => examiner::serve()?,
             Self::Hook(hook) => hook.run(or_fallback(chosen, memory)).await,
             Self::ClientConfig(configure) => configure.run(&chosen?.context(NOWHERE)?, output)?,
         }
@@ -113,6 +119,13 @@ pub fn parse<P: Parser>() -> P {
             let _ = error.print();
             std::process::exit(0);
         }
+        if error.use_stderr() && wants_json(&arguments) {
+            let text = error.to_string();
+            let message =
+                text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            let code = ErrorCode::InvalidArgument.to_string();
+            terminal::print_failure(Failure { code, message: message.into() });
+        }
         error.exit()
     })
 }
@@ -132,12 +145,19 @@ pub fn report<P: Parser>(error: &anyhow::Error) -> ExitCode {
         faults::record_for(&arguments, &cause);
         return ExitCode::SUCCESS;
     }
+    if wants_json(&arguments) {
+        terminal::print_failure(Failure::of(&cause));
+    }
     if error.is::<SeveralDestinations>() { ExitCode::from(2) } else { ExitCode::FAILURE }
 }
 
 /// The parser of a `--visibility` option.
 pub(crate) fn visibility() -> impl TypedValueParser<Value = Visibility> {
     PossibleValuesParser::new(["team", "private"]).try_map(|word| word.to_lowercase().parse())
+}
+
+fn wants_json(arguments: &[OsString]) -> bool {
+    arguments.iter().take_while(|word| *word != "--").any(|word| word == "--json")
 }
 
 /// Whether the first word that names a command is `hook`.

@@ -1,5 +1,7 @@
 //! The user commands. They speak only MCP, so they work from a laptop and get no private shortcut.
 
+mod check;
+pub mod checkout;
 pub mod checkup;
 pub mod cli;
 mod commands;
@@ -7,10 +9,14 @@ pub mod configure;
 mod connect;
 pub mod connection;
 mod connections;
+mod conversation;
+mod examiner;
 mod export;
+pub mod failure;
 mod hooks;
 pub mod http;
 mod import;
+pub mod locator;
 mod render;
 pub mod report;
 pub mod session;

@@ -3,6 +3,7 @@
 
 use std::fmt::Display;
 
+use agent_memory_api::code::{Anchor, Stale, is_trunk};
 use agent_memory_api::id::Successor;
 use agent_memory_api::tools::{
     Added, Explanation, HistoryEntry, MemoryHit, Page, Project, Related, RelatedItem, Shown,
@@ -15,11 +16,19 @@ use crate::terminal::{quoted, word};
 
 const WEAK: &str = "weak match";
 
-pub fn added(Added { memory, duplicate, similar }: &Added) -> String {
+pub fn added(Added { memory, duplicate, similar, .. }: &Added) -> String {
     let verb = if *duplicate { "Already saved as" } else { "Saved" };
     let saved = format!("{verb} {} in {}", text(&memory.id), word(&memory.project));
-    let similar = similar.iter().map(|memory| note(memory, Context::default()));
-    saved + &titled("Similar", similar)
+    let advice = format!(
+        "\n\nIf it replaces one of these, run `agent-memory edit {} --supersedes ID`.",
+        text(&memory.id)
+    );
+    let advice = if similar.is_empty() { "" } else { &advice };
+    saved + &titled("Similar", similar.iter().map(plain_note)) + advice
+}
+
+pub fn plain_note(memory: &Memory) -> String {
+    note(memory, Context::default())
 }
 
 pub fn notes(found: &Page<MemoryHit>) -> String {
@@ -43,9 +52,17 @@ pub fn shown(shown: &Shown) -> String {
         let facts = [text(change), word(changed_by), text(changed_at), word(reason)];
         format!("  version {version}  {}", facts.join("  ").trim_end())
     };
+    let anchor = |Anchor { name, path, .. }: &Anchor| match path.ends_with(name) {
+        true => format!("\n  about: {}", word(path)),
+        false => format!("\n  about: {} in {}", word(name), word(path)),
+    };
+    let confirmation = memory.confirmed_by.as_ref().zip(memory.confirmed_at);
+    let confirmation =
+        confirmation.map(|(by, at)| format!("\n  confirmed by {} on {}", word(by), day(at)));
     format!(
-        "{}\n\nHistory:\n{}{}",
-        note(memory, Context::default()),
+        "{}{}\n\nHistory:\n{}{}",
+        plain_note(memory),
+        memory.anchors.iter().map(anchor).chain(confirmation).collect::<String>(),
         history.iter().map(version).collect::<Vec<_>>().join("\n"),
         titled("Related", entries.iter().map(related))
     )
@@ -72,6 +89,13 @@ pub fn projects(projects: &[Verbatim<Project>]) -> String {
 /// The date of an instant, in UTC.
 pub fn day(instant: Timestamp) -> String {
     format!("{:.10}", instant.to_string())
+}
+
+/// Cuts between words, since the server would not know the first half of a secret for one.
+pub fn cut(text: &str, chars: usize) -> String {
+    let Some((end, _)) = text.char_indices().nth(chars) else { return text.into() };
+    let start = text[..end].trim_end_matches(|c: char| c.is_ascii_graphic());
+    format!("{}…", if start.is_empty() { &text[..end] } else { start })
 }
 
 fn page<T>(page: &Page<T>, if_empty: &str, render: impl Fn(&T) -> String) -> String {
@@ -130,11 +154,26 @@ fn note(memory: &Memory, context: Context) -> String {
         context.relation.map(String::from),
         (memory.visibility == Visibility::Private).then(|| "private".into()),
         (*status != Status::Active).then(|| text(status)),
+        memory.pinned.then(|| "pinned".into()),
+        (!memory.stale.is_empty()).then(|| "stale".into()),
+        memory.branch.as_ref().filter(|it| !is_trunk(it)).map(|it| format!("branch {}", word(it))),
+        memory.expires_at.map(|at| match memory.expired {
+            true => "expired".into(),
+            false => format!("until {}", day(at)),
+        }),
+        memory.ratings.wrong.map(|_| "rated wrong".into()),
         context.is_weak.then(|| WEAK.into()),
         memory.truncated.then(|| "excerpt".into()),
     ]));
     let heading = heading.join("  ") + &context.explanation.map(explanation).unwrap_or_default();
     let mut block = quoted(heading, &memory.content);
+    for Stale { detail, commit, .. } in &memory.stale {
+        let since = commit.as_ref().map(|commit| format!(" since {:.10}", word(commit)));
+        block += &format!("\n  stale{}: {}", since.unwrap_or_default(), word(detail));
+    }
+    for (label, ids) in [("newer", &memory.newer), ("conflicts with", &memory.conflicts)] {
+        block.extend((!ids.is_empty()).then(|| format!("\n  {label}: {}", list(ids))));
+    }
     if let Some(Successor::Section(_)) = memory.superseded_by {
         let reason = memory.review_reason.as_deref().unwrap_or_default();
         block += &format!("\n  review: {}", word(reason));

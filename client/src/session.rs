@@ -85,7 +85,12 @@ impl Session {
     ) -> Result<Received<R::Result>> {
         let mut arguments = given(&request)?;
         arguments.extend(given(options)?);
-        self.send(R::TOOL, arguments).await
+        self.send(R::TOOL, arguments, self.is_automatic).await
+    }
+
+    /// Calls a tool for the program's own needs, so that it does not count as use of a note.
+    pub async fn peek<R: Request + Serialize>(&self, request: R) -> Result<Received<R::Result>> {
+        self.send(R::TOOL, given(&request)?, true).await
     }
 
     /// Calls a tool and reads its result as a `T`, such as one that keeps its items [`Verbatim`].
@@ -93,7 +98,7 @@ impl Session {
         &self,
         request: R,
     ) -> Result<Received<T>> {
-        self.send(R::TOOL, given(&request)?).await
+        self.send(R::TOOL, given(&request)?, self.is_automatic).await
     }
 
     /// Calls again for as long as a private store says that it is starting, and shows how far it is.
@@ -101,11 +106,12 @@ impl Session {
         &self,
         tool: &'static str,
         arguments: Map<String, Value>,
+        is_automatic: bool,
     ) -> Result<Received<T>> {
         let mut progress = Progress::default();
         loop {
             let mut request = CallToolRequestParams::new(tool).with_arguments(arguments.clone());
-            if self.is_automatic {
+            if is_automatic {
                 request.meta.get_or_insert_default().insert(AUTOMATIC.into(), true.into());
             }
             let reply = self.channel.call(request).await?;

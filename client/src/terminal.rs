@@ -2,11 +2,16 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use agent_memory_api::Warning;
 use indicatif::ProgressBar;
 use serde::Serialize;
+
+use crate::failure::Failure;
+
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 /// Whether results are for a program or for a person.
 #[derive(Clone, Copy)]
@@ -45,12 +50,20 @@ pub fn print_record(record: &impl Serialize) -> io::Result<bool> {
     write_line(&to_json(record)?)
 }
 
+/// For `--json`. A command that has printed its result stays at that one object.
+pub fn print_failure(error: Failure) {
+    if !HAS_PRINTED.load(Ordering::Relaxed) {
+        let _ = print_record(&serde_json::json!({ "error": error }));
+    }
+}
+
 fn print(text: &str) -> io::Result<()> {
     if text.is_empty() { Ok(()) } else { write_line(text.trim_end_matches('\n')).map(drop) }
 }
 
 /// A reader that has seen enough, such as `head`, is a normal end.
 fn write_line(line: &str) -> io::Result<bool> {
+    HAS_PRINTED.store(true, Ordering::Relaxed);
     match writeln!(io::stdout(), "{line}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         outcome => outcome.map(|()| true),

@@ -1,16 +1,14 @@
 //! Where the user is working, which a server on another machine cannot see. Commands, hooks,
 //! `connect` and a private store's server all find it out here.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::Mutex;
-use std::{env, io};
+use std::path::Path;
 
 use agent_memory_api::limits::MAX_REMOTES;
 use agent_memory_api::project;
-use agent_memory_api::tools::{AddMemory, ListProjects, QueryMemories, Request};
+use agent_memory_api::tools::Workplace;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+
+use crate::checkout::{self, Checkout, Position};
 
 /// It serialises as the arguments that tell a tool where its caller is.
 #[derive(Clone, Default, Serialize)]
@@ -21,30 +19,40 @@ pub struct Workspace {
     /// Other remotes, under whose name the team may know the same project.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub remotes: Vec<String>,
+    #[serde(skip)]
+    pub checkout: Option<Checkout>,
 }
 
 impl Workspace {
     /// It is empty outside a git work tree, where a folder may say nothing of a project.
     pub fn at(folder: &Path) -> Self {
-        let git = |arguments: &[&str]| {
-            let mut git = Command::new("git");
-            let output =
-                git.args(arguments).current_dir(folder).stdin(Stdio::null()).output().ok()?;
-            String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
-        };
-        let facts = git(&["rev-parse", "--show-toplevel", "--show-prefix", "--absolute-git-dir"]);
-        let facts = facts.unwrap_or_default();
-        let [root, below, git_folder] = Vec::from_iter(facts.lines())[..] else {
-            return Self::default();
-        };
-        let mut remotes = naming_remotes(&git(&["remote", "-v"]).unwrap_or_default()).into_iter();
+        let Some(checkout) = Checkout::around(folder) else { return Self::default() };
+        let [root, git_folder] =
+            [&checkout.root, &checkout.git_folder].map(|it| it.to_string_lossy());
+        let listing = checkout::git(folder, &["remote", "-v"]).unwrap_or_default();
+        let mut remotes = naming_remotes(&listing).into_iter();
         // A linked work tree belongs to the project of the main one.
-        let main = git_folder.rsplit_once("/worktrees/").map_or(root, |(main, _)| main);
+        let main = git_folder.rsplit_once("/worktrees/").map_or(&*root, |(main, _)| main);
         Self {
-            path: Some(format!("{root}/{below}").trim_end_matches('/').to_owned()),
+            path: Some(format!("{root}/{}", checkout.prefix).trim_end_matches('/').to_owned()),
             repo: Some(remotes.next().unwrap_or(main.trim_end_matches("/.bare").into())),
             remotes: remotes.collect(),
+            checkout: Some(checkout),
         }
+    }
+
+    pub fn workplace(&self) -> Workplace {
+        let Self { path, repo, remotes, .. } = self.clone();
+        Workplace { path, repo, remotes }
+    }
+
+    pub fn position(&self) -> Position {
+        self.checkout.as_ref().map(Checkout::position).unwrap_or_default()
+    }
+
+    /// As [`Checkout::typed_path`], and outside a work tree the path as it is.
+    pub fn typed_path(&self, typed: &str) -> String {
+        self.checkout.as_ref().map_or(typed.into(), |it| it.typed_path(typed))
     }
 
     /// For an absolute folder that an agent was started in.
@@ -74,58 +82,13 @@ pub fn naming_remotes(listing: &str) -> Vec<String> {
     remotes.into_iter().map(|(.., url)| url).take(1 + MAX_REMOTES).collect()
 }
 
-/// Adds the workspace to the calls of an agent that does not say where it is.
-pub struct Locator {
-    /// Where the agent was started.
-    folder: PathBuf,
-    /// The folder that was last asked about, with the answer, since running git takes a while.
-    last: Mutex<Option<(PathBuf, Workspace)>>,
-}
-
-impl Locator {
-    pub fn of_this_process() -> io::Result<Self> {
-        // Claude Code names the folder, and may start a server in another.
-        let named = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
-        Ok(Self { folder: named.map_or_else(env::current_dir, Ok)?, last: Mutex::default() })
-    }
-
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    /// What the agent says itself is left alone, and so is a call from outside any work tree.
-    /// Says whether the tool is one that takes a workspace, and the call lacked one.
-    pub fn fill_in(&self, tool: &str, arguments: &mut Map<String, Value>) -> bool {
-        let takes_one = [AddMemory::TOOL, QueryMemories::TOOL, ListProjects::TOOL].contains(&tool);
-        if !takes_one || !is_absent(arguments.get("repo")) {
-            return false;
-        }
-        // A relative path is in this repository. An absolute one may be in another.
-        let path = arguments.get("path").and_then(Value::as_str).unwrap_or_default();
-        let path = self.folder.join(path.trim());
-        let Some(folder) = path.ancestors().find(|folder| folder.is_dir()) else { return true };
-        let mut last = self.last.lock().expect("no holder panics");
-        last.take_if(|(known, _)| known != folder);
-        let (_, workspace) = last.get_or_insert_with(|| (folder.into(), Workspace::at(folder)));
-        for (name, value) in json!(workspace).as_object().into_iter().flatten() {
-            if is_absent(arguments.get(name)) && !value.is_null() {
-                arguments.insert(name.clone(), value.clone());
-            }
-        }
-        true
-    }
-}
-
-/// A server takes a null or blank argument for none.
-pub fn is_absent(argument: Option<&Value>) -> bool {
-    argument.is_none_or(|value| value.as_str().map_or(value.is_null(), |it| it.trim().is_empty()))
-}
-
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
+    use std::process::Command;
+
     use super::*;
 
-    fn git(folder: &Path, line: &str) {
+    pub fn git(folder: &Path, line: &str) {
         let mut git = Command::new("git");
         git.args(["-c", "user.name=dev", "-c", "user.email=dev@host"]).args(line.split(' '));
         assert!(git.current_dir(folder).output().unwrap().status.success(), "{line}");
@@ -160,25 +123,5 @@ mod tests {
             assert_eq!(project::of_remote(&repo).unwrap(), "billing", "{folder}");
         }
         assert_eq!(Workspace::at(top.path()).repo, None);
-    }
-
-    #[test]
-    fn a_call_gets_the_repository_that_its_path_is_in() {
-        let top = tempfile::tempdir().unwrap();
-        for name in ["shop", "blog"] {
-            git(top.path(), &format!("init {name}"));
-            git(&top.path().join(name), &format!("remote add origin acme/{name}"));
-        }
-        let locator = Locator { folder: top.path().join("shop"), last: Mutex::default() };
-        for (mut arguments, repo) in [
-            (json!({}), json!("acme/shop")),
-            (json!({ "path": "src/new.rs", "repo": " " }), json!("acme/shop")),
-            (json!({ "path": top.path().join("blog/a.md") }), json!("acme/blog")),
-            (json!({ "path": top.path() }), Value::Null),
-            (json!({ "repo": "own" }), json!("own")),
-        ] {
-            locator.fill_in("add_memory", arguments.as_object_mut().unwrap());
-            assert_eq!(arguments["repo"], repo, "{arguments}");
-        }
     }
 }

@@ -68,7 +68,7 @@ pub static MODELS: [Model; 3] = [
         query_prefix: "",
         passage_prefix: "",
         shape: Shape { layers: 6, first_position: 2, pooling: Pooling::FirstToken, ..MINILM_L12 },
-        calibration: Calibration { scale: 3.3, similar_from: 0.8, related_from: 0.67 },
+        calibration: Calibration { scale: 3.3, similar_from: 0.655, related_from: 0.67 },
     },
     Model {
         name: "e5-small-v2",
@@ -87,7 +87,7 @@ pub static MODELS: [Model; 3] = [
         query_prefix: "query: ",
         passage_prefix: "passage: ",
         shape: MINILM_L12,
-        calibration: Calibration { scale: 12.0, similar_from: 0.91, related_from: 0.836 },
+        calibration: Calibration { scale: 12.0, similar_from: 0.872, related_from: 0.836 },
     },
     Model {
         name: "paraphrase-multilingual-MiniLM-L12-v2",
@@ -106,7 +106,7 @@ pub static MODELS: [Model; 3] = [
         query_prefix: "",
         passage_prefix: "",
         shape: MINILM_L12,
-        calibration: Calibration { scale: 1.7, similar_from: 0.75, related_from: 0.47 },
+        calibration: Calibration { scale: 1.7, similar_from: 0.44, related_from: 0.47 },
     },
 ];
 

@@ -117,7 +117,7 @@ pub struct ModelInfo {
 pub struct Calibration {
     /// What a difference of cosines is worth in a score.
     pub scale: f32,
-    /// Two notes this close probably speak of the same thing.
+    /// Among a few dozen notes of a project, two that are this close may speak of the same thing.
     pub similar_from: f32,
     /// A text this close to a query is as likely to bear on it as not, in a small store.
     pub related_from: f32,

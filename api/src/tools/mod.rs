@@ -5,7 +5,9 @@
 //! the field's type and its `schemars` limits, as [`schema`](crate::schema) describes. A field that
 //! is not given is left out of a call, so that an older server takes it.
 
+mod claims;
 mod documents;
+mod graph;
 mod health;
 mod notes;
 mod prompt;
@@ -18,7 +20,9 @@ use std::ops::Deref;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::claims::*;
 pub use self::documents::*;
+pub use self::graph::*;
 pub use self::health::*;
 pub use self::notes::*;
 pub use self::prompt::*;
@@ -69,6 +73,8 @@ tools! {
     "get_memory": GetMemory -> Shown, Reads;
     "update_memory": UpdateMemory -> Changed, Alters;
     "forget_memory": ForgetMemory -> Changed, Alters;
+    "rate_memory": RateMemory -> Changed, Adds;
+    "explore_graph": ExploreGraph -> Graph, Reads;
     "list_projects": ListProjects -> Projects, Reads;
     "query_summaries": QuerySummaries -> Page<SummaryHit>, Reads;
     "resume_session": ResumeSession -> SessionState, Reads;
@@ -77,6 +83,10 @@ tools! {
     "import_database": ImportDatabase<R> -> Imported, Adds;
     "healthcheck": Healthcheck -> Health, Reads;
     "recall_for_prompt": RecallForPrompt -> Recalled, Reads;
+    "recall_for_brief": RecallForBrief -> Brief, Reads;
+    "recall_for_file": RecallForFile -> Page<Claimed>, Reads;
+    "list_claims": ListClaims -> Claims, Reads;
+    "complete_id": CompleteId -> Completions, Reads;
     "query_documents": QueryDocuments -> Page<PassageHit>, Reads;
     "get_document": GetDocument -> DocumentPage, Reads;
     "ask_knowledge_base": AskKnowledgeBase -> Answer, Reads;

@@ -1,14 +1,15 @@
-//! `add_memory`, `update_memory`, `forget_memory` and `get_memory`.
+//! `add_memory`, `update_memory`, `forget_memory`, `rate_memory` and `get_memory`.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::argument::{NoteText, Start};
+use crate::argument::{Expiry, NoteText, Start};
 use crate::id::{NoteId, ReadableId, Successor};
 use crate::limits::*;
 use crate::{
-    Change, Memory, Open, Passage, Provenance, Relation, Status, Summary, Visibility, is_false,
+    Change, Memory, Open, Passage, Provenance, Rating, Relation, Status, Summary, Visibility,
+    is_false,
 };
 
 /// Save one lasting fact for the team: a decision and its reason, the cause of a bug, a convention
@@ -44,6 +45,22 @@ pub struct AddMemory {
     /// Groups notes of one piece of work. Default: this connection.
     #[schemars(length(max = MAX_NAME_BYTES))]
     pub session_id: Option<String>,
+    /// Paths within the repository that it is about.
+    #[schemars(length(max = MAX_FILES), inner(length(max = MAX_FILE_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// The git branch you are on.
+    #[schemars(length(max = MAX_BRANCH_BYTES))]
+    pub branch: Option<String>,
+    /// The id of its last commit.
+    #[schemars(length(max = MAX_COMMIT_BYTES))]
+    pub commit: Option<String>,
+    /// A standing rule, told to every session.
+    pub pinned: Option<bool>,
+    /// A date, or a span such as 30d.
+    pub expires_at: Option<Expiry>,
+    /// The id of a note that cannot also be true.
+    pub conflicts_with: Option<NoteId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,9 +70,12 @@ pub struct Added {
     pub duplicate: bool,
     /// Notes that the new one may replace.
     pub similar: Vec<Memory>,
+    /// What to do about those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
 }
 
-/// Correct a note, move it, share it, mark it as replacing another, or restore an earlier version.
+/// Correct or confirm a note, move it, share it, mark it as replacing another, or restore an earlier version.
 /// Each change adds a version, so nothing is lost.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UpdateMemory {
@@ -71,6 +91,18 @@ pub struct ForgetMemory {
     /// The note's id.
     pub id: NoteId,
     /// Why, for the note's history.
+    #[schemars(length(max = MAX_REASON_BYTES))]
+    pub reason: Option<String>,
+}
+
+/// Say whether a note that you were given helped. One rated wrong is marked, and goes to review.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RateMemory {
+    /// The note's id.
+    pub id: NoteId,
+    /// Replaces your earlier one.
+    pub rating: Rating,
+    /// Why.
     #[schemars(length(max = MAX_REASON_BYTES))]
     pub reason: Option<String>,
 }
@@ -94,6 +126,23 @@ pub struct Edit {
     pub restore_version: Option<i32>,
     /// Fails if the note is no longer at this version.
     pub expected_version: Option<i32>,
+    /// Replaces the paths that it is about.
+    #[schemars(length(max = MAX_FILES), inner(length(max = MAX_FILE_BYTES)))]
+    pub files: Option<Vec<String>>,
+    /// The git commit at which it holds.
+    #[schemars(length(max = MAX_COMMIT_BYTES))]
+    pub commit: Option<String>,
+    /// Whether it is a standing rule.
+    pub pinned: Option<bool>,
+    /// A date, a span, or never.
+    pub expires_at: Option<Expiry>,
+    /// The id of a note that cannot also be true.
+    pub conflicts_with: Option<NoteId>,
+    /// The id of a similar note that is true too.
+    pub distinct_from: Option<NoteId>,
+    /// You checked, and it still holds. Clears stale.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub confirm: bool,
 }
 
 impl Edit {
@@ -178,4 +227,17 @@ pub enum RelatedItem {
     Summary(Box<Summary>),
     /// A kind of thing that a later release has added.
     Unknown {},
+}
+
+/// List a few ids of notes and summaries that begin with a prefix. Agents do not see this tool.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CompleteId {
+    /// The first characters.
+    #[schemars(length(max = MAX_ID_BYTES))]
+    pub prefix: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Completions {
+    pub ids: Vec<String>,
 }

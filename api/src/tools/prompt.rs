@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Explanation;
+use super::{CodeClaim, Explanation};
 use crate::limits::*;
 use crate::{Memory, Offer, Open, Passage};
 
@@ -46,6 +46,8 @@ pub struct PromptCandidate {
     /// How likely it is to bear on the prompt, from 0 to 1.
     pub confidence: f64,
     pub explanation: Explanation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<CodeClaim>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

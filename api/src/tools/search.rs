@@ -63,6 +63,16 @@ pub struct QueryMemories {
     /// Adds the parts of each score.
     #[serde(default, skip_serializing_if = "is_false")]
     pub explain: bool,
+    /// Only notes about this file or folder of the repository.
+    #[schemars(length(max = MAX_FILE_BYTES))]
+    pub file: Option<String>,
+    /// Only notes whose code has changed, or has not.
+    pub stale: Option<bool>,
+    /// Only standing rules, or none.
+    pub pinned: Option<bool>,
+    /// Only notes written on this branch.
+    #[schemars(length(max = MAX_BRANCH_BYTES))]
+    pub branch: Option<String>,
 }
 
 /// A note that a search has found, or that a list has, in which case it has no score.

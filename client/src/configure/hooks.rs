@@ -9,9 +9,14 @@ use crate::hooks::Event;
 use crate::settings;
 use crate::terminal::shell_line;
 
-const EVENTS: [(&str, Event); 4] = [
+/// The tools after which `hook file` runs.
+const FILE_TOOLS: &str = "Read|Edit|MultiEdit|Write|NotebookEdit";
+
+const EVENTS: [(&str, Event); 6] = [
     ("SessionStart", Event::SessionStart),
     ("UserPromptSubmit", Event::Prompt),
+    ("PostToolUse", Event::File),
+    ("SubagentStart", Event::SubagentStart),
     ("Stop", Event::Stop),
     ("SessionEnd", Event::SessionEnd),
 ];
@@ -57,7 +62,9 @@ impl Hooks<'_> {
                 let hook = object(vec![("type", "command".into()), ("command", command.into())]);
                 let groups = all.array_value_or_create(name);
                 let groups = groups.with_context(|| format!("`{name}` is not a list"))?;
-                groups.append(object(vec![("hooks", CstInputValue::Array(vec![hook]))]));
+                let matcher = (event == Event::File).then(|| ("matcher", FILE_TOOLS.into()));
+                let hooks = ("hooks", CstInputValue::Array(vec![hook]));
+                groups.append(object(matcher.into_iter().chain([hooks]).collect()));
             }
         }
         Ok(root.to_string())

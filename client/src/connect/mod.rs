@@ -19,8 +19,8 @@ use tokio::sync::mpsc;
 use self::link::Link;
 use crate::connection::{Connection, Transport};
 use crate::http::{Endpoint, Fault};
+use crate::locator::{Locator, is_absent};
 use crate::terminal;
-use crate::workspace::{Locator, is_absent};
 
 /// One byte more than a server takes, so that it is the one to refuse.
 const MAX_LINE_BYTES: u64 = agent_memory_api::jsonrpc::MAX_REQUEST_BYTES as u64 + 1;

@@ -1,48 +1,112 @@
-//! `hook session-start`: the latest sessions and notes of the workspace's project.
+//! `hook session-start` and `hook subagent-start`: what an agent should know before it begins.
 
-use agent_memory_api::tools::{ListProjects, QueryMemories, QuerySummaries};
-use agent_memory_api::{CAPTURED_TAG, Memory, Summary};
+use std::time::Instant;
+
+use agent_memory_api::Summary;
+use agent_memory_api::tools::{Brief, Claimed, QuerySummaries, RecallForBrief};
+use agent_memory_code::git::Git;
+use agent_memory_code::leads;
 use anyhow::Result;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout_at;
 
 use super::block::{self, Record};
 use super::told::Told;
+use crate::examiner;
 use crate::session::Session;
 use crate::workspace::Workspace;
 
 const SESSIONS: usize = 3;
-const NOTES: usize = 8;
 const CHARS: usize = 300;
+/// A rule that is cut short may say the opposite.
+const CHARS_OF_A_RULE: usize = 1000;
 
-pub async fn tell(
-    session: &Session,
-    Workspace { path, repo, remotes }: Workspace,
-    session_id: Option<&str>,
-    told: &Told,
-) -> Result<String> {
-    let projects = session.call(ListProjects { cursor: None, path, repo, remotes }).await?;
-    let project = Some(projects.current.clone().unwrap_or("general".into()));
-    let summaries =
-        QuerySummaries { project: project.clone(), limit: Some(10), ..Default::default() };
-    let notes = QueryMemories { project, limit: Some(40), ..Default::default() };
-    let (summaries, notes) = tokio::try_join!(session.call(summaries), session.call(notes))?;
+pub struct Briefing<'a> {
+    pub workspace: &'a Workspace,
+    pub session_id: Option<&'a str>,
+    pub told: Told,
+    /// When to stop looking at the work tree.
+    pub deadline: Instant,
+}
 
-    let is_chosen = |note: &&Memory| !note.tags.iter().any(|tag| tag == CAPTURED_TAG);
-    let notes = notes.results.iter().map(|hit| &hit.memory);
-    let notes: Vec<_> = notes.filter(is_chosen).take(NOTES).collect();
-    // The summary of a single note only repeats it.
-    let says_more = |summary: &&Summary| match &summary.memory_ids[..] {
-        [only] => notes.iter().all(|note| note.id != *only),
-        _ => true,
-    };
-    let sessions = summaries.results.iter().map(|hit| &hit.summary);
-    let sessions = sessions.filter(says_more).take(SESSIONS).map(|it| Record::session(it, CHARS));
-    let records = sessions.chain(notes.iter().map(|note| Record::note(note, CHARS)));
-    let purpose = "The latest sessions and notes of this project. query_memories finds more.";
-    let overruled = projects.contradicted.map(|count| {
-        format!(
-            "The team's documentation contradicts {count} of the user's notes, and may itself be \
-             stale. Tell the user; query_memories with needs_review lists them.\n"
+impl Briefing<'_> {
+    pub async fn for_a_session(
+        self,
+        session: impl Future<Output = Result<Session>>,
+    ) -> Result<String> {
+        let root = self.workspace.checkout.as_ref().map(|checkout| checkout.root.clone());
+        let changes = spawn_blocking(move || Some(leads::of_branch(&Git::around(&root?)?)));
+        let halfway = Instant::now() + self.deadline.saturating_duration_since(Instant::now()) / 2;
+        let session = session.await?;
+        let changes = timeout_at(halfway.into(), changes).await.ok().and_then(|it| it.ok()?);
+        let (files, names) = changes.unwrap_or_default();
+        let request =
+            RecallForBrief { workplace: self.workspace.workplace(), files, names, pinned: false };
+        let brief = self.recall(&session, request).await?;
+        let project = Some(brief.project.clone());
+        let summaries =
+            session.call(QuerySummaries { project, limit: Some(10), ..Default::default() }).await?;
+
+        // The summary of a single note only repeats it.
+        let says_more = |summary: &&Summary| summary.memory_ids.len() > 1;
+        let sessions = summaries.results.iter().map(|hit| &hit.summary).filter(says_more);
+        let sessions = sessions.take(SESSIONS).map(|it| Record::session(it, CHARS));
+        let purpose = "What this project's team knows: pinned rules first, then notes on the files \
+                       being changed, useful and new notes, and the latest sessions.";
+        let block = self.tell(purpose, &brief, sessions)?;
+        Ok(match brief.contradicted {
+            0 => block,
+            count => format!(
+                "The team's documentation contradicts {count} of the user's notes, and may itself be \
+                 stale. Tell the user; query_memories with needs_review lists them.\n{block}"
+            ),
+        })
+    }
+
+    pub async fn for_a_subagent(self, session: &Session) -> Result<String> {
+        let workplace = self.workspace.workplace();
+        let brief = self
+            .recall(session, RecallForBrief { workplace, pinned: true, ..Default::default() })
+            .await?;
+        self.tell("The rules that this project's team has pinned.", &brief, [].into_iter())
+    }
+
+    async fn recall(&self, session: &Session, request: RecallForBrief) -> Result<Brief> {
+        let mut brief = session.call(request).await?.into_inner().result;
+        examiner::examine(self.workspace.checkout.as_ref(), &mut brief.notes, self.deadline).await;
+        Ok(brief)
+    }
+
+    fn tell(
+        &self,
+        purpose: &str,
+        brief: &Brief,
+        sessions: impl Iterator<Item = Record>,
+    ) -> Result<String> {
+        let record = |Claimed { memory, .. }: &Claimed| {
+            Record::note(memory, if memory.pinned { CHARS_OF_A_RULE } else { CHARS })
+        };
+        let purpose = |shown: &[Record]| {
+            let notes = shown.iter().filter_map(|record| record.marks.as_ref());
+            let pinned = notes.clone().filter(|marks| marks.pinned).count();
+            match (brief.total - notes.count() as i64, brief.total_pinned - pinned as i64) {
+                (..=0, _) => purpose.into(),
+                (left_out, ..=0) => {
+                    format!(
+                        "{purpose} It leaves out {left_out} more note(s), which query_memories finds."
+                    )
+                }
+                (left_out, rules) => format!(
+                    "{purpose} It leaves out {left_out} more note(s), {rules} of them pinned, which \
+                     query_memories with pinned lists."
+                ),
+            }
+        };
+        block::tell(
+            purpose,
+            brief.notes.iter().map(record).chain(sessions),
+            self.session_id,
+            &self.told,
         )
-    });
-    Ok(overruled.unwrap_or_default() + &block::tell(purpose, records, session_id, told)?)
+    }
 }

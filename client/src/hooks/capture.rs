@@ -1,29 +1,71 @@
-//! One turn of a conversation, as a note. The same turn always gives the same text, so a hook that
-//! runs again adds nothing.
+//! `hook stop --capture`: saves the turn that has just ended as a note.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use serde_json::Value;
+use agent_memory_api::argument::NoteText;
+use agent_memory_api::tools::AddMemory;
+use agent_memory_api::{CAPTURED_TAG, Visibility};
+use anyhow::Result;
 
-use super::Input;
-use super::block::cut;
-use super::own_words::own_words;
+use super::input::Input;
+use super::private_recall;
+use super::told::Told;
+use crate::conversation::entries::{self, Speech};
+use crate::conversation::{Turn, own_words};
+use crate::session::Session;
+use crate::workspace::Workspace;
 
 const TAIL_BYTES: u64 = 2 << 20;
-const PROMPT_CHARS: usize = 2000;
-const ANSWER_CHARS: usize = 6000;
+
+/// A turn that is to be saved.
+pub struct Capture {
+    request: AddMemory,
+    /// Of the turn, among all that the session's record has.
+    identity: String,
+}
+
+impl Capture {
+    /// None for a turn that says nothing, or only what the session has said before.
+    pub fn of(input: &Input, workspace: Workspace, is_for_the_team: bool) -> Result<Option<Self>> {
+        let Some(turn) = last_turn(input) else { return Ok(None) };
+        let identity = format!("turn {}", turn.gist());
+        let is_new = !Told::of(input.session_id.as_deref()).has(&identity);
+        let Some(content) = turn.as_note().filter(|_| is_new) else { return Ok(None) };
+        let is_shared = is_for_the_team && !private_recall::may_have_happened(input)?;
+        let Workspace { path, repo, remotes, .. } = workspace;
+        let request = AddMemory {
+            content: NoteText(content),
+            path,
+            repo,
+            remotes,
+            tags: vec![CAPTURED_TAG.into()],
+            visibility: Some(if is_shared { Visibility::Team } else { Visibility::Private }),
+            session_id: input.session_id.clone(),
+            ..AddMemory::default()
+        };
+        Ok(Some(Self { request, identity }))
+    }
+
+    pub async fn save(self, session: &Session) -> Result<()> {
+        let told = Told::of(self.request.session_id.as_deref());
+        session.call(self.request).await.map(|_| told.add(&[&self.identity]))
+    }
+}
 
 /// None for a turn without an answer.
-pub(super) fn turn(input: &Input) -> Option<String> {
-    let entries = input.transcript_path.as_deref().and_then(tail).unwrap_or_default();
-    let last = |role| entries.rsplit('\n').find_map(|line| spoken(line, role));
-    let answer = input.last_assistant_message.as_deref().and_then(own_words);
-    let answer = cut(&answer.or_else(|| last("assistant"))?, ANSWER_CHARS);
-    Some(match input.prompt.as_deref().and_then(own_words).or_else(|| last("user")) {
-        Some(prompt) => format!("User: {}\n\nAgent: {answer}", cut(&prompt, PROMPT_CHARS)),
-        None => answer,
+fn last_turn(input: &Input) -> Option<Turn> {
+    let lines = input.transcript_path.as_deref().and_then(tail).unwrap_or_default();
+    let said =
+        || lines.rsplit('\n').filter_map(|line| entries::speech(&serde_json::from_str(line).ok()?));
+    let answer =
+        || said().find_map(|it| if let Speech::Agent(text) = it { Some(text) } else { None });
+    let prompt =
+        || said().find_map(|it| if let Speech::User(text) = it { Some(text) } else { None });
+    Some(Turn {
+        answer: input.last_assistant_message.as_deref().map_or_else(answer, own_words)?,
+        prompt: input.prompt.as_deref().and_then(own_words).or_else(prompt),
     })
 }
 
@@ -33,19 +75,4 @@ fn tail(transcript: &Path) -> Option<String> {
     file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES))).ok()?;
     file.take(TAIL_BYTES).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into())
-}
-
-/// The text of a transcript's entry, unless it is a tool's result or Claude Code's own addition.
-fn spoken(line: &str, role: &str) -> Option<String> {
-    let entry: Value = serde_json::from_str(line).ok()?;
-    let is_added =
-        ["isMeta", "isSidechain", "isCompactSummary"].iter().any(|mark| entry[mark] == true);
-    match &entry["message"]["content"] {
-        _ if entry["type"] != role || is_added => None,
-        Value::String(text) => own_words(text),
-        blocks => {
-            let texts = blocks.as_array()?.iter().filter_map(|block| block["text"].as_str());
-            own_words(&texts.collect::<Vec<_>>().join("\n"))
-        }
-    }
 }

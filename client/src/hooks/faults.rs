@@ -46,10 +46,14 @@ pub fn record_for(arguments: &[OsString], cause: &str) {
     record(event.as_deref().unwrap_or(UNKNOWN), Some(cause));
 }
 
+/// The failure of a hook, if its last run failed.
+pub(super) fn of(event: &str) -> Option<HookFault> {
+    serde_json::from_slice(&fs::read(file(event).ok()?).ok()?).ok()
+}
+
 pub fn all() -> Vec<HookFault> {
     let events = Event::value_variants().iter().map(|event| event.name()).chain([UNKNOWN.into()]);
-    let read = |event: String| serde_json::from_slice(&fs::read(file(&event).ok()?).ok()?).ok();
-    events.filter_map(read).collect()
+    events.filter_map(|event| of(&event)).collect()
 }
 
 fn file(event: &str) -> Result<PathBuf> {

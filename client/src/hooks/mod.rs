@@ -5,35 +5,42 @@ mod block;
 mod brief;
 mod capture;
 pub mod faults;
-mod own_words;
+mod file;
+mod input;
 mod private_recall;
 mod prompt;
-mod subject;
 mod told;
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
-use std::path::PathBuf;
-use std::time::Duration;
+use std::io::{self, Read, Seek};
+use std::time::{Duration, Instant};
 
-use agent_memory_api::argument::NoteText;
-use agent_memory_api::tools::{AddMemory, EndSession};
-use agent_memory_api::{CAPTURED_TAG, ErrorCode, Visibility};
+use agent_memory_api::ErrorCode;
+use agent_memory_api::tools::EndSession;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
-use serde::Deserialize;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
 use tokio::task::spawn_blocking;
 
+use self::brief::Briefing;
+use self::capture::Capture;
+use self::input::Input;
 use self::told::Told;
 use crate::connection::Connection;
+use crate::examiner;
 use crate::session::Session;
 use crate::terminal::{self, Output};
 use crate::workspace::Workspace;
 
-const MAX_INPUT_BYTES: u64 = 16 << 20;
 const TIME_LIMIT: Duration = Duration::from_millis(1700);
 /// Claude Code gives all its hooks 1.5 s at the end of a session.
 const TIME_LIMIT_AT_THE_END: Duration = Duration::from_millis(750);
+/// By then a hook stops looking at the work tree, and tells what it has.
+const TIME_FOR_THE_WORK_TREE: Duration = Duration::from_millis(1300);
+/// An agent reads many files in a row, so after a timeout `hook file` rests for this long.
+const REST: SignedDuration = SignedDuration::from_secs(60);
+const TIMED_OUT: &str = "the server did not answer";
 
 #[derive(Args)]
 pub struct Hook {
@@ -53,23 +60,14 @@ pub enum Event {
     SessionStart,
     /// Print the notes and sections that clearly bear on the prompt
     Prompt,
+    /// Give the notes on the file that a tool reads or edits
+    File,
+    /// Give a subagent the pinned rules
+    SubagentStart,
     /// Save the turn, with --capture
     Stop,
     /// Have the session summarised
     SessionEnd,
-}
-
-/// What Claude Code sends.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Input {
-    session_id: Option<String>,
-    /// How a session began, such as `startup`, `resume` or `fork`.
-    source: Option<String>,
-    cwd: Option<PathBuf>,
-    transcript_path: Option<PathBuf>,
-    prompt: Option<String>,
-    last_assistant_message: Option<String>,
 }
 
 impl Event {
@@ -84,16 +82,17 @@ impl Hook {
         let mut complaints = tempfile::tempfile();
         let limit =
             if self.event == Event::SessionEnd { TIME_LIMIT_AT_THE_END } else { TIME_LIMIT };
-        let typed = self.explain.clone().flatten();
-        let input = spawn_blocking(|| read_input(typed));
-        let began = tokio::time::Instant::now();
+        let (event, typed) = (self.event, self.explain.clone().flatten());
+        let input = spawn_blocking(move || read_input(event, typed));
+        let began = Instant::now();
         let outcome = async {
             let input = tokio::time::timeout(limit, input).await;
             let (input, workspace) = input.context("its input did not end")???;
             let errors = complaints.as_ref().ok().and_then(|file| file.try_clone().ok());
-            let work = self.serve(&input, workspace, connection, errors);
-            let outcome = tokio::time::timeout_at(began + limit, work).await;
-            outcome.unwrap_or_else(|_| Err(anyhow!("the server did not answer within {limit:?}")))
+            let session = async { Session::open_for_hook(&connection?, errors).await };
+            let work = self.serve(&input, workspace, session, began + TIME_FOR_THE_WORK_TREE);
+            let outcome = tokio::time::timeout_at((began + limit).into(), work).await;
+            outcome.unwrap_or_else(|_| Err(anyhow!("{TIMED_OUT} within {limit:?}")))
         };
         match outcome.await {
             Ok(None) => {}
@@ -119,10 +118,9 @@ impl Hook {
         &self,
         input: &Input,
         workspace: Workspace,
-        connection: Result<Connection>,
-        errors: Option<File>,
+        session: impl Future<Output = Result<Session>>,
+        deadline: Instant,
     ) -> Result<Option<String>> {
-        let open = async || Session::open_for_hook(&connection?, errors).await;
         let session_id = input.session_id.as_deref();
         let explains = self.explain.is_some();
         ensure!(!explains || self.event == Event::Prompt, "--explain is for `hook prompt`");
@@ -130,44 +128,44 @@ impl Hook {
             Event::SessionStart => {
                 let told = told_at_start(input);
                 private_recall::inherit(input)?;
-                brief::tell(&open().await?, workspace, session_id, &told).await?
+                spawn_blocking(examiner::prune);
+                Briefing { workspace: &workspace, session_id, told, deadline }
+                    .for_a_session(session)
+                    .await?
+            }
+            Event::SubagentStart => {
+                let told = if input.agent_id.is_some() { input.told() } else { Told::default() };
+                let briefing = Briefing { workspace: &workspace, session_id, told, deadline };
+                as_context("SubagentStart", briefing.for_a_subagent(&session.await?).await?)
+            }
+            Event::File => {
+                let path = file::path_of(input, &workspace).filter(|_| !is_resting(self.event));
+                let Some(path) = path else { return Ok(None) };
+                let block = file::tell(session, input, &workspace, path, deadline).await?;
+                as_context(input.hook_event_name.as_deref().unwrap_or("PostToolUse"), block)
             }
             Event::Prompt => {
                 let prompt = input.prompt.as_deref().context("its input has no prompt")?;
-                let found = match prompt::request(prompt, workspace, session_id) {
-                    Ok(request) => open().await?.call(request).await?,
+                let mut found = match prompt::request(prompt, workspace.clone(), session_id) {
+                    Ok(request) => session.await?.call(request).await?.into_inner(),
                     Err(reason) => return Ok(explains.then(|| format!("Silent: {reason}."))),
                 };
+                prompt::examine(&mut found.result, &workspace, deadline).await;
                 match explains {
                     true => prompt::explain(&found, session_id)?,
                     false => prompt::tell(&found, session_id)?,
                 }
             }
             Event::Stop => {
-                let note = self.capture.as_ref().and_then(|_| capture::turn(input));
-                let Some(content) = note else { return Ok(None) };
-                let is_shared = self.capture.as_deref() == Some("team")
-                    && !private_recall::may_have_happened(input)?;
-                let Workspace { path, repo, remotes } = workspace;
-                let request = AddMemory {
-                    content: NoteText(content),
-                    path,
-                    repo,
-                    remotes,
-                    tags: vec![CAPTURED_TAG.into()],
-                    visibility: Some(if is_shared {
-                        Visibility::Team
-                    } else {
-                        Visibility::Private
-                    }),
-                    session_id: input.session_id.clone(),
-                    ..AddMemory::default()
+                let Some(audience) = &self.capture else { return Ok(None) };
+                let Some(capture) = Capture::of(input, workspace, audience == "team")? else {
+                    return Ok(None);
                 };
-                open().await?.call(request).await.map(|_| String::new())?
+                capture.save(&session.await?).await.map(|()| String::new())?
             }
             Event::SessionEnd => {
                 let session_id = Some(session_id.context("its input has no session_id")?.into());
-                match open().await?.call(EndSession { session_id }).await {
+                match session.await?.call(EndSession { session_id }).await {
                     Err(error)
                         if ErrorCode::SessionNotFound.message_in(&error.to_string()).is_none() =>
                     {
@@ -193,16 +191,33 @@ fn told_at_start(input: &Input) -> Told {
     }
 }
 
-/// Reads one JSON object, without waiting for the input to close, unless a prompt was `typed`.
-fn read_input(typed: Option<String>) -> Result<(Input, Workspace)> {
-    let stdin = BufReader::new(io::stdin().lock().take(MAX_INPUT_BYTES));
+/// At some events, Claude Code shows its model only what comes in this form.
+fn as_context(event: &str, block: String) -> String {
+    let output =
+        json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": block } });
+    if block.is_empty() { block } else { output.to_string() }
+}
+
+fn is_resting(event: Event) -> bool {
+    let fault = faults::of(&event.name()).filter(|fault| fault.error.starts_with(TIMED_OUT));
+    fault.is_some_and(|fault| Timestamp::now().duration_since(fault.at).abs() < REST)
+}
+
+/// A prompt that was `typed` stands in for the input.
+fn read_input(event: Event, typed: Option<String>) -> Result<(Input, Workspace)> {
     let input = match typed {
         Some(prompt) => Input { prompt: Some(prompt), ..Input::default() },
-        None => Input::deserialize(&mut serde_json::Deserializer::from_reader(stdin))
-            .context("its input is not the JSON of a hook")?,
+        None => Input::read()?,
     };
-    let folder = input.cwd.clone().map_or_else(std::env::current_dir, Ok)?;
-    Ok((input, Workspace::even_without_git(&folder)))
+    // A file may be in another repository than the agent is.
+    let file = input.file().filter(|_| event == Event::File);
+    let home =
+        file.and_then(|file| Some(Workspace::at(file.ancestors().skip(1).find(|it| it.is_dir())?)));
+    let workspace = match home.filter(|workspace| workspace.checkout.is_some()) {
+        Some(workspace) => workspace,
+        None => Workspace::even_without_git(&input.folder()?),
+    };
+    Ok((input, workspace))
 }
 
 fn last_line(file: &mut File) -> io::Result<Option<String>> {

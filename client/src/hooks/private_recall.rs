@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use regex::bytes::Regex;
 use serde_json::json;
 
-use super::Input;
+use super::input::Input;
 use crate::settings;
 
 /// The list keeps the latest. An older session is still known by its transcript.

@@ -1,16 +1,20 @@
 //! `hook prompt`: the notes and sections that clearly bear on a prompt. The server judges which do.
 
 use std::fmt::Write;
+use std::time::Instant;
 
 use agent_memory_api::Offer;
 use agent_memory_api::limits::MAX_QUERY_BYTES;
-use agent_memory_api::tools::{PromptCandidate, RecallForPrompt, Recalled, RecalledText, Reply};
+use agent_memory_api::tools::{
+    Claimed, PromptCandidate, RecallForPrompt, Recalled, RecalledText, Reply,
+};
 use anyhow::Result;
 
-use super::block::{self, Record, cut};
-use super::own_words::own_words;
-use super::subject::has_subject;
+use super::block::{self, Record};
 use super::told::Told;
+use crate::conversation::{has_subject, own_words};
+use crate::examiner;
+use crate::render::cut;
 use crate::terminal::word;
 use crate::workspace::Workspace;
 
@@ -28,7 +32,7 @@ pub enum Unsearched {
 
 pub fn request(
     prompt: &str,
-    Workspace { path, repo, remotes }: Workspace,
+    Workspace { path, repo, remotes, .. }: Workspace,
     session_id: Option<&str>,
 ) -> Result<RecallForPrompt, Unsearched> {
     let prompt = own_words(prompt).ok_or(Unsearched::Inserted)?;
@@ -39,25 +43,34 @@ pub fn request(
     Ok(RecallForPrompt { prompt: both_ends(prompt), path, repo, remotes, session_id })
 }
 
+/// Holds the notes that are offered against the work tree.
+pub async fn examine(found: &mut Recalled, workspace: &Workspace, deadline: Instant) {
+    let (mut offered, mut notes) = (Vec::new(), Vec::new());
+    for PromptCandidate { text, offer, code, .. } in &mut found.candidates {
+        if let (RecalledText::Memory(memory), true) = (text, *offer == Offer::Offered) {
+            notes.push(Claimed { memory: (**memory).clone(), code: code.take() });
+            offered.push(memory);
+        }
+    }
+    examiner::examine(workspace.checkout.as_ref(), &mut notes, deadline).await;
+    offered.into_iter().zip(notes).for_each(|(memory, examined)| **memory = examined.memory);
+}
+
 pub fn tell(found: &Recalled, session_id: Option<&str>) -> Result<String> {
     let told = Told::of(session_id);
     let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
     let records = offered.map(record).filter(|record| !told.has(&record.identity));
-    block::tell("Notes that may bear on this prompt.", records, session_id, &told)
+    block::tell(|_| "Notes that may bear on this prompt.".into(), records, session_id, &told)
 }
 
 /// Says what [`tell`] would do, and why.
 pub fn explain(found: &Reply<Recalled>, session_id: Option<&str>) -> Result<String> {
     let told = Told::of(session_id);
-    let (offered, repeats) = (
-        found.candidates.iter().filter(|it| it.offer == Offer::Offered).count(),
-        found
-            .candidates
-            .iter()
-            .filter(|it| it.offer == Offer::Offered && told.has(&record(it).identity)),
-    );
+    let is_repeat =
+        |it: &PromptCandidate| it.offer == Offer::Offered && told.has(&record(it).identity);
+    let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
     let threshold = found.threshold;
-    let mut text = match (offered, offered - repeats.count()) {
+    let mut text = match (offered.clone().count(), offered.filter(|it| !is_repeat(it)).count()) {
         _ if found.candidates.is_empty() => "Silent: the search found nothing.".into(),
         (0, _) => format!("Silent: nothing reaches a confidence of {threshold:.2}."),
         (_, 0) => "Silent: this session was already told all that bears on the prompt.".into(),
@@ -73,8 +86,8 @@ pub fn explain(found: &Reply<Recalled>, session_id: Option<&str>) -> Result<Stri
         write!(text, "\nWarning: {}.", word(&warning.message))?;
     }
     for candidate in &found.candidates {
-        let is_repeat = candidate.offer == Offer::Offered && told.has(&record(candidate).identity);
-        let offer = if is_repeat { "already told".into() } else { candidate.offer.to_string() };
+        let offer =
+            if is_repeat(candidate) { "already told".into() } else { candidate.offer.to_string() };
         let (name, content) = match &candidate.text {
             RecalledText::Memory(note) => {
                 (format!("{} in {}", note.id, note.project), &note.content)

@@ -1,10 +1,12 @@
-//! Turns a Markdown file into notes: one per section, or one for a topic of Claude Code's memory.
+//! Turns a Markdown file into notes: one per section or rule, or one for a topic of Claude Code's memory.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use agent_memory_api::argument::{NoteText, Start};
+use agent_memory_api::limits::MAX_FILE_BYTES as MAX_ORIGIN_BYTES;
 use agent_memory_api::record::{Record, VersionState};
 use agent_memory_api::split::{self, Limit};
 use agent_memory_api::{Visibility, data_uri};
@@ -12,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::front_matter::{FrontMatter, Remark};
-use super::{Problem, Sink, claude, decoded};
+use super::{Problem, Sink, claude, decoded, rules};
 use crate::workspace::Workspace;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -48,8 +50,12 @@ impl Reader {
         for Remark { line, message } in fields.warnings.drain(..) {
             sink(line, Err(Problem::Warning(message)))?;
         }
-        let Workspace { path: folder, repo, remotes } =
-            self.workspace(&std::path::absolute(path)?).clone();
+        let absolute = std::path::absolute(path)?;
+        let Workspace { path: folder, repo, remotes, checkout } = self.workspace(&absolute).clone();
+        // Every clone of a repository gives a file the same name.
+        let name = checkout.and_then(|checkout| checkout.within(&absolute));
+        let name =
+            name.unwrap_or(absolute.canonicalize().unwrap_or(absolute).display().to_string());
         let template = Record {
             path: folder,
             repo,
@@ -71,7 +77,7 @@ impl Reader {
             Some(heading) => vec![Section { headings: vec![heading], body }],
             None => sections(body, fields.markdown - fields.body, fields.title),
         };
-        let (mut line, mut counted) = (1, 0);
+        let (mut line, mut counted, mut namesakes) = (1, 0, HashMap::new());
         for Section { headings, body } in sections {
             let start = body.trim_start().as_ptr() as usize - text.as_ptr() as usize;
             line += text[counted..start].matches('\n').count() as u64;
@@ -80,9 +86,11 @@ impl Reader {
             let heading = headings.join(" > ");
             // A topic can be all in its description.
             let is_heading_alone = body.trim().is_empty() && topic.is_some();
-            for part in parts(body.trim_start_matches('\n').trim_end())
-                .into_iter()
-                .chain(is_heading_alone.then_some(""))
+            let body = body.trim_start_matches('\n').trim_end();
+            let texts = if topic.is_some() { vec![body.into()] } else { rules::split(body) };
+            let origin = origin(&name, if topic.is_some() { "" } else { &heading }, &mut namesakes);
+            let template = Record { origin, ..template.clone() };
+            for part in texts.iter().flat_map(|it| parts(it)).chain(is_heading_alone.then_some(""))
             {
                 let content = NoteText(format!("{heading}\n\n{part}").trim_matches('\n').into());
                 sink(line, Ok(serde_json::to_value(Record { content, ..template.clone() })?))?;
@@ -97,6 +105,12 @@ impl Reader {
         let find = || claude::workspace(folder).unwrap_or_else(|| Workspace::at(folder));
         &self.0.get_or_insert_with(|| (folder.into(), find())).1
     }
+}
+
+/// What a later import knows a section by. `namesakes` counts the sections under each heading so far.
+fn origin(file: &str, heading: &str, namesakes: &mut HashMap<String, usize>) -> Option<String> {
+    let number = namesakes.entry(heading.into()).and_modify(|count| *count += 1).or_insert(1);
+    Some(format!("{file}#{heading}#{number}")).filter(|origin| origin.len() <= MAX_ORIGIN_BYTES)
 }
 
 fn load(path: &Path) -> Result<String> {

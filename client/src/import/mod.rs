@@ -2,12 +2,16 @@
 //! the server says what is wrong with one.
 
 mod claude;
+mod commits;
 mod dates;
 mod foreign;
 mod front_matter;
 mod json;
 mod markdown;
+mod message;
+mod rules;
 mod totals;
+mod transcripts;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -30,12 +34,21 @@ use crate::session::Session;
 use crate::terminal::{Output, Progress};
 
 const PAGE_BYTES: usize = 1 << 20;
+/// A page ends this early if a new section begins, since the server compares a section as a whole.
+const RECORDS_BEFORE_A_SECTION: usize = MAX_RECORDS - 100;
 const TOO_LONG: &str = "a record can have 4 MB and 150,000 JSON values at most";
 
 #[derive(Args, Clone)]
 pub struct Import {
     /// JSON Lines, another memory tool's export, a Markdown file or folder, or - for standard input
-    path: PathBuf,
+    #[arg(required_unless_present = "git")]
+    path: Option<PathBuf>,
+    /// Take the commit messages that explain something, from the repository at PATH or around you
+    #[arg(long)]
+    git: bool,
+    /// Take the conversations that Claude Code or Codex has saved at PATH, as private notes
+    #[arg(long, conflicts_with = "git")]
+    transcripts: bool,
     /// Say what would be imported, and import nothing
     #[arg(long)]
     dry_run: bool,
@@ -67,11 +80,24 @@ impl<T: Into<String>> From<T> for Problem {
 /// Takes each item with its line, and fails once nobody wants more.
 type Sink<'a> = &'a mut dyn FnMut(u64, Item) -> io::Result<()>;
 
+/// The same for items from several files.
+type Found<'a> = &'a dyn Fn(Place, Item) -> io::Result<()>;
+
 impl Import {
     pub async fn run(self, session: &Session, output: Output) -> Result<ExitCode> {
         let (found, mut items) = mpsc::channel(16);
-        let path = self.path.clone();
-        let reader = tokio::task::spawn_blocking(move || read(&path, &found));
+        let Self { path, git, transcripts, .. } = self.clone();
+        let reader = tokio::task::spawn_blocking(move || {
+            let path = path.unwrap_or(".".into());
+            let send = |place, item| {
+                found.blocking_send((place, item)).map_err(|_| io::ErrorKind::BrokenPipe.into())
+            };
+            match (git, transcripts) {
+                (true, _) => commits::read(&path, &send),
+                (_, true) => transcripts::read(&path, &send),
+                _ => read_files(&path, &send),
+            }
+        });
         let mut totals = Totals::new(self.dry_run);
         let (mut page, mut total, mut progress) =
             (Vec::new(), Size::default(), Progress::default());
@@ -83,8 +109,19 @@ impl Import {
                 Err(Problem::Warning(message)) => totals.warn(&place, message, &progress),
             }
             for (record, size) in records.unwrap_or_default() {
-                let is_full = page.len() == MAX_RECORDS || total.bytes + size.bytes > PAGE_BYTES;
-                if is_full || !(total + size).fits_a_request() {
+                let is_large = total.bytes + size.bytes > PAGE_BYTES;
+                let is_full = match &record["origin"] {
+                    Value::Null => is_large,
+                    origin
+                        if page
+                            .last()
+                            .is_some_and(|(_, last): &(_, Value)| last["origin"] == *origin) =>
+                    {
+                        false
+                    }
+                    _ => is_large || page.len() >= RECORDS_BEFORE_A_SECTION,
+                };
+                if is_full || page.len() == MAX_RECORDS || !(total + size).fits_a_request() {
                     let began = Instant::now();
                     self.send(session, std::mem::take(&mut page), &mut totals, &progress).await?;
                     // Pausing as long as it has worked leaves the server time for searches.
@@ -161,13 +198,10 @@ pub fn is_marked_private(file: &str) -> bool {
 }
 
 /// A folder gives its Markdown files. Hidden ones are left out, and links are not followed.
-fn read(path: &Path, found: &mpsc::Sender<(Place, Item)>) -> Result<()> {
+fn read_files(path: &Path, found: Found) -> Result<()> {
     let sink = |file: &Path| {
         let file = file.display().to_string();
-        move |line, item| {
-            let place = Place { file: file.clone(), line };
-            found.blocking_send((place, item)).map_err(|_| io::ErrorKind::BrokenPipe.into())
-        }
+        move |line, item| found(Place { file: file.clone(), line }, item)
     };
     let cannot_read = || format!("cannot read {}", path.display());
     if path == "-" {

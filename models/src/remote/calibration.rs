@@ -27,7 +27,7 @@ pub fn from_vectors(questions: &[Vec<f32>], answers: &[Vec<f32>]) -> Calibration
     let range = (1.0 - unrelated).max(0.05);
     Calibration {
         scale: 1.6 / range,
-        similar_from: unrelated + 0.68 * range,
+        similar_from: unrelated + 0.4 * range,
         related_from: unrelated + 0.37 * range,
     }
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use agent_memory_api::ServerName;
+use agent_memory_client::locator::Locator;
 use agent_memory_client::terminal::Output;
-use agent_memory_client::workspace::Locator;
 use agent_memory_models::builtin::ModelFolder;
 use agent_memory_models::service;
 use anyhow::{Context, Result, ensure};

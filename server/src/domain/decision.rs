@@ -7,7 +7,8 @@ use crate::domain::document::Section;
 use crate::domain::ids::{self, DecisionId, RunId};
 use crate::domain::link::{DocumentPath, Link};
 use crate::domain::note::{Note, NoteId, keywords};
-use crate::domain::text::bullet::Place;
+use crate::domain::signals::Doubt;
+use crate::domain::text::bullet::{Place, Spelling};
 
 keywords! {
     /// How a note stands to the documentation.
@@ -26,7 +27,7 @@ pub struct Decision {
     /// The version of the note that it is about.
     pub version: i32,
     pub judge: String,
-    /// None for a decision on a guessed project.
+    /// None for a decision on a guessed project, or on a note in doubt.
     pub verdict: Option<Verdict>,
     pub evidence: Evidence,
     /// The closest section, as it then stood.
@@ -48,9 +49,12 @@ pub struct Evidence {
     pub durability: Durability,
     /// Between the note and the section.
     pub cosine: Option<f32>,
+    /// Why a person was asked about the note, if it was in doubt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
 }
 
-/// How many different people have recalled a note, and on how many different days.
+/// How many different people have used a note, and on how many different days.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Durability {
     pub people: i64,
@@ -64,6 +68,8 @@ pub struct Promotion {
     pub path: String,
     #[serde(flatten)]
     pub place: Place,
+    #[serde(default)]
+    pub spelling: Spelling,
     pub commit: Option<String>,
     /// When the bullet was first seen on the branch that it is for.
     #[serde(default)]
@@ -80,7 +86,17 @@ pub struct CommittedLine {
     pub line: usize,
 }
 
+impl Promotion {
+    pub fn new(source: String, path: String, place: Place) -> Self {
+        Self { source, path, place, spelling: Spelling::KeepsCode, commit: None, merged_at: None }
+    }
+}
+
 impl Decision {
+    /// Its action, or else what it is about: a doubt, or `scope` for a guessed project.
+    pub fn kind(&self) -> &'static str {
+        self.action.map(Into::into).or(self.evidence.doubt.map(Into::into)).unwrap_or("scope")
+    }
     pub fn proposal(run: &RunId, note: &Note, judge: &str, verdict: Option<Verdict>) -> Self {
         Self {
             id: ids::random_decision(),

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 pub use agent_memory_api::DocumentKind;
+use agent_memory_code::symbols::Definition;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -43,6 +44,18 @@ pub struct Document {
     pub path: String,
     pub fingerprint: Fingerprint,
     pub parts: Vec<Part>,
+    /// In the order of their lines.
+    pub definitions: Vec<Definition>,
+}
+
+impl Document {
+    pub fn definitions_in(&self, part: &Part) -> &[Definition] {
+        let (first, last) = part.lines();
+        let before = |line: i32| self.definitions.partition_point(|it| (it.line as i32) < line);
+        // A part can begin with the line break that ends the one before it.
+        let first = first + i32::from(part.content.starts_with('\n'));
+        &self.definitions[before(first).min(before(last + 1))..before(last + 1)]
+    }
 }
 
 /// A run of lines that belong together.

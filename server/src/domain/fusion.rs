@@ -102,12 +102,14 @@ pub struct Parts {
     pub project: f64,
     /// From the texts around it: a note's session, or a section's document.
     pub context: f64,
+    /// From what is known of whether a note holds.
+    pub trust: f64,
 }
 
 impl<E> Ranked<E> {
     pub fn score(&self) -> f64 {
-        let Parts { meaning, keywords, exact, brevity, date, project, context } = self.parts;
-        meaning + keywords + exact + brevity + date + project + context
+        let Parts { meaning, keywords, exact, brevity, date, project, context, trust } = self.parts;
+        meaning + keywords + exact + brevity + date + project + context + trust
     }
 
     pub fn is_weak(&self) -> bool {
@@ -163,7 +165,7 @@ impl Scorer {
             } else {
                 0.0
             },
-            context: 0.0,
+            ..Parts::default()
         };
         let signs = Signs {
             closeness,

@@ -14,6 +14,10 @@ pub enum Link {
     PromotedTo(DocumentPath),
     /// The section has a Markdown link to the document.
     LinksTo(DocumentPath),
+    /// The section defines a symbol of this name.
+    Defines(String),
+    /// The section defines a class that extends another.
+    Inherits { base: String, class: String },
 }
 
 /// Where a document is. The document need not exist.
@@ -36,6 +40,11 @@ impl Link {
             "superseded_by" => Some(Self::SupersededBy(target.to_owned().into())),
             "promoted_to" => document().map(Self::PromotedTo),
             "links_to" => document().map(Self::LinksTo),
+            "defines" => Some(Self::Defines(target.into())),
+            "inherits" => {
+                let (base, class) = target.split_once(' ')?;
+                Some(Self::Inherits { base: base.into(), class: class.into() })
+            }
             _ => None,
         }
     }
@@ -48,6 +57,9 @@ impl Link {
         match self {
             Self::DocumentedIn(id) | Self::SupersededBy(id) => id.to_string(),
             Self::PromotedTo(it) | Self::LinksTo(it) => format!("{}/{}", it.source, it.path),
+            Self::Defines(name) => name.clone(),
+            // The base comes first, so that an index finds its subclasses.
+            Self::Inherits { base, class } => format!("{base} {class}"),
         }
     }
 }

@@ -3,16 +3,20 @@
 use std::sync::Arc;
 
 use agent_memory_api::argument::NoteText;
+use agent_memory_api::code::Claim;
 pub use agent_memory_api::limits::MAX_PROJECT_BYTES;
-use agent_memory_api::project;
+use agent_memory_api::{CAPTURED_TAG, COMMIT_TAG, REVERTED_TAG, project};
 pub use agent_memory_api::{Change, Provenance, ScopeSource, Status, Visibility};
+use agent_memory_code::mentions;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::attributes::Attributes;
 pub use super::ids::NoteId;
 use super::ids::Successor;
+use super::signals::Signals;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Note {
@@ -42,9 +46,36 @@ pub struct Note {
     pub changed_by: String,
     pub changed_at: Timestamp,
     pub provenance: Option<Provenance>,
+    /// Where an import found the text.
+    pub origin: Option<String>,
+    #[serde(flatten)]
+    pub attributes: Attributes,
+    /// Empty for any version but the present one.
+    #[serde(skip)]
+    pub signals: Signals,
 }
 
 impl Note {
+    /// What it seems to say of its project's code.
+    pub fn claim(&self) -> Claim {
+        let Attributes { files, branch, commit, basis, asserted_at, .. } = self.attributes.clone();
+        let mentioned = mentions::claim_of(self.content.as_str(), self.path.as_deref());
+        let is_renewed = asserted_at > self.created_at;
+        Claim { asserted_at, is_renewed, basis, commit, branch, files, ..mentioned }
+    }
+
+    /// True for a turn that a hook has saved, and that nobody chose to write.
+    pub fn is_captured(&self) -> bool {
+        self.tags.iter().any(|tag| tag == CAPTURED_TAG)
+    }
+
+    /// Its tags without those that say how the text came in, which are not true of a successor.
+    pub fn tags_to_pass_on(&self) -> Vec<String> {
+        let is_passed_on =
+            |tag: &&String| ![CAPTURED_TAG, COMMIT_TAG, REVERTED_TAG].contains(&tag.as_str());
+        self.tags.iter().filter(is_passed_on).cloned().collect()
+    }
+
     pub fn private_to(&self) -> Option<&str> {
         (self.visibility == Visibility::Private).then_some(&self.author)
     }
@@ -60,8 +91,8 @@ impl Note {
 
     /// Whether the search entries of `other` can stand for this version too.
     pub fn is_indexed_like(&self, other: &Self) -> bool {
-        (&self.content, &self.tags, self.visibility)
-            == (&other.content, &other.tags, other.visibility)
+        (&self.content, &self.tags, self.visibility, &self.attributes.files)
+            == (&other.content, &other.tags, other.visibility, &other.attributes.files)
     }
 
     /// Equal for two notes exactly when one is a duplicate of the other.
@@ -121,7 +152,7 @@ pub struct Route {
 
 /// The versions of a note, with everything that `user` wrote taken out.
 ///
-/// A text, project or tag is the user's if it first appears in a version that they made. Wherever
+/// A text, project, file or tag is the user's if it first appears in a version that they made. Wherever
 /// it stands, it gives way to what was there just before. That was a team version, as they saw it.
 pub fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
     let mut cleaned: Vec<Note> = Vec::new();
@@ -141,6 +172,9 @@ pub fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
             note.project = earlier.project.clone();
         }
         note.tags.retain(|tag| before_theirs(&|other| other.tags.contains(tag)).is_none());
+        let is_older =
+            |file: &String| before_theirs(&|it| it.attributes.files.contains(file)).is_none();
+        note.attributes.files.retain(is_older);
         note.change_reason.take_if(|_| version.changed_by == user);
         cleaned.push(note);
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::{summaries, vectors};
+use super::{summaries, twins, vectors};
 use crate::domain::job::JobKind;
 use crate::service::call::Backend;
 use crate::store::Store;
@@ -19,6 +19,7 @@ async fn perform(backend: &Backend, job: &Job) -> Result<()> {
     match job.kind {
         JobKind::Summary => summaries::summarise(backend, job).await,
         JobKind::Vectors => vectors::embed_backlog(backend, job).await,
+        JobKind::Twins => twins::pair_all(backend, job).await,
     }
 }
 

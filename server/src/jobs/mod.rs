@@ -7,6 +7,7 @@
 mod lease;
 mod scheduler;
 mod summaries;
+mod twins;
 mod vectors;
 
 use std::collections::BTreeMap;

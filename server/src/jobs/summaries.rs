@@ -50,6 +50,10 @@ fn assemble(
 ) -> Option<Summary> {
     let times = || notes.iter().map(|note| note.occurred_at);
     let (started_at, ended_at) = (times().min()?, times().max()?);
+    // Made of the sentences of one note, a summary would only repeat it.
+    if notes.len() == 1 && from_chat.is_none() {
+        return None;
+    }
     let (prose, model) = from_chat.unzip();
     let editors = notes.iter().map(|note| &note.changed_by);
     Some(Summary {

@@ -7,6 +7,7 @@ use agent_memory_models::client::Error;
 use agent_memory_models::protocol::ModelError;
 use anyhow::Result;
 
+use super::twins;
 use crate::service::call::Backend;
 use crate::service::embedding;
 use crate::store::corpus::Index;
@@ -93,12 +94,20 @@ impl Pass {
         let last = &batch[batch.len() - 1];
         self.after = (last.id.clone(), last.revision);
         match reply {
-            Ok((model, passages)) => {
+            Ok((model, calibration, passages)) => {
                 let tx = store.begin_as_worker().await?;
                 embedding::check_model(&model, &tx.model)?;
+                let mut firsts = Vec::new();
                 for (pending, passages) in batch.iter().zip(passages) {
                     tx.settle(self.index, (&pending.id, pending.revision), &passages).await?;
+                    if self.index == Index::Notes
+                        && tx.is_present(&pending.id, pending.revision).await?
+                    {
+                        let first = passages.into_iter().next().map(|passage| passage.vector);
+                        firsts.extend(first.map(|vector| (pending.id.clone().into(), vector)));
+                    }
                 }
+                twins::pair(&tx, &firsts, calibration).await?;
                 tx.commit().await?;
             }
             Err(error) => {

@@ -92,15 +92,16 @@ async fn embed(
 pub async fn backfill(
     models: &Client,
     texts: &[&Text],
-) -> Result<(ModelInfo, Vec<Vec<Passage>>), Error> {
+) -> Result<(ModelInfo, Calibration, Vec<Vec<Passage>>), Error> {
     let cut = |text: &&Text| match text {
         Text::Note(content) => cut(content),
         Text::Section(part) => outline::passages(part),
     };
     let (starts, texts): (Vec<_>, Vec<_>) = texts.iter().map(cut).unzip();
-    let Embedded { model, vectors, .. } = models.embed(Purpose::Backfill, texts.concat()).await?;
+    let Embedded { model, calibration, vectors } =
+        models.embed(Purpose::Backfill, texts.concat()).await?;
     let mut vectors = vectors.into_iter();
-    Ok((model, starts.into_iter().map(|starts| pair(starts, &mut vectors)).collect()))
+    Ok((model, calibration, starts.into_iter().map(|starts| pair(starts, &mut vectors)).collect()))
 }
 
 /// Where each passage starts, and its text.

@@ -4,6 +4,7 @@
 pub mod call;
 pub mod curation;
 pub mod embedding;
+mod graph;
 pub mod knowledge;
 pub mod notes;
 mod paging;

@@ -6,6 +6,7 @@ use crate::domain::document::Section;
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::ids::{NoteId, SummaryId};
 use crate::domain::note::Note;
+use crate::domain::signals::Signals;
 use crate::domain::summary::Summary;
 use crate::service::call::Call;
 use crate::service::knowledge;
@@ -36,6 +37,9 @@ pub enum Relative {
 pub async fn note(call: &Call, id: NoteId, version: Option<i32>) -> Outcome<WholeNote> {
     let tx = call.read().await?;
     let mut note = tx.note(&id).await?.ok_or_else(|| not_found(&id))?;
+    if !call.is_automatic {
+        tx.record_use(&note, &call.caller.user).await?;
+    }
     if let Some(version) = version {
         let missing =
             || Code::NotFound.because(format!("{id} has no version {version}; leave version out"));
@@ -76,6 +80,12 @@ async fn related(tx: &MemberTx, note: &Note) -> Outcome<Vec<(Relation, Relative)
         if Some(&other.id) != note.successor() {
             related.push((Relation::SameIdentifier, Relative::Namesake(other, names)));
         }
+    }
+    let Signals { conflicts, newer, .. } = &note.signals;
+    let rivals = conflicts.iter().map(|id| (Relation::Conflicts, id));
+    let newer = newer.iter().filter(|id| !conflicts.contains(id)).map(|id| (Relation::Newer, id));
+    for (relation, id) in rivals.chain(newer) {
+        related.extend(tx.note(id).await?.map(|it| (relation, Relative::Note(it))));
     }
     Ok(related)
 }

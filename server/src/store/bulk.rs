@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::MemberTx;
 use super::index::postings_for;
-use super::notes::COLUMNS;
+use super::notes::{COLUMNS, read};
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Content, Note, NoteId};
 
@@ -30,9 +30,22 @@ impl MemberTx {
         Ok(self.rows(sql, &[&digests]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
+    /// The active notes that were imported from these origins, each with its first text.
+    pub async fn notes_from(&self, origins: &[String]) -> Outcome<Vec<(Note, String)>> {
+        let sql = format!(
+            "SELECT {COLUMNS}, (SELECT content FROM notes WHERE tenant = :tenant AND id = n.id
+                                ORDER BY version LIMIT 1) AS first_content
+             FROM unnest($1::text[]) q (origin),
+             LATERAL (SELECT * FROM notes WHERE origin = q.origin OFFSET 0) n
+             WHERE n.tenant = :tenant AND n.valid_to IS NULL AND n.status = 'active'"
+        );
+        let rows = self.rows(&sql, &[&origins]).await?;
+        rows.iter().map(|row| Ok((read(row)?, row.get("first_content")))).collect()
+    }
+
     /// Stores whole histories, searchable by keyword and in the backlog. It leaves out a note whose
     /// id is taken or that lost a race against an identical one, and gives the ids of the rest.
-    pub async fn add_histories(&self, histories: &[Vec<Note>]) -> Outcome<HashSet<NoteId>> {
+    pub async fn add_histories(&self, histories: &[&[Note]]) -> Outcome<HashSet<NoteId>> {
         let mut rows: Vec<_> = histories.iter().map(|versions| self.note_rows(versions)).collect();
         // In one order, or two imports of the same notes could each wait for the other.
         let insert = "INSERT INTO notes SELECT * FROM jsonb_populate_recordset(NULL::notes, $1)
@@ -41,21 +54,23 @@ impl MemberTx {
         let added: HashSet<_> =
             self.rows(insert, &[&firsts]).await?.iter().map(|row| row.get("id")).collect();
 
-        let is_added = |(versions, _): &(&Vec<Note>, _)| added.contains(&versions[0].id);
+        let is_added = |(versions, _): &(&[Note], _)| added.contains(&versions[0].id);
         let (histories, later): (Vec<_>, Vec<_>) =
-            histories.iter().zip(rows).filter(is_added).unzip();
+            histories.iter().copied().zip(rows).filter(is_added).unzip();
         let (with_text, without): (Vec<_>, Vec<_>) =
             later.into_iter().flatten().partition(|row| row["content"].is_string());
         self.run(insert, &[&Value::from(with_text)]).await?;
         self.add_with_stored_text(without).await?;
-        self.index_histories(&histories).await.map(|()| added)
+        self.index_histories(&histories).await?;
+        let lasts: Vec<_> = histories.iter().filter_map(|versions| versions.last()).collect();
+        self.queue_checks(&lasts, false).await.map(|()| added)
     }
 
     /// Stores the versions that follow a note's current one, which is locked.
     pub async fn extend_history(&self, versions: Vec<Note>) -> Outcome<()> {
         let before = self.close_before(&versions[0]).await?;
         self.touch_sessions(&versions[versions.len() - 1], Some(before));
-        self.add_histories(&[versions]).await.map(drop)
+        self.add_histories(&[&versions]).await.map(drop)
     }
 
     /// Each row takes its text from the version in `text_of`, which is already compressed.
@@ -73,7 +88,7 @@ impl MemberTx {
         self.run(&sql, &[&Value::from(rows)]).await
     }
 
-    async fn index_histories(&self, histories: &[&Vec<Note>]) -> Outcome<()> {
+    async fn index_histories(&self, histories: &[&[Note]]) -> Outcome<()> {
         let entry = |note: &Note, private_to| {
             let (terms, frequencies, length) = postings_for(note);
             json!({
@@ -129,6 +144,9 @@ impl MemberTx {
             row["private_to"] = json!(private_to);
             row["occurred_at"] = sql_time(note.occurred_at).into();
             row["created_at"] = sql_time(note.created_at).into();
+            row["asserted_at"] = sql_time(note.attributes.asserted_at).into();
+            row["confirmed_at"] = json!(note.attributes.confirmed_at.map(sql_time));
+            row["expires_at"] = json!(note.attributes.expires_at.map(sql_time));
             row["valid_from"] = sql_time(note.changed_at).into();
             row["valid_to"] = json!(versions.get(place + 1).map(|next| sql_time(next.changed_at)));
             rows.push(row);
@@ -138,7 +156,7 @@ impl MemberTx {
 }
 
 /// PostgreSQL has no year 0, which some programs write for an unknown date, and no negative ones.
-fn sql_time(instant: Timestamp) -> String {
+pub(super) fn sql_time(instant: Timestamp) -> String {
     match TimeZone::UTC.to_datetime(instant).year() {
         1.. => instant.to_string(),
         year => format!("{:04}-{} BC", 1 - year, instant.strftime("%m-%d %T%.f+00")),

@@ -8,6 +8,7 @@ use crate::domain::decision::{CommittedLine, Decision};
 use crate::domain::document::Folder;
 use crate::domain::failure::Outcome;
 use crate::domain::ids::{DecisionId, NoteId, RunId};
+use crate::domain::text::bullet::Spelling;
 
 /// Flags the bullets of the notes `$1` at the versions `$2`.
 pub(super) const MARK_ERASED: &str = "UPDATE bullets SET is_erased = true
@@ -25,6 +26,7 @@ pub struct PromotedBullet {
     pub base: Option<String>,
     /// What that version says now. After an erasure, it is no longer what was committed.
     pub content: Option<String>,
+    pub spelling: Spelling,
     pub location: Option<CommittedLine>,
     pub is_applied: bool,
     /// None while the text is still the team's.
@@ -51,12 +53,12 @@ impl WorkerTx {
     /// unless the shared note still says the same.
     pub async fn bullets(&self) -> Outcome<Vec<PromotedBullet>> {
         let sql = "SELECT b.*, promoted.content,
-                          (SELECT state = 'applied' FROM decisions
-                           WHERE tenant = :tenant AND id = b.decision) IS TRUE AS is_applied,
+                          d.promotion -> 'spelling' AS spelling,
+                          (d.state = 'applied') IS TRUE AS is_applied,
                           (latest.private_to IS NOT NULL OR promoted.private_to IS NOT NULL
                              AND promoted.content <> latest.content) IS TRUE AS is_private,
                           (latest.status = 'forgotten') IS TRUE AS is_forgotten
-                   FROM bullets b
+                   FROM bullets b LEFT JOIN decisions d ON d.tenant = :tenant AND d.id = b.decision
                    LEFT JOIN LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = b.note
                                         AND version = b.version OFFSET 0) promoted ON true
                    LEFT JOIN LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = b.note
@@ -136,6 +138,7 @@ fn read(row: &Row) -> Outcome<PromotedBullet> {
         folder: folder.map(|(path, owner)| Folder { path: path.into(), owner: owner as u32 }),
         base: row.get("base_branch"),
         content: row.get("content"),
+        spelling: row.try_get::<_, Option<Json<_>>>("spelling")?.map(|it| it.0).unwrap_or_default(),
         location: row.try_get::<_, Option<Json<_>>>("location")?.map(|json| json.0),
         is_applied: row.get("is_applied"),
         withdrawn: causes.into_iter().find(|(column, _)| row.get(column)).map(|(_, cause)| cause),

@@ -9,6 +9,7 @@ use tokio_postgres::types::Json;
 
 use super::CuratorTx;
 use super::notes::keyword;
+use super::signals::DOUBTED;
 use super::tx::Parameters;
 use crate::domain::decision::{Decision, Durability, State, Verdict};
 use crate::domain::failure::Outcome;
@@ -30,7 +31,7 @@ pub struct Measurement {
 
 impl CuratorTx {
     /// The notes whose present text has no decision and no proposal from this judge, most durable
-    /// first; or else the `named` ones. Durability is people times days.
+    /// first; or else the `named` ones. Durability is people times days of use.
     pub async fn unreconciled(
         &self,
         judge: &str,
@@ -51,7 +52,12 @@ impl CuratorTx {
                        UNION ALL
                        SELECT note, count(DISTINCT member),
                               count(DISTINCT (at AT TIME ZONE 'UTC')::date), NULL
-                       FROM recall_events, unnest(recalled) note WHERE tenant = :tenant GROUP BY note) t
+                       FROM (SELECT note, member, at FROM recall_events, unnest(recalled) note
+                             WHERE tenant = :tenant AND is_use
+                             UNION ALL
+                             SELECT note, member, day::timestamp AT TIME ZONE 'UTC' FROM uses
+                             WHERE tenant = :tenant) uses
+                       GROUP BY note) t
                  GROUP BY id) t
              WHERE created_at IS NOT NULL AND people * days >= $2
              ORDER BY people * days DESC, created_at"
@@ -69,6 +75,16 @@ impl CuratorTx {
         self.notes(&condition, &[]).await
     }
 
+    /// The team notes that are stale, in conflict or rated wrong, oldest first.
+    pub async fn doubted(&self) -> Outcome<Vec<Note>> {
+        let condition = format!(
+            "{STANDING} AND n.id IN ({}) AND (n.expires_at IS NULL OR n.expires_at > now())
+             ORDER BY n.occurred_at",
+            *DOUBTED
+        );
+        self.notes(&condition, &[]).await
+    }
+
     /// A new proposal takes the place of the note's earlier one.
     pub async fn save_decision(&self, decision: &Decision) -> Outcome<()> {
         let Decision { id, note, state, .. } = decision;
@@ -80,10 +96,11 @@ impl CuratorTx {
         let sql = "INSERT INTO decisions SELECT (jsonb_populate_record(NULL::decisions,
                        $1 || jsonb_build_object('tenant', :tenant))).*
                    ON CONFLICT (tenant, id) DO UPDATE
-                   SET (run, state, action, decided_by, decided_at, is_reviewed, promotion, section)
+                   SET (run, state, action, decided_by, decided_at, is_reviewed, promotion, section,
+                        version)
                      = (excluded.run, excluded.state, excluded.action, excluded.decided_by,
                         excluded.decided_at, excluded.is_reviewed, excluded.promotion,
-                        excluded.section)";
+                        excluded.section, excluded.version)";
         self.run(sql, &[&Json(decision)]).await?;
         match (state, decision.link()) {
             (State::Applied, Some(link)) => self.link_note(note, decision.version, &link).await,

@@ -69,8 +69,9 @@ impl MemberTx {
         request_id: &str,
         Recall { recalled, shown, missed, query }: Recall<'_, impl AsRef<str> + Sync>,
     ) -> Outcome<RecallKey> {
-        let sql = "INSERT INTO recalls (tenant, request_id, member, recalled, shown, missed, query)
-                   VALUES (:tenant, $1, $2, $3, $4, $5, $6) RETURNING at";
+        let sql = "INSERT INTO recalls (tenant, request_id, member, recalled, shown, missed, query,
+                                        is_use)
+                   VALUES (:tenant, $1, $2, $3, $4, $5, $6, false) RETURNING at";
         let (recalled, shown) = (texts(recalled), texts(shown));
         let row =
             self.row(sql, &[&request_id, &caller.user, &recalled, &shown, &missed, &query]).await?;

@@ -6,11 +6,12 @@ use jiff::Timestamp;
 use super::bindings::Bindings;
 use super::candidates::Candidate;
 use super::corpus::{Corpus, Index};
+use super::signals::{DOUBTED, STALE};
 use crate::domain::ids::SummaryId;
 use crate::domain::note::{Status, Visibility};
 use crate::domain::period::Period;
 use crate::domain::summary::Category;
-use crate::domain::text::terms::tag_term;
+use crate::domain::text::terms::{path_term, tag_term};
 
 /// Of a note `n`. A section's id starts with `d`.
 pub(super) const CONTRADICTED: &str =
@@ -24,7 +25,7 @@ pub struct Filter {
     pub tags: Vec<String>,
     pub author: Option<String>,
     pub session_id: Option<String>,
-    /// None admits every status.
+    /// None admits every status. A note that has expired does not pass for active.
     pub status: Option<Status>,
     /// Beside that status, the notes that a section of the documentation has superseded.
     pub or_contradicted: bool,
@@ -33,6 +34,15 @@ pub struct Filter {
     pub as_of: Option<Timestamp>,
     pub needs_review: bool,
     pub visibility: Option<Visibility>,
+    /// Leaves out the private notes of all others, for a transaction that sees them.
+    pub reader: Option<String>,
+    /// A file or a folder that the notes are about.
+    pub file: Option<String>,
+    pub branch: Option<String>,
+    pub stale: Option<bool>,
+    pub pinned: Option<bool>,
+    /// Leaves out every captured turn.
+    pub except_turns: bool,
     /// Leaves out the turns that were captured in this session.
     pub except_turns_of: Option<String>,
     /// Only notes that such a summary links to.
@@ -40,6 +50,15 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// The notes that stand.
+    pub fn active() -> Self {
+        Self { status: Some(Status::Active), ..Self::default() }
+    }
+    /// The notes of a project that stand, and that someone chose to write.
+    pub fn chosen_in(project: &str) -> Self {
+        Self { project: Some(project.into()), except_turns: true, ..Self::active() }
+    }
+
     /// The columns that must have one value, the most selective first. Each leads an index.
     pub(super) fn equalities(&self) -> impl Iterator<Item = (&'static str, String)> {
         let (session_id, author) = (self.session_id.clone(), self.author.clone());
@@ -79,7 +98,22 @@ impl Corpus for Filter {
         }
         let besides = if self.or_contradicted { CONTRADICTED } else { "false" };
         parts.extend(self.status.map(|status| format!("(n.status = '{status}' OR {besides})")));
-        parts.extend(self.needs_review.then(|| "n.review_reason IS NOT NULL".to_owned()));
+        if self.status == Some(Status::Active) {
+            let now = self.as_of.map_or("now()".into(), |instant| bindings.add(instant));
+            parts.push(format!("(n.expires_at IS NULL OR n.expires_at > {now})"));
+        }
+        if self.needs_review {
+            parts.push(format!("(n.review_reason IS NOT NULL OR n.id IN ({}))", *DOUBTED));
+        }
+        let not = |is_wanted: bool| if is_wanted { "" } else { "NOT" };
+        parts.extend(self.stale.map(|it| format!("({} n.id IN ({STALE})) IS TRUE", not(it))));
+        parts.extend(self.pinned.map(|it| format!("{} n.pinned", not(it))));
+        parts.extend(self.branch.clone().map(|it| format!("n.branch = {}", bindings.add(it))));
+        parts.extend(self.file.as_deref().map(|path| is_about(path, bindings)));
+        parts.extend(self.except_turns.then(|| format!("NOT {}", has_tag(CAPTURED_TAG, bindings))));
+        let is_readable =
+            |it| format!("(n.private_to IS NULL OR n.private_to = {})", bindings.add(it));
+        parts.extend(self.reader.clone().map(is_readable));
         parts.extend(self.visibility.map(|visibility| match visibility {
             Visibility::Team => "n.private_to IS NULL".to_owned(),
             Visibility::Private => "n.private_to IS NOT NULL".to_owned(),
@@ -99,6 +133,28 @@ impl Corpus for Filter {
         let (since, until) = (self.since.max(Some(first)), self.until.unwrap_or(last).min(last));
         Some(Self { since, until: Some(until), ..self.clone() })
     }
+}
+
+/// A note is about a path if a check has anchored it there or below, or if it mentions such a path.
+fn is_about(path: &str, bindings: &mut Bindings) -> String {
+    // In the order of bytes, `0` follows `/`. The top of the repository is the empty path.
+    let mut is_within = |column: &str, text: String| {
+        let (below, past) = match path.is_empty() {
+            true => (text.clone(), format!("{text}{}", char::MAX)),
+            false => (format!("{text}/"), format!("{text}0")),
+        };
+        let [text, below, past] = [text, below, past].map(|it| bindings.add(it));
+        format!(
+            "{column} >= {text} AND {column} < {past} AND ({column} = {text} OR {column} >= {below})"
+        )
+    };
+    format!(
+        "(n.id IN (SELECT note FROM anchors a WHERE a.tenant = :tenant AND {})
+          OR (n.id, n.revision) IN (SELECT note, revision FROM postings p
+                                    WHERE p.tenant = :tenant AND {}))",
+        is_within("a.path", path.into()),
+        is_within("p.term", path_term(path)),
+    )
 }
 
 /// An imported version that shares the revision of a later one has its tags under its own number.

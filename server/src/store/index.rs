@@ -13,7 +13,7 @@ use crate::domain::document::Part;
 use crate::domain::failure::Outcome;
 use crate::domain::job::JobKind;
 use crate::domain::note::Note;
-use crate::domain::text::terms::{Terms, tag_term};
+use crate::domain::text::terms::{Terms, claim_terms, tag_term};
 
 /// The vector of one stretch of a text.
 pub struct Passage {
@@ -60,8 +60,9 @@ pub(super) fn postings_for(note: &Note) -> (Vec<String>, Vec<i32>, i32) {
         // A later version's words stand for its own, but its tags may differ.
         Ordering::Greater => (note.tags.iter().map(|tag| (tag_term(tag), 1)).collect(), 0),
         Ordering::Equal => {
-            let Terms { frequencies, length, .. } =
+            let Terms { mut frequencies, length, .. } =
                 Terms::of_note(note.content.as_str(), &note.tags);
+            frequencies.extend(claim_terms(&note.claim()).map(|term| (term, 1)));
             (frequencies.into_iter().chain([(String::new(), 1)]).collect(), length)
         }
     };

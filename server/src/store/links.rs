@@ -18,6 +18,16 @@ impl<A: Actor> Tx<A> {
         let rows = self.rows(sql, &[&ids]).await?;
         Ok(rows.iter().filter_map(|row| Some((row.get("origin"), read(row)?))).collect())
     }
+
+    /// The notes and sections that have a link to this target, each with that link. A base class is
+    /// the target of all the links that inherit from it.
+    pub async fn links_to(&self, target: &str, limit: usize) -> Outcome<Vec<(String, Link)>> {
+        let sql = "SELECT DISTINCT origin, relation, target
+                   FROM (SELECT * FROM links WHERE target >= $1 AND target < $2 OFFSET 0) l
+                   WHERE tenant = :tenant AND (target = $1 OR relation = 'inherits') LIMIT $3";
+        let rows = self.rows(sql, &[&target, &format!("{target}!"), &(limit as i64)]).await?;
+        Ok(rows.iter().filter_map(|row| Some((row.get("origin"), read(row)?))).collect())
+    }
 }
 
 impl MemberTx {

@@ -21,10 +21,11 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0009_links.sql"),
     include_str!("../../../sql/0010_jobs.sql"),
     include_str!("../../../sql/0011_terms.sql"),
+    include_str!("../../../sql/0012_trust.sql"),
 ];
 
 /// The last migration that empties the keyword index, because the rules for terms have changed.
-pub(super) const EMPTIES_KEYWORD_INDEX: i32 = 11;
+pub(super) const EMPTIES_KEYWORD_INDEX: i32 = 12;
 
 pub const VERSION: i32 = MIGRATIONS.len() as i32;
 

@@ -145,6 +145,39 @@ impl<A: Actor> Tx<A> {
         self.first_that_pass(&nearest, filter, limit, bindings).await
     }
 
+    /// Those of these texts that pass the filter.
+    pub async fn entries_among<C: Corpus>(
+        &self,
+        ids: &[&str],
+        filter: &C,
+    ) -> Outcome<Vec<C::Entry>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut bindings = Bindings::default();
+        let ids = bindings.add(Vec::from_iter(ids.iter().map(|id| id.to_string())));
+        let sql = format!(
+            "SELECT {} FROM (SELECT * FROM :texts WHERE tenant = :tenant AND id = ANY ({ids})
+                             OFFSET 0) n WHERE {}",
+            C::Entry::COLUMNS,
+            filter.condition(&mut bindings)
+        );
+        let rows = self.rows(&C::INDEX.tables_in(&sql), &bindings.values()).await?;
+        Ok(rows.iter().map(Entry::read).collect())
+    }
+
+    /// Some of the texts that pass a filter which few do.
+    pub async fn entries<C: Corpus>(&self, filter: &C, limit: usize) -> Outcome<Vec<C::Entry>> {
+        let mut bindings = Bindings::default();
+        let sql = format!(
+            "SELECT {} FROM :texts n WHERE n.tenant = :tenant AND {} LIMIT {limit}",
+            C::Entry::COLUMNS,
+            filter.condition(&mut bindings)
+        );
+        let rows = self.rows(&C::INDEX.tables_in(&sql), &bindings.values()).await?;
+        Ok(rows.iter().map(Entry::read).collect())
+    }
+
     /// Walks `ranked`, a list of notes and revisions, until enough of them have passed the filter.
     async fn first_that_pass<C: Corpus>(
         &self,

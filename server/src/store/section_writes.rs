@@ -2,6 +2,7 @@
 //! its text is the same, its vectors too.
 
 use agent_memory_api::project;
+use agent_memory_code::symbols::Definition;
 use serde::Serialize;
 use tokio_postgres::types::Json;
 
@@ -37,6 +38,8 @@ struct Row<'a> {
     digest: String,
     #[serde(skip)]
     has_new_text: bool,
+    #[serde(skip)]
+    definitions: &'a [Definition],
 }
 
 impl CuratorTx {
@@ -128,11 +131,17 @@ impl CuratorTx {
         self.run(sql, &[&columns.0, &columns.1, &columns.2, &columns.3, &columns.4]).await?;
 
         let mut edges = Vec::new();
-        for Row { id, revision, path, part, .. } in rows {
+        for Row { id, revision, path, part, definitions, .. } in rows {
             let paths = outline::markdown::links(path, &part.content).into_iter();
             let link = |path| Link::LinksTo(DocumentPath { source: source.name.clone(), path });
-            let links = paths.filter(|path| path.len() <= MAX_TARGET_BYTES).map(link);
-            edges.extend(links.map(|link| (id.as_str(), *revision, link)));
+            let mut links: Vec<_> = paths.map(link).collect();
+            for Definition { name, bases, .. } in *definitions {
+                let inherits =
+                    |base: &String| Link::Inherits { base: base.clone(), class: name.clone() };
+                links.extend(bases.iter().map(inherits).chain([Link::Defines(name.clone())]));
+            }
+            links.retain(|link| link.target().len() <= MAX_TARGET_BYTES);
+            edges.extend(links.into_iter().map(|link| (id.as_str(), *revision, link)));
         }
         self.replace_links(&Vec::from_iter(rows.iter().map(|row| row.id.as_str())), &edges).await
     }
@@ -200,6 +209,7 @@ impl<'a> Row<'a> {
             part,
             digest: part.digest(),
             has_new_text: true,
+            definitions: document.definitions_in(part),
         })
     }
 

@@ -20,10 +20,15 @@ use crate::domain::link::DocumentPath;
 pub struct SectionFilter {
     pub project: Option<String>,
     pub kind: Option<DocumentKind>,
+    /// Leaves out the documents that record the past or the terms of use, such as a changelog.
+    pub except_records: bool,
     pub writable: Option<Writable>,
 }
 
-/// The Markdown files of these sources, but for records such as a changelog.
+/// Matches the path of such a document, or of one in a folder of them.
+const RECORD: &str = r"(^|/)\.?(change.?(logs?|s|sets?)|history|news|release.?notes|releases|whats.?new|licen[cs]e|code.of.conduct)([./]|[-_]v?[0-9]|$)";
+
+/// The Markdown files of these sources.
 #[derive(Clone, Debug, Default)]
 pub struct Writable {
     pub sources: Vec<String>,
@@ -57,11 +62,11 @@ impl Corpus for SectionFilter {
         let key = self.project.as_deref().map(project::key);
         parts.extend(key.map(|it| format!("n.project = {}", bindings.add(it))));
         parts.extend(self.kind.map(|kind| format!("n.kind = '{kind}'")));
+        parts.extend(self.except_records.then(|| format!("n.path !~* '{RECORD}'")));
         parts.extend(self.writable.clone().map(|Writable { sources, except }| {
             format!(
                 r"n.source = ANY ({}) AND n.source || '/' || n.path <> ALL ({})
-                  AND n.path ~* '\.(md|markdown|mdx)$'
-                  AND n.path !~* '(^|/)(changelog|changes|history|news|licen[cs]e|code.of.conduct)\.'",
+                  AND n.path ~* '\.(md|markdown|mdx)$'",
                 bindings.add(sources),
                 bindings.add(except)
             )

@@ -5,12 +5,15 @@ mod data;
 mod documents;
 mod gate;
 mod growth;
+mod history;
 mod masking;
+mod pairs;
 mod peer;
 mod quality;
 mod scale;
 mod software;
 mod speed;
+mod stale;
 mod store;
 mod tenants;
 mod timing;
@@ -35,6 +38,11 @@ fn main() {
         ["documents", data] => documents::run(Path::new(data)),
         ["masking", data] => masking::run(Path::new(data)),
         ["gate", data, url] => gate::run(Path::new(data), url),
+        ["stale", repository, old, new] => stale::run(Path::new(repository), old, new),
+        ["code-speed", repository] => stale::speed(Path::new(repository)),
+        ["history", repository] => history::run(Path::new(repository)),
+        ["pairs", _] => pairs::run(None),
+        ["pairs", _, earlier_build] => pairs::run(Some(Path::new(earlier_build))),
         _ => panic!("usage: scripts/bench NAME DATA-FOLDER; docs/benchmarks.md has the names"),
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::gate::measure;
 use super::tally::Tally;
-use super::views::ItemView;
+use super::views::{self, ItemView};
 use crate::domain::caller::Tenant;
 use crate::domain::decision::Decision;
 use crate::domain::note::NoteId;
@@ -19,7 +19,8 @@ use crate::service::call::CuratorCall;
 use crate::service::curation::apply::{self, Authority};
 use crate::service::curation::gate;
 use crate::service::curation::judge::VerdictModel;
-use crate::service::curation::{self, Selection, review};
+use crate::service::curation::review::{self, Item};
+use crate::service::curation::{self, Selection};
 
 const DEFAULT_LIMIT: usize = 20;
 
@@ -30,10 +31,10 @@ pub struct Reconcile {
     command: Option<ReconcileCommand>,
     #[command(flatten)]
     tenants: Tenants,
-    /// Take every team note that has no decision, however rarely it is recalled
+    /// Take every team note that has no decision, however rarely it is used
     #[arg(long)]
     all: bool,
-    /// VerdictModel this note, even if it has been decided before
+    /// Judge this note, even if it has been decided before
     #[arg(long = "note", value_name = "ID", conflicts_with = "all")]
     notes: Vec<NoteId>,
     /// How many notes [default: 20, or with --all no limit]
@@ -75,17 +76,30 @@ struct Run {
     judge: String,
     dry_run: bool,
     proposals: Vec<ItemView>,
+    /// Why it made no proposal, if it made none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
 }
 
 impl Reconcile {
-    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+    pub async fn run(mut self, installation: &Installation, output: Output) -> Result<()> {
         if let Some(ReconcileCommand::Gate { cases, tenants }) = self.command {
             return measure(&installation.calls(&tenants, "gate").await?, cases, output).await;
         }
         let applies_nightly =
             self.nightly && installation.site.layout.settings()?.apply_nightly == Some(true);
+        let calls = installation.calls(&self.tenants, "reconcile").await?;
+        for typed in &mut self.notes {
+            let mut known = Vec::new();
+            for call in &calls {
+                known.extend(call.read().await?.ids_beginning(typed.as_str()).await?);
+            }
+            *typed =
+                agent_memory_api::id::complete(typed.as_str(), known.iter().map(String::as_str))?
+                    .into();
+        }
         let (mut tally, mut runs, mut unknown) = (Tally::default(), Vec::new(), self.notes.clone());
-        for mut call in installation.calls(&self.tenants, "reconcile").await? {
+        for mut call in calls {
             tally.advice.extend(curation::repair(&mut call).await?);
             let tx = call.read().await?;
             if tx.sources().await?.is_empty() {
@@ -139,21 +153,24 @@ impl Reconcile {
 
         // This takes in the proposals of earlier dry runs, but never another judge's.
         let mut items = review::queue(call).await?;
-        items.retain(|item| item.proposal.as_ref().is_some_and(|it| it.judge == judge.name));
+        items.retain(|item| item.proposal().is_some_and(|it| it.judge == judge.name));
         items.retain(|item| self.notes.is_empty() || self.notes.contains(&item.note.id));
         let proposals: Vec<_> = items.iter().map(|it| ItemView::of(&tenant, it)).collect();
         // The timer's output goes to the journal, which is no place for notes.
-        for proposal in proposals.iter().filter(|_| !self.nightly) {
-            output.say(&format!("{proposal}\n \n"))?;
+        if !self.nightly && !proposals.is_empty() {
+            output.say(&views::rows(&proposals))?;
         }
         let count = proposed.count;
         output.say(&format!("{tenant}: run {run} made {count} proposal(s), by {}.", judge.name))?;
+        if let Some(reason) = &proposed.reason {
+            output.say(&format!("There is none because {reason}."))?;
+        }
         match authority.filter(|_| !items.is_empty()) {
             Some(authority) => {
                 if matches!(authority, Authority::Terminal(_)) {
                     terminal::confirm(&format!("This applies {} proposal(s).", items.len()))?;
                 }
-                for Decision { id, .. } in items.iter().filter_map(|it| it.proposal.as_ref()) {
+                for Decision { id, .. } in items.iter().filter_map(Item::proposal) {
                     tally.record(id.as_str(), apply::apply(call, id, authority).await, output)?;
                 }
                 tally.add_merges(call).await?;
@@ -161,7 +178,7 @@ impl Reconcile {
             None if items.is_empty() => {}
             None => output.say("This was a dry run. `agent-memory review` decides on them.")?,
         }
-        let dry_run = authority.is_none();
-        Ok(Run { tenant, run: run.to_string(), judge: judge.name.clone(), dry_run, proposals })
+        let (dry_run, reason) = (authority.is_none(), proposed.reason);
+        Ok(Run { tenant, run: run.to_string(), judge: judge.name, dry_run, proposals, reason })
     }
 }

@@ -1,7 +1,8 @@
-//! `review`: a person decides on proposals and guessed projects.
+//! `review`: a person decides on proposals, guessed projects and notes in doubt.
 
 use std::fmt;
 
+use agent_memory_api::argument::NoteText;
 use agent_memory_api::tools::Edit;
 use agent_memory_client::table;
 use agent_memory_client::terminal::Output;
@@ -18,9 +19,13 @@ use crate::domain::places;
 use crate::host::installation::{Installation, Tenants};
 use crate::service::call::CuratorCall;
 use crate::service::curation;
-use crate::service::curation::apply::{self, Authority};
-use crate::service::curation::review::{self, Item, Placement};
+use crate::service::curation::apply::{self, Amendments, Authority};
+use crate::service::curation::review::{self, Item, Placement, Question};
 use crate::service::tools;
+
+const KINDS: [&str; 8] =
+    ["documented", "new", "contradicted", "transient", "scope", "stale", "conflict", "wrong"];
+const ROWS_PER_PAGE: usize = 40;
 
 #[derive(Args)]
 pub struct Review {
@@ -38,8 +43,8 @@ pub struct Review {
     /// Only the proposals of this run
     #[arg(long, global = true)]
     run: Option<String>,
-    /// Only proposals with this verdict, or with `scope` only guessed projects
-    #[arg(long, global = true, value_parser = ["documented", "new", "contradicted", "transient", "scope"])]
+    /// Only proposals with this verdict, guessed projects (`scope`), or notes with this doubt
+    #[arg(long, global = true, value_parser = KINDS)]
     kind: Option<String>,
     /// Only notes that are in this project now
     #[arg(long = "in", global = true, value_name = "PROJECT")]
@@ -52,16 +57,27 @@ pub struct Review {
 #[derive(Subcommand)]
 enum ReviewCommand {
     /// Show the queue, and the branches that wait to be merged. This is the default
-    List,
-    /// Apply proposals, and confirm guessed projects
+    List {
+        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+        page: u32,
+    },
+    /// Show items whole, with their evidence
+    Show(Chosen),
+    /// Apply proposals, confirm guessed projects, and keep notes that are in doubt
     Accept {
         #[command(flatten)]
         chosen: Chosen,
         /// Apply this verdict in place of the proposed one
         #[arg(long = "as", value_name = "VERDICT")]
         verdict: Option<Verdict>,
+        /// Reword the note of one proposal, and so its bullet
+        #[arg(long, conflicts_with = "all")]
+        text: Option<String>,
+        /// Put the bullet at the end of this file, such as AGENTS.md, or under one of its headings
+        #[arg(long, value_name = "FILE[#HEADING]")]
+        to: Option<String>,
     },
-    /// Turn down proposals, and move notes with a guessed project to `general`
+    /// Turn down proposals, move notes with a guessed project to `general`, and forget those in doubt
     Reject(Chosen),
     /// Give notes with a guessed project their real one, or more tags
     #[command(alias = "re-tag")]
@@ -85,7 +101,7 @@ struct Chosen {
     /// Proposals or notes, as `review` lists them
     #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]
     ids: Vec<String>,
-    /// All that `review` lists with the same filters
+    /// All that `review` lists with the same filters. Notes in doubt need --kind
     #[arg(long)]
     all: bool,
 }
@@ -120,13 +136,24 @@ impl Review {
             queue.extend(items.map(|item| (place, item)));
         }
         let retag;
-        let (chosen, verdict, placement) = match &self.command {
-            None | Some(ReviewCommand::List) => return list(&calls, &queue, tally, output).await,
-            Some(ReviewCommand::Log { limit }) => return self.log(&calls, *limit, output).await,
-            Some(ReviewCommand::Accept { chosen, verdict }) => {
-                (chosen, *verdict, Placement::Confirmed)
+        let mut amendments = Amendments::default();
+        let (chosen, placement) = match &self.command {
+            None => return list(&calls, &queue, 1, tally, output).await,
+            Some(ReviewCommand::List { page }) => {
+                return list(&calls, &queue, *page as usize, tally, output).await;
             }
-            Some(ReviewCommand::Reject(chosen)) => (chosen, None, Placement::Rejected),
+            Some(ReviewCommand::Show(chosen)) => {
+                let shown = Queue::of(&calls, &chosen.among(queue)?);
+                let blocks = || Vec::from_iter(shown.items.iter().map(ItemView::to_string));
+                return Ok(output.show(&shown, || blocks().join("\n\n"))?);
+            }
+            Some(ReviewCommand::Log { limit }) => return self.log(&calls, *limit, output).await,
+            Some(ReviewCommand::Accept { chosen, verdict, text, to }) => {
+                ensure!(text.is_none() || chosen.ids.len() == 1, "--text is for one proposal");
+                amendments = read_amendments(*verdict, text, to)?;
+                (chosen, Placement::Confirmed)
+            }
+            Some(ReviewCommand::Reject(chosen)) => (chosen, Placement::Rejected),
             Some(ReviewCommand::Retag { chosen, project, tags }) => {
                 let (project, tags) = (project.clone(), Some(tags.clone()));
                 retag = tools::check_edit(&Edit { project, tags, ..Edit::default() })?;
@@ -134,28 +161,34 @@ impl Review {
                     project: retag.project.as_deref(),
                     tags: retag.tags.as_deref().unwrap_or_default(),
                 };
-                (chosen, None, placement)
+                (chosen, placement)
             }
         };
         let is_retag = matches!(placement, Placement::Retagged { .. });
-        queue.retain(
-            |(_, item)| if item.proposal.is_some() { !is_retag } else { verdict.is_none() },
-        );
+        let is_amended = amendments.verdict.is_some() || amendments.wording.is_some();
+        queue.retain(|(_, item)| match item.question {
+            Question::Proposal(_) => !is_retag,
+            Question::GuessedProject => !is_amended,
+            // A sweep of the proposals must not confirm or forget notes on the way.
+            Question::Doubt(..) => !is_retag && !is_amended && (!chosen.all || self.kind.is_some()),
+        });
         let run = crate::domain::ids::random_run();
-        for (place, Item { note, proposal }) in chosen.among(queue)? {
-            let call = &mut calls[place];
-            let (id, outcome) = match (&proposal, &placement) {
-                (None, _) => {
-                    (note.id.as_str(), review::place(call, &run, &note.id, &placement).await)
+        let is_accepted = !matches!(placement, Placement::Rejected);
+        for (place, item) in chosen.among(queue)? {
+            let (call, note) = (&mut calls[place], &item.note);
+            let outcome = match &item.question {
+                Question::Proposal(it) if is_accepted => {
+                    apply::apply(call, &it.id, Authority::Review(&amendments)).await
                 }
-                (Some(it), Placement::Rejected) => {
-                    (it.id.as_str(), review::reject(call, &it.id).await)
-                }
-                (Some(it), _) => {
-                    (it.id.as_str(), apply::apply(call, &it.id, Authority::Review(verdict)).await)
+                Question::Proposal(it) => review::reject(call, &it.id).await,
+                Question::GuessedProject => review::place(call, &run, &note.id, &placement).await,
+                Question::Doubt(..) => {
+                    let outcome = review::settle(call, &run, note, is_accepted).await;
+                    let Some(outcome) = outcome.transpose() else { continue };
+                    outcome
                 }
             };
-            tally.record(id, outcome, output)?;
+            tally.record(item.id(), outcome, output)?;
         }
         if tally.decisions.is_empty() && tally.errors.is_empty() {
             output.say("Nothing of that kind waits for review.")?;
@@ -166,25 +199,23 @@ impl Review {
         tally.conclude((), output)
     }
 
-    fn admits(&self, Item { note, proposal }: &Item) -> bool {
+    fn admits(&self, item @ Item { note, .. }: &Item) -> bool {
         let is_below = |pattern: &String| {
             let route =
                 Route { kind: RouteKind::Path, pattern: pattern.clone(), project: String::new() };
             places::routed(&[route], note.path.as_deref(), None).is_some()
         };
-        self.admits_decision(
-            proposal.as_ref().map(|it| it.run.as_str()),
-            proposal.as_ref().and_then(|it| it.verdict),
-        ) && self
-            .within
-            .as_ref()
-            .is_none_or(|project| agent_memory_api::project::key(project) == note.project_key())
+        self.admits_decision(item.proposal().map(|it| it.run.as_str()), item.kind())
+            && self
+                .within
+                .as_ref()
+                .is_none_or(|project| agent_memory_api::project::key(project) == note.project_key())
             && self.path.as_ref().is_none_or(is_below)
     }
 
-    fn admits_decision(&self, run: Option<&str>, verdict: Option<Verdict>) -> bool {
+    fn admits_decision(&self, run: Option<&str>, kind: &str) -> bool {
         self.run.as_deref().is_none_or(|wanted| run == Some(wanted))
-            && self.kind.as_ref().is_none_or(|kind| kind == views::kind(verdict))
+            && self.kind.as_ref().is_none_or(|wanted| wanted == kind)
     }
 
     async fn log(&self, calls: &[CuratorCall], limit: i64, output: Output) -> Result<()> {
@@ -195,7 +226,7 @@ impl Review {
         let mut decisions = Vec::new();
         for call in calls {
             let mut decided = call.read().await?.decided(false, i64::MAX).await?;
-            decided.retain(|it| self.admits_decision(Some(it.run.as_str()), it.action));
+            decided.retain(|it| self.admits_decision(Some(it.run.as_str()), it.kind()));
             decided.truncate(limit as usize);
             decisions.extend(decided.into_iter().rev().map(|decision| {
                 LoggedDecision {
@@ -211,14 +242,27 @@ impl Review {
     }
 }
 
+/// A destination makes sense only for a bullet, so it implies the verdict `new`.
+fn read_amendments(
+    verdict: Option<Verdict>,
+    text: &Option<String>,
+    to: &Option<String>,
+) -> Result<Amendments> {
+    let verdict = verdict.or(to.as_ref().map(|_| Verdict::New));
+    ensure!(to.is_none() || verdict == Some(Verdict::New), "--to is for the verdict `new`");
+    let edit = tools::check_edit(&Edit { content: text.clone().map(NoteText), ..Edit::default() })?;
+    Ok(Amendments { verdict, wording: edit.content.map(Into::into), destination: to.clone() })
+}
+
 impl Chosen {
-    /// A note's id stands for its guessed project, or else for its proposal.
+    /// A note's id stands for its guessed project, or else for its doubt or its proposal.
     fn among(&self, mut queue: Vec<(usize, Item)>) -> Result<Vec<(usize, Item)>> {
         if self.all {
             return Ok(queue);
         }
         let take = |id: &String| {
-            let id = id.trim().to_lowercase();
+            let known = queue.iter().flat_map(|(_, item)| [item.id(), item.note.id.as_str()]);
+            let id = agent_memory_api::id::complete(id, known)?;
             let find =
                 |name: fn(&Item) -> &str| queue.iter().position(|(_, item)| name(item) == id);
             let place = find(Item::id).or_else(|| find(|item| item.note.id.as_str()));
@@ -232,25 +276,39 @@ impl Chosen {
 async fn list(
     calls: &[CuratorCall],
     queue: &[(usize, Item)],
+    page: usize,
     mut tally: Tally,
     output: Output,
 ) -> Result<()> {
-    let items = queue.iter().map(|(place, item)| ItemView::of(&calls[*place].caller.tenant, item));
-    let queue = Queue { items: items.collect() };
-    output.say(&queue.to_string())?;
+    let queue = Queue::of(calls, queue);
+    output.say(&queue.page(page))?;
     for call in calls {
         tally.add_merges(call).await?;
     }
     tally.conclude(queue, output)
 }
 
-impl fmt::Display for Queue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.items.iter().try_for_each(|item| write!(f, "{item}\n\n"))?;
-        match self.items.len() {
-            0 => f.write_str("Nothing waits for review."),
-            count => write!(f, "{count} to review, with `review accept ID…`, `reject` or `retag`."),
-        }
+impl Queue {
+    fn of(calls: &[CuratorCall], queue: &[(usize, Item)]) -> Self {
+        let view = |(place, item): &(usize, Item)| ItemView::of(&calls[*place].caller.tenant, item);
+        Self { items: queue.iter().map(view).collect() }
+    }
+
+    /// A page past the last one gives the last.
+    fn page(&self, number: usize) -> String {
+        let (count, pages) = (self.items.len(), Vec::from_iter(self.items.chunks(ROWS_PER_PAGE)));
+        let number = number.min(pages.len());
+        let Some(items) = pages[..number].last() else { return "Nothing waits for review.".into() };
+        let paging = match pages.len() {
+            1 => String::new(),
+            last => {
+                format!(" This is page {number} of {last}; `review list --page N` gives another.")
+            }
+        };
+        format!(
+            "{}\n{count} to review, with `review show ID…`, `accept`, `reject` or `retag`.{paging}",
+            views::rows(items)
+        )
     }
 }
 

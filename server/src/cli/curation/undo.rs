@@ -36,9 +36,15 @@ struct UndoneDecision {
 
 impl Undo {
     pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
-        let (id, mut tally) = (self.id.trim().to_lowercase(), Tally::default());
+        let (calls, mut known) = (installation.calls(&self.tenants, "undo").await?, Vec::new());
+        for call in &calls {
+            let decided = call.read().await?.decided(false, i64::MAX).await?;
+            known.extend(decided.iter().flat_map(|it| [it.id.to_string(), it.run.to_string()]));
+        }
+        let id = agent_memory_api::id::complete(&self.id, known.iter().map(String::as_str))?;
+        let mut tally = Tally::default();
         let (mut undone, mut is_known) = (Vec::new(), false);
-        for mut call in installation.calls(&self.tenants, "undo").await? {
+        for mut call in calls {
             tally.advice.extend(curation::repair(&mut call).await?);
             let named = call.read().await?.decisions_named(&id).await?;
             is_known |= !named.is_empty();

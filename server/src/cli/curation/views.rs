@@ -2,16 +2,19 @@
 
 use std::fmt;
 
+use agent_memory_client::table::{Cell, align};
 use agent_memory_client::terminal::{self, word};
 use serde::Serialize;
 
 use crate::domain::caller::Tenant;
 use crate::domain::decision::{Decision, Durability, Promotion, Verdict};
 use crate::domain::note::NoteId;
-use crate::domain::text::passages::shorten;
-use crate::service::curation::review::Item;
+use crate::domain::text::passages::{opening, shorten};
+use crate::service::curation::review::{Item, Question};
 
 const QUOTED_BYTES: usize = 1500;
+/// How much of a text a row has.
+const CELL_BYTES: usize = 60;
 
 /// A decision or a proposal, with the fields that are derived for its reader.
 #[derive(Serialize)]
@@ -30,7 +33,7 @@ pub struct DecisionView {
 #[derive(Serialize)]
 pub struct ItemView {
     #[serde(flatten)]
-    question: Question,
+    question: QuestionView,
     tenant: Tenant,
     content: String,
     author: String,
@@ -41,14 +44,34 @@ pub struct ItemView {
 /// What the reviewer is asked to decide.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Question {
+enum QuestionView {
     Proposal(Box<DecisionView>),
-    GuessedProject { id: NoteId, kind: &'static str, note: NoteId, reason: Option<String> },
+    /// A guessed project, or a doubt.
+    OnTheNote {
+        id: NoteId,
+        kind: &'static str,
+        note: NoteId,
+        reason: Option<String>,
+    },
 }
 
-/// The word for a verdict. A decision on a guessed project has none, and is called `scope`.
-pub fn kind(verdict: Option<Verdict>) -> &'static str {
-    verdict.map_or("scope", Into::into)
+/// One line for each item.
+pub fn rows(items: &[ItemView]) -> String {
+    let row = |item: &ItemView| {
+        let (id, kind, detail) = match &item.question {
+            QuestionView::Proposal(view) => {
+                (view.decision.id.as_str(), view.kind, view.place.as_ref().or(Some(&view.reason)))
+            }
+            QuestionView::OnTheNote { id, kind, reason, .. } => {
+                (id.as_str(), *kind, reason.as_ref())
+            }
+        };
+        let [content, detail] =
+            [&*item.content, detail.map_or("", String::as_str)].map(|it| opening(it, CELL_BYTES));
+        let tenant = item.tenant.to_string();
+        [id, kind, &tenant, &item.project, &content, &detail].iter().map(Cell::of).collect()
+    };
+    align(&["id", "kind", "tenant", "project", "note", "where or why"], items.iter().map(row))
 }
 
 /// A promotion's file, and its heading if it has one.
@@ -63,7 +86,7 @@ impl DecisionView {
     pub fn of(decision: Decision) -> Self {
         let compared_with = decision.section.as_ref().map(|section| section.citation());
         Self {
-            kind: kind(decision.action),
+            kind: decision.kind(),
             reason: decision.evidence.reason.clone(),
             place: decision.promotion.as_ref().map(destination).or(compared_with.clone()),
             compared_with,
@@ -73,15 +96,13 @@ impl DecisionView {
 }
 
 impl ItemView {
-    pub fn of(tenant: &Tenant, Item { note, proposal }: &Item) -> Self {
-        let question = match proposal {
-            Some(proposal) => Question::Proposal(DecisionView::of(proposal.clone()).into()),
-            None => Question::GuessedProject {
-                id: note.id.clone(),
-                kind: kind(None),
-                note: note.id.clone(),
-                reason: note.review_reason.clone(),
-            },
+    pub fn of(tenant: &Tenant, item @ Item { note, question }: &Item) -> Self {
+        let (id, kind) = (note.id.clone(), item.kind());
+        let on_the_note = |reason| QuestionView::OnTheNote { note: id.clone(), id, kind, reason };
+        let question = match question {
+            Question::Proposal(it) => QuestionView::Proposal(DecisionView::of(*it.clone()).into()),
+            Question::GuessedProject => on_the_note(note.review_reason.clone()),
+            Question::Doubt(_, reason) => on_the_note(Some(reason.clone())),
         };
         Self {
             question,
@@ -116,8 +137,8 @@ impl fmt::Display for DecisionView {
 impl fmt::Display for ItemView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let view = match &self.question {
-            Question::Proposal(view) => view,
-            Question::GuessedProject { id, kind, note, reason } => {
+            QuestionView::Proposal(view) => view,
+            QuestionView::OnTheNote { id, kind, note, reason } => {
                 let reason = reason.as_deref().unwrap_or_default();
                 f.write_str(&self.opening(id.as_str(), kind, note, reason))?;
                 return self
@@ -129,7 +150,7 @@ impl fmt::Display for ItemView {
         let Decision { id, run, note, evidence, section, promotion, action, .. } = &view.decision;
         let Durability { people, days } = evidence.durability;
         f.write_str(&self.opening(id.as_str(), view.kind, note, &view.reason))?;
-        write!(f, "\n  recalled by {people} member(s) on {days} day(s); run {run}")?;
+        write!(f, "\n  used by {people} member(s) on {days} day(s); run {run}")?;
         if let Some(section) = section {
             let heading = format!("  compared with {}", word(&section.citation()));
             write!(f, "\n{}", quoted(heading, &section.part.content))?;

@@ -20,7 +20,8 @@ use crate::domain::places;
 use crate::domain::text::passages::opening;
 use crate::host::installation::{Installation, Tenants};
 use crate::service::call::CuratorCall;
-use crate::service::curation::{merges, review};
+use crate::service::curation::merges;
+use crate::service::curation::review::{self, Item, Question};
 use crate::service::notes::scope::Scope;
 use crate::store::activity::{Day, Miss, Recalled};
 use crate::unix;
@@ -67,6 +68,17 @@ struct Report {
     /// How many of each verdict were applied.
     applied: BTreeMap<Verdict, usize>,
     promotions: Vec<Promoted>,
+    /// How many notes are stale, in conflict or rated wrong, and the newest of them.
+    in_doubt: usize,
+    doubts: Vec<Doubted>,
+}
+
+#[derive(Serialize)]
+struct Doubted {
+    note: String,
+    kind: &'static str,
+    content: String,
+    reason: String,
 }
 
 #[derive(Serialize)]
@@ -119,7 +131,8 @@ impl Digest {
 impl Report {
     async fn of(call: &CuratorCall, since: Timestamp) -> Result<Self> {
         merges::mark(call).await?;
-        let to_review = review::queue(call).await?.len();
+        let queue = review::queue(call).await?;
+        let doubts: Vec<_> = queue.iter().rev().filter_map(Doubted::of).collect();
         let (tx, tenant) = (call.read().await?, call.caller.tenant.clone());
         let days = tx.days(since).await?;
         let sum = |count: fn(&Day) -> i64| days.iter().map(count).sum::<i64>();
@@ -148,7 +161,9 @@ impl Report {
             fallback_rate: sum(|day| day.fallback) as f64 / notes.max(1) as f64,
             searches: sum(|day| day.found + day.missed),
             missed: sum(|day| day.missed),
-            to_review,
+            to_review: queue.len(),
+            in_doubt: doubts.len(),
+            doubts: doubts.into_iter().take(LISTED as usize).collect(),
             unrouted: unrouted(&tenant, &tx.guessed_paths(since).await?, &tx.routes().await?),
             most_recalled,
             found_nothing: Some(tx.misses(since, LISTED).await?)
@@ -161,14 +176,23 @@ impl Report {
     }
 
     /// The figures at the top, each with its name.
-    fn headlines(&self) -> [(String, &'static str); 5] {
+    fn headlines(&self) -> [(String, &'static str); 6] {
         [
             (self.notes.to_string(), "team notes written"),
             (format!("{:.0}%", 100.0 * self.fallback_rate), "fallback rate"),
             (format!("{} of {}", self.missed, self.searches), "searches found nothing"),
             (self.promotions.len().to_string(), "promoted"),
+            (self.in_doubt.to_string(), "in doubt"),
             (self.to_review.to_string(), "to review"),
         ]
+    }
+}
+
+impl Doubted {
+    fn of(item @ Item { note, question }: &Item) -> Option<Self> {
+        let Question::Doubt(_, reason) = question else { return None };
+        let content = opening(note.content.as_str(), OPENING_BYTES);
+        Some(Self { note: note.id.to_string(), kind: item.kind(), content, reason: reason.clone() })
     }
 }
 

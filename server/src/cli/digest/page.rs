@@ -55,6 +55,9 @@ fn tenant(report: &Report) -> Markup {
             (plot("Notes written", &report.days, &NOTES))
             (plot("Searches", &report.days, &SEARCHES))
         }
+        (table("Notes in doubt", &["Note", "Why"], &report.doubts, |it| html! {
+            td { (word(&it.content)) " " code { (it.note) } } td { (word(&it.reason)) }
+        }))
         @let columns = ["Folder", "Notes", "The route to add"];
         (table("Paths with no route", &columns, &report.unrouted, |it| html! {
             td { (word(&it.folder)) } td { (it.notes) } td { code { (word(&it.route)) } }

@@ -21,6 +21,7 @@ pub fn render(period: &str, reports: &[Report]) -> String {
                 figures.concat(),
                 applied.collect::<String>()
             ),
+            list("Notes in doubt", table!(report.doubts, note, kind, content, reason)),
             list("Paths with no route", table!(report.unrouted, notes, folder, route)),
             list("Most recalled", table!(report.most_recalled, recalls, people, id, content)),
             match &report.found_nothing {

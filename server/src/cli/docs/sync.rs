@@ -85,7 +85,9 @@ fn remarks(name: &str, synced: &Synced) -> Vec<String> {
     let masked = synced.masked.first().map(|path| {
         format!("a secret was masked in {} file(s), such as {name}/{path}", synced.masked.len())
     });
-    skipped.chain(masked).map(|remark| terminal::word(&remark)).collect()
+    let unchecked = synced.check_error.iter();
+    let unchecked = unchecked.map(|error| format!("cannot check notes against {name}: {error}"));
+    skipped.chain(masked).chain(unchecked).map(|remark| terminal::word(&remark)).collect()
 }
 
 pub async fn wait_for_vectors(sources: &[TenantSource]) -> Result<()> {

@@ -1,4 +1,6 @@
-//! A note as one plain bullet in a Markdown file. Removing one gives back the file, byte for byte.
+//! A note as one bullet in a Markdown file. Removing one gives back the file, byte for byte.
+
+use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 use pulldown_cmark::{Event, Tag};
@@ -9,16 +11,36 @@ use super::outline::markdown::{self, Heading};
 use super::passages::shorten;
 
 const MAX_BYTES: usize = 1500;
+/// The text of a page that is made for its first bullet.
+pub const EMPTY_PAGE: &str = "# Team notes\n";
 
 /// A heading, after those above it. Of several such, the one nearest to the line.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Place {
     pub trail: Vec<String>,
     pub start_line: i32,
+    /// True for the end of the page, under whatever heading is there. The page need not exist yet.
+    #[serde(default)]
+    pub is_at_end: bool,
 }
 
-/// One line, in which nothing is markup to CommonMark, GitHub, MDX or a site generator.
-pub fn plain(content: &str, note: &str) -> String {
+/// How a bullet was written. A bullet is found again by its line, so each keeps its spelling.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spelling {
+    /// A code span is escaped like all other markup. Schema 11 and earlier wrote these.
+    #[default]
+    Plain,
+    KeepsCode,
+}
+
+impl Place {
+    pub const END: Self = Self { trail: Vec::new(), start_line: 0, is_at_end: true };
+}
+
+/// One line, in which nothing but a code span is markup to CommonMark, GitHub, MDX or a site
+/// generator.
+pub fn line(content: &str, note: &str, spelling: Spelling) -> String {
     let is_invisible = |c: char| {
         c.is_control()
             || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}'
@@ -32,6 +54,7 @@ pub fn plain(content: &str, note: &str) -> String {
     let characters: Vec<char> = line.trim_start().chars().collect();
     let is_alphanumeric = |at: usize| characters.get(at).is_some_and(|c| c.is_alphanumeric());
     let first = characters.iter().position(|c| !c.is_ascii_digit());
+    let spans = if spelling == Spelling::KeepsCode { code_spans(&characters) } else { Vec::new() };
     let mut escaped = String::new();
     for (at, &c) in characters.iter().enumerate() {
         let is_in_word = at > 0 && is_alphanumeric(at - 1) && is_alphanumeric(at + 1);
@@ -39,14 +62,40 @@ pub fn plain(content: &str, note: &str) -> String {
             // Claude Code reads `@path` in its guides as an import.
             || "_@".contains(c) && !is_in_word
             || Some(at) == first && c.is_ascii_punctuation() && !is_in_word;
-        escaped.extend(is_markup.then_some('\\'));
+        let is_code = spans.iter().any(|span| span.contains(&at));
+        escaped.extend((is_markup && !is_code).then_some('\\'));
         escaped.push(c);
     }
     escaped
 }
 
+/// The spans between single or double backticks, with those.
+fn code_spans(characters: &[char]) -> Vec<Range<usize>> {
+    let (mut runs, mut start) = (Vec::new(), 0);
+    for run in characters.chunk_by(|a, b| (*a == '`') == (*b == '`')) {
+        runs.extend((run[0] == '`').then_some(start..start + run.len()));
+        start += run.len();
+    }
+    // Site generators run their templates before they look for code.
+    let has_template = |span: &Range<usize>| {
+        characters[span.clone()].windows(2).any(|pair| matches!(pair, ['{', '{' | '%' | '#']))
+    };
+    let (mut spans, mut rest) = (Vec::new(), &runs[..]);
+    while let [opening, later @ ..] = rest {
+        let closing = later.iter().position(|run| run.len() == opening.len());
+        let span = closing.map(|place| opening.start..later[place].end);
+        spans.extend(span.filter(|span| opening.len() <= 2 && !has_template(span)));
+        rest = &later[closing.map_or(0, |place| place + 1)..];
+    }
+    spans
+}
+
 /// `text` with the bullet at the end of what stands directly under the heading.
-pub fn add(text: &str, Place { trail, start_line }: &Place, line: &str) -> Result<String> {
+pub fn add(
+    text: &str,
+    Place { trail, start_line, is_at_end }: &Place,
+    line: &str,
+) -> Result<String> {
     let (mark, text) = text.split_at(text.len() - text.trim_start_matches('\u{feff}').len());
     let headings = markdown::headings(text);
     let is_it = |heading: &Heading| {
@@ -60,6 +109,7 @@ pub fn add(text: &str, Place { trail, start_line }: &Place, line: &str) -> Resul
             let place = same.min_by_key(|(_, heading)| distance(heading)).map(|(place, _)| place);
             1 + place.with_context(|| format!("no heading {title:?} is committed"))?
         }
+        None if *is_at_end => headings.len(),
         None => 0,
     };
     let end = headings.get(next).map_or(text.len(), |heading| heading.range.start);
@@ -80,7 +130,7 @@ pub fn add(text: &str, Place { trail, start_line }: &Place, line: &str) -> Resul
     Ok(format!("{mark}{edited}"))
 }
 
-/// None if `text` has no such bullet.
+/// None if `text` has no such bullet. Nothing is left of a page that was made for it.
 pub fn remove(text: &str, line: &str) -> Option<String> {
     let newline = newline(text);
     let split = |marker| {
@@ -93,7 +143,9 @@ pub fn remove(text: &str, line: &str) -> Option<String> {
     let (before, after) = ['-', '*', '+'].into_iter().find_map(split)?;
     // The blank line above it goes too, unless another bullet needs it.
     let is_last = !after.starts_with(&format!("{newline}- "));
-    Some(before.strip_suffix(newline).filter(|_| is_last).unwrap_or(before).to_owned() + after)
+    let rest =
+        before.strip_suffix(newline).filter(|_| is_last).unwrap_or(before).to_owned() + after;
+    Some(if rest == EMPTY_PAGE { String::new() } else { rest })
 }
 
 /// If `text` ends with a list of bullets.
@@ -115,7 +167,7 @@ mod tests {
     use super::*;
 
     fn under_a(start_line: i32) -> Place {
-        Place { trail: vec!["A".into()], start_line }
+        Place { trail: vec!["A".into()], start_line, is_at_end: false }
     }
 
     fn check(text: &str, expected: &str) {
@@ -141,16 +193,34 @@ mod tests {
     #[test]
     fn ordinary_words_need_no_escapes() {
         let note = "5.4 of ERR_CONN_RESET (see src/db.rs) goes to ops@example.com, #ops - C++!";
-        assert_eq!(plain(note, "m"), note);
+        assert_eq!(line(note, "m", Spelling::KeepsCode), note);
+    }
+
+    #[test]
+    fn a_code_span_stays_code_unless_a_template_could_run_in_it() {
+        let spelt = |note| line(note, "m", Spelling::KeepsCode);
+        assert_eq!(spelt("`Vec<_>` and ``a ` b`` are *code"), r"`Vec<_>` and ``a ` b`` are \*code");
+        assert_eq!(spelt("run `{{ x }}`, or `"), r"run \`\{\{ x \}\}\`, or \`");
+        assert_eq!(line("`a`", "m", Spelling::Plain), r"\`a\`");
+    }
+
+    #[test]
+    fn a_page_that_was_made_for_a_bullet_goes_with_its_last_one() {
+        let page = add(&add(EMPTY_PAGE, &Place::END, "a").unwrap(), &Place::END, "b").unwrap();
+        assert_eq!(page, "# Team notes\n\n- a\n- b\n");
+        assert_eq!(remove(&remove(&page, "a").unwrap(), "b").unwrap(), "");
     }
 
     proptest! {
         #[test]
-        fn any_note_is_one_bullet_of_plain_text(note in "([ -~]|\n|\n\n|# |1\\. |- |```|<b>|\\]\\(|é){1,60}") {
-            let list = format!("- {}", plain(&note, "m"));
-            let mut events: Vec<_> = markdown::parser(&list).collect();
-            events.retain(|event| !matches!(event, Event::Text(_)));
-            prop_assert_eq!(events.len(), 4, "{}", list);
+        fn any_note_is_one_bullet_of_plain_text(note in "([ -~]|\n|\n\n|# |1\\. |- |`|``|```|<b>|\\]\\(|é){1,60}") {
+            let list = format!("- {}", line(&note, "m", Spelling::KeepsCode));
+            let markup = markdown::parser(&list).filter(|it| !matches!(it, Event::Text(_) | Event::Code(_)));
+            prop_assert_eq!(markup.count(), 4, "{}", list);
+
+            let list = format!("- {}", line(&note, "m", Spelling::Plain));
+            let markup = markdown::parser(&list).filter(|it| !matches!(it, Event::Text(_)));
+            prop_assert_eq!(markup.count(), 4, "{}", list);
             let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
             prop_assert!(words(&markdown::plain(&list)).starts_with(&words(&note)));
         }

@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::{has_its_section, home_for, subject};
+use super::{has_its_section, home, subject};
 use crate::domain::decision::{Decision, Promotion, State, Verdict};
 use crate::domain::document::Source;
 use crate::domain::ids::{DecisionId, RunId, Successor};
-use crate::domain::note::{Change, Note, Status};
+use crate::domain::note::{Change, Content, Note, Status};
+use crate::domain::text::bullet::Spelling;
 use crate::service::call::CuratorCall;
 use crate::service::notes;
 use crate::service::sources::promotion::{Branch, Bullet, Origin};
@@ -22,8 +23,18 @@ pub enum Authority<'a> {
     Gate(&'a RunId),
     /// A person confirmed this run as a whole.
     Terminal(&'a RunId),
-    /// A person chose this proposal, and perhaps another verdict for it.
-    Review(Option<Verdict>),
+    /// A person chose this proposal.
+    Review(&'a Amendments),
+}
+
+/// What a reviewer has changed about a proposal.
+#[derive(Default)]
+pub struct Amendments {
+    pub verdict: Option<Verdict>,
+    /// It becomes the note's next version, so that the note and its bullet go on saying the same.
+    pub wording: Option<Content>,
+    /// As [`home::named`] reads it.
+    pub destination: Option<String>,
 }
 
 pub async fn apply(
@@ -36,19 +47,26 @@ pub async fn apply(
     let mut decision = super::lock_proposal(&tx, id).await?;
     match authority {
         Authority::Review(chosen) => {
-            (decision.action, decision.is_reviewed) = (chosen.or(decision.verdict), true)
+            (decision.action, decision.is_reviewed) = (chosen.verdict.or(decision.verdict), true)
         }
         // So that undoing the run also takes back what it applied for an earlier dry run.
         Authority::Gate(run) | Authority::Terminal(run) => decision.run = run.clone(),
     }
-    ensure!(subject(&tx, &decision).await?.is_some(), "its note has changed; {STALE}");
+    tx.lock_note(&decision.note).await?;
+    let note =
+        subject(&tx, &decision).await?.with_context(|| format!("its note has changed; {STALE}"))?;
+    if let Authority::Review(Amendments { wording: Some(wording), .. }) = authority
+        && *wording != note.content
+    {
+        let reword = |next: &mut Note| next.content = wording.clone();
+        notes::amend(call, &tx, &note, (Change::Edited, &decision.id), reword).await?;
+        decision.version = note.version + 1;
+    }
     match decision.action {
         Some(Verdict::New) => {
-            decision.promotion = new_home.or(decision.promotion);
-            ensure!(
-                has_a_home(&tx, &decision).await?,
-                "no Markdown file can take it; add a repository with `docs add PATH --promote`"
-            );
+            let promotion = new_home.or(decision.promotion).context(home::NO_SOURCE)?;
+            ensure!(home::is_open(&tx, &promotion).await?, home::NO_SOURCE);
+            decision.promotion = Some(Promotion { spelling: Spelling::KeepsCode, ..promotion });
         }
         Some(Verdict::Documented | Verdict::Contradicted) => {
             let then = decision.section.as_ref().context("it was compared with no section")?;
@@ -67,7 +85,8 @@ pub async fn apply(
     finish(call, id).await
 }
 
-/// Searches for a place for a promotion that has none, or has lost it. It takes no lock.
+/// The place that the reviewer has named, or one for a promotion that has none or has lost it. It
+/// takes no lock.
 async fn new_home(
     call: &mut CuratorCall,
     id: &DecisionId,
@@ -76,22 +95,21 @@ async fn new_home(
     let tx = call.read().await?;
     let Some(decision) = tx.decisions_named(id.as_str()).await?.pop() else { return Ok(None) };
     let action = match authority {
-        Authority::Review(chosen) => chosen.or(decision.verdict),
+        Authority::Review(chosen) => chosen.verdict.or(decision.verdict),
         Authority::Gate(_) | Authority::Terminal(_) => decision.action,
     };
-    if action != Some(Verdict::New) || has_a_home(&tx, &decision).await? {
+    let note = subject(&tx, &decision).await?.filter(|_| action == Some(Verdict::New));
+    let Some(note) = note else { return Ok(None) };
+    if let Authority::Review(Amendments { destination: Some(destination), .. }) = authority {
+        return home::named(&tx, &note, destination).await.map(Some);
+    }
+    if let Some(promotion) = &decision.promotion
+        && home::is_open(&tx, promotion).await?
+    {
         return Ok(None);
     }
-    let Some(note) = subject(&tx, &decision).await? else { return Ok(None) };
     tx.commit().await?;
-    Ok(home_for(call, &note).await?)
-}
-
-/// Whether its file is still indexed, in a source that takes promotions.
-async fn has_a_home(tx: &CuratorTx, decision: &Decision) -> Result<bool> {
-    let Some(Promotion { source, path, .. }) = &decision.promotion else { return Ok(false) };
-    let is_open = tx.sources().await?.iter().any(|it| it.name == *source && it.promote.is_some());
-    Ok(is_open && tx.sources_with(path).await?.contains(source))
+    Ok(home::find(call, &note).await?)
 }
 
 /// Takes a decision from `Applying` to `Applied`, or back to the queue if that cannot be done.
@@ -165,7 +183,7 @@ pub(super) async fn bullet_of(
     tx: &CuratorTx,
     decision: &Decision,
 ) -> Result<(Source, Bullet)> {
-    let Promotion { source: name, path, place, .. } =
+    let Promotion { source: name, path, place, spelling, .. } =
         decision.promotion.clone().context("it has no place to go")?;
     let source = tx.sources().await?.into_iter().find(|source| source.name == name);
     let (base, source) = source
@@ -178,6 +196,7 @@ pub(super) async fn bullet_of(
         path,
         place,
         text: text.context("its note has been purged")?,
+        spelling,
         origin: Origin {
             note: decision.note.to_string(),
             run: decision.run.to_string(),

@@ -3,26 +3,27 @@
 
 pub mod apply;
 pub mod gate;
+mod home;
 pub mod judge;
 pub mod merges;
 pub mod retract;
 pub mod review;
 pub mod undo;
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, ensure};
 
 use self::judge::{Case, VerdictModel};
-use crate::domain::decision::{Decision, Durability, Evidence, Promotion, State, Verdict};
-use crate::domain::document::{DocumentKind, Section, Source};
+use crate::domain::decision::{Decision, Durability, Evidence, State, Verdict};
+use crate::domain::document::{DocumentKind, Section};
 use crate::domain::failure::Outcome;
 use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::note::{Note, NoteId, Status, Visibility};
-use crate::domain::text::bullet::Place;
 use crate::domain::text::passages::shorten;
 use crate::service::call::CuratorCall;
 use crate::service::recall::documents::{self, Hit};
 use crate::service::recall::{Mode, Search};
-use crate::service::sources::{self, Task};
 use crate::store::CuratorTx;
 use crate::store::sections::{SectionFilter, Writable};
 
@@ -51,6 +52,8 @@ pub struct Proposed {
     pub count: usize,
     /// The notes that got no verdict, each with the cause.
     pub failures: Vec<String>,
+    /// Why there is no proposal, if there is none.
+    pub reason: Option<String>,
 }
 
 pub async fn propose(
@@ -90,7 +93,39 @@ pub async fn propose(
             }
         }
     }
+    if proposed.count == 0 && proposed.failures.is_empty() {
+        proposed.reason = Some(why_none(&call.read().await?, judge, selection).await?);
+    }
     Ok(proposed)
+}
+
+async fn why_none(
+    tx: &CuratorTx,
+    judge: &VerdictModel,
+    selection: &Selection<'_>,
+) -> Result<String> {
+    let undecided = tx.unreconciled(&judge.name, 0, selection.notes).await?;
+    let doubted: HashSet<_> = tx.doubted().await?.into_iter().map(|note| note.id).collect();
+    let in_doubt = undecided.iter().filter(|(id, _)| doubted.contains(id)).count();
+    let others = undecided.len() - in_doubt;
+    let mut reasons = Vec::new();
+    if others > 0 {
+        reasons.push(match selection.ignores_durability || !selection.notes.is_empty() {
+            _ if selection.limit == 0 => "the limit is 0".into(),
+            true => format!("{others} note(s) have expired"),
+            false => format!(
+                "{others} note(s) have not been read or rated helpful by two people on two days, or \
+                 by one on four, and --all takes those too"
+            ),
+        });
+    }
+    if in_doubt > 0 {
+        reasons.push(format!("{in_doubt} note(s) are in doubt, and wait in `review`"));
+    }
+    if reasons.is_empty() {
+        reasons.push("no active team note is without a decision or a proposal".into());
+    }
+    Ok(reasons.join("; "))
 }
 
 /// Says whether it made a proposal. The inner error is the judge's. No transaction is open while
@@ -103,8 +138,14 @@ async fn propose_for(
     durability: Durability,
 ) -> Result<Result<bool>> {
     let tx = call.read().await?;
-    let Some(note) = tx.note(id).await?.filter(is_standing) else { return Ok(Ok(false)) };
-    let closest = closest(call, &tx, &note, None).await?;
+    let Some(note) = tx.note(id).await?.filter(is_sound) else { return Ok(Ok(false)) };
+    let closest = match closest(call, &tx, &note, Mode::Hybrid, None).await? {
+        // Among sections that are all far in meaning, a word in common says more.
+        Some(hit) if hit.rank.is_weak() => {
+            closest(call, &tx, &note, Mode::Keyword, None).await?.or(Some(hit))
+        }
+        hit => hit,
+    };
     drop(tx);
 
     let (cosine, section) = closest.map(|hit| (hit.rank.closest, hit.section)).unzip();
@@ -112,9 +153,10 @@ async fn propose_for(
         Ok(judged) => judged,
         Err(cause) => return Ok(Err(cause)),
     };
-    let evidence = Evidence { reason, durability, cosine: cosine.flatten().map(|it| it.cosine) };
+    let cosine = cosine.flatten().map(|it| it.cosine);
+    let evidence = Evidence { reason, durability, cosine, doubt: None };
     let proposal = Decision::proposal(run, &note, &judge.name, Some(verdict));
-    let promotion = if verdict == Verdict::New { home_for(call, &note).await? } else { None };
+    let promotion = if verdict == Verdict::New { home::find(call, &note).await? } else { None };
     let tx = call.write().await?;
     // The reason may quote a note that has been purged meanwhile.
     if tx.lock_note(id).await?.is_none() {
@@ -153,10 +195,15 @@ pub fn is_standing(note: &Note) -> bool {
     (note.visibility, note.status) == (Visibility::Team, Status::Active)
 }
 
+/// A note that is in doubt, or has expired, is not for the documentation.
+fn is_sound(note: &Note) -> bool {
+    is_standing(note) && note.signals.doubt().is_none() && !note.attributes.is_expired()
+}
+
 /// The note, if it still says what was judged.
 async fn subject(tx: &CuratorTx, decision: &Decision) -> Outcome<Option<Note>> {
     let judged = tx.version(&decision.note, decision.version).await?;
-    let note = tx.note(&decision.note).await?.filter(is_standing);
+    let note = tx.note(&decision.note).await?.filter(is_sound);
     Ok(note.filter(|note| judged.is_some_and(|judged| judged.content == note.content)))
 }
 
@@ -171,41 +218,18 @@ async fn has_its_section(tx: &CuratorTx, decision: &Decision) -> Outcome<bool> {
     Ok(tx.successor_of(then).await?.is_some_and(is_same))
 }
 
-/// The best heading among those that the note may be promoted to. It waits for git and for the
-/// model, so the caller must hold no lock.
-async fn home_for(call: &mut CuratorCall, note: &Note) -> Outcome<Option<Promotion>> {
-    let (sources, mut writable) = (call.read().await?.sources().await?, Writable::default());
-    for Source { name, folder, .. } in sources.into_iter().filter(|it| it.promote.is_some()) {
-        // If git fails here, it will say why when the note is promoted.
-        let untracked: Vec<String> =
-            sources::run_as_owner(&folder, Task::Untracked).await.unwrap_or_default();
-        writable.except.extend(untracked.iter().map(|path| format!("{name}/{path}")));
-        writable.sources.push(name);
-    }
-    let tx = call.read().await?;
-    let home = closest(call, &tx, note, Some(writable)).await?;
-    Ok(home.map(|Hit { section: Section { source, path, part, .. }, .. }| {
-        let place = Place { trail: part.trail, start_line: part.start_line };
-        Promotion { source, path, place, commit: None, merged_at: None }
-    }))
-}
-
+/// The closest section of a guide. A changelog says what once was, so it is never that.
 async fn closest(
     call: &mut CuratorCall,
     tx: &CuratorTx,
     note: &Note,
+    mode: Mode,
     writable: Option<Writable>,
 ) -> Outcome<Option<Hit>> {
-    let filter = &SectionFilter { project: None, kind: Some(DocumentKind::Guide), writable };
+    let kind = Some(DocumentKind::Guide);
+    let filter = &SectionFilter { project: None, kind, except_records: true, writable };
     let (query, favoured_project) =
         (&shorten(note.content.as_str(), QUERY_BYTES), Some(&*note.project));
-    let mut best = async |mode| {
-        let search = Search { query, mode, filter, favoured_project, shown: &[], limit: 1 };
-        Outcome::Ok(documents::search(call, tx, search).await?.pop())
-    };
-    Ok(match best(Mode::Hybrid).await? {
-        // Among sections that are all far in meaning, a word in common says more.
-        Some(hit) if hit.rank.is_weak() => best(Mode::Keyword).await?.or(Some(hit)),
-        hit => hit,
-    })
+    let search = Search { query, mode, filter, favoured_project, shown: &[], limit: 1 };
+    Ok(documents::search(call, tx, search).await?.pop())
 }

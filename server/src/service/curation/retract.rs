@@ -47,7 +47,7 @@ pub async fn retract(call: &CuratorCall) -> Result<Vec<String>> {
 }
 
 /// As [`retract`], and also for the bullets of these versions, whose text is about to be erased.
-/// CuratorCall it while the text is still stored, with no transaction open. A failure of git is among the
+/// Call it while the text is still stored, with no transaction open. A failure of git is among the
 /// remarks, and is no error: later commands try again.
 pub async fn erase(call: &CuratorCall, versions: &[(NoteId, i32)]) -> Result<Vec<String>> {
     let tx = call.write().await?;
@@ -104,7 +104,9 @@ pub async fn leftovers(call: &CuratorCall) -> Result<Vec<Leftover>> {
 async fn cases(call: &CuratorCall, intact: &[(NoteId, i32)]) -> Result<Vec<Case>> {
     let bullets = call.backend.store.begin_as_worker().await?.bullets().await?;
     let sources = call.read().await?.sources().await?;
-    let line_of = |it: &PromotedBullet| Some(bullet::plain(it.content.as_ref()?, it.note.as_str()));
+    let line_of = |it: &PromotedBullet| {
+        Some(bullet::line(it.content.as_ref()?, it.note.as_str(), it.spelling))
+    };
     let standing: Vec<_> = (bullets.iter().filter(|it| it.is_applied && it.withdrawn.is_none()))
         .filter_map(|it| Some((it.source.clone(), line_of(it)?)))
         .collect();

@@ -1,20 +1,30 @@
-//! The queue of what waits for a person: proposals, and notes whose project was guessed.
+//! The queue of what waits for a person: proposals, notes whose project was guessed, and notes in
+//! doubt.
 
 use anyhow::{Context, Result};
 
 use super::{is_standing, subject};
+use crate::domain::attributes::Pairing;
 use crate::domain::decision::{Decision, State};
 use crate::domain::ids::{DecisionId, RunId};
-use crate::domain::note::{Change, Note, NoteId, ScopeSource};
+use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status};
 use crate::domain::project_names;
+use crate::domain::signals::Doubt;
 use crate::service::call::CuratorCall;
 use crate::service::notes::scope::Scope;
 use crate::service::notes::{self, distinct_tags};
 
 pub struct Item {
     pub note: Note,
-    /// None for a guessed project.
-    pub proposal: Option<Decision>,
+    pub question: Question,
+}
+
+/// What a person is asked about a note.
+pub enum Question {
+    Proposal(Box<Decision>),
+    GuessedProject,
+    /// With its reason in words.
+    Doubt(Doubt, String),
 }
 
 /// What a person makes of a guessed project.
@@ -30,7 +40,19 @@ pub enum Placement<'a> {
 
 impl Item {
     pub fn id(&self) -> &str {
-        self.proposal.as_ref().map_or(self.note.id.as_str(), |proposal| proposal.id.as_str())
+        self.proposal().map_or(self.note.id.as_str(), |proposal| proposal.id.as_str())
+    }
+
+    pub fn proposal(&self) -> Option<&Decision> {
+        if let Question::Proposal(proposal) = &self.question { Some(proposal) } else { None }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match &self.question {
+            Question::Proposal(proposal) => proposal.kind(),
+            Question::GuessedProject => "scope",
+            Question::Doubt(doubt, _) => doubt.into(),
+        }
     }
 }
 
@@ -38,9 +60,14 @@ pub async fn queue(call: &CuratorCall) -> Result<Vec<Item>> {
     let (tx, mut items) = (call.read().await?, Vec::new());
     for proposal in tx.decisions_in(State::Proposed).await? {
         let note = subject(&tx, &proposal).await?;
-        items.extend(note.map(|note| Item { note, proposal: Some(proposal) }));
+        items.extend(note.map(|note| Item { note, question: Question::Proposal(proposal.into()) }));
     }
-    items.extend(tx.guesses().await?.into_iter().map(|note| Item { note, proposal: None }));
+    let guesses = tx.guesses().await?.into_iter();
+    items.extend(guesses.map(|note| Item { note, question: Question::GuessedProject }));
+    for note in tx.doubted().await? {
+        let question = note.signals.doubt().map(|(doubt, reason)| Question::Doubt(doubt, reason));
+        items.extend(question.map(|question| Item { note, question }));
+    }
     Ok(items)
 }
 
@@ -84,4 +111,45 @@ pub async fn place(
     notes::amend(&call, &tx, &note, (Change::Edited, &decision.id), settle).await?;
     tx.save_decision(&decision).await?;
     Ok(call.commit(tx, &[note.id]).await.map(|()| decision)?)
+}
+
+/// Keeps a note that is in doubt, or forgets it. To keep one side of a conflict says that both are
+/// true. There is no decision if the doubt is gone, as it is once the other side has been settled.
+pub async fn settle(
+    call: &CuratorCall,
+    run: &RunId,
+    seen: &Note,
+    is_kept: bool,
+) -> Result<Option<Decision>> {
+    let call = call.another();
+    let tx = call.write().await?;
+    let note =
+        tx.lock_note(&seen.id).await?.filter(|it| is_standing(it) && it.content == seen.content);
+    let note = note.context("the note has just changed")?;
+    let Some((doubt, _)) = note.signals.doubt() else { return Ok(None) };
+
+    let (mut attributes, mut status) = (note.attributes.clone(), note.status);
+    let (change, outcome) = match doubt {
+        _ if !is_kept => {
+            status = Status::Forgotten;
+            (Change::Forgotten, "forgotten")
+        }
+        Doubt::Conflict => {
+            for other in &note.signals.conflicts {
+                attributes.set_pairing(other, Some(Pairing::Distinct))?;
+            }
+            (Change::Edited, "both are true")
+        }
+        Doubt::Stale | Doubt::Wrong => {
+            attributes.confirm(&call.caller.user, tx.now().await?, None)?;
+            (Change::Confirmed, "confirmed")
+        }
+    };
+    let mut decision = Decision::proposal(run, &note, "review", None);
+    (decision.evidence.doubt, decision.evidence.reason) = (Some(doubt), outcome.into());
+    decision.decide(State::Applied, Some(&call.caller.user));
+    let edit = |next: &mut Note| (next.attributes, next.status) = (attributes, status);
+    notes::amend(&call, &tx, &note, (change, &decision.id), edit).await?;
+    tx.save_decision(&decision).await?;
+    Ok(call.commit(tx, &[note.id]).await.map(|()| Some(decision))?)
 }

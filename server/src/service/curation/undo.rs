@@ -104,10 +104,14 @@ async fn restore(
     };
     let fields =
         |it: &Note| (it.project.clone(), it.tags.clone(), it.status, it.superseded_by.clone());
-    if fields(&note) != fields(after) {
+    let was_in_doubt = decision.evidence.doubt.is_some();
+    if fields(&note) != fields(after) || was_in_doubt && note.attributes != after.attributes {
         return Ok(LEFT);
     }
     let put_back = |next: &mut Note| {
+        if was_in_doubt {
+            next.attributes = before.attributes.clone();
+        }
         (next.project, next.tags, next.status, next.superseded_by) = fields(before);
         (next.scope_source, next.review_reason) =
             (before.scope_source, before.review_reason.clone());

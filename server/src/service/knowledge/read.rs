@@ -7,7 +7,7 @@ use crate::domain::document::{DocumentKind, Section};
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::link::{DocumentPath, Link};
 use crate::domain::note::{Note, Status};
-use crate::domain::text::bullet;
+use crate::domain::text::bullet::{self, Spelling};
 use crate::domain::text::passages::shorten;
 use crate::store::MemberTx;
 
@@ -101,14 +101,13 @@ pub async fn linked_to(tx: &MemberTx, note: &Note) -> Outcome<Vec<(Relation, Sec
             }
             // It shows once it has been merged and indexed.
             Link::PromotedTo(DocumentPath { source, path }) => {
-                let line = bullet::plain(note.content.as_str(), note.id.as_str());
+                let lines = [Spelling::KeepsCode, Spelling::Plain]
+                    .map(|it| bullet::line(note.content.as_str(), note.id.as_str(), it));
+                let has_it = |it: &Section| lines.iter().any(|line| it.part.content.contains(line));
                 let mut sections = tx.document(source, path).await?.into_iter();
-                (
-                    Relation::PromotedTo,
-                    sections.find(|section| section.part.content.contains(&line)),
-                )
+                (Relation::PromotedTo, sections.find(has_it))
             }
-            Link::SupersededBy(_) | Link::LinksTo(_) => continue,
+            _ => continue,
         };
         linked.extend(found.map(|section| (relation, section)));
     }

@@ -17,7 +17,7 @@ pub async fn search(call: &mut Call, request: &QueryDocuments) -> Outcome<Vec<Hi
     let (limit, mode) = (limit.unwrap_or(DEFAULT_RESULTS), mode.unwrap_or(Mode::Hybrid));
     let tx = call.read().await?;
     let project = scope::name_for_documents(call, &tx, project.as_deref()).await?;
-    let filter = &SectionFilter { project, kind: *kind, writable: None };
+    let filter = &SectionFilter { project, kind: *kind, ..SectionFilter::default() };
     let search = Search { query, mode, filter, favoured_project: None, shown: &[], limit };
     let hits = documents::search(call, &tx, search).await?;
     let strong = hits.iter().filter(|hit| !hit.rank.is_weak());

@@ -37,8 +37,8 @@ pub async fn check(call: &CuratorCall, apply: bool) -> Result<Vec<Finding>> {
                 // With no fingerprint, the next sync reads the file again.
                 let fingerprint = Fingerprint { stamp: String::new(), digest: String::new() };
                 let parts = outline::parts(Format::of(&path), &masked);
-                tx.replace_documents(&source, &[Document { path, fingerprint, parts }], &[])
-                    .await?;
+                let document = Document { path, fingerprint, parts, definitions: Vec::new() };
+                tx.replace_documents(&source, &[document], &[]).await?;
             }
             tx.commit().await?;
         }

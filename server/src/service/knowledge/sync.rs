@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::check::check_notes;
 use crate::domain::document::{Document, Fingerprint, Source};
 use crate::service::call::CuratorCall;
 use crate::service::sources::scan::{Finding, State};
@@ -27,6 +28,9 @@ pub struct Synced {
     pub skipped: Vec<Skipped>,
     /// The files were read all the same.
     pub fetch_error: Option<String>,
+    /// Why the project's notes could not be held against the code. Their marks stay as they were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check_error: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -59,13 +63,13 @@ pub async fn sync(
             State::Unchanged => synced.unchanged += 1,
             State::Touched(fingerprint) => drop(touched.insert(path, fingerprint)),
             State::Skipped(reason) => synced.skipped.push(Skipped { path, reason }),
-            State::Read { fingerprint, parts, had_secret } => {
+            State::Read { fingerprint, parts, definitions, had_secret } => {
                 on_progress(&format!("reading {}/{path}", source.name));
                 *if was_known { &mut synced.changed } else { &mut synced.added } += 1;
                 added.extend((!was_known).then(|| fingerprint.digest.clone()));
                 synced.masked.extend(had_secret.then(|| path.clone()));
                 bytes += parts.iter().map(|part| part.content.len()).sum::<usize>();
-                batch.push(Document { path, fingerprint, parts });
+                batch.push(Document { path, fingerprint, parts, definitions });
             }
         }
         if bytes >= BATCH_BYTES || batch.len() >= BATCH_FILES {
@@ -82,6 +86,9 @@ pub async fn sync(
     // Last, so that a file under a new name has taken over the old one's sections.
     remove_documents(call, source, &unseen).await?;
 
+    let checked = check_notes(call, source, on_progress).await;
+    synced.check_error = checked.err().map(|error| format!("{error:#}"));
+
     synced.renamed = unseen.values().filter(|gone| added.remove(&gone.digest)).count();
     synced.added -= synced.renamed;
     synced.removed = unseen.len() - synced.renamed;
@@ -91,6 +98,9 @@ pub async fn sync(
 
 /// Takes a source out of the index, and leaves its files alone.
 pub async fn remove(call: &CuratorCall, source: &Source) -> Result<()> {
+    let tx = call.backend.store.begin_as_worker().await?;
+    tx.stop_following(&source.name).await?;
+    tx.commit().await?;
     loop {
         remove_documents(call, source, &fingerprints(call, source).await?).await?;
         let tx = lock(call, source).await?;

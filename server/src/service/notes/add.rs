@@ -2,8 +2,9 @@
 
 use agent_memory_api::tools::AddMemory;
 
-use super::scope::{self, Location};
-use super::{add_vectors, distinct_tags, next_version, revise, supersede};
+use super::scope::{self, Location, Scope};
+use super::{add_vectors, distinct_tags, lock, next_version, pairs, revise, supersede};
+use crate::domain::attributes::{Attributes, Pairing};
 use crate::domain::failure::Outcome;
 use crate::domain::ids;
 use crate::domain::note::{Change, Note, Status, Visibility};
@@ -22,13 +23,17 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
     let request = InFlight::note(&call.backend.models, &draft.content.0);
     let (tx, note, existing) = append_unless_duplicate(call, &draft).await?;
     let is_duplicate = existing.is_some();
-    let (note, is_new_revision) = match existing {
+    let (mut note, is_new_revision) = match existing {
         Some(existing) => {
-            let merged = add_tags(call, &tx, &existing, note.tags).await?;
+            let merged = merge(call, &tx, &existing, &note, &draft).await?;
             let is_new_revision = merged.revision != existing.revision;
             (merged, is_new_revision)
         }
-        None => tx.index(&note).await.map(|()| (note, true))?,
+        None => {
+            let notes = [&note];
+            tokio::try_join!(tx.index(&note), tx.queue_checks(&notes, true))?;
+            (note, true)
+        }
     };
     let mut affected = vec![note.id.clone()];
     // Repeating a note that "supersedes" itself is a retry, not a mistake.
@@ -36,17 +41,17 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
         supersede(call, &tx, &old, &note).await?;
         affected.push(old);
     }
-    let search = if is_duplicate { None } else { Some(Similar::plan(&tx, &note).await?) };
+    if is_duplicate || draft.conflicts_with.is_some() {
+        note = lock(&tx, &note.id).await?;
+    }
+    let search = Similar::plan(&tx, &note).await?;
     tx.leave_vectors_to_caller();
     call.commit(tx, &affected).await?;
 
     let mut similar = Vec::new();
     if is_new_revision {
-        let find = async |tx: &MemberTx, vectors: &_| match &search {
-            Some(search) => search.find(tx, &note, vectors).await,
-            None => Ok(Vec::new()),
-        };
-        similar = add_vectors(call, &note, request, find).await;
+        similar = add_vectors(call, &note, request, search).await;
+        similar.retain(|other| !is_duplicate && !note.signals.conflicts.contains(&other.id));
     }
     Ok(Added { note, is_duplicate, similar })
 }
@@ -55,9 +60,29 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
     let visibility = draft.visibility.unwrap_or(Visibility::Team);
     let session_id = draft.session_id.clone().unwrap_or_else(|| call.caller.session_id.clone());
     let location = Location::new(&draft.project, &draft.path, &draft.repo, &draft.remotes);
-    let scope = scope::decide(call, tx, &location, &session_id, visibility).await?;
+    let predecessor = match &draft.supersedes {
+        Some(id) => tx.note(id).await?,
+        None => None,
+    };
+    let names_a_place = [&draft.project, &draft.path, &draft.repo].iter().any(|it| it.is_some());
+    let scope = match predecessor.as_ref().filter(|_| !names_a_place) {
+        Some(old) => Scope::new(old.project.clone(), old.scope_source),
+        None => scope::decide(call, tx, &location, &session_id, visibility).await?,
+    };
+    let tags = match &predecessor {
+        Some(old) if draft.tags.is_empty() => old.tags_to_pass_on(),
+        _ => draft.tags.clone(),
+    };
     let repo = scope.remote.clone().or(draft.repo.clone());
     let now = tx.now().await?;
+    let mut attributes = Attributes {
+        branch: draft.branch.clone(),
+        pinned: draft.pinned.or(predecessor.map(|old| old.attributes.pinned)) == Some(true),
+        expires_at: draft.expires_at.and_then(|it| it.instant()),
+        ..Attributes::default()
+    };
+    attributes.set_files(&draft.files)?;
+    attributes.assert(now, draft.commit.as_deref())?;
     Ok(Note {
         id: ids::random_note(),
         version: 1,
@@ -68,7 +93,7 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
         scope_source: scope.source,
         path: draft.path.clone(),
         repo,
-        tags: distinct_tags(draft.tags.clone())?,
+        tags: distinct_tags(tags)?,
         visibility,
         author: call.caller.user.clone(),
         source: call.caller.door.to_string(),
@@ -82,6 +107,9 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
         changed_by: call.caller.user.clone(),
         changed_at: now,
         provenance: None,
+        origin: None,
+        attributes,
+        signals: Default::default(),
     })
 }
 
@@ -94,9 +122,13 @@ async fn append_unless_duplicate(
     // When another writer gets in between these statements, it starts over with no locks.
     loop {
         let tx = call.write().await?;
-        let note = first_version(call, &tx, draft).await?;
+        let mut note = first_version(call, &tx, draft).await?;
         let existing = tx.duplicate_of(&note).await?;
-        tx.lock_notes(existing.iter().map(|it| &it.id).chain(&draft.supersedes)).await?;
+        let named = draft.supersedes.iter().chain(&draft.conflicts_with);
+        tx.lock_notes(existing.iter().map(|it| &it.id).chain(named)).await?;
+        if let Some(other) = draft.conflicts_with.as_ref().filter(|_| existing.is_none()) {
+            pairs::set(call, &tx, &mut note, other, Pairing::Conflict).await?;
+        }
         let is_settled = match &existing {
             Some(existing) => tx.lock_note(&existing.id).await?.as_ref() == Some(existing),
             None => tx.append(&note).await?,
@@ -107,10 +139,28 @@ async fn append_unless_duplicate(
     }
 }
 
-async fn add_tags(call: &Call, tx: &MemberTx, note: &Note, tags: Vec<String>) -> Outcome<Note> {
-    let tags = distinct_tags(note.tags.iter().cloned().chain(tags))?;
-    if tags == note.tags {
-        return Ok(note.clone());
+/// Gives a stored note what its repetition says beyond it. One that had expired holds again.
+async fn merge(
+    call: &Call,
+    tx: &MemberTx,
+    stored: &Note,
+    repeated: &Note,
+    draft: &AddMemory,
+) -> Outcome<Note> {
+    let unchanged = next_version(call, tx, stored, Change::Edited).await?;
+    let mut next = unchanged.clone();
+    next.tags = distinct_tags(stored.tags.iter().chain(&repeated.tags).cloned())?;
+    let attributes = &mut next.attributes;
+    attributes.set_files(stored.attributes.files.iter().chain(&draft.files))?;
+    attributes.pinned = draft.pinned.unwrap_or(attributes.pinned);
+    if draft.expires_at.is_some() || attributes.is_expired() {
+        attributes.expires_at = repeated.attributes.expires_at;
     }
-    revise(tx, note, Note { tags, ..next_version(call, tx, note, Change::Edited).await? }).await
+    if attributes.files != stored.attributes.files {
+        attributes.assert(next.changed_at, draft.commit.as_deref())?;
+    }
+    if let Some(other) = &draft.conflicts_with {
+        pairs::set(call, tx, &mut next, other, Pairing::Conflict).await?;
+    }
+    if next == unchanged { Ok(stored.clone()) } else { revise(tx, stored, next).await }
 }

@@ -29,6 +29,7 @@ pub async fn catch_up(call: &Call, tx: &MemberTx, id: &NoteId, versions: &[Note]
         check_visibility(&stored, last)?;
         let mut next = next_version(call, tx, &stored, Change::Edited).await?;
         (next.content, next.tags) = (last.content.clone(), last.tags.clone());
+        next.attributes.assert(next.changed_at, None)?;
         return revise(tx, &stored, next).await.map(|_| true);
     }
     let common = versions.iter().rposition(|version| version.changed_at == stored.changed_at);
@@ -73,7 +74,12 @@ async fn extend(tx: &MemberTx, stored: &Note, newer: &[Note]) -> Outcome<()> {
     let here = |version: &Note| Note { id: stored.id.clone(), ..version.clone() };
     let mut newer: Vec<_> = newer.iter().map(here).collect();
     number_versions(&mut newer, stored.version + 1);
-    tx.extend_history(newer).await
+    let last = newer[newer.len() - 1].clone();
+    if stored.visibility != last.visibility {
+        tx.reveal(&stored.id).await?;
+    }
+    tx.extend_history(newer).await?;
+    tx.renew_checks(stored, &last).await
 }
 
 /// The stored text may be from before a masking rule that the record has just been through.

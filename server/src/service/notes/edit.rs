@@ -1,25 +1,27 @@
-//! Changes, restores and forgets notes, always by adding a version.
+//! Changes, restores and forgets notes, always by adding a version, and rates them.
 
-use agent_memory_api::tools::Edit;
+use agent_memory_api::Rating;
+use agent_memory_api::tools::{Edit, RateMemory};
 
-use super::{add_vectors, distinct_tags, lock, next_version, revise, scope, supersede};
+use super::{add_vectors, distinct_tags, lock, next_version, pairs, revise, scope, supersede};
+use crate::domain::attributes::Pairing;
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
+use crate::service::recall::similar::Similar;
 use crate::store::MemberTx;
 
 pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
     if edit.is_empty() {
         return Err(Code::InvalidArgument.because(
-            "nothing to change; give content, project, tags, visibility, supersedes or \
-             restore_version",
+            "nothing to change; give content, project, tags, confirm or another argument",
         ));
     }
     let tx = call.write().await?;
-    if let Some(old) = &edit.supersedes {
-        tx.lock_notes([id, old]).await?;
-    }
+    let others =
+        [&edit.supersedes, &edit.conflicts_with, &edit.distinct_from].into_iter().flatten();
+    tx.lock_notes(others.chain([id])).await?;
     let current = lock(&tx, id).await?;
     let Note { version, changed_by, .. } = &current;
     if let Some(expected) = edit.expected_version.filter(|expected| expected != version) {
@@ -34,15 +36,17 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
             .because(format!("{id} is forgotten; bring it back with restore_version {last}")));
     }
 
-    let change = if edit.restore_version.is_some() { Change::Restored } else { Change::Edited };
+    let change = match &edit {
+        Edit { restore_version: Some(_), .. } => Change::Restored,
+        Edit { confirm: true, content: None, .. } => Change::Confirmed,
+        _ => Change::Edited,
+    };
     let unchanged = next_version(call, &tx, &current, change).await?;
     let mut next = unchanged.clone();
     if let Some(version) = edit.restore_version {
         restore(&tx, &mut next, version, edit.visibility).await?;
     }
-    if let Some(content) = edit.content {
-        next.content = content.into();
-    }
+    restate(call, &mut next, &edit)?;
     if let Some(tags) = edit.tags {
         next.tags = distinct_tags(tags)?;
     }
@@ -55,21 +59,76 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
         change_visibility(call, &tx, &mut next, visibility).await?;
     }
 
-    let revision = current.revision;
+    for (other, pairing) in
+        [(&edit.conflicts_with, Pairing::Conflict), (&edit.distinct_from, Pairing::Distinct)]
+    {
+        if let Some(other) = other {
+            pairs::set(call, &tx, &mut next, other, pairing).await?;
+        }
+    }
+
+    let (revision, text) = (current.revision, current.content.clone());
     let note = if next == unchanged { current } else { revise(&tx, &current, next).await? };
-    let request = (note.revision != revision)
-        .then(|| InFlight::note(&call.backend.models, note.content.as_str()));
+    if note.content != text {
+        tx.drop_twins(id).await?;
+    }
+    let mut request = None;
+    if note.revision != revision {
+        let vectors = InFlight::note(&call.backend.models, note.content.as_str());
+        request = Some((vectors, Similar::plan(&tx, &note).await?));
+    }
     let mut affected = vec![note.id.clone()];
     if let Some(old) = edit.supersedes {
         supersede(call, &tx, &old, &note).await?;
         affected.push(old);
     }
+    let note = lock(&tx, id).await?;
     tx.leave_vectors_to_caller();
     call.commit(tx, &affected).await?;
-    if let Some(request) = request {
-        add_vectors(call, &note, request, async |_, _| Ok(())).await;
+    if let Some((vectors, search)) = request {
+        add_vectors(call, &note, vectors, search).await;
     }
     Ok(note)
+}
+
+/// Applies what an edit says of the text and the code. A new text is anchored afresh.
+fn restate(call: &Call, next: &mut Note, edit: &Edit) -> Outcome<()> {
+    let (before, commit) = (next.clone(), edit.commit.as_deref());
+    if let Some(content) = &edit.content {
+        next.content = content.clone().into();
+    }
+    let attributes = &mut next.attributes;
+    if let Some(files) = &edit.files {
+        attributes.set_files(files)?;
+    }
+    attributes.pinned = edit.pinned.unwrap_or(attributes.pinned);
+    attributes.expires_at = edit.expires_at.map_or(attributes.expires_at, |it| it.instant());
+    if next.content != before.content {
+        (attributes.confirmed_by, attributes.confirmed_at) = (None, None);
+    }
+    // A client sends its commit with every text, also with one that has not changed.
+    let is_only_a_commit = commit.is_some() && edit.content.is_none() && edit.files.is_none();
+    if edit.confirm {
+        attributes.confirm(&call.caller.user, next.changed_at, commit)
+    } else if next.content != before.content
+        || attributes.files != before.attributes.files
+        || is_only_a_commit
+    {
+        attributes.assert(next.changed_at, commit)
+    } else {
+        Ok(())
+    }
+}
+
+pub async fn rate(call: &Call, RateMemory { id, rating, reason }: RateMemory) -> Outcome<Note> {
+    let (tx, member) = (call.write().await?, &call.caller.user);
+    let note = lock(&tx, &id).await?;
+    tx.rate(&note, member, rating, reason.as_deref()).await?;
+    if rating == Rating::Helpful {
+        tx.record_use(&note, member).await?;
+    }
+    let note = lock(&tx, &id).await?;
+    call.commit(tx, &[id]).await.map(|()| note)
 }
 
 pub async fn forget(call: &mut Call, id: &NoteId, reason: Option<String>) -> Outcome<Note> {
@@ -103,7 +162,7 @@ async fn restore(
              who may read the restored text"
         )));
     }
-    (next.content, next.tags) = (old.content, old.tags);
+    (next.content, next.tags, next.attributes) = (old.content, old.tags, old.attributes);
     (next.project, next.scope_source, next.review_reason) =
         (old.project, old.scope_source, old.review_reason);
     (next.status, next.superseded_by) = (Status::Active, None);
@@ -145,6 +204,9 @@ async fn change_visibility(
             }
         }
         (Visibility::Team, None) => {}
+    }
+    if visibility == Visibility::Team {
+        tx.reveal(&next.id).await?;
     }
     next.visibility = visibility;
     Ok(())

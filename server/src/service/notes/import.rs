@@ -1,14 +1,16 @@
 //! Brings in a page of records. What is already there is recognised, so an import can be run again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use agent_memory_api::argument::Checked;
+use agent_memory_api::code::{Anchor, Stale};
 use agent_memory_api::parts::{MAX_EXPANDED_BYTES, TOO_LARGE};
-use agent_memory_api::project;
 use agent_memory_api::record::Record;
 use agent_memory_api::tools::{ImportDatabase, Imported, Rejection};
+use agent_memory_api::{Ratings, project};
 use jiff::Timestamp;
 
+use super::origins::{self, Fate};
 use super::scope::{self, Location, Scope};
 use super::{catch_up, record, supersede};
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
@@ -26,6 +28,11 @@ struct Arrival {
     spare_id: Option<NoteId>,
     supersedes: Option<NoteId>,
     continues: Option<i32>,
+    /// True if it is a changed text from the origin of the note that it supersedes.
+    is_revision: bool,
+    anchors: Vec<Anchor>,
+    stale: Vec<Stale>,
+    ratings: Ratings,
 }
 
 struct Import<'a> {
@@ -67,6 +74,7 @@ pub async fn import(call: &mut Call, request: ImportDatabase) -> Outcome<Importe
         }
     }
     import.warn_of_team_copies(&arrivals).await?;
+    let arrivals = import.follow_origins(arrivals).await?;
     let known = import.lock_what_may_change(&arrivals).await?;
     let (records, further_parts) = arrivals.into_iter().partition(|it| it.continues.is_none());
     let new = import.sift(records, known).await?;
@@ -93,6 +101,7 @@ impl Import<'_> {
             return Err(Code::LimitExceeded.because(TOO_LARGE));
         }
         self.expanded_bytes = expanded_bytes;
+        record::check_anchors(&record)?;
         let scope = self.scope(&record).await?;
         let caller = &self.call.caller;
         let id = record.format.and(record.id.as_deref()).and_then(ids::well_formed_note);
@@ -123,14 +132,54 @@ impl Import<'_> {
             changed_by: caller.user.clone(),
             changed_at: created_at,
             provenance: None,
+            origin: record.origin.clone(),
+            attributes: Default::default(),
+            signals: Default::default(),
         };
         let spare_id = id.map(|id| ids::spare_note(&id, &caller.user));
         let mut versions = record::versions(&record, blank, self.make_private)?;
         for version in &mut versions {
             version.project = self.spelling(&version.project).await?;
         }
-        let Record { supersedes, continues, .. } = record;
-        Ok(Arrival { index, versions, spare_id, supersedes, continues })
+        let Record { supersedes, continues, anchors, stale, ratings, .. } = record;
+        let is_revision = false;
+        Ok(Arrival {
+            index,
+            versions,
+            spare_id,
+            supersedes,
+            continues,
+            is_revision,
+            anchors,
+            stale,
+            ratings,
+        })
+    }
+
+    /// Has each changed text supersede the note that an earlier import made of its origin.
+    async fn follow_origins(&mut self, arrivals: Vec<Arrival>) -> Outcome<Vec<Arrival>> {
+        // An export's notes have their own histories.
+        let is_from_a_file = |it: &Arrival| it.spare_id.is_none() && it.last().origin.is_some();
+        let from_files: Vec<_> = arrivals.iter().filter(|it| is_from_a_file(it)).collect();
+        if from_files.is_empty() {
+            return Ok(arrivals);
+        }
+        let records: Vec<_> = from_files.iter().map(|arrival| arrival.last()).collect();
+        let known: BTreeSet<_> = records.iter().flat_map(|it| origins::known_as(it)).collect();
+        let fates = origins::fates(&records, &self.tx.notes_from(&Vec::from_iter(known)).await?);
+        let mut fates: HashMap<_, _> =
+            fates.into_iter().map(|(place, fate)| (from_files[place].index, fate)).collect();
+        let mut kept = Vec::new();
+        for arrival in arrivals {
+            match fates.remove(&arrival.index) {
+                Some(Fate::IsContained) => self.report.duplicates += 1,
+                Some(Fate::Supersedes(id)) => {
+                    kept.push(Arrival { supersedes: Some(id), is_revision: true, ..arrival });
+                }
+                None => kept.push(arrival),
+            }
+        }
+        Ok(kept)
     }
 
     async fn spelling(&mut self, name: &str) -> Outcome<String> {
@@ -203,10 +252,9 @@ impl Import<'_> {
             let is_active = last.status == Status::Active;
             // Edits can make two notes equal, and each still has a past of its own.
             let adds_nothing = is_active && arrival.versions.len() == 1;
-            if seen
-                .get(&digest)
-                .is_some_and(|&active| active && adds_nothing || arrival.spare_id.is_none())
-            {
+            // A file that has gone back to an earlier text says that this holds again.
+            let matches_any = arrival.spare_id.is_none() && !arrival.is_revision;
+            if seen.get(&digest).is_some_and(|&active| active && adds_nothing || matches_any) {
                 self.report.duplicates += 1;
                 continue;
             }
@@ -248,33 +296,37 @@ impl Import<'_> {
 
     async fn add(&mut self, mut arrivals: Vec<Arrival>) -> Outcome<()> {
         while !arrivals.is_empty() {
-            let (histories, spares): (Vec<_>, Vec<_>) =
-                arrivals.drain(..).map(|it| (it.versions, (it.index, it.spare_id))).unzip();
+            let histories: Vec<_> = arrivals.iter().map(|it| it.versions.as_slice()).collect();
             let added = self.tx.add_histories(&histories).await?;
-            for (mut versions, (index, spare_id)) in histories.into_iter().zip(spares) {
-                let last = &versions[versions.len() - 1];
-                match spare_id {
-                    _ if added.contains(&last.id) => {
-                        self.report.imported += 1;
-                        self.report.private += usize::from(last.visibility == Visibility::Private);
-                        *self.report.projects.entry(last.project.clone()).or_default() += 1;
-                        self.affected.push(last.id.clone());
-                    }
-                    Some(id) => {
-                        versions.iter_mut().for_each(|note| note.id = id.clone());
-                        arrivals.push(Arrival {
-                            index,
-                            versions,
-                            spare_id: None,
-                            supersedes: None,
-                            continues: None,
-                        });
-                    }
-                    None => self.report.duplicates += 1,
-                }
+            let (stored, refused): (Vec<_>, Vec<_>) =
+                arrivals.drain(..).partition(|it| added.contains(&it.last().id));
+            self.add_signals(&stored).await?;
+            for last in stored.iter().map(Arrival::last) {
+                self.report.imported += 1;
+                self.report.private += usize::from(last.visibility == Visibility::Private);
+                *self.report.projects.entry(last.project.clone()).or_default() += 1;
+                self.affected.push(last.id.clone());
+            }
+            for mut arrival in refused {
+                let Some(id) = arrival.spare_id.take() else {
+                    self.report.duplicates += 1;
+                    continue;
+                };
+                arrival.versions.iter_mut().for_each(|note| note.id = id.clone());
+                arrivals.push(arrival);
             }
         }
         Ok(())
+    }
+
+    /// Keeps what an export knew of its notes beside their versions.
+    async fn add_signals(&self, stored: &[Arrival]) -> Outcome<()> {
+        let checked = stored.iter().filter(|it| !it.anchors.is_empty() || !it.stale.is_empty());
+        let checks: Vec<_> =
+            checked.map(|it| (it.last(), &it.anchors[..], &it.stale[..])).collect();
+        self.tx.import_checks(&checks).await?;
+        let rated = stored.iter().filter(|it| !it.ratings.is_empty());
+        self.tx.import_ratings(&Vec::from_iter(rated.map(|it| (it.last(), it.ratings)))).await
     }
 
     /// A broken rule rejects its record. Any other failure ends the call.

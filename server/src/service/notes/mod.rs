@@ -1,19 +1,19 @@
 //! Writing notes: the rules for duplicates, versions, supersession, visibility and scope.
 
 mod add;
+mod catch_up;
 mod edit;
 mod export;
 mod import;
-
+mod origins;
+mod pairs;
 mod record;
 pub mod scope;
-
-mod catch_up;
 
 use agent_memory_api::limits::MAX_TAGS;
 
 pub use self::add::add;
-pub use self::edit::{forget, update};
+pub use self::edit::{forget, rate, update};
 pub use self::export::export;
 pub use self::import::import;
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
@@ -22,7 +22,8 @@ use crate::domain::note::{Change, Note, NoteId, Provenance, Status, Visibility};
 use crate::domain::text::terms::tag_term;
 use crate::service::call::Call;
 use crate::service::call::CuratorCall;
-use crate::service::embedding::{InFlight, Vectors};
+use crate::service::embedding::InFlight;
+use crate::service::recall::similar::Similar;
 use crate::store::corpus::Index;
 use crate::store::{CuratorTx, Editor, MemberTx, Tx};
 
@@ -63,6 +64,7 @@ async fn revise(tx: &Tx<impl Editor>, previous: &Note, mut next: Note) -> Outcom
         tx.index(&next).await?;
     }
     tx.append(&next).await?;
+    tx.renew_checks(previous, &next).await?;
     Ok(next)
 }
 
@@ -77,6 +79,10 @@ pub async fn amend(
     let mut next = next_version(call, tx, note, change).await?;
     next.change_reason = Some(reason_of(decision));
     edit(&mut next);
+    if next.content != note.content {
+        next.attributes.assert(next.changed_at, None)?;
+        tx.drop_twins(&note.id).await?;
+    }
     revise(tx, note, next).await.map(drop)
 }
 
@@ -84,15 +90,15 @@ pub fn reason_of(decision: &DecisionId) -> String {
     format!("decision {decision}")
 }
 
-/// Stores the vectors of a revision that has been committed, and then runs `also` with them. No
-/// transaction is open while the model works. If anything fails, the revision stays in the backlog
-/// for the worker, and the call only gets a warning.
-async fn add_vectors<T: Default>(
+/// Stores the vectors and the twins of a revision that has been committed, and gives the similar
+/// notes. No transaction is open while the model works. If anything fails, the revision stays in the
+/// backlog for the worker, and the call only gets a warning.
+async fn add_vectors(
     call: &mut Call,
     note: &Note,
     request: InFlight,
-    also: impl AsyncFnOnce(&MemberTx, &Vectors) -> Outcome<T>,
-) -> T {
+    search: Similar,
+) -> Vec<Note> {
     let reply = request.finish().await;
     let stored = async {
         // A crash that loses this commit brings the backlog's row back, so it need not be durable.
@@ -105,17 +111,18 @@ async fn add_vectors<T: Default>(
             }
         };
         tx.settle(Index::Notes, (note.id.as_str(), note.revision), &vectors.passages).await?;
-        let value = also(&tx, &vectors).await?;
-        tx.commit().await.map(|()| Ok(value))
+        let similar =
+            search.pair(&tx, note, &vectors.passages[0].vector, vectors.calibration).await?;
+        tx.commit().await.map(|()| Ok(similar))
     };
     let (notice, reason) = match stored.await {
-        Ok(Ok(value)) => return value,
+        Ok(Ok(similar)) => return similar,
         Ok(Err(reason)) => (reason.notice_or(Notice::EmbeddingPending), reason.to_string()),
         Err(failure) => (Notice::EmbeddingPending, failure.message),
     };
     let message = format!("saved, and found by keyword only until its vectors are made: {reason}");
     call.warnings.add(notice, message);
-    T::default()
+    Vec::new()
 }
 
 /// Retires the note `old` in favour of `successor`.

@@ -1,13 +1,18 @@
 //! Turns a record of an export into the versions of a note, and back.
 
-use agent_memory_api::argument::{NoteText, Start};
+use agent_memory_api::Basis;
+use agent_memory_api::argument::{End, NoteText, Start};
+use agent_memory_api::code::Anchor;
 use agent_memory_api::record::{FORMAT, PastVersion, Record, VersionState};
 use jiff::Timestamp;
 
 use super::distinct_tags;
-use crate::domain::failure::Outcome;
+use crate::domain::attributes::{Attributes, repository_path};
+use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, Provenance, Status, Visibility};
 use crate::domain::project_names;
+
+const MAX_ANCHORS: usize = 1000;
 
 /// A record's versions, oldest first. `blank` gives the importer, the defaults, and the last
 /// version's text and project.
@@ -21,7 +26,9 @@ pub fn versions(record: &Record, blank: Note, make_private: bool) -> Outcome<Vec
         let after = notes.last().unwrap_or(&blank).clone();
         let status = state.status.unwrap_or(Status::Active);
         let is_reviewed = state.scope_source.is_some();
+        let changed_at = state.changed_at.map_or(blank.created_at, Into::into);
         notes.push(Note {
+            attributes: attributes(&state, changed_at)?,
             content: content.map_or(after.content, Into::into),
             project: state.project.map_or(Ok(after.project), |it| project_names::new_name(&it))?,
             scope_source: state.scope_source.unwrap_or(after.scope_source),
@@ -35,7 +42,7 @@ pub fn versions(record: &Record, blank: Note, make_private: bool) -> Outcome<Vec
             superseded_by: state.superseded_by.filter(|_| status != Status::Active),
             change: state.change.unwrap_or(Change::Edited),
             change_reason: state.reason,
-            changed_at: state.changed_at.map_or(blank.created_at, Into::into),
+            changed_at,
             provenance: provenance(record, state.changed_by),
             ..after
         });
@@ -44,6 +51,34 @@ pub fn versions(record: &Record, blank: Note, make_private: bool) -> Outcome<Vec
     notes[0].change = Change::Added;
     number_versions(&mut notes, 1);
     Ok(notes)
+}
+
+fn attributes(state: &VersionState, changed_at: Timestamp) -> Outcome<Attributes> {
+    let mut attributes = Attributes {
+        branch: state.branch.clone(),
+        confirmed_by: state.confirmed_by.clone(),
+        confirmed_at: state.confirmed_at.map(Into::into),
+        pinned: state.pinned,
+        expires_at: state.expires_at.map(Into::into),
+        conflicts_with: state.conflicts_with.clone(),
+        distinct_from: state.distinct_from.clone(),
+        ..Attributes::default()
+    };
+    attributes.set_files(&state.files)?;
+    attributes.assert(state.asserted_at.map_or(changed_at, Into::into), state.commit.as_deref())?;
+    attributes.basis = state.basis.unwrap_or(attributes.basis);
+    Ok(attributes)
+}
+
+/// Refuses a record whose anchors leave the repository, or that has more than a check could find.
+pub fn check_anchors(record: &Record) -> Outcome<()> {
+    if record.anchors.len().max(record.stale.len()) > MAX_ANCHORS {
+        return Err(
+            Code::LimitExceeded.because(format!("a note has {MAX_ANCHORS} anchors at most"))
+        );
+    }
+    let check = |Anchor { path, .. }: &Anchor| repository_path("anchors", path).map(drop);
+    record.anchors.iter().try_for_each(check)
 }
 
 /// What a record claims of one version. The earliest claim stands, however often a note is moved.
@@ -67,9 +102,11 @@ pub(super) fn number_versions(versions: &mut [Note], first: i32) {
         earliest = earliest.max(note.changed_at);
         (note.version, note.changed_at) = (number, earliest);
     }
-    for run in
-        versions.chunk_by_mut(|a, b| (&a.content, a.visibility) == (&b.content, b.visibility))
-    {
+    let have_one_text = |a: &Note, b: &Note| {
+        (&a.content, &a.attributes.files, a.visibility)
+            == (&b.content, &b.attributes.files, b.visibility)
+    };
+    for run in versions.chunk_by_mut(have_one_text) {
         let revision = run[run.len() - 1].version;
         run.iter_mut().for_each(|note| note.revision = revision);
     }
@@ -95,6 +132,10 @@ pub fn write(versions: &[Note]) -> Record {
         occurred_at: Some(Start(last.occurred_at)),
         created_at: Some(Start(last.created_at)),
         provenance: last.provenance.clone().map(|it| Provenance { changed_by: None, ..it }),
+        origin: last.origin.clone(),
+        anchors: last.signals.anchors().unwrap_or_default(),
+        stale: last.signals.stale(),
+        ratings: last.signals.ratings,
         state: state(last),
         history: versions.windows(2).map(past).collect(),
         ..Record::default()
@@ -104,6 +145,8 @@ pub fn write(versions: &[Note]) -> Record {
 fn state(note: &Note) -> VersionState {
     let claimed =
         note.provenance.as_ref().and_then(|it| it.changed_by.clone().or(it.author.clone()));
+    let attributes = note.attributes.clone();
+    let usual_basis = if attributes.commit.is_some() { Basis::Commit } else { Basis::Date };
     VersionState {
         project: Some(note.project.clone()),
         scope_source: Some(note.scope_source),
@@ -116,5 +159,16 @@ fn state(note: &Note) -> VersionState {
         reason: note.change_reason.clone(),
         changed_by: Some(claimed.unwrap_or(note.changed_by.clone())),
         changed_at: Some(Start(note.changed_at)),
+        files: attributes.files,
+        branch: attributes.branch,
+        commit: attributes.commit,
+        basis: Some(attributes.basis).filter(|basis| *basis != usual_basis),
+        asserted_at: Some(Start(attributes.asserted_at)).filter(|at| at.0 != note.changed_at),
+        confirmed_by: attributes.confirmed_by,
+        confirmed_at: attributes.confirmed_at.map(Start),
+        pinned: attributes.pinned,
+        expires_at: attributes.expires_at.map(End),
+        conflicts_with: attributes.conflicts_with,
+        distinct_from: attributes.distinct_from,
     }
 }

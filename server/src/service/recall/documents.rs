@@ -16,6 +16,10 @@ use crate::store::{Actor, Tx};
 
 /// The share of a hit's lead that goes to the documents that it links to.
 const LINKED: f64 = 0.15;
+/// The share of a class's lead that goes to the classes that it extends.
+const INHERITED: f64 = 0.3;
+/// How many definitions of one base class are considered.
+const MAX_NAMESAKES: usize = 50;
 /// What a section loses for each better one of its document.
 const CROWDING: f64 = 0.1;
 
@@ -51,12 +55,12 @@ pub(super) async fn best_hits<A: Actor>(
     mut ranking: Ranking<'_, SectionFilter, A>,
     search: &Search<'_, SectionFilter>,
 ) -> Outcome<Vec<Hit>> {
-    let mut entries = std::mem::take(&mut ranking.entries);
-    fusion::order(&mut entries);
+    fusion::order(&mut ranking.entries);
     if search.mode == Mode::Hybrid {
-        boost_linked(tx, &mut entries).await?;
-        make_room(&mut entries);
+        boost_linked(tx, &mut ranking, search.filter).await?;
+        make_room(&mut ranking.entries);
     }
+    let mut entries = std::mem::take(&mut ranking.entries);
     entries.truncate(search.limit);
 
     let ids: Vec<_> = entries.iter().map(|ranked| ranked.candidate.id().as_str()).collect();
@@ -74,20 +78,42 @@ pub(super) async fn best_hits<A: Actor>(
 }
 
 /// Raises the score of the pages that the best hits link to, since such a page often has what the
-/// hits only mention.
-async fn boost_linked(tx: &Tx<impl Actor>, entries: &mut [Ranked<SectionEntry>]) -> Outcome<()> {
-    let leads: HashMap<_, _> = fusion::leaders(entries).map(|(it, lead)| (it.id(), lead)).collect();
-    let mut boosts = HashMap::new();
-    for (origin, link) in tx.links_of_sections(&Vec::from_iter(leads.keys().copied())).await? {
-        if let Link::LinksTo(document) = link {
-            let boost: &mut f64 = boosts.entry(document).or_default();
-            *boost = boost.max(LINKED * leads[&origin]);
-        }
+/// hits only mention. A base class gains likewise from the classes that extend it.
+async fn boost_linked<A: Actor>(
+    tx: &Tx<A>,
+    ranking: &mut Ranking<'_, SectionFilter, A>,
+    filter: &SectionFilter,
+) -> Outcome<()> {
+    let leaders = fusion::leaders(&ranking.entries);
+    let leaders: HashMap<_, _> =
+        leaders.map(|(it, lead)| (it.id().clone(), (it.clone(), lead))).collect();
+    let (mut of_documents, mut of_bases) = (HashMap::new(), HashMap::new());
+    for (origin, link) in tx.links_of_sections(&Vec::from_iter(leaders.keys())).await? {
+        let (entry, lead) = &leaders[&origin];
+        let (boost, share): (&mut f64, _) = match link {
+            Link::LinksTo(document) => (of_documents.entry(document).or_default(), LINKED),
+            Link::Inherits { base, .. } => {
+                (of_bases.entry((base, &entry.document.source)).or_default(), INHERITED)
+            }
+            _ => continue,
+        };
+        *boost = boost.max(share * lead);
     }
-    for Ranked { candidate, parts, .. } in entries.iter_mut() {
-        parts.context = boosts.get(&candidate.document).copied().unwrap_or_default();
+    let mut of_sections = HashMap::new();
+    for ((base, source), boost) in of_bases {
+        let links = tx.links_to(&base, MAX_NAMESAKES).await?;
+        let homes = links.iter().filter(|(_, link)| matches!(link, Link::Defines(_)));
+        let ids: Vec<_> = homes.map(|(origin, _)| origin.as_str()).collect();
+        let mut homes = tx.entries_among(&ids, filter).await?;
+        homes.retain(|home| home.document.source == *source);
+        of_sections.extend(homes.iter().map(|home| (home.id().clone(), boost)));
+        ranking.add(homes).await?;
     }
-    fusion::order(entries);
+    for Ranked { candidate, parts, .. } in &mut ranking.entries {
+        let boosts = [of_documents.get(&candidate.document), of_sections.get(candidate.id())];
+        parts.context = boosts.into_iter().flatten().sum();
+    }
+    fusion::order(&mut ranking.entries);
     Ok(())
 }
 

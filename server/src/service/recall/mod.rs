@@ -1,6 +1,7 @@
 //! Finding notes and [`documents`]. Both get one [`ranking`]; for notes, [`sessions`] then brings
-//! in those around the best.
+//! in those around the best, and [`trust`] weighs what is known of whether they hold.
 
+pub mod brief;
 pub mod documents;
 pub mod excerpt;
 mod keywords;
@@ -13,6 +14,7 @@ mod ranking;
 mod sessions;
 pub mod similar;
 pub mod summaries;
+mod trust;
 
 use std::collections::HashSet;
 
@@ -26,7 +28,12 @@ use crate::domain::note::{Note, NoteId};
 use crate::service::call::Call;
 use crate::store::candidates::Candidate;
 use crate::store::filter::Filter;
-use crate::store::{Member, MemberTx};
+use crate::store::{Actor, Member, MemberTx, Tx};
+
+/// How many hits past the last one are read, since [`trust`] may raise them.
+const SPARE_HITS: usize = 2;
+/// How many more are read if it has lowered others below them.
+const MAX_OVERTAKERS: usize = 40;
 
 pub struct Search<'a, C> {
     pub query: &'a str,
@@ -60,29 +67,73 @@ pub async fn search(
     }
     let shown: HashSet<_> = search.shown.iter().collect();
     ranking.entries.retain(|ranked| !shown.contains(&ranked.candidate.id));
-    best_hits(tx, ranking, search.limit).await
+    best_hits(tx, ranking, &search).await
 }
 
 async fn best_hits(
     tx: &MemberTx,
     mut ranking: Ranking<'_, Filter, Member>,
-    limit: usize,
+    search: &Search<'_, Filter>,
 ) -> Outcome<Vec<Hit>> {
-    let mut entries = std::mem::take(&mut ranking.entries);
-    fusion::order(&mut entries);
-    entries.truncate(limit);
+    fusion::order(&mut ranking.entries);
+    let best =
+        ranking.entries.drain(..ranking.entries.len().min(search.limit + SPARE_HITS)).collect();
+    let mut hits = hits_of(tx, best).await?;
+    if search.mode == Mode::Hybrid {
+        trust::weigh(&mut hits);
+        let more = contenders(tx, &mut ranking, &hits, search).await?;
+        if !more.is_empty() {
+            hits.extend(hits_of(tx, more).await?);
+            trust::weigh(&mut hits);
+        }
+    }
+    hits.truncate(search.limit);
+    for Hit { note, rank, start_byte } in &mut hits {
+        *start_byte = excerpt::best_start(note.content.as_str(), ranking.keywords(), rank);
+    }
+    Ok(hits)
+}
+
+/// The other candidates that may belong among the hits: those that now score more than the last,
+/// and those that a hit is in conflict with or has as newer.
+async fn contenders(
+    tx: &MemberTx,
+    ranking: &mut Ranking<'_, Filter, Member>,
+    hits: &[Hit],
+    search: &Search<'_, Filter>,
+) -> Outcome<Vec<Ranked<Candidate>>> {
+    let best = &hits[..hits.len().min(search.limit)];
+    let floor = best.last().map_or(f64::INFINITY, |hit| hit.rank.score());
+    let count = ranking.entries.iter().take(MAX_OVERTAKERS).filter(|it| it.score() > floor).count();
+    let mut contenders: Vec<_> = ranking.entries.drain(..count).collect();
+
+    let known =
+        hits.iter().map(|hit| &hit.note.id).chain(contenders.iter().map(|it| &it.candidate.id));
+    let known: HashSet<_> = known.chain(search.shown).collect();
+    let signals = best.iter().map(|hit| &hit.note.signals);
+    let rivals = signals.flat_map(|it| it.conflicts.iter().chain(&it.newer));
+    let rivals: Vec<_> = rivals.filter(|id| !known.contains(id)).map(NoteId::as_str).collect();
+    ranking.add(tx.entries_among(&rivals, search.filter).await?).await?;
+    contenders
+        .extend(ranking.entries.extract_if(.., |it| rivals.contains(&it.candidate.id.as_str())));
+    Ok(contenders)
+}
+
+async fn hits_of(tx: &MemberTx, entries: Vec<Ranked<Candidate>>) -> Outcome<Vec<Hit>> {
     let mut notes =
         load(tx, entries.iter().map(|ranked| &ranked.candidate)).await?.into_iter().peekable();
     let hit = |rank: Ranked<Candidate>| {
         // A note that was made private or purged a moment ago is missing here.
         let note = notes.next_if(|note| note.id == rank.candidate.id)?;
-        let start_byte = excerpt::best_start(note.content.as_str(), ranking.keywords(), &rank);
-        Some(Hit { note, rank, start_byte })
+        Some(Hit { note, rank, start_byte: 0 })
     };
     Ok(entries.into_iter().filter_map(hit).collect())
 }
 
-async fn load(tx: &MemberTx, candidates: impl Iterator<Item = &Candidate>) -> Outcome<Vec<Note>> {
+async fn load(
+    tx: &Tx<impl Actor>,
+    candidates: impl Iterator<Item = &Candidate>,
+) -> Outcome<Vec<Note>> {
     let versions: Vec<_> = candidates.map(|candidate| (&candidate.id, candidate.version)).collect();
     if versions.is_empty() { Ok(Vec::new()) } else { tx.versions(&versions).await }
 }

@@ -49,6 +49,10 @@ impl<C: Corpus> Nearest<C> {
         })
     }
 
+    pub fn filter(&self) -> &C {
+        &self.filter
+    }
+
     pub async fn find(&self, tx: &Tx<impl Actor>, vector: &[f32]) -> Outcome<Vec<C::Entry>> {
         let mut next = (!self.is_exact).then_some(self.count);
         while let Some(passages) = next {

@@ -7,7 +7,7 @@ use super::ranking::Ranking;
 use super::{Hit, Mode, Search, best_hits, documents};
 use crate::domain::document::DocumentKind;
 use crate::domain::failure::Outcome;
-use crate::domain::note::{ScopeSource, Status};
+use crate::domain::note::ScopeSource;
 use crate::domain::offers::{self, Standing};
 use crate::domain::project_names::{GENERAL, named_in};
 use crate::service::call::Call;
@@ -17,6 +17,7 @@ use crate::store::sections::SectionFilter;
 
 const NOTES: usize = 8;
 const SECTIONS: usize = 3;
+const PINNED: usize = 100;
 
 pub struct Prompt<'a> {
     pub text: &'a str,
@@ -49,10 +50,17 @@ pub async fn find(call: &mut Call, tx: &MemberTx, prompt: Prompt<'_>) -> Outcome
         Some(project) => sections(call, tx, query, &prompt, project).await?,
         None => Vec::new(),
     };
-    let [for_notes, for_sections] = offers::decide([
+    let [mut for_notes, for_sections] = offers::decide([
         notes.iter().map(|hit| Standing::of(&hit.rank)).collect(),
         sections.iter().map(|hit| Standing::of(&hit.rank)).collect(),
     ]);
+    // One side of a conflict alone would pass for settled.
+    let offered = notes.iter().zip(&for_notes).filter(|(_, offer)| **offer == Offer::Offered);
+    let rivals: Vec<_> = offered.flat_map(|(hit, _)| &hit.note.signals.conflicts).collect();
+    for (_, offer) in notes.iter().zip(&mut for_notes).filter(|it| rivals.contains(&&it.0.note.id))
+    {
+        *offer = Offer::Offered;
+    }
     Ok(Found {
         projects,
         notes: notes.into_iter().zip(for_notes).collect(),
@@ -81,14 +89,17 @@ async fn notes(
 ) -> Outcome<Vec<Hit>> {
     // The agent still has the turns of its own session.
     let except_turns_of = prompt.session_id.map(String::from);
-    let anywhere = Filter { status: Some(Status::Active), except_turns_of, ..Filter::default() };
+    let anywhere = Filter { except_turns_of, ..Filter::active() };
     let filter = Filter { projects, ..anywhere.clone() };
-    let mut ranking = Ranking::of_started(call, tx, query, &prompt.search(&filter, NOTES)).await?;
+    let search = prompt.search(&filter, NOTES);
+    let mut ranking = Ranking::of_started(call, tx, query, &search).await?;
     if filter.projects.is_some() {
-        let holders = ranking.keywords().nominate_by_rare_identifiers(tx, &anywhere, NOTES).await?;
-        ranking.add(holders).await?;
+        let mut pool =
+            ranking.keywords().nominate_by_rare_identifiers(tx, &anywhere, NOTES).await?;
+        pool.extend(tx.entries(&Filter { pinned: Some(true), ..Filter::active() }, PINNED).await?);
+        ranking.add(pool).await?;
     }
-    best_hits(tx, ranking, NOTES).await
+    best_hits(tx, ranking, &search).await
 }
 
 /// Only prose is offered, since the agent has the project's code at hand.
@@ -99,8 +110,8 @@ async fn sections(
     prompt: &Prompt<'_>,
     project: String,
 ) -> Outcome<Vec<documents::Hit>> {
-    let filter =
-        SectionFilter { project: Some(project), kind: Some(DocumentKind::Guide), writable: None };
+    let (project, kind) = (Some(project), Some(DocumentKind::Guide));
+    let filter = SectionFilter { project, kind, ..SectionFilter::default() };
     let search = prompt.search(&filter, SECTIONS);
     documents::best_hits(tx, Ranking::of_started(call, tx, query, &search).await?, &search).await
 }

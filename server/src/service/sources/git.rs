@@ -36,6 +36,11 @@ impl Git {
         }))
     }
 
+    /// The repository as a check reads it, which sees only the files of this folder.
+    pub fn code(&self) -> Option<agent_memory_code::git::Git> {
+        agent_memory_code::git::Git::within(Path::new("."), self.home.clone())
+    }
+
     /// Git refuses to go past local commits, or over uncommitted work.
     pub fn fetch(&self) -> Result<()> {
         self.run(["fetch", "--quiet"])?;
@@ -125,7 +130,8 @@ impl Git {
         Ok(Some((mode.into(), text.with_context(|| format!("{path} is not UTF-8"))?)))
     }
 
-    /// A commit that changes one file. It goes through an index of its own, not the work tree's.
+    /// A commit that adds or changes one file, or without a text deletes it. It goes through an index
+    /// of its own, not the work tree's.
     pub fn commit(
         &self,
         parent: &str,
@@ -147,7 +153,10 @@ impl Git {
         };
         let blob = run(&["hash-object", "-w", "--no-filters", "--stdin"], text)?;
         run(&["read-tree", parent], "")?;
-        run(&["update-index", "--cacheinfo", mode, &blob, path], "")?;
+        match text.is_empty() {
+            true => run(&["update-index", "--force-remove", "--", path], "")?,
+            false => run(&["update-index", "--add", "--cacheinfo", mode, &blob, path], "")?,
+        };
         run(&["commit-tree", "--no-gpg-sign", "-p", parent, &run(&["write-tree"], "")?], message)
     }
 

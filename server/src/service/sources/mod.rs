@@ -13,6 +13,8 @@ use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 use std::time::Duration;
 
+use agent_memory_code::check::changes::{self, Changes};
+use agent_memory_code::check::{self, Subject, Target};
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{self, Pid, User};
@@ -27,8 +29,9 @@ use self::trace::Query;
 use crate::domain::document::{Fingerprint, Folder};
 use crate::unix;
 
-/// Between two replies. A fetch can take long; a hook must not outlast the transaction that waits.
-const FETCH_LIMIT: Duration = Duration::from_secs(600);
+/// Between two replies. A fetch or a check can take long; a hook must not outlast the transaction
+/// that waits.
+const LONG_LIMIT: Duration = Duration::from_secs(600);
 const USUAL_LIMIT: Duration = Duration::from_secs(45);
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +57,17 @@ pub enum Task {
     AreMerged(Vec<Bullet>),
     /// Gives the paths of the files that git does not know.
     Untracked,
+    /// Gives a [`CodeState`] since this commit, if the folder is in a repository that has commits.
+    CodeState(Option<String>),
+    /// Gives a [`check::Finding`] for each note.
+    Check(Vec<Subject>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CodeState {
+    pub head: String,
+    /// None if anything may have changed.
+    pub changes: Option<Changes>,
 }
 
 pub use self::git::Repository;
@@ -84,7 +98,8 @@ impl OwnerProcess {
         let mut child = command.spawn()?;
         let (output, mut input) = child.stdout.take().zip(child.stdin.take()).expect("piped");
         input.write_all((serde_json::to_string(&(folder, &task))? + "\n").as_bytes()).await?;
-        let timeout = if matches!(task, Task::Fetch) { FETCH_LIMIT } else { USUAL_LIMIT };
+        let timeout =
+            if matches!(task, Task::Fetch | Task::Check(_)) { LONG_LIMIT } else { USUAL_LIMIT };
         Ok(Self { child, _input: input, replies: BufReader::new(output).lines(), timeout })
     }
 
@@ -134,8 +149,18 @@ pub fn serve() -> Result<()> {
             reply(bullets.iter().map(|it| it.is_merged(&git)).collect::<Result<Vec<_>>>()?)
         }
         Task::Untracked => reply(git.untracked()?),
+        Task::CodeState(last) => reply(git.code().map(|it| code_state(&it, last)).transpose()?),
+        Task::Check(subjects) => {
+            let code = git.code().context("it is no repository any more")?;
+            reply(check::check(&code, Target::Head, &subjects)?)
+        }
     });
     outcome.or_else(|error| write_line(&Err::<(), _>(format!("{error:#}"))))
+}
+
+fn code_state(git: &agent_memory_code::git::Git, last: Option<String>) -> Result<CodeState> {
+    let changes = last.map(|commit| changes::since(git, &commit)).transpose()?.flatten();
+    Ok(CodeState { head: git.head.clone(), changes })
 }
 
 /// Waits for the end of the input, which says that the command is gone. Then it ends this process,

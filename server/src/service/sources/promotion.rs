@@ -1,18 +1,22 @@
 //! Commits a bullet on a branch, and takes it out again. Either can be repeated without harm.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::git::Git;
 use crate::domain::caller::Tenant;
 use crate::domain::decision::CommittedLine;
-use crate::domain::text::bullet::{self, Place};
+use crate::domain::text::bullet::{self, Place, Spelling};
+use crate::domain::text::passages::opening;
 
 pub const BRANCHES: &str = "agent-memory/";
 /// Names the decision whose bullet a commit adds.
 pub(super) const DECISION_TRAILER: &str = "Memory-Decision";
 /// Names the decision whose bullet a commit removes.
 pub(super) const UNDO_TRAILER: &str = "Memory-Undo";
+
+/// How much of a note a commit's title has.
+const TITLE_BYTES: usize = 60;
 
 /// All of a tenant's runs share one branch, so that their bullets never conflict with each other.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,6 +34,7 @@ pub struct Bullet {
     pub place: Place,
     /// The note's content, as it was written.
     pub text: String,
+    pub spelling: Spelling,
     pub origin: Origin,
 }
 
@@ -121,12 +126,17 @@ impl Bullet {
         }
         let path = git.run(["rev-parse", "--show-prefix"])? + &self.path;
         let (tip, parent) = (git.tip_of(&self.branch.name), self.branch.parent(git)?);
-        let (mode, text) = git.file(&parent, &path)?.with_context(|| {
-            format!("{path} is not committed on {}; commit it first", self.branch.base)
-        })?;
+        let (mode, text) = match git.file(&parent, &path)? {
+            Some(file) => file,
+            None if !git.run(["ls-tree", "--full-tree", &parent, "--", &path])?.is_empty() => {
+                bail!("{path} is a link or a folder; name the file itself")
+            }
+            None if self.place.is_at_end => ("100644".into(), bullet::EMPTY_PAGE.into()),
+            None => bail!("{path} is not committed on {}; commit it first", self.branch.base),
+        };
         let text = bullet::add(&text, &self.place, &self.line())
             .with_context(|| format!("cannot add to {path}"))?;
-        let message = self.origin.message("Document a lasting note", DECISION_TRAILER);
+        let message = self.origin.message(&self.title(), DECISION_TRAILER);
         let commit = git.commit(&parent, &path, (&mode, &text), &message)?;
         git.move_branch(&self.branch.name, tip.as_deref(), Some(&commit)).map(|()| commit)
     }
@@ -149,7 +159,14 @@ impl Bullet {
     }
 
     fn line(&self) -> String {
-        bullet::plain(&self.text, &self.origin.note)
+        bullet::line(&self.text, &self.origin.note, self.spelling)
+    }
+
+    /// It leaves out the signs by which a title closes an issue, calls someone or steers a build.
+    fn title(&self) -> String {
+        let is_kept = |c: char| c.is_alphanumeric() || ".,'-_/()=".contains(c);
+        let words = self.text.split(|c| !is_kept(c)).filter(|word| !word.is_empty());
+        format!("Document: {}", opening(&Vec::from_iter(words).join(" "), TITLE_BYTES))
     }
 }
 
@@ -165,7 +182,7 @@ impl Origin {
         git.commit(parent, path, (mode, text), &message)
     }
 
-    /// Nothing in it is a user's text, so none can pose as a trailer.
+    /// `subject` is one line, so no user's text can pose as a trailer.
     fn message(&self, subject: &str, trailer: &str) -> String {
         let Self { note, run, decision } = self;
         format!("{subject}\n\nMemory-Note: {note}\nMemory-Run: {run}\n{trailer}: {decision}\n")

@@ -84,13 +84,12 @@ impl Retraction {
             } else if head == commit.parents {
                 head.clone_from(&commit.id);
             } else {
-                let file = git.file(&commit.id, &path)?;
-                let (mode, mut text) =
-                    file.with_context(|| format!("cannot read {}", commit.id))?;
+                // A commit that takes the last bullet off a page of notes deletes the page.
+                let (mode, mut text) = git.file(&commit.id, &path)?.unwrap_or_default();
                 if holder.as_ref() == Some(&path) {
                     text = bullet::remove(&text, &self.line).unwrap_or(text);
                 }
-                if git.file(&head, &path)?.is_none_or(|(_, before)| before != text) {
+                if git.file(&head, &path)?.unwrap_or_default().1 != text {
                     head = git.commit(&head, &path, (&mode, &text), &commit.message)?;
                     let other = commit.trailer(DECISION_TRAILER);
                     rewritten.extend(other.map(|other| (other.to_owned(), head.clone())));

@@ -9,6 +9,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use agent_memory_api::data_uri;
+use agent_memory_code::symbols::{Definition, Symbols};
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use nix::libc::{O_NOFOLLOW, O_NONBLOCK};
@@ -43,6 +44,7 @@ pub enum State {
     Read {
         fingerprint: Fingerprint,
         parts: Vec<Part>,
+        definitions: Vec<Definition>,
         had_secret: bool,
     },
     /// With the reason.
@@ -120,7 +122,12 @@ fn examine(file: &Path, path: &str, known: Option<&Fingerprint>) -> Result<Optio
         State::Touched(fingerprint)
     } else {
         let (parts, had_secret) = (outline::parts(format, &text), !secrets.is_empty());
-        State::Read { fingerprint, parts, had_secret }
+        let mut definitions = match format {
+            Format::Code(_) => Symbols::of(path, &text).definitions,
+            _ => Vec::new(),
+        };
+        definitions.sort_by_key(|definition| definition.line);
+        State::Read { fingerprint, parts, definitions, had_secret }
     }))
 }
 

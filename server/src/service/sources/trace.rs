@@ -101,7 +101,7 @@ impl Query {
             // In a file without a final newline, the line above the bullet counts as added too.
             if lines.len() <= 2
                 && message.contains(&format!("\nauthor agent-memory <{EMAIL}>"))
-                && message.matches(DECISION_TRAILER).count() == 1
+                && message.matches(&format!("{DECISION_TRAILER}: ")).count() == 1
             {
                 return Ok(lines.last().and_then(|line| text_of(line)).map(String::from));
             }

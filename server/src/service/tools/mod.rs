@@ -1,6 +1,7 @@
 //! The tools, which are the same for every door. Each takes a typed request from the `api` crate,
 //! calls a feature, and gives a typed result.
 
+mod claims;
 mod documents;
 mod health;
 mod instructions;
@@ -43,12 +44,14 @@ macro_rules! tool {
     };
 }
 
-static MEMORY: [Tool; 13] = [
+static MEMORY: [Tool; 19] = [
     tool!(api::AddMemory, notes::add),
     tool!(api::QueryMemories, search::query),
     tool!(api::GetMemory, notes::get),
     tool!(api::UpdateMemory, notes::update),
     tool!(api::ForgetMemory, notes::forget),
+    tool!(api::RateMemory, notes::rate),
+    tool!(api::ExploreGraph, service::graph::explore),
     tool!(api::ListProjects, search::projects),
     tool!(api::QuerySummaries, sessions::query),
     tool!(api::ResumeSession, sessions::resume),
@@ -57,6 +60,10 @@ static MEMORY: [Tool; 13] = [
     tool!(api::ImportDatabase, service::notes::import),
     tool!(api::Healthcheck, health::of_memory),
     tool!(api::RecallForPrompt, prompt::recall).unlisted(),
+    tool!(api::RecallForBrief, claims::for_brief).unlisted(),
+    tool!(api::RecallForFile, claims::for_file).unlisted(),
+    tool!(api::ListClaims, claims::list).unlisted(),
+    tool!(api::CompleteId, notes::complete_id).unlisted(),
 ];
 
 static KNOWLEDGE_BASE: [Tool; 4] = [
@@ -108,7 +115,7 @@ impl Tool {
         Self { name, effect, is_listed: true, rules: OnceLock::new(), derive_rules, run }
     }
 
-    /// For a tool that only hooks call, so that it takes no room in an agent's context.
+    /// For a tool that only the client calls, so that it takes no room in an agent's context.
     const fn unlisted(mut self) -> Self {
         self.is_listed = false;
         self

@@ -1,10 +1,10 @@
-//! `add_memory`, `update_memory`, `forget_memory` and `get_memory`.
+//! `add_memory`, `update_memory`, `forget_memory`, `rate_memory` and `get_memory`.
 
 use agent_memory_api::Relation;
 use agent_memory_api::id::ReadableId;
 use agent_memory_api::tools::{
-    AddMemory, Added, Changed, ForgetMemory, GetMemory, Related, RelatedItem, Shown, ShownNote,
-    UpdateMemory,
+    AddMemory, Added, Changed, CompleteId, Completions, ForgetMemory, GetMemory, RateMemory,
+    Related, RelatedItem, Shown, ShownNote, UpdateMemory,
 };
 
 use super::views;
@@ -18,7 +18,13 @@ const MAX_RELATED: usize = 100;
 pub async fn add(call: &mut Call, request: AddMemory) -> Outcome<Added> {
     let added = notes::add(call, request).await?;
     call.session_added_to = (!added.is_duplicate).then(|| added.note.session_id.clone());
+    let advice = format!(
+        "If this note replaces a similar one, call update_memory with id {} and supersedes. If you \
+         cannot tell which is right, give conflicts_with. If both are true, give distinct_from.",
+        added.note.id
+    );
     Ok(Added {
+        advice: (!added.similar.is_empty()).then_some(advice),
         memory: views::whole(&added.note),
         duplicate: added.is_duplicate,
         similar: added.similar.iter().map(|note| views::listed(note, 0)).collect(),
@@ -36,6 +42,10 @@ pub async fn forget(
     Ok(Changed { memory: views::whole(&notes::forget(call, &id, reason).await?) })
 }
 
+pub async fn rate(call: &Call, request: RateMemory) -> Outcome<Changed> {
+    Ok(Changed { memory: views::whole(&notes::rate(call, request).await?) })
+}
+
 pub async fn get(call: &Call, GetMemory { id, version }: GetMemory) -> Outcome<Shown> {
     Ok(match id {
         ReadableId::Note(id) => Shown::Note(shown(reading::note(call, id, version).await?).into()),
@@ -44,6 +54,12 @@ pub async fn get(call: &Call, GetMemory { id, version }: GetMemory) -> Outcome<S
             Shown::Summary { summary: views::summary(&summary).into() }
         }
     })
+}
+
+pub async fn complete_id(call: &Call, CompleteId { prefix }: CompleteId) -> Outcome<Completions> {
+    let tx = call.read().await?;
+    let ids = tx.ids_beginning(&prefix).await?;
+    call.commit(tx, &[]).await.map(|()| Completions { ids })
 }
 
 fn shown(WholeNote { note, history, related }: WholeNote) -> ShownNote {

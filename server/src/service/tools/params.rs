@@ -113,6 +113,7 @@ impl Param<'_> {
             },
             Kind::Start => self.instant(value, Time::MIN)?.to_string().into(),
             Kind::End => self.instant(value, Time::MAX)?.to_string().into(),
+            Kind::Expiry => self.expiry(value)?.into(),
             Kind::Object(ref fields) => self.object(fields, value, reading)?,
             Kind::List(ref fields) => {
                 let items = self.items(value, usize::MAX, reading)?;
@@ -236,6 +237,19 @@ impl Param<'_> {
                  2026-03-01",
             )
         })
+    }
+
+    fn expiry(&self, value: Value) -> Outcome<String> {
+        let text = self.text(value)?.trim().to_lowercase();
+        if text == "never" {
+            return Ok(text);
+        }
+        let now = Timestamp::now().to_zoned(TimeZone::UTC);
+        let from_now = || now.checked_add(text.parse::<jiff::Span>().ok()?).ok();
+        let instant = from_now().map(|it| it.timestamp().to_string()).unwrap_or(text);
+        let fault =
+            "must be a date such as 2026-03-01, an RFC 3339 time, a span such as 30d, or never";
+        Ok(parse_instant(&instant, Time::MAX).ok_or_else(|| self.invalid(fault))?.to_string())
     }
 
     fn invalid(&self, fault: &str) -> Failure {

@@ -1,7 +1,7 @@
 //! `recall_for_prompt`.
 
-use agent_memory_api::Offer;
 use agent_memory_api::tools::{PromptCandidate, RecallForPrompt, Recalled, RecalledText};
+use agent_memory_api::{Offer, project};
 
 use super::views::{self, rounded};
 use crate::domain::confidence::CLEAR;
@@ -16,6 +16,7 @@ pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recall
     let RecallForPrompt { prompt: text, path, repo, remotes, session_id } = &request;
     let tx = call.read().await?;
     let here = scope::locate(&tx, &Location::new(&None, path, repo, remotes)).await?;
+    let own = here.as_ref().map(|scope| project::key(&scope.project)).unwrap_or_default();
     let project = here.map(|scope| (scope.project, scope.source));
     let prompt = Prompt { text, project, session_id: session_id.as_deref() };
     let Found { projects, notes, sections } = prompt::find(call, &tx, prompt).await?;
@@ -28,7 +29,11 @@ pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recall
 
     let notes = notes.iter().map(|(hit, offer)| {
         let memory = views::listed(&hit.note, hit.start_byte);
-        candidate(RecalledText::Memory(memory.into()), &hit.rank, *offer)
+        let code = views::code_claim(&hit.note, &own);
+        PromptCandidate {
+            code,
+            ..candidate(RecalledText::Memory(memory.into()), &hit.rank, *offer)
+        }
     });
     let sections = sections.iter().map(|(hit, offer)| {
         candidate(RecalledText::Passage(views::passage(hit)), &hit.rank, *offer)
@@ -39,5 +44,5 @@ pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recall
 
 fn candidate<E>(text: RecalledText, rank: &Ranked<E>, offer: Offer) -> PromptCandidate {
     let (confidence, explanation) = (rounded(rank.confidence), views::explanation(rank));
-    PromptCandidate { text, offer: offer.into(), confidence, explanation }
+    PromptCandidate { text, offer: offer.into(), confidence, explanation, code: None }
 }

@@ -5,6 +5,7 @@ use agent_memory_api::tools::{ListProjects, MemoryHit, Page, Project, Projects, 
 use agent_memory_api::{Mode, StatusFilter};
 
 use super::views::{self, rounded};
+use crate::domain::attributes::repository_path;
 use crate::domain::failure::Outcome;
 use crate::domain::note::NoteId;
 use crate::service::call::Call;
@@ -31,6 +32,10 @@ pub async fn query(call: &mut Call, request: QueryMemories) -> Outcome<Page<Memo
         until: request.until.map(Into::into),
         as_of: request.as_of.map(Into::into),
         needs_review: request.needs_review,
+        file: request.file.as_deref().map(|path| repository_path("file", path)).transpose()?,
+        branch: request.branch.clone(),
+        stale: request.stale,
+        pinned: request.pinned,
         ..Filter::default()
     };
     let page = match &request.query {

@@ -1,7 +1,10 @@
 //! Notes, summaries and sections as results show them.
 
-use agent_memory_api::tools::{Explanation, HistoryEntry, ScoreParts};
-use agent_memory_api::{self as api, Memory, Passage, Provenance, SummaryMethod};
+use agent_memory_api::code::Anchor;
+use agent_memory_api::tools::{CodeClaim, Explanation, HistoryEntry, ScoreParts};
+use agent_memory_api::{
+    self as api, AnchorKind, Memory, Passage, Provenance, Status, SummaryMethod,
+};
 
 use crate::domain::document::Section;
 use crate::domain::fusion::Ranked;
@@ -20,6 +23,14 @@ pub fn whole(note: &Note) -> Memory {
 /// A note as a list shows it: if long, only from `start_byte` and a few passages on.
 pub fn listed(note: &Note, start_byte: usize) -> Memory {
     memory(note, excerpt(note.content.as_str(), start_byte), short_provenance(note))
+}
+
+/// What a client needs to hold a note against its work tree, if the note is of that tree's project.
+pub fn code_claim(note: &Note, project_key: &str) -> Option<CodeClaim> {
+    let claim =
+        Some(note.claim()).filter(|it| !it.is_empty() && note.project_key() == project_key)?;
+    let anchorings = note.signals.checks.iter().filter_map(|check| check.anchoring.as_ref());
+    Some(CodeClaim { claim, anchoring: anchorings.max_by_key(|it| it.ties.len()).cloned() })
 }
 
 pub fn history_entry(note: &Note) -> HistoryEntry {
@@ -99,7 +110,10 @@ pub fn explanation<E>(Ranked { parts, closest, terms, .. }: &Ranked<E>) -> Expla
         date: rounded(parts.date),
         project: rounded(parts.project),
         session: rounded(parts.context),
-        others: Default::default(),
+        others: [("trust".into(), rounded(parts.trust))]
+            .into_iter()
+            .filter(|it| it.1 != 0.0)
+            .collect(),
     };
     let cosine = closest.map(|passage| rounded(passage.cosine.into()));
     Explanation { parts, cosine, terms: terms.clone() }
@@ -116,7 +130,14 @@ fn short_provenance(note: &Note) -> Option<Provenance> {
 }
 
 fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory {
-    let is_updated = note.version > 1;
+    let (is_updated, attributes, signals) = (note.version > 1, &note.attributes, &note.signals);
+    let doubt = signals.doubt().filter(|_| note.status == Status::Active).map(|(_, why)| why);
+    // Until some code has been looked at, the author's word stands.
+    let unchecked = |path: &String| Anchor {
+        kind: AnchorKind::File.into(),
+        name: path.clone(),
+        path: path.clone(),
+    };
     Memory {
         id: note.id.clone(),
         content: content.into(),
@@ -135,7 +156,20 @@ fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory 
         updated_by: is_updated.then(|| note.changed_by.clone()),
         updated_at: is_updated.then_some(note.changed_at),
         superseded_by: note.superseded_by.clone(),
-        review_reason: note.review_reason.clone(),
+        review_reason: doubt.or(note.review_reason.clone()),
         provenance,
+        files: attributes.files.clone(),
+        anchors: signals.anchors().unwrap_or(attributes.files.iter().map(unchecked).collect()),
+        stale: signals.stale(),
+        branch: attributes.branch.clone().filter(|_| !signals.is_merged()),
+        commit: attributes.commit.clone(),
+        confirmed_by: attributes.confirmed_by.clone(),
+        confirmed_at: attributes.confirmed_at,
+        pinned: attributes.pinned,
+        expires_at: attributes.expires_at,
+        expired: attributes.is_expired(),
+        newer: signals.newer.clone(),
+        conflicts: signals.conflicts.clone(),
+        ratings: signals.ratings,
     }
 }

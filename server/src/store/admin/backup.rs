@@ -150,7 +150,7 @@ impl Swap<'_> {
              SET LOCAL max_parallel_maintenance_workers = 0",
         )
         .await?;
-        super::keyword_index::migrate(tx).await?;
+        super::keyword_index::migrate_and_rebuild(tx).await?;
         tx.batch_execute("CALL create_partitions()").await?;
         for model in tx.query("SELECT id, dimension FROM models", &[]).await? {
             index_passages(tx, model.get(0), model.get(1)).await?;

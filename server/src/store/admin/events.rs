@@ -89,6 +89,9 @@ impl Admin {
              DELETE FROM {series} WHERE at < {horizon}"
         );
         tx.batch_execute(&statements).await?;
+        if matches!(series, Series::RecallEvents) {
+            tx.batch_execute(&format!("DELETE FROM uses WHERE day < ({horizon})::date")).await?;
+        }
         tx.commit().await?;
         Ok(count.get(0))
     }

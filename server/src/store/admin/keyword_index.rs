@@ -23,7 +23,7 @@ struct Postings {
 
 /// Applies every missing migration, and fills the index if one of them has emptied it. Gives the
 /// version that was there.
-pub(super) async fn migrate(tx: &Transaction<'_>) -> Result<i32> {
+pub(super) async fn migrate_and_rebuild(tx: &Transaction<'_>) -> Result<i32> {
     let found = migrations::apply(tx, migrations::VERSION).await?;
     if found < migrations::EMPTIES_KEYWORD_INDEX {
         rebuild(tx).await.context("cannot rebuild the keyword index")?;

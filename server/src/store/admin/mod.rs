@@ -37,7 +37,7 @@ impl Admin {
     /// Brings the schema up to date, and pins the chosen model if none is. Gives the version it found.
     pub async fn migrate(&mut self, model_config: &ModelConfig) -> Result<i32> {
         let tx = self.client.transaction().await?;
-        let found = keyword_index::migrate(&tx).await?;
+        let found = keyword_index::migrate_and_rebuild(&tx).await?;
         if tx.query_opt("SELECT FROM models WHERE is_current", &[]).await?.is_none() {
             vectors::pin(&tx, &model_config.info()?).await?;
         }

@@ -9,6 +9,7 @@ use super::{Admin, vectors};
 use crate::domain::caller::Tenant;
 use crate::domain::note::{NoteId, without_words_of};
 use crate::store::bullets;
+use crate::store::notes::ANNOTATIONS;
 
 pub enum Target<'a> {
     Notes(&'a [String]),
@@ -50,12 +51,18 @@ impl Admin {
         let mut versions: Vec<_> =
             deleted.iter().map(|row| (row.get("id"), row.get("version"))).collect();
         let erased = ids(deleted);
-        for table in DERIVED {
+        for table in DERIVED.into_iter().chain(ANNOTATIONS).chain(["twins"]) {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = ANY ($2)");
             tx.execute(&sql, &[&name, &erased]).await?;
         }
         let sql = "DELETE FROM links WHERE tenant = $1 AND origin = ANY ($2)";
         tx.execute(sql, &[&name, &erased]).await?;
+        let sql = "DELETE FROM twins WHERE tenant = $1 AND newer = ANY ($2)";
+        tx.execute(sql, &[&name, &erased]).await?;
+        for table in ["ratings", "uses"] {
+            let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND member = $2");
+            tx.execute(&sql, &[&name, &author]).await?;
+        }
         let sql = "UPDATE notes SET superseded_by = NULL WHERE tenant = $1
                      AND superseded_by = ANY ($2)
                    RETURNING CASE WHEN valid_to IS NULL AND status = 'superseded' THEN id END";
@@ -104,7 +111,7 @@ impl Admin {
             .client
             .batch_execute(
                 "VACUUM (ANALYZE) notes, postings, passages, summaries, decisions, sections,
-                                  section_postings, sessions, jobs",
+                                  section_postings, sessions, jobs, checks, anchors, ratings",
             )
             .await?)
     }

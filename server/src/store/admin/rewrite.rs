@@ -33,8 +33,9 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<
     // Two notes may now be equal, and the index on first versions admits each digest once.
     let sql = "UPDATE notes n
                SET (content, bytes, project, project_spelling, tags, change_reason, review_reason,
-                    path, repo, provenance)
-                 = ($4, octet_length($4::text), $5, nullif($6::text, $5), $7, $8, $9, $10, $11, $12),
+                    path, repo, provenance, origin, files, branch)
+                 = ($4, octet_length($4::text), $5, nullif($6::text, $5), $7, $8, $9, $10, $11, $12,
+                    $14, $15, $16),
                    digest = CASE WHEN version = 1 AND valid_to IS NULL AND EXISTS (
                                      SELECT FROM notes twin WHERE digest = $13 AND tenant = $1
                                        AND id <> $2 AND version = 1 AND valid_to IS NULL)
@@ -55,8 +56,19 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<
         repo,
         &provenance,
         &digest,
+        &note.origin,
+        &note.attributes.files,
+        &note.attributes.branch,
     ];
     let row = tx.query_one(sql, values).await?;
+    // A check and a rating's reason can quote the text.
+    for sql in [
+        "UPDATE checks SET (is_due, anchoring, anchors, stale) = (source <> '', NULL, NULL, NULL)",
+        "DELETE FROM anchors",
+        "UPDATE ratings SET reason = NULL",
+    ] {
+        tx.execute(&format!("{sql} WHERE tenant = $1 AND note = $2"), &[&tenant, &id]).await?;
+    }
     for table in DERIVED {
         let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = $2 AND revision = $3");
         tx.execute(&sql, &[&tenant, &id, version]).await?;

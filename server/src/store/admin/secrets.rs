@@ -55,13 +55,25 @@ impl Masker {
 
     fn note(&mut self, mut note: Note) -> Note {
         let mut content = note.content.as_str().to_owned();
-        let Note { project, tags, path, repo, change_reason, review_reason, provenance, .. } =
-            &mut note;
+        let Note {
+            project,
+            tags,
+            path,
+            repo,
+            change_reason,
+            review_reason,
+            provenance,
+            origin,
+            attributes,
+            ..
+        } = &mut note;
         let claims = provenance.iter_mut().flat_map(|it| {
             [&mut it.author, &mut it.changed_by, &mut it.id, &mut it.source, &mut it.metadata]
         });
-        let optional = [path, repo, change_reason, review_reason].into_iter().chain(claims);
-        let texts = [&mut content, project].into_iter().chain(tags.iter_mut());
+        let optional = [path, repo, change_reason, review_reason, origin, &mut attributes.branch];
+        let optional = optional.into_iter().chain(claims);
+        let lists = tags.iter_mut().chain(&mut attributes.files);
+        let texts = [&mut content, project].into_iter().chain(lists);
         texts.chain(optional.flatten()).for_each(|text| self.mask(text));
         // Two tags that differed only in their secrets are now one.
         let mut seen = BTreeSet::new();

@@ -21,5 +21,6 @@ mod refusals;
 pub mod seeded;
 mod setup;
 mod ssh;
+mod staleness;
 mod timescale;
 mod upgrades;

@@ -22,13 +22,10 @@ fn a_note_is_written_recalled_reconciled_reviewed_promoted_and_undone() {
     };
 
     // However often, one person on one day makes no note durable.
-    (0..5).for_each(|_| drop(dev1.search("canary")));
+    (0..5).for_each(|_| drop(dev1.call("get_memory", json!({ "id": id }))));
     team.run("agent-memory reconcile").says("made 0 proposal(s)");
-    team.sql(
-        "INSERT INTO recall_events SELECT tenant, at - interval '1 day', request_id, \
-         member, recalled, shown FROM recall_events",
-    );
-    team.ssh("dev2").search("canary");
+    team.sql("UPDATE uses SET day = day - 1");
+    team.ssh("dev2").call("rate_memory", json!({ "id": id, "rating": "helpful" }));
     team.run("systemctl start agent-memory-reconcile").ok();
     let queue = team.run("agent-memory review --json").json()["items"].take();
     assert_eq!([each(&queue, "note"), each(&queue, "kind")], [[&*id], ["new"]]);

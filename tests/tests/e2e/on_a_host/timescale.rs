@@ -30,6 +30,7 @@ fn populated() -> Team {
     for (member, tenant) in [("dev1", "developer"), ("admin1", "administrator")] {
         let mut client = team.ssh(member);
         client.add(&format!("a note for every {tenant}"));
+        client.add("another one");
         client.search("note");
         summarise(&mut client, None);
         team.run(&format!("agent-memory tenant route --tenant {tenant} --path '/w/*' --project w"))

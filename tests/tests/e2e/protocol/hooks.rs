@@ -84,6 +84,20 @@ fn a_turn_is_captured_only_on_request_privately_and_once() {
     );
     assert_eq!(client.count(), 5);
 
+    for (prompt, answer) in [
+        ("push it", "Done."),
+        ("and the mock?", "The mock gateway listens on port 4010 and logs to mock.log."),
+        ("say that again", "The mock gateway listens on port 4010, and logs to mock.log"),
+    ] {
+        hook(
+            &store,
+            "stop --capture",
+            json!({ "prompt": prompt, "last_assistant_message": answer }),
+        );
+    }
+    assert_eq!(client.count(), 6);
+    assert_eq!(client.search("payment tests hang on the gateway")[0], NOTE);
+
     let session = json!({ "session_id": "claude-1" });
     assert_eq!(client.call("resume_session", session)["summarization_status"], "none");
     eventually("the session is summarised", || {
@@ -99,7 +113,7 @@ fn a_session_that_was_shown_a_private_note_is_no_longer_captured_for_the_team() 
     client.add_with(json!({ "content": "I broke cache.py", "visibility": "private" }));
     let turn = |prompt: &str| {
         let recalled = hook(&store, "prompt", json!({ "prompt": prompt }));
-        let answer = format!("As to {prompt}: see your notes.");
+        let answer = format!("As to {prompt}: the runbook has the restart order.");
         hook(&store, "stop --capture=team", json!({ "last_assistant_message": answer }));
         each(&records(&recalled), "visibility")
     };
@@ -186,6 +200,9 @@ fn client_config_installs_the_hooks_beside_the_users_own() {
     assert_eq!(hooks["Stop"], own["hooks"]["Stop"]);
     let command = hooks["UserPromptSubmit"][0]["hooks"][0]["command"].as_str().unwrap();
     store.command(command).run_with(json!({ "prompt": PROMPT }).to_string()).says(NOTE);
+
+    assert!(hooks["PostToolUse"][0]["matcher"].as_str().unwrap().starts_with("Read|Edit"));
+    assert!(hooks["SubagentStart"].to_string().contains("hook subagent-start"));
 
     assert!(install("--capture")["Stop"][1].to_string().contains("hook stop --capture=private"));
     assert_eq!(install(""), hooks);

@@ -2,6 +2,7 @@
 
 mod client_config;
 mod clients;
+mod code_hooks;
 mod commands;
 mod connect;
 mod hooks;
@@ -11,3 +12,4 @@ mod over_http;
 mod over_stdio;
 mod prompt_hook;
 mod stdio;
+mod tidying;

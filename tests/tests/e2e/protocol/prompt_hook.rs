@@ -123,7 +123,7 @@ fn the_question_after_a_log_is_answered_and_inserted_text_is_neither_searched_no
 
     let notice = format!("<task-notification>{ASKS_FOR_PAYMENTS}</task-notification>");
     assert_eq!(offered(&store, "shop", &notice), [""; 0]);
-    let answer = "The build has finished without an error.";
+    let answer = "The nightly build needs the arm64 runner.";
     let turn = json!({ "prompt": notice, "last_assistant_message": answer, "session_id": "s" });
     hook(&store, "stop --capture", "shop", turn);
     assert_eq!(client.find(json!({ "session_id": "s" })), [answer]);

@@ -27,7 +27,7 @@ fn tools_have_flat_schemas_and_honest_annotations() {
     );
 
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert!(tools.to_string().len() <= 9000, "{} bytes", tools.to_string().len());
+    assert!(tools.to_string().len() < 12_000, "{} bytes", tools.to_string().len());
     let marked = |hint| {
         tools
             .as_array()
@@ -42,6 +42,7 @@ fn tools_have_flat_schemas_and_honest_annotations() {
         json!([
             "query_memories",
             "get_memory",
+            "explore_graph",
             "list_projects",
             "query_summaries",
             "resume_session",

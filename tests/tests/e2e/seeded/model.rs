@@ -189,14 +189,12 @@ fn random_operations_match_a_simple_model_and_survive_export_and_import() {
                 let id = reply["memory"]["id"].as_str().unwrap();
                 assert!(at == count || model.0[at].id == id, "{context}");
                 model.0[at].id = id.into();
-                let is_team_note = |id: &String| {
-                    model
-                        .0
-                        .iter()
-                        .any(|it| it.id == *id && it.is_seen_by(user ^ 1) && !it.is_private)
+                let may_be_named = |id: &String| {
+                    let mut seen = model.0.iter().filter(|it| it.id == *id && it.is_seen_by(user));
+                    seen.any(|it| !it.is_private || model.0[at].is_private)
                 };
                 assert!(
-                    reply.get("similar").is_none_or(|it| each(it, "id").iter().all(is_team_note)),
+                    reply.get("similar").is_none_or(|it| each(it, "id").iter().all(may_be_named)),
                     "{context}"
                 );
             }

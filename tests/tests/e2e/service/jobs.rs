@@ -8,6 +8,15 @@ use serde_json::json;
 
 /// Takes the schema back to the version before the queue.
 pub const UNDO_MIGRATION: &str = "
+    DROP TABLE checks, anchors, twins, ratings, uses;
+    ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD PRIMARY KEY (tenant, id, version);
+    ALTER TABLE notes DROP origin, DROP files, DROP branch, DROP commit, DROP basis,
+        DROP asserted_at, DROP confirmed_by, DROP confirmed_at, DROP pinned, DROP expires_at,
+        DROP conflicts_with, DROP distinct_from;
+    CREATE INDEX notes_by_time ON notes (id); CREATE INDEX notes_by_project ON notes (id);
+    CREATE INDEX notes_by_author ON notes (id);
+    ALTER TABLE sources DROP checked_project, DROP checked_commit;
+    DROP VIEW recalls; ALTER TABLE recall_events DROP is_use;
     DROP TABLE jobs; DROP FUNCTION wake_workers; DELETE FROM migrations WHERE version > 9;
     ALTER TABLE sessions RENAME written_at TO due_at;
     ALTER TABLE sessions DROP is_open, ADD state text NOT NULL DEFAULT 'open', ADD lease text,
@@ -118,7 +127,11 @@ fn an_upgrade_keeps_each_sessions_place_in_the_queue() {
     let states = ["open", "queued", "running", "done", "failed"];
     let mut client = store.mcp();
     for state in states {
-        client.add_with(json!({ "content": state, "session_id": state, "visibility": "private" }));
+        for content in [state, &format!("{state} again")] {
+            client.add_with(
+                json!({ "content": content, "session_id": state, "visibility": "private" }),
+            );
+        }
     }
     drop(client);
     store.sql(&format!("{UNDO_MIGRATION}; UPDATE sessions SET state = session_id"));

@@ -56,6 +56,7 @@ fn the_database_shows_a_curator_nothing_of_a_private_note() {
     store.cli("docs add ~/docs; agent-memory --local reconcile --all").ok();
     store.cli("review accept --all").ok();
     client.call("update_memory", json!({ "id": id, "visibility": "private" }));
+    client.add_with(json!({ "content": "A second thought", "visibility": "private" }));
     client.call("end_session", json!({}));
     let summaries = "SELECT count(private_to) FROM summaries";
     eventually("the private note is summarised", || store.sql(summaries) == "1");

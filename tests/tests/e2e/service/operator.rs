@@ -29,7 +29,7 @@ fn store_with_a_proposal() -> Private {
 #[test]
 fn review_names_no_heading_for_a_file_that_has_none() {
     let store = store_with_a_proposal();
-    store.cli("review").says("it would go to handbook/guide.md\n");
+    store.cli("review show --all").says("it would go to handbook/guide.md\n");
     assert_eq!(each(&store.cli("review --json").json()["items"], "place"), ["handbook/guide.md"]);
 }
 

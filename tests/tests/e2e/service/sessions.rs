@@ -6,13 +6,18 @@ use serde_json::{Value, json};
 const CAUSE: &str = "The nightly export crashed because the disk was full";
 const FIX: &str = "Fixed it by moving the scratch files to the large volume";
 
-/// Ends a session, and gives its summary.
+/// Ends a session, and gives its summary, or null if it gets none.
 pub fn summarise(client: &mut Mcp, session_id: Option<&str>) -> Value {
     let session =
         client.call("end_session", json!({ "session_id": session_id }))["session_id"].take();
     await_stage(client, session.as_str().unwrap(), "SESSION_FINALIZED");
     let all = summaries(client, json!({}));
-    all.as_array().unwrap().iter().find(|it| it["session_id"] == session).unwrap().clone()
+    all.as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["session_id"] == session)
+        .cloned()
+        .unwrap_or_default()
 }
 
 fn summaries(client: &mut Mcp, arguments: Value) -> Value {
@@ -41,7 +46,10 @@ fn a_colleague_finds_the_summary_after_a_disconnect_without_its_private_notes() 
     let team = LocalTeam::start();
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
     let ids = [CAUSE, FIX].map(|note| dev1.add_with(json!({ "content": note, "project": "etl" })));
-    dev1.add_with(json!({ "content": "zebra: I broke it myself", "visibility": "private" }));
+    for content in ["zebra: I broke it myself", "zebra: and I know how"] {
+        dev1.add_with(json!({ "content": content, "visibility": "private" }));
+    }
+    add(&mut dev2, "other", "We decided on wide margins");
     add(&mut dev2, "other", "We agreed that headings are set in a serif font");
     summarise(&mut dev2, Some("other"));
     drop(dev1);
@@ -98,6 +106,9 @@ fn a_session_can_be_resumed_until_it_is_summarised_and_a_write_reopens_it() {
     assert_eq!(json!([session["status"], session["memory_count"]]), json!(["resumable", 1]));
     assert_eq!(stage(&mut team.ssh("dev2"), "s"), "SESSION_NOT_FOUND");
 
+    // The summary of one note would only repeat it.
+    assert_eq!(summarise(&mut client, Some("s")), Value::Null);
+    add(&mut client, "s", "It had run for a year");
     let first = summarise(&mut client, Some("s"));
     add(&mut client, "s", FIX);
     assert_eq!(stage(&mut client, "s"), "none");
@@ -123,7 +134,8 @@ fn a_session_can_be_resumed_until_it_is_summarised_and_a_write_reopens_it() {
 fn forgetting_hiding_or_purging_a_note_reaches_its_summary_at_once() {
     let team = LocalTeam::start();
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
-    let ids = ["aardvark", "badger", "cheetah", "dingo"].map(|word| add(&mut dev1, "s", word));
+    let ids =
+        ["aardvark", "badger", "cheetah", "dingo", "emu"].map(|word| add(&mut dev1, "s", word));
     summarise(&mut dev1, Some("s"));
     let mut is_gone = |word: &str, change: &mut dyn FnMut()| {
         team.signal("STOP", LocalTeam::WORKER);
@@ -150,10 +162,12 @@ fn a_note_shows_its_summary_and_the_notes_that_name_the_same_file() {
     let store = Private::start();
     let mut client = store.mcp();
     let id = add(&mut client, "s", "src/db/pool.rs leaks a connection on ERR_CONN_RESET");
+    add(&mut client, "s", FIX);
     let namesake = add(&mut client, "t", "The size is set in pool.rs");
     add(&mut client, "t", "The pool of the database leaks");
     let summary = summarise(&mut client, Some("s"));
-    let related = client.call("get_memory", json!({ "id": id }))["related"].take();
+    let mut related = client.call("get_memory", json!({ "id": id }))["related"].take();
+    related.as_array_mut().unwrap().retain(|it| it["relation"] != "newer");
     assert_eq!(each(&related, "relation"), ["summary", "same_identifier"]);
     assert_eq!(json!(each(&related, "id")), json!([summary["id"], namesake]));
     assert_eq!(related[1]["identifiers"], json!(["pool.rs"]));
@@ -183,6 +197,7 @@ fn a_session_ends_after_its_only_team_note_was_made_private() {
     let mut client = team.ssh("dev1");
     let id = add(&mut client, "s", CAUSE);
     client.call("update_memory", json!({ "id": id, "visibility": "private" }));
+    client.add_with(json!({ "content": FIX, "session_id": "s", "visibility": "private" }));
     assert_eq!(summarise(&mut client, Some("s"))["visibility"], "private");
     assert_eq!(summaries(&mut team.ssh("dev2"), json!({})), json!([]));
 }
@@ -241,7 +256,7 @@ fn retries_are_capped_and_leave_the_notes_as_they_were() {
         stage(&mut client, "s") == "SESSION_FINALIZED"
     });
     assert_eq!(provider.heard(CAUSE).len(), 3);
-    assert_eq!(summaries(&mut client, json!({}))[0]["generated"], false);
+    assert_eq!(summaries(&mut client, json!({})), json!([]));
 
     // As after five workers that died of it.
     team.sql(
@@ -260,9 +275,10 @@ fn show_prints_a_summary_by_its_id() {
     let store = Private::start();
     let mut client = store.mcp();
     add(&mut client, "work", CAUSE);
+    add(&mut client, "work", FIX);
     let summary = summarise(&mut client, Some("work"));
     let id = summary["id"].as_str().unwrap();
-    store.cli(&format!("show {id}")).says(&format!("│ - {CAUSE}"));
+    store.cli(&format!("show {}", &id[..12])).says(&format!("│ - {CAUSE}"));
     assert_eq!(store.cli(&format!("show {id} --json")).json(), json!({ "summary": summary }));
     store.cli(&format!("show {id} --version 1")).fails("has no versions");
     store.cli(&format!("forget --undo {id}")).fails("NOT_FOUND");

@@ -52,6 +52,7 @@ fn populated() -> LocalTeam {
     let team = LocalTeam::start();
     let mut client = team.ssh("dev1");
     client.add("a note for every developer");
+    client.add("another one");
     client.search("note");
     crate::service::sessions::summarise(&mut client, None);
     team.cli("tenant route --path '/w/*' --project w").ok();
@@ -84,6 +85,13 @@ pub fn fill_the_other_tables(team: &impl Tenants) {
              (VALUES ('shared', NULL), ('hidden', 'someone')) j (subject, private_to);
          INSERT INTO bullets SELECT name, 'p', 'r', 'm', 1, 's' FROM tenants;
          INSERT INTO links SELECT name, 'm', 'links_to', 's', 1 FROM tenants;
+         CREATE TEMPORARY TABLE fillers AS SELECT name, note, private_to FROM tenants,
+             (VALUES ('shared', NULL), ('hidden', 'someone')) n (note, private_to);
+         INSERT INTO checks SELECT name, note, 's', private_to, now() FROM fillers;
+         INSERT INTO anchors SELECT name, 'a.rs', note, 's', private_to FROM fillers;
+         INSERT INTO twins SELECT name, note, 'm', private_to FROM fillers;
+         INSERT INTO ratings SELECT name, note, 'dev1', private_to, now(), 'wrong' FROM fillers;
+         INSERT INTO uses SELECT name, note, 'dev1', private_to FROM fillers;
          INSERT INTO gates SELECT name, '', now(), 0, 0, '{}' FROM tenants",
     );
 }
@@ -130,8 +138,10 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
             format!("{tenant}\n{tenant}"),
             "{tenant} lacks rows of its own"
         );
-        let private = ["notes", "postings", "passages", "backlog", "sessions", "summaries", "jobs"]
-            .map(|table| format!("SELECT private_to FROM {table} WHERE private_to IS NOT NULL"));
+        let private = "notes postings passages backlog sessions summaries jobs checks anchors twins ratings uses";
+        let private_rows =
+            |table| format!("SELECT private_to FROM {table} WHERE private_to IS NOT NULL");
+        let private: Vec<_> = private.split(' ').map(private_rows).collect();
         assert_eq!(sql(&private.join(" UNION ")).ok(), "", "{tenant} reads private rows");
         let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')
                         AND (prosecdef OR pronamespace = 'memory'::regnamespace)";

@@ -2,11 +2,13 @@
 //!
 //! What is stored depends on every rule here, so a change needs a new [`RULES`].
 
-mod code;
 pub mod markdown;
 mod minified;
 
 use std::ops::Range;
+
+use agent_memory_code::language::Language;
+use agent_memory_code::outline::{self as code, Mark, line_start};
 
 pub use self::minified::is_minified;
 use super::passages::{shorten, split_into};
@@ -14,7 +16,7 @@ use super::terms::Terms;
 use crate::domain::document::{DocumentKind, Part};
 
 /// It is in every file's fingerprint, so raising it has the next sync read them all again.
-pub const RULES: u32 = 2;
+pub const RULES: u32 = 3;
 
 const MAX_PART_BYTES: usize = 3000;
 /// Any more white space before or after a part is dropped, so that the part fits in a reply.
@@ -24,17 +26,11 @@ pub(super) const MAX_TITLE_BYTES: usize = 200;
 const PASSAGE_BYTES: usize = 800;
 const TRAIL_BYTES: usize = 160;
 
-/// From this byte on, until the next mark, the text stands under this trail.
-pub struct Mark {
-    pub start: usize,
-    pub trail: Vec<String>,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
     Markdown,
     Prose,
-    Code(code::Language),
+    Code(Language),
     Other,
 }
 
@@ -45,7 +41,7 @@ impl Format {
             "md" | "markdown" | "mdx" | "mdc" => Self::Markdown,
             "txt" if name.starts_with("requirements") || name == "cmakelists.txt" => Self::Other,
             "txt" | "rst" | "adoc" | "asciidoc" | "org" | "readme" => Self::Prose,
-            extension => code::Language::of(extension).map_or(Self::Other, Self::Code),
+            extension => Language::of(extension).map_or(Self::Other, Self::Code),
         }
     }
 }
@@ -91,12 +87,6 @@ fn within_margins(piece: &str) -> Range<usize> {
 fn cuts(text: &str, range: Range<usize>) -> impl Iterator<Item = usize> {
     let pieces = split_into(&text[range.clone()], MAX_PART_BYTES).into_iter().skip(1);
     pieces.map(move |piece| line_start(text, range.start + piece.start)).chain([range.end])
-}
-
-/// Back over the indentation before `at`, if there is nothing else before it on its line.
-fn line_start(text: &str, at: usize) -> usize {
-    let before = text[..at].trim_end_matches([' ', '\t']);
-    if before.is_empty() || before.ends_with('\n') { before.len() } else { at }
 }
 
 /// The part's own words, those of what it stands under, and its file's name.

@@ -9,6 +9,7 @@
 //! | `=?.` | an [operator](operators) |
 //! | `备份` | each character and each pair, in scripts without spaces |
 //! | `#backend` | a tag, whole |
+//! | `@src/Pool.rs`, `$openPool` | a path or a name that a note mentions, which no search asks for |
 
 mod literals;
 mod operators;
@@ -16,6 +17,8 @@ mod operators;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
+use agent_memory_api::code::Claim;
+use agent_memory_code::mentions;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -121,6 +124,20 @@ impl Terms {
 
 pub fn tag_term(tag: &str) -> String {
     format!("#{}", tag.to_lowercase())
+}
+
+pub fn path_term(path: &str) -> String {
+    format!("@{path}")
+}
+
+pub fn name_term(word: &str) -> String {
+    format!("${word}")
+}
+
+/// The terms by which a file or a change of the code leads to a note.
+pub fn claim_terms(claim: &Claim) -> impl Iterator<Item = String> {
+    let words = claim.names.iter().flat_map(|name| mentions::words_of(name));
+    claim.files.iter().chain(&claim.paths).map(|path| path_term(path)).chain(words.map(name_term))
 }
 
 fn without_accents(text: &str) -> String {

@@ -45,7 +45,7 @@ fn is_telling(word: &str) -> bool {
     word.len() > 5 && !inner.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
 }
 
-fn is_small_talk(prompt: &str) -> bool {
+pub(super) fn is_small_talk(prompt: &str) -> bool {
     let is_listed = |word: &str| {
         let stems =
             ["s", "d", "ed", "ing", "ly"].into_iter().filter_map(|it| word.strip_suffix(it));

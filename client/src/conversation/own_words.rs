@@ -24,8 +24,15 @@ const INSERTED_LINES: [&str; 4] = [
     "Full transcript available at:",
 ];
 
-/// How the summary begins that replaces a compacted conversation.
-const SUMMARY: &str = "This session is being continued from a previous conversation";
+/// How the messages begin that are wholly theirs, such as the summary of a compacted conversation.
+const INSERTED_MESSAGES: [&str; 6] = [
+    "This session is being continued from a previous conversation",
+    "Another language model started to solve this problem",
+    "# AGENTS.md instructions for ",
+    "Base directory for this skill:",
+    "API Error: ",
+    "No response requested.",
+];
 
 /// Looking for the end of an element reads the rest of the text, so only so many looks may fail.
 const MAX_UNCLOSED: usize = 32;
@@ -44,7 +51,8 @@ pub fn own_words(text: &str) -> Option<String> {
     let text: String = text.split_inclusive('\n').filter(|line| !is_inserted(line)).collect();
     // Programs gain new elements. A user who pastes one also says what to do with it.
     let is_only_elements = without_elements(&text, |_| true).trim().is_empty();
-    (!is_only_elements && !text.trim().starts_with(SUMMARY)).then(|| text.trim().to_owned())
+    let is_theirs = INSERTED_MESSAGES.iter().any(|start| text.trim().starts_with(start));
+    (!is_only_elements && !is_theirs).then(|| text.trim().to_owned())
 }
 
 fn is_known(name: &str) -> bool {

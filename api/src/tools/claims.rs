@@ -1,0 +1,104 @@
+//! The tools that give a client notes to hold against its work tree. Agents do not see them in the
+//! list of tools.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::code::{Anchoring, Claim};
+use crate::limits::*;
+use crate::{Memory, is_false};
+
+/// Where a user works.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Workplace {
+    /// The absolute path of the folder.
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    pub path: Option<String>,
+    /// The git remote URL.
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    pub repo: Option<String>,
+    /// Its other remotes, for a fork.
+    #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remotes: Vec<String>,
+}
+
+/// Give the notes that an agent should know when it starts, the most pressing first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RecallForBrief {
+    #[serde(flatten)]
+    pub workplace: Workplace,
+    /// The files that the user's branch has changed.
+    #[schemars(length(max = MAX_PLACES), inner(length(max = MAX_FILE_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// The names that those files define.
+    #[schemars(length(max = MAX_PLACES), inner(length(max = MAX_NAME_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
+    /// Only the standing rules.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub pinned: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Brief {
+    pub project: String,
+    pub notes: Vec<Claimed>,
+    /// How many notes could be in it, and how many of those are pinned.
+    pub total: i64,
+    pub total_pinned: i64,
+    /// How many of the caller's notes the documentation contradicts.
+    pub contradicted: i64,
+}
+
+/// Give the notes that may be about a file. The client finds out which of them are.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RecallForFile {
+    /// From the top of the repository.
+    #[schemars(length(max = MAX_FILE_BYTES))]
+    pub file: String,
+    /// The names that it defines, or did until lately.
+    #[schemars(length(max = MAX_PLACES), inner(length(max = MAX_NAME_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
+    #[serde(flatten)]
+    pub workplace: Workplace,
+}
+
+/// Give a page of a project's active notes that say something of its code.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListClaims {
+    /// Default: that of the path or the remote.
+    #[schemars(length(max = MAX_PROJECT_BYTES))]
+    pub project: Option<String>,
+    #[serde(flatten)]
+    pub workplace: Workplace,
+    /// The next_cursor of the previous page.
+    #[schemars(length(max = MAX_CURSOR_BYTES))]
+    pub cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Claims {
+    pub project: String,
+    pub results: Vec<Claimed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Claimed {
+    pub memory: Memory,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<CodeClaim>,
+}
+
+/// What a note of the caller's own project says of the code.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CodeClaim {
+    pub claim: Claim,
+    /// What the server has found, which spares the client a search of the whole repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anchoring: Option<Anchoring>,
+}

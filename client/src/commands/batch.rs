@@ -1,0 +1,97 @@
+//! `forget` and `confirm`, which do one thing to each of several notes.
+
+use std::process::ExitCode;
+
+use agent_memory_api::id::NoteId;
+use agent_memory_api::tools::{Changed, Edit, ForgetMemory, Reply, UpdateMemory};
+use agent_memory_api::{Memory, Status, Verbatim, Warning};
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::{ids, peek};
+use crate::failure::Failure;
+use crate::render;
+use crate::session::Session;
+use crate::terminal::{Output, Progress};
+
+pub enum Action {
+    Forget { reason: Option<String> },
+    BringBack,
+    Confirm { commit: Option<String> },
+}
+
+/// The result for more than one id.
+#[derive(Default, Serialize)]
+struct Results {
+    results: Vec<Verbatim<Memory>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Warning>,
+    /// Present if it failed for any of the notes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure>,
+}
+
+impl Action {
+    /// A failure for one note does not stop the others.
+    pub async fn run(
+        self,
+        typed: &[String],
+        session: &Session,
+        output: Output,
+    ) -> Result<ExitCode> {
+        if let [only] = typed {
+            let reply = self.on(session, only).await?;
+            output.show(&reply, || self.describe(&reply.memory))?;
+            output.warn(&reply.warnings);
+            return Ok(ExitCode::SUCCESS);
+        }
+        let (mut all, mut errors, mut progress) =
+            (Results::default(), Vec::new(), Progress::default());
+        for (place, id) in typed.iter().enumerate() {
+            progress.show(&format!("{place} of {} notes", typed.len()));
+            match self.on(session, id).await {
+                Ok(Reply { result, warnings }) => {
+                    all.results.push(result.memory);
+                    all.warnings.extend(warnings);
+                }
+                Err(error) => errors.push(format!("{error:#}")),
+            }
+        }
+        drop(progress);
+        all.error = (!errors.is_empty()).then(|| Failure::of(&errors.join("\n")));
+        output.show(&all, || all.results.iter().map(|it| self.describe(it) + "\n").collect())?;
+        output.warn(&all.warnings);
+        ensure!(errors.is_empty(), "{}", errors.join("\n"));
+        Ok(ExitCode::SUCCESS)
+    }
+
+    async fn on(&self, session: &Session, typed: &str) -> Result<Reply<Changed<Verbatim<Memory>>>> {
+        let id: NoteId = ids::complete(session, typed).await?.into();
+        let edit = match self {
+            Self::Forget { reason } => {
+                let request = ForgetMemory { id, reason: reason.clone() };
+                return Ok(session.call_as::<_, Changed<_>>(request).await?.into_inner());
+            }
+            Self::Confirm { commit } => {
+                Edit { confirm: true, commit: commit.clone(), ..Edit::default() }
+            }
+            Self::BringBack => {
+                let memory = peek(session, id.clone()).await?;
+                if memory.status != Status::Forgotten {
+                    let memory = Verbatim::read(serde_json::to_value(memory)?)?;
+                    return Ok(Reply { result: Changed { memory }, warnings: Vec::new() });
+                }
+                let version = Some(memory.version);
+                Edit { restore_version: version, expected_version: version, ..Edit::default() }
+            }
+        };
+        Ok(session.call_as::<_, Changed<_>>(UpdateMemory { id, edit }).await?.into_inner())
+    }
+
+    fn describe(&self, note: &Memory) -> String {
+        match self {
+            Self::Confirm { .. } => format!("Confirmed {}", note.id),
+            Self::Forget { .. } | Self::BringBack => render::forgotten(note),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Reads one line of a saved conversation, as Claude Code or Codex writes it.
+
+use serde_json::Value;
+
+use super::own_words;
+
+#[derive(Debug, PartialEq)]
+pub enum Speech {
+    User(String),
+    Agent(String),
+}
+
+/// None for a tool's call or result, for reasoning, and for what the agent's program has added.
+pub fn speech(entry: &Value) -> Option<Speech> {
+    let marks = ["isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage"];
+    if marks.iter().any(|mark| entry[mark] == true) || entry["message"]["model"] == "<synthetic>" {
+        return None;
+    }
+    // Codex also logs each message as an event. It once wrote its items without a wrapping.
+    let (role, content) = match (entry["type"].as_str()?, &entry["payload"]) {
+        (role @ ("user" | "assistant"), _) => (role, &entry["message"]["content"]),
+        ("response_item", item) if item["type"] == "message" => {
+            (item["role"].as_str()?, &item["content"])
+        }
+        ("message", _) => (entry["role"].as_str()?, &entry["content"]),
+        ("event_msg", event) if event["type"] == "user_message" => ("user", &event["message"]),
+        ("event_msg", event) if event["type"] == "agent_message" => {
+            ("assistant", &event["message"])
+        }
+        _ => return None,
+    };
+    let text = match content {
+        Value::String(text) => own_words(text)?,
+        blocks => {
+            let texts = blocks.as_array()?.iter().filter_map(|block| block["text"].as_str());
+            own_words(&Vec::from_iter(texts).join("\n"))?
+        }
+    };
+    match role {
+        "user" => Some(Speech::User(text)),
+        "assistant" => Some(Speech::Agent(text)),
+        _ => None,
+    }
+}
+
+/// The folder that the agent worked in, if the entry tells.
+pub fn folder(entry: &Value) -> Option<&str> {
+    entry["cwd"].as_str().or(entry["payload"]["cwd"].as_str())
+}
+
+pub fn remote(entry: &Value) -> Option<&str> {
+    entry["payload"]["git"]["repository_url"].as_str()
+}
+
+pub fn session(entry: &Value) -> Option<&str> {
+    let of_codex = entry["payload"]["id"].as_str().filter(|_| entry["type"] == "session_meta");
+    entry["sessionId"].as_str().or(of_codex)
+}

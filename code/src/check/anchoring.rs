@@ -1,0 +1,172 @@
+//! Finds what the code had of a note when the note was written.
+
+use std::io;
+
+use agent_memory_api::Basis;
+use agent_memory_api::code::{Anchoring, Claim, Hold, Tie};
+use jiff::Timestamp;
+
+use super::codebase::{At, Codebase};
+use super::{MANY_FILES, Subject};
+use crate::words;
+
+const DAY: i64 = 24 * 60 * 60;
+/// How long a note waits for its commit to be pushed. Then its date stands in, since a rebase
+/// gives a commit another id.
+const WAIT_FOR_A_PUSH: i64 = 7 * DAY;
+/// Work that was uncommitted is looked for in this many of the next commits, for a day.
+const NEXT_COMMITS: usize = 8;
+/// A word that more files have is no anchor, unless one that the note names defines it.
+const MAX_FILES_PARSED: usize = 200;
+
+/// About when the code was as the note's author saw it, in seconds.
+pub fn time_of(code: &mut Codebase, subject: &Subject) -> io::Result<i64> {
+    let Claim { commit, asserted_at, .. } = &subject.claim;
+    let time = match commit {
+        Some(commit) if settled(code, subject)?.is_none() => code.history()?.time_of(commit),
+        _ => None,
+    };
+    Ok(time.unwrap_or(asserted_at.as_second()))
+}
+
+pub fn anchor(code: &mut Codebase, subject: &Subject, is_merged: bool) -> io::Result<Anchoring> {
+    if let Some(anchoring) = settled(code, subject)? {
+        return Ok(anchoring);
+    }
+    let (claim, head) = (&subject.claim, &code.git.head);
+    let written = claim.asserted_at.as_second();
+    let own = code.resolve(claim.commit.as_deref().filter(|_| claim.basis != Basis::Date))?;
+    let is_recent = Timestamp::now().as_second() - written < WAIT_FOR_A_PUSH;
+    let is_unknown = own.is_none() && claim.basis != Basis::Date;
+    let is_of_a_branch = claim.branch.as_deref().is_some_and(|it| !code.is_main_branch(it));
+    if is_unknown && is_of_a_branch && is_merged && !code.git.is_shallow {
+        // A squash has brought the branch's work, and its commits will never come.
+        return at(code, head, claim);
+    }
+    if code.git.is_shallow || is_unknown && (is_recent || !is_merged) {
+        return Ok(Anchoring { baseline: None, is_provisional: true, ..at(code, head, claim)? });
+    }
+    match own {
+        Some(commit) if claim.basis == Basis::Commit => at(code, &commit, claim),
+        Some(commit) => from(code, &commit, claim)
+            .map(|(anchoring, may_gain)| Anchoring { is_provisional: may_gain, ..anchoring }),
+        None => by_date(code, subject),
+    }
+}
+
+/// An earlier anchoring, if it is final and the repository has its commit.
+fn settled(code: &mut Codebase, subject: &Subject) -> io::Result<Option<Anchoring>> {
+    let Some(known) = subject.anchoring.as_ref().filter(|it| !it.is_provisional) else {
+        return Ok(None);
+    };
+    Ok(code.resolve(known.baseline.as_deref())?.map(|_| known.clone()))
+}
+
+/// For a note that names no commit. If the code had none of it then, today's code stands in.
+fn by_date(code: &mut Codebase, subject: &Subject) -> io::Result<Anchoring> {
+    let Subject { claim, earlier_head, .. } = subject;
+    let (history, written) = (code.history()?, claim.asserted_at.as_second());
+    // Git counts whole seconds. Within one, a confirmation more likely follows a commit than not.
+    let limit = written + i64::from(claim.is_renewed && earlier_head.is_none());
+    let first = Some(history.first()).filter(|it| history.time_of(it) <= Some(written));
+    if let Some(start) = history.before(limit, earlier_head.as_deref()).or(first) {
+        let (anchoring, _) = from(code, start, claim)?;
+        if !anchoring.ties.is_empty() {
+            return Ok(anchoring);
+        }
+    }
+    at(code, &code.git.head, claim)
+}
+
+/// Anchors at `start`, or at one of the next commits if that brings something that the note names.
+/// It also says whether a commit that is yet to come could do so.
+fn from(code: &mut Codebase, start: &str, claim: &Claim) -> io::Result<(Anchoring, bool)> {
+    let (history, written) = (code.history()?, claim.asserted_at.as_second());
+    let mentions = claim.files.len() + claim.paths.len() + claim.names.len();
+    let mut best = at(code, start, claim)?;
+    let next = history.after(start).skip_while(|(_, time)| *time < written);
+    for (count, (commit, time)) in next.enumerate() {
+        let is_complete = best.ties.len() == mentions && claim.values.is_empty();
+        if is_complete || count == NEXT_COMMITS || time > written + DAY {
+            return Ok((best, false));
+        }
+        let later = at(code, commit, claim)?;
+        let is_gain = |new: &Tie| {
+            let old = best.ties.iter().find(|old| old.name == new.name);
+            old.is_none_or(|old| old.value.is_none() && new.value.is_some())
+        };
+        if later.ties.iter().any(is_gain) {
+            best = later;
+        }
+    }
+    Ok((best, true))
+}
+
+/// The ties that a note has to one commit.
+pub fn at(code: &mut Codebase, commit: &str, claim: &Claim) -> io::Result<Anchoring> {
+    let mut ties: Vec<Tie> = Vec::new();
+    for name in claim.files.iter().chain(&claim.paths) {
+        let paths = code.paths_called(commit, name)?;
+        if (1..MANY_FILES).contains(&paths.len()) && ties.iter().all(|tie| tie.paths != paths) {
+            let name = name.clone();
+            ties.push(Tie { name, hold: Hold::Path, paths, is_placed: false, value: None });
+        }
+    }
+    let named: Vec<_> = ties.iter().flat_map(|tie| tie.paths.clone()).collect();
+    for name in &claim.names {
+        let placed = symbol(code, commit, name, &named, claim)?
+            .filter(|it| it.hold != Hold::Named || it.value.is_some());
+        if let Some(tie) = placed {
+            ties.push(Tie { is_placed: tie.hold != Hold::Named, ..tie });
+            continue;
+        }
+        let holders = code.holders(At::Commit(commit), words::split(name).1)?;
+        if holders.len() <= MAX_FILES_PARSED {
+            ties.extend(symbol(code, commit, name, &holders, claim)?);
+        }
+    }
+    Ok(Anchoring { baseline: Some(commit.into()), is_provisional: false, ties })
+}
+
+/// The firmest tie that a name has to some of these files.
+fn symbol(
+    code: &mut Codebase,
+    commit: &str,
+    name: &str,
+    paths: &[String],
+    claim: &Claim,
+) -> io::Result<Option<Tie>> {
+    let (owner, word) = words::split(name);
+    let mut found = Vec::new();
+    for path in paths {
+        let Some(symbols) = code.symbols(At::Commit(commit), path, word)? else { continue };
+        let assigned = symbols.assignments(word).flat_map(|it| Vec::from_iter(it.values()));
+        let value = Vec::from_iter(assigned).into_iter().find(|it| claim.values.contains(it));
+        let owners: Vec<_> = symbols.definitions_of(word).map(|it| it.owner.as_deref()).collect();
+        // The owner of `click.echo` is a module, and that of `self.retry_count` a variable.
+        let is_meant = owner.is_none_or(|owner| {
+            words::all(path).any(|part| part == owner) && owners.contains(&None)
+                || owner.starts_with(char::is_lowercase) && words::is_compound(word)
+        });
+        let is_telling = words::is_only_code(word) || value.is_some();
+        let hold = match owner {
+            Some(_) if owners.contains(&owner) => Hold::Member,
+            _ if is_meant && !owners.is_empty() => Hold::Defined,
+            _ if is_meant && is_telling && symbols.names(word) => Hold::Named,
+            _ => continue,
+        };
+        found.push((hold, value, path));
+    }
+    let firmness = |(hold, value, _): &(Hold, Option<String>, _)| {
+        (*hold == Hold::Member, *hold == Hold::Defined, value.is_some())
+    };
+    let Some(best) = found.iter().max_by_key(|it| firmness(it)) else { return Ok(None) };
+    let paths = found.iter().filter(|it| firmness(it) == firmness(best)).map(|it| it.2.clone());
+    Ok(Some(Tie {
+        name: name.into(),
+        hold: best.0,
+        paths: paths.take(MANY_FILES).collect(),
+        is_placed: false,
+        value: best.1.clone(),
+    }))
+}

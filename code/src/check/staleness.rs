@@ -1,0 +1,224 @@
+//! Finds what has become of each of a note's anchors.
+
+use std::io;
+
+use agent_memory_api::code::{Anchor, Hold, Stale, Tie};
+use agent_memory_api::{AnchorKind, StaleReason};
+
+use super::blame::{self, Cause, Feature};
+use super::codebase::{At, Codebase, Target};
+use super::{Finding, MANY_FILES};
+use crate::words;
+
+/// A word that more files have is taken to live on in one of them.
+const MAX_FILES_PARSED: usize = 1000;
+/// How many classes up an inherited member is looked for.
+const MAX_GENERATIONS: usize = 4;
+const MAX_QUOTED_CHARS: usize = 100;
+
+/// Where an anchor is now, and what is wrong with it.
+struct Fate {
+    paths: Vec<String>,
+    fault: Option<(StaleReason, String, Cause)>,
+}
+
+struct Judge<'a, 'g> {
+    code: &'a mut Codebase<'g>,
+    now: At<'a>,
+    baseline: &'a str,
+}
+
+/// Fills in a finding from its anchoring.
+pub fn judge(code: &mut Codebase, target: Target, finding: &mut Finding) -> io::Result<()> {
+    let Finding { anchoring, anchors, stale, paths, .. } = finding;
+    let now = if target == Target::Head { At::Commit(&code.git.head) } else { At::WorkTree };
+    let mut renamed_to: Vec<String> = Vec::new();
+    for tie in anchoring.ties.iter().filter(|tie| !tie.paths.is_empty()) {
+        let fate = match &anchoring.baseline {
+            Some(baseline) => Judge { code, now, baseline }.fate_of(tie)?,
+            None => Fate::kept_in(&tie.paths),
+        };
+        let kind = if tie.hold == Hold::Path { AnchorKind::File } else { AnchorKind::Symbol };
+        let is_common = tie.paths.len() >= MANY_FILES;
+        let anchor = |path: &String| Anchor {
+            kind: kind.into(),
+            name: tie.name.clone(),
+            path: path.clone(),
+        };
+        anchors.extend(fate.paths.iter().take(if is_common { 1 } else { MANY_FILES }).map(anchor));
+        paths.extend(tie.paths.iter().chain(&fate.paths).filter(|_| !is_common).cloned());
+
+        let Some((reason, what, cause)) = fate.fault else { continue };
+        // A symbol that has only gone along with its file needs no mark of its own.
+        if reason == StaleReason::Moved && renamed_to.contains(&fate.paths[0]) {
+            continue;
+        }
+        renamed_to.extend(fate.paths.into_iter().filter(|_| kind == AnchorKind::File));
+        let (detail, commit) = match cause {
+            Cause::Commit(it) => (format!("{what} (\"{}\")", shortened(&it.subject)), Some(it.id)),
+            Cause::Uncommitted => (format!("{what} (not committed yet)"), None),
+        };
+        stale.push(Stale { anchor: tie.name.clone(), reason: reason.into(), detail, commit });
+    }
+    paths.sort();
+    paths.dedup();
+    Ok(())
+}
+
+impl Fate {
+    fn kept_in(paths: &[String]) -> Self {
+        Self { paths: paths.to_vec(), fault: None }
+    }
+
+    /// Without a cause there is no fault: this history never had the anchor.
+    fn with(self, reason: StaleReason, what: String, cause: Option<Cause>) -> Self {
+        Self { fault: cause.map(|cause| (reason, what, cause)), ..self }
+    }
+}
+
+impl Judge<'_, '_> {
+    fn fate_of(&mut self, tie: &Tie) -> io::Result<Fate> {
+        let kept = self.having(Feature::Presence(tie), self.now, &tie.paths)?;
+        let fate = match tie.hold {
+            _ if !kept.is_empty() => Fate::kept_in(&kept),
+            Hold::Path => self.of_missing_file(tie)?,
+            _ => self.of_missing_symbol(tie)?,
+        };
+        match &tie.value {
+            Some(value) if fate.fault.is_none() => self.of_value(tie, value, fate),
+            _ => Ok(fate),
+        }
+    }
+
+    fn of_missing_file(&mut self, tie: &Tie) -> io::Result<Fate> {
+        let path = &tie.paths[0];
+        let (cause, new_path) = blame::follow_file(self.code, self.now, self.baseline, tie)?;
+        Ok(match new_path {
+            // `pool.rs` is still a true name for a file that has only changed its folder.
+            Some(new) if path != &tie.name && new.ends_with(&format!("/{}", tie.name)) => {
+                Fate::kept_in(&[new])
+            }
+            Some(new) => {
+                let what = format!("{path} is now {new}");
+                Fate::kept_in(&[new]).with(StaleReason::Moved, what, cause)
+            }
+            None => Fate::kept_in(&tie.paths).with(
+                StaleReason::Gone,
+                format!("{path} was deleted"),
+                cause,
+            ),
+        })
+    }
+
+    fn of_missing_symbol(&mut self, tie: &Tie) -> io::Result<Fate> {
+        let (Tie { name, paths, .. }, presence) = (tie, Feature::Presence(tie));
+        let (owner, word) = words::split(name);
+        let holders = self.code.holders(self.now, word)?;
+        if holders.len() > MAX_FILES_PARSED {
+            return Ok(Fate::kept_in(paths));
+        }
+        let elsewhere = self.having(presence, self.now, &holders)?;
+        if !tie.is_placed && !elsewhere.is_empty() {
+            return Ok(Fate::kept_in(&elsewhere));
+        }
+        if let Some(owner) = owner.filter(|_| tie.hold == Hold::Member)
+            && self.inherits(owner, word, &holders)?
+        {
+            return Ok(Fate::kept_in(paths));
+        }
+        let mut homes = self.newly_having(presence, &elsewhere)?;
+        if !homes.is_empty() {
+            // A C function is in its source file, though a header declares it too.
+            homes.sort_by_key(|path| path.ends_with(".h") || path.ends_with(".hpp"));
+            let what = format!("{name} is now in {}, and no longer in {}", homes[0], paths[0]);
+            let cause = blame::loss(self.code, self.now, self.baseline, presence, paths)?;
+            return Ok(Fate::kept_in(&homes).with(StaleReason::Moved, what, cause.map(|it| it.0)));
+        }
+        let Some((cause, path)) = blame::follow_symbol(self.code, self.now, self.baseline, tie)?
+        else {
+            return Ok(Fate::kept_in(paths));
+        };
+        let what = match blame::new_name(self.code, &cause, &path, word)? {
+            Some(new) => format!("{name} is no longer in {path}, and seems to be {new} now"),
+            None => format!("{name} is no longer in {path}"),
+        };
+        Ok(Fate::kept_in(paths).with(StaleReason::Gone, what, Some(cause)))
+    }
+
+    fn of_value(&mut self, tie: &Tie, value: &str, fate: Fate) -> io::Result<Fate> {
+        let (word, quoted) = (words::split(&tie.name).1, Feature::Value(tie, value));
+        if !self.having(quoted, self.now, &fate.paths)?.is_empty() {
+            return Ok(fate);
+        }
+        let holders = self.code.holders(self.now, word)?;
+        let elsewhere =
+            self.having(quoted, self.now, &holders[..holders.len().min(MAX_FILES_PARSED)])?;
+        if !self.newly_having(quoted, &elsewhere)?.is_empty() {
+            return Ok(fate);
+        }
+        let path = &fate.paths[0];
+        let symbols = self.code.symbols(self.now, path, word)?.unwrap_or_default();
+        // A hidden file may hold secrets, so it is not quoted.
+        let is_hidden = path.split('/').any(|name| name.starts_with('.'));
+        let what = match symbols.assignments(word).next().filter(|_| !is_hidden) {
+            Some(it) => format!("{path} now has {}, and not {value}", shortened(it.text)),
+            None => format!("{} is no longer {value} in {path}", tie.name),
+        };
+        let paths = [&fate.paths[..], &tie.paths].concat();
+        let cause = blame::loss(self.code, self.now, self.baseline, quoted, &paths)?;
+        Ok(fate.with(StaleReason::Changed, what, cause.map(|it| it.0)))
+    }
+
+    /// Whether a class still has a member, through one of the classes that it extends.
+    fn inherits(&mut self, class: &str, member: &str, holders: &[String]) -> io::Result<bool> {
+        let mut definitions = Vec::new();
+        for path in [holders, &self.code.holders(self.now, class)?].concat() {
+            for word in [member, class] {
+                let symbols = self.code.symbols(self.now, &path, word)?.unwrap_or_default();
+                let telling = symbols.definitions.iter();
+                definitions.extend(
+                    telling.filter(|it| it.name == member || !it.bases.is_empty()).cloned(),
+                );
+            }
+        }
+        let mut generation = vec![class.to_owned()];
+        for _ in 0..MAX_GENERATIONS {
+            let classes = definitions.iter().filter(|it| generation.contains(&it.name));
+            generation = classes.flat_map(|it| it.bases.clone()).collect();
+            generation.sort();
+            generation.dedup();
+            let mut owners =
+                definitions.iter().filter(|it| it.name == member).flat_map(|it| &it.owner);
+            if owners.any(|owner| generation.contains(owner)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn having(&mut self, wanted: Feature, at: At, paths: &[String]) -> io::Result<Vec<String>> {
+        let mut found = Vec::new();
+        for path in paths {
+            if wanted.is_in(self.code, at, path)? {
+                found.push(path.clone());
+            }
+        }
+        Ok(found)
+    }
+
+    /// Those of the files that lacked it when the note was written, and so are no mere namesakes.
+    fn newly_having(&mut self, wanted: Feature, paths: &[String]) -> io::Result<Vec<String>> {
+        let before = self.having(wanted, At::Commit(self.baseline), paths)?;
+        Ok(paths.iter().filter(|path| !before.contains(path)).cloned().collect())
+    }
+}
+
+fn shortened(text: &str) -> String {
+    // The cut is between words, since a part of a secret would not be known for one.
+    match text.char_indices().nth(MAX_QUOTED_CHARS) {
+        Some((end, _)) => {
+            format!("{}…", text[..end].trim_end_matches(|c: char| c.is_ascii_graphic()))
+        }
+        None => text.into(),
+    }
+}

@@ -1,0 +1,206 @@
+use std::process::Command;
+
+use agent_memory_api::Basis;
+use jiff::Timestamp;
+use tempfile::TempDir;
+
+use super::*;
+
+const CONFIG: &str = "TIMEOUT = 30\n\ndef parse_config(path):\n    return open(path).read()\n\n\
+                      class Loader:\n    def load(self):\n        pass\n";
+
+/// A real repository, whose first commit has `CONFIG` in `src/config.py`.
+struct Repository(TempDir);
+
+impl Repository {
+    fn new() -> Self {
+        let repository = Self(tempfile::tempdir().unwrap());
+        repository.run(&format!(
+            "git init -qb main; git config user.name dev; git config user.email dev@host
+             mkdir src; printf '{CONFIG}' > src/config.py; echo 'pool_size: 8' > app.yaml; commit"
+        ));
+        repository
+    }
+
+    /// In the script, `commit` commits everything.
+    fn run(&self, script: &str) {
+        let script =
+            format!("commit() {{ git add -A; git commit -qm \"${{1:-change}}\"; }}; {script}");
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", &script]).current_dir(&self.0).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    fn git(&self) -> Git {
+        Git::around(self.0.path()).unwrap()
+    }
+
+    /// A note that is written now, where the repository stands.
+    fn note(&self, text: &str) -> Subject {
+        let Git { head, branch, .. } = self.git();
+        let claim = Claim {
+            asserted_at: Timestamp::now(),
+            basis: Basis::Commit,
+            commit: Some(head),
+            branch,
+            ..mentions::claim_of(text, None)
+        };
+        Subject { claim, anchoring: None, earlier_head: None }
+    }
+
+    fn check(&self, note: &Subject) -> Finding {
+        check(&self.git(), Target::WorkTree, std::slice::from_ref(note)).unwrap().remove(0)
+    }
+
+    fn marks(&self, note: &Subject) -> String {
+        let marks = self.check(note).stale.into_iter();
+        Vec::from_iter(marks.map(|it| format!("{} {}", it.anchor, it.reason))).join(", ")
+    }
+}
+
+#[test]
+fn a_change_gives_the_mark_that_fits_it_and_any_other_edit_gives_none() {
+    let rename = "sed -i s/parse_config/read_config/ src/config.py";
+    let move_out = "printf 'def parse_config(path): pass' > src/io.py; sed -i 3,4d src/config.py";
+    for (text, change, marks) in [
+        ("parse_config is slow", rename, "parse_config gone"),
+        ("parse_config is slow", "echo '# parse_config' > src/config.py", "parse_config gone"),
+        ("parse_config is slow", "mv src/config.py CHANGELOG.md", "parse_config gone"),
+        ("parse_config is slow", "sed -i s/open/load/ src/config.py", ""),
+        ("parse_config is slow", move_out, ""),
+        ("parse_config is slow", "rm src/config.py; echo 'fun parse_config()' > a.kt", ""),
+        ("parse_config in src/config.py", move_out, "parse_config moved"),
+        ("parse_config in src/config.py", "mv src/config.py src/cfg.py", "src/config.py moved"),
+        ("See config.py", "mkdir lib; mv src/config.py lib", ""),
+        ("See config.py", "rm src/config.py", "config.py gone"),
+        ("All is in src/", "git mv src lib", "src moved"),
+        ("`TIMEOUT = 30` is short", "sed -i s/30/60/ src/config.py", "TIMEOUT changed"),
+        ("TIMEOUT is in seconds", "sed -i s/30/60/ src/config.py", ""),
+        ("`TIMEOUT = 30` is short", "sed -i 's/ = 30/: int = 30.0/' src/config.py", ""),
+        ("pool_size is 8", "echo 'pool_size: 16' > app.yaml", "pool_size changed"),
+        ("pool_size is small", "echo '# pool_size' > app.yaml", "pool_size gone"),
+        ("Loader.load is lazy", "sed -i s/Loader/Reader/ src/config.py", "Loader.load gone"),
+        (
+            "Loader.load is lazy",
+            "sed -i s/Loader/Base/ src/config.py; echo 'class Loader(Base): pass' >> src/config.py",
+            "",
+        ),
+        ("Use pandas.read_csv, and plan_ahead in lib/plan.py", "rm src/config.py", ""),
+    ] {
+        let repository = Repository::new();
+        let note = repository.note(text);
+        assert_eq!(repository.marks(&note), "", "{text}");
+        repository.run(change);
+        assert_eq!(repository.marks(&note), marks, "{text}, after {change}");
+        assert!(repository.check(&note).stale.iter().all(|mark| mark.commit.is_none()));
+        repository.run("commit");
+        let culprit = Some(repository.git().head);
+        repository.run("echo more > other.sh; commit");
+        assert_eq!(repository.marks(&note), marks, "{text}, after committing {change}");
+        assert!(repository.check(&note).stale.iter().all(|mark| mark.commit == culprit));
+        repository.run("git revert --no-edit HEAD^");
+        assert_eq!(repository.marks(&note), "", "{text}, after reverting {change}");
+    }
+}
+
+#[test]
+fn a_mark_follows_a_symbol_to_the_commit_that_finally_renamed_it() {
+    let repository = Repository::new();
+    let note = repository.note("parse_config is slow");
+    repository.run("git mv src/config.py src/cfg.py; commit Move");
+    repository.run("sed -i s/parse_config/read_config/ src/cfg.py; commit Rename");
+    let Stale { detail, commit, .. } = repository.check(&note).stale.remove(0);
+    assert_eq!(commit, Some(repository.git().head));
+    assert_eq!(
+        detail,
+        "parse_config is no longer in src/cfg.py, and seems to be read_config now (\"Rename\")"
+    );
+}
+
+#[test]
+fn work_that_was_uncommitted_is_anchored_by_its_commit_and_a_plan_is_not() {
+    let repository = Repository::new();
+    let plan = repository.note("parse_config becomes read_config");
+    let report =
+        Subject { claim: Claim { basis: Basis::WorkTree, ..plan.claim.clone() }, ..plan.clone() };
+    assert!(repository.check(&report).anchoring.is_provisional);
+    repository.run("sed -i s/parse_config/read_config/ src/config.py; commit");
+    assert_eq!(repository.marks(&report), "");
+    repository.run("sed -i s/read_config/get_config/ src/config.py; commit");
+    assert_eq!(repository.marks(&report), "read_config gone");
+    assert_eq!(repository.marks(&plan), "parse_config gone");
+}
+
+#[test]
+fn a_note_without_a_commit_is_anchored_by_its_date() {
+    let repository = Repository::new();
+    let mut note = repository.note("parse_config is slow");
+    (note.claim.basis, note.claim.commit) = (Basis::Date, None);
+    repository.run("sed -i s/parse_config/read_config/ src/config.py; commit");
+    assert_eq!(repository.marks(&note), "parse_config gone");
+    (note.claim.asserted_at, note.claim.is_renewed) = (Timestamp::now(), true);
+    assert_eq!(repository.marks(&note), "");
+}
+
+#[test]
+fn a_branch_is_unmerged_until_its_work_arrives_in_any_way() {
+    for merge in [
+        "git merge -q work",
+        "git merge -q --no-ff -m Done work",
+        "git merge -q --squash work; commit Add; git branch -qD work",
+        "echo 1 > other.sh; commit; git cherry-pick work; echo 'def retry_later(): 2' > src/retry.py; commit",
+    ] {
+        let repository = Repository::new();
+        repository
+            .run("git switch -qc work; echo 'def retry_later(): pass' > src/retry.py; commit");
+        let note = repository.note("retry_later backs off");
+        assert!(repository.check(&note).is_merged);
+        repository.run("git switch -q main");
+        let finding = repository.check(&note);
+        assert!(!finding.is_merged && finding.stale.is_empty() && finding.anchors.len() == 1);
+        repository.run(merge);
+        assert!(repository.check(&note).is_merged, "{merge}");
+        repository.run("rm src/retry.py; commit");
+        assert_eq!(repository.marks(&note), "retry_later gone", "{merge}");
+    }
+}
+
+#[test]
+fn a_branch_that_was_never_pushed_is_merged_once_its_names_arrive() {
+    let repository = Repository::new();
+    let mut note = repository.note("retry_later backs off");
+    (note.claim.branch, note.claim.commit) = (Some("work".into()), Some("abc123".repeat(4)));
+    assert!(!repository.check(&note).is_merged);
+    repository.run("echo 'def retry_later(): pass' > src/retry.py; commit");
+    let finding = repository.check(&note);
+    assert!(!finding.is_waiting() && finding.paths == ["src/retry.py"]);
+}
+
+#[test]
+fn an_unknown_commit_a_shallow_clone_and_an_older_checkout_give_no_marks() {
+    let repository = Repository::new();
+    let note = repository.note("parse_config is slow");
+    repository.run("sed -i s/parse_config/read_config/ src/config.py; commit");
+    let mut unknown = note.clone();
+    unknown.claim.commit = Some("abc123".repeat(4));
+    assert_eq!(repository.marks(&unknown), "");
+
+    let later = repository.note("read_config is fast");
+    repository.run("git switch -q --detach HEAD^");
+    assert_eq!(repository.marks(&later), "");
+
+    repository.run("git switch -q main; git rev-parse HEAD > .git/shallow");
+    assert_eq!(repository.marks(&note), "");
+}
+
+#[test]
+fn a_change_is_told_by_its_paths_and_the_words_on_its_lines() {
+    let repository = Repository::new();
+    let first = repository.git().head;
+    repository.run("sed -i s/30/LIMIT/ src/config.py; commit");
+    let changes = changes::since(&repository.git(), &first).unwrap().unwrap();
+    assert_eq!(Vec::from_iter(changes.paths), ["src/config.py"]);
+    assert_eq!(Vec::from_iter(changes.words), ["LIMIT", "TIMEOUT"]);
+    assert!(changes::since(&repository.git(), "abc123").unwrap().is_none());
+}

@@ -1,0 +1,96 @@
+//! Decides which stored notes the records of an import take the place of. Records share an origin
+//! when they come from one section of a file, as the rules of one list do.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::domain::note::{Note, NoteId};
+use crate::domain::text::terms::Terms;
+
+/// A changed rule has at least this share of the words of its earlier form, or that of its own.
+const SHARED_WORDS: f64 = 0.5;
+/// As many characters as the migration that gave stored notes an origin kept of it.
+const FIRST_ORIGIN_CHARS: usize = 250;
+
+/// What becomes of a record.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fate {
+    /// It is a changed form of this note.
+    Supersedes(NoteId),
+    /// It is one rule of a list that is stored as a whole.
+    IsContained,
+}
+
+/// The origins that earlier imports may have given this text.
+pub fn known_as(note: &Note) -> impl Iterator<Item = String> {
+    let first_form = note.origin.as_ref().and(note.provenance.as_ref()).map(|claims| {
+        let [folder, file] =
+            [&note.path, &claims.source].map(|it| it.as_deref().unwrap_or_default());
+        let heading = note.content.as_str().lines().next().unwrap_or_default();
+        format!("{folder}/{file}#{heading}").chars().take(FIRST_ORIGIN_CHARS).collect()
+    });
+    note.origin.clone().into_iter().chain(first_form)
+}
+
+/// `stored` are the active notes of those origins, each with the text that it was imported with.
+/// The fates are by the records' places. A stored note that no record resembles stays as it is.
+pub fn fates(records: &[&Note], stored: &[(Note, String)]) -> HashMap<usize, Fate> {
+    let mut by_origin: HashMap<_, Vec<_>> = HashMap::new();
+    for entry in stored {
+        by_origin.entry(entry.0.origin.clone()).or_default().push(entry);
+    }
+    let (mut fates, mut start) = (HashMap::new(), 0);
+    for group in records.chunk_by(|a, b| a.origin == b.origin) {
+        let origins = BTreeSet::from_iter(known_as(group[0])).into_iter();
+        let earlier = origins.filter_map(|origin| by_origin.get(&Some(origin))).flatten().copied();
+        let is_beside = |(note, _): &&(Note, String)| {
+            (note.project_key(), note.private_to())
+                == (group[0].project_key(), group[0].private_to())
+        };
+        let found = of_one_origin(group, &Vec::from_iter(earlier.filter(is_beside)));
+        fates.extend(found.into_iter().map(|(place, fate)| (start + place, fate)));
+        start += group.len();
+    }
+    fates
+}
+
+fn of_one_origin(records: &[&Note], earlier: &[&(Note, String)]) -> Vec<(usize, Fate)> {
+    let is_same = |record: &Note, (note, first): &(Note, String)| {
+        record.content == note.content || record.content.as_str() == first
+    };
+    let gone = earlier.iter().filter(|it| records.iter().all(|record| !is_same(record, it)));
+    let mut gone: Vec<_> = gone.map(|(note, first)| (&note.id, first, words(first))).collect();
+    let is_new = |place: &usize| earlier.iter().all(|it| !is_same(records[*place], it));
+    let new = (0..records.len()).filter(is_new);
+
+    let last_line =
+        |it: &&Note| it.content.as_str().lines().last().unwrap_or_default().trim().to_owned();
+    let has_all = |text: &str| records.iter().all(|it| text.contains(&last_line(it)));
+    if records.len() > 1 && gone.iter().any(|(_, text, _)| has_all(text)) {
+        return new.map(|place| (place, Fate::IsContained)).collect();
+    }
+    // A section that was one note and still is needs no resemblance.
+    let least = if earlier.len() == 1 && records.len() == 1 { 0.0 } else { SHARED_WORDS };
+    let mut pairs = Vec::new();
+    for place in new.filter(|_| !gone.is_empty()) {
+        let own = words(records[place].content.as_str());
+        for (id, _, theirs) in &gone {
+            let share =
+                own.intersection(theirs).count() as f64 / own.len().min(theirs.len()).max(1) as f64;
+            pairs.extend((share >= least).then_some((share, place, *id)));
+        }
+    }
+    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut fates: Vec<(usize, Fate)> = Vec::new();
+    for (_, place, id) in pairs {
+        if gone.iter().any(|it| it.0 == id) && fates.iter().all(|(taken, _)| *taken != place) {
+            gone.retain(|it| it.0 != id);
+            fates.push((place, Fate::Supersedes(id.clone())));
+        }
+    }
+    fates
+}
+
+/// The words of a note's last paragraph, since the heading before it is the same for a whole list.
+fn words(text: &str) -> BTreeSet<String> {
+    Terms::of(text.rsplit("\n\n").next().unwrap_or(text)).frequencies.into_keys().collect()
+}

@@ -1,0 +1,69 @@
+//! The SQL that gives a note its [`Signals`](crate::domain::signals::Signals), and that finds the
+//! notes which are in doubt.
+
+use std::sync::LazyLock;
+
+/// True of a present version, under this alias, that is active and has not expired.
+fn holds(alias: &str) -> String {
+    format!(
+        "{alias}.tenant = :tenant AND {alias}.valid_to IS NULL AND {alias}.status = 'active'
+         AND ({alias}.expires_at IS NULL OR {alias}.expires_at > now())"
+    )
+}
+
+/// Each open conflict once, as `one` and `other`. `condition` is on `a.id` and `named.id`.
+fn conflicts(condition: &str) -> String {
+    format!(
+        "SELECT a.id AS one, b.id AS other FROM notes a, unnest(a.conflicts_with) named (id),
+         LATERAL (SELECT id FROM notes b WHERE b.id = named.id AND {} AND {condition}
+                    AND a.id <> ALL (b.distinct_from) OFFSET 0) b
+         WHERE a.conflicts_with <> '{{}}' AND {}",
+        holds("b"),
+        holds("a")
+    )
+}
+
+/// The column `signals` of a note `n`, as JSON.
+pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
+    let ratings = "FROM ratings r WHERE r.tenant = :tenant AND r.note = n.id
+                     AND r.asserted_at = coalesce(n.asserted_at, n.valid_from)";
+    format!(
+        "CASE WHEN n.valid_to IS NULL THEN jsonb_strip_nulls(jsonb_build_object(
+             'checks', (SELECT jsonb_agg(jsonb_build_object('anchoring', anchoring,
+                                   'anchors', anchors, 'stale', stale, 'is_merged', is_merged)
+                               ORDER BY c.source)
+                        FROM checks c WHERE c.tenant = :tenant AND c.note = n.id),
+             'ratings', (SELECT jsonb_object_agg(rating, votes)
+                         FROM (SELECT rating, least(sum(votes), 1000000) AS votes {ratings}
+                               GROUP BY rating) r),
+             'objection', (SELECT max(reason) FILTER (WHERE rating = 'wrong') {ratings}),
+             'conflicts', (SELECT jsonb_agg(DISTINCT CASE one WHEN n.id THEN other ELSE one END)
+                           FROM ({}) pairs),
+             'newer', (SELECT jsonb_agg(id) FROM (
+                           SELECT l.id FROM twins t,
+                           LATERAL (SELECT id, occurred_at FROM notes l
+                                    WHERE l.id = t.newer AND {} AND l.project = n.project
+                                      AND n.id <> ALL (l.distinct_from) OFFSET 0) l
+                           WHERE t.tenant = :tenant AND t.note = n.id AND n.status = 'active'
+                             AND t.newer <> ALL (n.distinct_from)
+                           ORDER BY l.occurred_at DESC LIMIT 5) l)))
+         END AS signals",
+        conflicts("n.id IN (a.id, named.id)"),
+        holds("l"),
+    )
+});
+
+/// The ids of the notes that have a mark.
+pub const STALE: &str = "SELECT note FROM checks WHERE tenant = :tenant AND stale IS NOT NULL";
+
+/// The ids of the notes that are stale, in conflict or rated wrong.
+pub static DOUBTED: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "{STALE}
+         UNION ALL SELECT unnest(ARRAY[one, other]) FROM ({}) pairs
+         UNION ALL SELECT note FROM ratings r WHERE tenant = :tenant AND rating = 'wrong'
+             AND asserted_at = (SELECT coalesce(asserted_at, valid_from) FROM notes
+                                WHERE tenant = :tenant AND id = r.note AND valid_to IS NULL)",
+        conflicts("true")
+    )
+});

@@ -1,0 +1,126 @@
+//! Does the memory notice that a note reverses an earlier one?
+//!
+//! `pairs.jsonl` is model-written and model-labelled. Its projects are taken in the order of their
+//! names. The thresholds were set on the first, the third and so on, and the others are held out.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+use agent_memory_models::catalog::DEFAULT;
+use agent_memory_tests::{Mcp, Run, each};
+use serde_json::{Value, json};
+
+use crate::quality::mean;
+use crate::store::Store;
+use crate::timing::{compare, contest};
+
+const PAIRS: &str = include_str!("pairs.jsonl");
+
+/// For each measure, its outcomes in the tuning half and in the held-out half.
+type Outcomes = BTreeMap<String, [Vec<bool>; 2]>;
+
+pub fn run(earlier_build: Option<&Path>) {
+    let pairs: Vec<Value> = PAIRS.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut projects = BTreeMap::<_, Vec<_>>::new();
+    pairs
+        .iter()
+        .for_each(|pair| projects.entry(pair["project"].to_string()).or_default().push(pair));
+    let (store, mut outcomes) = (Store::empty("pairs", DEFAULT.name), Outcomes::new());
+    for (place, pairs) in projects.values().enumerate() {
+        for (measure, outcome) in try_project(&mut store.mcp(), pairs) {
+            outcomes.entry(measure).or_default()[place % 2].push(outcome);
+        }
+    }
+    println!("| measure | tuning half | held out |\n|---|---|---|");
+    for (measure, halves) in outcomes {
+        let [tuned, held] = halves.map(|it| format!("{:.2} of {}", mean(it.clone()), it.len()));
+        println!("| {measure} | {tuned} | {held} |");
+    }
+    earlier_build.inspect(|program| compare_writes(&pairs, program));
+}
+
+/// Stores every earlier note, then every later one, and then asks the questions.
+fn try_project(client: &mut Mcp, pairs: &[&Value]) -> Vec<(String, bool)> {
+    let mut add = |pair: &Value, which: &str| {
+        client.call("add_memory", json!({ "content": pair[which], "project": pair["project"] }))
+    };
+    let earlier: Vec<_> = pairs.iter().map(|pair| add(pair, "earlier")).collect();
+    let later: Vec<_> = pairs.iter().map(|pair| add(pair, "later")).collect();
+    let mut outcomes = Vec::new();
+    for ((pair, earlier), added) in pairs.iter().zip(&earlier).zip(&later) {
+        let [earlier, later] =
+            [earlier, added].map(|it| it["memory"]["id"].as_str().unwrap().to_owned());
+        let mut ask = |which: &str| {
+            client
+                .call("query_memories", json!({ "query": pair[which], "project": pair["project"] }))
+                ["results"]
+                .take()
+        };
+        let similar = each(&added["similar"], "id");
+        match pair["kind"].as_str().unwrap() {
+            "unrelated" => outcomes
+                .push(("Unrelated notes that get any `similar`".into(), !similar.is_empty())),
+            "twins" => {
+                for (question, id) in [("question", earlier), ("later_question", later)] {
+                    outcomes.push((
+                        "Twins that win their own question".into(),
+                        ask(question)[0]["id"] == id,
+                    ));
+                }
+            }
+            kind => {
+                let hits = ask("question");
+                let place = |id: &String| each(&hits, "id").iter().position(|it| it == id);
+                let is_first =
+                    place(&later).unwrap_or(usize::MAX) < place(&earlier).unwrap_or(usize::MAX);
+                let is_marked = place(&earlier)
+                    .is_some_and(|at| hits[at]["newer"].to_string().contains(&later));
+                let kind =
+                    if kind == "reversal" { "that share words" } else { "in wholly other words" };
+                for group in [&format!("Reversals {kind}"), "Reversals of both kinds"] {
+                    outcomes.push((
+                        format!("{group}: `similar` names the earlier note"),
+                        similar.contains(&earlier),
+                    ));
+                    outcomes.push((format!("{group}: the later is first"), is_first));
+                    outcomes.push((
+                        format!("{group}: the later is first, or the earlier has `newer`"),
+                        is_first || is_marked,
+                    ));
+                }
+            }
+        }
+    }
+    outcomes
+}
+
+/// Stores the same notes with this build and with another, each in a new store.
+fn compare_writes(pairs: &[Value], program: &Path) {
+    let (store, folder) =
+        (Store::empty("pairs-writes", DEFAULT.name), tempfile::tempdir().unwrap());
+    std::fs::set_permissions(folder.path(), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
+    let other = |arguments: &[&str]| {
+        let mut command = Command::new(program);
+        command
+            .arg(format!("--local={}/store", folder.path().display()))
+            .args(arguments)
+            .current_dir("/");
+        command
+    };
+    other(&["status", "--wait"]).run().ok();
+    let note =
+        |pair: &Value, which: &str| json!({ "content": pair[which], "project": pair["project"] });
+    let notes = ["earlier", "later"].map(|which| pairs.iter().map(move |pair| note(pair, which)));
+    let (mut ours, mut theirs) = (store.mcp(), Mcp::open(other(&[])));
+    let [now, before] = contest(
+        &Vec::from_iter(notes.into_iter().flatten()),
+        [&mut |note: &Value| drop(ours.add_with(note.clone())), &mut |note| {
+            drop(theirs.add_with(note.clone()))
+        }],
+    );
+    compare("Storing a note", now, "the other build", before);
+    drop(theirs);
+    other(&["stop"]).run().ok();
+}

@@ -1,0 +1,141 @@
+//! What the hooks and `check` make of the user's own work tree, with no source added.
+
+use agent_memory_tests::{Private, Ran, Run, each};
+use serde_json::{Value, json};
+
+use crate::service::staleness::{CONFIG, NOTE, add, git, make_shop};
+
+fn shop() -> Private {
+    let store = Private::start();
+    make_shop(&store);
+    store.mcp().settle();
+    store
+}
+
+/// The block, without the JSON that some events want around it.
+fn hook(store: &Private, event: &str, mut input: Value) -> String {
+    input["cwd"] = format!("{}/shop", store.home()).into();
+    let output = store
+        .command(&format!("agent-memory --local hook {event}"))
+        .run_with(input.to_string())
+        .ok();
+    let wrapped = serde_json::from_str::<Value>(&output).ok();
+    wrapped
+        .map_or(output, |it| it["hookSpecificOutput"]["additionalContext"].as_str().unwrap().into())
+}
+
+fn records(block: &str) -> Value {
+    block.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).collect()
+}
+
+fn on_reading(store: &Private, session: &str, path: &str) -> Value {
+    let file = json!({ "file_path": format!("{}/shop/{path}", store.home()) });
+    records(&hook(
+        store,
+        "file",
+        json!({ "session_id": session, "tool_name": "Read", "tool_input": file }),
+    ))
+}
+
+fn check(store: &Private, folder: &str) -> Ran {
+    store.run(&format!("cd {folder}; agent-memory --local check --json"))
+}
+
+#[test]
+fn reading_a_file_brings_its_notes_once_and_again_when_they_go_stale() {
+    let store = shop();
+    let by_name = add(&store, &format!("'{NOTE}'"));
+    let by_folder = add(&store, "--about src Everything here must run on Python 3.9");
+    add(&store, "Pool.drain_all drops open sockets");
+    assert_eq!(each(&on_reading(&store, "a", "src/config.py"), "id"), [&*by_folder, &by_name]);
+    assert_eq!(on_reading(&store, "a", "src/config.py"), json!([]));
+    assert_eq!(on_reading(&store, "b", "README.md"), json!([]));
+    assert_eq!(on_reading(&store, "b", "../elsewhere.py"), json!([]));
+
+    store.write("~/shop/src/config.py", CONFIG.replace("parse_config", "load_config"));
+    let told = on_reading(&store, "a", "src/config.py");
+    assert_eq!(json!([each(&told, "id"), told[0]["stale"][0]["commit"]]), json!([[by_name], null]));
+    store.commit("~/shop", &[]);
+    let block =
+        hook(&store, "prompt", json!({ "prompt": "why does parse_config cache its result?" }));
+    assert_eq!(records(&block)[0]["stale"][0]["commit"], git(&store, "rev-parse HEAD"));
+    assert!(block.contains("then confirm or correct it"), "{block}");
+    assert_eq!(store.mcp().find(json!({ "stale": true })), [""; 0]);
+}
+
+#[test]
+fn check_lists_what_the_work_tree_has_outdated_and_gives_no_marks_where_it_cannot_tell() {
+    let store = shop();
+    let id = add(&store, &format!("'{NOTE}'"));
+    assert_eq!(check(&store, "~/shop").json()["results"], json!([]));
+    store.commit("~/shop", &[("src/config.py", "TIMEOUT = 30\n")]);
+    let ran = check(&store, "~/shop/src");
+    let results = serde_json::from_str::<Value>(&ran.stdout).unwrap()["results"].take();
+    assert_eq!(
+        json!([ran.code, each(&results, "id"), results[0]["stale"][0]["reason"]]),
+        json!([1, [id], "gone"])
+    );
+
+    git(
+        &store,
+        "clone -q --depth 1 file://$PWD ~/shallow; git -C ~/shallow remote set-url origin git@git.test:acme/shop",
+    );
+    for (folder, warning) in [("~/shallow", "shallow clone"), ("/", "no commit")] {
+        let result = check(&store, folder).json();
+        assert!(
+            result["results"] == json!([]) && result["warnings"].to_string().contains(warning),
+            "{result}"
+        );
+    }
+    let without_git =
+        "cd ~/shop; program=$(command -v agent-memory); PATH=/nowhere $program --local check";
+    store.run(without_git).says("no note was checked");
+
+    store.run(&format!("cd ~/shop; agent-memory --local confirm {id}")).says("Confirmed");
+    assert_eq!(check(&store, "~/shop").json()["results"], json!([]));
+}
+
+#[test]
+fn a_note_from_an_unmerged_branch_says_so_only_on_other_branches() {
+    let store = shop();
+    git(&store, "switch -qc retries");
+    store
+        .commit("~/shop", &[("src/retry.py", "def retry_later(job):\n    job.requeue(delay=5)\n")]);
+    add(&store, "retry_later must not be nested");
+    let marks = || {
+        let told = records(&hook(&store, "session-start", json!({})));
+        json!([told[0]["content"], told[0]["branch"], told[0]["stale"]])
+    };
+    assert_eq!(marks(), json!(["retry_later must not be nested", null, null]));
+    git(&store, "switch -q main");
+    assert_eq!(marks(), json!(["retry_later must not be nested", "retries", null]));
+    git(&store, "merge -q --squash retries");
+    store.commit("~/shop", &[]);
+    assert_eq!(marks(), json!(["retry_later must not be nested", null, null]));
+}
+
+#[test]
+fn a_brief_has_the_rules_then_the_changed_files_then_the_useful_then_the_newest() {
+    let store = shop();
+    let rule = add(&store, "--pin Store money as integer cents");
+    add(&store, "--pin --project blog Write in the second person");
+    let on_a_file = add(&store, &format!("'{NOTE}'"));
+    let useful = add(&store, "The staging database listens on 5433");
+    let mut client = store.mcp();
+    client.call("rate_memory", json!({ "id": useful, "rating": "helpful" }));
+    let newest = (0..12)
+        .map(|n| client.add_with(json!({ "content": format!("Fact {n}"), "project": "acme/shop" })))
+        .last();
+    store.write("~/shop/src/config.py", format!("{CONFIG}# Work in progress.\n"));
+
+    let brief = hook(&store, "session-start", json!({ "session_id": "a" }));
+    assert_eq!(
+        each(&records(&brief), "id")[..4],
+        [rule.clone(), on_a_file, useful, newest.unwrap()]
+    );
+    assert!(brief.contains("It leaves out 6 more note(s)"), "{brief}");
+    for _ in 0..2 {
+        let told = records(&hook(&store, "subagent-start", json!({ "session_id": "a" })));
+        assert_eq!(json!([each(&told, "id"), told[0]["pinned"]]), json!([[rule], true]));
+    }
+}

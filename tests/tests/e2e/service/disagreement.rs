@@ -1,0 +1,113 @@
+//! Notes that disagree, ratings and expiry.
+
+use agent_memory_tests::{LocalTeam, Mcp, Private, each};
+use serde_json::{Value, json};
+
+const OLD: &str = "We use npm to install the packages of the web app";
+const NEW: &str = "We have moved the web app's packages from npm to pnpm";
+const OTHER: &str = "Invoices are numbered per year";
+
+fn hits(client: &mut Mcp, query: &str) -> Value {
+    client.call("query_memories", json!({ "query": query }))["results"].take()
+}
+
+#[test]
+fn a_reversal_names_the_earlier_note_and_comes_first_until_both_are_said_to_be_true() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    client.settle();
+    let old = client.add(OLD);
+    assert_eq!(client.call("add_memory", json!({ "content": OTHER }))["similar"], json!([]));
+    let added = client.call("add_memory", json!({ "content": NEW }));
+    assert_eq!(each(&added["similar"], "id"), [&*old]);
+    assert!(added["advice"].as_str().unwrap().contains("supersedes"));
+
+    let found = hits(&mut client, "which package manager does the web app use?");
+    assert_eq!(
+        json!([found[0]["content"], found[1]["newer"]]),
+        json!([NEW, [added["memory"]["id"]]])
+    );
+    client.call("update_memory", json!({ "id": added["memory"]["id"], "distinct_from": old }));
+    assert!(!hits(&mut client, "npm").to_string().contains("newer"));
+}
+
+#[test]
+fn imported_twins_are_paired_by_their_dates_and_each_wins_its_own_question() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let [staging, analytics] =
+        ["The staging database listens on 5433", "The analytics database listens on 5439"];
+    let records = json!([{ "content": analytics, "occurred_at": "2026-02-01" }, { "content": staging, "occurred_at": "2026-01-01" }]);
+    client.call("import_database", json!({ "records": records }));
+    client.settle();
+    let found = hits(&mut client, "which port does the staging database use?");
+    assert_eq!(json!([found[0]["content"], found[0]["newer"]]), json!([staging, [found[1]["id"]]]));
+    assert_eq!(client.search("which port does the analytics database use?")[0], analytics);
+}
+
+#[test]
+fn notes_in_conflict_are_shown_together_and_wait_in_review_until_they_are_settled() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let one = client.add_with(json!({ "content": OLD, "project": "web" }));
+    client
+        .add_with(json!({ "content": "The web app installs slowly on Windows", "project": "web" }));
+    let other = client.add_with(
+        json!({ "content": "Only yarn is allowed", "project": "web", "conflicts_with": one }),
+    );
+    client.fails("update_memory", json!({ "id": one, "conflicts_with": one }), "INVALID_ARGUMENT");
+    let found = hits(&mut client, "install the packages of the web app with npm");
+    assert_eq!(
+        json!([found[0]["conflicts"], found[1]["id"], found[1]["conflicts"]]),
+        json!([[other], other, [one]])
+    );
+
+    let queue = || each(&store.cli("review --json").json()["items"], "kind");
+    assert_eq!(queue(), ["conflict", "conflict"]);
+    let decisions =
+        store.cli("review accept --all --kind conflict --json").json()["decisions"].take();
+    assert_eq!((each(&decisions, "reason"), queue().len()), (vec!["both are true".into()], 0));
+    store.cli(&format!("undo {}", decisions[0]["run"])).ok();
+    assert_eq!(queue().len(), 2);
+    client.call("update_memory", json!({ "id": other, "supersedes": one }));
+    assert_eq!(queue().len(), 0);
+}
+
+#[test]
+fn each_member_has_one_vote_on_a_text_and_a_wrong_one_sends_it_to_review() {
+    let team = LocalTeam::start();
+    let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
+    let id = dev1.add_with(json!({ "content": OLD, "project": "web" }));
+    let rate = |client: &mut Mcp, rating: &str| {
+        client.call("rate_memory", json!({ "id": id, "rating": rating, "reason": "It is pnpm" }))["memory"]["ratings"].take()
+    };
+    rate(&mut dev1, "helpful");
+    assert_eq!(rate(&mut dev1, "helpful"), json!({ "helpful": 1 }));
+    rate(&mut dev2, "irrelevant");
+    assert_eq!(rate(&mut dev2, "wrong"), json!({ "helpful": 1, "wrong": 1 }));
+    team.ssh("admin1").fails("rate_memory", json!({ "id": id, "rating": "wrong" }), "NOT_FOUND");
+    assert_eq!(dev1.find(json!({ "needs_review": true })), [OLD]);
+    team.cli("review").says("it was rated wrong: It is pnpm");
+
+    let corrected = dev1.call("update_memory", json!({ "id": id, "content": NEW }));
+    assert_eq!(corrected["memory"]["ratings"], Value::Null);
+    team.cli("review").says("Nothing waits");
+}
+
+#[test]
+fn an_expired_note_leaves_searches_and_briefs_and_can_be_brought_back() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let id = client.add_with(json!({ "content": OLD, "expires_at": "2020-01-01", "pinned": true }));
+    client.add_with(json!({ "content": OTHER, "expires_at": "30d" }));
+    client.fails("add_memory", json!({ "content": "x", "expires_at": "soon" }), "INVALID_ARGUMENT");
+    assert_eq!(
+        (client.find(json!({})), client.search("npm").contains(&OLD.into())),
+        (vec![OTHER.into()], false)
+    );
+    assert!(!client.call("recall_for_brief", json!({})).to_string().contains(OLD));
+    let all = client.call("query_memories", json!({ "query": "npm", "status": "all" }));
+    assert_eq!(all["results"][0]["expired"], true);
+    client.call("update_memory", json!({ "id": id, "expires_at": "never" }));
+    assert_eq!(client.search("npm")[0], OLD);
+}
