@@ -54,6 +54,14 @@ need_postgres() {
     need_conda $prefix postgresql=18 pgvector
 }
 
+# A browser, what drives it, and the web page's linter and type checker.
+need_page_tools() {
+    need_packages chromium:chromium
+    local prefix=$PWD/target/tools/clients
+    [ -e "$prefix/bin/biome" ] || npm install --silent --global --prefix "$prefix" \
+        playwright-core@1.66.1 axe-core@4.14.1 typescript@7.1.2 @biomejs/biome@2.6.12
+}
+
 # Real MCP clients, the conformance suite, an OpenID provider, and the Python linters.
 need_clients() {
     need_conda clients nodejs=22 python=3.12 pip

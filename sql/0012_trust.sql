@@ -19,9 +19,13 @@ ALTER TABLE notes
     ADD distinct_from  text[] COLLATE "C" NOT NULL DEFAULT '{}';
 
 -- Sections that were imported before there were origins are known by their file and first line.
-UPDATE notes SET origin = left(concat(path, '/', provenance ->> 'source', '#',
-                                      split_part(content, E'\n', 1)), 250)
-WHERE provenance ->> 'source' ~* '\.(md|markdown|mdx|mdc)$';
+-- It is a digest, since the origin stays when the text is edited or erased.
+UPDATE notes n SET origin = encode(sha256(convert_to(concat(
+    first.path, '/', first.provenance ->> 'source', '#', split_part(first.content, E'\n', 1)),
+    'UTF8')), 'hex')
+FROM notes first
+WHERE (first.tenant, first.id, first.version) = (n.tenant, n.id, 1)
+  AND first.provenance ->> 'source' ~* '\.(md|markdown|mdx|mdc)$';
 
 -- Every search now leaves out what has expired, and still should not touch the table for that.
 ALTER TABLE notes DROP CONSTRAINT notes_pkey,

@@ -57,6 +57,15 @@ keywords! {
         Anchors, Supersedes, Conflicts, Documents, Defines, Inherits, Tagged, WrittenIn, Contains,
         LinksTo,
     }
+    /// How a note stands to the documentation.
+    Verdict { Documented, New, Contradicted, Transient }
+    /// Why something waits for a person, the most pressing first. An `overruled` note is one that
+    /// the documentation contradicts, and `scope` stands for a project that was guessed.
+    Concern { Conflict, Wrong, Proposal, Overruled, Stale, Scope }
+    /// What a member wants done with a proposal.
+    ReviewAction { Accept, Reject, Undo }
+    /// How far the job has come with that.
+    ReviewState { Queued, Done, Failed }
     /// Whether a search ranks by everything that is known, or by one signal alone.
     Mode { Hybrid, Keyword, Vector }
     /// Whether a candidate is offered for a prompt. One that is `outranked` would be, but for better ones.

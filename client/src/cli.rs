@@ -19,6 +19,7 @@ use crate::failure::Failure;
 use crate::hooks::{Hook, faults};
 use crate::http::Remote;
 use crate::terminal::{self, Output};
+use crate::ui::Ui;
 
 pub const WHERE: &str = "Options of every command";
 const NOWHERE: &str = "say where the memory is, with --local, --ssh HOST or --url URL";
@@ -53,6 +54,8 @@ pub enum ClientCommand {
         #[arg(long)]
         server: Option<ServerName>,
     },
+    /// Serve a web page on this machine, for searching and tidying the memory
+    Ui(Ui),
     /// Answer one of Claude Code's hooks; its JSON is on standard input
     Hook(Hook),
     /// Print or merge what ssh and your agents need, and save the default connection
@@ -94,6 +97,7 @@ impl ClientCommand {
                 };
                 connect::run(connection, server.or(own).unwrap_or_default()).await?
             }
+            Self::Ui(ui) => ui.run(chosen?, output).await?,
             Self::Examine => examiner::serve()?,
             Self::Hook(hook) => hook.run(or_fallback(chosen, memory)).await,
             Self::ClientConfig(configure) => configure.run(&chosen?.context(NOWHERE)?, output)?,

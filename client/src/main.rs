@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use agent_memory_api::ServerName;
 use agent_memory_client::checkup;
 use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE};
+use agent_memory_client::review::{self, Review};
 use agent_memory_client::terminal::Output;
 use clap::{Parser, Subcommand};
 
@@ -27,6 +28,10 @@ enum Command {
     Client(Box<ClientCommand>),
     /// Check that the way to the server works, and leads nowhere else
     Doctor,
+    /// Decide on proposals, guessed projects and notes in doubt
+    Review(Box<Review>),
+    /// Take back a decision on a proposal
+    Undo { id: String },
 }
 
 fn main() -> ExitCode {
@@ -34,12 +39,12 @@ fn main() -> ExitCode {
     let output = Output { json };
     let outcome = cli::block_on(async {
         let named = destination.or_local(None)?;
+        let memory = |named| cli::or_fallback(cli::or_default(named), ServerName::Memory);
         match command {
             Command::Client(command) => command.run(named, output).await,
-            Command::Doctor => {
-                checkup::run(&cli::or_fallback(cli::or_default(named), ServerName::Memory)?, output)
-                    .await
-            }
+            Command::Doctor => checkup::run(&memory(named)?, output).await,
+            Command::Review(review) => review.run(&memory(named)?, output).await,
+            Command::Undo { id } => review::undo(&id, &memory(named)?, output).await,
         }
     });
     outcome.unwrap_or_else(|error| cli::report::<Cli>(&error))

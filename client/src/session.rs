@@ -101,6 +101,11 @@ impl Session {
         self.send(R::TOOL, given(&request)?, self.is_automatic).await
     }
 
+    /// Calls a tool for the web page, which has made up the arguments. It counts as no use of a note.
+    pub async fn relay(&self, tool: &'static str, arguments: Map<String, Value>) -> Result<Value> {
+        Ok(serde_json::to_value(self.send::<Map<String, Value>>(tool, arguments, true).await?)?)
+    }
+
     /// Calls again for as long as a private store says that it is starting, and shows how far it is.
     async fn send<T: DeserializeOwned>(
         &self,

@@ -1,9 +1,11 @@
-//! Runs git, only to read. No word of a note is ever among its arguments or in its input.
+//! Runs git, only to read. Any user can see a process's arguments, so no word of a note, and no path
+//! that a note names, is among them.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::thread;
+use std::time::SystemTime;
 
 /// A larger file is generated, and is not read.
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -75,6 +77,23 @@ impl Git {
             return Err(io::Error::other(format!("git {}: {}", arguments[0], complaint.trim())));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// The commits up to `HEAD` that changed a path, one a line, in this format.
+    pub(crate) fn log_of(&self, path: &str, format: &str) -> io::Result<String> {
+        let mut command = self.command(&["log", format, "--stdin"]);
+        let mut git =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let request = format!("{}\n--\n{path}\n", self.head);
+        git.stdin.take().expect("it is piped").write_all(request.as_bytes())?;
+        Ok(String::from_utf8_lossy(&git.wait_with_output()?.stdout).into_owned())
+    }
+
+    /// Whether a file was changed after this time. One that is gone goes by its nearest folder.
+    pub(crate) fn was_touched_since(&self, path: &str, time: impl Into<SystemTime>) -> bool {
+        let (file, time) = (self.root.join(path), time.into());
+        let modified = file.ancestors().find_map(|it| it.symlink_metadata().ok()?.modified().ok());
+        modified.is_none_or(|modified| modified > time)
     }
 
     /// The files that differ from the last commit, with those that git does not know yet.

@@ -24,6 +24,8 @@ mod unix;
 
 /// What `tests/team-part` needs to serve a team from a folder of its own.
 pub mod parts {
+    pub use agent_memory_api::ServerName;
+
     pub use crate::doors::http::settings::HttpSettings;
     pub use crate::doors::{http, stdio};
     pub use crate::host::local::Local;

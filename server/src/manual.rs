@@ -128,21 +128,18 @@ fn every_link_and_every_test_that_the_docs_name_exists() {
         }
         for link in all(r"\]\(([^:)]+)\)", &text) {
             let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
-            let target = fs::read_to_string(if file.is_empty() {
-                page.clone()
-            } else {
-                page.with_file_name(file)
-            });
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             let slug = |title: &String| {
                 title
                     .to_lowercase()
                     .replace(|c: char| !c.is_alphanumeric() && !" -".contains(c), "")
                     .replace(' ', "-")
             };
-            let has_it = |text: String| {
-                anchor.is_empty() || all(r"(?m)^#+ (.*)", &text).iter().any(|it| slug(it) == anchor)
-            };
-            assert!(target.is_ok_and(has_it), "{link} in {}", page.display());
+            let has_it =
+                |text: String| all(r"(?m)^#+ (.*)", &text).iter().any(|it| slug(it) == anchor);
+            let is_there = anchor.is_empty() && target.exists()
+                || fs::read_to_string(target).is_ok_and(has_it);
+            assert!(is_there, "{link} in {}", page.display());
         }
     }
 }

@@ -229,7 +229,7 @@ pub enum RelatedItem {
     Unknown {},
 }
 
-/// List a few ids of notes and summaries that begin with a prefix. Agents do not see this tool.
+/// List a few ids of notes, summaries and proposals that begin with a prefix. Agents do not see this tool.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CompleteId {
     /// The first characters.

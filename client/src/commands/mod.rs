@@ -5,7 +5,7 @@
 mod add;
 mod batch;
 mod edit;
-mod ids;
+pub mod ids;
 mod search;
 
 use std::process::ExitCode;

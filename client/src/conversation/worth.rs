@@ -17,6 +17,8 @@ const PROGRESS: &str = "added applied branch build builds change changed changes
 /// A longer report may hold something of use, even if it gives no reason.
 const REPORT_WORDS: usize = 25;
 const TELLING_WORDS: usize = 3;
+/// A sentence of so many words that is no report needs one telling word less.
+const SENTENCE_WORDS: usize = 6;
 
 static REASON: LazyLock<Regex> = LazyLock::new(|| {
     let words = "because|since|so that|, so|otherwise|instead|rather than|due to|caus(e[ds]?|ing)|\
@@ -43,14 +45,16 @@ pub fn could_help(prompt: &str, answer: &str) -> bool {
         return true;
     }
     let first = words(answer).find(|word| word == "done" || !is_small_talk(word));
-    let is_report = first.is_some_and(|word| word == "done" || is_progress(&word));
+    let states_a_need = words(answer).any(|word| ["needs", "requires"].contains(&&*word));
+    let is_report = first.is_some_and(|it| it == "done" || is_progress(&it)) && !states_a_need;
     if is_report && words(answer).count() < REPORT_WORDS && !gives_a_reason(answer) && !is_question
     {
         return false;
     }
+    let is_a_statement = !is_report && words(answer).count() >= SENTENCE_WORDS;
     // The answer to a question needs few words, as the question says what they are about.
     is_question && telling_words(prompt) >= 2 && words(answer).any(|word| !is_small_talk(&word))
-        || telling_words(answer) >= TELLING_WORDS
+        || telling_words(answer) + usize::from(is_a_statement) >= TELLING_WORDS
 }
 
 /// Whether a text has one of the words by which people give a cause or a condition.

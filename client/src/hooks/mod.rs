@@ -8,7 +8,7 @@ pub mod faults;
 mod file;
 mod input;
 mod private_recall;
-mod prompt;
+pub mod prompt;
 mod told;
 
 use std::fs::File;

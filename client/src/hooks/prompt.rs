@@ -18,6 +18,7 @@ use crate::render::cut;
 use crate::terminal::word;
 use crate::workspace::Workspace;
 
+const PURPOSE: &str = "Notes that may bear on this prompt.";
 const CHARS: usize = 1000;
 const CHARS_IN_AN_EXPLANATION: usize = 100;
 
@@ -60,7 +61,13 @@ pub fn tell(found: &Recalled, session_id: Option<&str>) -> Result<String> {
     let told = Told::of(session_id);
     let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
     let records = offered.map(record).filter(|record| !told.has(&record.identity));
-    block::tell(|_| "Notes that may bear on this prompt.".into(), records, session_id, &told)
+    block::tell(|_| PURPOSE.into(), records, session_id, &told)
+}
+
+/// What [`tell`] would print for a new session.
+pub fn preview(found: &Recalled) -> String {
+    let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
+    block::compose(|_| PURPOSE.into(), offered.map(record)).0
 }
 
 /// Says what [`tell`] would do, and why.

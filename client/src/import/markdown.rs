@@ -12,6 +12,7 @@ use agent_memory_api::split::{self, Limit};
 use agent_memory_api::{Visibility, data_uri};
 use anyhow::{Context, Result, ensure};
 use pulldown_cmark::{Event, Parser, Tag};
+use sha2::{Digest, Sha256};
 
 use super::front_matter::{FrontMatter, Remark};
 use super::{Problem, Sink, claude, decoded, rules};
@@ -110,6 +111,8 @@ impl Reader {
 /// What a later import knows a section by. `namesakes` counts the sections under each heading so far.
 fn origin(file: &str, heading: &str, namesakes: &mut HashMap<String, usize>) -> Option<String> {
     let number = namesakes.entry(heading.into()).and_modify(|count| *count += 1).or_insert(1);
+    // The origin stays when the text is edited or erased, so it must not quote the heading.
+    let heading = hex::encode(&Sha256::digest(heading)[..8]);
     Some(format!("{file}#{heading}#{number}")).filter(|origin| origin.len() <= MAX_ORIGIN_BYTES)
 }
 

@@ -16,6 +16,8 @@ const DAY: i64 = 24 * 60 * 60;
 const WAIT_FOR_A_PUSH: i64 = 7 * DAY;
 /// Work that was uncommitted is looked for in this many of the next commits, for a day.
 const NEXT_COMMITS: usize = 8;
+/// The squash of a branch that was never pushed is looked for in this many commits.
+const COMMITS_TO_A_SQUASH: usize = 100;
 /// A word that more files have is no anchor, unless one that the note names defines it.
 const MAX_FILES_PARSED: usize = 200;
 
@@ -41,17 +43,38 @@ pub fn anchor(code: &mut Codebase, subject: &Subject, is_merged: bool) -> io::Re
     let is_of_a_branch = claim.branch.as_deref().is_some_and(|it| !code.is_main_branch(it));
     if is_unknown && is_of_a_branch && is_merged && !code.git.is_shallow {
         // A squash has brought the branch's work, and its commits will never come.
-        return at(code, head, claim);
+        return at_squash(code, subject);
     }
-    if code.git.is_shallow || is_unknown && (is_recent || !is_merged) {
+    if code.git.is_shallow || is_unknown && is_recent {
         return Ok(Anchoring { baseline: None, is_provisional: true, ..at(code, head, claim)? });
     }
     match own {
         Some(commit) if claim.basis == Basis::Commit => at(code, &commit, claim),
         Some(commit) => from(code, &commit, claim)
             .map(|(anchoring, may_gain)| Anchoring { is_provisional: may_gain, ..anchoring }),
-        None => by_date(code, subject),
+        // A branch that is merged later may still bring more of what the note names.
+        None => by_date(code, subject)
+            .map(|anchoring| Anchoring { is_provisional: is_unknown && !is_merged, ..anchoring }),
     }
+}
+
+/// Anchors at the first commit since the note that brought something which it names.
+fn at_squash(code: &mut Codebase, subject: &Subject) -> io::Result<Anchoring> {
+    let (Subject { claim, earlier_head, .. }, history) = (subject, code.history()?);
+    let start = history.before(claim.asserted_at.as_second(), earlier_head.as_deref());
+    let start = start.unwrap_or(history.first());
+    let before = at(code, start, claim)?;
+    for (count, (commit, _)) in history.after(start).enumerate() {
+        if is_complete(&before, claim) {
+            break;
+        }
+        let is_last = count == COMMITS_TO_A_SQUASH;
+        let later = at(code, if is_last { &code.git.head } else { commit }, claim)?;
+        if is_last || has_gained(&before, &later) {
+            return Ok(later);
+        }
+    }
+    Ok(before)
 }
 
 /// An earlier anchoring, if it is final and the repository has its commit.
@@ -82,24 +105,34 @@ fn by_date(code: &mut Codebase, subject: &Subject) -> io::Result<Anchoring> {
 /// It also says whether a commit that is yet to come could do so.
 fn from(code: &mut Codebase, start: &str, claim: &Claim) -> io::Result<(Anchoring, bool)> {
     let (history, written) = (code.history()?, claim.asserted_at.as_second());
-    let mentions = claim.files.len() + claim.paths.len() + claim.names.len();
     let mut best = at(code, start, claim)?;
     let next = history.after(start).skip_while(|(_, time)| *time < written);
+    // Someone who confirms a note beside uncommitted work also accepts what that work takes out.
+    let mut accepts_losses = claim.is_renewed && claim.basis == Basis::WorkTree;
     for (count, (commit, time)) in next.enumerate() {
-        let is_complete = best.ties.len() == mentions && claim.values.is_empty();
-        if is_complete || count == NEXT_COMMITS || time > written + DAY {
+        let is_done = is_complete(&best, claim) && !accepts_losses;
+        if is_done || count == NEXT_COMMITS || time > written + DAY {
             return Ok((best, false));
         }
         let later = at(code, commit, claim)?;
-        let is_gain = |new: &Tie| {
-            let old = best.ties.iter().find(|old| old.name == new.name);
-            old.is_none_or(|old| old.value.is_none() && new.value.is_some())
-        };
-        if later.ties.iter().any(is_gain) {
+        if std::mem::take(&mut accepts_losses) || has_gained(&best, &later) {
             best = later;
         }
     }
     Ok((best, true))
+}
+
+fn is_complete(anchoring: &Anchoring, claim: &Claim) -> bool {
+    let mentions = claim.files.len() + claim.paths.len() + claim.names.len();
+    anchoring.ties.len() == mentions && claim.values.is_empty()
+}
+
+/// Whether the later anchoring has a name or a value that the earlier one lacks.
+fn has_gained(earlier: &Anchoring, later: &Anchoring) -> bool {
+    later.ties.iter().any(|new| {
+        let old = earlier.ties.iter().find(|old| old.name == new.name);
+        old.is_none_or(|old| old.value.is_none() && new.value.is_some())
+    })
 }
 
 /// The ties that a note has to one commit.

@@ -76,7 +76,7 @@ pub fn loss(
         if matches!(now, At::WorkTree) && lost.is_in(code, At::Commit(&git.head), path)? {
             return Ok(Some((Cause::Uncommitted, path.clone())));
         }
-        let log = code.ask(&["log", "--format=%H %ct %s", &git.head, "--", path]);
+        let log = code.log_of(path);
         for commit in log.lines().filter_map(Commit::parse) {
             if lost.is_in(code, At::Commit(&format!("{}^", commit.id)), path)?
                 && !lost.is_in(code, At::Commit(&commit.id), path)?

@@ -98,6 +98,12 @@ impl<'a> Codebase<'a> {
         self.answers.entry(arguments.join("\0")).or_insert_with(run).clone()
     }
 
+    /// The id, time and subject of each commit that changed a path, one a line, the latest first.
+    pub fn log_of(&mut self, path: &str) -> Rc<str> {
+        let run = || self.git.log_of(path, "--format=%H %ct %s").unwrap_or_default().into();
+        self.answers.entry(format!("log\0{path}")).or_insert_with(run).clone()
+    }
+
     /// The whole id of a commit, if the repository has it.
     pub fn resolve(&mut self, commit: Option<&str>) -> io::Result<Option<String>> {
         let Some(commit) = commit.filter(|commit| is_commit_id(commit)) else { return Ok(None) };

@@ -76,8 +76,8 @@ pub fn check(git: &Git, target: Target, subjects: &[Subject]) -> io::Result<Vec<
         finding.is_merged = merging::is_merged(&mut code, subject)?;
         finding.anchoring = anchoring::anchor(&mut code, subject, finding.is_merged)?;
     }
-    for finding in &mut findings {
-        staleness::judge(&mut code, target, finding)?;
+    for (subject, finding) in subjects.iter().zip(&mut findings) {
+        staleness::judge(&mut code, target, &subject.claim, finding)?;
     }
     Ok(findings)
 }

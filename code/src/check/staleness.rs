@@ -2,8 +2,8 @@
 
 use std::io;
 
-use agent_memory_api::code::{Anchor, Hold, Stale, Tie};
-use agent_memory_api::{AnchorKind, StaleReason};
+use agent_memory_api::code::{Anchor, Claim, Hold, Stale, Tie};
+use agent_memory_api::{AnchorKind, Basis, StaleReason};
 
 use super::blame::{self, Cause, Feature};
 use super::codebase::{At, Codebase, Target};
@@ -29,7 +29,12 @@ struct Judge<'a, 'g> {
 }
 
 /// Fills in a finding from its anchoring.
-pub fn judge(code: &mut Codebase, target: Target, finding: &mut Finding) -> io::Result<()> {
+pub fn judge(
+    code: &mut Codebase,
+    target: Target,
+    claim: &Claim,
+    finding: &mut Finding,
+) -> io::Result<()> {
     let Finding { anchoring, anchors, stale, paths, .. } = finding;
     let now = if target == Target::Head { At::Commit(&code.git.head) } else { At::WorkTree };
     let mut renamed_to: Vec<String> = Vec::new();
@@ -49,6 +54,14 @@ pub fn judge(code: &mut Codebase, target: Target, finding: &mut Finding) -> io::
         paths.extend(tie.paths.iter().chain(&fate.paths).filter(|_| !is_common).cloned());
 
         let Some((reason, what, cause)) = fate.fault else { continue };
+        // The note's author had this uncommitted work before them.
+        let is_older = |path: &String| !code.git.was_touched_since(path, claim.asserted_at);
+        if matches!(cause, Cause::Uncommitted)
+            && claim.basis == Basis::WorkTree
+            && tie.paths.iter().all(is_older)
+        {
+            continue;
+        }
         // A symbol that has only gone along with its file needs no mark of its own.
         if reason == StaleReason::Moved && renamed_to.contains(&fate.paths[0]) {
             continue;

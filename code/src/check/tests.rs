@@ -133,6 +133,19 @@ fn work_that_was_uncommitted_is_anchored_by_its_commit_and_a_plan_is_not() {
 }
 
 #[test]
+fn a_confirmation_beside_uncommitted_work_accepts_that_work_and_no_later_change() {
+    let repository = Repository::new();
+    repository.run("sed -i s/parse_config/read_config/ src/config.py");
+    let mut note = repository.note("parse_config and Loader.load are slow, as pool_size is 8");
+    (note.claim.basis, note.claim.is_renewed) = (Basis::WorkTree, true);
+    assert_eq!(repository.marks(&note), "");
+    repository.run("commit");
+    assert_eq!(repository.marks(&note), "");
+    repository.run("echo 'pool_size: 16' > app.yaml; touch -d '1 second' app.yaml");
+    assert_eq!(repository.marks(&note), "pool_size changed");
+}
+
+#[test]
 fn a_note_without_a_commit_is_anchored_by_its_date() {
     let repository = Repository::new();
     let mut note = repository.note("parse_config is slow");
@@ -175,6 +188,19 @@ fn a_branch_that_was_never_pushed_is_merged_once_its_names_arrive() {
     repository.run("echo 'def retry_later(): pass' > src/retry.py; commit");
     let finding = repository.check(&note);
     assert!(!finding.is_waiting() && finding.paths == ["src/retry.py"]);
+    repository.run("rm src/retry.py; commit 'Merge work'");
+    assert_eq!(repository.marks(&note), "retry_later gone");
+}
+
+#[test]
+fn a_note_from_a_branch_that_never_comes_is_held_against_the_code_of_its_date() {
+    let repository = Repository::new();
+    repository.run("GIT_COMMITTER_DATE=2020-01-01T00:00:00Z git commit -q --amend --no-edit");
+    let mut note = repository.note("parse_config is slow");
+    (note.claim.branch, note.claim.commit) = (Some("work".into()), Some("abc123".repeat(4)));
+    note.claim.asserted_at = "2020-02-01T00:00:00Z".parse().unwrap();
+    repository.run("sed -i s/parse_config/read_config/ src/config.py; commit");
+    assert_eq!(repository.marks(&note), "parse_config gone");
 }
 
 #[test]

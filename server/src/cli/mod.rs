@@ -9,10 +9,10 @@ mod serving;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use agent_memory_client::checkup;
 use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE, or_default};
 use agent_memory_client::connection::{Connection, Transport};
 use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::{checkup, review};
 use anyhow::{Result, bail};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -127,6 +127,10 @@ async fn operate(
             command.run(Some(Local::at(Some(&folder))?), output).await
         }
         (Some(remote), OperatorCommand::Doctor) => checkup::run(&remote, output).await,
+        (Some(remote), OperatorCommand::Review(review)) => review.run(&remote, output).await,
+        (Some(remote), OperatorCommand::Undo(undo)) => {
+            review::undo(&undo.id, &remote, output).await
+        }
         (Some(_), _) => bail!(HERE_ONLY),
     }
 }

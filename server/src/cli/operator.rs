@@ -37,8 +37,8 @@ pub enum OperatorCommand {
     Docs(docs::DocsCommand),
     /// Compare lasting notes with the documentation, and propose what to do with each
     Reconcile(reconcile::Reconcile),
-    /// Decide on proposals and guessed projects
-    Review(review::Review),
+    /// Decide on proposals, guessed projects and notes in doubt
+    Review(agent_memory_client::review::Review),
     /// Take back a decision or a whole run, in git and in the database
     Undo(undo::Undo),
     /// Report on the last week, as text or as a page
@@ -99,7 +99,7 @@ impl OperatorCommand {
             Self::Key(command) => command.run(&installation()?, output),
             Self::Docs(command) => command.run(&installation()?, output).await,
             Self::Reconcile(command) => command.run(&installation()?, output).await,
-            Self::Review(command) => command.run(&installation()?, output).await,
+            Self::Review(command) => review::Review(command).run(&installation()?, output).await,
             Self::Undo(command) => command.run(&installation()?, output).await,
             Self::Digest(command) => command.run(&installation()?, output).await,
             Self::Doctor => return doctor::run(&installation()?, output).await,

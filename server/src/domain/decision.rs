@@ -1,5 +1,6 @@
 //! What was proposed for a note, on what evidence, and what became of it.
 
+pub use agent_memory_api::Verdict;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -11,9 +12,6 @@ use crate::domain::signals::Doubt;
 use crate::domain::text::bullet::{Place, Spelling};
 
 keywords! {
-    /// How a note stands to the documentation.
-    #[derive(clap::ValueEnum)]
-    Verdict { Documented, New, Contradicted, Transient }
     /// `Applying` and `Undoing` are written before git is touched, so a later run can finish them.
     State { Proposed, Applying, Applied, Rejected, Undoing, Undone }
 }

@@ -27,6 +27,10 @@ static CHANGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i-u)\b({words})\b")).expect("a valid pattern")
 });
 
+pub fn announces_a_change(text: &str) -> bool {
+    CHANGE.is_match(text)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Likeness {
     Unlike,
@@ -49,7 +53,7 @@ impl Likeness {
             _ if closeness >= crowding / 2.0 => Self::Similar,
             _ => Self::Unlike,
         };
-        let allowance = if CHANGE.is_match(text) { ALLOWANCE_OF_A_CHANGE } else { 0.0 };
+        let allowance = if announces_a_change(text) { ALLOWANCE_OF_A_CHANGE } else { 0.0 };
         cosines.iter().map(|cosine| judge(closeness(cosine) + allowance)).collect()
     }
 }

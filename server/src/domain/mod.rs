@@ -20,6 +20,7 @@ pub mod places;
 pub mod project_names;
 pub mod question;
 pub mod random;
+pub mod review;
 pub mod signals;
 pub mod summary;
 pub mod text;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::code::Claim;
 pub use agent_memory_api::limits::MAX_PROJECT_BYTES;
+use agent_memory_api::record::COMMIT_ORIGIN;
 use agent_memory_api::{CAPTURED_TAG, COMMIT_TAG, REVERTED_TAG, project};
 pub use agent_memory_api::{Change, Provenance, ScopeSource, Status, Visibility};
 use agent_memory_code::mentions;
@@ -67,6 +68,11 @@ impl Note {
     /// True for a turn that a hook has saved, and that nobody chose to write.
     pub fn is_captured(&self) -> bool {
         self.tags.iter().any(|tag| tag == CAPTURED_TAG)
+    }
+
+    /// True while it is still as `import --git` made it.
+    pub fn is_a_commit_message(&self) -> bool {
+        self.version == 1 && self.origin.as_ref().is_some_and(|it| it.starts_with(COMMIT_ORIGIN))
     }
 
     /// Its tags without those that say how the text came in, which are not true of a successor.

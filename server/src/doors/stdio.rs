@@ -180,6 +180,7 @@ mod tests {
                 model_config: Default::default(),
                 summarise_after: None,
                 keeps_queries: false,
+                reviewers: Default::default(),
             },
             caller(tenant, "dev1", Door::Local, "host"),
             Admission { key_check: KeyCheck::DoneByDoor, ensure_running: None },

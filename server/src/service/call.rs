@@ -11,6 +11,7 @@ use crate::domain::caller::Caller;
 use crate::domain::failure::{Code, Failure, Outcome, Warnings};
 use crate::domain::ids::{NoteId, SummaryId};
 use crate::domain::random;
+use crate::domain::review::Reviewers;
 use crate::store::events::{AuditRecord, Recall, RecallKey};
 use crate::store::{Access, Actor, Curator, Member, MemberTx, Store, Tx};
 
@@ -24,6 +25,7 @@ pub struct Backend {
     pub summarise_after: Option<Duration>,
     /// Whether a search that finds nothing leaves its text for the digest.
     pub keeps_queries: bool,
+    pub reviewers: Reviewers,
 }
 
 pub type CuratorCall = Call<Curator>;
@@ -63,6 +65,10 @@ impl<A: Actor> Call<A> {
     /// The same caller and tool, with a record of its own.
     pub fn another(&self) -> Self {
         Self::new(self.backend.clone(), self.caller.clone(), &self.tool)
+    }
+
+    pub fn may_change_documentation(&self) -> bool {
+        self.backend.reviewers.include(&self.caller.tenant, &self.caller.user)
     }
 
     pub async fn read(&self) -> Outcome<Tx<A>> {

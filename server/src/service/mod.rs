@@ -10,6 +10,7 @@ pub mod notes;
 mod paging;
 mod reading;
 pub mod recall;
+pub mod reviews;
 pub mod sessions;
 pub mod site;
 pub mod sources;

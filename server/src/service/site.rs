@@ -17,6 +17,7 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::caller::Tenant;
+use crate::domain::review::Reviewers;
 use crate::service::call::Backend;
 use crate::store::{Address, Login, Store};
 
@@ -54,6 +55,7 @@ pub struct Settings {
     pub session_idle_minutes: Option<NonZero<u16>>,
     pub keep_query_text: Option<bool>,
     pub apply_nightly: Option<bool>,
+    pub documentation_reviewers: Option<Vec<String>>,
     /// Read apart, since a fault in one of them must not keep a server from starting.
     #[serde(skip_serializing)]
     pub embedding: Option<toml::Value>,
@@ -199,6 +201,7 @@ pub struct Site {
     pub model_config: ModelConfig,
     pub summarise_after: Option<Duration>,
     pub keeps_queries: bool,
+    pub reviewers: Reviewers,
     pub model_dir: PathBuf,
     pub model_socket: PathBuf,
     pub proxy_socket: PathBuf,
@@ -224,6 +227,9 @@ impl Site {
             model_config: settings.model_config(&layout)?,
             summarise_after: settings.summarise_after(),
             keeps_queries: settings.keep_query_text == Some(true),
+            reviewers: Reviewers(
+                settings.documentation_reviewers.clone().unwrap_or_default().into(),
+            ),
             layout,
             database: database.parse()?,
             model_dir: settings.model_dir.clone().unwrap_or_else(downloaded),
@@ -258,6 +264,7 @@ impl Site {
             model_config: self.model_config.clone().into(),
             summarise_after: self.summarise_after,
             keeps_queries: self.keeps_queries,
+            reviewers: self.reviewers.clone(),
         }
     }
 

@@ -30,14 +30,14 @@ impl MemberTx {
         Ok(self.rows(sql, &[&digests]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
-    /// The active notes that were imported from these origins, each with its first text.
+    /// The notes from these origins that nothing has superseded, each with its first text.
     pub async fn notes_from(&self, origins: &[String]) -> Outcome<Vec<(Note, String)>> {
         let sql = format!(
             "SELECT {COLUMNS}, (SELECT content FROM notes WHERE tenant = :tenant AND id = n.id
                                 ORDER BY version LIMIT 1) AS first_content
              FROM unnest($1::text[]) q (origin),
              LATERAL (SELECT * FROM notes WHERE origin = q.origin OFFSET 0) n
-             WHERE n.tenant = :tenant AND n.valid_to IS NULL AND n.status = 'active'"
+             WHERE n.tenant = :tenant AND n.valid_to IS NULL AND n.status <> 'superseded'"
         );
         let rows = self.rows(&sql, &[&origins]).await?;
         rows.iter().map(|row| Ok((read(row)?, row.get("first_content")))).collect()

@@ -57,9 +57,13 @@ impl<A: Editor> Tx<A> {
             }
         } else if is_asserted {
             // The anchors stay until the next sync, so that the note is still found by its files.
-            let sql = "UPDATE checks SET anchoring = NULL, stale = NULL
+            let sql = "UPDATE checks
+                       SET anchoring = nullif(set_aside -> $3::text -> 0, 'null'),
+                           stale = nullif(set_aside -> $3::text -> 1, 'null'),
+                           set_aside = jsonb_build_object($2::text, jsonb_build_array(anchoring, stale))
                        WHERE tenant = :tenant AND note = $1";
-            self.run(sql, &[&next.id]).await?;
+            let [from, to] = [before, now].map(|it| it.asserted_at.as_microsecond().to_string());
+            self.run(sql, &[&next.id, &from, &to]).await?;
         } else if next.status == previous.status {
             return Ok(());
         }

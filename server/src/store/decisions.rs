@@ -7,10 +7,10 @@ use serde::de::DeserializeOwned;
 use tokio_postgres::Row;
 use tokio_postgres::types::Json;
 
-use super::CuratorTx;
 use super::notes::keyword;
 use super::signals::DOUBTED;
 use super::tx::Parameters;
+use super::{Actor, CuratorTx, Tx};
 use crate::domain::decision::{Decision, Durability, State, Verdict};
 use crate::domain::failure::Outcome;
 use crate::domain::ids::DecisionId;
@@ -159,6 +159,13 @@ impl CuratorTx {
                    ON CONFLICT (tenant, judge) DO UPDATE
                    SET (measured_at, agreed, cases, verdicts) = ($2, $3, $4, $5)";
         self.run(sql, &[&judge, measured_at, agreed, cases, &Json(verdicts)]).await
+    }
+}
+
+impl<A: Actor> Tx<A> {
+    /// In no order. The database shows a member only those on team notes.
+    pub async fn decisions_among(&self, ids: &[&str]) -> Outcome<Vec<Decision>> {
+        self.decisions("id = ANY ($1)", &[&ids]).await
     }
 
     async fn decisions(&self, condition: &str, values: &Parameters<'_>) -> Outcome<Vec<Decision>> {

@@ -22,6 +22,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0010_jobs.sql"),
     include_str!("../../../sql/0011_terms.sql"),
     include_str!("../../../sql/0012_trust.sql"),
+    include_str!("../../../sql/0013_reviews.sql"),
 ];
 
 /// The last migration that empties the keyword index, because the rules for terms have changed.

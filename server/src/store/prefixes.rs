@@ -4,7 +4,7 @@ use super::{Actor, Tx};
 use crate::domain::failure::Outcome;
 
 impl<A: Actor> Tx<A> {
-    /// A few, of the notes and summaries that this transaction can see.
+    /// A few, of the notes, summaries and decisions that this transaction can see.
     pub async fn ids_beginning(&self, prefix: &str) -> Outcome<Vec<String>> {
         let of = |table| {
             format!(
@@ -12,8 +12,10 @@ impl<A: Actor> Tx<A> {
                   ORDER BY id LIMIT 5)"
             )
         };
-        let (sql, prefix) =
-            (["notes", "summaries"].map(of).join(" UNION ALL "), prefix.to_lowercase());
+        let (sql, prefix) = (
+            ["notes", "summaries", "decisions"].map(of).join(" UNION ALL "),
+            prefix.to_lowercase(),
+        );
         let rows = self.rows(&sql, &[&prefix, &format!("{prefix}~")]).await?;
         Ok(rows.iter().map(|row| row.get(0)).collect())
     }

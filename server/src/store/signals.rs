@@ -3,8 +3,10 @@
 
 use std::sync::LazyLock;
 
+use agent_memory_api::record::COMMIT_ORIGIN;
+
 /// True of a present version, under this alias, that is active and has not expired.
-fn holds(alias: &str) -> String {
+pub fn holds(alias: &str) -> String {
     format!(
         "{alias}.tenant = :tenant AND {alias}.valid_to IS NULL AND {alias}.status = 'active'
          AND ({alias}.expires_at IS NULL OR {alias}.expires_at > now())"
@@ -12,7 +14,7 @@ fn holds(alias: &str) -> String {
 }
 
 /// Each open conflict once, as `one` and `other`. `condition` is on `a.id` and `named.id`.
-fn conflicts(condition: &str) -> String {
+pub fn conflicts(condition: &str) -> String {
     format!(
         "SELECT a.id AS one, b.id AS other FROM notes a, unnest(a.conflicts_with) named (id),
          LATERAL (SELECT id FROM notes b WHERE b.id = named.id AND {} AND {condition}
@@ -56,14 +58,28 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
 /// The ids of the notes that have a mark.
 pub const STALE: &str = "SELECT note FROM checks WHERE tenant = :tenant AND stale IS NOT NULL";
 
-/// The ids of the notes that are stale, in conflict or rated wrong.
+/// Those of them that wait for a person. A commit's message tells of its own time, so a note that
+/// is still as `import --git` made it keeps its mark and troubles nobody.
+pub static OUTDATED: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "{STALE} AND (SELECT version > 1 OR origin ^@ '{COMMIT_ORIGIN}' IS NOT TRUE FROM notes
+                      WHERE tenant = :tenant AND id = checks.note AND valid_to IS NULL)"
+    )
+});
+
+/// The ids of the notes whose present text is rated wrong.
+pub const RATED_WRONG: &str =
+    "SELECT note FROM ratings r WHERE tenant = :tenant AND rating = 'wrong'
+    AND asserted_at = (SELECT coalesce(asserted_at, valid_from) FROM notes
+                       WHERE tenant = :tenant AND id = r.note AND valid_to IS NULL)";
+
+/// The ids of the notes that are outdated, in conflict or rated wrong.
 pub static DOUBTED: LazyLock<String> = LazyLock::new(|| {
     format!(
-        "{STALE}
+        "{}
          UNION ALL SELECT unnest(ARRAY[one, other]) FROM ({}) pairs
-         UNION ALL SELECT note FROM ratings r WHERE tenant = :tenant AND rating = 'wrong'
-             AND asserted_at = (SELECT coalesce(asserted_at, valid_from) FROM notes
-                                WHERE tenant = :tenant AND id = r.note AND valid_to IS NULL)",
+         UNION ALL {RATED_WRONG}",
+        *OUTDATED,
         conflicts("true")
     )
 });

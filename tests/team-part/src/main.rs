@@ -3,7 +3,7 @@
 
 use std::{env, fs};
 
-use agent_memory::parts::{Admin, HttpSettings, Local, http, stdio};
+use agent_memory::parts::{Admin, HttpSettings, Local, ServerName, http, stdio};
 use anyhow::{Result, bail};
 
 fn main() -> Result<()> {
@@ -21,7 +21,8 @@ async fn run() -> Result<()> {
     }
     let arguments: Vec<_> = env::args().skip(1).collect();
     match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
-        ["stdio", "agent-memory"] => stdio::serve_team(Default::default(), || Ok(site)).await,
+        ["stdio", "agent-memory"] => stdio::serve_team(ServerName::Memory, || Ok(site)).await,
+        ["stdio", _] => stdio::serve_team(ServerName::KnowledgeBase, || Ok(site)).await,
         ["http"] => {
             let passwords = site.layout.http_passwords();
             http::serve(site, passwords, None, HttpSettings::of(&settings)?).await
@@ -32,6 +33,6 @@ async fn run() -> Result<()> {
             let mut admin = Admin::connect(&site.owner_login()?).await?;
             admin.provide_tenant(&name.parse()?, &password).await
         }
-        _ => bail!("usage: team-part stdio agent-memory | http | add-tenant NAME"),
+        _ => bail!("usage: team-part stdio SERVER | http | add-tenant NAME"),
     }
 }

@@ -1,5 +1,6 @@
 //! Tests of the built programs, in the tiers that `docs/testing.md` describes.
 
+mod in_a_browser;
 mod on_a_host;
 mod protocol;
 mod seeded;

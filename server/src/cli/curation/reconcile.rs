@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::gate::measure;
 use super::tally::Tally;
-use super::views::{self, ItemView};
+use super::views::ItemView;
 use crate::domain::caller::Tenant;
 use crate::domain::decision::Decision;
 use crate::domain::note::NoteId;
@@ -158,7 +158,9 @@ impl Reconcile {
         let proposals: Vec<_> = items.iter().map(|it| ItemView::of(&tenant, it)).collect();
         // The timer's output goes to the journal, which is no place for notes.
         if !self.nightly && !proposals.is_empty() {
-            output.say(&views::rows(&proposals))?;
+            output.say(&agent_memory_client::review::table_of(&Vec::from_iter(
+                proposals.iter().map(ItemView::row),
+            )))?;
         }
         let count = proposed.count;
         output.say(&format!("{tenant}: run {run} made {count} proposal(s), by {}.", judge.name))?;

@@ -4,14 +4,14 @@ use std::fmt;
 
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::tools::Edit;
+use agent_memory_client::review::{self as shared, Chosen, ReviewCommand};
 use agent_memory_client::table;
 use agent_memory_client::terminal::Output;
 use anyhow::{Result, anyhow, ensure};
-use clap::{Args, Subcommand};
 use serde::Serialize;
 
 use super::tally::Tally;
-use super::views::{self, DecisionView, ItemView};
+use super::views::{DecisionView, ItemView};
 use crate::domain::caller::Tenant;
 use crate::domain::decision::Verdict;
 use crate::domain::note::{Route, RouteKind};
@@ -21,90 +21,10 @@ use crate::service::call::CuratorCall;
 use crate::service::curation;
 use crate::service::curation::apply::{self, Amendments, Authority};
 use crate::service::curation::review::{self, Item, Placement, Question};
-use crate::service::tools;
+use crate::service::{reviews, tools};
 
-const KINDS: [&str; 8] =
-    ["documented", "new", "contradicted", "transient", "scope", "stale", "conflict", "wrong"];
-const ROWS_PER_PAGE: usize = 40;
-
-#[derive(Args)]
-pub struct Review {
-    #[command(subcommand)]
-    command: Option<ReviewCommand>,
-    /// Only this tenant's [default: every tenant's]
-    #[arg(
-        long = "tenant",
-        alias = "role",
-        global = true,
-        value_name = "TENANT",
-        value_delimiter = ','
-    )]
-    tenants: Vec<Tenant>,
-    /// Only the proposals of this run
-    #[arg(long, global = true)]
-    run: Option<String>,
-    /// Only proposals with this verdict, guessed projects (`scope`), or notes with this doubt
-    #[arg(long, global = true, value_parser = KINDS)]
-    kind: Option<String>,
-    /// Only notes that are in this project now
-    #[arg(long = "in", global = true, value_name = "PROJECT")]
-    within: Option<String>,
-    /// Only notes that were written in or below such a folder
-    #[arg(long, global = true, value_name = "GLOB")]
-    path: Option<String>,
-}
-
-#[derive(Subcommand)]
-enum ReviewCommand {
-    /// Show the queue, and the branches that wait to be merged. This is the default
-    List {
-        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
-        page: u32,
-    },
-    /// Show items whole, with their evidence
-    Show(Chosen),
-    /// Apply proposals, confirm guessed projects, and keep notes that are in doubt
-    Accept {
-        #[command(flatten)]
-        chosen: Chosen,
-        /// Apply this verdict in place of the proposed one
-        #[arg(long = "as", value_name = "VERDICT")]
-        verdict: Option<Verdict>,
-        /// Reword the note of one proposal, and so its bullet
-        #[arg(long, conflicts_with = "all")]
-        text: Option<String>,
-        /// Put the bullet at the end of this file, such as AGENTS.md, or under one of its headings
-        #[arg(long, value_name = "FILE[#HEADING]")]
-        to: Option<String>,
-    },
-    /// Turn down proposals, move notes with a guessed project to `general`, and forget those in doubt
-    Reject(Chosen),
-    /// Give notes with a guessed project their real one, or more tags
-    #[command(alias = "re-tag")]
-    Retag {
-        #[command(flatten)]
-        chosen: Chosen,
-        #[arg(long, required_unless_present = "tags")]
-        project: Option<String>,
-        #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
-        tags: Vec<String>,
-    },
-    /// Show what has been decided, by whom and on what evidence
-    Log {
-        #[arg(long, short = 'n', default_value_t = 50, value_parser = 1..=100_000)]
-        limit: i64,
-    },
-}
-
-#[derive(Args)]
-struct Chosen {
-    /// Proposals or notes, as `review` lists them
-    #[arg(value_name = "ID", required_unless_present = "all", conflicts_with = "all")]
-    ids: Vec<String>,
-    /// All that `review` lists with the same filters. Notes in doubt need --kind
-    #[arg(long)]
-    all: bool,
-}
+/// The command as an operator runs it.
+pub struct Review(pub shared::Review);
 
 #[derive(Serialize)]
 struct Queue {
@@ -127,8 +47,11 @@ struct LoggedDecision {
 
 impl Review {
     pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
-        let mut calls =
-            installation.calls(&Tenants { tenants: self.tenants.clone() }, "review").await?;
+        let tenants = self.0.tenants.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+        let mut calls = installation.calls(&Tenants { tenants }, "review").await?;
+        if matches!(self.0.command, Some(ReviewCommand::Work)) {
+            return work(&calls, output).await;
+        }
         let (mut tally, mut queue) = (Tally::default(), Vec::new());
         for (place, call) in calls.iter_mut().enumerate() {
             tally.advice.extend(curation::repair(call).await?);
@@ -136,21 +59,23 @@ impl Review {
             queue.extend(items.map(|item| (place, item)));
         }
         let retag;
-        let mut amendments = Amendments::default();
-        let (chosen, placement) = match &self.command {
-            None => return list(&calls, &queue, 1, tally, output).await,
+        let mut amendments = read_amendments(&None, &None, &None)?;
+        let (chosen, placement) = match &self.0.command {
+            None | Some(ReviewCommand::Work) => {
+                return list(&calls, &queue, 1, tally, output).await;
+            }
             Some(ReviewCommand::List { page }) => {
                 return list(&calls, &queue, *page as usize, tally, output).await;
             }
             Some(ReviewCommand::Show(chosen)) => {
-                let shown = Queue::of(&calls, &chosen.among(queue)?);
+                let shown = Queue::of(&calls, &among(chosen, queue)?);
                 let blocks = || Vec::from_iter(shown.items.iter().map(ItemView::to_string));
                 return Ok(output.show(&shown, || blocks().join("\n\n"))?);
             }
             Some(ReviewCommand::Log { limit }) => return self.log(&calls, *limit, output).await,
             Some(ReviewCommand::Accept { chosen, verdict, text, to }) => {
                 ensure!(text.is_none() || chosen.ids.len() == 1, "--text is for one proposal");
-                amendments = read_amendments(*verdict, text, to)?;
+                amendments = read_amendments(verdict, text, to)?;
                 (chosen, Placement::Confirmed)
             }
             Some(ReviewCommand::Reject(chosen)) => (chosen, Placement::Rejected),
@@ -170,17 +95,19 @@ impl Review {
             Question::Proposal(_) => !is_retag,
             Question::GuessedProject => !is_amended,
             // A sweep of the proposals must not confirm or forget notes on the way.
-            Question::Doubt(..) => !is_retag && !is_amended && (!chosen.all || self.kind.is_some()),
+            Question::Doubt(..) => {
+                !is_retag && !is_amended && (!chosen.all || self.0.kind.is_some())
+            }
         });
         let run = crate::domain::ids::random_run();
         let is_accepted = !matches!(placement, Placement::Rejected);
-        for (place, item) in chosen.among(queue)? {
+        for (place, item) in among(chosen, queue)? {
             let (call, note) = (&mut calls[place], &item.note);
             let outcome = match &item.question {
                 Question::Proposal(it) if is_accepted => {
                     apply::apply(call, &it.id, Authority::Review(&amendments)).await
                 }
-                Question::Proposal(it) => review::reject(call, &it.id).await,
+                Question::Proposal(it) => review::reject(call, &it.id, true).await,
                 Question::GuessedProject => review::place(call, &run, &note.id, &placement).await,
                 Question::Doubt(..) => {
                     let outcome = review::settle(call, &run, note, is_accepted).await;
@@ -207,20 +134,21 @@ impl Review {
         };
         self.admits_decision(item.proposal().map(|it| it.run.as_str()), item.kind())
             && self
+                .0
                 .within
                 .as_ref()
                 .is_none_or(|project| agent_memory_api::project::key(project) == note.project_key())
-            && self.path.as_ref().is_none_or(is_below)
+            && self.0.path.as_ref().is_none_or(is_below)
     }
 
     fn admits_decision(&self, run: Option<&str>, kind: &str) -> bool {
-        self.run.as_deref().is_none_or(|wanted| run == Some(wanted))
-            && self.kind.as_ref().is_none_or(|wanted| wanted == kind)
+        self.0.run.as_deref().is_none_or(|wanted| run == Some(wanted))
+            && self.0.kind.as_ref().is_none_or(|wanted| wanted == kind)
     }
 
     async fn log(&self, calls: &[CuratorCall], limit: i64, output: Output) -> Result<()> {
         ensure!(
-            self.within.is_none() && self.path.is_none(),
+            self.0.within.is_none() && self.0.path.is_none(),
             "the log takes --run, --kind and --tenant"
         );
         let mut decisions = Vec::new();
@@ -242,35 +170,49 @@ impl Review {
     }
 }
 
+/// Carries out what members have queued.
+async fn work(calls: &[CuratorCall], output: Output) -> Result<()> {
+    let mut remarks = Vec::new();
+    for call in calls {
+        remarks.extend(reviews::carry_out(call).await?);
+    }
+    let text =
+        remarks.iter().map(|remark| agent_memory_client::terminal::word(remark) + "\n").collect();
+    Ok(output.show(&serde_json::json!({ "done": remarks }), || text)?)
+}
+
 /// A destination makes sense only for a bullet, so it implies the verdict `new`.
 fn read_amendments(
-    verdict: Option<Verdict>,
+    verdict: &Option<String>,
     text: &Option<String>,
     to: &Option<String>,
 ) -> Result<Amendments> {
-    let verdict = verdict.or(to.as_ref().map(|_| Verdict::New));
+    let verdict =
+        verdict.as_deref().map(str::parse).transpose()?.or(to.as_ref().map(|_| Verdict::New));
     ensure!(to.is_none() || verdict == Some(Verdict::New), "--to is for the verdict `new`");
     let edit = tools::check_edit(&Edit { content: text.clone().map(NoteText), ..Edit::default() })?;
-    Ok(Amendments { verdict, wording: edit.content.map(Into::into), destination: to.clone() })
+    Ok(Amendments {
+        verdict,
+        wording: edit.content.map(Into::into),
+        destination: to.clone(),
+        measures_the_judge: true,
+    })
 }
 
-impl Chosen {
-    /// A note's id stands for its guessed project, or else for its doubt or its proposal.
-    fn among(&self, mut queue: Vec<(usize, Item)>) -> Result<Vec<(usize, Item)>> {
-        if self.all {
-            return Ok(queue);
-        }
-        let take = |id: &String| {
-            let known = queue.iter().flat_map(|(_, item)| [item.id(), item.note.id.as_str()]);
-            let id = agent_memory_api::id::complete(id, known)?;
-            let find =
-                |name: fn(&Item) -> &str| queue.iter().position(|(_, item)| name(item) == id);
-            let place = find(Item::id).or_else(|| find(|item| item.note.id.as_str()));
-            let unknown = || anyhow!("{id:?} is not in the queue for this; `review` lists what is");
-            Ok(queue.remove(place.ok_or_else(unknown)?))
-        };
-        self.ids.iter().map(take).collect()
+/// A note's id stands for its guessed project, or else for its doubt or its proposal.
+fn among(chosen: &Chosen, mut queue: Vec<(usize, Item)>) -> Result<Vec<(usize, Item)>> {
+    if chosen.all {
+        return Ok(queue);
     }
+    let take = |id: &String| {
+        let known = queue.iter().flat_map(|(_, item)| [item.id(), item.note.id.as_str()]);
+        let id = agent_memory_api::id::complete(id, known)?;
+        let find = |name: fn(&Item) -> &str| queue.iter().position(|(_, item)| name(item) == id);
+        let place = find(Item::id).or_else(|| find(|item| item.note.id.as_str()));
+        let unknown = || anyhow!("{id:?} is not in the queue for this; `review` lists what is");
+        Ok(queue.remove(place.ok_or_else(unknown)?))
+    };
+    chosen.ids.iter().map(take).collect()
 }
 
 async fn list(
@@ -294,21 +236,8 @@ impl Queue {
         Self { items: queue.iter().map(view).collect() }
     }
 
-    /// A page past the last one gives the last.
     fn page(&self, number: usize) -> String {
-        let (count, pages) = (self.items.len(), Vec::from_iter(self.items.chunks(ROWS_PER_PAGE)));
-        let number = number.min(pages.len());
-        let Some(items) = pages[..number].last() else { return "Nothing waits for review.".into() };
-        let paging = match pages.len() {
-            1 => String::new(),
-            last => {
-                format!(" This is page {number} of {last}; `review list --page N` gives another.")
-            }
-        };
-        format!(
-            "{}\n{count} to review, with `review show ID…`, `accept`, `reject` or `retag`.{paging}",
-            views::rows(items)
-        )
+        shared::page_of(&Vec::from_iter(self.items.iter().map(ItemView::row)), number)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::service::curation::{self, undo};
 #[derive(Args)]
 pub struct Undo {
     /// A decision or a run, as `review log` lists them
-    id: String,
+    pub id: String,
     #[command(flatten)]
     tenants: Tenants,
 }

@@ -2,19 +2,17 @@
 
 use std::fmt;
 
-use agent_memory_client::table::{Cell, align};
+use agent_memory_client::review::Row;
 use agent_memory_client::terminal::{self, word};
 use serde::Serialize;
 
 use crate::domain::caller::Tenant;
 use crate::domain::decision::{Decision, Durability, Promotion, Verdict};
 use crate::domain::note::NoteId;
-use crate::domain::text::passages::{opening, shorten};
+use crate::domain::text::passages::shorten;
 use crate::service::curation::review::{Item, Question};
 
 const QUOTED_BYTES: usize = 1500;
-/// How much of a text a row has.
-const CELL_BYTES: usize = 60;
 
 /// A decision or a proposal, with the fields that are derived for its reader.
 #[derive(Serialize)]
@@ -55,25 +53,6 @@ enum QuestionView {
     },
 }
 
-/// One line for each item.
-pub fn rows(items: &[ItemView]) -> String {
-    let row = |item: &ItemView| {
-        let (id, kind, detail) = match &item.question {
-            QuestionView::Proposal(view) => {
-                (view.decision.id.as_str(), view.kind, view.place.as_ref().or(Some(&view.reason)))
-            }
-            QuestionView::OnTheNote { id, kind, reason, .. } => {
-                (id.as_str(), *kind, reason.as_ref())
-            }
-        };
-        let [content, detail] =
-            [&*item.content, detail.map_or("", String::as_str)].map(|it| opening(it, CELL_BYTES));
-        let tenant = item.tenant.to_string();
-        [id, kind, &tenant, &item.project, &content, &detail].iter().map(Cell::of).collect()
-    };
-    align(&["id", "kind", "tenant", "project", "note", "where or why"], items.iter().map(row))
-}
-
 /// A promotion's file, and its heading if it has one.
 fn destination(Promotion { source, path, place, .. }: &Promotion) -> String {
     match place.trail.join(" > ") {
@@ -112,6 +91,19 @@ impl ItemView {
             project: note.project.clone(),
             path: note.path.clone(),
         }
+    }
+
+    pub fn row(&self) -> Row {
+        let (id, kind, detail) = match &self.question {
+            QuestionView::Proposal(view) => {
+                (view.decision.id.as_str(), view.kind, view.place.as_ref().or(Some(&view.reason)))
+            }
+            QuestionView::OnTheNote { id, kind, reason, .. } => {
+                (id.as_str(), *kind, reason.as_ref())
+            }
+        };
+        let project = format!("{}: {}", self.tenant, self.project);
+        Row::new(id, kind, &project, &self.content, detail.map_or("", String::as_str))
     }
 
     /// The lines that every item starts with.

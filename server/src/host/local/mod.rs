@@ -27,6 +27,7 @@ use self::components::Component;
 use self::folders::{model_cache, private_folder, resolve, socket_folder, user_folder};
 use crate::domain::caller::Tenant;
 use crate::domain::failure::{Code, Outcome};
+use crate::domain::review::Reviewers;
 use crate::service::site::{Layout, Site};
 use crate::store::{Address, migrations};
 
@@ -61,10 +62,15 @@ impl Local {
         };
         let sockets = socket_folder(&layout.root);
         let database = Address::socket(&sockets.join("db"), "postgres");
+        let owner = users::get_current_username().map(|name| name.to_string_lossy().into_owned());
         let site = Site {
             model_config: settings.model_config(&layout)?,
             summarise_after: settings.summarise_after(),
             keeps_queries: settings.keep_query_text == Some(true),
+            // A private store's owner is its operator.
+            reviewers: Reviewers(
+                settings.documentation_reviewers.iter().flatten().cloned().chain(owner).collect(),
+            ),
             layout,
             database,
             model_dir,

@@ -30,14 +30,21 @@ type Unit = (&'static str, &'static str);
 const ON_THE_HOST: [Unit; 3] = units!["models.service", "worker.service", "http.service"];
 const HTTP: &str = "agent-memory-http.service";
 const IN_CONTAINERS: [Unit; 1] = units!["stack.service"];
-const TIMERS: [Unit; 5] =
-    units!["backup.timer", "retention.timer", "docs.timer", "reconcile.timer", "digest.timer"];
-const TIMER_SERVICES: [Unit; 5] = units![
+const TIMERS: [Unit; 6] = units![
+    "backup.timer",
+    "retention.timer",
+    "docs.timer",
+    "reconcile.timer",
+    "digest.timer",
+    "review.timer"
+];
+const TIMER_SERVICES: [Unit; 6] = units![
     "backup.service",
     "retention.service",
     "docs.service",
     "reconcile.service",
-    "digest.service"
+    "digest.service",
+    "review.service"
 ];
 
 pub fn has_systemd() -> bool {
@@ -67,8 +74,8 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
             );
         }
         installer.advice.push(
-            "systemd is not running: as root, run `agent-memory docs sync` often, and `backup`, \
-             `prune` and `reconcile --nightly` daily"
+            "systemd is not running: as root, run `agent-memory docs sync` and `review work` \
+             often, and `backup`, `prune` and `reconcile --nightly` daily"
                 .into(),
         );
         return Ok(());

@@ -28,13 +28,14 @@ pub enum Authority<'a> {
 }
 
 /// What a reviewer has changed about a proposal.
-#[derive(Default)]
 pub struct Amendments {
     pub verdict: Option<Verdict>,
     /// It becomes the note's next version, so that the note and its bullet go on saying the same.
     pub wording: Option<Content>,
     /// As [`home::named`] reads it.
     pub destination: Option<String>,
+    /// False for a member who may not change the documentation, and so must not open the gate.
+    pub measures_the_judge: bool,
 }
 
 pub async fn apply(
@@ -47,7 +48,8 @@ pub async fn apply(
     let mut decision = super::lock_proposal(&tx, id).await?;
     match authority {
         Authority::Review(chosen) => {
-            (decision.action, decision.is_reviewed) = (chosen.verdict.or(decision.verdict), true)
+            (decision.action, decision.is_reviewed) =
+                (chosen.verdict.or(decision.verdict), chosen.measures_the_judge)
         }
         // So that undoing the run also takes back what it applied for an earlier dry run.
         Authority::Gate(run) | Authority::Terminal(run) => decision.run = run.clone(),

@@ -71,12 +71,16 @@ pub async fn queue(call: &CuratorCall) -> Result<Vec<Item>> {
     Ok(items)
 }
 
-pub async fn reject(call: &CuratorCall, id: &DecisionId) -> Result<Decision> {
+pub async fn reject(
+    call: &CuratorCall,
+    id: &DecisionId,
+    measures_the_judge: bool,
+) -> Result<Decision> {
     let call = call.another();
     let tx = call.write().await?;
     let mut decision = super::lock_proposal(&tx, id).await?;
     decision.decide(State::Rejected, Some(&call.caller.user));
-    decision.is_reviewed = true;
+    decision.is_reviewed = measures_the_judge;
     tx.save_decision(&decision).await?;
     Ok(call.commit(tx, &[decision.note.clone()]).await.map(|()| decision)?)
 }

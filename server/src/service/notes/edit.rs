@@ -67,9 +67,9 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
         }
     }
 
-    let (revision, text) = (current.revision, current.content.clone());
+    let (revision, before) = (current.revision, (current.content.clone(), current.visibility));
     let note = if next == unchanged { current } else { revise(&tx, &current, next).await? };
-    if note.content != text {
+    if (&note.content, note.visibility) != (&before.0, before.1) {
         tx.drop_twins(id).await?;
     }
     let mut request = None;
@@ -108,15 +108,15 @@ fn restate(call: &Call, next: &mut Note, edit: &Edit) -> Outcome<()> {
     }
     // A client sends its commit with every text, also with one that has not changed.
     let is_only_a_commit = commit.is_some() && edit.content.is_none() && edit.files.is_none();
-    if edit.confirm {
-        attributes.confirm(&call.caller.user, next.changed_at, commit)
-    } else if next.content != before.content
-        || attributes.files != before.attributes.files
-        || is_only_a_commit
-    {
-        attributes.assert(next.changed_at, commit)
-    } else {
-        Ok(())
+    let is_restated = next.content != before.content || attributes.files != before.attributes.files;
+    if !(edit.confirm || is_restated || is_only_a_commit) {
+        return Ok(());
+    }
+    // The note is checked afresh, and its merge would be looked for only from now on.
+    attributes.branch.take_if(|_| before.signals.is_merged());
+    match edit.confirm {
+        true => attributes.confirm(&call.caller.user, next.changed_at, commit),
+        false => attributes.assert(next.changed_at, commit),
     }
 }
 

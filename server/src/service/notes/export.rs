@@ -78,5 +78,16 @@ async fn history(tx: &MemberTx, note: &Note, visibility: Option<Visibility>) -> 
     if versions.is_empty() {
         versions.push(note.clone());
     }
+    // A note that one of them names may have been made private since.
+    let named = versions.iter().map(|version| &version.attributes);
+    let named = named.flat_map(|it| it.conflicts_with.iter().chain(&it.distinct_from)).cloned();
+    if let named @ [_, ..] = &Vec::from_iter(named)[..] {
+        let visible = tx.notes_among(named).await?;
+        for Note { attributes, .. } in &mut versions {
+            for ids in [&mut attributes.conflicts_with, &mut attributes.distinct_from] {
+                ids.retain(|id| visible.get(id).filter(is_wanted).is_some());
+            }
+        }
+    }
     Ok(versions)
 }

@@ -166,14 +166,20 @@ impl Import<'_> {
         }
         let records: Vec<_> = from_files.iter().map(|arrival| arrival.last()).collect();
         let known: BTreeSet<_> = records.iter().flat_map(|it| origins::known_as(it)).collect();
-        let fates = origins::fates(&records, &self.tx.notes_from(&Vec::from_iter(known)).await?);
+        let stored = self.tx.notes_from(&Vec::from_iter(known)).await?;
+        let fates = origins::fates(&records, &stored);
+        let pinned = stored.iter().map(|(note, _)| note).filter(|note| note.attributes.pinned);
+        let pinned: BTreeSet<_> = pinned.map(|note| note.id.as_str()).collect();
         let mut fates: HashMap<_, _> =
             fates.into_iter().map(|(place, fate)| (from_files[place].index, fate)).collect();
         let mut kept = Vec::new();
-        for arrival in arrivals {
+        for mut arrival in arrivals {
             match fates.remove(&arrival.index) {
                 Some(Fate::IsContained) => self.report.duplicates += 1,
                 Some(Fate::Supersedes(id)) => {
+                    for version in &mut arrival.versions {
+                        version.attributes.pinned |= pinned.contains(id.as_str());
+                    }
                     kept.push(Arrival { supersedes: Some(id), is_revision: true, ..arrival });
                 }
                 None => kept.push(arrival),

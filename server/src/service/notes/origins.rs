@@ -3,13 +3,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::domain::note::{Note, NoteId};
+use sha2::{Digest, Sha256};
+
+use crate::domain::note::{Note, NoteId, Status};
 use crate::domain::text::terms::Terms;
 
 /// A changed rule has at least this share of the words of its earlier form, or that of its own.
 const SHARED_WORDS: f64 = 0.5;
-/// As many characters as the migration that gave stored notes an origin kept of it.
-const FIRST_ORIGIN_CHARS: usize = 250;
 
 /// What becomes of a record.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,12 +26,12 @@ pub fn known_as(note: &Note) -> impl Iterator<Item = String> {
         let [folder, file] =
             [&note.path, &claims.source].map(|it| it.as_deref().unwrap_or_default());
         let heading = note.content.as_str().lines().next().unwrap_or_default();
-        format!("{folder}/{file}#{heading}").chars().take(FIRST_ORIGIN_CHARS).collect()
+        hex::encode(Sha256::digest(format!("{folder}/{file}#{heading}")))
     });
     note.origin.clone().into_iter().chain(first_form)
 }
 
-/// `stored` are the active notes of those origins, each with the text that it was imported with.
+/// `stored` are the notes of those origins, each with the text that it was imported with.
 /// The fates are by the records' places. A stored note that no record resembles stays as it is.
 pub fn fates(records: &[&Note], stored: &[(Note, String)]) -> HashMap<usize, Fate> {
     let mut by_origin: HashMap<_, Vec<_>> = HashMap::new();
@@ -58,22 +58,26 @@ fn of_one_origin(records: &[&Note], earlier: &[&(Note, String)]) -> Vec<(usize, 
         record.content == note.content || record.content.as_str() == first
     };
     let gone = earlier.iter().filter(|it| records.iter().all(|record| !is_same(record, it)));
-    let mut gone: Vec<_> = gone.map(|(note, first)| (&note.id, first, words(first))).collect();
     let is_new = |place: &usize| earlier.iter().all(|it| !is_same(records[*place], it));
     let new = (0..records.len()).filter(is_new);
 
     let last_line =
         |it: &&Note| it.content.as_str().lines().last().unwrap_or_default().trim().to_owned();
     let has_all = |text: &str| records.iter().all(|it| text.contains(&last_line(it)));
-    if records.len() > 1 && gone.iter().any(|(_, text, _)| has_all(text)) {
+    if records.len() > 1 && gone.clone().any(|(_, text)| has_all(text)) {
         return new.map(|place| (place, Fate::IsContained)).collect();
     }
-    // A section that was one note and still is needs no resemblance.
-    let least = if earlier.len() == 1 && records.len() == 1 { 0.0 } else { SHARED_WORDS };
+    let is_active = |(note, _): &&&(Note, String)| note.status == Status::Active;
+    let mut gone: Vec<_> = gone.filter(is_active).map(|it| (&it.0.id, words(&it.1))).collect();
+    // A section that was one note and still is needs no resemblance, if its file is surely the same.
+    let least = match (&Vec::from_iter(earlier.iter().filter(is_active))[..], records) {
+        ([(old, _)], [new]) if old.origin == new.origin || new.path.is_some() => 0.0,
+        _ => SHARED_WORDS,
+    };
     let mut pairs = Vec::new();
     for place in new.filter(|_| !gone.is_empty()) {
         let own = words(records[place].content.as_str());
-        for (id, _, theirs) in &gone {
+        for (id, theirs) in &gone {
             let share =
                 own.intersection(theirs).count() as f64 / own.len().min(theirs.len()).max(1) as f64;
             pairs.extend((share >= least).then_some((share, place, *id)));

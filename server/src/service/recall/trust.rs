@@ -3,6 +3,7 @@
 use agent_memory_api::Ratings;
 
 use super::Hit;
+use crate::domain::likeness::announces_a_change;
 use crate::domain::note::Note;
 
 const STALE: f64 = -0.25;
@@ -18,6 +19,8 @@ const WRONG: f64 = -0.15;
 const MAX_VOTES: i32 = 3;
 /// Twins whose scores differ by less match a query about equally.
 const ABOUT_EQUAL: f64 = 0.32;
+/// The same where the later one announces a change, and so spends words on other things.
+const ABOUT_EQUAL_AFTER_A_CHANGE: f64 = 0.5;
 /// Enough to put one hit before another.
 const STEP: f64 = 0.0001;
 
@@ -29,10 +32,18 @@ pub fn weigh(hits: &mut [Hit]) {
     // The oldest first, so that the last of a chain of reversals ends up on top.
     hits.sort_by_key(|hit| (hit.note.occurred_at, hit.note.created_at));
     for earlier in 0..hits.len() {
-        let (score, newer) = (hits[earlier].rank.score(), hits[earlier].note.signals.newer.clone());
+        let Hit { note, rank, .. } = &hits[earlier];
+        let (score, date, is_weak) = (rank.score(), rank.parts.date, rank.is_weak());
+        let newer = note.signals.newer.clone();
         for later in hits.iter_mut().filter(|hit| newer.contains(&hit.note.id)) {
             let lag = score - later.rank.score();
-            if (0.0..ABOUT_EQUAL).contains(&lag) && later.note.signals.doubt().is_none() {
+            // A query that names the earlier one's day asks for that one.
+            let fits_as_well = later.rank.parts.date >= date && (is_weak || !later.rank.is_weak());
+            let most = match announces_a_change(later.note.content.as_str()) {
+                true => ABOUT_EQUAL_AFTER_A_CHANGE,
+                false => ABOUT_EQUAL,
+            };
+            if (0.0..most).contains(&lag) && fits_as_well && later.note.signals.doubt().is_none() {
                 later.rank.parts.trust += lag + STEP;
             }
         }

@@ -50,7 +50,8 @@ pub async fn list(call: &mut Call, request: ListClaims) -> Outcome<Claims> {
     let (shown, rest) = notes.split_at(results.len());
     let next_cursor =
         shown.last().filter(|_| !rest.is_empty()).map(Bookmark::at).map(paging::cursor);
-    results.retain(|it| it.code.is_some());
+    let mut shown = shown.iter();
+    results.retain(|it| !shown.next().is_some_and(Note::is_a_commit_message) && it.code.is_some());
     Ok(Claims { project, results: commit(call, tx, results).await?, next_cursor })
 }
 

@@ -6,8 +6,10 @@ mod documents;
 mod health;
 mod instructions;
 mod notes;
+mod overview;
 pub mod params;
 mod prompt;
+mod review;
 mod search;
 mod sessions;
 mod views;
@@ -44,7 +46,7 @@ macro_rules! tool {
     };
 }
 
-static MEMORY: [Tool; 19] = [
+static MEMORY: [Tool; 23] = [
     tool!(api::AddMemory, notes::add),
     tool!(api::QueryMemories, search::query),
     tool!(api::GetMemory, notes::get),
@@ -64,6 +66,10 @@ static MEMORY: [Tool; 19] = [
     tool!(api::RecallForFile, claims::for_file).unlisted(),
     tool!(api::ListClaims, claims::list).unlisted(),
     tool!(api::CompleteId, notes::complete_id).unlisted(),
+    tool!(api::ListConcerns, review::concerns).unlisted(),
+    tool!(api::ReviewProposal, review::decide).unlisted(),
+    tool!(api::ListReviews, review::list).unlisted(),
+    tool!(api::GetOverview, overview::get).unlisted(),
 ];
 
 static KNOWLEDGE_BASE: [Tool; 4] = [

@@ -6,7 +6,10 @@ WITH tables AS (
 ), walls (column_name, policy, builder) AS (
     VALUES ('tableoid', 'operator', 'lock_down'),
            ('tenant', 'tenant_wall', 'wall_off_tenants'),
-           ('private_to', 'private_wall', 'wall_off_colleagues')
+           ('private_to', 'private_wall', 'wall_off_colleagues'),
+           ('claimed_at', 'own_reviews', 'wall_off_reviews'),
+           ('claimed_at', 'unclaimed', 'wall_off_reviews'),
+           ('evidence', 'on_team_notes', 'wall_off_decisions')
 )
 SELECT format('row-level security is not forced on %s', name), format('CALL memory.lock_down(%L)', name)
 FROM tables WHERE NOT is_forced
@@ -18,7 +21,7 @@ WHERE NOT relispartition
 UNION ALL
 SELECT format('%s has the foreign policy %I', name, polname), format('DROP POLICY %I ON %s', polname, name)
 FROM tables JOIN pg_policy ON polrelid = tables.oid
-WHERE polname NOT IN ('operator', 'tenant_wall', 'private_wall')
+WHERE polname NOT IN (SELECT policy FROM walls)
   AND (name, polname::text) NOT IN (('memory.tenants', 'own_row'), ('memory.models', 'readable'),
                                     ('memory.migrations', 'readable'))
 UNION ALL

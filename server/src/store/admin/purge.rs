@@ -51,7 +51,7 @@ impl Admin {
         let mut versions: Vec<_> =
             deleted.iter().map(|row| (row.get("id"), row.get("version"))).collect();
         let erased = ids(deleted);
-        for table in DERIVED.into_iter().chain(ANNOTATIONS).chain(["twins"]) {
+        for table in DERIVED.into_iter().chain(ANNOTATIONS).chain(["twins", "reviews"]) {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = ANY ($2)");
             tx.execute(&sql, &[&name, &erased]).await?;
         }
@@ -59,7 +59,7 @@ impl Admin {
         tx.execute(sql, &[&name, &erased]).await?;
         let sql = "DELETE FROM twins WHERE tenant = $1 AND newer = ANY ($2)";
         tx.execute(sql, &[&name, &erased]).await?;
-        for table in ["ratings", "uses"] {
+        for table in ["ratings", "uses", "reviews"] {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND member = $2");
             tx.execute(&sql, &[&name, &author]).await?;
         }
@@ -111,7 +111,7 @@ impl Admin {
             .client
             .batch_execute(
                 "VACUUM (ANALYZE) notes, postings, passages, summaries, decisions, sections,
-                                  section_postings, sessions, jobs, checks, anchors, ratings",
+                                  section_postings, sessions, jobs, checks, anchors, ratings, reviews",
             )
             .await?)
     }

@@ -63,7 +63,8 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<
     let row = tx.query_one(sql, values).await?;
     // A check and a rating's reason can quote the text.
     for sql in [
-        "UPDATE checks SET (is_due, anchoring, anchors, stale) = (source <> '', NULL, NULL, NULL)",
+        "UPDATE checks SET (is_due, anchoring, anchors, stale, set_aside)
+                         = (source <> '', NULL, NULL, NULL, NULL)",
         "DELETE FROM anchors",
         "UPDATE ratings SET reason = NULL",
     ] {

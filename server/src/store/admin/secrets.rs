@@ -40,6 +40,10 @@ pub enum Holder {
     Decision,
     /// A search that found nothing.
     Query,
+    /// The reason that came with a rating.
+    Rating,
+    /// What a stale mark quotes of the code.
+    Mark,
 }
 
 /// Masks texts in place, and keeps the kinds of secret that it has met.
@@ -91,7 +95,24 @@ struct Texts {
     update: &'static str,
 }
 
-const OTHER_TEXTS: [Texts; 3] = [
+const OTHER_TEXTS: [Texts; 5] = [
+    Texts {
+        holder: Holder::Rating,
+        select: "SELECT note || ' by ' || member, reason, '' FROM ratings
+                 WHERE tenant = $1 AND reason IS NOT NULL",
+        update: "UPDATE ratings SET reason = $3::text || $4::text
+                 WHERE tenant = $1 AND note || ' by ' || member = $2 AND $5::text[] IS NOT NULL",
+    },
+    // The next sync makes the mark again, under today's rules.
+    Texts {
+        holder: Holder::Mark,
+        select: "SELECT note, string_agg(detail #>> '{}', E'\\n'), ''
+                 FROM checks, jsonb_path_query(jsonb_build_array(stale, set_aside),
+                                               'strict $.**.detail', '{}', true) detail
+                 WHERE tenant = $1 GROUP BY note",
+        update: "UPDATE checks SET (is_due, stale, set_aside) = (source <> '', NULL, NULL)
+                 WHERE tenant = $1 AND note = $2 AND ($3::text, $4::text, $5::text[]) IS NOT NULL",
+    },
     Texts {
         holder: Holder::Summary,
         select: "SELECT id, title, text FROM summaries WHERE tenant = $1",

@@ -10,6 +10,7 @@ mod http;
 mod limits;
 mod over_http;
 mod over_stdio;
+mod page;
 mod prompt_hook;
 mod stdio;
 mod tidying;

@@ -8,7 +8,8 @@ use serde_json::json;
 
 /// Takes the schema back to the version before the queue.
 pub const UNDO_MIGRATION: &str = "
-    DROP TABLE checks, anchors, twins, ratings, uses;
+    DROP POLICY on_team_notes ON decisions; DROP PROCEDURE wall_off_reviews, wall_off_decisions;
+    DROP TABLE reviews, checks, anchors, twins, ratings, uses;
     ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD PRIMARY KEY (tenant, id, version);
     ALTER TABLE notes DROP origin, DROP files, DROP branch, DROP commit, DROP basis,
         DROP asserted_at, DROP confirmed_by, DROP confirmed_at, DROP pinned, DROP expires_at,

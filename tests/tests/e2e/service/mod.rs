@@ -10,6 +10,7 @@ pub mod jobs;
 pub mod knowledge;
 mod large_records;
 mod links;
+mod member_review;
 pub mod models;
 pub mod moving;
 mod operator;

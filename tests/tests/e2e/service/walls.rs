@@ -92,6 +92,7 @@ pub fn fill_the_other_tables(team: &impl Tenants) {
          INSERT INTO twins SELECT name, note, 'm', private_to FROM fillers;
          INSERT INTO ratings SELECT name, note, 'dev1', private_to, now(), 'wrong' FROM fillers;
          INSERT INTO uses SELECT name, note, 'dev1', private_to FROM fillers;
+         INSERT INTO reviews SELECT name, 'id', 'someone', 'p', 'm', 'accept' FROM tenants;
          INSERT INTO gates SELECT name, '', now(), 0, 0, '{}' FROM tenants",
     );
 }
@@ -178,7 +179,7 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
             ("DELETE FROM sections".into(), "permission denied"),
             ("UPDATE sources SET base_branch = 'main'".into(), "permission denied"),
             ("UPDATE decisions SET is_reviewed = true".into(), "permission denied"),
-            ("SELECT evidence FROM decisions".into(), "permission denied"),
+            ("UPDATE reviews SET state = 'done'".into(), "permission denied"),
             ("SELECT folder FROM bullets".into(), "permission denied"),
             ("UPDATE gates SET agreed = cases".into(), "permission denied"),
             ("UPDATE models SET identity = ''".into(), "permission denied"),

@@ -1,0 +1,136 @@
+//! The tools with which a person keeps the memory tidy. Agents do not see them in the list of tools.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::argument::NoteText;
+use crate::id::{DecisionId, NoteId, RunId};
+use crate::limits::*;
+use crate::{Concern, Memory, Open, Passage, ReviewAction, ReviewState, Verdict};
+
+/// Give a page of what waits for a person. It changes nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListConcerns {
+    /// Only this kind.
+    pub concern: Option<Concern>,
+    /// Only this project.
+    #[schemars(length(max = MAX_PROJECT_BYTES))]
+    pub project: Option<String>,
+    /// The next_cursor of the previous page.
+    #[schemars(length(max = MAX_CURSOR_BYTES))]
+    pub cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Concerns {
+    pub items: Vec<ConcernItem>,
+    /// How many of each kind wait in that project, or in all.
+    pub counts: BTreeMap<String, i64>,
+    pub may_change_documentation: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ConcernItem {
+    /// The proposal's, or else the note's.
+    pub id: String,
+    pub concern: Open<Concern>,
+    pub reason: String,
+    pub memory: Memory,
+    /// The first few notes that it is in conflict with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rivals: Vec<Memory>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Proposal>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Proposal {
+    pub run: RunId,
+    pub verdict: Open<Verdict>,
+    /// The section that the note was compared with, as it then stood.
+    pub compared_with: Option<Passage>,
+    /// Where its bullet would go, as `review_proposal` takes that.
+    pub destination: Option<String>,
+    /// What the caller last asked for it.
+    pub review: Option<ReviewRecord>,
+}
+
+/// Ask for a proposal to be accepted or rejected, or for that to be undone. A job carries it out.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ReviewProposal {
+    /// The proposal's id.
+    pub id: DecisionId,
+    /// To undo a review that is still queued takes it back.
+    pub action: ReviewAction,
+    /// Accept it with this verdict in place of the proposed one.
+    pub verdict: Option<Verdict>,
+    /// Reword the note, and so its bullet.
+    pub text: Option<NoteText>,
+    /// Where the bullet goes, as [SOURCE/]FILE[#HEADING].
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    pub destination: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reviewed {
+    /// Null if a queued review was taken back.
+    pub review: Option<ReviewRecord>,
+}
+
+/// Give the caller's latest reviews of proposals, the newest first, with what became of each.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListReviews {}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReviewRecord {
+    pub decision: DecisionId,
+    pub note: NoteId,
+    pub action: Open<ReviewAction>,
+    pub state: Open<ReviewState>,
+    pub requested_at: Timestamp,
+    /// What was done, or why it failed.
+    pub outcome: Option<String>,
+}
+
+/// Count the notes that the caller can see, by week and by project.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct GetOverview {
+    /// Only this project.
+    #[schemars(length(max = MAX_PROJECT_BYTES))]
+    pub project: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Overview {
+    /// The last half year, oldest first.
+    pub weeks: Vec<Week>,
+    /// The largest first.
+    pub projects: Vec<ProjectHealth>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Week {
+    /// Its Monday, in UTC.
+    pub start: Date,
+    /// The active notes that occurred in it, and those that had by its end.
+    pub added: i64,
+    pub total: i64,
+    /// How many of the added ones are stale now.
+    pub stale: i64,
+    /// How often a member read a note by its id or found it helpful, counting once a day.
+    pub uses: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProjectHealth {
+    pub name: String,
+    pub notes: i64,
+    /// How many of each kind wait for a person.
+    pub concerns: BTreeMap<String, i64>,
+}

@@ -1,0 +1,141 @@
+//! `list_concerns`, `review_proposal` and `list_reviews`.
+
+use std::collections::BTreeMap;
+
+use agent_memory_api::tools::{
+    ConcernItem, Concerns, ListConcerns, ListReviews, Page, Proposal, ReviewProposal, ReviewRecord,
+    Reviewed,
+};
+use agent_memory_api::{Concern, ReviewAction, project};
+
+use super::views;
+use crate::domain::decision::{Decision, Promotion, State, Verdict};
+use crate::domain::failure::{Code, Outcome};
+use crate::domain::review::Intent;
+use crate::service::call::Call;
+use crate::service::notes::scope;
+use crate::service::paging;
+use crate::store::MemberTx;
+use crate::store::concerns::Waiting;
+
+const ITEMS_PER_PAGE: usize = 30;
+const RIVALS: usize = 3;
+const REVIEWS: i64 = 100;
+
+pub async fn concerns(call: &mut Call, request: ListConcerns) -> Outcome<Concerns> {
+    let (tx, after) = (call.read().await?, paging::read_cursor(request.cursor.as_deref())?);
+    let project = scope::name_for_filter(call, &tx, request.project.as_deref()).await?;
+    let key = project.as_deref().map(project::key);
+    let waiting = tx.waiting(key.as_deref(), request.concern, after, ITEMS_PER_PAGE + 1).await?;
+    let mut counts = BTreeMap::new();
+    for (_, concern, count) in tx.count_waiting(key.as_deref()).await? {
+        *counts.entry(concern.to_string()).or_default() += count;
+    }
+    let items = paging::page(items_of(&tx, &waiting).await?, ITEMS_PER_PAGE);
+    let is_last = |it: &&Waiting| {
+        items.last().is_some_and(|last| last.id == it.item && last.concern == it.concern)
+    };
+    let last = waiting.iter().find(is_last).filter(|_| items.len() < waiting.len());
+    let next_cursor = last.map(|it| paging::cursor((it.concern, &it.item)));
+    call.commit(tx, &Vec::from_iter(items.iter().map(|it| it.memory.id.clone()))).await?;
+    Ok(Concerns {
+        items,
+        counts,
+        may_change_documentation: call.may_change_documentation(),
+        next_cursor,
+    })
+}
+
+async fn items_of(tx: &MemberTx, waiting: &[Waiting]) -> Outcome<Vec<ConcernItem>> {
+    let ids: Vec<_> = waiting.iter().map(|it| it.item.as_str()).collect();
+    let notes =
+        tx.versions(&Vec::from_iter(waiting.iter().map(|it| (&it.note, it.version)))).await?;
+    let (decisions, reviews) =
+        (tx.decisions_among(&ids).await?, tx.reviews(Some(&ids), REVIEWS).await?);
+    let mut items = Vec::new();
+    for Waiting { concern, item, note, .. } in waiting {
+        let Some(note) = notes.iter().find(|it| it.id == *note) else { continue };
+        let (decision, mut rivals) =
+            (decisions.iter().find(|it| it.id.as_str() == item), Vec::new());
+        for id in note.signals.conflicts.iter().take(if *concern == Concern::Conflict {
+            RIVALS
+        } else {
+            0
+        }) {
+            rivals.extend(tx.note(id).await?.map(|rival| views::listed(&rival, 0)));
+        }
+        let reason = match concern {
+            Concern::Proposal => decision.map(|it| it.evidence.reason.clone()),
+            Concern::Scope | Concern::Overruled => note.review_reason.clone(),
+            Concern::Conflict | Concern::Wrong | Concern::Stale => {
+                note.signals.doubt().map(|it| it.1)
+            }
+        };
+        items.push(ConcernItem {
+            id: item.clone(),
+            concern: (*concern).into(),
+            reason: reason.unwrap_or_default(),
+            memory: views::listed(note, 0),
+            rivals,
+            proposal: decision.and_then(|decision| proposal(decision, &reviews)),
+        });
+    }
+    Ok(items)
+}
+
+fn proposal(decision: &Decision, reviews: &[ReviewRecord]) -> Option<Proposal> {
+    let destination = |Promotion { source, path, place, .. }: &Promotion| {
+        format!("{source}/{path}#{}", place.trail.join(" > ")).trim_end_matches('#').to_owned()
+    };
+    Some(Proposal {
+        run: decision.run.clone(),
+        verdict: decision.verdict?.into(),
+        compared_with: decision.section.as_ref().map(views::opening),
+        destination: decision.promotion.as_ref().map(destination),
+        review: reviews.iter().find(|review| review.decision == decision.id).cloned(),
+    })
+}
+
+/// It only records the intent. The job checks it again, since this process is not trusted.
+pub async fn decide(call: &Call, request: ReviewProposal) -> Outcome<Reviewed> {
+    let ReviewProposal { id, action, verdict, text, destination } = request;
+    let (member, wording) = (call.caller.user.clone(), text.map(|text| text.0));
+    let is_amended = verdict.is_some() || wording.is_some() || destination.is_some();
+    if is_amended && action != ReviewAction::Accept {
+        return Err(Code::InvalidArgument.because("verdict, text and destination are for accept"));
+    }
+    if destination.is_some() && verdict.is_some_and(|verdict| verdict != Verdict::New) {
+        return Err(Code::InvalidArgument.because("destination is for the verdict new"));
+    }
+    let tx = call.write().await?;
+    let decision = tx.decisions_among(&[id.as_str()]).await?.pop();
+    let decision = decision.ok_or_else(|| {
+        Code::NotFound
+            .because(format!("there is no proposal {:?}; `review` lists them", id.as_str()))
+    })?;
+    let affected = std::slice::from_ref(&decision.note);
+    if action == ReviewAction::Undo && tx.withdraw_review(&id).await? {
+        return call.commit(tx, affected).await.map(|()| Reviewed { review: None });
+    }
+    let is_possible = match action {
+        ReviewAction::Undo => matches!(decision.state, State::Applied | State::Rejected),
+        ReviewAction::Accept | ReviewAction::Reject => decision.state == State::Proposed,
+    };
+    if !is_possible {
+        return Err(
+            Code::Conflict.because(format!("cannot {action} {id}, which is {}", decision.state))
+        );
+    }
+    let intent = Intent { member, decision: id, action, verdict, wording, destination };
+    intent.check(&decision, call.may_change_documentation())?;
+    let review = tx.queue_review(&intent, &decision.note).await?;
+    let review =
+        review.ok_or_else(|| Code::Conflict.because("your review of it is queued already"))?;
+    call.commit(tx, affected).await.map(|()| Reviewed { review: Some(review) })
+}
+
+pub async fn list(call: &Call, _: ListReviews) -> Outcome<Page<ReviewRecord>> {
+    let tx = call.read().await?;
+    let results = paging::page(tx.reviews(None, REVIEWS).await?, usize::MAX);
+    call.commit(tx, &[]).await.map(|()| Page { results, next_cursor: None })
+}
