@@ -1,4 +1,4 @@
-//! `doctor` from a laptop: the way in works, and it leads nowhere else.
+//! `doctor` from a laptop: the way in works, it leads nowhere else, and the agents use it.
 
 use std::process::{Command, ExitCode, Stdio};
 
@@ -6,6 +6,7 @@ use agent_memory_api::ServerName;
 use agent_memory_api::tools::{Health, Healthcheck};
 use anyhow::Result;
 
+use crate::configure::check;
 use crate::connection::{Connection, Transport};
 use crate::report::{Finding, Report};
 use crate::session::Session;
@@ -34,6 +35,7 @@ pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
             report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
         }
     }
+    check::agents(&mut report).await;
     report.show(output)
 }
 

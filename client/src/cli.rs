@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use agent_memory_api::{ErrorCode, ServerName, Visibility};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
@@ -22,7 +22,6 @@ use crate::terminal::{self, Output};
 use crate::ui::Ui;
 
 pub const WHERE: &str = "Options of every command";
-const NOWHERE: &str = "say where the memory is, with --local, --ssh HOST or --url URL";
 
 /// A wrong use of options that clap cannot see, as it does not compare the options before a command
 /// with those after it. It exits with 2, as clap's own errors do.
@@ -56,7 +55,7 @@ pub enum ClientCommand {
     },
     /// Serve a web page on this machine, for searching and tidying the memory
     Ui(Ui),
-    /// Answer one of Claude Code's hooks; its JSON is on standard input
+    /// Answer one of an agent's hooks; its JSON is on standard input
     Hook(Hook),
     /// Print or merge what ssh and your agents need, and save the default connection
     ClientConfig(Configure),
@@ -100,7 +99,7 @@ impl ClientCommand {
             Self::Ui(ui) => ui.run(chosen?, output).await?,
             Self::Examine => examiner::serve()?,
             Self::Hook(hook) => hook.run(or_fallback(chosen, memory)).await,
-            Self::ClientConfig(configure) => configure.run(&chosen?.context(NOWHERE)?, output)?,
+            Self::ClientConfig(configure) => configure.run(chosen?.as_ref(), output)?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -93,6 +93,20 @@ pub fn with(text: &str, name: &str, connection: &Connection, insist: bool) -> Re
     Ok(document.to_string())
 }
 
+/// The file's `text` without this row. One that its user has given variables or headers stays.
+pub fn without(text: &str, name: &str) -> Result<String> {
+    let mut document: DocumentMut = text.parse()?;
+    if document.get("default").and_then(|it| it.as_str()) == Some(name) {
+        document.remove("default");
+    }
+    let rows = section(&mut document, "connections")?;
+    let is_the_users = |key| rows.get(name).is_some_and(|row| row.get(key).is_some());
+    if !["env", "headers", "command"].into_iter().any(is_the_users) {
+        rows.remove(name);
+    }
+    Ok(document.to_string())
+}
+
 fn with_rows<T>(take: impl FnOnce(Rows) -> Result<T>) -> Result<T> {
     let file = file()?;
     let text = read_if_present(&file)?;

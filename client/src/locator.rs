@@ -31,8 +31,11 @@ struct Known {
 
 impl Locator {
     pub fn of_this_process() -> io::Result<Self> {
-        // Claude Code names the folder, and may start a server in another.
-        let named = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+        // Claude Code and Cursor name the folder, and may start a server in another.
+        let of_cursor = env::var("WORKSPACE_FOLDER_PATHS").unwrap_or_default();
+        let named = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).into_iter();
+        let named =
+            named.chain(of_cursor.split(',').map(PathBuf::from)).find(|it| it.is_absolute());
         Ok(Self { folder: named.map_or_else(env::current_dir, Ok)?, last: Mutex::default() })
     }
 

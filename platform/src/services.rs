@@ -55,6 +55,15 @@ pub struct Container {
     pub name: SystemName,
     /// Where the service's `key_dir` is mounted inside.
     pub key_dir: PathBuf,
+    /// For Podman, which has no daemon: the socket at which root's containers are served. The
+    /// account has to own its folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub socket: Option<PathBuf>,
+}
+
+/// As Podman takes it in `CONTAINER_HOST`.
+pub fn socket_address(socket: &Path) -> String {
+    format!("unix://{}", socket.display())
 }
 
 impl AllowList {

@@ -19,8 +19,9 @@ use crate::{Http, Ran, Run, eventually};
 const PATH: &str = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/share/bin";
 
 static IMAGE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let image = target_folder().join("tmp/host-image");
-    Command::new(script("build-image")).arg(&image).run().ok();
+    let system = std::env::var("HOST_SYSTEM").unwrap_or("debian".into());
+    let image = target_folder().join(format!("tmp/{system}-image"));
+    Command::new(script("build-image")).arg(&image).arg(system).run().ok();
     image
 });
 

@@ -30,6 +30,10 @@ pub struct State {
     /// No reply leaves until this is false again.
     pub is_stalled: bool,
     pub holds_one_model: bool,
+    /// Its chat model cannot stop thinking, and refuses the fields that such models refuse.
+    pub reasons: bool,
+    /// In OpenAI's format it takes `keep_alive`, as OpenAI itself does not.
+    pub keeps_alive: bool,
     loaded: Vec<Value>,
 }
 
@@ -136,10 +140,11 @@ impl State {
             self.loaded.retain(|_| !self.holds_one_model);
             self.loaded.push(json!({ "name": format!("{}:latest", text(&body["model"])) }));
         }
+        let also = if self.keeps_alive { "keep_alive" } else { "" };
         Ok(match path {
             "/v1/models" => json!({ "object": "list", "data": [{ "id": "chat" }] }),
             "/v1/embeddings" => {
-                only(body, "model input encoding_format dimensions user")?;
+                only(body, &format!("model input encoding_format dimensions user {also}"))?;
                 let item = |(index, input): (usize, &Value)| {
                     let embedding = self.vector(input, &body["dimensions"])?;
                     Ok(json!({ "object": "embedding", "index": index, "embedding": embedding }))
@@ -149,7 +154,9 @@ impl State {
                 json!({ "object": "list", "data": data.collect::<Reply>()? })
             }
             "/v1/chat/completions" => {
-                only(body, "model messages response_format temperature max_tokens")?;
+                let limits =
+                    if self.reasons { "max_completion_tokens" } else { "temperature max_tokens" };
+                only(body, &format!("model messages response_format {limits} {also}"))?;
                 require(body, "/response_format/json_schema/name")?;
                 json!({ "choices": [{ "index": 0, "message": message, "finish_reason": "stop" }] })
             }
@@ -160,7 +167,7 @@ impl State {
                 json!({ "model": body["model"], "embeddings": vectors.collect::<Reply>()? })
             }
             "/api/chat" if body["stream"] == false => {
-                only(body, "model messages format options stream keep_alive")?;
+                only(body, "model messages format options stream keep_alive think")?;
                 json!({ "model": body["model"], "message": message, "done": true })
             }
             "/api/show" => json!({ "capabilities": ["completion"] }),
@@ -179,6 +186,13 @@ impl State {
             "/v1beta/models/chat:generateContent" => {
                 only(body, "contents systemInstruction generationConfig")?;
                 require(body, "/contents/0/parts/0/text")?;
+                if self.reasons && body["generationConfig"]["thinkingConfig"]["thinkingBudget"] == 0
+                {
+                    return Err((
+                        400,
+                        "Budget 0 is invalid. This model only works in thinking mode.".into(),
+                    ));
+                }
                 let parts = json!([{ "text": "Hm {", "thought": true }, { "text": self.answer }]);
                 json!({ "candidates": [{ "content": { "role": "model", "parts": parts } }] })
             }

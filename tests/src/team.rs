@@ -10,6 +10,14 @@ pub enum Database {
     Timescale,
     /// The container stack, from the package.
     Container,
+    /// The same, on a host without Docker.
+    Podman,
+}
+
+impl Database {
+    fn is_in_a_container(self) -> bool {
+        matches!(self, Self::Container | Self::Podman)
+    }
 }
 
 /// A team server. `admin1` is an administrator; `dev1` and `dev2` are developers. `dev1` has an
@@ -22,7 +30,7 @@ impl Team {
 
     /// A host with an empty database and no agent-memory yet.
     pub fn bare(database: Database) -> Self {
-        let host = if database == Database::Container { Host::boot_online() } else { Host::boot() };
+        let host = if database.is_in_a_container() { Host::boot_online() } else { Host::boot() };
         host.cache_model("root");
         let start = "systemctl start postgresql@17-main; runuser -u postgres createdb memory";
         host.run(&match database {
@@ -30,7 +38,12 @@ impl Team {
             Database::Timescale => {
                 format!("pg_conftool set shared_preload_libraries timescaledb; {start}")
             }
-            Database::Container => "rm -r /usr/lib/postgresql; systemctl start docker; docker \
+            Database::Podman => {
+                "rm -r /usr/lib/postgresql /usr/bin/docker; systemctl mask docker; \
+                                 podman import /share/base.tar debian:trixie-slim"
+                    .into()
+            }
+            Database::Container => "rm -rf /usr/lib/postgresql; systemctl start docker; docker \
                                     import /share/base.tar debian:trixie-slim"
                 .into(),
         })
@@ -45,7 +58,7 @@ impl Team {
 
     pub fn start(database: Database) -> Self {
         let team = Self::bare(database);
-        if database == Database::Container {
+        if database.is_in_a_container() {
             team.install_package();
         }
         team.set_up();
@@ -71,7 +84,7 @@ impl Team {
     }
 
     pub fn set_up_at(&self, url: &str) {
-        let option = if self.1 == Database::Container {
+        let option = if self.1.is_in_a_container() {
             String::new()
         } else {
             format!("--database-url {url}")

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use mcp_platform::names::{RoleName, ServiceName};
-use mcp_platform::services::{Service, key_file};
+use mcp_platform::services::{Service, key_file, socket_address};
 use mcp_platform::{PATH, trusted};
 use users::User;
 use users::os::unix::UserExt;
@@ -39,6 +39,11 @@ pub fn command(
         None => command.envs(variables(&service.key_dir)).args(&service.command[1..]),
         Some(container) => {
             let user = format!("{}:{}", account.uid(), users::get_effective_gid());
+            if let Some(socket) = &container.socket {
+                let folder = socket.with_file_name("");
+                command.env("CONTAINER_HOST", socket_address(socket));
+                command.env("HOME", &folder).env("XDG_RUNTIME_DIR", &folder);
+            }
             command.args(["exec", "-i", "--user", &user]);
             for (variable, value) in variables(&container.key_dir) {
                 command.args(["--env", &format!("{variable}={value}")]);

@@ -11,8 +11,10 @@ use mcp_platform::{PATH, journal};
 
 use crate::Result;
 
+const SUDO: &str = "/usr/bin/sudo";
+
 pub fn step(name: &ServiceName, service: &Service, role: &Role) -> Result<Command> {
-    let mut sudo = Command::new("/usr/bin/sudo");
+    let mut sudo = Command::new(SUDO);
     sudo.env_clear()
         .env("PATH", PATH)
         .envs(journal::peer_address().map(|peer| ("SSH_CONNECTION", peer.to_string())))
@@ -28,8 +30,13 @@ pub fn rules(allowed: &AllowList, wrapper: &Path) -> Result<String> {
     let wrapper = wrapper.ok_or("install mcp-wrapper at a path without special characters")?;
 
     let mut rules = format!("# Generated from {FILE} by `mcp-wrapper sudoers`.\n");
-    // A terminal between client and server would mangle the JSON-RPC stream.
-    writeln!(rules, "Defaults!{wrapper} env_reset, !use_pty, !requiretty")?;
+    // A terminal between client and server would mangle the JSON-RPC stream. sudo-rs, which has no
+    // `requiretty`, refuses a file that names it.
+    let is_sudo_rs = Command::new(SUDO).arg("--version").output().is_ok_and(|version| {
+        [version.stdout, version.stderr].iter().any(|text| text.starts_with(b"sudo-rs"))
+    });
+    let no_terminal = if is_sudo_rs { "!use_pty" } else { "!use_pty, !requiretty" };
+    writeln!(rules, "Defaults!{wrapper} env_reset, {no_terminal}")?;
     writeln!(rules, "Defaults!{wrapper} env_keep += \"SSH_CONNECTION\"")?;
     for (service, Service { account, roles, .. }) in &allowed.services {
         for Role { name, group } in roles {

@@ -1,17 +1,25 @@
-//! Where each coding agent keeps its MCP servers, and in what shape.
+//! The coding agents, and where each keeps its settings.
 
 use std::env;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
-use toml_edit::{Array, DocumentMut, value};
+use anyhow::Result;
+use serde_json::Value;
 
-use super::entries::{Entry, Reach};
-use super::hooks;
-use crate::settings;
+use super::json;
+use crate::settings::{self, read_if_present};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+/// What an agent without hooks needs to be told, in its file of rules.
+pub const RULES: &str = "\
+## Team memory
+
+- Before you start a task, and when you meet an error, search with `query_memories`. Pass `repo`.
+- Once in a session, read the standing rules: `query_memories` with `pinned: true`.
+- Save a decision, the cause of a bug or a trap with `add_memory`: one fact, with its reason.
+- If `similar` shows a note that yours replaces, set `supersedes`. Check a `stale` note before you rely on it.
+";
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Agent {
     #[value(alias = "claude")]
     ClaudeCode,
@@ -19,24 +27,43 @@ pub enum Agent {
     Cursor,
     #[value(alias = "vs-code")]
     Vscode,
+    #[value(alias = "gemini-cli")]
+    Gemini,
+    Opencode,
 }
 
 impl Agent {
     pub fn title(self) -> &'static str {
-        ["Claude Code", "Codex", "Cursor", "VS Code"][self as usize]
+        match self {
+            Self::ClaudeCode => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Cursor => "Cursor",
+            Self::Vscode => "VS Code",
+            Self::Gemini => "Gemini CLI",
+            Self::Opencode => "OpenCode",
+        }
     }
 
-    /// For a reader on another machine.
+    /// As `--client` takes it.
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).expect("none is skipped").get_name().into()
+    }
+
+    /// The file of its servers, for a reader on another machine.
     pub fn usual_file(self) -> &'static str {
-        [
-            "~/.claude.json",
-            "~/.codex/config.toml",
-            "~/.cursor/mcp.json",
-            "the file that `MCP: Open User Configuration` opens",
-        ][self as usize]
+        match self {
+            Self::ClaudeCode => "~/.claude.json",
+            Self::Codex => "~/.codex/config.toml",
+            Self::Cursor => "~/.cursor/mcp.json",
+            Self::Vscode => "the file that `MCP: Open User Configuration` opens",
+            Self::Gemini => "~/.gemini/settings.json",
+            Self::Opencode => "~/.config/opencode/opencode.json",
+        }
     }
 
+    /// The file of its servers.
     pub fn file(self) -> Result<PathBuf> {
+        let configuration = || settings::folder("XDG_CONFIG_HOME", ".config");
         Ok(match self {
             Self::ClaudeCode => settings::folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
             Self::Codex => settings::folder("CODEX_HOME", ".codex")?.join("config.toml"),
@@ -44,102 +71,61 @@ impl Agent {
             Self::Vscode => match env::consts::OS {
                 "macos" => settings::home()?.join("Library/Application Support"),
                 "windows" => settings::folder("APPDATA", "AppData/Roaming")?,
-                _ => settings::folder("XDG_CONFIG_HOME", ".config")?,
+                _ => configuration()?,
             }
             .join("Code/User/mcp.json"),
+            Self::Gemini => settings::folder("GEMINI_CLI_HOME", "")?.join(".gemini/settings.json"),
+            Self::Opencode => {
+                let commented = configuration()?.join("opencode/opencode.jsonc");
+                if commented.exists() { commented } else { commented.with_extension("json") }
+            }
         })
+    }
+
+    /// None for an agent that has no hooks.
+    pub fn hooks_file(self) -> Result<Option<PathBuf>> {
+        Ok(Some(match self {
+            Self::ClaudeCode => {
+                settings::folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json")
+            }
+            Self::Codex | Self::Cursor => self.file()?.with_file_name("hooks.json"),
+            Self::Vscode => settings::home()?.join(".copilot/hooks/agent-memory.json"),
+            Self::Gemini => self.file()?,
+            Self::Opencode => return Ok(None),
+        }))
     }
 
     pub fn is_installed(self) -> bool {
         // Claude Code keeps its servers beside its folder, and its hooks inside.
-        let inside = if self == Self::ClaudeCode { hooks::file() } else { self.file() };
+        let inside = match self {
+            Self::ClaudeCode => self.hooks_file().ok().flatten(),
+            _ => self.file().ok(),
+        };
         self.file().is_ok_and(|file| file.exists())
-            || inside.is_ok_and(|file| file.with_file_name("").exists())
+            || inside.is_some_and(|file| file.with_file_name("").exists())
     }
 
-    /// The file's `text` with our servers in it. Comments, other servers and other keys stay.
-    pub fn merge(self, text: &str, entries: &[Entry]) -> Result<String> {
-        entries.iter().try_fold(text.into(), |text: String, entry| match self {
-            Self::Codex => merge_toml(&text, entry),
-            _ => self.merge_json(&text, entry),
+    /// True if our plugin brings this agent its servers and its hooks.
+    pub fn has_the_plugin(self) -> bool {
+        let is_ours =
+            |(name, is_on): (&String, &Value)| name.starts_with("agent-memory@") && *is_on == true;
+        self.hook_settings().is_ok_and(|settings| {
+            settings["enabledPlugins"].as_object().into_iter().flatten().any(is_ours)
         })
+    }
+
+    /// What its file of hooks holds.
+    pub fn hook_settings(self) -> Result<Value> {
+        let text = self.hooks_file()?.map(|file| read_if_present(&file)).transpose()?;
+        json::read(&text.unwrap_or_default())
     }
 
     /// The header's value, with the variable as this agent expands it.
     pub fn authorization(self, variable: &str) -> String {
-        format!("Bearer ${{{}{variable}}}", if self == Self::ClaudeCode { "" } else { "env:" })
-    }
-
-    fn merge_json(self, text: &str, (server, reach): &Entry) -> Result<String> {
-        let root = CstRootNode::parse(text, &Default::default())?;
-        let key = if self == Self::Vscode { "servers" } else { "mcpServers" };
-        let entry = root.object_value_or_create().and_then(|all| {
-            all.object_value_or_create(key)?.object_value_or_create(server.as_str())
-        });
-        let entry =
-            entry.with_context(|| format!("it is not an object with the object `{key}`"))?;
-        let set = |object: &CstObject, name: &str, value: Option<CstInputValue>| match (
-            object.get(name),
-            value,
-        ) {
-            (Some(old), Some(value)) => old.set_value(value),
-            (Some(old), None) => old.remove(),
-            (None, value) => drop(value.map(|value| object.append(name, value))),
-        };
-        let words = reach.words().and_then(<[_]>::split_first);
-        set(&entry, "type", Some(if words.is_some() { "stdio" } else { "http" }.into()));
-        set(&entry, "command", words.map(|(program, _)| program.as_str().into()));
-        set(&entry, "args", words.map(|(_, arguments)| arguments.to_vec().into()));
-        if let Reach::Http { url, token_env } = reach {
-            set(&entry, "url", Some(url.as_str().into()));
-            let headers =
-                entry.object_value_or_create("headers").context("`headers` is not an object")?;
-            set(
-                &headers,
-                "Authorization",
-                token_env.as_ref().map(|it| self.authorization(it).into()),
-            );
-        } else {
-            ["url", "headers"].iter().for_each(|name| set(&entry, name, None));
-        }
-        Ok(root.to_string())
-    }
-}
-
-/// Codex refuses an entry that has keys of both transports.
-fn merge_toml(text: &str, (server, reach): &Entry) -> Result<String> {
-    let mut document: DocumentMut = text.parse()?;
-    let entry = settings::section(&mut document, "mcp_servers")?
-        .entry(server.as_str())
-        .or_insert(toml_edit::table());
-    let entry =
-        entry.as_table_like_mut().with_context(|| format!("its {server} entry is not a table"))?;
-    match reach {
-        Reach::Command { words, token_env } => {
-            let (program, arguments) = words.split_first().context("the command is empty")?;
-            for key in ["url", "bearer_token_env_var", "http_headers", "env_http_headers"] {
-                entry.remove(key);
-            }
-            entry.insert("command", value(program));
-            entry.insert("args", value(Array::from_iter(arguments)));
-            // Codex passes on only the variables that are listed.
-            let listed =
-                entry.entry("env_vars").or_insert(value(Array::from_iter(["SSH_AUTH_SOCK"])));
-            if let Some((listed, variable)) = listed.as_array_mut().zip(token_env.as_deref())
-                && listed.iter().all(|name| name.as_str() != Some(variable))
-            {
-                listed.push(variable);
-            }
-        }
-        Reach::Http { url, token_env } => {
-            for key in ["command", "args", "env", "env_vars", "cwd", "bearer_token_env_var"] {
-                entry.remove(key);
-            }
-            entry.insert("url", value(url));
-            token_env
-                .as_ref()
-                .map(|variable| entry.insert("bearer_token_env_var", value(variable)));
+        match self {
+            Self::Cursor | Self::Vscode => format!("Bearer ${{env:{variable}}}"),
+            Self::Opencode => format!("Bearer {{env:{variable}}}"),
+            Self::ClaudeCode | Self::Codex | Self::Gemini => format!("Bearer ${{{variable}}}"),
         }
     }
-    Ok(document.to_string())
 }

@@ -8,6 +8,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::connection;
 
+/// The comment on a key that was made here, and on a line that was put into `known_hosts`.
+pub const MARK: &str = "agent-memory";
+
 pub struct Alias {
     pub name: String,
     pub host: String,
@@ -104,15 +107,7 @@ impl Alias {
 
     /// Ours comes first, since ssh takes the first value that it finds for each setting.
     pub fn merge(&self, config: &str) -> Result<String> {
-        let begin = format!("# begin {}, kept by `agent-memory client-config`\n", self.name);
-        let end = format!("Host *\n# end {}\n", self.name);
-        let (before, after) = match config.split_once(&begin) {
-            Some((before, rest)) => (
-                before,
-                rest.split_once(&end).with_context(|| format!("it lacks the lines {end:?}"))?.1,
-            ),
-            None => ("", config),
-        };
+        let ([begin, end], (before, after)) = (fences(&self.name), around(&self.name, config)?);
         let names_ours = |line: &str| {
             let mut words = line.split([' ', '\t', '=']).filter(|word| !word.is_empty());
             words.next().is_some_and(|word| word.eq_ignore_ascii_case("host"))
@@ -125,4 +120,20 @@ impl Alias {
         );
         Ok(format!("{before}{begin}{}{end}{after}", self.block(!cfg!(windows))?))
     }
+}
+
+pub fn remove(name: &str, config: &str) -> Result<String> {
+    around(name, config).map(|(before, after)| [before, after].concat())
+}
+
+/// What stands before our block, and what after it.
+fn around<'a>(name: &str, config: &'a str) -> Result<(&'a str, &'a str)> {
+    let [begin, end] = fences(name);
+    let Some((before, rest)) = config.split_once(&begin) else { return Ok(("", config)) };
+    Ok((before, rest.split_once(&end).with_context(|| format!("it lacks the lines {end:?}"))?.1))
+}
+
+fn fences(name: &str) -> [String; 2] {
+    let begin = format!("# begin {name}, kept by `agent-memory client-config`\n");
+    [begin, format!("Host *\n# end {name}\n")]
 }

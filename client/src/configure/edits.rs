@@ -12,9 +12,12 @@ use crate::settings::read_if_present;
 pub struct Edits(Vec<(PathBuf, String)>);
 
 impl Edits {
-    /// `change` sees plain text. The file keeps its byte order mark and its line endings.
+    /// `change` sees plain text, with the changes that are planned so far. The file keeps its byte
+    /// order mark and its line endings. One that has nothing left is deleted.
     pub fn plan(&mut self, file: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<()> {
-        let before = read_if_present(file)?;
+        let stored = read_if_present(file)?;
+        let planned = self.0.extract_if(.., |(other, _)| other == file).last();
+        let before = planned.map_or(stored.clone(), |(_, text)| text);
         let text = before.trim_start_matches('\u{feff}');
         let changed = change(&text.replace("\r\n", "\n"));
         let changed = changed.with_context(|| {
@@ -23,7 +26,9 @@ impl Edits {
         let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
         let after =
             before[..before.len() - text.len()].to_owned() + &changed.replace('\n', line_end);
-        self.0.extend((after != before).then(|| (file.into(), after)));
+        // A file with mixed line endings is not rewritten for those alone.
+        let after = if changed == text.replace("\r\n", "\n") { before.clone() } else { after };
+        self.0.extend((after != stored).then(|| (file.into(), after)));
         Ok(())
     }
 
@@ -40,6 +45,11 @@ impl Edits {
 
 /// Whole or not at all, through a link, and with the mode that the file had.
 fn replace(file: &Path, text: &str) -> Result<()> {
+    if text.trim().is_empty() && !file.is_symlink() {
+        return Ok(fs::remove_file(file)?);
+    }
+    let is_json = file.extension().is_some_and(|it| it == "json" || it == "jsonc");
+    let text = if text.trim().is_empty() && is_json { "{}\n" } else { text };
     let file = file.canonicalize().unwrap_or(file.into());
     let folder = file.parent().context("it has no folder")?;
     create_private_folder(folder)?;

@@ -2,9 +2,13 @@
 
 mod agents;
 mod alias;
+pub mod check;
 mod edits;
 mod entries;
 mod hooks;
+mod json;
+mod remove;
+mod servers;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -13,8 +17,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use self::agents::Agent;
-use self::alias::Alias;
+pub use self::agents::Agent;
+use self::alias::{Alias, MARK};
 use self::edits::Edits;
 use self::entries::Entry;
 use self::hooks::Hooks;
@@ -29,16 +33,19 @@ pub struct Configure {
     /// Merge into your files, and make a key if there is none [default: print]
     #[arg(long)]
     write: bool,
+    /// Take out what --write has put in
+    #[arg(long, conflicts_with_all = ["connect", "no_hooks", "capture"])]
+    remove: bool,
     /// Which agents [default: all, or with --write those that are installed]
     #[arg(long = "client", value_name = "AGENT", value_delimiter = ',')]
     agents: Vec<Agent>,
     /// Have the agents run `connect`, which dials again after sleep, in place of plain ssh
     #[arg(long)]
     connect: bool,
-    /// Leave out Claude Code's hooks, or with --write remove them
+    /// Leave out the hooks, or with --write remove them
     #[arg(long)]
     no_hooks: bool,
-    /// Have a hook save each turn of Claude Code as a note [default: private]
+    /// Have a hook save each turn as a note [default: private]
     #[arg(long, value_name = "VISIBILITY", value_parser = ["private", "team"], conflicts_with = "no_hooks")]
     #[arg(num_args = 0..=1, default_missing_value = "private")]
     capture: Option<String>,
@@ -86,17 +93,20 @@ struct Configured<'a> {
 
 impl Configure {
     /// On a user's own machine.
-    pub fn run(self, connection: &Connection, output: Output) -> Result<()> {
-        let folder = settings::home()?.join(".ssh");
-        let (name, alias) = match &connection.transport {
-            Transport::Ssh(host) => (
-                self.alias.clone(),
-                Some(self.adjust(Alias::resolve(&self.alias, host, &folder.join("config"))?)?),
-            ),
-            Transport::Http(remote) => {
-                (remote.url_of(ServerName::Memory)?.authority().into(), None)
+    pub fn run(self, connection: Option<&Connection>, output: Output) -> Result<()> {
+        if self.remove {
+            let mut edits = Edits::default();
+            let steps = self.plan_removal(connection, &mut edits)?;
+            return show(&edits.write()?, &[], &steps, output);
+        }
+        let connection =
+            connection.context("say where the memory is, with --local, --ssh HOST or --url URL")?;
+        let (folder, name) = (settings::home()?.join(".ssh"), self.row_name(connection)?);
+        let alias = match &connection.transport {
+            Transport::Ssh(host) => {
+                Some(self.adjust(Alias::resolve(&self.alias, host, &folder.join("config"))?)?)
             }
-            _ => ("local".into(), None),
+            _ => None,
         };
         let connection = alias
             .as_ref()
@@ -109,6 +119,7 @@ impl Configure {
             program: &program,
             are_wanted: !self.no_hooks,
             capture: self.capture.as_deref(),
+            is_on_windows: cfg!(windows),
         };
         edits.plan(&connections::file()?, |text| {
             connections::with(text, &name, &connection, self.write)
@@ -116,17 +127,14 @@ impl Configure {
 
         let mut steps = Vec::new();
         if self.write {
-            for agent in
-                self.agents().filter(|agent| agent.is_installed() || !self.agents.is_empty())
-            {
-                edits.plan(&agent.file()?, |text| agent.merge(text, &entries))?;
-                if agent == Agent::ClaudeCode {
-                    edits.plan(&hooks::file()?, |text| hooks.merge(text))?;
-                }
+            let mut advice = Vec::new();
+            for agent in self.agents().filter(|it| it.is_installed() || !self.agents.is_empty()) {
+                advice.extend(plan_agent(agent, &entries, &hooks, &mut edits)?);
             }
             steps.extend(
                 alias.as_ref().map(|alias| self.install(alias, &folder, &mut edits)).transpose()?,
             );
+            steps.extend(advice);
             if self.agents.is_empty() && !self.agents().any(Agent::is_installed) {
                 steps.push(step(
                     "No agent was found here. Name yours with --client, or have it run",
@@ -143,11 +151,14 @@ impl Configure {
                     .flatten(),
             );
             steps.extend(self.agent_steps(&entries)?);
-            if hooks.are_wanted && self.agents().any(|agent| agent == Agent::ClaudeCode) {
-                steps.push(step(
-                    "Claude Code: add this to ~/.claude/settings.json",
-                    hooks.merge("")?,
-                ));
+            for agent in self.agents() {
+                if let Some(file) = agent.hooks_file()?.filter(|_| hooks.are_wanted) {
+                    let title = format!("{}: add these hooks to {}", agent.title(), file.display());
+                    steps.push(step(title, hooks.merge(agent, "")?));
+                }
+            }
+            if self.agents().any(|agent| agent.events().is_empty() || !hooks.are_wanted) {
+                steps.push(rules_step("An agent without hooks"));
             }
             steps.push(step("Or run this command again with --write, which does all of that", ""));
         }
@@ -182,6 +193,7 @@ impl Configure {
         let entries = entries::of(&connection, false)?;
         let mut steps = self.ssh_steps(&alias, Some(&host_key))?;
         steps.extend(self.agent_steps(&entries)?);
+        steps.push(rules_step("An agent without hooks"));
         let Alias { user, host, port, .. } = alias;
         let shortcut = format!(
             "agent-memory client-config --write --ssh {user}@{host} --port {port} --host-key \
@@ -189,6 +201,19 @@ impl Configure {
         );
         steps.push(step("A laptop that has agent-memory does all of that with", shortcut));
         show(&[], &connection.words(ServerName::Memory)?, &steps, output)
+    }
+
+    pub fn is_removal(&self) -> bool {
+        self.remove
+    }
+
+    /// What `connections.toml` calls a connection that is new to it.
+    fn row_name(&self, connection: &Connection) -> Result<String> {
+        Ok(match &connection.transport {
+            Transport::Ssh(_) => self.alias.clone(),
+            Transport::Http(remote) => remote.url_of(ServerName::Memory)?.authority().into(),
+            _ => "local".into(),
+        })
     }
 
     fn adjust(&self, alias: Alias) -> Result<Alias> {
@@ -219,7 +244,8 @@ impl Configure {
                 "--host-key takes one line such as `ssh-ed25519 AAAA…`"
             );
             edits.plan(&folder.join("known_hosts"), |text| {
-                Ok(if text.contains(&line) { text.into() } else { format!("{line}\n{text}") })
+                let marked = format!("{line} {MARK}:{}\n{text}", alias.name);
+                Ok(if text.contains(&line) { text.into() } else { marked })
             })?;
         }
         let key_file =
@@ -228,7 +254,7 @@ impl Configure {
             edits::create_private_folder(folder)?;
             let mut keygen = Command::new("ssh-keygen");
             keygen
-                .args(["-q", "-t", "ed25519", "-N", "", "-C", "agent-memory", "-f"])
+                .args(["-q", "-t", "ed25519", "-N", "", "-C", MARK, "-f"])
                 .arg(&key_file)
                 .stdin(Stdio::null());
             ensure!(
@@ -275,11 +301,44 @@ impl Configure {
             )),
             _ => Ok(step(
                 format!("{}: add this to {}", agent.title(), agent.usual_file()),
-                agent.merge("", entries)?,
+                agent.with_servers("", entries)?,
             )),
         };
         self.agents().map(describe).collect()
     }
+}
+
+/// Plans one agent's servers and hooks, and gives what is then left for its user to do.
+fn plan_agent(
+    agent: Agent,
+    entries: &[Entry],
+    hooks: &Hooks,
+    edits: &mut Edits,
+) -> Result<Option<Step>> {
+    let has_the_plugin = agent.has_the_plugin();
+    edits.plan(&agent.file()?, |text| match has_the_plugin {
+        true => agent.without_servers(text),
+        false => agent.with_servers(text, entries),
+    })?;
+    if let Some(file) = agent.hooks_file()? {
+        let hooks = if has_the_plugin { &Hooks::NONE } else { hooks };
+        edits.plan(&file, |text| hooks.merge(agent, text))?;
+    }
+    Ok(match agent {
+        _ if has_the_plugin => None,
+        _ if agent.events().is_empty() || !hooks.are_wanted => Some(rules_step(agent.title())),
+        Agent::Codex => {
+            Some(step("Codex runs a new hook only once you trust it. In Codex, run", "/hooks"))
+        }
+        _ => None,
+    })
+}
+
+fn rules_step(who: &str) -> Step {
+    step(
+        format!("{who} has to ask by itself. Add this to its rules, such as AGENTS.md"),
+        agents::RULES,
+    )
 }
 
 fn step(title: impl Into<String>, text: impl Into<String>) -> Step {
@@ -288,8 +347,9 @@ fn step(title: impl Into<String>, text: impl Into<String>) -> Step {
 
 fn show(written: &[PathBuf], command: &[String], steps: &[Step], output: Output) -> Result<()> {
     Ok(output.show(&Configured { written, command, steps }, || {
+        let verb = |file: &Path| if file.exists() { "Wrote" } else { "Deleted" };
         let files: String =
-            written.iter().map(|file| format!("Wrote {}\n", file.display())).collect();
+            written.iter().map(|file| format!("{} {}\n", verb(file), file.display())).collect();
         let steps =
             steps.iter().map(|Step { title, text }| format!("# {title}\n{}\n", text.trim_end()));
         let blocks: Vec<_> =

@@ -18,6 +18,7 @@ use tokio::sync::mpsc;
 
 use self::link::Link;
 use crate::connection::{Connection, Transport};
+use crate::hooks::cleared;
 use crate::http::{Endpoint, Fault};
 use crate::locator::{Locator, is_absent};
 use crate::terminal;
@@ -93,7 +94,7 @@ pub async fn run(connection: Connection, server: ServerName) -> Result<()> {
 impl Shim {
     async fn answer(&mut self, mut request: Value) -> Value {
         if request["method"] == "ping" {
-            return json!({ "jsonrpc": "2.0", "id": request["id"], "result": {} });
+            return own_result(&request, json!({}));
         }
         self.fill_in(&mut request);
         let tool = request["params"]["name"].as_str().filter(|_| request["method"] == "tools/call");
@@ -119,7 +120,7 @@ impl Shim {
             (Some(Err(text)), None) if tool.is_some() => {
                 let result =
                     json!({ "content": [{ "type": "text", "text": text }], "isError": true });
-                json!({ "jsonrpc": "2.0", "id": id, "result": result })
+                own_result(&request, result)
             }
             (Some(Err(text)), None) => {
                 json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32603, "message": text } })
@@ -144,7 +145,7 @@ impl Shim {
         }
         let wants_session = [AddMemory::TOOL, EndSession::TOOL].contains(&tool.as_str());
         if wants_session && is_absent(arguments.get("session_id")) {
-            arguments.insert("session_id".into(), self.session_id.as_str().into());
+            arguments.insert("session_id".into(), cleared::latest(&self.session_id).into());
         }
     }
 
@@ -234,6 +235,14 @@ impl Shim {
             reply(&json!({ "jsonrpc": "2.0", "id": null, "error": error }))
         }
     }
+}
+
+/// A reply that no server has made. In the stateless revision, every result says its type.
+fn own_result(request: &Value, mut result: Value) -> Value {
+    if request["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"].is_string() {
+        result["resultType"] = "complete".into();
+    }
+    json!({ "jsonrpc": "2.0", "id": request["id"], "result": result })
 }
 
 /// Forwards a request over HTTP, by the same rules as [`Shim::forward`] has for a link.

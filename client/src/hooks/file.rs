@@ -1,8 +1,9 @@
 //! `hook file`: what the team knows about a file that the agent reads or edits.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Instant;
 
+use agent_memory_api::Memory;
 use agent_memory_api::code::{endings, folders, normal_path};
 use agent_memory_api::tools::{Claimed, RecallForFile};
 use agent_memory_code::check::Finding;
@@ -20,48 +21,48 @@ use crate::workspace::Workspace;
 const NOTES: usize = 5;
 const CHARS: usize = 600;
 
-/// The file's path from the top of its repository, or without one from the agent's folder. None for
-/// a file that is in neither.
-pub fn path_of(input: &Input, workspace: &Workspace) -> Option<String> {
-    let file = input.file()?;
-    let path = match &workspace.checkout {
-        Some(checkout) => checkout.within(&file),
+/// Each file's path from the top of the repository, or without one from the agent's folder. A file
+/// that is in neither is left out.
+pub fn paths_of(input: &Input, workspace: &Workspace) -> Vec<String> {
+    let path_of = |file: &PathBuf| match &workspace.checkout {
+        Some(checkout) => checkout.within(file),
         None => normal_path(file.strip_prefix(input.folder().ok()?).ok()?.to_str()?),
     };
-    path.filter(|path| !path.is_empty())
+    input.files().iter().filter_map(path_of).filter(|path| !path.is_empty()).collect()
 }
 
 pub async fn tell(
     session: impl Future<Output = Result<Session>>,
     input: &Input,
     workspace: &Workspace,
-    file: String,
+    files: Vec<String>,
     deadline: Instant,
 ) -> Result<String> {
-    let (root, path) = (workspace.checkout.as_ref().map(|it| it.root.clone()), file.clone());
-    let names =
-        spawn_blocking(move || Some(leads::names_of(&Git::around(Path::new(&root?))?, &path)));
-    let session = session.await?;
-    let names = names.await?.unwrap_or_default();
-    let request = RecallForFile { file: file.clone(), names, workplace: workspace.workplace() };
-    let mut notes = session.call(request).await?.into_inner().result.results;
-    let findings = examiner::examine(workspace.checkout.as_ref(), &mut notes, deadline).await;
-
-    let about_it = notes.iter().zip(&findings).filter(|(note, found)| is_about(&file, note, found));
-    let mut notes: Vec<_> = about_it.map(|(note, _)| &note.memory).collect();
+    let (root, paths) = (workspace.checkout.as_ref().map(|it| it.root.clone()), files.clone());
+    let names = spawn_blocking(move || {
+        let git = root.and_then(|root| Git::around(&root));
+        let names_of = |path: &String| git.as_ref().map(|git| leads::names_of(git, path));
+        Vec::from_iter(paths.iter().map(|path| names_of(path).unwrap_or_default()))
+    });
+    let (session, mut notes) = (session.await?, Vec::<Memory>::new());
+    for (file, names) in files.iter().zip(names.await?) {
+        let request = RecallForFile { file: file.clone(), names, workplace: workspace.workplace() };
+        let mut found = session.call(request).await?.into_inner().result.results;
+        found.retain(|it| notes.iter().all(|note| note.id != it.memory.id));
+        let findings = examiner::examine(workspace.checkout.as_ref(), &mut found, deadline).await;
+        let about_it = found.into_iter().zip(&findings).filter(|(it, own)| is_about(file, it, own));
+        notes.extend(about_it.map(|(note, _)| note.memory));
+    }
     notes.sort_by_key(|note| (!note.pinned, note.provenance.is_some(), !note.stale.is_empty()));
-    let (told, more) = (input.told(), notes.len().saturating_sub(NOTES));
-    let records = notes.iter().take(NOTES).map(|note| Record::note(note, CHARS));
-    let purpose = |_: &[Record]| match more {
-        0 => "Notes on this file.".into(),
-        _ => "Notes on this file. There are more, which query_memories with file lists.".into(),
+    let subject = if files.len() == 1 { "this file" } else { "these files" };
+    let purpose = |_: &[Record]| match notes.len() {
+        ..=NOTES => format!("Notes on {subject}."),
+        _ => format!("Notes on {subject}. There are more, which query_memories with file lists."),
     };
-    block::tell(
-        purpose,
-        records.filter(|it| !told.has(&it.identity)),
-        input.session_id.as_deref(),
-        &told,
-    )
+    let (told, records) =
+        (input.told(), notes.iter().take(NOTES).map(|it| Record::note(it, CHARS)));
+    let records = records.filter(|it| !told.has(&it.identity));
+    block::tell(purpose, records, input.session_id.as_deref(), &told)
 }
 
 /// The server has only found a word that the note and the file share, unless it has seen the code.

@@ -1,15 +1,18 @@
-//! `hook EVENT`, for Claude Code. A hook that fails or waits gets in its user's way, so each ends in
+//! `hook EVENT`, for the agents. A hook that fails or waits gets in its user's way, so each ends in
 //! time with status 0, and leaves its [`faults`] for `status` to show.
 
 mod block;
 mod brief;
 mod capture;
+pub mod cleared;
+mod dialect;
 pub mod faults;
 mod file;
 mod input;
 mod private_recall;
 pub mod prompt;
 mod told;
+mod touched;
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -20,13 +23,13 @@ use agent_memory_api::tools::EndSession;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
 use tokio::task::spawn_blocking;
 
 use self::brief::Briefing;
 use self::capture::Capture;
 use self::input::Input;
 use self::told::Told;
+use crate::configure::Agent;
 use crate::connection::Connection;
 use crate::examiner;
 use crate::session::Session;
@@ -40,7 +43,7 @@ const TIME_LIMIT_AT_THE_END: Duration = Duration::from_millis(750);
 const TIME_FOR_THE_WORK_TREE: Duration = Duration::from_millis(1300);
 /// An agent reads many files in a row, so after a timeout `hook file` rests for this long.
 const REST: SignedDuration = SignedDuration::from_secs(60);
-const TIMED_OUT: &str = "the server did not answer";
+pub const TIMED_OUT: &str = "the server did not answer";
 
 #[derive(Args)]
 pub struct Hook {
@@ -52,6 +55,9 @@ pub struct Hook {
     /// For prompt: say why the hook would speak or keep silent. A PROMPT stands in for the input
     #[arg(long, value_name = "PROMPT")]
     explain: Option<Option<String>>,
+    /// The agent that runs the hook, which decides the form of the answer [default: by the input]
+    #[arg(long = "client", value_name = "AGENT")]
+    agent: Option<Agent>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -64,6 +70,8 @@ pub enum Event {
     File,
     /// Give a subagent the pinned rules
     SubagentStart,
+    /// Forget what the session was told, since its context is about to be compacted
+    PreCompact,
     /// Save the turn, with --capture
     Stop,
     /// Have the session summarised
@@ -88,11 +96,21 @@ impl Hook {
         let outcome = async {
             let input = tokio::time::timeout(limit, input).await;
             let (input, workspace) = input.context("its input did not end")???;
+            let agent = self.agent.unwrap_or_else(|| dialect::sender_of(&input));
+            // Another agent has run Claude Code's hook, and will run its own too.
+            let is_borrowed = self.agent.is_none() && agent != Agent::ClaudeCode;
+            if is_borrowed && agent.installed_hooks().is_ok_and(|hooks| !hooks.is_empty()) {
+                return Ok(None);
+            }
             let errors = complaints.as_ref().ok().and_then(|file| file.try_clone().ok());
             let session = async { Session::open_for_hook(&connection?, errors).await };
             let work = self.serve(&input, workspace, session, began + TIME_FOR_THE_WORK_TREE);
             let outcome = tokio::time::timeout_at((began + limit).into(), work).await;
-            outcome.unwrap_or_else(|_| Err(anyhow!("{TIMED_OUT} within {limit:?}")))
+            let text = outcome.map_err(|_| anyhow!("{TIMED_OUT} within {limit:?}"))??;
+            anyhow::Ok(match self.explain {
+                Some(_) => text,
+                None => text.map(|block| dialect::answer(agent, event, &input, block)),
+            })
         };
         match outcome.await {
             Ok(None) => {}
@@ -127,6 +145,7 @@ impl Hook {
         Ok(Some(match self.event {
             Event::SessionStart => {
                 let told = told_at_start(input);
+                cleared::note_the_start(input);
                 private_recall::inherit(input)?;
                 spawn_blocking(examiner::prune);
                 Briefing { workspace: &workspace, session_id, told, deadline }
@@ -136,13 +155,18 @@ impl Hook {
             Event::SubagentStart => {
                 let told = if input.agent_id.is_some() { input.told() } else { Told::default() };
                 let briefing = Briefing { workspace: &workspace, session_id, told, deadline };
-                as_context("SubagentStart", briefing.for_a_subagent(&session.await?).await?)
+                briefing.for_a_subagent(&session.await?).await?
             }
             Event::File => {
-                let path = file::path_of(input, &workspace).filter(|_| !is_resting(self.event));
-                let Some(path) = path else { return Ok(None) };
-                let block = file::tell(session, input, &workspace, path, deadline).await?;
-                as_context(input.hook_event_name.as_deref().unwrap_or("PostToolUse"), block)
+                let paths = file::paths_of(input, &workspace);
+                if paths.is_empty() || is_resting(self.event) {
+                    return Ok(None);
+                }
+                file::tell(session, input, &workspace, paths, deadline).await?
+            }
+            Event::PreCompact => {
+                input.told().clear();
+                return Ok(None);
             }
             Event::Prompt => {
                 let prompt = input.prompt.as_deref().context("its input has no prompt")?;
@@ -164,6 +188,7 @@ impl Hook {
                 capture.save(&session.await?).await.map(|()| String::new())?
             }
             Event::SessionEnd => {
+                cleared::note_the_end(input);
                 let session_id = Some(session_id.context("its input has no session_id")?.into());
                 match session.await?.call(EndSession { session_id }).await {
                     Err(error)
@@ -191,13 +216,6 @@ fn told_at_start(input: &Input) -> Told {
     }
 }
 
-/// At some events, Claude Code shows its model only what comes in this form.
-fn as_context(event: &str, block: String) -> String {
-    let output =
-        json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": block } });
-    if block.is_empty() { block } else { output.to_string() }
-}
-
 fn is_resting(event: Event) -> bool {
     let fault = faults::of(&event.name()).filter(|fault| fault.error.starts_with(TIMED_OUT));
     fault.is_some_and(|fault| Timestamp::now().duration_since(fault.at).abs() < REST)
@@ -210,7 +228,7 @@ fn read_input(event: Event, typed: Option<String>) -> Result<(Input, Workspace)>
         None => Input::read()?,
     };
     // A file may be in another repository than the agent is.
-    let file = input.file().filter(|_| event == Event::File);
+    let file = (event == Event::File).then(|| input.files().into_iter().next()).flatten();
     let home =
         file.and_then(|file| Some(Workspace::at(file.ancestors().skip(1).find(|it| it.is_dir())?)));
     let workspace = match home.filter(|workspace| workspace.checkout.is_some()) {

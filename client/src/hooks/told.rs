@@ -26,7 +26,7 @@ pub struct Told {
 impl Told {
     /// Without an id, nothing is remembered.
     pub fn of(session_id: Option<&str>) -> Self {
-        let file = session_id.and_then(|id| Some(folder().ok()?.join(hash(id))));
+        let file = session_id.and_then(file_for);
         let text = file.as_ref().and_then(|file| fs::read_to_string(file).ok());
         Self { file, hashes: text.unwrap_or_default().lines().map(String::from).collect() }
     }
@@ -57,6 +57,11 @@ impl Told {
             let _ = fs::remove_file(file);
         }
     }
+}
+
+/// A file for some other fact about a session, which is dropped when that is over.
+pub(super) fn file_for(subject: &str) -> Option<PathBuf> {
+    Some(folder().ok()?.join(hash(subject)))
 }
 
 fn hash(value: &str) -> String {

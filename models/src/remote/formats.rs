@@ -1,8 +1,9 @@
 //! What each API takes and gives.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
+use super::hints::{Hint, Refused};
 use super::settings::{Api, Endpoint};
 use crate::protocol::{Prompt, Purpose};
 
@@ -12,10 +13,15 @@ const MAX_ANSWER_TOKENS: u32 = 4096;
 const OLLAMA_CONTEXT_TOKENS: u32 = 8192;
 
 /// A path and a body.
-type Request = (String, Value);
+pub type Request = (String, Value);
 
 impl Endpoint {
-    pub(super) fn embedding_request(&self, purpose: Purpose, texts: &[String]) -> Request {
+    pub(super) fn embedding_request(
+        &self,
+        purpose: Purpose,
+        texts: &[String],
+        refused: &Refused,
+    ) -> Request {
         let table = &self.table;
         let (prefix, task) = match purpose {
             Purpose::Query => (&table.query_prefix, "RETRIEVAL_QUERY"),
@@ -30,6 +36,7 @@ impl Endpoint {
                     "model": model,
                     "input": input,
                     "encoding_format": "float",
+                    "keep_alive": self.keep_alive(refused),
                     "dimensions": size,
                 }),
             ),
@@ -40,7 +47,7 @@ impl Endpoint {
                     "input": input,
                     "truncate": true,
                     "dimensions": size,
-                    "keep_alive": table.keep_alive,
+                    "keep_alive": self.keep_alive(refused),
                 }),
             ),
             Api::Gemini => {
@@ -76,24 +83,26 @@ impl Endpoint {
         read().with_context(|| format!("the reply from {} holds no vectors", self.host()))
     }
 
-    pub(super) fn chat_request(&self, Prompt { instructions, data, schema }: &Prompt) -> Request {
-        let model = &self.table.model;
+    pub(super) fn chat_request(&self, prompt: &Prompt, refused: &Refused) -> Request {
+        let (Prompt { instructions, data, schema }, model) = (prompt, &self.table.model);
+        let temperature = refused.allows(Hint::Temperature).then_some(0);
         let messages = json!([
             { "role": "system", "content": instructions },
             { "role": "user", "content": data },
         ]);
         let (path, body) = match self.api {
             Api::OpenAi => {
-                // OpenAI's reasoning models refuse what the other servers need.
-                let is_openai = self.host() == "api.openai.com";
+                // Reasoning models refuse the older name, and Ollama ignores the newer.
+                let takes_max_tokens = refused.allows(Hint::MaxTokens);
                 let format = json!({ "name": "answer", "strict": true, "schema": schema });
                 let body = json!({
                     "model": model,
                     "messages": messages,
                     "response_format": { "type": "json_schema", "json_schema": format },
-                    "temperature": (!is_openai).then_some(0),
-                    "max_tokens": (!is_openai).then_some(MAX_ANSWER_TOKENS),
-                    "max_completion_tokens": is_openai.then_some(MAX_ANSWER_TOKENS),
+                    "temperature": temperature,
+                    "max_tokens": takes_max_tokens.then_some(MAX_ANSWER_TOKENS),
+                    "max_completion_tokens": (!takes_max_tokens).then_some(MAX_ANSWER_TOKENS),
+                    "keep_alive": self.keep_alive(refused),
                 });
                 ("chat/completions".into(), body)
             }
@@ -104,7 +113,8 @@ impl Endpoint {
                     "messages": messages,
                     "format": schema,
                     "stream": false,
-                    "keep_alive": self.table.keep_alive,
+                    "think": refused.allows(Hint::NoThinking).then_some(false),
+                    "keep_alive": self.keep_alive(refused),
                     "options": {
                         "temperature": 0,
                         "num_predict": MAX_ANSWER_TOKENS,
@@ -112,23 +122,30 @@ impl Endpoint {
                     },
                 }),
             ),
-            Api::Gemini => (
-                self.gemini_model() + ":generateContent",
-                json!({
+            Api::Gemini => {
+                let least = [
+                    (Hint::NoThinking, json!({ "thinkingBudget": 0 })),
+                    (Hint::LittleThinking, json!({ "thinkingLevel": "LOW" })),
+                ];
+                let thinking = least.into_iter().find(|(hint, _)| refused.allows(*hint));
+                let body = json!({
                     "systemInstruction": { "parts": [{ "text": instructions }] },
                     "contents": [{ "role": "user", "parts": [{ "text": data }] }],
-                    "generationConfig": {
+                    "generationConfig": without_nulls(json!({
                         "responseMimeType": "application/json",
                         "responseJsonSchema": schema,
                         "maxOutputTokens": MAX_ANSWER_TOKENS,
-                    },
-                }),
-            ),
+                        "thinkingConfig": thinking.map(|(_, config)| config),
+                    })),
+                });
+                (self.gemini_model() + ":generateContent", body)
+            }
         };
         (path, without_nulls(body))
     }
 
     pub(super) fn read_answer(&self, reply: &Value) -> Result<Value> {
+        self.check_finished(reply)?;
         let text = match self.api {
             Api::OpenAi => reply["choices"][0]["message"]["content"].as_str().map(String::from),
             Api::Ollama => reply["message"]["content"].as_str().map(String::from),
@@ -144,6 +161,39 @@ impl Endpoint {
         };
         let model = &self.table.model;
         text.and_then(object).with_context(|| format!("{model} did not answer with a JSON object"))
+    }
+
+    /// An answer that was cut short or held back can still hold an object, and it would be wrong.
+    fn check_finished(&self, reply: &Value) -> Result<()> {
+        let model = &self.table.model;
+        let reason = match self.api {
+            Api::OpenAi if reply["choices"][0]["message"]["refusal"].as_str() > Some("") => {
+                bail!("{model} refused to answer")
+            }
+            Api::OpenAi => &reply["choices"][0]["finish_reason"],
+            Api::Ollama => &reply["done_reason"],
+            Api::Gemini => match reply["promptFeedback"]["blockReason"].as_str() {
+                Some(reason) => bail!("{model} blocked the prompt, for the reason {reason:.40}"),
+                None => &reply["candidates"][0]["finishReason"],
+            },
+        };
+        // Servers in OpenAI's format have many words for a proper end.
+        match (reason.as_str().unwrap_or("STOP"), self.api) {
+            ("length" | "MAX_TOKENS", _) => {
+                bail!("{model} used up its {MAX_ANSWER_TOKENS} tokens before it had answered")
+            }
+            ("STOP", _) => Ok(()),
+            (reason @ "content_filter", _) | (reason, Api::Gemini) => {
+                bail!("{model} stopped early, for the reason {reason:.40}")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A model that has been unloaded makes the next search wait for seconds.
+    fn keep_alive(&self, refused: &Refused) -> Option<Value> {
+        let usual = || refused.allows(Hint::KeepAlive).then_some(json!(-1));
+        self.table.keep_alive.clone().or_else(usual)
     }
 
     /// A request that costs nothing, and fails if the server is down or the key is wrong.

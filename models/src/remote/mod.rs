@@ -2,17 +2,21 @@
 
 pub mod calibration;
 mod formats;
+mod hints;
 pub(crate) mod http;
 pub mod settings;
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use self::http::Http;
+use self::formats::Request;
+use self::hints::Refused;
+use self::http::{Http, Rejected};
 use self::settings::{Api, Endpoint};
 use crate::protocol::{Calibration, Embedded, Prompt, Purpose};
 
@@ -25,10 +29,15 @@ const PROBE_LIMIT: Duration = Duration::from_secs(4);
 const SUCCESS_STANDS: Duration = Duration::from_secs(30);
 const FAILURE_STANDS: Duration = Duration::from_secs(2);
 
+/// So many chats in a row that gave no answer say that the fault is not in their texts.
+const FAILED_CHATS: usize = 2;
+
 pub struct Remote {
     pub endpoint: Endpoint,
     http: Http,
     calibration: OnceCell<Calibration>,
+    refused: Mutex<Refused>,
+    failed_chats: AtomicUsize,
     /// The last call's fault, and until when that is news.
     last: Mutex<(Option<String>, Instant)>,
 }
@@ -36,7 +45,8 @@ pub struct Remote {
 impl Remote {
     pub fn new(endpoint: Endpoint) -> Result<Self> {
         let (http, last) = (Http::new(&endpoint)?, Mutex::new((None, Instant::now())));
-        Ok(Self { endpoint, http, calibration: OnceCell::new(), last })
+        let (calibration, refused, failed_chats) = Default::default();
+        Ok(Self { endpoint, http, calibration, refused, failed_chats, last })
     }
 
     pub async fn embed(&self, purpose: Purpose, texts: &[String]) -> Result<Embedded> {
@@ -49,15 +59,26 @@ impl Remote {
     }
 
     pub async fn chat(&self, prompt: &Prompt) -> Result<Value> {
-        let (path, body) = self.endpoint.chat_request(prompt);
-        self.endpoint.read_answer(&self.noted(self.http.ask(&path, Some(&body)).await)?)
+        let reply =
+            self.noted(self.ask(|refused| self.endpoint.chat_request(prompt, refused)).await);
+        let answer = reply.and_then(|reply| self.endpoint.read_answer(&reply));
+        match answer {
+            Ok(_) => self.failed_chats.store(0, Ordering::Relaxed),
+            Err(_) => drop(self.failed_chats.fetch_add(1, Ordering::Relaxed)),
+        }
+        answer
     }
 
     pub async fn check_embedding(&self) -> Result<()> {
         self.check(async { self.embed(Purpose::Query, &["ready".into()]).await.map(drop) }).await
     }
 
+    /// A greeting costs nothing, and does not show that chats work. After some have failed, it tries one.
     pub async fn check_chat(&self) -> Result<()> {
+        if self.failed_chats.load(Ordering::Relaxed) >= FAILED_CHATS {
+            let trial = tokio::time::timeout(PROBE_LIMIT, self.chat(&trial_prompt())).await;
+            return trial.unwrap_or_else(|_| Err(anyhow!("its last chats failed"))).map(drop);
+        }
         let (path, body) = self.endpoint.greeting();
         self.check(async { self.noted(self.http.ask(&path, body.as_ref()).await).map(drop) }).await
     }
@@ -70,11 +91,7 @@ impl Remote {
             return Ok(false);
         }
         self.embed(Purpose::Query, &["ready".into()]).await?;
-        let schema = json!({ "type": "object", "properties": {}, "additionalProperties": false });
-        let prompt =
-            Prompt { instructions: "Answer in JSON.".into(), data: "Say {}".into(), schema };
-        let (path, body) = theirs.chat_request(&prompt);
-        chat.http.ask(&path, Some(&body)).await?;
+        chat.ask(|refused| theirs.chat_request(&trial_prompt(), refused)).await?;
 
         let loaded = self.loaded().await.unwrap_or_default();
         let is_loaded = |endpoint: &Endpoint| {
@@ -82,6 +99,27 @@ impl Remote {
             loaded.iter().any(|name| bare(name) == bare(&endpoint.table.model))
         };
         Ok(is_loaded(ours) != is_loaded(theirs))
+    }
+
+    /// Sends a request, and again without each optional field that the server refuses.
+    async fn ask(&self, request: impl Fn(&Refused) -> Request) -> Result<Value> {
+        let mut refused = self.refused.lock().expect("no holder panics").clone();
+        loop {
+            let (path, body) = request(&refused);
+            match self.http.ask(&path, Some(&body)).await {
+                Err(error) => {
+                    let complaint = error.downcast_ref::<Rejected>().map(Rejected::to_string);
+                    if !complaint.is_some_and(|it| refused.learn(&body.to_string(), &it)) {
+                        return Err(error);
+                    }
+                }
+                Ok(reply) => {
+                    refused.is_proven = true;
+                    *self.refused.lock().expect("no holder panics") = refused;
+                    return Ok(reply);
+                }
+            }
+        }
     }
 
     /// The models in memory, from a server that loads on demand: Ollama, or else LM Studio.
@@ -111,8 +149,9 @@ impl Remote {
         let mut all = Vec::new();
         for batch in texts.chunks(BATCH) {
             let batch: Vec<_> = batch.iter().map(cut).collect();
-            let (path, body) = self.endpoint.embedding_request(purpose, &batch);
-            let vectors = self.endpoint.read_vectors(&self.http.ask(&path, Some(&body)).await?)?;
+            let reply =
+                self.ask(|refused| self.endpoint.embedding_request(purpose, &batch, refused));
+            let vectors = self.endpoint.read_vectors(&reply.await?)?;
             let (got, sent) = (vectors.len(), batch.len());
             ensure!(got == sent, "{model} gave {got} vectors for {sent} texts");
             for vector in vectors {
@@ -146,10 +185,15 @@ impl Remote {
     fn noted<T>(&self, outcome: Result<T>) -> Result<T> {
         let news = match &outcome {
             Ok(_) => (None, Instant::now() + SUCCESS_STANDS),
-            Err(error) if error.is::<http::Rejected>() => (None, Instant::now()),
+            Err(error) if error.is::<Rejected>() => (None, Instant::now()),
             Err(error) => (Some(format!("{error:#}")), Instant::now() + FAILURE_STANDS),
         };
         *self.last.lock().expect("no holder panics") = news;
         outcome
     }
+}
+
+fn trial_prompt() -> Prompt {
+    let schema = json!({ "type": "object", "properties": {}, "additionalProperties": false });
+    Prompt { instructions: "Answer in JSON.".into(), data: "Say {}".into(), schema }
 }

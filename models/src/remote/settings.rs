@@ -54,7 +54,7 @@ impl Endpoint {
             format!("provider is {provider:?}; choose openai, ollama or gemini")
         })?;
         ensure!(!model.trim().is_empty(), "model is missing");
-        ensure!(keep_alive.is_none() || api == Api::Ollama, "only ollama takes keep_alive");
+        ensure!(keep_alive.is_none() || api != Api::Gemini, "gemini takes no keep_alive");
         ensure!(key_file.is_some() || api != Api::Gemini, "gemini needs a key_file");
         // Many servers speak OpenAI's format, so its name alone does not choose that cloud.
         let usual = match api {

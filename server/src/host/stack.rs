@@ -1,9 +1,11 @@
-//! The container stack of a team server: its names, its state, and Docker's commands for it.
+//! The container stack of a team server: its names, its state, and the commands of Docker or Podman.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use mcp_platform::services::socket_address;
+use serde_json::Value;
 
 use crate::store::Address;
 use crate::unix;
@@ -22,6 +24,9 @@ pub const CONTAINERS: [&str; 4] =
 pub const COMPOSE_FILE: &str = "/etc/mcp/compose.yaml";
 pub const VARIABLES_FILE: &str = "/etc/mcp/.env";
 
+/// Podman has no daemon and no group. A unit of ours serves it here, to root and the account `mcp`.
+const PODMAN_SOCKET: &str = "/run/agent-memory-podman/podman.sock";
+
 pub struct Stack {
     pub engine: PathBuf,
 }
@@ -31,10 +36,18 @@ pub fn database_address() -> Address {
 }
 
 impl Stack {
-    pub fn find() -> Result<Self> {
-        let engine = unix::find_program("docker").context(
-            "Docker is not installed; install it (apt install docker.io docker-compose), or give \
-             --database-url to run without containers",
+    /// A server keeps the engine that it was `installed` with, which has its images.
+    pub fn find(installed: Option<PathBuf>) -> Result<Self> {
+        // The package podman-docker puts a `docker` in front of Podman.
+        let is_docker = |program: &PathBuf| {
+            unix::run(Command::new(program).arg("--version"))
+                .is_ok_and(|it| it.starts_with("Docker"))
+        };
+        let engine = installed.filter(|engine| engine.exists());
+        let engine = engine.or_else(|| unix::find_program("docker").filter(is_docker));
+        let engine = engine.or_else(|| unix::find_program("podman")).context(
+            "Docker is not installed; install it (apt install docker.io docker-compose) or Podman, \
+             or give --database-url to run without containers",
         )?;
         let stack = Self { engine };
         unix::run(stack.docker().arg("version")).context("Docker is not running; start it")?;
@@ -45,15 +58,33 @@ impl Stack {
         Ok(stack)
     }
 
-    pub fn docker(&self) -> Command {
-        Command::new(&self.engine)
+    /// None with Docker, which has its own.
+    pub fn socket(&self) -> Option<&'static Path> {
+        self.engine.ends_with("podman").then_some(Path::new(PODMAN_SOCKET))
     }
 
-    /// Docker's plugin, or else the program of its own that Debian 12 packages.
+    /// The engine's name, for advice.
+    pub fn name(&self) -> &'static str {
+        if self.socket().is_some() { "podman" } else { "docker" }
+    }
+
+    /// Docker, or Podman with the same arguments. The hardened units reach Podman only by its socket.
+    pub fn docker(&self) -> Command {
+        let mut command = Command::new(&self.engine);
+        if let Some(socket) = self.socket().filter(|socket| socket.exists()) {
+            // It refuses a home folder that does not exist, as the units' does not.
+            command.env("CONTAINER_HOST", socket_address(socket)).env("HOME", "/");
+        }
+        command
+    }
+
+    /// The engine's own subcommand, or else the program `docker-compose`.
     fn compose_program(&self) -> Command {
         let has_plugin = || unix::run(self.docker().args(["compose", "version"])).is_ok();
         if let Some(program) = unix::find_program("docker-compose").filter(|_| !has_plugin()) {
-            return Command::new(program);
+            let mut compose = Command::new(program);
+            compose.envs(self.socket().map(|socket| ("DOCKER_HOST", socket_address(socket))));
+            return compose;
         }
         let mut plugin = self.docker();
         plugin.arg("compose");
@@ -76,9 +107,10 @@ impl Stack {
 
     /// Docker's word for the container's state, followed by its health if it has a check.
     pub fn state(&self, container: &str) -> String {
-        let format = "{{.State.Status}}{{with index .State \"Health\"}} {{.Status}}{{end}}";
-        let state =
-            unix::run(self.docker().args(["container", "inspect", "--format", format, container]));
-        state.map_or("missing".into(), |state| state.trim().into())
+        let inspect = ["container", "inspect", "--format", "{{json .State}}", container];
+        let state = unix::run(self.docker().args(inspect)).unwrap_or_default();
+        let state: Value = serde_json::from_str(&state).unwrap_or_default();
+        let [status, health] = [&state["Status"], &state["Health"]["Status"]].map(Value::as_str);
+        format!("{} {}", status.unwrap_or("missing"), health.unwrap_or_default()).trim().into()
     }
 }

@@ -57,6 +57,7 @@ fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
     units::withdraw(installer, team)?;
     if let Some(stack) = &team.stack {
         containers::withdraw(stack, installer)?;
+        units::withdraw_podman_socket(installer, stack)?;
     }
     let has_other_services = access::withdraw(installer, team)?;
     if installer.will("end the members' sessions") {

@@ -1,19 +1,24 @@
 //! Where the database is, and the names of the roles in it.
 
-use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
+use std::{env, fmt};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use deadpool_postgres::Manager;
 use secrecy::{ExposeSecret, SecretString};
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, Config, NoTls};
+use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage};
 
 use super::tls::Tls;
 use crate::domain::caller::Tenant;
+
+/// A start-up option, which no pooler passes on.
+const DIRECT: &str = "-c memory.is_direct=on";
+pub(super) const POOLED: &str = "the address leads to a connection pooler such as PgBouncer, which \
+    drops the session's settings, locks and notifications; give PostgreSQL's own address";
 
 /// Hosts and a database name, without credentials.
 #[derive(Clone, Debug)]
@@ -69,6 +74,20 @@ impl Address {
             }
         }
         is_asked
+    }
+
+    /// As a connection string for `pg_dump`, whose libpq knows `sslrootcert=system` only from 16 on.
+    pub fn for_libpq(&self) -> String {
+        let bundles = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
+        let bundles = env::var_os("SSL_CERT_FILE")
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(bundles.map(Into::into));
+        let mut address = self.clone();
+        if let Some(Tls { root_file: root @ None }) = &mut address.tls {
+            *root = bundles.into_iter().find(|file| file.exists());
+        }
+        address.to_string()
     }
 
     fn each_host(&self) -> impl Iterator<Item = Self> {
@@ -169,7 +188,7 @@ impl Login {
     /// For a pool whose sessions start with these options.
     pub(super) fn manager(self, options: &str) -> Result<Manager> {
         let Self(mut config, tls) = self;
-        config.options(options);
+        config.options(format!("{DIRECT} {options}"));
         Ok(match tls {
             Some(tls) => Manager::new(config, tls.connector()?),
             None => Manager::new(config, NoTls),
@@ -181,11 +200,31 @@ impl Login {
     }
 
     pub(super) async fn connect(&self) -> Result<Client> {
-        Ok(match &self.1 {
-            Some(tls) => detached(self.0.connect(tls.connector()?).await?),
-            None => detached(self.0.connect(NoTls).await?),
-        })
+        let mut config = self.0.clone();
+        config.options(format!("{DIRECT} {}", self.0.get_options().unwrap_or_default()).trim());
+        let client = match &self.1 {
+            Some(tls) => config.connect(tls.connector()?).await.map(detached),
+            None => config.connect(NoTls).await.map(detached),
+        };
+        let client =
+            client.map_err(|it| if is_a_poolers(&it) { anyhow!(POOLED) } else { it.into() })?;
+        ensure!(is_direct(&client).await?, POOLED);
+        Ok(client)
     }
+}
+
+/// False behind a pooler that is set to ignore start-up options.
+pub(super) async fn is_direct(client: &Client) -> Result<bool, tokio_postgres::Error> {
+    let reply = client.simple_query("SELECT current_setting('memory.is_direct', true)").await?;
+    Ok(reply
+        .iter()
+        .any(|it| matches!(it, SimpleQueryMessage::Row(row) if row.get(0) == Some("on"))))
+}
+
+/// Whether this is a pooler's refusal of the start-up options.
+pub(super) fn is_a_poolers(error: &tokio_postgres::Error) -> bool {
+    let message = error.as_db_error().map(|it| it.message()).unwrap_or_default();
+    message.starts_with("unsupported") && message.contains("startup parameter")
 }
 
 fn detached((client, connection): (Client, impl Future<Output: Send> + Send + 'static)) -> Client {

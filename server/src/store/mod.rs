@@ -42,7 +42,7 @@ mod tx;
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::{Pool, PoolError};
+use deadpool_postgres::{Hook, HookError, Pool, PoolError};
 use tokio_postgres::error::SqlState;
 use tokio_util::sync::CancellationToken;
 
@@ -84,7 +84,14 @@ impl Store {
 
     /// Connects on first use, so that a server can start while its database is down.
     pub fn with_connections(tenant: Tenant, login: Login, most: usize) -> anyhow::Result<Self> {
-        let pool = Pool::builder(login.manager(SESSION_OPTIONS)?).max_size(most).build();
+        let refuse_poolers = Hook::async_fn(|client, _| {
+            Box::pin(async move {
+                let is_direct = address::is_direct(client).await.map_err(HookError::Backend)?;
+                if is_direct { Ok(()) } else { Err(HookError::message(address::POOLED)) }
+            })
+        });
+        let pool = Pool::builder(login.manager(SESSION_OPTIONS)?).post_create(refuse_poolers);
+        let pool = pool.max_size(most).build();
         let pool = pool.expect("a pool without time-outs needs no runtime");
         let weak = pool.weak();
         tokio::spawn(async move {
@@ -132,7 +139,11 @@ impl Store {
         self.unless_stalled(async {
             match tokio::time::timeout(CONNECT_LIMIT, self.0.pool.get()).await {
                 Ok(Ok(connection)) => Ok(connection),
+                Ok(Err(PoolError::Backend(error))) if address::is_a_poolers(&error) => {
+                    Err(unavailable(address::POOLED))
+                }
                 Ok(Err(PoolError::Backend(error))) => Err(unavailable(&describe(&error))),
+                Ok(Err(PoolError::PostCreateHook(error))) => Err(unavailable(&error.to_string())),
                 Ok(Err(error)) => Err(unavailable(&error.to_string())),
                 Err(_) => Err(unavailable("no connection in time")),
             }

@@ -55,7 +55,7 @@ pub fn postgres_command(installation: &Installation, name: &str) -> Result<Comma
     command.env("PGPASSWORD", password.expose_secret());
     command.args([
         "--dbname",
-        &database.to_string(),
+        &database.for_libpq(),
         "--username",
         &database.owner_role(),
         "--schema",

@@ -184,7 +184,7 @@ fn containers(stack: &Stack, team: &Team) -> Result<Vec<Finding>> {
     let finding = |(name, state)| {
         Finding::fault(
             format!("the container {name} is {state}"),
-            format!("run `agent-memory stack up`, and see `docker logs {name}`"),
+            format!("run `agent-memory stack up`, and see `{} logs {name}`", stack.name()),
         )
     };
     Ok(faulty.map(finding).collect())

@@ -5,6 +5,7 @@ mod store;
 
 use std::process::ExitCode;
 
+use agent_memory_client::configure::check;
 use agent_memory_client::report::Report;
 use agent_memory_client::terminal::Output;
 use anyhow::Result;
@@ -17,5 +18,8 @@ pub async fn run(installation: &Installation, output: Output) -> Result<ExitCode
         host::check(team, &mut report).await;
     }
     store::check(installation, &mut report).await;
+    if installation.team().is_none() {
+        check::agents(&mut report).await;
+    }
     report.show(output)
 }

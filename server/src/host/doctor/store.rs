@@ -195,8 +195,9 @@ async fn last_backup(installation: &Installation, admin: &Admin) -> Result<Vec<F
 /// The fix for a component that is down.
 fn restart(installation: &Installation, component: &str) -> String {
     match installation.team().map(|team| &team.stack) {
-        Some(Some(_)) => {
-            format!("run `agent-memory setup`, and see `docker logs agent-memory-{component}`")
+        Some(Some(stack)) => {
+            let engine = stack.name();
+            format!("run `agent-memory setup`, and see `{engine} logs agent-memory-{component}`")
         }
         Some(None) => {
             format!("run `agent-memory setup`, and see `journalctl -u agent-memory-{component}`")

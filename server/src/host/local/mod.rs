@@ -3,8 +3,8 @@
 //! No process supervises them. A call that finds a component missing runs the [`starter`], which puts
 //! back what is missing and leaves.
 
+mod cache;
 pub mod components;
-mod conda;
 pub mod folders;
 mod postgres;
 mod programs;

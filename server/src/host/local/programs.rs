@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::Result;
 use nix::unistd::User;
 
-use super::conda;
+use super::cache;
 use crate::store::admin::cluster::{MIN_POSTGRES, is_recent_pgvector};
 use crate::unix;
 
@@ -31,9 +31,11 @@ pub fn provide(
     let fits = |folder: &Path| {
         probe(folder, user).is_some_and(|found| major.is_none_or(|wanted| wanted == found))
     };
-    match installed().into_iter().find(|folder| fits(folder)) {
+    let shipped = shipped(major.unwrap_or(cache::PREFERRED_MAJOR));
+    let shipped_programs = shipped.iter().map(|prefix| prefix.join("bin"));
+    match installed().into_iter().chain(shipped_programs).find(|folder| fits(folder)) {
         Some(folder) => Ok(folder),
-        None => conda::provide(major, fits, progress),
+        None => cache::provide(major, shipped.as_deref(), fits, progress),
     }
 }
 
@@ -62,6 +64,12 @@ fn probe(folder: &Path, user: Option<&User>) -> Option<u32> {
     let pgvector =
         control.lines().find(|line| line.starts_with("default_version"))?.split('\'').nth(1)?;
     (major >= MIN_POSTGRES as u32 && is_recent_pgvector(pgvector)).then_some(major)
+}
+
+/// The PostgreSQL that came with this program, in a release's archive.
+fn shipped(major: u32) -> Option<PathBuf> {
+    let prefix = env::current_exe().ok()?.parent()?.with_file_name("lib");
+    Some(prefix.join(format!("agent-memory/postgresql-{major}"))).filter(|folder| folder.exists())
 }
 
 /// The folders on `PATH`, then packaged versions from the newest down.

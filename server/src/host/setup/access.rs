@@ -58,6 +58,7 @@ fn service(team: &Team, server: ServerName) -> Result<Service> {
             engine: stack.engine.clone(),
             name,
             key_dir: "/run/secrets".into(),
+            socket: stack.socket().map(Into::into),
         }),
     })
 }

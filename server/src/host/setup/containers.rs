@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::stack::{
-    COMPOSE_FILE, DATABASE_ACCOUNT, HTTP_CONTAINER, SOCKET_GROUP, Stack, VARIABLES_FILE,
+    COMPOSE_FILE, DATABASE_ACCOUNT, DATABASE_CONTAINER, HTTP_CONTAINER, SOCKET_GROUP, Stack,
+    VARIABLES_FILE,
 };
 use crate::host::team::Team;
 use crate::service::site::{HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, WORKER_ACCOUNT};
@@ -76,7 +77,9 @@ pub async fn provide(stack: &Stack, installer: &mut Installer, team: &Team) -> R
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
             outcome => {
-                return outcome.map(drop).context("see `docker logs agent-memory-database`");
+                return outcome
+                    .map(drop)
+                    .context(format!("see `{} logs {DATABASE_CONTAINER}`", stack.name()));
             }
         }
     }

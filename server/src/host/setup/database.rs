@@ -37,8 +37,8 @@ pub async fn check_notes_stay(installed: &Team, planned: &Team) -> Result<()> {
     Ok(())
 }
 
-/// Connects as the superuser. Without a password, a packaged PostgreSQL admits the Unix user of
-/// the superuser's name.
+/// Connects as the operator's database user. Without a password, a packaged PostgreSQL admits the
+/// Unix user of that name.
 pub async fn connect(mut superuser: Login) -> Result<Cluster> {
     if let (None, Ok(password)) = (superuser.password(), env::var("PGPASSWORD")) {
         superuser.set_password(&password);
@@ -117,6 +117,11 @@ async fn demand_passwords(installer: &mut Installer, site: &Site, cluster: &Clus
     }
     let roles = format!("all +\"{}\"", site.database.group_role());
     let rules = format!("local {roles} scram-sha-256\nhost {roles} samehost scram-sha-256\n");
+    ensure!(
+        cluster.is_superuser,
+        "PostgreSQL does not ask agent-memory's roles for a password; have its administrator put \
+         `host {roles} ADDRESS scram-sha-256`, with this host's address, first in pg_hba.conf"
+    );
     let (file, text) = cluster.login_rules().await?;
     ensure!(
         fs::read_to_string(&file).is_ok_and(|here| here == text),

@@ -57,7 +57,7 @@ fn provide_accounts(installer: &mut Installer, team: &Team) -> Result<()> {
     for account in [STDIO_ACCOUNT, WORKER_ACCOUNT, HTTP_ACCOUNT] {
         installer.membership(account, SOCKET_GROUP, true)?;
     }
-    if team.stack.is_some() {
+    if team.stack.as_ref().is_some_and(|stack| stack.socket().is_none()) {
         installer.membership(STDIO_ACCOUNT, "docker", true)?;
     }
     for Role { group, .. } in &team.roles {

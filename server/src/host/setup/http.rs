@@ -52,7 +52,8 @@ pub async fn check_answers(team: &Team) -> Result<()> {
             .await
             .and_then(|it| it.error_for_status())
     {
-        let log = if team.stack.is_some() { "docker logs" } else { "journalctl -u" };
+        let log = team.stack.as_ref().map(|stack| format!("{} logs", stack.name()));
+        let log = log.as_deref().unwrap_or("journalctl -u");
         ensure!(
             began.elapsed() < START_TIMEOUT,
             "the HTTP door does not answer ({error}); see `{log} agent-memory-http`"

@@ -35,8 +35,8 @@ pub struct Setup {
     /// A tenant and the Unix group of its members. Repeat it, in order of precedence
     #[arg(long = "tenant", value_name = "ROLE=GROUP", value_parser = team::parse_role)]
     pub tenants: Vec<Role>,
-    /// Use this PostgreSQL, as a superuser, and run without containers. PGPASSWORD can hold the
-    /// password
+    /// Use this PostgreSQL, and run without containers. The user is a superuser, or owns the database
+    /// and has CREATEROLE. PGPASSWORD can hold the password
     #[arg(long, value_name = "URL")]
     pub database_url: Option<String>,
     /// The embedding model [default: the one in --model-dir, or granite-embedding-30m-english]
@@ -93,6 +93,7 @@ impl Setup {
         files::provide(&mut installer, &team)?;
         providers::provide_keys(&mut installer, &team.site()?)?;
         if let Some(stack) = &team.stack {
+            units::provide_podman_socket(&mut installer, stack)?;
             containers::provide(stack, &mut installer, &team).await?;
         }
         database::provide(&mut installer, &team, cluster).await?;
@@ -120,12 +121,12 @@ impl Setup {
             "name at least one tenant, such as --tenant developer=developers"
         );
 
+        let engine = listed.and_then(|service| service.container).map(|it| it.engine);
         let mut settings = Layout::team().settings()?;
         let in_container = stack::database_address().to_string();
         if let Some(login) = superuser {
-            let has_containers = listed.is_some_and(|service| service.container.is_some());
             ensure!(
-                !has_containers,
+                engine.is_none(),
                 "this server keeps its notes in a container; {}",
                 database::HOW_TO_MOVE
             );
@@ -155,7 +156,8 @@ impl Setup {
         );
         programs::check_present()?;
         let programs = paths::programs();
-        Ok(Team { roles, settings, stack: has_containers.then(Stack::find).transpose()?, programs })
+        let stack = has_containers.then(|| Stack::find(engine)).transpose()?;
+        Ok(Team { roles, settings, stack, programs })
     }
 }
 

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
+use crate::host::stack::Stack;
 use crate::host::team::Team;
 use crate::service::site::Layout;
 use crate::unix;
@@ -30,6 +31,7 @@ type Unit = (&'static str, &'static str);
 const ON_THE_HOST: [Unit; 3] = units!["models.service", "worker.service", "http.service"];
 const HTTP: &str = "agent-memory-http.service";
 const IN_CONTAINERS: [Unit; 1] = units!["stack.service"];
+const FOR_PODMAN: [Unit; 2] = units!["podman.socket", "podman.service"];
 const TIMERS: [Unit; 6] = units![
     "backup.timer",
     "retention.timer",
@@ -52,12 +54,10 @@ pub fn has_systemd() -> bool {
 }
 
 pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
-    let mut is_new = false;
-    for (name, text) in services(team).iter().chain(&TIMERS).chain(&TIMER_SERVICES) {
-        if Path::new(FOLDER).exists() && !Path::new(PACKAGED).join(name).exists() {
-            is_new |= installer.file(Path::new(FOLDER).join(name), text, PUBLIC_FILE)?;
-        }
+    if let Some(stack) = &team.stack {
+        provide_podman_socket(installer, stack)?;
     }
+    let mut is_new = write(installer, services(team).iter().chain(&TIMERS).chain(&TIMER_SERVICES))?;
     let needs_network = !team.site()?.model_config.endpoints()?.is_empty();
     is_new |= provide_network(installer, needs_network && team.stack.is_none())?;
     if !has_systemd() {
@@ -89,17 +89,44 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     for (name, _) in services(team).iter().chain(&TIMERS) {
         if *name == HTTP && !team.http()?.enabled {
             disable(installer, name)?;
-        } else if ["is-enabled", "is-active"]
-            .iter()
-            .any(|test| unix::run(&mut systemctl([test, name])).is_err())
-        {
-            installer.run(
-                format!("enable and start {name}"),
-                &mut systemctl(["enable", "--now", name]),
-            )?;
+        } else {
+            enable(installer, name)?;
         }
     }
     Ok(())
+}
+
+/// Compose needs it before the containers can start.
+pub fn provide_podman_socket(installer: &mut Installer, stack: &Stack) -> Result<()> {
+    if stack.socket().is_none() {
+        return Ok(());
+    }
+    ensure!(has_systemd(), "Podman needs systemd here; use Docker, or give --database-url");
+    if write(installer, FOR_PODMAN.iter())? {
+        installer.run("reload systemd", &mut systemctl(["daemon-reload"]))?;
+    }
+    enable(installer, FOR_PODMAN[0].0)
+}
+
+/// Writes the units that the package has not brought. Says whether any is new.
+fn write<'a>(installer: &mut Installer, units: impl Iterator<Item = &'a Unit>) -> Result<bool> {
+    let mut is_new = false;
+    for (name, text) in units {
+        if Path::new(FOLDER).exists() && !Path::new(PACKAGED).join(name).exists() {
+            is_new |= installer.file(Path::new(FOLDER).join(name), text, PUBLIC_FILE)?;
+        }
+    }
+    Ok(is_new)
+}
+
+fn enable(installer: &mut Installer, name: &str) -> Result<()> {
+    if ["is-enabled", "is-active"]
+        .iter()
+        .all(|test| unix::run(&mut systemctl([test, name])).is_ok())
+    {
+        return Ok(());
+    }
+    installer.run(format!("enable and start {name}"), &mut systemctl(["enable", "--now", name]))
 }
 
 /// Gives the model service a network only while it has a provider. Says whether that changed.
@@ -147,6 +174,17 @@ pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
     provide_network(installer, false)?;
     let mut units = services(team).iter().chain(&TIMERS).chain(&TIMER_SERVICES);
     units.try_for_each(|(name, _)| installer.remove(Path::new(FOLDER).join(name)))
+}
+
+/// Comes last, since the containers are removed through it.
+pub fn withdraw_podman_socket(installer: &mut Installer, stack: &Stack) -> Result<()> {
+    for (name, _) in FOR_PODMAN.iter().filter(|_| stack.socket().is_some()) {
+        if unix::run(&mut systemctl(["is-active", name])).is_ok() {
+            disable(installer, name)?;
+        }
+        installer.remove(Path::new(FOLDER).join(name))?;
+    }
+    Ok(())
 }
 
 fn disable(installer: &mut Installer, name: &str) -> Result<()> {

@@ -1,4 +1,5 @@
-//! The few steps that need a superuser: extensions, the owner, and how roles log in.
+//! The few steps that need the operator's own login: extensions, the owner, and how roles log in.
+//! That is a superuser, or on a managed PostgreSQL the database's owner with `CREATEROLE`.
 
 use std::path::PathBuf;
 
@@ -18,6 +19,7 @@ pub const MIN_PGVECTOR: [i32; 2] = [0, 8];
 pub struct Cluster {
     client: Client,
     address: Address,
+    pub is_superuser: bool,
 }
 
 impl Cluster {
@@ -30,10 +32,18 @@ impl Cluster {
                           current_setting('server_version_num')::int / 10000,
                           current_setting('server_encoding'),
                           (SELECT coalesce(installed_version, default_version)
-                           FROM pg_available_extensions WHERE name = 'vector')";
+                           FROM pg_available_extensions WHERE name = 'vector'),
+                          (SELECT rolcreaterole AND pg_has_role(datdba, 'USAGE')
+                           FROM pg_roles, pg_database
+                           WHERE rolname = current_user AND datname = current_database())";
         let row = client.query_one(sql, &[]).await?;
         let (major, encoding): (i32, &str) = (row.get(1), row.get(2));
-        ensure!(row.get::<_, bool>(0), "the user in the database URL is not a superuser");
+        let is_superuser = row.get(0);
+        ensure!(
+            is_superuser || row.get(4),
+            "the user in the database URL is not a superuser, and so has to own the database and \
+             have CREATEROLE"
+        );
         ensure!(
             major >= MIN_POSTGRES,
             "PostgreSQL {major} is too old; {MIN_POSTGRES} or later is needed"
@@ -51,7 +61,7 @@ impl Cluster {
             is_recent_pgvector(pgvector),
             "pgvector {pgvector} is too old; 0.8 or later is needed"
         );
-        Ok(Self { client, address })
+        Ok(Self { client, address, is_superuser })
     }
 
     /// Whether [`Self::connect`] failed only because the server is not listening or recovering.
@@ -64,17 +74,19 @@ impl Cluster {
 
     /// Creates the extensions, the owner and its empty schema.
     pub async fn prepare(&mut self, owner_password: &SecretString) -> Result<()> {
-        let preloaded: String =
-            self.client.query_one("SHOW shared_preload_libraries", &[]).await?.get(0);
-        if preloaded.contains("timescaledb") {
+        let preloaded = "SELECT FROM pg_settings
+                         WHERE name = 'shared_preload_libraries' AND setting LIKE '%timescaledb%'";
+        if self.is_superuser && self.client.query_opt(preloaded, &[]).await?.is_some() {
             // It wants a transaction of its own.
             self.client.batch_execute("CREATE EXTENSION IF NOT EXISTS timescaledb").await?;
         }
         let tx = self.client.transaction().await?;
+        tx.batch_execute("CREATE EXTENSION IF NOT EXISTS vector").await.context(
+            "cannot add pgvector to the database; have its administrator run `CREATE EXTENSION vector`",
+        )?;
         // TimescaleDB lets everyone call a function that runs with the superuser's rights.
         tx.batch_execute(
-            "CREATE EXTENSION IF NOT EXISTS vector;
-             DO $$ DECLARE routine regprocedure; BEGIN
+            "DO $$ DECLARE routine regprocedure; BEGIN
                  FOR routine IN SELECT oid FROM pg_proc
                      WHERE prosecdef AND pronamespace::regnamespace::text LIKE '%timescaledb%'
                  LOOP EXECUTE format('REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC', routine); END LOOP;
@@ -101,12 +113,15 @@ impl Cluster {
             tx.query_opt(sql, &[&owner_name]).await?.is_none(),
             "this database has a schema `memory` that is not agent-memory's; use another database"
         );
+        // Anyone but a superuser has to be a member of the role that it gives a schema to.
         tx.batch_execute(&format!(
-            "GRANT {group} TO {owner} WITH ADMIN OPTION;
+            "GRANT {owner} TO CURRENT_USER;
+             GRANT {group} TO {owner} WITH ADMIN OPTION;
              GRANT CONNECT ON DATABASE {database} TO {group};
              GRANT CREATE ON DATABASE {database} TO {owner};
              CREATE SCHEMA IF NOT EXISTS memory AUTHORIZATION {owner};
-             GRANT USAGE ON SCHEMA memory, {extensions} TO {group}"
+             GRANT USAGE ON SCHEMA memory, {extensions} TO {group};
+             REVOKE {owner} FROM CURRENT_USER"
         ))
         .await?;
         Ok(tx.commit().await?)
@@ -121,6 +136,9 @@ impl Cluster {
 
     /// The lines of `pg_hba.conf` that let someone in without a password.
     pub async fn trust_rules(&self) -> Result<Vec<i32>> {
+        if !self.is_superuser {
+            return Ok(Vec::new());
+        }
         let sql = "SELECT line_number FROM pg_hba_file_rules
                    WHERE auth_method = 'trust' AND database <> '{replication}'";
         Ok(self.client.query(sql, &[]).await?.iter().map(|row| row.get(0)).collect())

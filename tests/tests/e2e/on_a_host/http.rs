@@ -100,6 +100,7 @@ fn every_user_command_and_hook_works_through_the_built_in_rows() {
     for event in ["prompt", "session-start"] {
         command(&format!("hook {event}")).run_with(&input).says("the pool is full");
     }
+    command("add -p api --session s The pool has ten connections").run().ok();
     command("hook session-end").run_with(&input).ok();
     eventually("the session is summarised", || {
         command("summaries").run().ok().contains("pool is full")

@@ -20,6 +20,9 @@ const PROPS: &str = r#"
     agent-memory --local add --project api "The API is versioned by date"
     mkdir -p ~/docs/decisions ~/.claude/projects/-w-api/memory; cp /keys/dev1.pub ~
     echo We use tabs | tee ~/preferences.md ~/docs/decisions/a.md ~/.claude/projects/-w-api/memory/b.md
+    echo '{"type": "user", "message": {"role": "user", "content": "Why is the pool so small?"}}
+        {"type": "assistant", "message": {"role": "assistant", "content": "The licence allows ten."}}' \
+        > ~/.claude/projects/-w-api/session.jsonl
     echo '{"results": [{"memory": "From elsewhere"}]}' > ~/mem0.json"#;
 
 #[test]

@@ -2,11 +2,13 @@
 //! a throwaway host, which takes root. `scripts/test --quick` leaves out this module by its name.
 
 mod backup;
+mod before_a_release;
 mod client_config;
 mod commands;
 mod doctor;
 mod failover;
 mod http;
+mod install;
 mod jobs;
 mod knowledge;
 mod layers;
@@ -14,6 +16,7 @@ mod manual;
 mod members;
 mod models;
 mod nginx;
+mod other_systems;
 mod path;
 mod private_store;
 mod reconcile;

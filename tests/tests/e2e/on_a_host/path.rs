@@ -54,8 +54,15 @@ fn a_team_shares_notes_through_the_containers() {
     the_http_door_is_a_container_while_it_is_on(&team);
     models::only_the_model_service_gets_a_network(&team);
 
+    // From here on, Compose is a program of its own.
     team.run(
-        "systemctl start agent-memory-{backup,retention,docs,reconcile,digest}; \
+        "plugin=/usr/libexec/docker/cli-plugins/docker-compose; cp $plugin /tmp; \
+         rm -f $plugin /usr/bin/docker-compose; install /tmp/docker-compose /usr/bin; \
+         ! docker compose version",
+    )
+    .ok();
+    team.run(
+        "systemctl start agent-memory-{backup,retention,docs,reconcile,review,digest}; \
          systemctl restart agent-memory-stack",
     )
     .ok();
@@ -68,7 +75,7 @@ fn a_team_shares_notes_through_the_containers() {
     .ok();
 }
 
-fn notes_are_shared_within_a_role_only(team: &Team) {
+pub fn notes_are_shared_within_a_role_only(team: &Team) {
     let (mut dev1, mut admin1) = (team.ssh("dev1"), team.ssh("admin1"));
     let id = dev1.add(NOTE);
     let secret_id = admin1.add(SECRET_NOTE);
@@ -111,7 +118,7 @@ fn notes_are_shared_within_a_role_only(team: &Team) {
     );
 }
 
-fn a_shell_member_reaches_no_secret(team: &Team) {
+pub fn a_shell_member_reaches_no_secret(team: &Team) {
     eventually("earlier sessions have ended", || {
         team.processes("^[^ ]*/agent-memory stdio").is_empty()
     });

@@ -1,6 +1,6 @@
 //! `connect`, from the client-only program.
 
-use agent_memory_tests::{LocalTeam, Mcp, eventually};
+use agent_memory_tests::{LocalTeam, Mcp, Run, eventually};
 use serde_json::json;
 
 use crate::slow_writes::{sleepers, with_slow_writes};
@@ -33,6 +33,41 @@ fn it_says_where_the_agent_works_and_keeps_one_session_across_breaks() {
     client.send("{not json");
     assert_eq!(client.receive().unwrap()["error"]["code"], -32700);
     assert_eq!(client.call("end_session", json!({}))["memory_count"], 3);
+}
+
+#[test]
+fn it_follows_its_session_through_a_clear_and_finds_cursors_workspace() {
+    let team = LocalTeam::start();
+    team.run("git init -q ~/shop").ok();
+    let client = "agent-memory-client --ssh dev1@localhost";
+    let variables = "CLAUDE_CODE_SESSION_ID=one CLAUDE_PROJECT_DIR='${workspaceFolder}' \
+                     WORKSPACE_FOLDER_PATHS=~/shop";
+    let mut agent = Mcp::open(team.command(&format!("{variables} exec {client} connect")));
+    for (old, new) in [("one", "two"), ("two", "three")] {
+        let note = agent.call("add_memory", json!({ "content": old }))["memory"].take();
+        assert_eq!([&note["session_id"], &note["project"]], [old, "shop"]);
+        for (event, id, field) in [("session-end", old, "reason"), ("session-start", new, "source")]
+        {
+            let input = json!({ "session_id": id, "cwd": team.home(), field: "clear" });
+            team.command(&format!("{client} hook {event}")).run_with(input.to_string()).ok();
+        }
+    }
+    assert_eq!(
+        agent.call("add_memory", json!({ "content": "x" }))["memory"]["session_id"],
+        "three"
+    );
+}
+
+#[test]
+fn its_own_results_say_their_type_in_the_stateless_revision() {
+    let team = LocalTeam::start();
+    team.run("touch ~/ssh-is-refused").ok();
+    let command = team.command("exec agent-memory-client --ssh dev1@localhost connect");
+    let call = json!({
+        "name": "healthcheck", "_meta": { "io.modelcontextprotocol/protocolVersion": "2026-07-28" },
+    });
+    let result = Mcp::without_greeting(command).request("tools/call", call)["result"].take();
+    assert_eq!(json!([result["isError"], result["resultType"]]), json!([true, "complete"]));
 }
 
 #[test]

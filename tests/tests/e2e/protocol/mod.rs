@@ -1,5 +1,6 @@
 //! The protocol tier: the doors, and the clients and commands that use them, as any user.
 
+mod agents;
 mod client_config;
 mod clients;
 mod code_hooks;

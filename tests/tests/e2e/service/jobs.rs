@@ -18,6 +18,10 @@ pub const UNDO_MIGRATION: &str = "
     CREATE INDEX notes_by_author ON notes (id);
     ALTER TABLE sources DROP checked_project, DROP checked_commit;
     DROP VIEW recalls; ALTER TABLE recall_events DROP is_use;
+    CREATE VIEW recalls AS
+        SELECT tenant, at, request_id, member, recalled, shown, missed, query FROM recall_events;
+    DO $$ BEGIN EXECUTE format('ALTER VIEW recalls OWNER TO %I', owner_of('notes')); END $$;
+    CALL allow('SELECT, INSERT', 'recalls');
     DROP TABLE jobs; DROP FUNCTION wake_workers; DELETE FROM migrations WHERE version > 9;
     ALTER TABLE sessions RENAME written_at TO due_at;
     ALTER TABLE sessions DROP is_open, ADD state text NOT NULL DEFAULT 'open', ADD lease text,

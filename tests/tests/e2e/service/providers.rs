@@ -24,6 +24,43 @@ fn gemini_embeds_and_summarises() {
     assert_eq!([task("zebra"), task("which way")], ["RETRIEVAL_DOCUMENT", "RETRIEVAL_QUERY"]);
 }
 
+#[test]
+fn a_reasoning_model_is_asked_without_what_it_refuses() {
+    for (api, field, value) in [
+        ("openai", "/max_completion_tokens", json!(4096)),
+        ("gemini", "/generationConfig/thinkingConfig/thinkingLevel", json!("LOW")),
+        ("ollama", "/think", json!(false)),
+    ] {
+        let (store, provider) = (Private::start(), Provider::start(8));
+        provider.state().reasons = true;
+        store.configure(&provider.table("chat", api));
+        store.cli("status --wait").says("healthy");
+        let mut client = store.mcp();
+        client.add("the zebra crosses here");
+        assert_eq!(summarise(&mut client, None)["generated"], true, "{api}");
+        assert_eq!(provider.heard("zebra").pop().unwrap().pointer(field), Some(&value));
+    }
+}
+
+#[test]
+fn an_answer_that_was_cut_short_or_blocked_is_no_answer_and_shows_in_health() {
+    let (store, provider) = (Private::start(), Provider::start(8));
+    store.commit("~/handbook", &[("guide.md", "# Releases\n\nReleases leave on Tuesdays.")]);
+    store.configure(&provider.table("chat", "gemini"));
+    store.cli("docs add ~/handbook").ok();
+    store.cli("docs sync --wait").ok();
+    let parts = json!({ "parts": [{ "text": r#"{"answer": "Never [1]"}"# }] });
+    let cut = json!({ "candidates": [{ "content": parts, "finishReason": "MAX_TOKENS" }] });
+    let blocked = json!({ "promptFeedback": { "blockReason": "SAFETY" } });
+    for (reply, cause) in [(cut, "used up its 4096 tokens"), (blocked.clone(), "SAFETY")] {
+        provider.state().script.push_back((200, "", reply));
+        store.cli("ask --json when do releases leave").says(cause);
+    }
+    provider.state().script.push_back((200, "", blocked));
+    assert_eq!(health(&mut store.mcp())["providers"][1]["available"], false);
+    assert_eq!(health(&mut store.mcp())["providers"][1]["available"], true);
+}
+
 fn embeds_and_summarises(api: &str, dimension: usize, more: &str) -> Provider {
     let store = Private::cold();
     let provider = Provider::start(dimension);

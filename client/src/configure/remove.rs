@@ -1,0 +1,55 @@
+//! `client-config --remove`: takes out what `--write` has put in.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::alias::{self, MARK};
+use super::edits::Edits;
+use super::hooks::Hooks;
+use super::{Configure, Step, step};
+use crate::connection::Connection;
+use crate::connections;
+use crate::settings::{self, read_if_present};
+
+impl Configure {
+    /// With `--client`, the connection and the ssh alias stay for the other agents.
+    pub(super) fn plan_removal(
+        &self,
+        connection: Option<&Connection>,
+        edits: &mut Edits,
+    ) -> Result<Vec<Step>> {
+        for agent in self.agents() {
+            edits.plan(&agent.file()?, |text| agent.without_servers(text))?;
+            if let Some(file) = agent.hooks_file()? {
+                edits.plan(&file, |text| Hooks::NONE.merge(agent, text))?;
+            }
+        }
+        if !self.agents.is_empty() {
+            return Ok(Vec::new());
+        }
+        if let Some(connection) = connection {
+            let name = connection.name.clone().map_or_else(|| self.row_name(connection), Ok)?;
+            edits.plan(&connections::file()?, |text| connections::without(text, &name))?;
+        }
+        let folder = settings::home()?.join(".ssh");
+        edits.plan(&folder.join("config"), |text| alias::remove(&self.alias, text))?;
+        edits.plan(&folder.join("known_hosts"), |text| {
+            let ending = format!(" {MARK}:{}", self.alias);
+            Ok(text.split_inclusive('\n').filter(|it| !it.trim_end().ends_with(&ending)).collect())
+        })?;
+        self.plan_key_removal(&folder, edits)
+    }
+
+    /// Only a key that was made here goes.
+    fn plan_key_removal(&self, folder: &Path, edits: &mut Edits) -> Result<Vec<Step>> {
+        let key = folder.join(format!("{}_ed25519", self.alias));
+        let public = key.with_added_extension("pub");
+        if !read_if_present(&public)?.trim_end().ends_with(&format!(" {MARK}")) {
+            return Ok(Vec::new());
+        }
+        [key, public].iter().try_for_each(|file| edits.plan(file, |_| Ok(String::new())))?;
+        let title = "The server still lists this machine's key. An operator takes you out with";
+        Ok(vec![step(title, "sudo agent-memory member remove NAME")])
+    }
+}

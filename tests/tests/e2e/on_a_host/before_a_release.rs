@@ -1,0 +1,56 @@
+//! Checks that each need a build of their own, which `scripts/test-release` makes.
+
+use agent_memory_tests::{Database, Host, Team, target_folder};
+use serde_json::json;
+
+use super::install;
+
+#[test]
+#[ignore = "scripts/test-release builds the static client"]
+fn the_static_client_joins_a_team() {
+    let team = Team::bare(Database::Plain);
+    install::a_team_installs(&team, "--client");
+    team.run("ldd ~laptop-of-dev1/.local/bin/agent-memory").says("statically linked");
+}
+
+#[test]
+#[ignore = "scripts/test-release builds the last release's package"]
+fn the_last_releases_package_upgrades_in_place() {
+    let team = Team::bare(Database::Timescale);
+    team.share_model("e5-small-v2");
+    team.share(&target_folder().join("tmp/released.deb"), "released.deb");
+    team.run("rm -r /share/bin; dpkg --install /share/released.deb").ok();
+    team.set_up();
+    team.run("agent-memory setup --http").ok();
+    let (key, mut dev1) = (team.key("developer", "bot"), team.ssh("dev1"));
+    let id = dev1.add("Releases leave on Mondays");
+    dev1.call("update_memory", json!({ "id": id, "content": "Releases leave on Tuesdays" }));
+    dev1.add_with(json!({ "content": "I like tabs", "visibility": "private" }));
+    let members = team.run("agent-memory member list").ok();
+
+    team.run("mkdir /share/bin").ok();
+    team.install_package();
+    assert_eq!(team.run("agent-memory member list").ok(), members);
+    let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
+    dev2.settle();
+    assert_eq!(dev2.search("when do we ship?"), ["Releases leave on Tuesdays"]);
+    assert_eq!(dev1.search("tabs")[0], "I like tabs");
+    assert_eq!(
+        dev1.call("get_memory", json!({ "id": id }))["history"][0]["content"],
+        "Releases leave on Mondays"
+    );
+    team.run(&format!("AGENT_MEMORY_TOKEN={key} agent-memory search releases")).says("Tuesdays");
+    team.run("agent-memory doctor").ok();
+}
+
+#[test]
+#[ignore = "scripts/test-release installs from the git URL"]
+fn an_install_from_a_git_url_saves_and_recalls() {
+    let host = Host::boot();
+    host.add_user("dev");
+    host.run("rm -r /share/bin").ok();
+    host.share(&target_folder().join("tmp/from-git/bin/agent-memory"), "bin/agent-memory");
+    let cli = |arguments: &str| host.run_as("dev", &format!("agent-memory --local {arguments}"));
+    cli("add the deploy key is in the vault; agent-memory --local status --wait").ok();
+    cli("search where are credentials kept").says("vault");
+}
