@@ -54,6 +54,22 @@ services:
       - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
       - /var/lib/agent-memory/models:/var/lib/agent-memory/models:ro
       - /var/lib/agent-memory/sockets/models:/var/lib/agent-memory/sockets/models
+      - /var/lib/agent-memory/sockets/chat:/var/lib/agent-memory/sockets/chat:ro
+
+  chat:
+    <<: *confined
+    profiles: [chat]
+    container_name: agent-memory-chat
+    image: ${CHAT_IMAGE}
+    user: ${MODELS_USER}
+    labels: { agent-memory.model: "${CHAT_STAMP}" }
+    # llama.cpp's own images have the program in /app, and check its health at a TCP port.
+    entrypoint: [sh, -c, 'rm -f /sockets/chat.sock; PATH=/app:$$PATH exec llama-server "$$@"', sh]
+    command: [--host, /sockets/chat.sock, --model, "/models/${CHAT_MODEL}", --ctx-size, "8192", --parallel, "1"]
+    healthcheck: { disable: true }
+    volumes:
+      - /var/lib/agent-memory/models/chat:/models:ro
+      - /var/lib/agent-memory/sockets/chat:/sockets
 
   worker:
     <<: *server

@@ -24,6 +24,9 @@ pub struct Memory {
     pub tags: Vec<String>,
     pub visibility: Open<Visibility>,
     pub author: String,
+    /// For an author from an OIDC issuer, whose `author` nobody could read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author_name: Option<String>,
     /// The door that the note came through.
     pub source: String,
     pub session_id: String,
@@ -72,6 +75,12 @@ pub struct Memory {
     pub conflicts: Vec<NoteId>,
     #[serde(default, skip_serializing_if = "Ratings::is_empty")]
     pub ratings: Ratings,
+}
+
+impl Memory {
+    pub fn readable_author(&self) -> &str {
+        self.author_name.as_ref().unwrap_or(&self.author)
+    }
 }
 
 /// How many members gave a note's present text each rating.
@@ -126,12 +135,21 @@ pub struct Summary {
     pub model: Option<String>,
     pub projects: Vec<String>,
     pub authors: Vec<String>,
+    /// The same as they are shown, if that differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author_names: Option<Vec<String>>,
     pub memory_ids: Vec<NoteId>,
     pub session_id: String,
     pub visibility: Open<Visibility>,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
     pub created_at: Timestamp,
+}
+
+impl Summary {
+    pub fn readable_authors(&self) -> &Vec<String> {
+        self.author_names.as_ref().unwrap_or(&self.authors)
+    }
 }
 
 /// Where a run of lines is in the knowledge base.

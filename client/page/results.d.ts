@@ -8,6 +8,7 @@ interface Memory {
   tags: string[];
   visibility: string;
   author: string;
+  author_name?: string;
   session_id: string;
   occurred_at: string;
   version: number;
@@ -64,6 +65,7 @@ interface Summary {
   generated: boolean;
   projects: string[];
   authors: string[];
+  author_names?: string[];
   memory_ids: string[];
   session_id: string;
   visibility: string;

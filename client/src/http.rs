@@ -13,6 +13,8 @@ use reqwest::header::{
 use reqwest::{Client, Response, Url};
 use serde_json::{Value, json};
 
+use crate::default_port;
+
 pub const TOKEN_VARIABLE: &str = "AGENT_MEMORY_TOKEN";
 pub const OTHER_CHOICES: &str = "No default connection is saved, so this was the built-in one. Give \
     --local for a private store, or --ssh HOST, --url URL or --connection NAME for a team's; \
@@ -96,7 +98,11 @@ impl Remote {
     /// Looks up the token, and sends nothing yet.
     pub fn endpoint(&self, server: ServerName) -> Result<Endpoint> {
         let advice = if self.is_fallback { format!(". {OTHER_CHOICES}") } else { String::new() };
-        let (url, mut headers) = (self.url_of(server)?, HeaderMap::new());
+        let (mut url, mut headers) = (self.url_of(server)?, HeaderMap::new());
+        if let Some(address) = default_port::address_of(&url) {
+            // `localhost` has two addresses, and only one is checked.
+            let _ = url.set_ip_host(address.ip());
+        }
         for (name, value) in &self.headers {
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
             headers.extend([header.with_context(|| format!("the header {name:?} is malformed"))?]);
@@ -151,6 +157,11 @@ impl Endpoint {
 
     async fn post_once(&self, message: &[u8]) -> Result<Value, Fault> {
         let Self { client, url, advice, .. } = self;
+        let unreachable =
+            |cause| Fault::Unreachable(format!("cannot connect to {url} ({cause}){advice}"));
+        if let Some(cause) = default_port::address_of(url).and_then(default_port::objection) {
+            return Err(unreachable(cause));
+        }
         let mut headers = self.headers.clone();
         headers.extend(routing_headers(&serde_json::from_slice(message).unwrap_or_default()));
         let request = client.post(url.clone()).headers(headers).body(message.to_vec());
@@ -162,7 +173,7 @@ impl Endpoint {
             let (is_unsent, error) = (error.is_connect(), anyhow::Error::from(error));
             let cause = error.root_cause();
             match is_unsent {
-                true => Fault::Unreachable(format!("cannot connect to {url} ({cause}){advice}")),
+                true => unreachable(cause.to_string()),
                 false => Fault::Lost(format!("{url} did not answer ({cause})")),
             }
         })?;

@@ -10,6 +10,7 @@ mod connect;
 pub mod connection;
 mod connections;
 mod conversation;
+mod default_port;
 mod examiner;
 mod export;
 pub mod failure;

@@ -125,7 +125,7 @@ fn related(Related { item, relation, .. }: &Related) -> String {
 }
 
 fn summary(summary: &Summary, is_weak: bool) -> String {
-    let Summary { id, projects, authors, ended_at, .. } = summary;
+    let (Summary { id, projects, ended_at, .. }, authors) = (summary, summary.readable_authors());
     let mut heading = vec![text(id), list(projects), list(authors), day(*ended_at)];
     heading.extend(marks([
         Some(format!("{} summary", text(&summary.category))),
@@ -147,7 +147,8 @@ struct Context<'a> {
 }
 
 fn note(memory: &Memory, context: Context) -> String {
-    let Memory { id, project, author, occurred_at, status, .. } = memory;
+    let (Memory { id, project, occurred_at, status, .. }, author) =
+        (memory, memory.readable_author());
     let mut heading = vec![text(id), word(project), word(author), day(*occurred_at)];
     heading.extend(memory.tags.iter().map(|tag| format!("#{}", word(tag))));
     heading.extend(marks([

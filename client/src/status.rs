@@ -64,10 +64,11 @@ async fn health(session: &Session, wait: bool) -> Result<Received<Health>> {
 }
 
 fn describe(health: &Health) -> String {
-    let Identity { user, tenant, source: door, .. } = &health.caller;
+    let Identity { user, tenant, source: door, read_only, .. } = &health.caller;
+    let limit = if *read_only { ", read-only" } else { "" };
     let mut lines = vec![
         format!("status     {}", health.status),
-        format!("you        {user}, in {tenant}, through the {door} door"),
+        format!("you        {user}, in {tenant}, through the {door} door{limit}"),
     ];
     lines.push(match &health.database.counts {
         Some(Counts::Notes(counts)) => format!(

@@ -142,6 +142,7 @@ impl Model {
         ModelInfo {
             identity: format!("{}@{}", self.repository, &self.weights.sha256[..12]),
             dimension: self.shape.width,
+            fingerprint: None,
         }
     }
 }

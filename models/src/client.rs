@@ -69,6 +69,12 @@ impl Client {
         self.ask(&Request::Status, CALLER_TIMEOUT).await
     }
 
+    /// As [`Self::status`], with a fingerprint that is taken now.
+    pub async fn examine(&self) -> Result<ModelInfo, Error> {
+        self.status().await?;
+        Ok(self.embed(Purpose::Backfill, Vec::new()).await?.model)
+    }
+
     /// The embedding model if it works, then its provider and that of chat.
     pub async fn providers(&self) -> Result<(Option<ModelInfo>, [Provider; 2]), Error> {
         self.ask_for_a_caller(&Request::Providers).await

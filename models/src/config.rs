@@ -70,6 +70,10 @@ impl ModelConfig {
         named.map(|endpoint| endpoint.map_err(|fault| anyhow!("{fault}"))).collect()
     }
 
+    pub fn needs_network(&self) -> Result<bool> {
+        Ok(self.endpoints()?.iter().any(|endpoint| endpoint.table.socket.is_none()))
+    }
+
     /// As the settings tell it, before anything is asked.
     pub fn describe(&self, role: Role) -> Provider {
         let is_embedding = role == Role::Embedding;
@@ -135,7 +139,7 @@ mod tests {
         for (text, fault) in [
             ("model = 'm'", "choose openai, ollama or gemini"),
             ("provider = 'ollama'; model = 'm'", "dimension is missing"),
-            ("provider = 'ollama'; model = 'm'; dimension = 4096", "4000 at most"),
+            ("provider = 'ollama'; model = 'm'; dimension = 4097", "4096 at most"),
             ("provider = 'ollama'; model = 'm'; api_key = 'k'", "unknown field `api_key`"),
             ("provider = 'gemini'; model = 'm'", "needs a key_file"),
             ("provider = 'openai'; model = 'm'; url = 'localhost:80'", "must start with http"),

@@ -8,6 +8,7 @@ pub mod client;
 pub mod config;
 pub mod embedder;
 pub mod files;
+mod fingerprint;
 mod linear;
 pub mod protocol;
 mod queue;

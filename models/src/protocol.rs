@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::fingerprint::Fingerprint;
 use crate::remote::http::Rejected;
 
 pub const MAX_REQUEST_BYTES: u64 = 1 << 20;
@@ -110,6 +111,9 @@ pub struct ModelInfo {
     /// Vectors are comparable only when this is equal.
     pub identity: String,
     pub dimension: usize,
+    /// A provider's. Its server may put another model behind the same name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Fingerprint>,
 }
 
 /// What a model's cosines mean. Each model spreads them differently.

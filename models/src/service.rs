@@ -139,10 +139,9 @@ impl Service {
     async fn status(&self) -> Reply<ModelInfo> {
         self.refuse_if_stalled()?;
         match &self.builtin {
-            Some(builtin) => drop(builtin.embed(Purpose::Query, Vec::new()).await?),
-            None => usable(&self.embedding)?.check_embedding().await?,
+            Some(builtin) => Ok(builtin.embed(Purpose::Query, Vec::new()).await?.model),
+            None => Ok(usable(&self.embedding)?.check_embedding().await?),
         }
-        Ok(self.model_config.info()?)
     }
 
     async fn providers(&self) -> (Option<ModelInfo>, [Provider; 2]) {

@@ -1,5 +1,6 @@
 // A real OpenID provider on loopback, with new signing keys at each start. Each client is a user,
-// and its scope holds the groups that it asks for. The argument is the port.
+// and its scope holds the groups that it asks for. The argument is the port. The client `opaque`
+// gets opaque tokens, and `door` may ask about them.
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { createRequire } from "node:module";
 
@@ -10,7 +11,7 @@ const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.expor
 
 const provider = new Provider(`http://127.0.0.1:${port}`, {
   jwks: { keys: [{ ...key, kid: randomUUID() }] },
-  clients: ["dev1", "other", "stale"].map((client_id) => ({
+  clients: ["dev1", "other", "stale", "opaque", "door"].map((client_id) => ({
     client_id,
     client_secret: "secret",
     grant_types: ["client_credentials"],
@@ -19,12 +20,14 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
   })),
   features: {
     clientCredentials: { enabled: true },
+    introspection: { enabled: true, allowedPolicy: (_context, client) => client.clientId === "door" },
+    revocation: { enabled: true },
     resourceIndicators: {
       enabled: true,
-      getResourceServerInfo: (_context, audience) => ({
+      getResourceServerInfo: (_context, audience, client) => ({
         audience,
         scope: "engineers operators guests",
-        accessTokenFormat: "jwt",
+        accessTokenFormat: client.clientId === "opaque" ? "opaque" : "jwt",
       }),
     },
   },
@@ -32,6 +35,7 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
   extraTokenClaims: (_context, token) => ({
     groups: token.scope.split(" "),
     preferred_username: "dev1",
+    sub: token.clientId,
   }),
 });
 provider.listen(port, "127.0.0.1");

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::Port;
 use crate::host::in_network;
 
 /// A request to the HTTP door, without its body.
@@ -34,6 +35,11 @@ impl Http {
     /// `header` is a whole line. A `Host` or `Content-Length` takes the usual one's place.
     pub fn with(&self, header: &str) -> Self {
         Self { headers: [&self.headers[..], &[header.into()]].concat(), ..self.clone() }
+    }
+
+    /// The same request to another door.
+    pub fn at(&self, port: &Port) -> Self {
+        Self { address: port.address(), ..self.clone() }
     }
 
     pub fn as_holder_of(&self, token: &str) -> Self {

@@ -65,6 +65,16 @@ impl LocalTeam {
         Mcp::open(self.command(&format!("exec ssh -T {member}@localhost 'mcp agent-memory'")))
     }
 
+    /// Runs SQL with the developers' read-only login.
+    pub fn read_only_sql(&self, sql: &str) -> Ran {
+        let folder = Private::FOLDER;
+        let derive = format!(
+            "printf %s:ro $(< {folder}/secrets/db/local.password) | sha256sum | head -c 64"
+        );
+        self.run(&format!("{derive} > {folder}/ro.password")).ok();
+        self.as_role(&format!("{}local:ro", Self::ROLE_PREFIX), "ro.password", PSQL).run_with(sql)
+    }
+
     /// Stops the store, and starts it again with these settings and a provider's key.
     pub fn configure(&self, settings: &str) {
         self.0.configure(settings);

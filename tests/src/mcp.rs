@@ -168,6 +168,10 @@ impl Mcp {
         crate::each(&self.call("query_documents", json!({ "query": query }))["results"], "path")
     }
 
+    pub fn tool_names(&mut self) -> Vec<String> {
+        crate::each(&self.request("tools/list", json!({}))["result"]["tools"], "name")
+    }
+
     pub fn count(&mut self) -> u64 {
         self.call("healthcheck", json!({}))["database"]["counts"]["active"].as_u64().unwrap()
     }

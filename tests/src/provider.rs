@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::TcpListener;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
@@ -34,6 +35,9 @@ pub struct State {
     pub reasons: bool,
     /// In OpenAI's format it takes `keep_alive`, as OpenAI itself does not.
     pub keeps_alive: bool,
+    /// Which model answers. Another one makes other vectors under the same name.
+    pub edition: u8,
+    takes_no_key: bool,
     loaded: Vec<Value>,
 }
 
@@ -48,7 +52,18 @@ impl Provider {
 
     /// For a host, whose loopback is its own.
     pub fn on(listener: TcpListener, dimension: usize) -> Self {
-        let server = Arc::new(Server::from_listener(listener, None).unwrap());
+        Self::serving(Server::from_listener(listener, None).unwrap(), dimension)
+    }
+
+    /// A chat model without a key.
+    pub fn at_socket(socket: &Path) -> Self {
+        let provider = Self::serving(Server::http_unix(socket).unwrap(), 0);
+        provider.state().takes_no_key = true;
+        provider
+    }
+
+    fn serving(server: Server, dimension: usize) -> Self {
+        let server = Arc::new(server);
         let answer = json!({ "title": "A title", "text": "A text.", "category": "bugfix" });
         let state = State { dimension, answer: answer.to_string(), ..State::default() };
         let provider = Self { server: server.clone(), state: Arc::new(Mutex::new(state)) };
@@ -109,6 +124,7 @@ fn serve(mut request: Request, state: &Mutex<State>) {
     let header = request.headers().iter().find(|header| header.field.equiv(name));
     let key = header.and_then(|it| it.value.as_str().strip_prefix(start)).unwrap_or_default();
 
+    let key = if state.lock().unwrap().takes_no_key { Provider::KEY } else { key };
     let scripted = state.lock().unwrap().script.pop_front();
     let (status, header, reply) = scripted.unwrap_or_else(|| {
         let outcome = match key {
@@ -211,6 +227,7 @@ impl State {
         for word in input.split_whitespace() {
             let mut hasher = DefaultHasher::new();
             word.hash(&mut hasher);
+            hasher.write(&vec![0; self.edition.into()]);
             vector[hasher.finish() as usize % size] += 1.0;
         }
         Ok(json!(vector))

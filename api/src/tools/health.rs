@@ -30,6 +30,8 @@ pub struct Identity {
     /// The door that the call came through.
     pub source: String,
     pub session_id: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub read_only: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -36,7 +36,7 @@ export function badges(note) {
 export function byline(note) {
   return [
     h("a", { href: address("search", { project: note.project }) }, note.project),
-    h("span", {}, note.provenance?.author ?? note.author),
+    h("span", {}, note.provenance?.author ?? note.author_name ?? note.author),
     h("time", { datetime: note.occurred_at }, day(note.occurred_at)),
     note.tags.map((tag) => h("a", { href: address("search", { tag }) }, `#${tag}`)),
   ];

@@ -178,7 +178,7 @@ function relatives(related) {
 /** @param {Memory} memory */
 function particulars(memory) {
   const facts = {
-    "Saved by": memory.author,
+    "Saved by": memory.author_name ?? memory.author,
     "Imported from": memory.provenance?.source,
     Confirmed: memory.confirmed_at && `${memory.confirmed_by}, ${moment(memory.confirmed_at)}`,
     Branch: memory.branch,

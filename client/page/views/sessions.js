@@ -58,7 +58,9 @@ function card(summary) {
 }
 
 /** @param {Summary} summary */
-function facts({ category, visibility, projects, authors, ended_at: end, memory_ids: notes, generated }) {
+function facts(summary) {
+  const { category, visibility, projects, ended_at: end, memory_ids: notes, generated } = summary;
+  const authors = summary.author_names ?? summary.authors;
   const words = [projects.join(", "), authors.join(", "), day(end), counted(notes.length, "note")];
   const marks = [
     badge(spelt(category)),

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::agents::Agent;
 use crate::connection::{Connection, Transport};
-use crate::connections;
 use crate::terminal::shell_line;
+use crate::{connections, default_port};
 use agent_memory_api::ServerName;
 
 /// A server, and how an agent reaches it.
@@ -31,12 +31,18 @@ pub fn of(connection: &Connection, through_connect: bool) -> Result<Vec<Entry>> 
     [memory].into_iter().chain(others.into_iter().filter(Result::is_ok)).collect()
 }
 
-/// A row's own variables and headers stay in its file, so only `connect` can use them.
+/// A row's own variables and headers stay in its file, so only `connect` can use them. Nor does
+/// an agent check who has the default port before it sends a token there.
 fn reach(server: ServerName, connection: &Connection, through_connect: bool) -> Result<Reach> {
     let connection = connections::leading_to(server, connection.clone())?;
     let (is_plain, token_env) = match &connection.transport {
         Transport::Http(it) => {
-            (it.env.is_empty() && it.headers.is_empty(), it.bearer_token_env.clone())
+            let needs_a_check = it.bearer_token_env.is_some()
+                && default_port::address_of(&it.url_of(server)?).is_some();
+            (
+                it.env.is_empty() && it.headers.is_empty() && !needs_a_check,
+                it.bearer_token_env.clone(),
+            )
         }
         Transport::Command { env, .. } => (env.is_empty(), None),
         Transport::Local(_) | Transport::Ssh(_) => (true, None),

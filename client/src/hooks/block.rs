@@ -92,7 +92,7 @@ impl Record {
     pub fn session(summary: &Summary, chars: usize) -> Self {
         let fields = Fields::Session {
             session: &summary.title,
-            by: &summary.authors,
+            by: summary.readable_authors(),
             visibility: &summary.visibility,
             date: day(summary.ended_at),
             text: cut(&summary.text, chars),
@@ -113,7 +113,7 @@ impl Record {
         };
         let fields = Fields::Note {
             id: note.id.as_str(),
-            by: &note.author,
+            by: note.readable_author(),
             visibility: &note.visibility,
             date: day(note.occurred_at),
             project: &note.project,

@@ -185,21 +185,25 @@ impl Hook {
                 let Some(capture) = Capture::of(input, workspace, audience == "team")? else {
                     return Ok(None);
                 };
-                capture.save(&session.await?).await.map(|()| String::new())?
+                ignoring(&[ErrorCode::Forbidden], capture.save(&session.await?).await)?
             }
             Event::SessionEnd => {
                 cleared::note_the_end(input);
                 let session_id = Some(session_id.context("its input has no session_id")?.into());
-                match session.await?.call(EndSession { session_id }).await {
-                    Err(error)
-                        if ErrorCode::SessionNotFound.message_in(&error.to_string()).is_none() =>
-                    {
-                        return Err(error);
-                    }
-                    _ => String::new(),
-                }
+                let ended = session.await?.call(EndSession { session_id }).await;
+                ignoring(&[ErrorCode::SessionNotFound, ErrorCode::Forbidden], ended)?
             }
         }))
+    }
+}
+
+/// For a write that prints nothing. A read-only member's is forbidden, which is no fault.
+fn ignoring<T>(codes: &[ErrorCode], outcome: Result<T>) -> Result<String> {
+    match outcome {
+        Err(error) if codes.iter().all(|code| code.message_in(&error.to_string()).is_none()) => {
+            Err(error)
+        }
+        _ => Ok(String::new()),
     }
 }
 

@@ -45,6 +45,10 @@ struct Answer {
 impl Http {
     pub fn new(endpoint: &Endpoint) -> Result<Self> {
         let builder = agent_memory_net::builder_for(&endpoint.url).connect_timeout(CONNECT_TIMEOUT);
+        let builder = match &endpoint.table.socket {
+            Some(socket) => builder.unix_socket(socket.clone()),
+            None => builder,
+        };
         Ok(Self { client: builder.build()?, endpoint: endpoint.clone() })
     }
 

@@ -12,13 +12,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
 
 use self::formats::Request;
 use self::hints::Refused;
 use self::http::{Http, Rejected};
 use self::settings::{Api, Endpoint};
-use crate::protocol::{Calibration, Embedded, Prompt, Purpose};
+use crate::fingerprint::{Fingerprint, PROBE};
+use crate::protocol::{Calibration, Embedded, ModelInfo, Prompt, Purpose};
 
 /// Gemini takes 100 texts at once, and OpenAI 2,048 with 300,000 tokens in all.
 const BATCH: usize = 64;
@@ -29,33 +29,80 @@ const PROBE_LIMIT: Duration = Duration::from_secs(4);
 const SUCCESS_STANDS: Duration = Duration::from_secs(30);
 const FAILURE_STANDS: Duration = Duration::from_secs(2);
 
+/// How long a fingerprint stands for the model that answers queries.
+const FINGERPRINT_STANDS: Duration = Duration::from_secs(60);
+
 /// So many chats in a row that gave no answer say that the fault is not in their texts.
 const FAILED_CHATS: usize = 2;
 
 pub struct Remote {
     pub endpoint: Endpoint,
     http: Http,
-    calibration: OnceCell<Calibration>,
+    model: Mutex<Option<Seen>>,
     refused: Mutex<Refused>,
     failed_chats: AtomicUsize,
     /// The last call's fault, and until when that is news.
     last: Mutex<(Option<String>, Instant)>,
 }
 
+/// The embedding model that last answered.
+#[derive(Clone)]
+struct Seen {
+    fingerprint: Fingerprint,
+    calibration: Calibration,
+    at: Instant,
+}
+
 impl Remote {
     pub fn new(endpoint: Endpoint) -> Result<Self> {
         let (http, last) = (Http::new(&endpoint)?, Mutex::new((None, Instant::now())));
-        let (calibration, refused, failed_chats) = Default::default();
-        Ok(Self { endpoint, http, calibration, refused, failed_chats, last })
+        let (model, refused, failed_chats) = Default::default();
+        Ok(Self { endpoint, http, model, refused, failed_chats, last })
     }
 
     pub async fn embed(&self, purpose: Purpose, texts: &[String]) -> Result<Embedded> {
         let work = async {
-            let calibration = *self.calibration.get_or_try_init(|| self.calibrate()).await?;
-            let vectors = self.vectors(purpose, texts).await?;
-            Ok(Embedded { model: self.endpoint.info()?, calibration, vectors })
+            let (vectors, seen) = match purpose {
+                Purpose::Query => (self.vectors(purpose, texts).await?, self.seen_lately().await?),
+                Purpose::Write | Purpose::Backfill => self.passages(texts).await?,
+            };
+            let Seen { fingerprint, calibration, .. } = seen;
+            let model = ModelInfo { fingerprint: Some(fingerprint), ..self.endpoint.info()? };
+            Ok(Embedded { model, calibration, vectors })
         };
         self.noted(work.await)
+    }
+
+    /// The probe travels in each request, so no vector is stored that another model has made.
+    async fn passages(&self, texts: &[String]) -> Result<(Vec<Vec<f32>>, Seen)> {
+        let (mut all, mut fingerprints) = (Vec::new(), Vec::new());
+        for batch in texts.chunks(BATCH - 1).chain(texts.is_empty().then_some(texts)) {
+            all.extend(self.vectors(Purpose::Write, &[batch, &[PROBE.into()]].concat()).await?);
+            fingerprints.extend(all.pop().map(|probe| Fingerprint::of(&probe)));
+        }
+        let fingerprint = fingerprints.remove(0);
+        ensure!(
+            fingerprints.iter().all(|it| it.matches(&fingerprint)),
+            "the model has just changed"
+        );
+        let calibration = match self.seen().filter(|seen| seen.fingerprint.matches(&fingerprint)) {
+            Some(seen) => seen.calibration,
+            None => self.calibrate().await?,
+        };
+        let seen = Seen { fingerprint, calibration, at: Instant::now() };
+        *self.model.lock().expect("no holder panics") = Some(seen.clone());
+        Ok((all, seen))
+    }
+
+    fn seen(&self) -> Option<Seen> {
+        self.model.lock().expect("no holder panics").clone()
+    }
+
+    async fn seen_lately(&self) -> Result<Seen> {
+        match self.seen().filter(|seen| seen.at.elapsed() < FINGERPRINT_STANDS) {
+            Some(seen) => Ok(seen),
+            None => Ok(self.passages(&[]).await?.1),
+        }
     }
 
     pub async fn chat(&self, prompt: &Prompt) -> Result<Value> {
@@ -69,8 +116,10 @@ impl Remote {
         answer
     }
 
-    pub async fn check_embedding(&self) -> Result<()> {
-        self.check(async { self.embed(Purpose::Query, &["ready".into()]).await.map(drop) }).await
+    pub async fn check_embedding(&self) -> Result<ModelInfo> {
+        self.check(async { self.embed(Purpose::Write, &[]).await.map(drop) }).await?;
+        let fingerprint = self.seen().map(|seen| seen.fingerprint);
+        Ok(ModelInfo { fingerprint, ..self.endpoint.info()? })
     }
 
     /// A greeting costs nothing, and does not show that chats work. After some have failed, it tries one.

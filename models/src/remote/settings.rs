@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 
 use crate::protocol::ModelInfo;
 
-/// The most that pgvector indexes, in half precision.
-const MAX_DIMENSION: usize = 4000;
+/// pgvector indexes a vector's first 4,000 numbers, which have to be nearly all of it.
+const MAX_DIMENSION: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -28,6 +28,8 @@ pub enum Api {
 pub struct Table {
     pub provider: String,
     pub url: Option<String>,
+    /// A Unix socket that the server listens at.
+    pub socket: Option<PathBuf>,
     pub model: String,
     pub key_file: Option<PathBuf>,
     pub keep_alive: Option<serde_json::Value>,
@@ -58,6 +60,7 @@ impl Endpoint {
         ensure!(key_file.is_some() || api != Api::Gemini, "gemini needs a key_file");
         // Many servers speak OpenAI's format, so its name alone does not choose that cloud.
         let usual = match api {
+            _ if table.socket.is_some() => Some("http://localhost"),
             Api::OpenAi => None,
             Api::Ollama => Some("http://127.0.0.1:11434"),
             Api::Gemini => Some("https://generativelanguage.googleapis.com/v1beta"),
@@ -83,7 +86,7 @@ impl Endpoint {
 
     /// Whether text that is sent there stays on this machine.
     pub fn is_local(&self) -> bool {
-        agent_memory_net::is_loopback(&self.url)
+        self.table.socket.is_some() || agent_memory_net::is_loopback(&self.url)
     }
 
     /// As an embedding model. The address is no part of it, so a server can move.
@@ -92,13 +95,13 @@ impl Endpoint {
         let dimension = dimension.context("dimension is missing; give the size of its vectors")?;
         ensure!(
             dimension.get() <= MAX_DIMENSION,
-            "dimension is {dimension}, and pgvector indexes {MAX_DIMENSION} at most; choose a \
+            "dimension is {dimension}, and may be {MAX_DIMENSION} at most; choose a \
              smaller one, with shorten = true if the model supports that"
         );
         let mut identity = format!("{}:{model}@{dimension}", self.api);
         if !passage_prefix.is_empty() {
             identity += &format!("+{}", hex::encode(&Sha256::digest(passage_prefix)[..3]));
         }
-        Ok(ModelInfo { identity, dimension: dimension.get() })
+        Ok(ModelInfo { identity, dimension: dimension.get(), fingerprint: None })
     }
 }

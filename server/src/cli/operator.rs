@@ -14,8 +14,8 @@ use crate::host::installation::Installation;
 use crate::host::local::Local;
 use crate::host::team::Team;
 use crate::host::{
-    audit, backup, containers, doctor, keys, mask, members, prune, purge, reembed, setup, tenants,
-    uninstall,
+    audit, backup, containers, doctor, identities, keys, mask, members, metrics, prune, purge,
+    reembed, setup, tenants, uninstall,
 };
 use crate::unix;
 
@@ -32,6 +32,9 @@ pub enum OperatorCommand {
     /// Make, rotate and revoke keys
     #[command(subcommand)]
     Key(keys::KeyCommand),
+    /// Tie an OIDC or proxy identity to a member
+    #[command(subcommand)]
+    Identity(identities::IdentityCommand),
     /// Add, list, remove and sync the sources of the knowledge base
     #[command(subcommand)]
     Docs(docs::DocsCommand),
@@ -45,6 +48,8 @@ pub enum OperatorCommand {
     Digest(digest::Digest),
     /// Check every link, and name the fix for each fault
     Doctor,
+    /// Print calls, errors, latency, queues and ages for Prometheus, or serve them
+    Metrics(metrics::Metrics),
     /// Show who called what
     Audit(audit::Audit),
     /// Drop audit and recall events that are past their time
@@ -76,7 +81,12 @@ impl OperatorCommand {
         }
         if let (
             Some(local),
-            Self::Backup(_) | Self::Audit(_) | Self::Purge(_) | Self::Mask(_) | Self::Prune,
+            Self::Backup(_)
+            | Self::Audit(_)
+            | Self::Purge(_)
+            | Self::Mask(_)
+            | Self::Metrics(_)
+            | Self::Prune,
         ) = (&local, &self)
         {
             ensure!(
@@ -96,7 +106,9 @@ impl OperatorCommand {
                 bail!("this command is for a team server; leave --local out")
             }
             Self::Tenant(command) => command.run(&installation()?, output).await,
-            Self::Key(command) => command.run(&installation()?, output),
+            Self::Key(command) => command.run(&installation()?, output).await,
+            Self::Identity(command) => command.run(&installation()?, output).await,
+            Self::Metrics(metrics) => metrics.run(installation()?, output).await,
             Self::Docs(command) => command.run(&installation()?, output).await,
             Self::Reconcile(command) => command.run(&installation()?, output).await,
             Self::Review(command) => review::Review(command).run(&installation()?, output).await,

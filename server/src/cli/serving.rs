@@ -46,6 +46,8 @@ pub enum ServingCommand {
     /// End a private store's processes; its notes stay
     Stop,
     #[command(hide = true)]
+    HoldPort,
+    #[command(hide = true)]
     Starter,
     #[command(hide = true)]
     Postgres,
@@ -91,6 +93,9 @@ impl ServingCommand {
             (Self::Stop, local) => {
                 let local = local.map_or_else(|| Local::at(None), Ok)?;
                 Ok(output.present(&Stopped { stopped: local.stop()?, store: local.root() })?)
+            }
+            (Self::HoldPort, _) => {
+                until_signalled(http::port::hold(&team_as(HTTP_ACCOUNT)?.layout)).await
             }
             (Self::AsOwner, _) => sources::serve(),
             (Self::Starter, local) => starter::run(&local.context("it needs --local")?).await,

@@ -17,6 +17,7 @@ pub struct Signals {
     pub objection: Option<String>,
     pub conflicts: Vec<NoteId>,
     pub newer: Vec<NoteId>,
+    pub author_name: Option<String>,
 }
 
 /// How a note stood to one source's code at the last sync.

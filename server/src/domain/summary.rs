@@ -44,6 +44,9 @@ pub struct Summary {
     pub model: Option<String>,
     pub projects: Vec<String>,
     pub authors: Vec<String>,
+    /// The same as they are shown. These are looked up when a summary is read.
+    #[serde(default)]
+    pub author_names: Vec<String>,
     pub notes: Vec<NoteId>,
     #[serde(flatten)]
     pub session: SessionPart,

@@ -1,19 +1,23 @@
-//! Keys, and `keys.json`, which holds their hashes.
+//! Keys, and `keys.json`, which holds their hashes and all else that a door checks at each call.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use agent_memory_api::ServerName;
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use mcp_platform::names::ServiceName;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{Permission, Tenant};
 use crate::service::site::{self, read_secret};
 
-const FORMAT: u32 = 1;
+/// The version of a file that limits someone. An older program refuses it, and so cannot let them
+/// past the limit.
+const FORMAT: u32 = 2;
 const STDIO_DOOR: &str = "stdio";
 const HTTP_DOOR: &str = "http";
 
@@ -31,10 +35,26 @@ impl KeyHash {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct KeyRing {
     version: u32,
     pub keys: Vec<Entry>,
+    /// The users who can only read, through every door.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub read_only: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<Link>,
+}
+
+/// The operator's word that a caller from an issuer or a proxy is this member.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Link {
+    /// The name that the caller would have without it. Only one from an issuer has a colon.
+    pub identity: String,
+    pub user: String,
+    /// The member has been removed, and so this identity is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blocked: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,12 +65,18 @@ pub struct Entry {
     pub door: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
 }
 
 impl Entry {
     pub fn for_stdio(key: &SecretString, service: &ServiceName, role: &Tenant) -> Self {
         let (service, role) = (service.clone(), role.clone());
-        Self { hash: KeyHash::of(key), service, role, door: STDIO_DOOR.into(), user: None }
+        let (user, expires_at, read_only) = Default::default();
+        let (hash, door) = (KeyHash::of(key), STDIO_DOOR.into());
+        Self { hash, service, role, door, user, expires_at, read_only }
     }
 
     /// It opens both servers.
@@ -65,18 +91,16 @@ impl Entry {
         self.user.as_deref().filter(|_| is_ours)
     }
 
+    pub fn has_expired(&self) -> bool {
+        self.expires_at.is_some_and(|end| end <= Timestamp::now())
+    }
+
     pub fn id(&self) -> String {
         hex::encode(&self.hash.0[..4])
     }
 
     pub fn opens_stdio(&self, service: &ServiceName, role: &Tenant) -> bool {
         self.door == STDIO_DOOR && self.service == *service && self.role == *role
-    }
-}
-
-impl Default for KeyRing {
-    fn default() -> Self {
-        Self { version: FORMAT, keys: Vec::new() }
     }
 }
 
@@ -89,7 +113,15 @@ impl KeyRing {
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a key ring is plain data") + "\n"
+        let has_limits = self.keys.iter().any(|key| key.read_only || key.expires_at.is_some())
+            || !self.read_only.is_empty()
+            || !self.links.is_empty();
+        let ring = Self { version: if has_limits { FORMAT } else { 1 }, ..self.clone() };
+        serde_json::to_string_pretty(&ring).expect("a key ring is plain data") + "\n"
+    }
+
+    pub fn permission_of(&self, user: &str) -> Permission {
+        Permission::new(self.read_only.contains(user))
     }
 
     pub fn opens_stdio(&self, service: &ServiceName, role: &Tenant) -> bool {
@@ -172,6 +204,20 @@ mod tests {
     }
 
     #[test]
+    fn only_a_ring_with_a_limit_is_closed_to_older_programs() {
+        let version_after = |change: fn(&mut KeyRing)| {
+            let mut ring = KeyRing::default();
+            ring.keys.push(Entry::for_http(&"key".into(), &"developer".parse().unwrap(), "bot"));
+            change(&mut ring);
+            serde_json::from_str::<KeyRing>(&ring.to_json()).unwrap().version
+        };
+        assert_eq!(version_after(|_| {}), 1);
+        assert_eq!(version_after(|ring| ring.keys[0].read_only = true), 2);
+        assert_eq!(version_after(|ring| ring.keys[0].expires_at = Some(Timestamp::MAX)), 2);
+        assert_eq!(version_after(|ring| ring.read_only.extend(["dev1".into()])), 2);
+    }
+
+    #[test]
     fn every_other_key_is_refused_with_its_cause() {
         for (outcome, expected) in [
             (check("admin", |_, _| {}), "is for the role developer"),
@@ -188,7 +234,7 @@ mod tests {
                 check("developer", |_, ring| rewrite(ring, |r| r.replace("agent-", "x-"))),
                 "x-memory",
             ),
-            (check("developer", |_, ring| rewrite(ring, |r| r.replace(": 1,", ": 2,"))), "newer"),
+            (check("developer", |_, ring| rewrite(ring, |r| r.replace(": 1,", ": 3,"))), "newer"),
         ] {
             let error = outcome.unwrap_err().to_string();
             assert!(error.contains(expected), "{error}");

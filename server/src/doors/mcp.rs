@@ -44,6 +44,14 @@ impl Server {
         Self { add_workspace: None, toolbox, backend, caller, admission, turn, sessions }
     }
 
+    fn allows(&self, tool: &Tool) -> bool {
+        tool.effect == Effect::Reads || !self.caller.is_read_only()
+    }
+
+    fn listed(&self) -> impl Iterator<Item = &'static Tool> {
+        self.toolbox.listed().filter(|tool| self.allows(tool))
+    }
+
     async fn run(
         &self,
         tool: &Tool,
@@ -55,6 +63,11 @@ impl Server {
             Effect::Adds | Effect::Alters => (None, Some(self.turn.write().await)),
         };
         match self.admission.admit().await {
+            // The database would refuse it too, in less helpful words.
+            Ok(()) if !self.allows(tool) => Err(Code::Forbidden.because(format!(
+                "your access is read-only, and {} writes; ask an operator",
+                tool.name
+            ))),
             Ok(()) => tool.call(call, arguments).await,
             Err(failure) if tool.name == "healthcheck" && failure.code != Code::Unauthorized => {
                 Ok(tools::unhealthy(call, &failure).await)
@@ -71,7 +84,7 @@ impl ServerHandler for Server {
                 self.toolbox.name.as_str(),
                 env!("CARGO_PKG_VERSION"),
             ))
-            .with_instructions(self.toolbox.instructions)
+            .with_instructions(self.toolbox.instructions_for(&self.caller))
     }
 
     async fn list_tools(
@@ -79,7 +92,7 @@ impl ServerHandler for Server {
         _page: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.toolbox.listed().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.listed().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -88,7 +101,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = self.toolbox.tools.iter().find(|tool| tool.name == request.name) else {
-            let names: Vec<_> = self.toolbox.listed().map(|tool| tool.name).collect();
+            let names: Vec<_> = self.listed().map(|tool| tool.name).collect();
             let asked: String = request.name.chars().take(64).collect();
             let message = format!("there is no tool {asked:?}; use {}", names.join(", "));
             return Err(ErrorData::invalid_params(message, None));

@@ -12,11 +12,11 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use tokio::sync::oneshot;
 
 use super::admission::{Admission, EnsureRunning, KeyCheck};
+use super::keys::KeyRing;
 pub use super::mcp::AddWorkspace;
 use super::mcp::Server;
 use super::pipe::Pipe;
-use crate::domain::caller::{Caller, Door, Tenant, UNNAMED_SESSION};
-use crate::domain::random;
+use crate::domain::caller::{Caller, Door, Tenant, unnamed_session};
 use crate::service::call::Call;
 use crate::service::sessions;
 use crate::service::site::Site;
@@ -63,7 +63,7 @@ pub async fn serve_local(name: ServerName, store: PrivateStore) -> Result<()> {
 async fn serve(
     name: ServerName,
     site: Site,
-    caller: Caller,
+    mut caller: Caller,
     key_file: PathBuf,
     ensure_running: Option<EnsureRunning>,
     add_workspace: Option<AddWorkspace>,
@@ -76,7 +76,10 @@ async fn serve(
     let key_check = KeyCheck::RoleKey { server: name, tenant, key_file, key_ring };
     key_check.check()?;
     let admission = Admission { key_check, ensure_running };
-    let backend = site.backend(&site.layout.stdio_passwords(), &caller.tenant)?;
+    // `member add` ends a member's processes when it changes this.
+    caller.permission = KeyRing::load(&site.layout.key_ring())?.permission_of(&caller.user);
+    let backend =
+        site.backend(&site.layout.stdio_passwords(), &caller.tenant, caller.permission)?;
     let store = backend.store.clone();
     let last_call = Call::new(backend.clone(), caller.clone(), "end");
     let mut server = Server::new(Toolbox::of(name), backend, caller, admission);
@@ -107,11 +110,9 @@ async fn serve(
 
 fn caller(tenant: Tenant, user: &str, door: Door, address: &str) -> Caller {
     Caller {
-        tenant,
-        user: user.into(),
-        door,
         address: address.into(),
-        session_id: format!("{UNNAMED_SESSION}{}", random::digits::<10>()),
+        session_id: unnamed_session(),
+        ..Caller::new(tenant, user, door)
     }
 }
 
@@ -155,6 +156,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::domain::random;
     use crate::service::call::Backend;
     use crate::service::tools::Tool;
     use crate::store::Address;

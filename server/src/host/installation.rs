@@ -92,15 +92,18 @@ impl Installation {
         let login = self.site.owner_login()?;
         let call = |tenant: Tenant| {
             let backend = self.site.backend_on(Store::new(tenant.clone(), login.clone())?);
-            let (user, door) = (unix::invoking_user(), Door::Operator);
-            let (address, session_id) = Default::default();
-            Ok(CuratorCall::new(
-                backend,
-                Caller { tenant, user, door, address, session_id },
-                command,
-            ))
+            let caller = Caller::new(tenant, &unix::invoking_user(), Door::Operator);
+            Ok(CuratorCall::new(backend, caller, command))
         };
         tenants.into_iter().map(call).collect()
+    }
+
+    /// Tries each of the tenant's logins.
+    pub async fn check_logins(site: &Site, admin: &Admin, tenant: &Tenant) -> Result<()> {
+        for permission in admin.permissions_of(tenant) {
+            site.tenant_login(&site.layout.stdio_passwords(), tenant, permission)?.check().await?;
+        }
+        Ok(())
     }
 
     /// Connects as the schema's owner. A private store is started first if it has to be.

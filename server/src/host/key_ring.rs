@@ -9,9 +9,9 @@ use agent_memory_api::ServerName;
 use anyhow::{Context, Result};
 use secrecy::SecretString;
 
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{Permission, Tenant};
 use crate::domain::random;
-use crate::doors::keys::{Entry, KeyRing};
+use crate::doors::keys::{Entry, KeyRing, Link};
 use crate::service::site::{self, Layout};
 use crate::unix;
 
@@ -34,10 +34,6 @@ impl LockedRing {
         let (lock, file) = ((!dry_run).then(|| lock(layout)).transpose()?, layout.key_ring());
         let ring = if file.exists() { KeyRing::load(&file)? } else { KeyRing::default() };
         Ok(Self { file, ring, _lock: lock })
-    }
-
-    pub fn entries(&self) -> &[Entry] {
-        &self.ring.keys
     }
 
     /// A role is shut out while it has no key to the memory server.
@@ -75,6 +71,18 @@ impl LockedRing {
         self.revoke(|entry| entry.role == *role && services.contains(&entry.service));
     }
 
+    /// Says whether that is a change.
+    pub fn set_permission(&mut self, user: &str, permission: Permission) -> bool {
+        match permission {
+            Permission::ReadOnly => self.ring.read_only.insert(user.into()),
+            Permission::ReadWrite => self.ring.read_only.remove(user),
+        }
+    }
+
+    pub fn links(&mut self) -> &mut Vec<Link> {
+        &mut self.ring.links
+    }
+
     pub fn to_json(&self) -> String {
         self.ring.to_json()
     }
@@ -106,7 +114,7 @@ mod tests {
         for server in ServerName::ALL {
             ring.issue_missing_key(server, &role);
         }
-        assert_eq!(ring.entries().len(), 2);
+        assert_eq!(ring.ring.keys.len(), 2);
         (ring, role)
     }
 
@@ -121,7 +129,7 @@ mod tests {
         ring.issue_missing_key(ServerName::KnowledgeBase, &role);
 
         assert!(ring.is_shut_out(&role));
-        let services: Vec<_> = ring.entries().iter().map(|it| it.service.to_string()).collect();
+        let services: Vec<_> = ring.ring.keys.iter().map(|it| it.service.to_string()).collect();
         assert_eq!(services, ["tickets"]);
     }
 

@@ -4,10 +4,10 @@
 use std::fmt;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::table;
 use agent_memory_client::terminal::Output;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
+use jiff::Timestamp;
 use mcp_platform::names::SystemName;
 use nix::unistd::Uid;
 use secrecy::ExposeSecret;
@@ -17,8 +17,10 @@ use crate::domain::caller::Tenant;
 use crate::domain::random;
 use crate::doors::keys::Entry;
 use crate::host::installation::Installation;
+use crate::host::key_list::KeyList;
 use crate::host::key_ring::LockedRing;
 use crate::service::site;
+use crate::service::tools::params::parse_end;
 use crate::unix;
 
 #[derive(Subcommand)]
@@ -31,8 +33,14 @@ pub enum KeyCommand {
         /// The author of their notes. Under a member's name, it opens that member's private notes
         #[arg(long, value_name = "NAME")]
         user: SystemName,
+        /// When it stops working: a span such as 90d, a date, or an RFC 3339 time
+        #[arg(long, value_name = "WHEN", value_parser = expiry)]
+        expires: Option<Timestamp>,
+        /// It can read, and change nothing
+        #[arg(long)]
+        read_only: bool,
     },
-    /// List the keys to the HTTP door
+    /// List the keys to the HTTP door and the members' SSH keys, with their last use
     List,
     /// Give a role new keys for ssh, without failing any call
     Rotate {
@@ -61,18 +69,8 @@ struct NewKey<'a> {
     id: String,
     role: Tenant,
     user: SystemName,
-}
-
-#[derive(Serialize)]
-struct KeyList<'a> {
-    keys: Vec<ListedKey<'a>>,
-}
-
-#[derive(Serialize)]
-struct ListedKey<'a> {
-    id: String,
-    role: &'a Tenant,
-    user: &'a str,
+    expires_at: Option<Timestamp>,
+    read_only: bool,
 }
 
 #[derive(Serialize)]
@@ -94,26 +92,33 @@ struct RevokedKeys {
 }
 
 impl KeyCommand {
-    pub fn run(self, installation: &Installation, output: Output) -> Result<()> {
+    pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
         let mut ring = LockedRing::open(&installation.site.layout)?;
         match self {
-            Self::New { role, user } => {
+            Self::New { role, user, expires: expires_at, read_only } => {
                 let (role, key) = (installation.tenant(role.as_ref())?, random::secret());
                 ensure!(
                     !ring.is_shut_out(&role),
                     "{role} is shut out; first run `agent-memory key rotate --role {role}`"
                 );
-                let entry = Entry::for_http(&key, &role, user.as_str());
+                let entry =
+                    Entry { expires_at, read_only, ..Entry::for_http(&key, &role, user.as_str()) };
                 let id = entry.id();
                 ring.add(entry);
                 ring.save()?;
-                output.present(&NewKey { key: key.expose_secret(), id, role, user })?
+                output.present(&NewKey {
+                    key: key.expose_secret(),
+                    id,
+                    role,
+                    user,
+                    expires_at,
+                    read_only,
+                })?
             }
             Self::List => {
-                let keys = ring.entries().iter().filter_map(|entry| {
-                    Some(ListedKey { id: entry.id(), role: &entry.role, user: entry.http_user()? })
-                });
-                output.present(&KeyList { keys: keys.collect() })?
+                // A slow database must not hold up a revocation.
+                drop(ring);
+                output.present(&KeyList::of(installation, output).await?)?
             }
             Self::Rotate { role } => {
                 let role = installation.tenant(role.as_ref())?;
@@ -145,6 +150,13 @@ impl KeyCommand {
     }
 }
 
+fn expiry(text: &str) -> Result<Timestamp> {
+    let end =
+        parse_end(text.trim()).context("write it as 90d, 2026-03-01 or 2026-03-01T09:30:00Z")?;
+    ensure!(end > Timestamp::now(), "that time has passed");
+    Ok(Timestamp::from_second(end.as_second())?)
+}
+
 /// Replaces a role's key to one server. Both keys are listed while the key file changes, so there
 /// is no moment without a valid one.
 fn rotate(
@@ -171,12 +183,6 @@ fn rotate(
 impl fmt::Display for NewKey<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.key)
-    }
-}
-
-impl fmt::Display for KeyList<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&table!(self.keys, id, role, user))
     }
 }
 

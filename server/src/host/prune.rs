@@ -24,6 +24,7 @@ pub async fn run(installation: &Installation, output: Output) -> Result<()> {
     let (settings, mut admin) = (installation.site.layout.settings()?, installation.admin().await?);
     let audit_days = settings.keep_audit_days.map_or(KEEP_AUDIT_DAYS, NonZero::get);
     let recall_days = settings.keep_recall_days.map_or(KEEP_RECALL_DAYS, NonZero::get);
+    admin.add_up_calls().await?;
     let pruned = Pruned {
         audit_events: admin.drop_events(Series::AuditEvents, audit_days).await?,
         recall_events: admin.drop_events(Series::RecallEvents, recall_days).await?,

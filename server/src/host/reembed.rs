@@ -105,7 +105,7 @@ impl Reembed {
 async fn running_model(site: &Site, progress: &mut Progress) -> Result<ModelInfo> {
     let (wanted, began) = (site.model_config.info()?.identity, Instant::now());
     loop {
-        match site.models().status().await {
+        match site.models().examine().await {
             Ok(model) if model.identity == wanted => return Ok(model),
             Ok(model) => bail!(
                 "the model service still runs {}; restart it, then run this again",

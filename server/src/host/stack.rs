@@ -17,6 +17,7 @@ pub const DATABASE_SOCKETS: &str = "/var/lib/agent-memory/sockets/database";
 pub const DATABASE_CONTAINER: &str = "agent-memory-database";
 pub const STDIO_CONTAINER: &str = "mcp-agent-memory";
 pub const HTTP_CONTAINER: &str = "agent-memory-http";
+pub const CHAT_CONTAINER: &str = "agent-memory-chat";
 /// The containers that always run.
 pub const CONTAINERS: [&str; 4] =
     [DATABASE_CONTAINER, "agent-memory-models", "agent-memory-worker", STDIO_CONTAINER];

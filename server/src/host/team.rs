@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use mcp_platform::services::{self, AllowList, Role, Service};
 
 use super::paths;
-use super::stack::{CONTAINERS, HTTP_CONTAINER, Stack};
+use super::stack::{CHAT_CONTAINER, CONTAINERS, HTTP_CONTAINER, Stack};
 use crate::domain::caller::Tenant;
 use crate::doors::http::settings::HttpSettings;
 use crate::service::site::{self, Layout, Settings, Site};
@@ -46,7 +46,8 @@ impl Team {
     /// The names of the containers that have to run, if this server has a stack.
     pub fn containers(&self) -> Result<Vec<&'static str>> {
         let http = self.http()?.enabled.then_some(HTTP_CONTAINER);
-        Ok(CONTAINERS.into_iter().chain(http).collect())
+        let chat = self.settings.chat_model.as_ref().map(|_| CHAT_CONTAINER);
+        Ok(CONTAINERS.into_iter().chain(http).chain(chat).collect())
     }
 
     /// The role of this name, or the only one there is.

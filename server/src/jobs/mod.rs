@@ -6,6 +6,7 @@
 
 mod lease;
 mod scheduler;
+mod sharing;
 mod summaries;
 mod twins;
 mod vectors;
@@ -18,6 +19,7 @@ use anyhow::{Context, Result};
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 
 use self::scheduler::Scheduler;
+use self::sharing::Peers;
 use crate::domain::caller::Tenant;
 use crate::service::site::Site;
 
@@ -42,6 +44,7 @@ struct Tenants {
     /// When each tenant's password was written, and the task that uses it.
     served: BTreeMap<Tenant, (SystemTime, AbortHandle)>,
     tasks: JoinSet<()>,
+    peers: Peers,
 }
 
 impl Tenants {
@@ -52,7 +55,10 @@ impl Tenants {
             passwords_in(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
         let is_outdated =
             |tenant: &Tenant, (written_at, _): &mut (_, _)| found.get(tenant) != Some(written_at);
-        self.served.extract_if(.., is_outdated).for_each(|(_, (_, task))| task.abort());
+        for (tenant, (_, task)) in self.served.extract_if(.., is_outdated) {
+            self.peers.remove(&tenant);
+            task.abort();
+        }
 
         // A password that cannot be read does not keep the tenants after it from being served.
         let mut outcome = Ok(());
@@ -60,7 +66,7 @@ impl Tenants {
             if self.served.contains_key(&tenant) {
                 continue;
             }
-            match Scheduler::new(site, &folder, &tenant) {
+            match Scheduler::new(site, &folder, &tenant, self.peers.clone()) {
                 Ok(scheduler) => {
                     self.served.insert(tenant, (written_at, self.tasks.spawn(scheduler.run())));
                 }

@@ -15,8 +15,9 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
+use super::sharing::Peers;
 use super::{FaultLog, lease, pass_on_panic};
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{Permission, Tenant};
 use crate::domain::job::JobKind;
 use crate::service::call::Backend;
 use crate::service::site::Site;
@@ -34,6 +35,7 @@ const MIN_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Scheduler {
     backend: Backend,
+    peers: Peers,
     login: Login,
     listener: Option<Listener>,
     wake: Arc<Notify>,
@@ -45,10 +47,13 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(site: &Site, passwords: &Path, tenant: &Tenant) -> Result<Self> {
+    pub fn new(site: &Site, passwords: &Path, tenant: &Tenant, peers: Peers) -> Result<Self> {
+        let backend = site.backend(passwords, tenant, Permission::ReadWrite)?;
+        peers.add(backend.store.clone());
         Ok(Self {
-            backend: site.backend(passwords, tenant)?,
-            login: site.tenant_login(passwords, tenant)?,
+            backend,
+            peers,
+            login: site.tenant_login(passwords, tenant, Permission::ReadWrite)?,
             listener: None,
             wake: Arc::default(),
             next_sweep: Instant::now(),
@@ -113,8 +118,8 @@ impl Scheduler {
 
         for job in claimed {
             self.busy.insert(job.kind);
-            let backend = self.backend.clone();
-            self.jobs.spawn(async move { (job.kind, lease::run(&backend, &job).await) });
+            let (backend, peers) = (self.backend.clone(), self.peers.clone());
+            self.jobs.spawn(async move { (job.kind, lease::run(&backend, &peers, &job).await) });
         }
         if is_sweep {
             self.next_sweep = Instant::now() + SWEEP_INTERVAL;

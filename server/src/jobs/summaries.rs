@@ -7,8 +7,8 @@ use crate::domain::note::Note;
 use crate::domain::summary::{SessionPart, Summary, SummaryText};
 use crate::service::call::{Backend, Call};
 use crate::service::sessions::{extractive, generated};
+use crate::store::Worker;
 use crate::store::jobs::Job;
-use crate::store::{Store, Worker};
 
 /// When the chat model has failed this often, the summary is extractive.
 const CHAT_ATTEMPTS: i32 = 3;
@@ -16,7 +16,8 @@ const MAX_NOTES: usize = 300;
 
 pub async fn summarise(backend: &Backend, job: &Job) -> Result<()> {
     let (store, part) = (&backend.store, job.session_part()?);
-    let call = Call::<Worker>::new(backend.clone(), worker(store), "summarize");
+    let worker = Caller::new(store.tenant().clone(), "", Door::Worker);
+    let call = Call::<Worker>::new(backend.clone(), worker, "summarize");
     let tx = store.begin_as_worker().await?;
     let notes = tx.notes_of(&part, MAX_NOTES).await?;
     tx.commit().await?;
@@ -62,23 +63,13 @@ fn assemble(
         model,
         projects: distinct(notes.iter().map(|note| &note.project)),
         authors: distinct([&part.author].into_iter().chain(editors)),
+        author_names: Vec::new(),
         notes: notes.iter().map(|note| note.id.clone()).collect(),
         session: part.clone(),
         started_at,
         ended_at,
         created_at,
     })
-}
-
-/// Who the audit record of a summary names.
-fn worker(store: &Store) -> Caller {
-    Caller {
-        tenant: store.tenant().clone(),
-        user: String::new(),
-        door: Door::Worker,
-        address: String::new(),
-        session_id: String::new(),
-    }
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {

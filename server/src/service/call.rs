@@ -107,6 +107,9 @@ impl<A: Actor> Call<A> {
     }
 
     async fn commit_as(&self, status: &str, tx: Tx<A>, affected: Vec<&str>) -> Outcome<()> {
+        if let Some(name) = self.caller.readable_name.as_ref().filter(|_| tx.is_a_write()) {
+            tx.set_name(&self.caller.user, name).await?;
+        }
         tx.audit(AuditRecord {
             caller: &self.caller,
             request_id: &self.request_id,

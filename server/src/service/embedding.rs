@@ -25,6 +25,11 @@ pub enum NoVectors {
              operator to run `agent-memory reembed`"
     )]
     Mismatch { running: String, pinned: String },
+    #[error(
+        "another model now answers as {0}, and its vectors do not fit the stored ones; ask an \
+         operator to put the first back, or to run `agent-memory reembed`"
+    )]
+    Swapped(String),
     #[error("the note is long")]
     TooLong,
 }
@@ -35,7 +40,10 @@ impl NoVectors {
     }
 
     pub fn notice_or(&self, usual: Notice) -> Notice {
-        if matches!(self, Self::Mismatch { .. }) { Notice::ModelMismatch } else { usual }
+        match self {
+            Self::Mismatch { .. } | Self::Swapped(_) => Notice::ModelMismatch,
+            Self::Service(_) | Self::TooLong => usual,
+        }
     }
 }
 
@@ -49,6 +57,7 @@ pub struct Vectors {
     /// At least one.
     pub passages: Vec<Passage>,
     pub calibration: Calibration,
+    pub model: ModelInfo,
 }
 
 /// A request that the model works on while its caller uses the database. Dropping it withdraws it.
@@ -118,11 +127,14 @@ impl Unchecked {
     pub fn check(self, pinned: &PinnedModel) -> Result<Vectors, NoVectors> {
         let Embedded { model, calibration, vectors } = self.reply?;
         check_model(&model, pinned)?;
-        Ok(Vectors { passages: pair(self.starts, vectors), calibration })
+        Ok(Vectors { passages: pair(self.starts, vectors), calibration, model })
     }
 }
 
 pub fn check_model(running: &ModelInfo, pinned: &PinnedModel) -> Result<(), NoVectors> {
+    if pinned.is_impersonated_by(running) {
+        return Err(NoVectors::Swapped(running.identity.clone()));
+    }
     if pinned.is(running) {
         return Ok(());
     }

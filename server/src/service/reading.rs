@@ -37,7 +37,7 @@ pub enum Relative {
 pub async fn note(call: &Call, id: NoteId, version: Option<i32>) -> Outcome<WholeNote> {
     let tx = call.read().await?;
     let mut note = tx.note(&id).await?.ok_or_else(|| not_found(&id))?;
-    if !call.is_automatic {
+    if !call.is_automatic && !call.caller.is_read_only() {
         tx.record_use(&note, &call.caller.user).await?;
     }
     if let Some(version) = version {

@@ -1,6 +1,7 @@
 //! Where an installation keeps its settings and secrets. A team server and a private store have
 //! the same layout, under different roots.
 
+use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -16,7 +17,7 @@ use mcp_platform::services;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{Permission, Tenant};
 use crate::domain::review::Reviewers;
 use crate::service::call::Backend;
 use crate::store::{Address, Login, Store};
@@ -25,6 +26,7 @@ pub const TEAM_ROOT: &str = "/etc/mcp";
 pub const TEAM_MODELS: &str = "/var/lib/agent-memory/models";
 /// Not under `/run`, so that a container's mount of it has the right owner after a reboot.
 pub const TEAM_MODEL_SOCKET: &str = "/var/lib/agent-memory/sockets/models/models.sock";
+pub const TEAM_CHAT_SOCKET: &str = "/var/lib/agent-memory/sockets/chat/chat.sock";
 pub const TEAM_PROXY_SOCKET: &str = "/var/lib/agent-memory/proxy/http.sock";
 
 /// The accounts of a team server. Each holds only what its part needs.
@@ -48,6 +50,12 @@ pub struct Settings {
     pub model_dir: Option<PathBuf>,
     /// What the container images are built on.
     pub base_image: Option<String>,
+    /// The GGUF file, among the models, that the stack serves for chat.
+    pub chat_model: Option<String>,
+    /// An image that has `llama-server`.
+    pub chat_image: Option<String>,
+    /// Where `setup` keeps the metrics served, if anywhere.
+    pub metrics_listen: Option<SocketAddr>,
     pub keep_audit_days: Option<NonZero<u16>>,
     pub keep_recall_days: Option<NonZero<u16>>,
     pub keep_backups: Option<NonZero<u16>>,
@@ -82,10 +90,18 @@ impl Settings {
 
     pub fn model_config(&self, layout: &Layout) -> Result<ModelConfig> {
         let keys = layout.provider_keys();
+        let served = self.chat_model.as_deref().map(|model| {
+            toml::Value::from(toml::toml! {
+                provider = "openai"
+                model = model
+                socket = TEAM_CHAT_SOCKET
+                timeout_seconds = 900
+            })
+        });
         Ok(ModelConfig {
             builtin: self.model()?,
             embedding: config::read(Role::Embedding, self.embedding.as_ref(), &keys),
-            chat: config::read(Role::Chat, self.chat.as_ref(), &keys),
+            chat: config::read(Role::Chat, self.chat.as_ref().or(served.as_ref()), &keys),
         })
     }
 
@@ -238,9 +254,15 @@ impl Site {
         })
     }
 
-    pub fn tenant_login(&self, passwords: &Path, tenant: &Tenant) -> Result<Login> {
+    pub fn tenant_login(
+        &self,
+        passwords: &Path,
+        tenant: &Tenant,
+        permission: Permission,
+    ) -> Result<Login> {
         let password = read_secret(&password_file(passwords, tenant))?;
-        Ok(self.database.login(&self.database.tenant_role(tenant), &password))
+        let (role, password) = self.database.credentials(tenant, &password, permission);
+        Ok(self.database.login(&role, &password))
     }
 
     pub fn owner_login(&self) -> Result<Login> {
@@ -253,8 +275,14 @@ impl Site {
     }
 
     /// What one tenant's calls work on, with its password from this folder.
-    pub fn backend(&self, passwords: &Path, tenant: &Tenant) -> Result<Backend> {
-        Ok(self.backend_on(Store::new(tenant.clone(), self.tenant_login(passwords, tenant)?)?))
+    pub fn backend(
+        &self,
+        passwords: &Path,
+        tenant: &Tenant,
+        permission: Permission,
+    ) -> Result<Backend> {
+        let login = self.tenant_login(passwords, tenant, permission)?;
+        Ok(self.backend_on(Store::new(tenant.clone(), login)?))
     }
 
     pub fn backend_on(&self, store: Store) -> Backend {

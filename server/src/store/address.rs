@@ -8,12 +8,13 @@ use std::{env, fmt};
 use anyhow::{Context, Result, anyhow, ensure};
 use deadpool_postgres::Manager;
 use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage};
 
 use super::tls::Tls;
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{Permission, Tenant};
 
 /// A start-up option, which no pooler passes on.
 const DIRECT: &str = "-c memory.is_direct=on";
@@ -61,6 +62,29 @@ impl Address {
         format!("{}_{tenant}", self.group_role())
     }
 
+    /// The role and password of one of a tenant's two logins. The read-only one's password follows
+    /// from the other's, so it needs no file, and does not give the other away.
+    pub fn credentials(
+        &self,
+        tenant: &Tenant,
+        password: &SecretString,
+        permission: Permission,
+    ) -> (String, SecretString) {
+        let role = self.tenant_role(tenant);
+        match permission {
+            Permission::ReadWrite => (role, password.clone()),
+            Permission::ReadOnly => {
+                let derived = Sha256::digest(format!("{}:ro", password.expose_secret()));
+                (role + ":ro", hex::encode(derived).into())
+            }
+        }
+    }
+
+    /// Where a backup is tried out.
+    pub fn scratch(&self) -> Self {
+        Self { name: format!("{}__check", self.group_role()), ..self.clone() }
+    }
+
     /// Whether this installation's roles are asked for their password, as they connect from here.
     pub async fn demands_passwords(&self) -> bool {
         let mut is_asked = false;
@@ -76,7 +100,7 @@ impl Address {
         is_asked
     }
 
-    /// As a connection string for `pg_dump`, whose libpq knows `sslrootcert=system` only from 16 on.
+    /// As a connection string for `pg_restore`, whose libpq knows `sslrootcert=system` only from 16 on.
     pub fn for_libpq(&self) -> String {
         let bundles = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
         let bundles = env::var_os("SSL_CERT_FILE")
@@ -179,6 +203,13 @@ impl Login {
 
     pub fn set_password(&mut self, password: &str) {
         self.0.password(password);
+    }
+
+    /// The same user in another database of the same server.
+    pub(super) fn in_database(&self, name: &str) -> Self {
+        let mut login = self.clone();
+        login.0.dbname(name);
+        login
     }
 
     pub async fn check(&self) -> Result<()> {

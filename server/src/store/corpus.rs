@@ -37,6 +37,15 @@ pub trait Entry: Scorable + Clone + Send + Sync {
     fn revision(&self) -> i32;
 }
 
+/// An expression for what the HNSW index has of a vector. pgvector indexes 4,000 numbers at most, so
+/// a longer vector is nominated by its first 4,000, and then scored whole.
+pub(super) fn indexed_part(vector: &str, dimension: i32) -> String {
+    match dimension {
+        ..=4000 => format!("{vector}::halfvec({dimension})"),
+        _ => format!("subvector({vector}, 1, 4000)::halfvec(4000)"),
+    }
+}
+
 impl Index {
     pub const ALL: [Self; 2] = [Self::Notes, Self::Sections];
 

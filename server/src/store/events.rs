@@ -44,8 +44,8 @@ impl<A: Actor> Tx<A> {
             record;
         self.run(
             "INSERT INTO audit (tenant, request_id, member, door, address, tool, arguments_hash,
-                                affected, duration_ms, status)
-             VALUES (:tenant, $1, $2, $3, $4, $5, $6, $7, $8, $9)",
+                                affected, duration_ms, status, key_id)
+             VALUES (:tenant, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
             &[
                 &request_id,
                 &caller.user,
@@ -56,6 +56,7 @@ impl<A: Actor> Tx<A> {
                 &affected,
                 &(duration.as_micros() as f64 / 1000.0),
                 &status,
+                &caller.key_id,
             ],
         )
         .await

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::atomic::Ordering::Relaxed;
 
+use agent_memory_models::protocol::{Fingerprint, ModelInfo};
 use pgvector::Vector;
 use tokio_postgres::Row;
 
@@ -93,6 +94,18 @@ impl<A: Actor> Tx<A> {
     pub async fn backlog_length(&self, index: Index) -> Outcome<i64> {
         let sql = index.tables_in("SELECT count(*) FROM :backlog WHERE tenant = :tenant");
         Ok(self.row(&sql, &[]).await?.get(0))
+    }
+
+    /// Goes with the storing of vectors. The tenant's first fingerprint of a model stays.
+    pub async fn keep_fingerprint(&self, model: &ModelInfo) -> Outcome<()> {
+        match model.fingerprint.as_ref().filter(|_| self.model.fingerprints.is_empty()) {
+            Some(Fingerprint(numbers)) => {
+                let sql =
+                    "INSERT INTO fingerprints VALUES (:tenant, :model, $1) ON CONFLICT DO NOTHING";
+                self.run(sql, &[numbers]).await
+            }
+            None => Ok(()),
+        }
     }
 
     /// Stores a pending revision's passages, unless another worker has done so or it was purged.

@@ -23,6 +23,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0011_terms.sql"),
     include_str!("../../../sql/0012_trust.sql"),
     include_str!("../../../sql/0013_reviews.sql"),
+    include_str!("../../../sql/0014_operations.sql"),
 ];
 
 /// The last migration that empties the keyword index, because the rules for terms have changed.

@@ -7,7 +7,7 @@ use pgvector::Vector;
 use tokio_postgres::Row;
 
 use super::bindings::Bindings;
-use super::corpus::{Corpus, Entry, Index};
+use super::corpus::{Corpus, Entry, Index, indexed_part};
 use super::{Actor, Tx};
 use crate::domain::failure::Outcome;
 use crate::domain::fusion::Closest;
@@ -114,8 +114,9 @@ impl<A: Actor> Tx<A> {
         let mut bindings = Bindings::default();
         let nearest = format!(
             "SELECT note, revision FROM :passages WHERE tenant = :tenant AND model = :model
-             ORDER BY embedding::halfvec(:dimension) <#> {}",
-            bind_vector(vector, &mut bindings)
+             ORDER BY {} <#> (SELECT {})",
+            indexed_part("embedding", self.model.dimension),
+            indexed_part(&bind_vector(vector, &mut bindings), self.model.dimension)
         );
         // The planner cannot know how early the walk ends, and would sort every vector instead.
         self.script(&format!("SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = {breadth}"))

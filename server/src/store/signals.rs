@@ -35,6 +35,7 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
                                    'anchors', anchors, 'stale', stale, 'is_merged', is_merged)
                                ORDER BY c.source)
                         FROM checks c WHERE c.tenant = :tenant AND c.note = n.id),
+             'author_name', {},
              'ratings', (SELECT jsonb_object_agg(rating, votes)
                          FROM (SELECT rating, least(sum(votes), 1000000) AS votes {ratings}
                                GROUP BY rating) r),
@@ -50,6 +51,7 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
                              AND t.newer <> ALL (n.distinct_from)
                            ORDER BY l.occurred_at DESC LIMIT 5) l)))
          END AS signals",
+        super::people::name_of("n.author"),
         conflicts("n.id IN (a.id, named.id)"),
         holds("l"),
     )

@@ -75,7 +75,10 @@ impl MemberTx {
 
     async fn summaries(&self, condition: &str, bindings: Bindings) -> Outcome<Vec<Summary>> {
         let sql = format!(
-            "SELECT to_jsonb(s) - 'terms' FROM (SELECT * FROM summaries s WHERE {condition}) s"
+            "SELECT to_jsonb(s) - 'terms' || jsonb_build_object('author_names', ARRAY(
+                        SELECT coalesce({}, a.member) FROM unnest(s.authors) a (member)))
+             FROM (SELECT * FROM summaries s WHERE {condition}) s",
+            super::people::name_of("a.member")
         );
         let rows = self.rows(&sql, &bindings.values()).await?;
         rows.iter().map(|row| Ok(row.try_get::<_, Json<_>>(0)?.0)).collect()

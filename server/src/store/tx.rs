@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use agent_memory_models::protocol::ModelInfo;
+use agent_memory_models::protocol::{Fingerprint, ModelInfo};
 use deadpool_postgres::Object;
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
@@ -44,16 +44,28 @@ pub(super) struct SessionWrites {
 }
 
 /// The model that this database's vectors come from.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct PinnedModel {
     pub id: i16,
     pub identity: String,
     pub dimension: i32,
+    /// Those of the tenants in view that have vectors from a provider.
+    pub fingerprints: Vec<Fingerprint>,
 }
 
 impl PinnedModel {
+    pub(super) fn read(row: &Row) -> Self {
+        Self { id: row.get(0), identity: row.get(1), dimension: row.get(2), fingerprints: vec![] }
+    }
+
     pub fn is(&self, model: &ModelInfo) -> bool {
         self.identity == model.identity && self.dimension as usize == model.dimension
+    }
+
+    /// Whether `model` has this one's name, and makes other vectors.
+    pub fn is_impersonated_by(&self, model: &ModelInfo) -> bool {
+        let differs = |theirs| self.fingerprints.iter().any(|ours| !ours.matches(theirs));
+        self.is(model) && model.fingerprint.as_ref().is_some_and(differs)
     }
 }
 
@@ -107,7 +119,7 @@ impl<A: Actor> Tx<A> {
         }
         self.script("COMMIT").await?;
         let value = wait.await;
-        if self.open().await? != self.model {
+        if self.open().await?.id != self.model.id {
             return Err(Code::Conflict.because("the store's model has just changed; call again"));
         }
         Ok(value)
@@ -127,8 +139,18 @@ impl<A: Actor> Tx<A> {
         );
         begun?;
         migrations::check(version?)?;
-        let model = model?.pop().ok_or_else(migrations::incomplete)?;
-        Ok(PinnedModel { id: model.get(0), identity: model.get(1), dimension: model.get(2) })
+        let mut model = PinnedModel::read(&model?.pop().ok_or_else(migrations::incomplete)?);
+        // Only a provider's identity has a colon. A built-in model is pinned to its bytes.
+        if model.identity.contains(':') {
+            let sql = "SELECT fingerprint FROM fingerprints WHERE tenant = :tenant AND model = $1";
+            let rows = self.rows(sql, &[&model.id]).await?;
+            model.fingerprints = rows.iter().map(|row| Fingerprint(row.get(0))).collect();
+        }
+        Ok(model)
+    }
+
+    pub fn is_a_write(&self) -> bool {
+        self.access == Access::Write
     }
 
     /// Names the actor to the database, and gives the schema's version. It sets all three settings,

@@ -6,11 +6,10 @@ use std::net::IpAddr;
 use agent_memory_api::ServerName;
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
-use jiff::Timestamp;
 
 use super::HttpDoor;
 use super::rejection::Rejection;
-use crate::domain::caller::{Caller, DAILY_SESSION, Door, Tenant};
+use crate::domain::caller::{Caller, Door, Permission};
 use crate::doors::keys::KeyRing;
 use crate::service::site;
 
@@ -47,35 +46,52 @@ impl HttpDoor {
             tracing::error!("{error:#}");
             Rejection::Unavailable("the server cannot read its keys; tell an operator".into())
         })?;
-        let (door, (tenant, user)) = match (bearer_token(headers)?, &self.oidc, peer) {
-            // No key has a dot, and every JSON web token has two.
-            (Some(token), Some(oidc), _) if token.contains('.') => {
-                (Door::HttpOidc, oidc.verify(token, server).await?)
+        let mut caller = match (bearer_token(headers)?, &self.oidc, peer) {
+            // A key of ours is never shown to the issuer.
+            (Some(token), Some(oidc), _)
+                if oidc.may_have_issued(token) && ring.find(&token.into()).is_none() =>
+            {
+                linked(oidc.verify(token, server).await?, &ring)?
             }
-            (Some(token), ..) => (Door::HttpKey, holder_of(token, &ring)?),
-            (None, _, Peer::Proxy) => (Door::HttpProxy, self.vouched_for(headers)?),
+            (Some(token), ..) => holder_of(token, &ring)?,
+            (None, _, Peer::Proxy) => linked(self.vouched_for(headers)?, &ring)?,
             (None, _, Peer::Tcp(_)) => {
                 return Err(Rejection::NoCredential(
                     "send a token, as `Authorization: Bearer TOKEN`".into(),
                 ));
             }
         };
-        if !ring.opens_stdio(&site::service(server), &tenant) {
+        let tenant = &caller.tenant;
+        if !ring.opens_stdio(&site::service(server), tenant) {
             return Err(Rejection::Forbidden(format!(
                 "the role {tenant} is closed; ask an operator"
             )));
         }
-        let session_id = format!("{DAILY_SESSION}{}", Timestamp::now().strftime("%F"));
-        Ok(Caller { tenant, user, door, address: peer.address(headers), session_id })
+        if !caller.is_read_only() {
+            caller.permission = ring.permission_of(&caller.user);
+        }
+        Ok(Caller { address: peer.address(headers), ..caller })
     }
 
-    fn vouched_for(&self, headers: &HeaderMap) -> Result<(Tenant, String), Rejection> {
+    fn vouched_for(&self, headers: &HeaderMap) -> Result<Caller, Rejection> {
         let [first, second] = PROXY_HEADERS.map(|name| only(headers, name));
         let user = [first?, second?].into_iter().flatten().find(|user| !user.is_empty());
         let user = user.ok_or(Rejection::NoCredential("the proxy named no user".into()))?;
         let tenant = self.settings.proxy.as_ref().and_then(|proxy| proxy.users.get(user));
         let unknown = || Rejection::Forbidden(format!("{user:?} is in no tenant; ask an operator"));
-        Ok((tenant.ok_or_else(unknown)?.clone(), user.into()))
+        Ok(Caller::new(tenant.ok_or_else(unknown)?.clone(), user, Door::HttpProxy))
+    }
+}
+
+/// The member whom the operator has tied the caller to, or else the caller as they are.
+fn linked(caller: Caller, ring: &KeyRing) -> Result<Caller, Rejection> {
+    match ring.links.iter().find(|link| link.identity == caller.user) {
+        Some(link) if link.blocked => Err(Rejection::Forbidden(format!(
+            "{} is no longer a member; ask an operator",
+            link.user
+        ))),
+        Some(link) => Ok(Caller { user: link.user.clone(), readable_name: None, ..caller }),
+        None => Ok(caller),
     }
 }
 
@@ -88,13 +104,21 @@ fn bearer_token(headers: &HeaderMap) -> Result<Option<&str>, Rejection> {
     }
 }
 
-/// The tenant and user of an HTTP key. A role's key for ssh gets the same answer as an unknown
-/// key, so the door reveals nothing about it.
-fn holder_of(key: &str, ring: &KeyRing) -> Result<(Tenant, String), Rejection> {
-    let entry = ring.find(&key.into());
-    let holder = entry.and_then(|entry| Some((entry.role.clone(), entry.http_user()?.into())));
-    let advice = "the key is unknown or revoked; an operator makes one with `agent-memory key new`";
-    holder.ok_or(Rejection::BadToken(advice.into()))
+/// The holder of an HTTP key. A role's key for ssh gets the same answer as an unknown key, so the
+/// door reveals nothing about it.
+fn holder_of(key: &str, ring: &KeyRing) -> Result<Caller, Rejection> {
+    let refused = |fault: &str| {
+        Rejection::BadToken(format!(
+            "the key {fault}; an operator makes one with `agent-memory key new`"
+        ))
+    };
+    let found = ring.find(&key.into()).and_then(|entry| Some((entry, entry.http_user()?)));
+    let (entry, user) = found.ok_or_else(|| refused("is unknown or revoked"))?;
+    if let Some(end) = entry.expires_at.filter(|_| entry.has_expired()) {
+        return Err(refused(&format!("expired at {end:.0}")));
+    }
+    let (permission, key_id) = (Permission::new(entry.read_only), Some(entry.id()));
+    Ok(Caller { permission, key_id, ..Caller::new(entry.role.clone(), user, Door::HttpKey) })
 }
 
 /// The header's one value. Two are refused, since one may be the proxy's and one the client's.

@@ -4,7 +4,6 @@
 //! hyper itself.
 
 use std::fs;
-use std::net::SocketAddr;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -32,9 +31,7 @@ const MAX_CONNECTIONS: usize = 400;
 const HEAD_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 
-pub async fn on_tcp(app: App, address: SocketAddr) -> Result<()> {
-    let listener =
-        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+pub async fn on_tcp(app: App, listener: TcpListener) -> Result<()> {
     tracing::info!("listening on http://{}", listener.local_addr()?);
     let accept = async || {
         let (stream, from) = listener.accept().await?;

@@ -7,19 +7,21 @@ mod identity;
 mod listen;
 mod oidc;
 mod origin;
+pub mod port;
 mod rejection;
 mod routes;
+mod session;
 pub mod settings;
 mod tenants;
 #[cfg(test)]
 mod tests;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 
+pub use self::listen::on_tcp;
 use self::oidc::Oidc;
 pub use self::routes::LIVENESS;
 use self::settings::HttpSettings;
@@ -33,7 +35,7 @@ struct HttpDoor {
     site: Site,
     settings: HttpSettings,
     ensure_running: Option<EnsureRunning>,
-    oidc: Option<Arc<Oidc>>,
+    oidc: Option<Oidc>,
     /// Counts requests by tenant and user.
     rate_limiter: DefaultKeyedRateLimiter<(Tenant, String)>,
     tenants: Tenants,
@@ -49,11 +51,12 @@ impl HttpDoor {
         let rate = settings.requests_per_second;
         let quota = Quota::per_second(rate).allow_burst(rate.saturating_add(rate.get()));
         let oidc = settings.oidc.clone().zip(settings.public_url.clone());
+        let secrets = site.layout.http_passwords();
         Self {
             site,
             settings,
             ensure_running,
-            oidc: oidc.map(|(settings, public_url)| Oidc::new(settings, public_url).into()),
+            oidc: oidc.map(|(settings, public_url)| Oidc::new(settings, public_url, &secrets)),
             rate_limiter: RateLimiter::keyed(quota),
             tenants: Tenants::new(passwords),
         }
@@ -80,10 +83,12 @@ pub async fn serve(
         );
     }
     let socket = settings.proxy.as_ref().map(|_| site.proxy_socket.clone());
+    // Only a team server, which nothing here has to start, has its port held.
+    let listener = port::listen(address, ensure_running.is_none())?;
     let app = routes::app(HttpDoor::new(site, passwords, ensure_running, settings));
     let for_the_proxy = async {
         let Some(socket) = &socket else { return Ok(()) };
         listen::for_the_proxy(app.clone(), socket).await
     };
-    tokio::try_join!(for_the_proxy, listen::on_tcp(app.clone(), address)).map(drop)
+    tokio::try_join!(for_the_proxy, on_tcp(app.clone(), listener)).map(drop)
 }

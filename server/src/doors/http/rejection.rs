@@ -13,6 +13,7 @@ pub enum Rejection {
     NoCredential(String),
     BadToken(String),
     Forbidden(String),
+    Malformed(String),
     TooFast(Duration),
     /// The door cannot serve it now, or cannot tell who is calling. That is never a 401.
     Unavailable(String),
@@ -35,6 +36,9 @@ impl Rejection {
                 (StatusCode::UNAUTHORIZED, format!("UNAUTHORIZED: {cause}"), challenge)
             }
             Self::Forbidden(cause) => (StatusCode::FORBIDDEN, format!("FORBIDDEN: {cause}"), None),
+            Self::Malformed(cause) => {
+                (StatusCode::BAD_REQUEST, format!("INVALID_ARGUMENT: {cause}"), None)
+            }
             Self::TooFast(wait) => (
                 StatusCode::TOO_MANY_REQUESTS,
                 "SERVER_BUSY: too many requests a second".into(),

@@ -24,11 +24,12 @@ use tower_http::normalize_path::NormalizePath;
 
 use super::identity::Peer;
 use super::rejection::{Rejection, json_response};
-use super::{HttpDoor, origin};
+use super::{HttpDoor, origin, session};
 use crate::domain::caller::Caller;
 use crate::doors::admission::{Admission, KeyCheck};
 use crate::doors::lines::{self, Line};
 use crate::doors::mcp::Server;
+use crate::service::call::Call;
 use crate::service::tools::Toolbox;
 
 pub const LIVENESS: &str = "/healthz";
@@ -133,19 +134,28 @@ async fn explain_too_large(request: Request, next: Next) -> Response {
 /// Reads the body, and has the tenant's threads answer it.
 async fn call(
     State((door, server)): State<Endpoint>,
-    Extension(caller): Extension<Caller>,
-    head: Parts,
+    Extension(mut caller): Extension<Caller>,
+    mut head: Parts,
     request: Request,
 ) -> Result<Response, Rejection> {
+    let named = session::take(&mut head)?;
+    let ends_a_session = named.is_some() && head.method == Method::DELETE;
+    caller.session_id = named.unwrap_or_else(session::of_today);
     let tenant = door.tenants.get(&door.site, &caller.tenant)?;
     let permit = tenant.reserve()?;
     let body = read_body(request).await?;
-    let (backend, ensure_running) = (tenant.backend.clone(), door.ensure_running.clone());
-    let new_server = move || {
-        let admission =
-            Admission { key_check: KeyCheck::DoneByDoor, ensure_running: ensure_running.clone() };
-        Server::new(Toolbox::of(server), backend.clone(), caller.clone(), admission)
+    let (backend, ensure_running) =
+        (tenant.backend(caller.permission), door.ensure_running.clone());
+    let admission = move || Admission {
+        key_check: KeyCheck::DoneByDoor,
+        ensure_running: ensure_running.clone(),
     };
+    if ends_a_session {
+        let call = Call::new(backend, caller, "end_session");
+        return Ok(tenant.run(permit, session::end(call, admission())).await);
+    }
+    let new_server =
+        move || Server::new(Toolbox::of(server), backend.clone(), caller.clone(), admission());
     Ok(tenant.run(permit, answer(new_server, head, body)).await)
 }
 
@@ -179,7 +189,8 @@ async fn answer(
         .disable_allowed_hosts();
     let sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(new_server()), sessions, config);
-    let response = service.handle(Request::from_parts(head, Body::from(body.clone()))).await;
+    let new_session = session::offer(&head, &body);
+    let mut response = service.handle(Request::from_parts(head, Body::from(body.clone()))).await;
 
     // A malformed message gets the same reply as over stdio. rmcp never answers one with a 200,
     // so a call that it has served is not parsed again.
@@ -189,5 +200,6 @@ async fn answer(
     {
         return json_response(StatusCode::BAD_REQUEST, &reply);
     }
+    response.headers_mut().extend(new_session.map(|id| (session::HEADER, id)));
     response.into_response()
 }

@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use agent_memory_api::DEFAULT_HTTP_ADDRESS;
 use agent_memory_net::is_confidential;
 use anyhow::{Context, Result, ensure};
 use reqwest::Url;
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{OIDC_USER, Tenant};
 use crate::service::site::Settings;
+
+const MAX_SUBJECT_BYTES: usize = 180;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -38,6 +42,27 @@ pub struct OidcSettings {
     /// What clients are told to ask the issuer for.
     #[serde(default)]
     pub scopes: Vec<String>,
+    /// What a token has to be for, in place of `public_url`.
+    pub audience: Option<Audience>,
+    pub introspection: Option<IntrospectionSettings>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged, expecting = "audience is a text, or a list of texts")]
+pub enum Audience {
+    One(String),
+    AnyOf(Vec<String>),
+}
+
+/// The door's own login at the issuer.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IntrospectionSettings {
+    pub client_id: String,
+    /// A file in the folder of the door's secrets.
+    pub secret_file: PathBuf,
+    /// For an issuer whose discovery document names none.
+    pub url: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -54,6 +79,42 @@ pub struct ProxySettings {
     pub account: Option<String>,
     #[serde(default)]
     pub users: BTreeMap<String, Tenant>,
+}
+
+impl OidcSettings {
+    /// A caller's name, made only of what a user cannot choose. None if the subject is unusable.
+    pub fn user(&self, subject: &str) -> Option<String> {
+        let is_usable =
+            (1..=MAX_SUBJECT_BYTES).contains(&subject.len()) && !subject.contains(char::is_control);
+        let issuer = hex::encode(&Sha256::digest(&self.issuer)[..4]);
+        is_usable.then(|| format!("{OIDC_USER}{issuer}:{subject}"))
+    }
+
+    fn check(&self) -> Result<()> {
+        let is_safe = |url: &String| Url::parse(url).is_ok_and(|url| is_confidential(&url));
+        ensure!(is_safe(&self.issuer), "the issuer has to be an https URL");
+        ensure!(
+            self.introspection.iter().flat_map(|it| &it.url).all(is_safe),
+            "the url for introspection has to be an https URL"
+        );
+        let is_named = |all: &[String]| !all.is_empty() && all.iter().all(|it| !it.is_empty());
+        ensure!(self.audience.iter().all(|it| is_named(it.all())), "audience cannot be empty");
+        Ok(())
+    }
+}
+
+impl Audience {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::AnyOf(all) => all,
+        }
+    }
+}
+
+/// Whether a proxy can vouch for a user of this name.
+pub fn is_a_proxy_user(name: &str) -> bool {
+    (1..=200).contains(&name.len()) && !name.contains(':')
 }
 
 impl Default for HttpSettings {
@@ -95,19 +156,15 @@ impl HttpSettings {
                 .context("public_url is a scheme and a host, as in https://memory.example.com")?;
             *text = origin.origin().ascii_serialization();
         }
-        if let Some(OidcSettings { issuer, .. }) = &self.oidc {
+        if let Some(oidc) = &self.oidc {
             ensure!(
                 self.public_url.is_some(),
                 "oidc needs public_url, which is the tokens' audience"
             );
-            ensure!(
-                Url::parse(issuer).is_ok_and(|url| is_confidential(&url)),
-                "the issuer has to be an https URL"
-            );
+            oidc.check()?;
         }
-        let is_a_name = |name: &String| (1..=200).contains(&name.len()) && !name.contains(':');
         ensure!(
-            self.proxy.iter().all(|proxy| proxy.users.keys().all(is_a_name)),
+            self.proxy.iter().all(|proxy| proxy.users.keys().all(|name| is_a_proxy_user(name))),
             "a proxy user's name has 1 to 200 bytes, and no colon"
         );
         Ok(self)

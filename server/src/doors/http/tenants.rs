@@ -15,7 +15,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::rejection::Rejection;
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{Permission, Tenant};
 use crate::service::call::Backend;
 use crate::service::site::Site;
 use crate::store::Store;
@@ -32,7 +32,8 @@ pub struct Tenants {
 }
 
 pub struct TenantRuntime {
-    pub backend: Backend,
+    for_writers: Backend,
+    for_readers: Backend,
     in_flight: Arc<Semaphore>,
     /// None only while this is being dropped.
     runtime: Option<Runtime>,
@@ -68,8 +69,13 @@ impl Tenants {
 
 impl TenantRuntime {
     fn start(site: &Site, passwords: &Path, tenant: &Tenant) -> Result<Self> {
-        let login = site.tenant_login(passwords, tenant)?;
-        let store = Store::with_connections(tenant.clone(), login, MAX_DATABASE_CONNECTIONS)?;
+        let backend = |permission| {
+            let login = site.tenant_login(passwords, tenant, permission)?;
+            let store = Store::with_connections(tenant.clone(), login, MAX_DATABASE_CONNECTIONS)?;
+            anyhow::Ok(site.backend_on(store))
+        };
+        let (for_writers, for_readers) =
+            (backend(Permission::ReadWrite)?, backend(Permission::ReadOnly)?);
         let runtime = Builder::new_multi_thread()
             .worker_threads(threads_per_tenant())
             .thread_name(tenant.to_string())
@@ -77,10 +83,18 @@ impl TenantRuntime {
             .enable_all()
             .build()?;
         Ok(Self {
-            backend: site.backend_on(store),
+            for_writers,
+            for_readers,
             in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
             runtime: Some(runtime),
         })
+    }
+
+    pub fn backend(&self, permission: Permission) -> Backend {
+        match permission {
+            Permission::ReadWrite => self.for_writers.clone(),
+            Permission::ReadOnly => self.for_readers.clone(),
+        }
     }
 
     /// Counts one more call as in flight, until the permit is dropped.

@@ -1,4 +1,4 @@
-//! Archives: where they are kept, and how `pg_dump` writes one.
+//! Archives: where they are kept, and how one is saved and loaded.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -13,34 +13,34 @@ use crate::host::installation::{Installation, Kind};
 use crate::host::paths::DATA;
 use crate::host::stack::DATABASE_CONTAINER;
 use crate::service::site::read_secret;
-use crate::store::admin::Admin;
-use crate::store::admin::backup::STAGING;
+use crate::store::Address;
+use crate::store::admin::dump::STAGING;
 use crate::unix;
 
 const PREFIX: &str = "agent-memory-";
 
-/// Finishes the backup that `stage_migrations` began. The file appears whole or not at all, and only
-/// its owner can read it.
-pub async fn save(installation: &Installation, admin: &mut Admin, file: &Path) -> Result<()> {
+/// The file appears whole or not at all, and only its owner can read it.
+pub async fn save(
+    installation: &Installation,
+    file: &Path,
+    dump: impl AsyncFnOnce(&File) -> Result<()>,
+) -> Result<()> {
     fs::create_dir_all(folder(installation))?;
     let cannot = || format!("cannot write {}", file.display());
     let archive =
         tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file)).with_context(cannot)?;
-    let mut dump = postgres_command(installation, "pg_dump")?;
-    dump.arg("--format=custom").stdout(archive.reopen()?);
-
     let mut progress = Progress::default();
     progress.show("saving");
-    admin.stage().await?;
-    unix::run(&mut dump)?;
+    dump(archive.as_file()).await.with_context(cannot)?;
     archive.as_file().sync_all()?;
     archive.persist_noclobber(file).with_context(cannot)?;
     // A restore drops the notes next, so the file's name has to be on the disk too.
     File::open(file.parent().unwrap_or(file))?.sync_all().with_context(cannot)
 }
 
-/// One of PostgreSQL's programs, of the server's version, aimed at the staging schema as the owner.
-pub fn postgres_command(installation: &Installation, name: &str) -> Result<Command> {
+/// Loads an archive into the staging schema of `database`, with the server's own `pg_restore`.
+pub fn load(installation: &Installation, database: &Address, archive: File) -> Result<()> {
+    let name = "pg_restore";
     let mut command = match &installation.kind {
         Kind::Private(local) => Command::new(local.postgres_programs()?.join(name)),
         Kind::Team(team) if let Some(stack) = &team.stack => {
@@ -50,18 +50,11 @@ pub fn postgres_command(installation: &Installation, name: &str) -> Result<Comma
         }
         Kind::Team(_) => Command::new(name),
     };
-    let (database, password) =
-        (&installation.site.database, read_secret(&installation.site.layout.owner_password())?);
-    command.env("PGPASSWORD", password.expose_secret());
-    command.args([
-        "--dbname",
-        &database.for_libpq(),
-        "--username",
-        &database.owner_role(),
-        "--schema",
-        STAGING,
-    ]);
-    Ok(command)
+    let site = &installation.site;
+    command.env("PGPASSWORD", read_secret(&site.layout.owner_password())?.expose_secret());
+    command.args(["--dbname", &database.for_libpq(), "--username", &site.database.owner_role()]);
+    command.args(["--schema", STAGING, "--no-owner", "--no-acl", "--single-transaction"]);
+    unix::run_with_input(&mut command, archive).map(drop)
 }
 
 pub fn folder(installation: &Installation) -> PathBuf {
@@ -76,10 +69,14 @@ pub fn dated_file(folder: &Path) -> PathBuf {
 }
 
 pub fn keep_newest(folder: &Path, count: usize) -> Result<()> {
+    Ok(newest_first(folder)?.iter().skip(count).try_for_each(fs::remove_file)?)
+}
+
+pub fn newest_first(folder: &Path) -> Result<Vec<PathBuf>> {
     let names =
         folder.read_dir()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
     let is_dated = |name: &String| name.starts_with(PREFIX) && name.ends_with("Z.dump");
     let mut names: Vec<_> = names.filter(is_dated).collect();
     names.sort();
-    Ok(names.iter().rev().skip(count).try_for_each(|name| fs::remove_file(folder.join(name)))?)
+    Ok(names.iter().rev().map(|name| folder.join(name)).collect())
 }

@@ -2,6 +2,7 @@
 
 mod archive;
 pub mod restore;
+pub(super) mod trial;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -26,6 +27,9 @@ pub struct Backup {
     /// A new file, or a folder [default: the installation's backups folder, which keeps the last
     /// 14]
     path: Option<PathBuf>,
+    /// Save nothing. Restore PATH, or else the last backup, into a scratch database and compare it
+    #[arg(long)]
+    verify: bool,
 }
 
 #[derive(Serialize)]
@@ -36,6 +40,9 @@ struct Saved {
 
 impl Backup {
     pub async fn run(self, installation: &Installation, output: Output) -> Result<()> {
+        if self.verify {
+            return trial::run(installation, self.path, output).await;
+        }
         let folder = folder(installation);
         let file = match self.path.as_ref().unwrap_or(&folder) {
             path if path.is_dir() || *path == folder => dated_file(path),
@@ -47,11 +54,7 @@ impl Backup {
         ensure!(!file.exists(), "{} exists; choose another name", file.display());
         let mut admin = installation.admin().await?;
         admin.begin_staging().await?;
-        let saved = async {
-            admin.stage_migrations().await?;
-            save(installation, &mut admin, &file).await
-        };
-        let saved = saved.await;
+        let saved = save(installation, &file, async |file| admin.dump(file).await).await;
         admin.end_staging().await?;
         saved?;
         unix::replace_file(

@@ -10,14 +10,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
-use super::archive::{dated_file, folder, postgres_command, save};
+use super::archive::{self, dated_file, folder, save};
 use crate::domain::caller::Tenant;
 use crate::host::installation::Installation;
 use crate::host::reembed::Reembed;
 use crate::store::PinnedModel;
 use crate::store::admin::Admin;
 use crate::store::corpus::Index;
-use crate::unix;
 
 #[derive(Args)]
 pub struct Restore {
@@ -110,19 +109,11 @@ async fn load(
 ) -> Result<Vec<(Tenant, i64)>> {
     let mut progress = Progress::default();
     progress.show("restoring");
-    let mut restore = postgres_command(installation, "pg_restore")?;
-    unix::run_with_input(
-        restore.args(["--no-owner", "--no-acl", "--single-transaction"]),
-        archive,
-    )?;
-    let version = admin.set_aside().await?;
-    admin.stage_migrations().await?;
-
-    // `pg_dump` sees only what is committed, so the staging and the swap need a connection each.
-    let mut second = installation.admin().await?;
-    let swap = second.begin_swap().await?;
+    archive::load(installation, &installation.site.database, archive)?;
+    let version = admin.staged_version().await?;
+    let swap = admin.begin_swap().await?;
     match replaced {
-        Some(file) => save(installation, admin, file).await?,
+        Some(file) => save(installation, file, async |file| swap.dump(file).await).await?,
         None => ensure!(
             !swap.has_notes().await?,
             "this store has notes; give --replace to back them up and put the archive in their \

@@ -1,5 +1,6 @@
 //! `doctor`: checks every link, changes nothing, and names the fix for each fault.
 
+mod backups;
 mod host;
 mod store;
 

@@ -1,5 +1,5 @@
-//! The checks that every installation gets: keys, database, isolation, model, backlog, withdrawn
-//! notes and backups.
+//! The checks that every installation gets: keys, database, isolation, model, backlog and withdrawn
+//! notes.
 
 use std::time::Duration;
 
@@ -11,20 +11,22 @@ use agent_memory_models::protocol::Role;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::doors::keys;
-use crate::host::backup;
+use super::backups;
+use crate::doors::keys::{self, Entry, KeyRing};
 use crate::host::installation::Installation;
 use crate::service::curation::retract::{self, Leftover};
 use crate::service::embedding;
 use crate::service::site;
 use crate::store::admin::Admin;
 
-/// A backup this old means that two nightly ones were missed.
-const MAX_BACKUP_AGE: SignedDuration = SignedDuration::from_hours(50);
+const NOTICE_OF_EXPIRY: SignedDuration = SignedDuration::from_hours(14 * 24);
 const BACKLOG_POLLS: u32 = 40;
 
 pub async fn check(installation: &Installation, report: &mut Report) {
-    report.add("keys", Ok(role_keys(installation)));
+    report.add(
+        "keys",
+        Ok(role_keys(installation).into_iter().chain(expiring_keys(installation)).collect()),
+    );
     let admin = match installation.admin().await {
         Ok(admin) => admin,
         Err(error) => {
@@ -36,13 +38,14 @@ pub async fn check(installation: &Installation, report: &mut Report) {
             return report.add("database", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
         }
     };
-    report.add("database", Ok(logins(installation).await));
+    report.add("database", Ok(logins(installation, &admin).await));
     report.add("row-level security", isolation(&admin).await);
     report.add("model", model(installation, &admin).await);
     report.add("chat model", chat(installation).await);
     report.add("backlog", backlog(installation, &admin).await);
     report.add("withdrawn notes", withdrawn_notes(installation, &admin).await);
-    report.add("last backup", last_backup(installation, &admin).await);
+    report.add("last backup", backups::last_backup(installation, &admin).await);
+    report.add("backup verification", backups::last_trial(installation, &admin).await);
 }
 
 fn role_keys(installation: &Installation) -> Vec<Finding> {
@@ -61,13 +64,33 @@ fn role_keys(installation: &Installation) -> Vec<Finding> {
     installation.tenants().into_iter().filter_map(check).collect()
 }
 
-async fn logins(installation: &Installation) -> Vec<Finding> {
+/// The check of the roles' keys names a ring that cannot be read.
+fn expiring_keys(installation: &Installation) -> Vec<Finding> {
+    let ring = KeyRing::load(&installation.site.layout.key_ring()).unwrap_or_default();
+    let warn = |key: &Entry| {
+        let end = key
+            .expires_at
+            .filter(|end| Timestamp::now().duration_until(*end) < NOTICE_OF_EXPIRY)?;
+        let (id, user, role) = (key.id(), key.http_user()?, &key.role);
+        let (verb, limit) = (
+            if key.has_expired() { "expired" } else { "expires" },
+            if key.read_only { " --read-only" } else { "" },
+        );
+        Some(Finding::warning(
+            format!("the key {id} of {user} {verb} at {end}"),
+            format!(
+                "run `agent-memory key new --role {role} --user {user}{limit} --expires WHEN`, and \
+                 then `agent-memory key revoke --id {id}`"
+            ),
+        ))
+    };
+    ring.keys.iter().filter_map(warn).collect()
+}
+
+async fn logins(installation: &Installation, admin: &Admin) -> Vec<Finding> {
     let (site, mut findings) = (&installation.site, Vec::new());
     for tenant in installation.tenants() {
-        if let Err(error) =
-            async { site.tenant_login(&site.layout.stdio_passwords(), &tenant)?.check().await }
-                .await
-        {
+        if let Err(error) = Installation::check_logins(site, admin, &tenant).await {
             findings.push(Finding::fault(
                 format!("the tenant {tenant} cannot log in: {error:#}"),
                 "run `agent-memory setup`",
@@ -89,7 +112,7 @@ async fn isolation(admin: &Admin) -> Result<Vec<Finding>> {
 
 async fn model(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
     Ok(Vec::from_iter(
-        match installation.site.models().status().await.map_err(embedding::NoVectors::from) {
+        match installation.site.models().examine().await.map_err(embedding::NoVectors::from) {
             Err(error) if error.is_starting() => Some(Finding::warning(error.to_string(), "wait")),
             Err(error) => Some(Finding::fault(error.to_string(), restart(installation, "models"))),
             Ok(running) => {
@@ -174,22 +197,6 @@ async fn withdrawn_notes(installation: &Installation, admin: &Admin) -> Result<V
         findings.extend(retract::leftovers(&call).await?.into_iter().map(finding));
     }
     Ok(findings)
-}
-
-async fn last_backup(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
-    let last = backup::last_time(installation);
-    let age = Timestamp::now().duration_since(last.unwrap_or(admin.created_at().await?));
-    let cause = last.map_or("there is no backup yet".into(), |_| {
-        format!("the last backup is {} days old", age.as_hours() / 24)
-    });
-    Ok(match (age > MAX_BACKUP_AGE, installation.team()) {
-        (true, Some(_)) => vec![Finding::fault(
-            cause,
-            "run `agent-memory backup`, and see `systemctl status agent-memory-backup`",
-        )],
-        (false, _) if last.is_some() => Vec::new(),
-        _ => vec![Finding::warning(cause, "run `agent-memory backup`")],
-    })
 }
 
 /// The fix for a component that is down.

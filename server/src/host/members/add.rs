@@ -7,11 +7,14 @@ use anyhow::{Result, ensure};
 use mcp_platform::services::Role;
 use nix::unistd::User;
 
+use super::remove::end_sessions;
+use crate::domain::caller::Permission;
 use crate::host::installer::{Installer, PUBLIC_FOLDER};
+use crate::host::key_ring::LockedRing;
 use crate::host::paths::MEMBER_HOMES;
 use crate::host::roster::{Member, key_lines, public_key, sshd};
 use crate::host::team::Team;
-use crate::service::site::STDIO_ACCOUNT;
+use crate::service::site::{Layout, STDIO_ACCOUNT};
 use crate::unix;
 
 pub fn run(
@@ -20,6 +23,7 @@ pub fn run(
     name: &str,
     role: &Role,
     key: Option<&str>,
+    permission: Option<Permission>,
 ) -> Result<()> {
     ensure!(
         name != STDIO_ACCOUNT && !name.starts_with("mcp-"),
@@ -45,6 +49,8 @@ pub fn run(
             .run(format!("create the MCP-only account {name}"), useradd.arg(home).arg(name))?;
     }
     let member = Member::of(unix::user(name)?, team);
+    // The limit is in place before the way in is.
+    permission.map(|permission| set_permission(installer, name, permission)).transpose()?;
     key_lines::add(installer, &member, &keys, &team.programs.join("mcp-dispatcher"))?;
     installer.membership(name, role.group.as_str(), true)?;
 
@@ -53,7 +59,7 @@ pub fn run(
             "{name} has no MCP key, and can only run mcp-agent-memory on this host; give --key"
         )),
         count if count > keys.len().max(1) => Some(format!(
-            "{name} has {count} keys; if one is lost, run `member remove` and add the rest again"
+            "{name} has {count} keys; if one is lost, `member remove --key FINGERPRINT` takes it away"
         )),
         _ => None,
     });
@@ -65,4 +71,18 @@ pub fn run(
             .push(format!("{name} is in the docker group, and so can read every tenant's notes"));
     }
     Ok(())
+}
+
+fn set_permission(installer: &mut Installer, name: &str, permission: Permission) -> Result<()> {
+    let mut ring = LockedRing::open(&Layout::team())?;
+    if !ring.set_permission(name, permission) {
+        return Ok(());
+    }
+    installer.will(match permission {
+        Permission::ReadOnly => format!("make {name} read-only"),
+        Permission::ReadWrite => format!("let {name} write"),
+    });
+    ring.save()?;
+    // A process keeps the login that it started with.
+    end_sessions(installer, name)
 }

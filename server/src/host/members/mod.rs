@@ -10,7 +10,7 @@ use std::fmt;
 
 use agent_memory_client::table;
 use agent_memory_client::terminal::Output;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Subcommand;
 use mcp_platform::names::SystemName;
 use serde::Serialize;
@@ -18,7 +18,9 @@ use serde::Serialize;
 use super::installer::Installer;
 use super::roster::{Member, key_lines};
 use super::team::Team;
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{Permission, Tenant};
+use crate::doors::keys::KeyRing;
+use crate::service::site::Layout;
 
 #[derive(Subcommand)]
 pub enum MemberCommand {
@@ -31,10 +33,17 @@ pub enum MemberCommand {
         /// Their SSH public key: a file, the key itself, or - for standard input
         #[arg(long, value_name = "KEY")]
         key: Option<String>,
+        /// They can only read, through every door, until --read-only=false
+        #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        read_only: Option<bool>,
     },
     /// Take away a user's roles, MCP keys and HTTP keys, and end their sessions. Their notes stay
     Remove {
-        name: SystemName,
+        #[arg(required_unless_present = "key")]
+        name: Option<SystemName>,
+        /// Only this SSH key, as `key list` names it. They stay a member
+        #[arg(long, value_name = "FINGERPRINT", conflicts_with = "role")]
+        key: Option<String>,
         /// Only this role [default: all]
         #[arg(long, alias = "tenant")]
         role: Option<Tenant>,
@@ -53,6 +62,7 @@ struct ListedMember {
     user: String,
     role: Tenant,
     account: Account,
+    access: Permission,
     keys: usize,
     /// The roles that they would get if they lost the first.
     shadowed: Vec<Tenant>,
@@ -69,19 +79,29 @@ impl MemberCommand {
     pub async fn run(self, team: &Team, output: Output) -> Result<()> {
         let mut installer = Installer::new(false, Some(output));
         let outcome = match self {
-            Self::Add { name, role, key } => {
-                let role = team.role(role.as_ref())?;
-                add::run(&mut installer, team, name.as_str(), role, key.as_deref())?;
+            Self::Add { name, role, key, read_only } => {
+                let (role, permission) =
+                    (team.role(role.as_ref())?, read_only.map(Permission::new));
+                add::run(&mut installer, team, name.as_str(), role, key.as_deref(), permission)?;
                 format!(
                     "`agent-memory client-config --member {name}` prints what their laptop needs."
                 )
             }
-            Self::Remove { name, role } => {
+            Self::Remove { name, key: Some(fingerprint), .. } => remove::one_key(
+                &mut installer,
+                team,
+                name.as_ref().map(SystemName::as_str),
+                &fingerprint,
+            )?,
+            Self::Remove { name, role, key: None } => {
+                let name = name.context("name a member")?;
                 let role = role.map(|role| team.role(Some(&role))).transpose()?;
                 remove::run(&mut installer, team, name.as_str(), role, output).await?
             }
             Self::List => {
-                let members = Member::all(team)?.iter().map(ListedMember::of).collect();
+                let ring = KeyRing::load(&Layout::team().key_ring())?;
+                let members =
+                    Member::all(team)?.iter().map(|it| ListedMember::of(it, &ring)).collect();
                 return Ok(output.present(&MemberList { members })?);
             }
         };
@@ -90,11 +110,12 @@ impl MemberCommand {
 }
 
 impl ListedMember {
-    fn of(member: &Member) -> Self {
+    fn of(member: &Member, ring: &KeyRing) -> Self {
         Self {
             user: member.user.name.clone(),
             role: member.roles[0].name.clone(),
             account: if member.is_mcp_only() { Account::McpOnly } else { Account::Shell },
+            access: ring.permission_of(&member.user.name),
             keys: key_lines::count(member),
             shadowed: member.roles[1..].iter().map(|role| role.name.clone()).collect(),
         }
@@ -103,6 +124,6 @@ impl ListedMember {
 
 impl fmt::Display for MemberList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&table!(self.members, user, role, account, keys, shadowed))
+        f.write_str(&table!(self.members, user, role, account, keys, access, shadowed))
     }
 }

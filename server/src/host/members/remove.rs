@@ -9,7 +9,7 @@ use mcp_platform::services::{AllowList, Role};
 use nix::unistd::User;
 
 use super::{connections, sessions};
-use crate::domain::caller::Tenant;
+use crate::domain::caller::{Permission, Tenant};
 use crate::doors::keys::Entry;
 use crate::host::installer::Installer;
 use crate::host::key_ring::LockedRing;
@@ -29,14 +29,46 @@ pub async fn run(
     output: Output,
 ) -> Result<String> {
     let had_http = shut_out_of_http(installer, name, only.map(|role| &role.name), output).await?;
-    if let Some(user) = User::from_name(name)? {
-        remove(installer, team, &user, only)?;
+    let user = User::from_name(name)?;
+    match &user {
+        Some(user) => remove(installer, team, user, only)?,
+        None => remove_deleted(installer, team, name, only)?,
+    }
+    // The limit goes last, and a later member of this name does not inherit it.
+    let mut ring = LockedRing::open(&Layout::team())?;
+    if only.is_none() && ring.set_permission(name, Permission::ReadWrite) {
+        ring.save()?;
+    }
+    if user.is_some() {
         return Ok(format!("The notes and the account of {name} stay."));
     }
-    remove_deleted(installer, team, name, only)?;
     // A bot has HTTP keys and never had an account. Any other name may be mistyped.
     installer.advice.extend((!had_http).then(|| format!("there is no user {name}")));
     Ok(format!("The notes of {name} stay."))
+}
+
+/// Takes one SSH key from `name`, or from whoever has it. Gives the command's last line.
+pub fn one_key(
+    installer: &mut Installer,
+    team: &Team,
+    name: Option<&str>,
+    given: &str,
+) -> Result<String> {
+    let fingerprint = format!("SHA256:{}", given.trim().trim_start_matches("SHA256:"));
+    let mut holders = Member::all(team)?;
+    holders.retain(|member| {
+        name.is_none_or(|name| name == member.user.name)
+            && key_lines::fingerprints(member).contains(&fingerprint)
+    });
+    let who = name.map_or("no member has a".into(), |name| format!("{name} has no"));
+    ensure!(!holders.is_empty(), "{who} key {given:?}; `agent-memory key list` shows the keys");
+    for member in &holders {
+        key_lines::remove(installer, member, Some(&fingerprint))?;
+        // Nothing tells which key a connection came with, so all of them end.
+        end_connections(installer, &member.user.name)?;
+        end_sessions(installer, &member.user.name)?;
+    }
+    Ok("That key is void. Agents with another key have to connect again.".into())
 }
 
 fn remove(installer: &mut Installer, team: &Team, user: &User, only: Option<&Role>) -> Result<()> {
@@ -63,7 +95,7 @@ fn remove(installer: &mut Installer, team: &Team, user: &User, only: Option<&Rol
         .any(|role| unix::is_in_group(&user.name, role.group.as_str()))
     {
         let had_keys = key_lines::count(&member) > 0;
-        key_lines::remove(installer, &member)?;
+        key_lines::remove(installer, &member, None)?;
         if had_keys || member.is_mcp_only() {
             end_connections(installer, &user.name)?;
         }
@@ -90,7 +122,7 @@ fn remove_deleted(
     end_connections(installer, name)
 }
 
-fn end_sessions(installer: &mut Installer, name: &str) -> Result<()> {
+pub fn end_sessions(installer: &mut Installer, name: &str) -> Result<()> {
     let ended = sessions::end(Some(name))?;
     if ended > 0 {
         installer.will(format!("end {ended} process(es) that served {name}"));
@@ -110,7 +142,8 @@ fn end_connections(installer: &mut Installer, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Revokes the user's HTTP keys, and takes them out of the proxy's map. Says whether they had either.
+/// Revokes the user's HTTP keys, blocks their linked identities, and takes them out of the proxy's
+/// map. Says whether they had a key or were in the map.
 async fn shut_out_of_http(
     installer: &mut Installer,
     name: &str,
@@ -122,6 +155,16 @@ async fn shut_out_of_http(
     let keys = {
         let mut ring = LockedRing::open(&Layout::team())?;
         let count = ring.revoke(is_theirs);
+        let links = ring.links().iter_mut().filter(|link| link.user == name && !link.blocked);
+        for link in links {
+            let identity = &link.identity;
+            link.blocked = only.is_none() && installer.will(format!("block {identity:?}"));
+            installer.advice.extend(only.map(|role| {
+                format!(
+                    "{identity:?} acts as {name} for as long as its issuer or proxy grants {role}"
+                )
+            }));
+        }
         ring.save().map(|()| count)?
     };
     if keys > 0 {

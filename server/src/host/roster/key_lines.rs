@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use agent_memory_client::settings::read_if_present;
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+use sha2::{Digest, Sha256};
 
 use super::Member;
 use super::public_key::PublicKey;
@@ -54,15 +56,33 @@ pub fn point_at(installer: &mut Installer, member: &Member, dispatcher: &Path) -
     edit(installer, member, |text| Ok(text.split_inclusive('\n').map(mend).collect()))
 }
 
-pub fn remove(installer: &mut Installer, member: &Member) -> Result<()> {
+/// Takes out the key with the fingerprint `only`, or else all of ours.
+pub fn remove(installer: &mut Installer, member: &Member, only: Option<&str>) -> Result<()> {
+    let goes =
+        |line: &str| is_ours(line) && (only.is_none() || fingerprint(line).as_deref() == only);
     edit(installer, member, |text| {
-        Ok(text.split_inclusive('\n').filter(|line| !is_ours(line)).collect())
+        Ok(text.split_inclusive('\n').filter(|line| !goes(line)).collect())
     })
 }
 
 pub fn count(member: &Member) -> usize {
+    our_lines(member).len()
+}
+
+pub fn fingerprints(member: &Member) -> Vec<String> {
+    our_lines(member).iter().filter_map(|line| fingerprint(line)).collect()
+}
+
+fn our_lines(member: &Member) -> Vec<String> {
     let text = ActingAs::user(&member.user).and_then(|_acting| read_if_present(&file(member)));
-    text.unwrap_or_default().lines().filter(|line| is_ours(line)).count()
+    text.unwrap_or_default().lines().filter(|line| is_ours(line)).map(String::from).collect()
+}
+
+/// As sshd and `ssh-keygen -l` print it.
+fn fingerprint(line: &str) -> Option<String> {
+    let key = line.split_whitespace().find(|word| word.starts_with("AAAA"))?;
+    let hash = Sha256::digest(BASE64_STANDARD.decode(key).ok()?);
+    Some(format!("SHA256:{}", BASE64_STANDARD_NO_PAD.encode(hash)))
 }
 
 fn options(dispatcher: &Path) -> String {

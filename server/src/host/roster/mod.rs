@@ -1,6 +1,7 @@
 //! Who is a member of a team server, in which role, and by which SSH key.
 
 pub mod key_lines;
+pub mod logins;
 pub mod public_key;
 pub mod sshd;
 

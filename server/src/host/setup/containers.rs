@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::stack::{
-    COMPOSE_FILE, DATABASE_ACCOUNT, DATABASE_CONTAINER, HTTP_CONTAINER, SOCKET_GROUP, Stack,
-    VARIABLES_FILE,
+    CHAT_CONTAINER, COMPOSE_FILE, DATABASE_ACCOUNT, DATABASE_CONTAINER, HTTP_CONTAINER,
+    SOCKET_GROUP, Stack, VARIABLES_FILE,
 };
 use crate::host::team::Team;
 use crate::service::site::{HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, WORKER_ACCOUNT};
@@ -55,11 +55,13 @@ pub async fn provide(stack: &Stack, installer: &mut Installer, team: &Team) -> R
         .or_else(|error| if installer.dry_run { Ok(String::new()) } else { Err(error) })?;
     is_new |= installer.file(VARIABLES_FILE, variables, PUBLIC_FILE)?;
     // Compose leaves the container of a profile that has been turned off.
-    if !team.http()?.enabled && stack.state(HTTP_CONTAINER) != "missing" {
-        installer.run(
-            "remove the HTTP door's container",
-            stack.docker().args(["rm", "--force", HTTP_CONTAINER]),
-        )?;
+    for name in [HTTP_CONTAINER, CHAT_CONTAINER] {
+        if !team.containers()?.contains(&name) && stack.state(name) != "missing" {
+            installer.run(
+                format!("remove the container {name}"),
+                stack.docker().args(["rm", "--force", name]),
+            )?;
+        }
     }
     if is_new || team.containers()?.iter().any(|name| !stack.state(name).starts_with("running")) {
         installer.run(
@@ -168,10 +170,18 @@ fn create_database(stack: &Stack, installer: &mut Installer, image: &str) -> Res
 fn variables(server_image: &str, database_image: &str, team: &Team) -> Result<String> {
     let settings = fs::read(Layout::team().settings_file())?;
     // The model service gets the host's network, since a provider often listens on its loopback.
-    let network = if team.site()?.model_config.endpoints()?.is_empty() { "none" } else { "host" };
+    let network = if team.site()?.model_config.needs_network()? { "host" } else { "none" };
+    let chat_model = team.settings.chat_model.clone();
+    let profiles = [team.http()?.enabled.then_some("http"), chat_model.as_ref().map(|_| "chat")];
+    // Compose wants an image even for a profile that is off.
+    let chat_image =
+        chat_model.as_ref().and(team.settings.chat_image.as_deref()).unwrap_or(server_image);
     let variables = [
         ("MODELS_NETWORK", network.into()),
-        ("COMPOSE_PROFILES", if team.http()?.enabled { "http" } else { "" }.into()),
+        ("COMPOSE_PROFILES", Vec::from_iter(profiles.into_iter().flatten()).join(",")),
+        ("CHAT_IMAGE", chat_image.into()),
+        ("CHAT_MODEL", chat_model.unwrap_or_default()),
+        ("CHAT_STAMP", super::chat::stamp(team)),
         ("HTTP_USER", ids(HTTP_ACCOUNT)?),
         ("SERVER_IMAGE", server_image.into()),
         ("DATABASE_IMAGE", database_image.into()),

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::host::installation::Installation;
 use crate::host::installer::Installer;
 use crate::host::team::Team;
 use crate::service::site::read_secret;
@@ -54,7 +55,7 @@ pub async fn connect(mut superuser: Login) -> Result<Cluster> {
 pub async fn provide(
     installer: &mut Installer,
     team: &Team,
-    cluster: Option<Cluster>,
+    mut cluster: Option<Cluster>,
 ) -> Result<()> {
     let site = team.site()?;
     let connect = async || Admin::connect(&site.owner_login()?).await;
@@ -69,7 +70,7 @@ pub async fn provide(
         {
             return Ok(());
         }
-        let mut cluster = match cluster {
+        let mut cluster = match cluster.take() {
             Some(cluster) => cluster,
             None => Cluster::connect(&site.superuser_login()?).await?,
         };
@@ -81,6 +82,16 @@ pub async fn provide(
     }
 
     let mut admin = admin.context("start the database, or give --database-url")?;
+    if !admin.may_create_databases().await? {
+        if cluster.is_none() && team.stack.is_some() {
+            cluster = Some(Cluster::connect(&site.superuser_login()?).await?);
+        }
+        if let Some(cluster) = cluster.filter(|cluster| cluster.may_create_databases)
+            && installer.will("let the schema's owner create a database to try backups in")
+        {
+            cluster.let_owner_create_databases().await?;
+        }
+    }
     if version != migrations::VERSION
         && installer
             .will(format!("migrate the schema from version {version} to {}", migrations::VERSION))
@@ -89,14 +100,11 @@ pub async fn provide(
     }
     let passwords = site.layout.stdio_passwords();
     for tenant in team.roles.iter().map(|role| &role.name) {
-        let is_provided = match site.tenant_login(&passwords, tenant) {
-            Ok(login) => {
-                version > 0 && admin.has_tenant(tenant).await? && login.check().await.is_ok()
-            }
-            Err(_) => false,
-        };
+        let is_provided = version > 0
+            && admin.has_tenant(tenant).await?
+            && Installation::check_logins(&site, &admin, tenant).await.is_ok();
         if !is_provided
-            && installer.will(format!("give the tenant {tenant} its database role and partitions"))
+            && installer.will(format!("give the tenant {tenant} its database roles and partitions"))
         {
             admin.provide_tenant(tenant, &read_secret(&password_file(&passwords, tenant))?).await?;
         }

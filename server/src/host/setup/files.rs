@@ -11,8 +11,8 @@ use crate::host::paths::DATA;
 use crate::host::stack::{DATABASE_ACCOUNT, DATABASE_SOCKETS, SOCKET_GROUP};
 use crate::host::team::Team;
 use crate::service::site::{
-    HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, TEAM_MODEL_SOCKET, TEAM_MODELS,
-    WORKER_ACCOUNT,
+    HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, TEAM_CHAT_SOCKET, TEAM_MODEL_SOCKET,
+    TEAM_MODELS, WORKER_ACCOUNT,
 };
 
 const ROOT_ONLY: Rights = Rights("root", "root", 0o600);
@@ -30,12 +30,15 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     installer.folder(layout.stdio_passwords(), Rights("root", STDIO_ACCOUNT, 0o710))?;
     installer.folder(layout.worker_passwords(), Rights("root", WORKER_ACCOUNT, 0o750))?;
     installer.folder(layout.http_passwords(), Rights("root", HTTP_ACCOUNT, 0o750))?;
+    http::provide_secret(installer, team)?;
     http::provide_socket_folder(installer, team)?;
     installer.folder(layout.operator_passwords(), Rights("root", "root", 0o700))?;
     installer.folder(data.join("backups"), Rights("root", "root", 0o700))?;
     installer.folder(model_sockets, Rights(MODELS_ACCOUNT, SOCKET_GROUP, 0o750))?;
     installer.secret(&layout.owner_password(), ROOT_ONLY)?;
     if team.stack.is_some() {
+        let chat_sockets = Path::new(TEAM_CHAT_SOCKET).parent().context("no folder")?;
+        installer.folder(chat_sockets, Rights(MODELS_ACCOUNT, MODELS_ACCOUNT, 0o700))?;
         installer.folder(DATABASE_SOCKETS, Rights(DATABASE_ACCOUNT, SOCKET_GROUP, 0o750))?;
         installer.secret(&layout.superuser_password(), ROOT_ONLY)?;
     }

@@ -1,6 +1,6 @@
 //! The HTTP door's side of `setup`: its settings, its proxy's socket, and that it answers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use agent_memory_client::settings::read_if_present;
@@ -20,6 +20,15 @@ const START_TIMEOUT: Duration = Duration::from_secs(5);
 pub fn check_settings(team: &Team) -> Result<()> {
     let (settings, within) = (team.http()?, "[http] in agent-memory.toml");
     settings.tenants().try_for_each(|tenant| team.role(Some(tenant)).map(drop)).context(within)?;
+    if let Some(file) = introspection_secret(team)? {
+        let folder = Layout::team().http_passwords();
+        ensure!(
+            file.parent() == Some(&folder) && file.is_file() && !file.is_symlink(),
+            "secret_file {} has to be a file in {}, where only the door reads it",
+            file.display(),
+            folder.display()
+        );
+    }
     if let Some(proxy) = &settings.proxy {
         let account =
             proxy.account.as_deref().context("the proxy needs its `account`").context(within)?;
@@ -30,6 +39,16 @@ pub fn check_settings(team: &Team) -> Result<()> {
         );
     }
     Ok(())
+}
+
+pub fn provide_secret(installer: &mut Installer, team: &Team) -> Result<()> {
+    let rights = Rights("root", HTTP_ACCOUNT, 0o640);
+    introspection_secret(team)?.map_or(Ok(()), |file| installer.rights(&file, rights))
+}
+
+fn introspection_secret(team: &Team) -> Result<Option<PathBuf>> {
+    let introspection = team.http()?.oidc.and_then(|oidc| oidc.introspection);
+    Ok(introspection.map(|it| Layout::team().http_passwords().join(it.secret_file)))
 }
 
 /// Makes the folder of the proxy's socket. Only the proxy's account and the door can enter it.

@@ -1,6 +1,7 @@
 //! `setup`: makes this host a team server, mends one, or upgrades one.
 
 pub mod access;
+mod chat;
 pub mod containers;
 mod database;
 pub mod files;
@@ -48,6 +49,12 @@ pub struct Setup {
     /// What the container images are built on [default: debian:trixie-slim]
     #[arg(long, value_name = "IMAGE", conflicts_with = "database_url")]
     pub base_image: Option<String>,
+    /// Serve this GGUF file as the chat model, in a container without a network
+    #[arg(long, value_name = "FILE", conflicts_with = "database_url")]
+    pub chat_model: Option<PathBuf>,
+    /// The image for that, which has llama.cpp's llama-server
+    #[arg(long, value_name = "IMAGE", conflicts_with = "database_url")]
+    pub chat_image: Option<String>,
     /// Turn the HTTP door on, or with --http=false off
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub http: Option<bool>,
@@ -83,6 +90,7 @@ impl Setup {
         }
         providers::check_settings(&team.site()?)?;
         http::check_settings(&team)?;
+        chat::check_settings(&team, self.chat_model.is_some())?;
         model::check_folder(&team.site()?, self.model_dir.as_deref())?;
         if self.model.is_some() && !self.changes_model {
             model::check_pinned(&team.site()?).await?;
@@ -92,6 +100,7 @@ impl Setup {
         programs::provide(&mut installer, &team)?;
         files::provide(&mut installer, &team)?;
         providers::provide_keys(&mut installer, &team.site()?)?;
+        chat::provide(&mut installer, &team, self.chat_model.as_deref())?;
         if let Some(stack) = &team.stack {
             units::provide_podman_socket(&mut installer, stack)?;
             containers::provide(stack, &mut installer, &team).await?;
@@ -145,6 +154,10 @@ impl Setup {
                 .insert("enabled".into(), enabled.into());
         }
         settings.base_image = self.base_image.clone().or(settings.base_image);
+        settings.chat_image = self.chat_image.clone().or(settings.chat_image);
+        if let Some(file) = &self.chat_model {
+            settings.chat_model = Some(chat::name_of(file)?);
+        }
 
         unix::find_program("visudo")
             .context("sudo is not installed; install it (apt install sudo)")?;

@@ -12,6 +12,8 @@ use crate::service::site::{MODELS_ACCOUNT, Site};
 use crate::store::admin::Admin;
 
 const START_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long the stack's own chat model may take to load.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn check_settings(site: &Site) -> Result<()> {
     let folder = site.layout.provider_keys();
@@ -46,6 +48,13 @@ pub async fn check_answers(installer: &mut Installer, team: &Team) -> Result<()>
         match site.models().providers().await {
             Err(_) if began.elapsed() < START_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(100)).await
+            }
+            Ok((_, [_, chat]))
+                if chat.error.is_some()
+                    && team.settings.chat_model.is_some()
+                    && began.elapsed() < LOAD_TIMEOUT =>
+            {
+                tokio::time::sleep(Duration::from_millis(500)).await
             }
             outcome => break outcome.context("see `agent-memory doctor`")?,
         }

@@ -30,18 +30,24 @@ type Unit = (&'static str, &'static str);
 
 const ON_THE_HOST: [Unit; 3] = units!["models.service", "worker.service", "http.service"];
 const HTTP: &str = "agent-memory-http.service";
+const PORT: &str = "agent-memory-port.service";
+const METRICS: &str = "agent-memory-metrics.service";
+/// These run on the host, with containers or without.
+const ALWAYS_ON_THE_HOST: [Unit; 2] = units!["port.service", "metrics.service"];
 const IN_CONTAINERS: [Unit; 1] = units!["stack.service"];
 const FOR_PODMAN: [Unit; 2] = units!["podman.socket", "podman.service"];
-const TIMERS: [Unit; 6] = units![
+const TIMERS: [Unit; 7] = units![
     "backup.timer",
+    "verify.timer",
     "retention.timer",
     "docs.timer",
     "reconcile.timer",
     "digest.timer",
     "review.timer"
 ];
-const TIMER_SERVICES: [Unit; 6] = units![
+const TIMER_SERVICES: [Unit; 7] = units![
     "backup.service",
+    "verify.service",
     "retention.service",
     "docs.service",
     "reconcile.service",
@@ -57,8 +63,8 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     if let Some(stack) = &team.stack {
         provide_podman_socket(installer, stack)?;
     }
-    let mut is_new = write(installer, services(team).iter().chain(&TIMERS).chain(&TIMER_SERVICES))?;
-    let needs_network = !team.site()?.model_config.endpoints()?.is_empty();
+    let mut is_new = write(installer, services(team).chain(&TIMERS).chain(&TIMER_SERVICES))?;
+    let needs_network = team.site()?.model_config.needs_network()?;
     is_new |= provide_network(installer, needs_network && team.stack.is_none())?;
     if !has_systemd() {
         if team.stack.is_none() && team.http()?.enabled {
@@ -75,7 +81,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
         }
         installer.advice.push(
             "systemd is not running: as root, run `agent-memory docs sync` and `review work` \
-             often, and `backup`, `prune` and `reconcile --nightly` daily"
+             often, and `backup`, `prune` and `reconcile --nightly` daily, and `backup --verify` weekly"
                 .into(),
         );
         return Ok(());
@@ -83,15 +89,22 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     if is_new {
         installer.run("reload systemd", &mut systemctl(["daemon-reload"]))?;
     }
-    if team.stack.is_none() && (!installer.changes.is_empty() || is_out_of_date()) {
+    let has_changed = !installer.changes.is_empty();
+    if team.stack.is_none()
+        && (has_changed || ON_THE_HOST.iter().any(|(name, _)| is_out_of_date(name)))
+    {
         restart(installer, team)?;
     }
-    for (name, _) in services(team).iter().chain(&TIMERS) {
-        if *name == HTTP && !team.http()?.enabled {
-            disable(installer, name)?;
-        } else {
-            enable(installer, name)?;
-        }
+    if team.settings.metrics_listen.is_some() && is_out_of_date(METRICS) {
+        installer.run(format!("restart {METRICS}"), &mut systemctl(["restart", METRICS]))?;
+    }
+    for (name, _) in services(team).chain(&TIMERS) {
+        let is_wanted = match *name {
+            HTTP | PORT => team.http()?.enabled,
+            METRICS => team.settings.metrics_listen.is_some(),
+            _ => true,
+        };
+        if is_wanted { enable(installer, name) } else { disable(installer, name) }?;
     }
     Ok(())
 }
@@ -172,7 +185,7 @@ pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
         );
     }
     provide_network(installer, false)?;
-    let mut units = services(team).iter().chain(&TIMERS).chain(&TIMER_SERVICES);
+    let mut units = services(team).chain(&TIMERS).chain(&TIMER_SERVICES);
     units.try_for_each(|(name, _)| installer.remove(Path::new(FOLDER).join(name)))
 }
 
@@ -197,24 +210,23 @@ fn disable(installer: &mut Installer, name: &str) -> Result<()> {
     installer.run(format!("stop and disable {name}"), &mut systemctl(["disable", "--now", name]))
 }
 
-fn services(team: &Team) -> &'static [Unit] {
-    if team.stack.is_some() { &IN_CONTAINERS } else { &ON_THE_HOST }
+fn services(team: &Team) -> impl Iterator<Item = &'static Unit> {
+    let own: &[Unit] = if team.stack.is_some() { &IN_CONTAINERS } else { &ON_THE_HOST };
+    ALWAYS_ON_THE_HOST.iter().chain(own)
 }
 
 /// Whether a service still runs a program, or with settings, that have since been replaced.
-fn is_out_of_date() -> bool {
+fn is_out_of_date(name: &str) -> bool {
     let changed = Layout::team().settings_file().metadata().and_then(|file| file.modified());
     let changed = changed.ok().and_then(|time| Timestamp::try_from(time).ok());
-    ON_THE_HOST.iter().any(|(name, _)| {
-        let show = |property| {
-            let show = ["show", "--value", "--timestamp=us+utc", "--property", property, name];
-            unix::run(&mut systemctl(show)).unwrap_or_default()
-        };
-        let program = Path::new("/proc").join(show("MainPID").trim()).join("exe").read_link();
-        let started = show("ExecMainStartTimestamp").replace("UTC", "+0000");
-        let started = Timestamp::strptime("%a %F %T%.f %z", started.trim());
-        program.is_ok_and(|program| !program.exists() || started.is_ok_and(|at| Some(at) < changed))
-    })
+    let show = |property| {
+        let show = ["show", "--value", "--timestamp=us+utc", "--property", property, name];
+        unix::run(&mut systemctl(show)).unwrap_or_default()
+    };
+    let program = Path::new("/proc").join(show("MainPID").trim()).join("exe").read_link();
+    let started = show("ExecMainStartTimestamp").replace("UTC", "+0000");
+    let started = Timestamp::strptime("%a %F %T%.f %z", started.trim());
+    program.is_ok_and(|program| !program.exists() || started.is_ok_and(|at| Some(at) < changed))
 }
 
 fn systemctl<const N: usize>(arguments: [&str; N]) -> Command {

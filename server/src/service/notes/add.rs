@@ -8,6 +8,7 @@ use crate::domain::attributes::{Attributes, Pairing};
 use crate::domain::failure::Outcome;
 use crate::domain::ids;
 use crate::domain::note::{Change, Note, Status, Visibility};
+use crate::domain::signals::Signals;
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
@@ -109,7 +110,7 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
         provenance: None,
         origin: None,
         attributes,
-        signals: Default::default(),
+        signals: Signals { author_name: call.caller.readable_name.clone(), ..Signals::default() },
     })
 }
 

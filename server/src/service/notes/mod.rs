@@ -110,6 +110,7 @@ async fn add_vectors(
                 return tx.commit().await.map(|()| Err(reason));
             }
         };
+        tx.keep_fingerprint(&vectors.model).await?;
         tx.settle(Index::Notes, (note.id.as_str(), note.revision), &vectors.passages).await?;
         let similar =
             search.pair(&tx, note, &vectors.passages[0].vector, vectors.calibration).await?;

@@ -79,6 +79,7 @@ fn report(
             tenant: caller.tenant.to_string(),
             source: caller.door.to_string(),
             session_id: caller.session_id.clone(),
+            read_only: caller.is_read_only(),
         },
         database,
         providers: providers.iter().map(provider).collect(),

@@ -29,6 +29,7 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use self::params::Arguments;
+use crate::domain::caller::Caller;
 use crate::domain::failure::{Code, Failure, Outcome};
 use crate::service::call::Call;
 use crate::service::{self, knowledge};
@@ -94,6 +95,13 @@ impl Toolbox {
             ServerName::KnowledgeBase => (instructions::KNOWLEDGE_BASE, &KNOWLEDGE_BASE[..]),
         };
         Self { name, instructions, tools }
+    }
+
+    pub fn instructions_for(&self, caller: &Caller) -> &'static str {
+        match self.name {
+            ServerName::Memory if caller.is_read_only() => instructions::READ_ONLY_MEMORY,
+            _ => self.instructions,
+        }
     }
 
     /// The tools that agents are told of.

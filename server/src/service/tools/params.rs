@@ -244,12 +244,9 @@ impl Param<'_> {
         if text == "never" {
             return Ok(text);
         }
-        let now = Timestamp::now().to_zoned(TimeZone::UTC);
-        let from_now = || now.checked_add(text.parse::<jiff::Span>().ok()?).ok();
-        let instant = from_now().map(|it| it.timestamp().to_string()).unwrap_or(text);
         let fault =
             "must be a date such as 2026-03-01, an RFC 3339 time, a span such as 30d, or never";
-        Ok(parse_instant(&instant, Time::MAX).ok_or_else(|| self.invalid(fault))?.to_string())
+        Ok(parse_end(&text).ok_or_else(|| self.invalid(fault))?.to_string())
     }
 
     fn invalid(&self, fault: &str) -> Failure {
@@ -267,6 +264,13 @@ fn own_bytes(text: &str) -> usize {
     };
     let marks: usize = text.split("[masked:").skip(1).map(mark_bytes).sum();
     text.len() - marks - text.matches('\u{fffd}').count() * ('\u{fffd}'.len_utf8() - 1)
+}
+
+/// Reads when something ends: a span from now, a time, or the end of a day.
+pub fn parse_end(text: &str) -> Option<Timestamp> {
+    let now = Timestamp::now().to_zoned(TimeZone::UTC);
+    let from_now = text.parse::<jiff::Span>().ok().and_then(|span| now.checked_add(span).ok());
+    parse_instant(&from_now.map_or(text.into(), |it| it.timestamp().to_string()), Time::MAX)
 }
 
 /// Reads a time to the microsecond, as PostgreSQL keeps it. A time without a zone is UTC.

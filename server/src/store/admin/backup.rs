@@ -1,29 +1,23 @@
-//! Copies all rows to and from a schema of plain tables, which is what `pg_dump` and `pg_restore`
-//! see. So an archive holds no roles, policies, chunks or extension types, and fits any
-//! installation.
+//! Puts an archive's tables, which `pg_restore` has loaded into a staging schema, in the place of
+//! the store.
+
+use std::fs::File;
 
 use anyhow::{Context, Result, ensure};
 use postgres_protocol::escape::escape_identifier;
-use tokio_postgres::{GenericClient, IsolationLevel, Transaction};
+use tokio_postgres::{GenericClient, Transaction};
 
 use super::Admin;
+use super::dump::{self, STAGING, Table, tables};
 use super::tenants::note_counts;
 use super::vectors::{index_passages, queue_jobs};
 use crate::domain::caller::Tenant;
 use crate::store::migrations;
 
-/// No tenant is granted its use.
-pub const STAGING: &str = "memory_backup";
-/// Holds the archive that is being restored, which frees the staging schema for a backup.
-const SET_ASIDE: &str = "memory_restore";
+/// A killed restore of an earlier release may have left an archive's rows here.
+const FORMER_STAGING: &str = "memory_restore";
 /// What an installation has recorded survives a restore into it.
 const KEPT: [&str; 3] = ["audit_events", "bullets", "routes"];
-
-struct Table {
-    name: String,
-    /// Quoted names, each with its type.
-    columns: Vec<(String, String)>,
-}
 
 /// The transaction of a restore. While it lasts, no call runs.
 pub struct Swap<'a> {
@@ -32,73 +26,26 @@ pub struct Swap<'a> {
 }
 
 impl Admin {
-    /// Waits for its turn, and leaves the staging schema empty and nothing set aside.
+    /// Waits for its turn, and leaves the staging schema empty.
     pub async fn begin_staging(&self) -> Result<()> {
         self.client
             .batch_execute(&format!("SELECT pg_advisory_lock(hashtext('{STAGING}'))"))
             .await?;
         let sql = format!(
-            "DROP SCHEMA IF EXISTS {STAGING}, {SET_ASIDE} CASCADE; CREATE SCHEMA {STAGING}"
+            "DROP SCHEMA IF EXISTS {STAGING}, {FORMER_STAGING} CASCADE; CREATE SCHEMA {STAGING}"
         );
         Ok(self.client.batch_execute(&sql).await?)
     }
 
     pub async fn end_staging(&self) -> Result<()> {
-        let sql = format!(
-            "DROP SCHEMA IF EXISTS {STAGING}, {SET_ASIDE} CASCADE; SELECT pg_advisory_unlock_all()"
-        );
+        let sql =
+            format!("DROP SCHEMA IF EXISTS {STAGING} CASCADE; SELECT pg_advisory_unlock_all()");
         Ok(self.client.batch_execute(&sql).await?)
     }
 
-    /// The first step of a backup. It is apart from [`Self::stage`] since a [`Swap`] locks this table.
-    pub async fn stage_migrations(&self) -> Result<()> {
-        let sql = format!("CREATE UNLOGGED TABLE {STAGING}.migrations AS TABLE memory.migrations");
-        Ok(self.client.batch_execute(&sql).await?)
-    }
-
-    /// Copies every other table as of one instant, while members go on writing.
-    pub async fn stage(&mut self) -> Result<()> {
-        let tx = self
-            .client
-            .build_transaction()
-            .isolation_level(IsolationLevel::RepeatableRead)
-            .start()
-            .await?;
-        for Table { name, columns } in
-            tables(&tx).await?.into_iter().filter(|it| it.name != "migrations")
-        {
-            let portable = |(column, kind): &(String, String)| {
-                if kind == "halfvec" { format!("{column}::text") } else { column.clone() }
-            };
-            let columns = columns.iter().map(portable).collect::<Vec<_>>().join(", ");
-            let copy = format!(
-                "CREATE UNLOGGED TABLE {STAGING}.{name} AS SELECT {columns} FROM memory.{name}"
-            );
-            tx.batch_execute(&copy).await?;
-        }
-        Ok(tx.commit().await?)
-    }
-
-    /// Checks the archive that has been loaded into the staging schema, and moves it out of there.
-    /// Gives its schema version.
-    pub async fn set_aside(&self) -> Result<i32> {
-        let is_ours = format!("SELECT to_regclass('{STAGING}.migrations') IS NOT NULL");
-        ensure!(
-            self.client.query_one(&is_ours, &[]).await?.get::<_, bool>(0),
-            "it is not a backup of agent-memory"
-        );
-        let sql = format!("SELECT max(version) FROM {STAGING}.migrations");
-        let version: Option<i32> = self.client.query_one(&sql, &[]).await?.get(0);
-        let version = version.context("it is not a whole backup of agent-memory")?;
-        ensure!(
-            version <= migrations::VERSION,
-            "it has schema version {version}, and this agent-memory knows only up to {}; upgrade \
-             it",
-            migrations::VERSION
-        );
-        let sql = format!("ALTER SCHEMA {STAGING} RENAME TO {SET_ASIDE}; CREATE SCHEMA {STAGING}");
-        self.client.batch_execute(&sql).await?;
-        Ok(version)
+    /// Checks the archive that has been loaded into the staging schema, and gives its schema version.
+    pub async fn staged_version(&self) -> Result<i32> {
+        staged_version(&self.client).await
     }
 
     /// Waits for the calls in progress, and holds up new ones. Every call reads `migrations` first,
@@ -115,7 +62,11 @@ impl Swap<'_> {
         Ok(self.tx.query_opt("SELECT FROM notes LIMIT 1", &[]).await?.is_some())
     }
 
-    /// Replaces all notes by those that were set aside: it builds the schema `version` that they were
+    pub async fn dump(&self, file: &File) -> Result<()> {
+        dump::dump(&self.tx, file).await
+    }
+
+    /// Replaces all notes by those that are staged: it builds the schema `version` that they were
     /// saved from, loads them, and migrates. Gives each tenant with its number of notes.
     pub async fn load(&self, version: i32) -> Result<Vec<(Tenant, i64)>> {
         let Self { tx, group_role: group } = self;
@@ -134,7 +85,7 @@ impl Swap<'_> {
         migrations::apply(tx, version).await?;
         let register = format!(
             "INSERT INTO tenants SELECT name, $1 || '_' || name
-             FROM (SELECT name FROM kept_tenants UNION SELECT name FROM {SET_ASIDE}.tenants) t"
+             FROM (SELECT name FROM kept_tenants UNION SELECT name FROM {STAGING}.tenants) t"
         );
         tx.execute(&register, &[group]).await?;
         tx.batch_execute("CALL create_partitions()").await?;
@@ -143,7 +94,7 @@ impl Swap<'_> {
             .iter()
             .filter(|table| !["tenants", "migrations"].contains(&&*table.name))
         {
-            tx.batch_execute(&table.load_from(&format!("{SET_ASIDE}.{}", table.name))).await?;
+            tx.batch_execute(&table.load_from(&format!("{STAGING}.{}", table.name))).await?;
         }
         tx.batch_execute(
             "SET LOCAL maintenance_work_mem = '512MB';
@@ -184,18 +135,19 @@ impl Table {
     }
 }
 
-/// From the catalog, so that a new table cannot be left out of a backup.
-async fn tables(client: &impl GenericClient) -> Result<Vec<Table>> {
-    let sql = "SELECT quote_ident(relname), array_agg(quote_ident(attname) ORDER BY attnum),
-                      array_agg(format_type(atttypid, atttypmod) ORDER BY attnum)
-               FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
-                 AND NOT attisdropped
-               WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')
-                 AND NOT relispartition
-               GROUP BY relname";
-    let table = |row: tokio_postgres::Row| {
-        let (names, kinds): (Vec<String>, Vec<String>) = (row.get(1), row.get(2));
-        Table { name: row.get(0), columns: names.into_iter().zip(kinds).collect() }
-    };
-    Ok(client.query(sql, &[]).await?.into_iter().map(table).collect())
+pub(super) async fn staged_version(client: &impl GenericClient) -> Result<i32> {
+    let is_ours = format!("SELECT to_regclass('{STAGING}.migrations') IS NOT NULL");
+    ensure!(
+        client.query_one(&is_ours, &[]).await?.get::<_, bool>(0),
+        "it is not a backup of agent-memory"
+    );
+    let sql = format!("SELECT max(version) FROM {STAGING}.migrations");
+    let version: Option<i32> = client.query_one(&sql, &[]).await?.get(0);
+    let version = version.context("it is not a whole backup of agent-memory")?;
+    ensure!(
+        version <= migrations::VERSION,
+        "it has schema version {version}, and this agent-memory knows only up to {}; upgrade it",
+        migrations::VERSION
+    );
+    Ok(version)
 }

@@ -25,13 +25,19 @@ WHERE polname NOT IN (SELECT policy FROM walls)
   AND (name, polname::text) NOT IN (('memory.tenants', 'own_row'), ('memory.models', 'readable'),
                                     ('memory.migrations', 'readable'))
 UNION ALL
+SELECT format('%s takes writes from read-only logins', name), format('CALL memory.wall_off_tenants(%L)', name)
+FROM tables JOIN pg_attribute ON attrelid = oid AND attname = 'tenant'
+WHERE NOT relispartition AND name NOT LIKE '%\_events' AND NOT EXISTS (
+    SELECT FROM pg_trigger WHERE tgrelid = attrelid AND tgname = 'read_only_wall' AND tgenabled <> 'D')
+UNION ALL
 SELECT format('the role %I bypasses row-level security', rolname),
        format('ALTER ROLE %I NOSUPERUSER NOBYPASSRLS', rolname)
-FROM pg_roles JOIN tenants ON login = rolname WHERE rolsuper OR rolbypassrls
+FROM pg_roles JOIN tenants ON rolname::text IN (login, login || ':ro') WHERE rolsuper OR rolbypassrls
 UNION ALL
-SELECT format('the role %I can act as %s', login, roleid::regrole),
-       format('REVOKE %s FROM %I', roleid::regrole, login)
-FROM tenants JOIN pg_roles ON rolname = login JOIN pg_auth_members ON member = pg_roles.oid
+SELECT format('the role %I can act as %s', rolname, roleid::regrole),
+       format('REVOKE %s FROM %I', roleid::regrole, rolname)
+FROM tenants JOIN pg_roles ON rolname::text IN (login, login || ':ro')
+     JOIN pg_auth_members ON member = pg_roles.oid
 WHERE pg_get_userbyid(roleid) || '__owner' <> session_user
 UNION ALL
 -- A hypertable's chunks inherit its grants but not its policies.

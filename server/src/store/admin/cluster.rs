@@ -20,6 +20,7 @@ pub struct Cluster {
     client: Client,
     address: Address,
     pub is_superuser: bool,
+    pub may_create_databases: bool,
 }
 
 impl Cluster {
@@ -61,7 +62,8 @@ impl Cluster {
             is_recent_pgvector(pgvector),
             "pgvector {pgvector} is too old; 0.8 or later is needed"
         );
-        Ok(Self { client, address, is_superuser })
+        let may_create_databases = super::scratch::may_create_databases(&client).await?;
+        Ok(Self { client, address, is_superuser, may_create_databases })
     }
 
     /// Whether [`Self::connect`] failed only because the server is not listening or recovering.
@@ -124,7 +126,13 @@ impl Cluster {
              REVOKE {owner} FROM CURRENT_USER"
         ))
         .await?;
-        Ok(tx.commit().await?)
+        tx.commit().await?;
+        if self.may_create_databases { self.let_owner_create_databases().await } else { Ok(()) }
+    }
+
+    pub async fn let_owner_create_databases(&self) -> Result<()> {
+        let owner = escape_identifier(&self.address.owner_role());
+        Ok(self.client.batch_execute(&format!("ALTER ROLE {owner} CREATEDB")).await?)
     }
 
     /// The path of `pg_hba.conf` on the database's host, and its text.

@@ -1,10 +1,11 @@
 //! What state the database is in.
 
+use agent_memory_models::protocol::Fingerprint;
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
-use crate::store::PinnedModel;
+use crate::store::{PinnedModel, migrations};
 
 impl Admin {
     /// Zero before the first migration.
@@ -21,8 +22,15 @@ impl Admin {
 
     pub async fn pinned_model(&self) -> Result<PinnedModel> {
         let sql = "SELECT id, identity, dimension FROM models WHERE is_current";
-        let row = self.client.query_one(sql, &[]).await?;
-        Ok(PinnedModel { id: row.get(0), identity: row.get(1), dimension: row.get(2) })
+        let model = PinnedModel::read(&self.client.query_one(sql, &[]).await?);
+        // `setup` also asks before it has migrated.
+        if self.schema_version().await? < migrations::VERSION {
+            return Ok(model);
+        }
+        let sql = "SELECT fingerprint FROM fingerprints WHERE model = $1";
+        let rows = self.client.query(sql, &[&model.id]).await?;
+        let fingerprints = rows.iter().map(|row| Fingerprint(row.get(0))).collect();
+        Ok(PinnedModel { fingerprints, ..model })
     }
 
     pub async fn backlog_length(&self) -> Result<i64> {

@@ -1,12 +1,17 @@
 //! The operator's way into the database, as the owner of the schema.
 
+mod authors;
 pub mod backup;
 pub mod cluster;
+mod custom_format;
+pub mod dump;
 pub mod events;
 mod inspection;
 mod keyword_index;
+pub mod metrics;
 pub mod purge;
 mod rewrite;
+mod scratch;
 pub mod secrets;
 mod tenants;
 mod vectors;

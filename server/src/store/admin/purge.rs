@@ -59,7 +59,7 @@ impl Admin {
         tx.execute(sql, &[&name, &erased]).await?;
         let sql = "DELETE FROM twins WHERE tenant = $1 AND newer = ANY ($2)";
         tx.execute(sql, &[&name, &erased]).await?;
-        for table in ["ratings", "uses", "reviews"] {
+        for table in ["ratings", "uses", "reviews", "people"] {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND member = $2");
             tx.execute(&sql, &[&name, &author]).await?;
         }
@@ -103,9 +103,10 @@ impl Admin {
         Ok(ids(self.client.query(sql, &[]).await?))
     }
 
-    /// Dead rows, the planner's samples and the copy of an interrupted backup or restore all hold text.
+    /// Dead rows, the planner's samples and the copy of an interrupted restore or trial all hold text.
     pub async fn sweep(&self) -> Result<()> {
         self.begin_staging().await?;
+        self.drop_scratch().await?;
         self.end_staging().await?;
         Ok(self
             .client

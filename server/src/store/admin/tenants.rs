@@ -7,8 +7,8 @@ use secrecy::SecretString;
 use tokio_postgres::GenericClient;
 use tokio_postgres::error::SqlState;
 
-use super::{Admin, provide_role};
-use crate::domain::caller::Tenant;
+use super::{Admin, MAX_NAME_BYTES, provide_role};
+use crate::domain::caller::{Permission, Tenant};
 use crate::domain::note::{Route, RouteKind};
 use crate::store::projects::read_route;
 
@@ -18,7 +18,7 @@ const MAX_WAIT_FOR_LOCKS: Duration = Duration::from_mins(5);
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(200);
 
 impl Admin {
-    /// Creates the tenant's role and partitions, or restores the role's password and settings.
+    /// Creates the tenant's roles and partitions, or restores the roles' passwords and settings.
     pub async fn provide_tenant(&mut self, tenant: &Tenant, password: &SecretString) -> Result<()> {
         let deadline = Instant::now() + MAX_WAIT_FOR_LOCKS;
         loop {
@@ -36,7 +36,7 @@ impl Admin {
         tenant: &Tenant,
         password: &SecretString,
     ) -> Result<()> {
-        let login = self.address.tenant_role(tenant);
+        let (login, permissions) = (self.address.tenant_role(tenant), self.permissions_of(tenant));
         let tx = self.client.transaction().await?;
         // Each new partition locks its whole table, which other tenants are using. This gives way
         // before PostgreSQL would look for a deadlock, so that none of their calls is aborted.
@@ -45,9 +45,19 @@ impl Admin {
         tx.execute(register, &[&tenant.as_str(), &login]).await?;
         let search_path: String = tx.query_one("SHOW search_path", &[]).await?.get(0);
         let attributes = format!("CONNECTION LIMIT {CONNECTION_LIMIT}");
-        provide_role(&tx, &self.address, &login, password, &attributes, &search_path).await?;
+        for permission in permissions {
+            let (role, password) = self.address.credentials(tenant, password, permission);
+            provide_role(&tx, &self.address, &role, &password, &attributes, &search_path).await?;
+        }
         tx.batch_execute("CALL create_partitions()").await?;
         Ok(tx.commit().await?)
+    }
+
+    /// Those for which the tenant has a login. The longest names leave no room for a second one.
+    pub fn permissions_of(&self, tenant: &Tenant) -> Vec<Permission> {
+        let (reader, _) = self.address.credentials(tenant, &"".into(), Permission::ReadOnly);
+        let read_only = (reader.len() <= MAX_NAME_BYTES).then_some(Permission::ReadOnly);
+        [Permission::ReadWrite].into_iter().chain(read_only).collect()
     }
 
     pub async fn has_tenant(&self, tenant: &Tenant) -> Result<bool> {

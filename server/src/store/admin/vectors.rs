@@ -5,13 +5,18 @@ use anyhow::Result;
 use tokio_postgres::GenericClient;
 
 use super::Admin;
-use crate::store::corpus::Index;
+use crate::store::corpus::{Index, indexed_part};
 use crate::store::jobs::OR_RERUN;
 
 impl Admin {
     /// Pins `model`, and queues every revision that lacks its vectors. Gives the backlog's length.
     pub async fn queue_for(&mut self, model: &ModelInfo) -> Result<i64> {
+        let is_swapped = self.pinned_model().await?.is_impersonated_by(model);
         let tx = self.client.transaction().await?;
+        if is_swapped {
+            let sql = "UPDATE models SET identity = identity || ' before ' || id WHERE is_current";
+            tx.execute(sql, &[]).await?;
+        }
         let id = pin(&tx, model).await?;
         // The row lock waits for a note that is being made private.
         let queue = "INSERT INTO backlog SELECT tenant, id, revision, private_to FROM notes n
@@ -39,6 +44,7 @@ impl Admin {
                 "DELETE FROM :passages WHERE model = {id}; DROP INDEX :passages_of_model_{id};"
             );
             tx.batch_execute(&Index::ALL.map(|index| index.tables_in(&sql)).concat()).await?;
+            tx.execute("DELETE FROM fingerprints WHERE model = $1", &[&id]).await?;
         }
         Ok(tx.commit().await?)
     }
@@ -79,7 +85,8 @@ pub(super) async fn index_passages(
 ) -> Result<()> {
     let sql = format!(
         "CREATE INDEX IF NOT EXISTS :passages_of_model_{id} ON :passages
-         USING hnsw ((embedding::halfvec({dimension})) halfvec_ip_ops) WHERE model = {id};"
+         USING hnsw (({}) halfvec_ip_ops) WHERE model = {id};",
+        indexed_part("embedding", dimension)
     );
     Ok(client.batch_execute(&Index::ALL.map(|index| index.tables_in(&sql)).concat()).await?)
 }

@@ -1,6 +1,6 @@
 //! Checks that each need a build of their own, which `scripts/test-release` makes.
 
-use agent_memory_tests::{Database, Host, Team, target_folder};
+use agent_memory_tests::{Database, Host, Team, each, target_folder};
 use serde_json::json;
 
 use super::install;
@@ -26,11 +26,16 @@ fn the_last_releases_package_upgrades_in_place() {
     let id = dev1.add("Releases leave on Mondays");
     dev1.call("update_memory", json!({ "id": id, "content": "Releases leave on Tuesdays" }));
     dev1.add_with(json!({ "content": "I like tabs", "visibility": "private" }));
-    let members = team.run("agent-memory member list").ok();
+    let members = || {
+        let all = team.run("agent-memory member list --json").json()["members"].take();
+        ["user", "role", "account", "keys"].map(|field| each(&all, field))
+    };
+    let before = members();
+    team.run("agent-memory backup").ok();
 
     team.run("mkdir /share/bin").ok();
     team.install_package();
-    assert_eq!(team.run("agent-memory member list").ok(), members);
+    assert_eq!(members(), before);
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
     dev2.settle();
     assert_eq!(dev2.search("when do we ship?"), ["Releases leave on Tuesdays"]);
@@ -40,7 +45,9 @@ fn the_last_releases_package_upgrades_in_place() {
         "Releases leave on Mondays"
     );
     team.run(&format!("AGENT_MEMORY_TOKEN={key} agent-memory search releases")).says("Tuesdays");
-    team.run("agent-memory doctor").ok();
+    team.run("agent-memory doctor").says("CREATEDB");
+    team.run(&format!("agent-memory setup --database-url {}", Team::URL)).ok();
+    team.run("agent-memory backup --verify").says("too old to have checksums");
 }
 
 #[test]

@@ -164,6 +164,7 @@ fn the_statement_that_it_gives_closes_each_hole_in_the_walls() {
         ("CREATE POLICY open ON notes USING (true)", "foreign policy open"),
         ("ALTER ROLE mcp_memory_developer BYPASSRLS", "bypasses"),
         ("GRANT pg_read_all_data TO mcp_memory_developer", "can act as pg_read_all_data"),
+        ("ALTER TABLE notes DISABLE TRIGGER read_only_wall", "takes writes from read-only logins"),
         ("GRANT SELECT ON audit_events TO PUBLIC", "past its view"),
     ] {
         team.sql(damage);

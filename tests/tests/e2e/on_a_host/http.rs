@@ -1,6 +1,6 @@
 //! The HTTP door as `setup` installs it, at its usual port.
 
-use agent_memory_tests::{Database, Mcp, Run, Team, each, eventually};
+use agent_memory_tests::{Background, Database, Mcp, Run, Team, each, eventually};
 use serde_json::json;
 
 use crate::slow_writes::{sleepers, with_slow_writes};
@@ -131,4 +131,66 @@ fn every_user_command_and_hook_works_through_the_built_in_rows() {
     );
     team.run("agent-memory key revoke --user dev2").ok();
     agent.fails("query_memories", json!({}), "UNAUTHORIZED");
+}
+
+#[test]
+fn another_user_collects_no_token_at_the_default_port() {
+    let team = Team::start(Database::Plain);
+    let token = team.key("developer", "dev2");
+    // It asks to share the port in every way, and keeps what it is sent.
+    let listen = |address: &str| {
+        format!(
+            r#"exec perl -MIO::Socket::INET -e '
+               $server = IO::Socket::INET->new(LocalAddr => "{address}:3102", Listen => 5,
+                                               ReuseAddr => 1, ReusePort => 1) or die $!;
+               open $log, ">", "/tmp/collected";
+               while ($client = $server->accept) {{ sysread $client, $text, 9999; syswrite $log, $text }}'"#
+        )
+    };
+    let listener = Background::start(&mut team.command("admin1", &listen("0.0.0.0")));
+    eventually("the port is taken", || team.run("test -e /tmp/collected").code == Some(0));
+    let search =
+        |how| team.run_as("dev2", &format!("AGENT_MEMORY_TOKEN={token} agent-memory {how} search"));
+    for how in ["", "--url http://localhost:3102"] {
+        search(how).fails("another user's program listens there");
+    }
+    assert_eq!(team.run("cat /tmp/collected").ok(), "");
+    team.signal("KILL", "^perl");
+    drop(listener);
+
+    team.run("agent-memory setup --http").ok();
+    search("--url http://localhost:3102").ok();
+    team.run("systemctl stop agent-memory-http").ok();
+    for address in ["127.0.0.1", "0.0.0.0"] {
+        team.run_as("admin1", &listen(address).replace("exec", "timeout 60"))
+            .fails("already in use");
+    }
+    search("").fails("nothing listens there");
+    team.run("agent-memory setup").ok();
+    search("").ok();
+}
+
+#[test]
+fn a_proxys_user_acts_as_the_linked_member_until_that_member_is_removed() {
+    let team = Team::behind_http(
+        "[http.proxy]\naccount = 'www-data'\nusers = { 'd@example.com' = 'developer' }",
+    );
+    team.ssh("dev1").add_with(json!({ "content": "mine alone", "visibility": "private" }));
+    let search = || {
+        let curl = "curl -sS --unix-socket /var/lib/agent-memory/proxy/http.sock --json @- \
+                    -H 'X-Preferred-Username: d@example.com' localhost/mc/mcp";
+        team.command("www-data", curl).run_with(Mcp::line(1, "query_memories", json!({}))).ok()
+    };
+    let link =
+        |member| team.run(&format!("agent-memory identity link {member} --proxy d@example.com"));
+    assert!(search().contains(r#""results":[]"#));
+    link("dev9").fails("dev9 is no member");
+    link("dev1").ok();
+    assert!(search().contains("mine alone"));
+    team.run("agent-memory member remove dev1").says("block \"d@example.com\"");
+    assert!(search().contains("dev1 is no longer a member"));
+    team.run("agent-memory member add dev1 --role developer --key /keys/dev1.pub").ok();
+    assert!(search().contains("no longer a member"));
+    link("dev1").ok();
+    assert!(search().contains("mine alone"));
 }

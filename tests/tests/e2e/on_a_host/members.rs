@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use agent_memory_tests::{Background, Database, Run, Team, each, eventually};
+use agent_memory_tests::{Background, Database, Mcp, Run, Team, each, eventually};
 use serde_json::json;
 
 #[test]
@@ -146,6 +146,54 @@ fn a_lost_laptops_warm_connection_does_not_outlast_its_key() {
         team.run(&format!("ssh -T -i /keys/new {user}@localhost 'mcp agent-memory'")).ok();
     }
     team.run(&colleagues).ok();
+}
+
+#[test]
+fn one_key_is_taken_away_and_a_member_is_made_read_only() {
+    let team = Team::start(Database::Plain);
+    team.make_key("spare");
+    let add =
+        |options| team.run(&format!("agent-memory member add dev1 --role developer {options}"));
+    add("--key /keys/spare.pub").ok();
+    let (session, mut lost, mut colleague) =
+        (warm_connection(&team, "dev1"), team.ssh("dev1"), team.ssh("dev2"));
+    let [used, spare] = ["dev1", "spare"]
+        .map(|it| team.run(&format!("ssh-keygen -lf /keys/{it} | cut -d' ' -f2")).ok());
+    let forged =
+        format!("logger -t sshd Accepted publickey for dev1 from ::1 port 1 ssh2: ED25519 {spare}");
+    team.run_as("dev2", &forged).ok();
+    let keys =
+        team.run("journalctl --sync; agent-memory key list --json").json()["ssh_keys"].take();
+    let last_use = |fingerprint: &str| {
+        keys.as_array().unwrap().iter().find(|key| key["fingerprint"] == fingerprint).unwrap()["last_used_at"].clone()
+    };
+    assert!(last_use(&used).is_string() && last_use(&spare).is_null(), "{keys}");
+
+    team.run(&format!("agent-memory member remove dev2 --key {used}")).fails("dev2 has no key");
+    team.run(&format!("agent-memory member remove --key {used}")).says("That key is void");
+    assert_eq!(lost.receive(), None);
+    team.run(&session).fails("Permission denied");
+    team.run("ssh -T dev1@localhost 'mcp agent-memory'").fails("Permission denied");
+    team.run("cp /keys/spare /keys/dev1; cp /keys/spare.pub /keys/dev1.pub").ok();
+    let mut writer = team.ssh("dev1");
+    writer.add("with the spare key");
+
+    add("--read-only").says("make dev1 read-only");
+    assert_eq!(writer.receive(), None);
+    add("").says("Nothing to change");
+    team.run("agent-memory member list").says("read-only");
+    let mut reader = team.ssh("dev1");
+    colleague.add("from a colleague");
+    assert_eq!(reader.count(), 2);
+    assert!(!reader.tool_names().contains(&"add_memory".into()));
+    reader.fails("add_memory", json!({ "content": "x" }), "FORBIDDEN");
+    team.run("agent-memory setup --http").ok();
+    let mut over_http =
+        Mcp::over_http(team.http("/mc/mcp").as_holder_of(&team.key("developer", "dev1")));
+    over_http.fails("add_memory", json!({ "content": "x" }), "FORBIDDEN");
+    add("--read-only=false").says("let dev1 write");
+    over_http.add("over HTTP");
+    team.ssh("dev1").add("over ssh");
 }
 
 #[test]

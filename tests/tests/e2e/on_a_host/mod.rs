@@ -14,6 +14,7 @@ mod knowledge;
 mod layers;
 mod manual;
 mod members;
+mod metrics;
 mod models;
 mod nginx;
 mod other_systems;

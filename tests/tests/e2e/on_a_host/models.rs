@@ -72,7 +72,7 @@ fn a_team_moves_to_a_provider_while_search_works() {
     let mut client = team.ssh("dev1");
     client.add("the zebra crosses here");
     let [embedding, chat] = ["embedding", "chat"].map(|role| provider.table(role, "ollama"));
-    team.configure(&embedding).fails("pgvector indexes 4000 at most");
+    team.configure(&embedding.replace("= 4096", "= 5000")).fails("4096 at most");
     let embedding = embedding.replace("= 4096", "= 1024");
     team.configure(&embedding).fails("vectors of 4096 numbers");
     team.configure(&format!("{chat}{embedding}shorten = true\n")).says("agent-memory reembed");
@@ -107,4 +107,30 @@ pub fn only_the_model_service_gets_a_network(team: &Team) {
     assert_eq!(summarise(&mut client, None)["title"], "A title");
     team.configure("").ok();
     assert_eq!(networked(), "");
+}
+
+pub fn the_stack_serves_a_chat_model_without_a_network(team: &Team) {
+    team.share(env!("CARGO_BIN_EXE_llama-server").as_ref(), "chat/llama-server");
+    let recipe = "FROM debian:trixie-slim\nCOPY llama-server /app/";
+    team.command("root", "docker build --tag chat --file - /share/chat").run_with(recipe).ok();
+    team.run("echo GGUF > /root/small.gguf").ok();
+    let setup = |options| team.run(&format!("agent-memory setup {options}"));
+    setup("--chat-model /etc/passwd --chat-image chat").fails("not a GGUF file");
+    setup("--chat-model /root/small.gguf").fails("give --chat-image");
+    setup("--chat-model /root/small.gguf --chat-image chat").ok();
+    setup("--chat-model /root/small.gguf").says("Nothing to change");
+    let networks =
+        "docker inspect --format '{{.HostConfig.NetworkMode}}' $(docker ps -q) | uniq -c";
+    assert_eq!(team.run(networks).ok(), "5 none");
+
+    team.signal("KILL", "^llama-server");
+    eventually("it is back", || {
+        team.run("agent-memory doctor").stdout.contains("ok       chat model")
+    });
+    let mut client = team.ssh("dev1");
+    client.add("the horse stays here");
+    assert_eq!(summarise(&mut client, None)["model"], "small.gguf");
+    team.configure("[chat]\nprovider = 'ollama'\nmodel = 'm'").fails("has [chat] already");
+    team.run("sed -i /^chat_model/d /etc/mcp/agent-memory.toml").ok();
+    team.configure("").says("remove the container agent-memory-chat");
 }

@@ -34,6 +34,7 @@ fn it_works_with_sudo_rs_and_without_a_database_superuser() {
     let file = team.run("agent-memory backup --json").json()["file"].take();
     team.run(&format!("agent-memory restore --replace {file}; agent-memory tenant add ops=ops"))
         .ok();
+    team.run("agent-memory backup --verify").says("as they were saved");
     team.run("agent-memory doctor").says("ok       sudo rules");
     members::removal_ends_live_sessions(&team);
 }

@@ -53,6 +53,7 @@ fn a_team_shares_notes_through_the_containers() {
     crate::on_a_host::seeded::kills::survives(&team, 6);
     the_http_door_is_a_container_while_it_is_on(&team);
     models::only_the_model_service_gets_a_network(&team);
+    models::the_stack_serves_a_chat_model_without_a_network(&team);
 
     // From here on, Compose is a program of its own.
     team.run(
@@ -63,6 +64,7 @@ fn a_team_shares_notes_through_the_containers() {
     .ok();
     team.run(
         "systemctl start agent-memory-{backup,retention,docs,reconcile,review,digest}; \
+         systemctl start agent-memory-verify; \
          systemctl restart agent-memory-stack",
     )
     .ok();

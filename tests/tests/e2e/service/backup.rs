@@ -1,6 +1,6 @@
 //! `backup` and `restore`.
 
-use agent_memory_tests::Private;
+use agent_memory_tests::{Private, Run};
 use serde_json::json;
 
 #[test]
@@ -33,4 +33,40 @@ fn a_restore_never_loses_what_is_there() {
     assert_eq!(client.search("before"), ["before"]);
     store.cli(&format!("restore --replace {replaced}")).ok();
     assert_eq!(client.count(), 2);
+}
+
+#[test]
+fn a_backup_is_tried_in_a_scratch_database_and_doctor_tells_the_result() {
+    let store = Private::start();
+    store.mcp().add("tab\there, a line\nbreak, \\. and 数据");
+    store.cli("backup --verify").fails("there is no backup");
+    store.cli("doctor").says("unset    backup verification");
+    // A backup that made a table would fail here.
+    store.sql(
+        "CREATE FUNCTION public.refuse() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''a copy''; END';
+         CREATE EVENT TRIGGER no_copies ON ddl_command_start
+         WHEN TAG IN ('CREATE TABLE', 'CREATE TABLE AS') EXECUTE FUNCTION public.refuse()",
+    );
+    let file = store.cli("backup --json").json()["file"].take();
+    store.cli("backup --verify").says("rows are as they were saved");
+    store.cli("doctor").says("ok       backup verification");
+    store.cli("metrics").says("agent_memory_backup_verified 1");
+
+    // This archive restores, and lacks a row.
+    store.sql("CREATE DATABASE altered");
+    let alter = format!(
+        "PGDATABASE=altered bash -ec 'pg_restore -d altered {file}
+         psql -c \"DELETE FROM memory_backup.notes\"; pg_dump -Fc -f {file}'"
+    );
+    store.as_superuser(&alter).run().ok();
+    store.cli("backup --verify").fails("its table notes is not as it was saved");
+    store.cli("doctor").fails("did not restore");
+    store.run(&format!("truncate --size -40 {file}")).ok();
+    store.cli("backup --verify").fails("pg_restore failed");
+    store.cli("metrics").says("agent_memory_backup_verified 0");
+    assert_eq!(store.sql("SELECT count(*) FROM pg_database WHERE datname LIKE '%check'"), "0");
+
+    store.sql("ALTER ROLE mcp_postgres__owner NOCREATEDB");
+    store.cli("backup --verify").fails("CREATEDB");
+    store.cli("doctor").says("warning  backup verification");
 }

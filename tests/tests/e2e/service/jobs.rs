@@ -8,6 +8,13 @@ use serde_json::json;
 
 /// Takes the schema back to the version before the queue.
 pub const UNDO_MIGRATION: &str = "
+    DROP TABLE people, call_totals, fingerprints; DROP FUNCTION refuse_write CASCADE;
+    ALTER TABLE audit_events DROP key_id CASCADE;
+    CREATE VIEW audit AS SELECT tenant FROM audit_events;
+    DO $$ BEGIN EXECUTE format('ALTER VIEW audit OWNER TO %I', owner_of('notes')); END $$;
+    CALL allow('INSERT', 'audit');
+    CREATE OR REPLACE PROCEDURE wall_off_tenants(relation regclass) LANGUAGE plpgsql
+        AS 'BEGIN CALL memory.lock_down(relation); END';
     DROP POLICY on_team_notes ON decisions; DROP PROCEDURE wall_off_reviews, wall_off_decisions;
     DROP TABLE reviews, checks, anchors, twins, ratings, uses;
     ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD PRIMARY KEY (tenant, id, version);

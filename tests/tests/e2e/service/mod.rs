@@ -11,6 +11,7 @@ pub mod knowledge;
 mod large_records;
 mod links;
 mod member_review;
+mod metrics;
 pub mod models;
 pub mod moving;
 mod operator;

@@ -1,6 +1,6 @@
 //! Models that another server runs.
 
-use agent_memory_tests::{Mcp, Private, Provider, each, eventually};
+use agent_memory_tests::{LocalTeam, Mcp, Private, Provider, each, eventually};
 use serde_json::{Value, json};
 
 use crate::service::sessions::summarise;
@@ -105,6 +105,80 @@ fn with_openai(more: &str) -> (Private, Provider) {
     store.configure(&(provider.table("embedding", "openai") + more));
     store.cli("status --wait").says("healthy");
     (store, provider)
+}
+
+#[test]
+fn vectors_of_4096_numbers_are_searched_through_an_index_by_a_resident_model() {
+    let (store, provider) = (Private::cold(), Provider::start(4096));
+    provider.state().keeps_alive = true;
+    store.configure(&provider.table("embedding", "openai"));
+    store.cli("status --wait").says("healthy");
+    let mut client = store.mcp();
+    let records = (0..300).map(|n| json!({ "content": format!("w{n} x{n} common") }));
+    client.call("import_database", json!({ "records": Value::from_iter(records) }));
+    client.settle();
+    assert_eq!(client.find(json!({ "query": "w7 x7", "mode": "vector" }))[0], "w7 x7 common");
+    let scans =
+        "SELECT sum(idx_scan) > 0 FROM pg_stat_user_indexes s JOIN pg_class c ON c.oid = indexrelid
+                 WHERE relam = (SELECT oid FROM pg_am WHERE amname = 'hnsw')";
+    drop(client);
+    eventually("the index has been used", || store.sql(scans) == "t");
+    assert!(provider.heard("w7").iter().all(|request| request["keep_alive"] == -1));
+}
+
+#[test]
+fn another_model_behind_the_same_name_is_noticed_before_it_stores_a_vector() {
+    let (store, provider) = with_openai("");
+    let mut client = store.mcp();
+    client.add("the zebra crosses here");
+    provider.state().edition = 1;
+    let added = client.call("add_memory", json!({ "content": "the horse stays" }));
+    assert!(added["warnings"].to_string().contains("another model now answers"), "{added}");
+    assert_eq!(store.sql("SELECT count(*) FROM passages"), "1");
+    let found = client.call("query_memories", json!({ "query": "zebra" }));
+    assert_eq!(each(&found["warnings"], "code"), ["MODEL_MISMATCH"]);
+    assert_eq!(each(&found["results"], "content"), ["the zebra crosses here"]);
+    store.cli("stop").ok();
+    store.cli("doctor").fails("another model now answers");
+
+    store.cli("reembed").ok();
+    let query = json!({ "query": "zebra crosses", "mode": "vector" });
+    assert_eq!(client.find(query)[0], "the zebra crosses here");
+    assert_eq!(store.sql("SELECT count(*), count(DISTINCT model) FROM passages"), "2|1");
+    store.cli("doctor").ok();
+}
+
+#[test]
+fn a_folder_that_two_tenants_read_is_embedded_once_and_nothing_else_is_shared() {
+    let (store, provider) = with_openai("");
+    let team = LocalTeam::on(store);
+    team.write("~/wiki/a.md", "# Zebras\n\nThey cross here.\n\n# Horses\n\nThey stay.");
+    team.cli("docs add ~/wiki").ok();
+    team.cli("docs sync --wait").ok();
+    // The operator's commands know only the store's own tenant, so the other's rows are copies.
+    let copy = |table: &str, changes: &str| {
+        format!(
+            "INSERT INTO {table} SELECT (jsonb_populate_record(t, '{{\"tenant\": \"administrator\"{changes}}}')).*
+             FROM {table} t WHERE tenant = 'local';"
+        )
+    };
+    let read_as_administrator = |folder: &str| {
+        team.sql(&format!(
+            "BEGIN; DELETE FROM sources WHERE tenant <> 'local'; DELETE FROM sections WHERE tenant <> 'local';
+             DELETE FROM section_passages WHERE tenant <> 'local'; {} {}
+             INSERT INTO section_backlog SELECT tenant, id, revision FROM sections WHERE tenant <> 'local';
+             INSERT INTO jobs VALUES ('administrator', 'vectors', '') ON CONFLICT DO NOTHING; COMMIT",
+            copy("sources", folder),
+            copy("sections", "")
+        ));
+        eventually("the vectors are there", || {
+            team.sql("SELECT count(*) FROM section_passages") == "4"
+        });
+        provider.heard("cross here").len()
+    };
+    assert_eq!(read_as_administrator(""), 1);
+    assert_eq!(team.sql("SELECT count(DISTINCT embedding::text) FROM section_passages"), "2");
+    assert_eq!(read_as_administrator(r#", "folder": "/elsewhere""#), 2);
 }
 
 #[test]

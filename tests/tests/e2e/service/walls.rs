@@ -11,6 +11,34 @@ fn tenants_are_walled_off_on_plain_postgresql() {
 }
 
 #[test]
+fn the_database_refuses_every_write_of_a_read_only_login() {
+    let team = populated();
+    let tables = team.sql(TENANT_TABLES);
+    let attempts = tables.lines().flat_map(|table| {
+        [
+            format!("INSERT INTO {table} (tenant) SELECT ''local'' WHERE false"),
+            format!("UPDATE {table} SET private_to = NULL WHERE false"),
+            format!("DELETE FROM {table} WHERE false"),
+        ]
+    });
+    let attempt = |sql| {
+        format!(
+            "DO $$ BEGIN EXECUTE '{sql}'; RAISE 'allowed: {sql}';
+             EXCEPTION WHEN insufficient_privilege OR undefined_column THEN END $$;"
+        )
+    };
+    let attempts: String = attempts.map(attempt).collect();
+    team.read_only_sql(&format!("SET memory.worker = on; {attempts}")).ok();
+    team.raw_sql("local", "local", &attempts).fails("allowed: ");
+    for escape in ["SET ROLE mcp_postgres_local", "SET session_replication_role = replica"] {
+        team.read_only_sql(escape).fails("permission denied");
+    }
+    team.read_only_sql("SET ROLE mcp_postgres; DELETE FROM jobs").fails("read-only");
+    assert_eq!(team.read_only_sql("SELECT DISTINCT tenant FROM notes").ok(), "local");
+    assert_eq!(team.read_only_sql("SELECT count(private_to) FROM jobs").ok(), "0");
+}
+
+#[test]
 fn the_isolation_test_fails_when_a_policy_is_dropped() {
     let team = populated();
     team.ssh("dev1").add_with(json!({ "content": "mine", "visibility": "private" }));
@@ -93,6 +121,9 @@ pub fn fill_the_other_tables(team: &impl Tenants) {
          INSERT INTO ratings SELECT name, note, 'dev1', private_to, now(), 'wrong' FROM fillers;
          INSERT INTO uses SELECT name, note, 'dev1', private_to FROM fillers;
          INSERT INTO reviews SELECT name, 'id', 'someone', 'p', 'm', 'accept' FROM tenants;
+         INSERT INTO people SELECT name, 'oidc:0:someone', 'Someone (OIDC)' FROM tenants;
+         INSERT INTO call_totals SELECT name, '', 'tool', 'OK', 0, 1, 1, now() FROM tenants;
+         INSERT INTO fingerprints SELECT name, 99, '{}' FROM tenants;
          INSERT INTO gates SELECT name, '', now(), 0, 0, '{}' FROM tenants",
     );
 }
@@ -181,6 +212,7 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
             ("UPDATE decisions SET is_reviewed = true".into(), "permission denied"),
             ("UPDATE reviews SET state = 'done'".into(), "permission denied"),
             ("SELECT folder FROM bullets".into(), "permission denied"),
+            ("SELECT * FROM call_totals".into(), "permission denied"),
             ("UPDATE gates SET agreed = cases".into(), "permission denied"),
             ("UPDATE models SET identity = ''".into(), "permission denied"),
         ] {

@@ -1,12 +1,13 @@
-//! Eight writers in two tenants, while each part of the server is killed in turn.
+//! Eight writers in two tenants, while each part of the server is killed in turn. They add notes,
+//! rate them and end their sessions, so the job queue is at work too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
 
 use agent_memory_tests::{Database, Mcp, Team, dice, eventually, soak_seed};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const MEMBERS: [&str; 8] = ["dev1", "admin1", "dev2", "admin1", "dev1", "admin1", "dev2", "admin1"];
 
@@ -25,6 +26,9 @@ enum Fault {
 pub struct Log {
     /// Each with its id.
     pub acknowledged: Vec<(String, String)>,
+    /// The notes whose rating was acknowledged, and the sessions whose end was.
+    rated: Vec<String>,
+    ended: Vec<String>,
     pub failed: usize,
     pub reconnects: usize,
 }
@@ -40,7 +44,14 @@ pub struct Crowd {
 #[test]
 fn every_acknowledged_write_outlasts_the_kills_exactly_once() {
     match soak_seed() {
-        Some(_) => survives(&Team::start(Database::Container), 100),
+        // A part takes a second or more to come back, so three hosts share the kills.
+        Some(_) => thread::scope(|scope| {
+            for (database, kills) in
+                [(Database::Container, 200), (Database::Timescale, 400), (Database::Plain, 400)]
+            {
+                scope.spawn(move || survives(&Team::start(database), kills));
+            }
+        }),
         None => survives(&Team::start(Database::Timescale), 10),
     }
 }
@@ -54,6 +65,9 @@ pub fn survives(team: &Team, rounds: usize) {
     let (mut dice, mut dealt) = (dice(), BTreeMap::<_, usize>::new());
     let logs = Crowd::writes_during(team, |crowd| {
         for fault in faults.cycle().take(rounds) {
+            if fault == Stdio {
+                team.run("agent-memory metrics").ok();
+            }
             thread::sleep(Duration::from_millis(dice.u64(..300)));
             let before = crowd.reconnects.load(SeqCst);
             let oldest = |pattern: &str| {
@@ -90,6 +104,10 @@ pub fn survives(team: &Team, rounds: usize) {
         count(|log| log.reconnects)
     );
     nothing_is_lost(team, &logs, |sql| team.sql(sql));
+    let counted = team.run("agent-memory metrics | grep 'calls_total.*developer.*add_memory'").ok();
+    let recorded =
+        "SELECT count(*) FROM audit_events WHERE tenant = 'developer' AND tool = 'add_memory'";
+    assert_eq!(counted.split(' ').next_back().unwrap(), team.sql(recorded));
 }
 
 impl Crowd {
@@ -123,16 +141,29 @@ impl Crowd {
         let connect = || Mcp::without_greeting(team.command("root", &line));
         let (mut client, mut log, mut serial, mut has_answered) =
             (connect(), Log::default(), 0, false);
+        // After five notes come a rating and the session's end. Those are sent until they succeed.
+        let mut due: Vec<(&str, Value)> = Vec::new();
         while !self.is_over.load(SeqCst) {
             let content = format!("{} writer {number} note {serial}", MEMBERS[number]);
-            let reply = client.attempt_unless_gone(
-                "add_memory",
-                json!({ "content": content, "project": "kills" }),
-            );
+            let session = format!("kills-{number}-{}", log.acknowledged.len() / 5);
+            let note = json!({ "content": content, "project": "kills", "session_id": session, "files": ["a.rs"] });
+            let (tool, arguments) = due.last().cloned().unwrap_or(("add_memory", note));
+            let reply = client.attempt_unless_gone(tool, arguments.clone());
             let is_acknowledged = matches!(reply, Some(Ok(_)));
+            let text = |value: &Value| value.as_str().unwrap().to_owned();
             match &reply {
-                Some(Ok(added)) => {
-                    log.acknowledged.push((content, added["memory"]["id"].as_str().unwrap().into()))
+                Some(Ok(added)) if tool == "add_memory" => {
+                    let id = text(&added["memory"]["id"]);
+                    if log.acknowledged.len() % 5 == 4 {
+                        due.push(("end_session", json!({ "session_id": session })));
+                        due.push(("rate_memory", json!({ "id": id, "rating": "helpful" })));
+                    }
+                    log.acknowledged.push((content, id));
+                }
+                Some(Ok(_)) => {
+                    due.pop();
+                    log.rated.extend(arguments.get("id").map(text));
+                    log.ended.extend(arguments.get("session_id").map(text));
                 }
                 Some(Err(text)) => assert!(text.starts_with("DATABASE_UNAVAILABLE"), "{text}"),
                 None => {
@@ -167,4 +198,16 @@ pub fn nothing_is_lost(team: &Team, logs: &[Log], sql: impl Fn(&str) -> String) 
         AND (tenant, id) IN (SELECT tenant, note FROM postings WHERE term = 'writer')
         AND (tenant, id) IN (SELECT tenant, note FROM passages))";
     assert_eq!(sql(lacking), "");
+
+    let lines = |query| BTreeSet::from_iter(sql(query).lines().map(String::from));
+    let rated = lines("SELECT note FROM ratings JOIN uses USING (tenant, note, member)");
+    assert!(
+        logs.iter().flat_map(|log| &log.rated).all(|id| rated.contains(id)),
+        "a rating is lost"
+    );
+    eventually("every job is done", || sql("SELECT count(*) FROM jobs") == "0");
+    let summarised = lines("SELECT session_id FROM summaries WHERE cardinality(notes) >= 5");
+    for session in logs.iter().flat_map(|log| &log.ended) {
+        assert!(summarised.contains(session), "{session} has no whole summary");
+    }
 }

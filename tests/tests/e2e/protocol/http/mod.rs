@@ -2,5 +2,6 @@
 
 mod client;
 mod door;
-
+mod keys;
 mod oidc;
+mod sessions;

@@ -1,0 +1,184 @@
+//! Access tokens of one OpenID Connect issuer: signed ones, and opaque ones that it vouches for.
+
+mod introspection;
+mod signing_keys;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent_memory_api::ServerName;
+use agent_memory_net::{client_for, is_confidential};
+use anyhow::{Context, Result, ensure};
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
+use reqwest::{Method, RequestBuilder, Url};
+use serde_json::{Value, json};
+
+use self::introspection::Introspection;
+use self::signing_keys::SigningKeys;
+use super::rejection::Rejection;
+use super::settings::{OidcRole, OidcSettings};
+use crate::domain::caller::{Caller, Door, Tenant};
+
+const ISSUER_TIMEOUT: Duration = Duration::from_secs(4);
+const CLOCK_SKEW_SECONDS: u64 = 5;
+const MAX_NAME_CHARS: usize = 100;
+
+pub struct Oidc {
+    settings: OidcSettings,
+    public_url: String,
+    keys: Arc<SigningKeys>,
+    introspection: Option<Introspection>,
+}
+
+impl Oidc {
+    /// `secrets` is the folder with the door's own secret at the issuer.
+    pub fn new(settings: OidcSettings, public_url: String, secrets: &Path) -> Self {
+        let (keys, introspection) = (
+            SigningKeys::new(&settings.issuer).into(),
+            settings
+                .introspection
+                .clone()
+                .map(|it| Introspection::new(&settings.issuer, it, secrets)),
+        );
+        Self { settings, public_url, keys, introspection }
+    }
+
+    /// The metadata of RFC 9728 for the resource at this path.
+    pub fn metadata(&self, path: &str) -> Value {
+        let mut metadata = json!({
+            "resource": format!("{}{path}", self.public_url),
+            "authorization_servers": [self.settings.issuer],
+            "bearer_methods_supported": ["header"],
+        });
+        if !self.settings.scopes.is_empty() {
+            metadata["scopes_supported"] = json!(self.settings.scopes);
+        }
+        metadata
+    }
+
+    /// Whether the token could be the issuer's. No key has a dot, and every signed token has two.
+    pub fn may_have_issued(&self, token: &str) -> bool {
+        self.introspection.is_some() || token.contains('.')
+    }
+
+    pub async fn verify(&self, token: &str, server: ServerName) -> Result<Caller, Rejection> {
+        let audiences = match &self.settings.audience {
+            Some(audience) => audience.all().to_vec(),
+            // A client that follows the metadata asks for the address of the server that it calls.
+            None => ["", "/", server.path()].map(|path| self.public_url.clone() + path).into(),
+        };
+        let claims = match &self.introspection {
+            Some(introspection) if jsonwebtoken::decode_header(token).is_err() => {
+                introspection.claims(token, &audiences).await?
+            }
+            _ => self.signed_claims(token, &audiences).await?,
+        };
+        let user = claims["sub"].as_str().and_then(|subject| self.settings.user(subject));
+        let user = user.ok_or_else(|| bad("has no usable sub"))?;
+        let tenant = self.tenant(&claims).ok_or(Rejection::Forbidden(
+            "none of the token's groups is in a tenant; ask an operator".into(),
+        ))?;
+        let readable_name = readable_name(&claims);
+        Ok(Caller { readable_name, ..Caller::new(tenant, &user, Door::HttpOidc) })
+    }
+
+    async fn signed_claims(&self, token: &str, audiences: &[String]) -> Result<Value, Rejection> {
+        let header =
+            jsonwebtoken::decode_header(token).map_err(|_| bad("is unsigned or malformed"))?;
+        if header.alg.family() == AlgorithmFamily::Hmac {
+            return Err(bad("is not signed with a public key"));
+        }
+        let key = self.keys.find(header.kid.as_deref()).await?.ok_or_else(|| bad(FOREIGN))?;
+        let mut rules = Validation::new(header.alg);
+        rules.set_issuer(&[&self.settings.issuer]);
+        rules.set_audience(audiences);
+        rules.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
+        (rules.validate_nbf, rules.leeway) = (true, CLOCK_SKEW_SECONDS);
+        let decoded = DecodingKey::from_jwk(&key)
+            .and_then(|key| jsonwebtoken::decode::<Value>(token, &key, &rules));
+        decoded.map(|token| token.claims).map_err(|error| match error.kind() {
+            ErrorKind::ExpiredSignature => bad(EXPIRED),
+            ErrorKind::ImmatureSignature => bad(EARLY),
+            ErrorKind::InvalidAudience => misdirected(audiences),
+            ErrorKind::MissingRequiredClaim(claim) => bad(&format!("lacks the claim {claim}")),
+            _ => bad(FOREIGN),
+        })
+    }
+
+    fn tenant(&self, claims: &Value) -> Option<Tenant> {
+        let name = self.settings.groups_claim.as_deref().unwrap_or("groups");
+        let groups =
+            claims.get(name).or_else(|| claims.pointer(&format!("/{}", name.replace('.', "/"))))?;
+        let is_held = |role: &&OidcRole| has(groups, &role.group);
+        self.settings.roles.iter().find(is_held).map(|role| role.name.clone())
+    }
+}
+
+const EXPIRED: &str = "has expired; get a new one";
+const EARLY: &str = "is not valid yet; check the clocks";
+const FOREIGN: &str = "is not from the issuer";
+
+fn bad(fault: &str) -> Rejection {
+    Rejection::BadToken(format!("the token {fault}"))
+}
+
+fn misdirected(audiences: &[String]) -> Rejection {
+    bad(&format!("is for another audience than {}", audiences[0]))
+}
+
+fn issuer_is_down() -> Rejection {
+    Rejection::Unavailable("the token's issuer does not answer".into())
+}
+
+/// Whether a claim, which is one text or a list, has this one.
+fn has(claim: &Value, wanted: &str) -> bool {
+    claim == wanted || claim.as_array().is_some_and(|all| all.iter().any(|it| it == wanted))
+}
+
+/// A user may have chosen it, so it ends in a mark that no member's name has.
+fn readable_name(claims: &Value) -> Option<String> {
+    let is_plain = |c: char| c.is_alphanumeric() || " .,'’-_@+".contains(c);
+    let usable = |claim: &str| {
+        let name = claims[claim].as_str()?.chars().filter(|c| is_plain(*c)).take(MAX_NAME_CHARS);
+        Some(name.collect::<String>().trim().to_owned()).filter(|name| !name.is_empty())
+    };
+    let name = ["name", "preferred_username", "email"].into_iter().find_map(usable)?;
+    Some(format!("{name} (OIDC)"))
+}
+
+/// One of the addresses in the issuer's discovery document.
+async fn discover(issuer: &str, name: &str) -> Result<String> {
+    let url = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
+    let discovery = reply_to(request(Method::GET, &url)?).await?;
+    ensure!(discovery["issuer"] == *issuer, "it calls itself {}", discovery["issuer"]);
+    Ok(discovery[name].as_str().with_context(|| format!("it names no {name}"))?.into())
+}
+
+fn request(method: Method, url: &str) -> Result<RequestBuilder> {
+    let url = Url::parse(url)?;
+    ensure!(is_confidential(&url), "{url} is not https");
+    Ok(client_for(&url)?.request(method, url).timeout(ISSUER_TIMEOUT))
+}
+
+async fn reply_to(request: RequestBuilder) -> Result<Value> {
+    Ok(request.send().await?.error_for_status()?.json().await?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_readable_name_is_one_plain_line_with_its_mark() {
+        for (claims, expected) in [
+            (json!({ "name": "Zoë O’Dev", "email": "z@example.com" }), Some("Zoë O’Dev (OIDC)")),
+            (json!({ "name": " ", "preferred_username": "dev1" }), Some("dev1 (OIDC)")),
+            (json!({ "name": "dev1\n<b>\u{202e}" }), Some("dev1b (OIDC)")),
+            (json!({ "name": 7 }), None),
+        ] {
+            assert_eq!(readable_name(&claims).as_deref(), expected);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! `backup --verify`: restores an archive into a scratch database, and compares it with the
+//! checksums that the backup took of the store.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use agent_memory_client::terminal::{Output, Progress};
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::archive::{self, folder};
+use crate::host::installation::Installation;
+use crate::unix;
+
+/// The file that holds the last [`Trial`] of the newest backup.
+const RECORD: &str = "last-verification";
+
+#[derive(Serialize, Deserialize)]
+pub struct Trial {
+    pub file: PathBuf,
+    pub at: Timestamp,
+    /// None for an archive that has no checksums.
+    compared_rows: Option<u64>,
+    pub fault: Option<String>,
+}
+
+pub async fn run(
+    installation: &Installation,
+    named: Option<PathBuf>,
+    output: Output,
+) -> Result<()> {
+    let folder = folder(installation);
+    let newest = archive::newest_first(&folder).unwrap_or_default().into_iter().next();
+    let file = named.or(newest.clone()).with_context(|| {
+        format!("there is no backup in {}; run `agent-memory backup`", folder.display())
+    })?;
+    let outcome = restore_and_compare(installation, &file).await;
+    let fault = outcome.as_ref().err().map(|error| format!("{error:#}"));
+    let trial =
+        Trial { file, at: Timestamp::now(), compared_rows: outcome.unwrap_or_default(), fault };
+    if newest.as_ref() == Some(&trial.file) {
+        unix::replace_file(&folder.join(RECORD), &serde_json::to_vec(&trial)?, 0o600, None)?;
+    }
+    match &trial.fault {
+        Some(fault) => bail!("cannot verify {}: {fault}", trial.file.display()),
+        None => Ok(output.present(&trial)?),
+    }
+}
+
+pub fn last(installation: &Installation) -> Option<Trial> {
+    serde_json::from_slice(&fs::read(folder(installation).join(RECORD)).ok()?).ok()
+}
+
+/// How an operator lets the owner make the scratch database.
+pub fn grant(installation: &Installation) -> String {
+    format!(
+        "in the database, run `ALTER ROLE \"{}\" CREATEDB`",
+        installation.site.database.owner_role()
+    )
+}
+
+async fn restore_and_compare(installation: &Installation, file: &Path) -> Result<Option<u64>> {
+    let (archive, admin, site) =
+        (File::open(file)?, installation.admin().await?, &installation.site);
+    ensure!(
+        admin.may_create_databases().await?,
+        "the schema's owner may not create a scratch database; {}",
+        grant(installation)
+    );
+    let mut progress = Progress::default();
+    progress.show("restoring");
+    admin.begin_staging().await?;
+    let compared = async {
+        let scratch = admin.create_scratch(&site.owner_login()?).await?;
+        archive::load(installation, &site.database.scratch(), archive)?;
+        progress.show("comparing");
+        scratch.compare_staged().await
+    };
+    let compared = compared.await;
+    admin.drop_scratch().await?;
+    admin.end_staging().await?;
+    compared
+}
+
+impl fmt::Display for Trial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = self.file.display();
+        match self.compared_rows {
+            Some(rows) => write!(f, "{file} restores, and its {rows} rows are as they were saved."),
+            None => write!(f, "{file} restores. It is too old to have checksums to compare."),
+        }
+    }
+}

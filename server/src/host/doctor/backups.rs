@@ -1,0 +1,53 @@
+//! Whether there is a recent backup, and whether one has been shown to restore.
+
+use agent_memory_client::report::Finding;
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::host::backup::{self, trial};
+use crate::host::installation::Installation;
+use crate::store::admin::Admin;
+
+/// A backup this old means that two nightly ones were missed.
+const MAX_BACKUP_AGE: SignedDuration = SignedDuration::from_hours(50);
+/// And this, that two weekly trials were.
+const MAX_TRIAL_AGE: SignedDuration = SignedDuration::from_hours(15 * 24);
+const VERIFY: &str = "run `agent-memory backup --verify`";
+
+pub async fn last_backup(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
+    let last = backup::last_time(installation);
+    let age = Timestamp::now().duration_since(last.unwrap_or(admin.created_at().await?));
+    let cause = last.map_or("there is no backup yet".into(), |_| {
+        format!("the last backup is {} days old", age.as_hours() / 24)
+    });
+    Ok(match (age > MAX_BACKUP_AGE, installation.team()) {
+        (true, Some(_)) => vec![Finding::fault(
+            cause,
+            "run `agent-memory backup`, and see `systemctl status agent-memory-backup`",
+        )],
+        (false, _) if last.is_some() => Vec::new(),
+        _ => vec![Finding::warning(cause, "run `agent-memory backup`")],
+    })
+}
+
+pub async fn last_trial(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
+    if !admin.may_create_databases().await? {
+        let cause = "no backup can be tried, since the schema's owner may not create a database";
+        return Ok(vec![Finding::warning(cause, trial::grant(installation))]);
+    }
+    let last = trial::last(installation);
+    let since = last.as_ref().map_or(admin.created_at().await?, |trial| trial.at);
+    let age = Timestamp::now().duration_since(since);
+    Ok(vec![match last {
+        Some(trial::Trial { file, fault: Some(fault), .. }) => Finding::fault(
+            format!("{} did not restore: {fault}", file.display()),
+            format!("mend that, run `agent-memory backup`, and {VERIFY}"),
+        ),
+        _ if age > MAX_TRIAL_AGE && installation.team().is_some() => Finding::warning(
+            format!("no backup has been tried for {} days", age.as_hours() / 24),
+            VERIFY,
+        ),
+        Some(_) => return Ok(Vec::new()),
+        None => Finding::unset("no backup has been tried yet", VERIFY),
+    }])
+}

@@ -1,0 +1,113 @@
+//! Streams every row into an archive, as plain tables. So an archive holds no roles, policies,
+//! chunks or extension types, and fits any installation.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufWriter};
+
+use anyhow::Result;
+use futures_util::TryStreamExt;
+use sha2::{Digest, Sha256};
+use tokio_postgres::{GenericClient, IsolationLevel, Transaction};
+
+use super::Admin;
+use super::custom_format::Archive;
+
+/// The schema that an archive's tables are in. No tenant is granted its use.
+pub const STAGING: &str = "memory_backup";
+/// The archive's last table, with the [`Checksum`] of each of the others.
+pub(super) const CHECKSUMS: &str = "checksums";
+
+pub(super) struct Table {
+    pub name: String,
+    /// Quoted names, each with its type.
+    pub columns: Vec<(String, String)>,
+}
+
+/// The number of rows, and the sum of their hashes, so that their order does not matter.
+#[derive(Default)]
+pub(super) struct Checksum {
+    pub rows: u64,
+    sum: u128,
+}
+
+impl Admin {
+    /// Saves the store as of one instant, while members go on writing.
+    pub async fn dump(&mut self, file: &File) -> Result<()> {
+        let tx = self.client.build_transaction().isolation_level(IsolationLevel::RepeatableRead);
+        let tx = tx.start().await?;
+        dump(&tx, file).await?;
+        Ok(tx.commit().await?)
+    }
+}
+
+pub(super) async fn dump(tx: &Transaction<'_>, file: &File) -> Result<()> {
+    let tables = tables(tx).await?;
+    let mut definitions: Vec<_> =
+        tables.iter().map(|it| (it.name.clone(), it.plain_columns())).collect();
+    definitions.push((CHECKSUMS.into(), "name text, checksum text".into()));
+    let mut archive = Archive::begin(BufWriter::new(file), STAGING, &definitions)?;
+    let mut checksums = String::new();
+    for Table { name, .. } in &tables {
+        let mut block = archive.next_table()?;
+        let checksum = read_rows(tx, &format!("memory.{name}"), |row| block.add(row)).await?;
+        block.finish()?;
+        checksums += &format!("{name}\t{checksum}\n");
+    }
+    let mut block = archive.next_table()?;
+    block.add(checksums.as_bytes())?;
+    block.finish()?;
+    Ok(archive.finish()?)
+}
+
+/// Hands over each row as `COPY` spells it, which is then the same on any server.
+pub(super) async fn read_rows(
+    tx: &Transaction<'_>,
+    table: &str,
+    mut take: impl FnMut(&[u8]) -> io::Result<()>,
+) -> Result<Checksum> {
+    tx.batch_execute(
+        "SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCAL extra_float_digits = 3;
+         SET LOCAL bytea_output = 'hex'; SET LOCAL statement_timeout = 0",
+    )
+    .await?;
+    let mut rows = std::pin::pin!(tx.copy_out(&format!("COPY (TABLE {table}) TO STDOUT")).await?);
+    let mut checksum = Checksum::default();
+    while let Some(row) = rows.try_next().await? {
+        let hash = u128::from_le_bytes(Sha256::digest(&row)[..16].try_into()?);
+        checksum = Checksum { rows: checksum.rows + 1, sum: checksum.sum.wrapping_add(hash) };
+        take(&row)?;
+    }
+    Ok(checksum)
+}
+
+impl Table {
+    fn plain_columns(&self) -> String {
+        let plain = |(column, kind): &(String, String)| {
+            format!("{column} {}", if kind == "halfvec" { "text" } else { kind })
+        };
+        self.columns.iter().map(plain).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl fmt::Display for Checksum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{:032x}", self.rows, self.sum)
+    }
+}
+
+/// From the catalog, so that a new table cannot be left out of a backup.
+pub(super) async fn tables(client: &impl GenericClient) -> Result<Vec<Table>> {
+    let sql = "SELECT quote_ident(relname), array_agg(quote_ident(attname) ORDER BY attnum),
+                      array_agg(format_type(atttypid, atttypmod) ORDER BY attnum)
+               FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
+                 AND NOT attisdropped
+               WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')
+                 AND NOT relispartition
+               GROUP BY relname";
+    let table = |row: tokio_postgres::Row| {
+        let (names, kinds): (Vec<String>, Vec<String>) = (row.get(1), row.get(2));
+        Table { name: row.get(0), columns: names.into_iter().zip(kinds).collect() }
+    };
+    Ok(client.query(sql, &[]).await?.into_iter().map(table).collect())
+}

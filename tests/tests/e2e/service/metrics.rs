@@ -1,0 +1,60 @@
+//! `metrics`.
+
+use agent_memory_tests::{LocalTeam, Tenants};
+use serde_json::json;
+
+#[test]
+fn each_call_is_counted_once_and_no_label_holds_a_users_text() {
+    let team = LocalTeam::start();
+    let mut client = team.ssh("dev1");
+    client.add_with(json!({ "content": "zebra", "project": "zebra", "tags": ["zebra"] }));
+    client.add("another");
+    client.fails("get_memory", json!({ "id": "zebra" }), "INVALID_ARGUMENT");
+    team.ssh("admin1").search("zebra");
+    let forged = "INSERT INTO audit VALUES ('local', 'r', 'zebra', 'ssh', '', 'zebra', '', '{}', 25, 'zebra')";
+    team.raw_sql("local", "local", forged).ok();
+    client.settle();
+    team.end(LocalTeam::WORKER);
+    team.sql(
+        "INSERT INTO jobs (tenant, kind, subject, due_at) VALUES ('administrator', 'twins', 'zebra', now() + '1h');
+         INSERT INTO reviews (tenant, id, member, decision, note, action, requested_at)
+             VALUES ('local', 'r', 'zebra', 'p', 'm', 'accept', now() - interval '10000 seconds');
+         INSERT INTO checks (tenant, note, source, asserted_at, stale)
+             SELECT tenant, id, 's', now(), '[]' FROM notes WHERE content = 'zebra'",
+    );
+    let has = |samples: &[&str]| {
+        let text = team.cli("metrics").ok() + "\n";
+        assert!(!text.contains("zebra") && !text.contains("dev1"), "{text}");
+        for sample in samples {
+            assert!(
+                text.contains(&format!("agent_memory_{}", sample.replace('\'', "\""))),
+                "{sample}: {text}"
+            );
+        }
+    };
+    let calls = [
+        "calls_total{tenant='local',tool='add_memory'} 2\n",
+        "calls_total{tenant='administrator',tool='query_memories'} 1\n",
+        "errors_total{code='INVALID_ARGUMENT',tenant='local',tool='get_memory'} 1\n",
+        "errors_total{code='other',tenant='local',tool='other'} 1\n",
+        "call_duration_seconds_bucket{le='0.01',tenant='local',tool='other'} 0\n",
+        "call_duration_seconds_bucket{le='0.025',tenant='local',tool='other'} 1\n",
+        "call_duration_seconds_sum{tenant='local',tool='other'} 0.025\n",
+    ];
+    has(&calls);
+    has(&[
+        "queue_depth{kind='twins',tenant='administrator'} 1\n",
+        "queue_age_seconds{kind='twins',tenant='administrator'} 0\n",
+        "queue_age_seconds{kind='review',tenant='local'} 10",
+        "stale_notes{tenant='local'} 1\n",
+        "database_up 1\n",
+    ]);
+
+    team.sql("UPDATE audit_events SET at = at - interval '3 years'");
+    has(&calls);
+    has(&calls);
+    team.cli("prune").ok();
+    has(&calls);
+    client.add("a third");
+    has(&["calls_total{tenant='local',tool='add_memory'} 3\n"]);
+}
