@@ -1,7 +1,7 @@
 //! Puts an archive's tables, which `pg_restore` has loaded into a staging schema, in the place of
 //! the store.
 
-use std::fs::File;
+use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use postgres_protocol::escape::escape_identifier;
@@ -62,8 +62,8 @@ impl Swap<'_> {
         Ok(self.tx.query_opt("SELECT FROM notes LIMIT 1", &[]).await?.is_some())
     }
 
-    pub async fn dump(&self, file: &File) -> Result<()> {
-        dump::dump(&self.tx, file).await
+    pub async fn dump(&self, out: impl Write) -> Result<()> {
+        dump::dump(&self.tx, out).await
     }
 
     /// Replaces all notes by those that are staged: it builds the schema `version` that they were

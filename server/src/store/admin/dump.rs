@@ -2,8 +2,7 @@
 //! chunks or extension types, and fits any installation.
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use futures_util::TryStreamExt;
@@ -33,20 +32,20 @@ pub(super) struct Checksum {
 
 impl Admin {
     /// Saves the store as of one instant, while members go on writing.
-    pub async fn dump(&mut self, file: &File) -> Result<()> {
+    pub async fn dump(&mut self, out: impl Write) -> Result<()> {
         let tx = self.client.build_transaction().isolation_level(IsolationLevel::RepeatableRead);
         let tx = tx.start().await?;
-        dump(&tx, file).await?;
+        dump(&tx, out).await?;
         Ok(tx.commit().await?)
     }
 }
 
-pub(super) async fn dump(tx: &Transaction<'_>, file: &File) -> Result<()> {
+pub(super) async fn dump(tx: &Transaction<'_>, out: impl Write) -> Result<()> {
     let tables = tables(tx).await?;
     let mut definitions: Vec<_> =
         tables.iter().map(|it| (it.name.clone(), it.plain_columns())).collect();
     definitions.push((CHECKSUMS.into(), "name text, checksum text".into()));
-    let mut archive = Archive::begin(BufWriter::new(file), STAGING, &definitions)?;
+    let mut archive = Archive::begin(BufWriter::new(out), STAGING, &definitions)?;
     let mut checksums = String::new();
     for Table { name, .. } in &tables {
         let mut block = archive.next_table()?;
