@@ -65,6 +65,12 @@ groups:
         labels: { severity: critical }
         annotations: { summary: "No recent backup is known to restore. Run: agent-memory backup --verify" }
 
+      - alert: AgentMemoryBackupNeverVerified
+        expr: agent_memory_backup_age_seconds unless agent_memory_backup_verified
+        for: 8d
+        labels: { severity: warning }
+        annotations: { summary: "No backup has ever been tried. Run: agent-memory backup --verify" }
+
       - alert: AgentMemorySyncOld
         expr: agent_memory_sync_age_seconds > 6 * 3600
         labels: { severity: warning }

@@ -9,7 +9,8 @@ use agent_memory_api::DEFAULT_HTTP_ADDRESS;
 use agent_memory_net::is_loopback;
 use reqwest::Url;
 
-const DOOR_ACCOUNT: &str = "mcp-http";
+/// Below this are root and the system's accounts, one of which a team server's door runs as.
+const FIRST_USER: u32 = 1000;
 /// The state of a listening socket in `/proc/net/tcp`. Those rows come first.
 const LISTENING: &str = "0A";
 
@@ -29,15 +30,16 @@ pub fn objection(address: SocketAddr) -> Option<String> {
     if owners.is_empty() {
         return Some("nothing listens there".into());
     }
-    let own = field_of("/proc/self/status", "Uid:\t", '\t', 2);
-    let door = field_of("/etc/passwd", &format!("{DOOR_ACCOUNT}:"), ':', 2);
-    let trusted = [Some("0".into()), own, door];
-    let stranger = owners.into_iter().find(|uid| !trusted.contains(&Some(uid.clone())))?;
-    Some(format!("another user's program listens there, with uid {stranger}, so no token was sent"))
+    let own = own_uid();
+    let stranger = owners.into_iter().find(|uid| *uid >= FIRST_USER && Some(*uid) != own)?;
+    Some(format!(
+        "another user's program listens there, with uid {stranger}, so no token was sent; a door \
+         that you trust has to take another port"
+    ))
 }
 
 /// The uids of the sockets that could accept a connection to `address`.
-fn listeners(table: impl BufRead, address: SocketAddr) -> Vec<String> {
+fn listeners(table: impl BufRead, address: SocketAddr) -> Vec<u32> {
     let mut owners = Vec::new();
     for line in table.lines().map_while(Result::ok).skip(1) {
         let fields: Vec<_> = line.split_whitespace().collect();
@@ -45,7 +47,9 @@ fn listeners(table: impl BufRead, address: SocketAddr) -> Vec<String> {
         let accepts = |(ip, port): (IpAddr, u16)| {
             port == address.port() && (ip.is_unspecified() || ip == address.ip())
         };
-        owners.extend(read_address(local).is_some_and(accepts).then(|| uid.into()));
+        owners.extend(
+            read_address(local).is_some_and(accepts).then(|| uid.parse().unwrap_or(u32::MAX)),
+        );
     }
     owners
 }
@@ -61,14 +65,15 @@ fn read_address(text: &str) -> Option<(IpAddr, u16)> {
     Some((ip.to_canonical(), u16::from_str_radix(port, 16).ok()?))
 }
 
-/// The static client cannot ask the C library about accounts, so it reads their files.
-fn field_of(file: &str, line_start: &str, separator: char, place: usize) -> Option<String> {
-    let text = fs::read_to_string(file).ok()?;
-    text.lines()
-        .find(|line| line.starts_with(line_start))?
-        .split(separator)
-        .nth(place)
-        .map(Into::into)
+fn own_uid() -> Option<u32> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("Uid:"))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
 }
 
 #[cfg(all(test, target_os = "linux"))]

@@ -63,7 +63,9 @@ impl Remote {
     pub async fn embed(&self, purpose: Purpose, texts: &[String]) -> Result<Embedded> {
         let work = async {
             let (vectors, seen) = match purpose {
-                Purpose::Query => (self.vectors(purpose, texts).await?, self.seen_lately().await?),
+                Purpose::Query => {
+                    tokio::try_join!(self.vectors(purpose, texts), self.seen_lately())?
+                }
                 Purpose::Write | Purpose::Backfill => self.passages(texts).await?,
             };
             let Seen { fingerprint, calibration, .. } = seen;

@@ -133,7 +133,7 @@ async fn link(
         ))?;
     }
 
-    // The link goes first, so that no note is written under the old name after the move.
+    // The link goes first, so that only a call that is under way can still write under the old name.
     let mut ring = LockedRing::open(layout)?;
     ring.links().retain(|link| link.identity != identity);
     ring.links().push(Link { identity: identity.clone(), user: user.into(), blocked: false });

@@ -17,6 +17,8 @@ use crate::domain::text::outline;
 
 /// A longer target is no file that could be indexed, and would not fit the index of links.
 const MAX_TARGET_BYTES: usize = 1024;
+/// A section's postings take many times the memory of its text, so a long document goes in parts.
+const SECTIONS_AT_ONCE: usize = 200;
 
 struct Stored {
     id: SectionId,
@@ -76,7 +78,9 @@ impl CuratorTx {
             rows.iter().filter(|it| it.has_new_text).map(|it| it.id.as_str()).collect();
         self.delete_from(&["sections", "section_postings"], &all).await?;
         self.delete_from(&["section_backlog", "section_passages"], &changed).await?;
-        self.insert_sections(source, &rows).await?;
+        for rows in rows.chunks(SECTIONS_AT_ONCE) {
+            self.insert_sections(source, rows).await?;
+        }
         self.inherit_vectors(&changed).await?;
         let ended =
             stored[..replaced].iter().zip(is_continued).filter(|(_, is_continued)| !is_continued);

@@ -35,6 +35,8 @@ pub struct ItemView {
     tenant: Tenant,
     content: String,
     author: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    author_name: Option<String>,
     project: String,
     path: Option<String>,
 }
@@ -88,6 +90,7 @@ impl ItemView {
             tenant: tenant.clone(),
             content: note.content.as_str().into(),
             author: note.author.clone(),
+            author_name: note.signals.author_name.clone(),
             project: note.project.clone(),
             path: note.path.clone(),
         }
@@ -108,7 +111,8 @@ impl ItemView {
 
     /// The lines that every item starts with.
     fn opening(&self, id: &str, kind: &str, note: &NoteId, reason: &str) -> String {
-        let (tenant, author, project) = (&self.tenant, word(&self.author), word(&self.project));
+        let author = word(self.author_name.as_ref().unwrap_or(&self.author));
+        let (tenant, project) = (&self.tenant, word(&self.project));
         let heading = format!("{id}  [{kind}]  {tenant}: {note} by {author}, in {project}");
         format!("{}\n  why: {}", quoted(heading, &self.content), word(reason))
     }

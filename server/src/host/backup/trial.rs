@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::{self, folder};
 use crate::host::installation::Installation;
+use crate::store::admin::Admin;
 use crate::unix;
 
 /// The file that holds the last [`Trial`] of the newest backup.
@@ -36,7 +37,13 @@ pub async fn run(
     let file = named.or(newest.clone()).with_context(|| {
         format!("there is no backup in {}; run `agent-memory backup`", folder.display())
     })?;
-    let outcome = restore_and_compare(installation, &file).await;
+    let admin = installation.admin().await?;
+    ensure!(
+        admin.may_create_databases().await?,
+        "the schema's owner may not create a scratch database; {}",
+        grant(installation)
+    );
+    let outcome = restore_and_compare(installation, &admin, &file).await;
     let fault = outcome.as_ref().err().map(|error| format!("{error:#}"));
     let trial =
         Trial { file, at: Timestamp::now(), compared_rows: outcome.unwrap_or_default(), fault };
@@ -61,14 +68,12 @@ pub fn grant(installation: &Installation) -> String {
     )
 }
 
-async fn restore_and_compare(installation: &Installation, file: &Path) -> Result<Option<u64>> {
-    let (archive, admin, site) =
-        (File::open(file)?, installation.admin().await?, &installation.site);
-    ensure!(
-        admin.may_create_databases().await?,
-        "the schema's owner may not create a scratch database; {}",
-        grant(installation)
-    );
+async fn restore_and_compare(
+    installation: &Installation,
+    admin: &Admin,
+    file: &Path,
+) -> Result<Option<u64>> {
+    let (archive, site) = (File::open(file)?, &installation.site);
     let mut progress = Progress::default();
     progress.show("restoring");
     admin.begin_staging().await?;

@@ -49,7 +49,8 @@ pub fn run(
             .run(format!("create the MCP-only account {name}"), useradd.arg(home).arg(name))?;
     }
     let member = Member::of(unix::user(name)?, team);
-    // The limit is in place before the way in is.
+    // The limit is in place before the way in is. A new member does not inherit an earlier one's.
+    let permission = permission.or(member.roles.is_empty().then_some(Permission::ReadWrite));
     permission.map(|permission| set_permission(installer, name, permission)).transpose()?;
     key_lines::add(installer, &member, &keys, &team.programs.join("mcp-dispatcher"))?;
     installer.membership(name, role.group.as_str(), true)?;

@@ -9,7 +9,7 @@ use mcp_platform::services::{AllowList, Role};
 use nix::unistd::User;
 
 use super::{connections, sessions};
-use crate::domain::caller::{Permission, Tenant};
+use crate::domain::caller::Tenant;
 use crate::doors::keys::Entry;
 use crate::host::installer::Installer;
 use crate::host::key_ring::LockedRing;
@@ -29,19 +29,11 @@ pub async fn run(
     output: Output,
 ) -> Result<String> {
     let had_http = shut_out_of_http(installer, name, only.map(|role| &role.name), output).await?;
-    let user = User::from_name(name)?;
-    match &user {
-        Some(user) => remove(installer, team, user, only)?,
-        None => remove_deleted(installer, team, name, only)?,
-    }
-    // The limit goes last, and a later member of this name does not inherit it.
-    let mut ring = LockedRing::open(&Layout::team())?;
-    if only.is_none() && ring.set_permission(name, Permission::ReadWrite) {
-        ring.save()?;
-    }
-    if user.is_some() {
+    if let Some(user) = User::from_name(name)? {
+        remove(installer, team, &user, only)?;
         return Ok(format!("The notes and the account of {name} stay."));
     }
+    remove_deleted(installer, team, name, only)?;
     // A bot has HTTP keys and never had an account. Any other name may be mistyped.
     installer.advice.extend((!had_http).then(|| format!("there is no user {name}")));
     Ok(format!("The notes of {name} stay."))

@@ -54,7 +54,10 @@ async fn of_the_database(installation: &Installation, all: &mut Exposition) -> R
     let admin = installation.admin().await?;
     admin.add_up_calls().await?;
     add_calls(all, &admin.calls().await?);
-    let kinds = JobKind::VARIANTS.iter().map(Into::into).chain(["review"]);
+    // While summaries are off, their jobs wait on purpose.
+    let is_done =
+        |kind: &&JobKind| **kind != JobKind::Summary || installation.site.summarise_after.is_some();
+    let kinds = JobKind::VARIANTS.iter().filter(is_done).map(Into::into).chain(["review"]);
     add_queues(all, &admin.queues(&Vec::from_iter(kinds)).await?);
     add_tenants(all, &admin.tenant_states().await?);
     Ok(())

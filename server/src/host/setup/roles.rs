@@ -10,6 +10,9 @@ use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::key_ring::LockedRing;
 use crate::service::site::{HTTP_ACCOUNT, Layout, WORKER_ACCOUNT, password_file};
 
+const LOST_RING: &str = "keys.json was missing, so HTTP keys, read-only limits and linked \
+    identities are gone; set them again, and until then every member can write";
+
 pub fn provide(installer: &mut Installer, layout: &Layout, role: &Role) -> Result<()> {
     let for_the_group = Rights("root", role.group.as_str(), 0o640);
     let password =
@@ -35,6 +38,9 @@ fn provide_key(
         // The key's hash is not put back, since that would undo a revocation.
         installer.rights(&key_file, for_the_group)?;
         return installer.rights(&ring_file, PUBLIC_FILE);
+    }
+    if key_file.exists() && !installer.advice.iter().any(|it| it == LOST_RING) {
+        installer.advice.push(LOST_RING.into());
     }
     let mut ring = LockedRing::open_or_empty(layout, installer.dry_run)?;
     let key = ring.issue_missing_key(server, &role.name);

@@ -69,6 +69,7 @@ async fn rename(tx: &Transaction<'_>, tenant: &str, from: &str, to: &str) -> Res
         ("uses", "member"),
         ("reviews", "member"),
         ("decisions", "decided_by"),
+        ("recall_events", "member"),
     ]);
     statements.extend(columns.map(|(table, column)| {
         format!("UPDATE {table} SET {column} = $3 WHERE tenant = $1 AND {column} = $2")

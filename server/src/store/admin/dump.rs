@@ -65,8 +65,9 @@ pub(super) async fn read_rows(
     table: &str,
     mut take: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> Result<Checksum> {
+    // A named time zone would need files that a private store's machine may lack.
     tx.batch_execute(
-        "SET LOCAL timezone = 'UTC'; SET LOCAL datestyle = 'ISO'; SET LOCAL extra_float_digits = 3;
+        "SET LOCAL TIME ZONE 0; SET LOCAL datestyle = 'ISO'; SET LOCAL extra_float_digits = 3;
          SET LOCAL bytea_output = 'hex'; SET LOCAL statement_timeout = 0",
     )
     .await?;

@@ -41,13 +41,14 @@ pub struct TenantState {
     pub synced_at: Option<Timestamp>,
 }
 
-/// The calls that `call_totals` does not have yet, in its columns. `condition` is on `at`.
+/// The calls that `call_totals` does not have yet, in its columns. `condition` is on `at`. Raw SQL
+/// can record any text and number, and must not be able to make this fail.
 fn uncounted(condition: &str) -> String {
     format!(
         "SELECT e.* FROM tenants t, LATERAL (
-             SELECT tenant, coalesce(key_id, ''), tool, status,
-                    {} - width_bucket(-duration_ms, ARRAY{:?}::float8[]), count(*), sum(duration_ms),
-                    max(at)
+             SELECT tenant, left(coalesce(key_id, ''), 64), left(tool, 64), left(status, 64),
+                    {} - width_bucket(-duration_ms, ARRAY{:?}::float8[]), count(*),
+                    sum(least(abs(duration_ms), 1e9)), max(at)
              FROM audit_events WHERE tenant = t.name AND door NOT IN ('worker', 'operator')
                AND at > (SELECT coalesce(max(last_at), '-infinity') FROM call_totals WHERE tenant = t.name)
                AND {condition}

@@ -23,6 +23,7 @@ pub fn restores_on_an_empty_host(team: &Team, database: Database) {
         json!({ "id": id, "content": "The nightly export stalls when the disk is full" }),
     );
     dev1.add_with(json!({ "content": "mine alone", "visibility": "private" }));
+    dev1.add("The disk has room for a week of exports");
     admin1.add("for administrators");
     dev1.search("export");
     crate::service::sessions::summarise(&mut dev1, None);

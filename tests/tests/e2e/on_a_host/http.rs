@@ -1,6 +1,6 @@
 //! The HTTP door as `setup` installs it, at its usual port.
 
-use agent_memory_tests::{Background, Database, Mcp, Run, Team, each, eventually};
+use agent_memory_tests::{Background, Database, Mcp, Run, Team, eventually};
 use serde_json::json;
 
 use crate::slow_writes::{sleepers, with_slow_writes};
@@ -126,8 +126,8 @@ fn every_user_command_and_hook_works_through_the_built_in_rows() {
     });
     // systemd starts the door again, and the same process finds it.
     assert_eq!(
-        each(&agent.call("query_memories", json!({}))["results"], "id"),
-        [id.as_str().unwrap()]
+        agent.find(json!({})),
+        ["The pool has ten connections", "ERR_CONN_RESET means the pool is full"]
     );
     team.run("agent-memory key revoke --user dev2").ok();
     agent.fails("query_memories", json!({}), "UNAUTHORIZED");
@@ -140,8 +140,8 @@ fn another_user_collects_no_token_at_the_default_port() {
     // It asks to share the port in every way, and keeps what it is sent.
     let listen = |address: &str| {
         format!(
-            r#"exec perl -MIO::Socket::INET -e '
-               $server = IO::Socket::INET->new(LocalAddr => "{address}:3102", Listen => 5,
+            r#"exec perl -MIO::Socket::IP -e '
+               $server = IO::Socket::IP->new(LocalAddr => "{address}:3102", Listen => 5,
                                                ReuseAddr => 1, ReusePort => 1) or die $!;
                open $log, ">", "/tmp/collected";
                while ($client = $server->accept) {{ sysread $client, $text, 9999; syswrite $log, $text }}'"#
@@ -161,7 +161,7 @@ fn another_user_collects_no_token_at_the_default_port() {
     team.run("agent-memory setup --http").ok();
     search("--url http://localhost:3102").ok();
     team.run("systemctl stop agent-memory-http").ok();
-    for address in ["127.0.0.1", "0.0.0.0"] {
+    for address in ["127.0.0.1", "0.0.0.0", "[::1]"] {
         team.run_as("admin1", &listen(address).replace("exec", "timeout 60"))
             .fails("already in use");
     }

@@ -135,7 +135,7 @@ fn the_scenarios_of_the_official_conformance_suite_that_apply_pass() {
         ),
     );
     for (revision, scenario, passed) in [
-        ("2025-11-25", "server-initialize", "2/2"),
+        ("2025-11-25", "server-initialize", "3/3"),
         ("2025-11-25", "ping", "2/2"),
         ("2025-11-25", "tools-list", "3/3"),
         ("2025-11-25", "dns-rebinding-protection", "2/2"),

@@ -9,9 +9,11 @@ fn each_call_is_counted_once_and_no_label_holds_a_users_text() {
     let mut client = team.ssh("dev1");
     client.add_with(json!({ "content": "zebra", "project": "zebra", "tags": ["zebra"] }));
     client.add("another");
-    client.fails("get_memory", json!({ "id": "zebra" }), "INVALID_ARGUMENT");
+    client.fails("get_memory", json!({ "id": "zebra" }), "NOT_FOUND");
     team.ssh("admin1").search("zebra");
-    let forged = "INSERT INTO audit VALUES ('local', 'r', 'zebra', 'ssh', '', 'zebra', '', '{}', 25, 'zebra')";
+    let forged = "INSERT INTO audit VALUES ('local', 'r', 'zebra', 'ssh', '',
+            (SELECT 'zebra' || string_agg(md5(n::text), '') FROM generate_series(1, 300) n),
+            '', '{}', 25, 'zebra')";
     team.raw_sql("local", "local", forged).ok();
     client.settle();
     team.end(LocalTeam::WORKER);
@@ -35,7 +37,7 @@ fn each_call_is_counted_once_and_no_label_holds_a_users_text() {
     let calls = [
         "calls_total{tenant='local',tool='add_memory'} 2\n",
         "calls_total{tenant='administrator',tool='query_memories'} 1\n",
-        "errors_total{code='INVALID_ARGUMENT',tenant='local',tool='get_memory'} 1\n",
+        "errors_total{code='NOT_FOUND',tenant='local',tool='get_memory'} 1\n",
         "errors_total{code='other',tenant='local',tool='other'} 1\n",
         "call_duration_seconds_bucket{le='0.01',tenant='local',tool='other'} 0\n",
         "call_duration_seconds_bucket{le='0.025',tenant='local',tool='other'} 1\n",

@@ -114,8 +114,11 @@ fn vectors_of_4096_numbers_are_searched_through_an_index_by_a_resident_model() {
     store.configure(&provider.table("embedding", "openai"));
     store.cli("status --wait").says("healthy");
     let mut client = store.mcp();
-    let records = (0..300).map(|n| json!({ "content": format!("w{n} x{n} common") }));
-    client.call("import_database", json!({ "records": Value::from_iter(records) }));
+    // Fewer would be compared one by one.
+    for numbers in [0..400, 400..800] {
+        let records = numbers.map(|n| json!({ "content": format!("w{n} x{n} common") }));
+        client.call("import_database", json!({ "records": Value::from_iter(records) }));
+    }
     client.settle();
     assert_eq!(client.find(json!({ "query": "w7 x7", "mode": "vector" }))[0], "w7 x7 common");
     let scans =

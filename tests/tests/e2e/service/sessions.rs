@@ -179,6 +179,7 @@ fn in_mid_job() -> (LocalTeam, Provider, Mcp) {
     let provider = Provider::start(0);
     team.configure(&provider.table("chat", "openai"));
     let mut client = team.ssh("dev1");
+    provider.state().keeps_alive = true;
     provider.state().is_stalled = true;
     add(&mut client, "s", CAUSE);
     client.call("end_session", json!({ "session_id": "s" }));

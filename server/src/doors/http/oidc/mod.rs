@@ -14,6 +14,7 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use reqwest::{Method, RequestBuilder, Url};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use self::introspection::Introspection;
 use self::signing_keys::SigningKeys;
@@ -80,7 +81,7 @@ impl Oidc {
         let tenant = self.tenant(&claims).ok_or(Rejection::Forbidden(
             "none of the token's groups is in a tenant; ask an operator".into(),
         ))?;
-        let readable_name = readable_name(&claims);
+        let readable_name = readable_name(&claims, &user);
         Ok(Caller { readable_name, ..Caller::new(tenant, &user, Door::HttpOidc) })
     }
 
@@ -137,15 +138,15 @@ fn has(claim: &Value, wanted: &str) -> bool {
     claim == wanted || claim.as_array().is_some_and(|all| all.iter().any(|it| it == wanted))
 }
 
-/// A user may have chosen it, so it ends in a mark that no member's name has.
-fn readable_name(claims: &Value) -> Option<String> {
+/// A user may have chosen it, so it ends in a mark that no member has, and no namesake either.
+fn readable_name(claims: &Value, user: &str) -> Option<String> {
     let is_plain = |c: char| c.is_alphanumeric() || " .,'’-_@+".contains(c);
     let usable = |claim: &str| {
         let name = claims[claim].as_str()?.chars().filter(|c| is_plain(*c)).take(MAX_NAME_CHARS);
         Some(name.collect::<String>().trim().to_owned()).filter(|name| !name.is_empty())
     };
     let name = ["name", "preferred_username", "email"].into_iter().find_map(usable)?;
-    Some(format!("{name} (OIDC)"))
+    Some(format!("{name} (OIDC {})", hex::encode(&Sha256::digest(user)[..3])))
 }
 
 /// One of the addresses in the issuer's discovery document.
@@ -173,12 +174,15 @@ mod tests {
     #[test]
     fn a_readable_name_is_one_plain_line_with_its_mark() {
         for (claims, expected) in [
-            (json!({ "name": "Zoë O’Dev", "email": "z@example.com" }), Some("Zoë O’Dev (OIDC)")),
-            (json!({ "name": " ", "preferred_username": "dev1" }), Some("dev1 (OIDC)")),
-            (json!({ "name": "dev1\n<b>\u{202e}" }), Some("dev1b (OIDC)")),
+            (
+                json!({ "name": "Zoë O’Dev", "email": "z@example.com" }),
+                Some("Zoë O’Dev (OIDC ba7816)"),
+            ),
+            (json!({ "name": " ", "preferred_username": "dev1" }), Some("dev1 (OIDC ba7816)")),
+            (json!({ "name": "dev1\n<b>\u{202e}" }), Some("dev1b (OIDC ba7816)")),
             (json!({ "name": 7 }), None),
         ] {
-            assert_eq!(readable_name(&claims).as_deref(), expected);
+            assert_eq!(readable_name(&claims, "abc").as_deref(), expected);
         }
     }
 }

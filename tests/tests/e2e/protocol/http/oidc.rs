@@ -169,20 +169,22 @@ fn only_the_operators_link_makes_an_identity_a_member_with_all_its_notes() {
     let id = browser.add_with(private("zebra from the browser"));
     let shared =
         browser.add_with(json!({ "content": "Releases leave on Tuesdays", "session_id": "s" }));
+    browser.add_with(json!({ "content": "Nothing ships in December", "session_id": "s" }));
     for client in [&mut browser, &mut laptop] {
         client.call("rate_memory", json!({ "id": shared, "rating": "helpful" }));
     }
-    assert_eq!(summarise(&mut browser, Some("s"))["author_names"], json!(["dev1 (OIDC)"]));
+    let name = summarise(&mut browser, Some("s"))["author_names"][0].take();
+    assert!(name.as_str().unwrap().starts_with("dev1 (OIDC "), "{name}");
     let zebras =
         |client: &mut Mcp| client.find(json!({ "query": "zebra", "mode": "keyword" })).len();
     let seen =
         |client: &mut Mcp| client.call("get_memory", json!({ "id": shared }))["memory"].take();
-    assert_eq!(seen(&mut colleague)["author_name"], "dev1 (OIDC)");
-    team.cli("search releases").says("dev1 (OIDC)");
+    assert_eq!(seen(&mut colleague)["author_name"], name);
+    team.cli("search releases").says("dev1 (OIDC ");
     assert_eq!([zebras(&mut browser), zebras(&mut laptop)], [2, 2]);
 
     team.cli("identity link dev1 --oidc dev1").fails("private ones too");
-    team.cli("identity link dev1 --oidc dev1 --yes").says("got 3 note(s)");
+    team.cli("identity link dev1 --oidc dev1 --yes").says("got 4 note(s)");
     team.cli("identity link dev2 --oidc dev1 --yes").fails("is linked to dev1");
     let mut namesake = signed_in("other");
     assert_eq!(
@@ -196,7 +198,7 @@ fn only_the_operators_link_makes_an_identity_a_member_with_all_its_notes() {
         json!(["dev1", null, 1])
     );
     eventually("the summary is the member's", || {
-        laptop.call("query_summaries", json!({})).to_string().contains("from the browser")
+        laptop.call("query_summaries", json!({}))["results"][0]["authors"] == json!(["dev1"])
     });
     let names = "SELECT format('SELECT %L FROM %I WHERE %I ^@ ''oidc:'';', table_name, table_name, column_name)
                  FROM information_schema.columns WHERE table_schema = 'memory' AND data_type = 'text'
