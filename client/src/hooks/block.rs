@@ -16,8 +16,10 @@ const MAX_BYTES: usize = 8000;
 /// How many of a note's reasons to be stale are told.
 const MAX_STALE: usize = 3;
 
+type HasMark = fn(&Marks) -> bool;
+
 /// What an agent is to do about each kind of mark. It is told only those that a block has.
-const ADVICE: [(fn(&Marks) -> bool, &str); 6] = [
+const ADVICE: [(HasMark, &str); 6] = [
     (|it| it.pinned, "A pinned note is a standing rule of the team."),
     (
         |it| !it.stale.is_empty(),

@@ -63,10 +63,12 @@ impl<A: Actor> Tx<A> {
     /// The share of all texts that pass the filter. Ids are random, so the first are a sample.
     pub async fn share_that_passes<C: Corpus>(&self, filter: &C) -> Outcome<f64> {
         let mut bindings = Bindings::default();
+        // With a limit that it can see, the planner sorts all of a table that has no statistics yet.
+        let sample = bindings.add(SAMPLE);
         let sql = format!(
             "SELECT coalesce(sum((SELECT count(*) FROM (SELECT WHERE {} OFFSET 0) passes))
                              / nullif(count(DISTINCT id), 0), 0)::float8
-             FROM (SELECT * FROM :texts WHERE tenant = :tenant ORDER BY id LIMIT {SAMPLE}) n",
+             FROM (SELECT * FROM :texts WHERE tenant = :tenant ORDER BY id LIMIT {sample}) n",
             filter.condition(&mut bindings)
         );
         Ok(self.row(&C::INDEX.tables_in(&sql), &bindings.values()).await?.get(0))

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-use agent_memory_models::catalog::DEFAULT;
+use agent_memory_models::catalog::{DEFAULT, MODELS};
 use agent_memory_tests::{Mcp, Run, each};
 use serde_json::{Value, json};
 
@@ -95,10 +95,9 @@ fn try_project(client: &mut Mcp, pairs: &[&Value]) -> Vec<(String, bool)> {
     outcomes
 }
 
-/// Stores the same notes with this build and with another, each in a new store.
+/// Stores the same notes with this build and with another, each in a new store with the other's model.
 fn compare_writes(pairs: &[Value], program: &Path) {
-    let (store, folder) =
-        (Store::empty("pairs-writes", DEFAULT.name), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
     std::fs::set_permissions(folder.path(), std::os::unix::fs::PermissionsExt::from_mode(0o755))
         .unwrap();
     let other = |arguments: &[&str]| {
@@ -109,7 +108,9 @@ fn compare_writes(pairs: &[Value], program: &Path) {
             .current_dir("/");
         command
     };
-    other(&["status", "--wait"]).run().ok();
+    let status = other(&["status", "--wait", "--json"]).run().json();
+    let model = MODELS.iter().find(|it| status["providers"][0]["model"] == it.info().identity);
+    let store = Store::empty("pairs-writes", model.unwrap().name);
     let note =
         |pair: &Value, which: &str| json!({ "content": pair[which], "project": pair["project"] });
     let notes = ["earlier", "later"].map(|which| pairs.iter().map(move |pair| note(pair, which)));
