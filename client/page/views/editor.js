@@ -54,6 +54,9 @@ export function editor(memory, perform, close) {
   /** @param {Memory} theirs */
   function collision(theirs) {
     const goOn = () => {
+      // Tags that were not touched here stay as the colleague has left them.
+      const input = form.querySelector("input");
+      if (input?.value === draft.base.tags.join(", ")) input.value = theirs.tags.join(", ");
       draft.base = theirs;
       save();
     };

@@ -10,6 +10,8 @@ use crate::connection;
 
 /// The comment on a key that was made here, and on a line that was put into `known_hosts`.
 pub const MARK: &str = "agent-memory";
+/// Only a block with the alias's own key has this line.
+const NO_AGENT: &str = "IdentityAgent none";
 
 pub struct Alias {
     pub name: String,
@@ -87,7 +89,7 @@ impl Alias {
         lines.extend(self.jump.clone());
         lines.extend([format!("IdentityFile \"{key_file}\""), "IdentitiesOnly yes".into()]);
         // ssh would prefer a key from the agent, which may be one that opens a shell.
-        lines.extend(self.identity.is_none().then(|| "IdentityAgent none".into()));
+        lines.extend(self.identity.is_none().then(|| NO_AGENT.into()));
         lines.extend(
             [
                 "PreferredAuthentications publickey",
@@ -124,6 +126,18 @@ impl Alias {
 
 pub fn remove(name: &str, config: &str) -> Result<String> {
     around(name, config).map(|(before, after)| [before, after].concat())
+}
+
+/// The block that an earlier run has written under this name.
+pub fn block_in<'a>(name: &str, config: &'a str) -> Option<&'a str> {
+    let [begin, end] = fences(name);
+    Some(config.split_once(&begin)?.1.split_once(&end)?.0)
+}
+
+/// The key of a block, if its user chose that key.
+pub fn chosen_key(block: &str) -> Option<&str> {
+    let file = block.lines().find_map(|line| line.trim().strip_prefix("IdentityFile "))?;
+    (!block.contains(NO_AGENT)).then(|| file.trim_matches('"'))
 }
 
 /// What stands before our block, and what after it.

@@ -45,12 +45,15 @@ impl Edits {
 
 /// Whole or not at all, through a link, and with the mode that the file had.
 fn replace(file: &Path, text: &str) -> Result<()> {
-    if text.trim().is_empty() && !file.is_symlink() {
+    let is_empty = text.trim_start_matches('\u{feff}').trim().is_empty();
+    if is_empty && !file.is_symlink() {
         return Ok(fs::remove_file(file)?);
     }
     let is_json = file.extension().is_some_and(|it| it == "json" || it == "jsonc");
-    let text = if text.trim().is_empty() && is_json { "{}\n" } else { text };
-    let file = file.canonicalize().unwrap_or(file.into());
+    let text = if is_empty && is_json { "{}\n" } else { text };
+    // A link may lead to a file that does not exist yet.
+    let missing_target = || file.read_link().map(|target| file.with_file_name("").join(target));
+    let file = file.canonicalize().or_else(|_| missing_target()).unwrap_or(file.into());
     let folder = file.parent().context("it has no folder")?;
     create_private_folder(folder)?;
     let mut new = tempfile::NamedTempFile::new_in(folder)?;

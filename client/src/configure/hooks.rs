@@ -167,7 +167,7 @@ fn keep_only(list: &CstArray, wanted: &mut Option<Value>) -> bool {
 
 fn is_ours(hook: &Value) -> bool {
     let line = words_of(hook).join(" ");
-    line.contains("agent-memory") && line.contains(" hook ")
+    line.contains("agent-memory") && [" hook ", " 'hook' "].iter().any(|word| line.contains(word))
 }
 
 /// A line that needs no quotes is the same for cmd.exe and for PowerShell. Any other is written for
@@ -184,6 +184,12 @@ fn windows_line(words: &[String]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_quoted_line_for_windows_is_known_as_ours() {
+        let words = ["C:\\My Tools\\agent-memory.exe", "hook", "prompt"].map(String::from);
+        assert!(is_ours(&serde_json::json!({ "command": windows_line(&words) })));
+    }
 
     fn written(agent: Agent, program: &str, is_on_windows: bool) -> Value {
         let program = [program.to_owned()];

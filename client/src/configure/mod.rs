@@ -50,7 +50,7 @@ pub struct Configure {
     #[arg(num_args = 0..=1, default_missing_value = "private")]
     capture: Option<String>,
     /// The name of the ssh alias
-    #[arg(long, default_value = "agent-memory")]
+    #[arg(long, default_value = MARK)]
     alias: String,
     /// The user on the server [default: as in --ssh, or yours]
     #[arg(long, alias = "user", value_name = "NAME")]
@@ -93,7 +93,10 @@ struct Configured<'a> {
 
 impl Configure {
     /// On a user's own machine.
-    pub fn run(self, connection: Option<&Connection>, output: Output) -> Result<()> {
+    pub fn run(mut self, connection: Option<&Connection>, output: Output) -> Result<()> {
+        if let Some(Transport::Ssh(host)) = connection.map(|it| &it.transport) {
+            self.keep_earlier_choices(host)?;
+        }
         if self.remove {
             let mut edits = Edits::default();
             let steps = self.plan_removal(connection, &mut edits)?;
@@ -205,6 +208,18 @@ impl Configure {
 
     pub fn is_removal(&self) -> bool {
         self.remove
+    }
+
+    /// A second run keeps the alias and the key of the first, unless it is given others.
+    fn keep_earlier_choices(&mut self, host: &str) -> Result<()> {
+        let config = settings::read_if_present(&settings::home()?.join(".ssh/config"))?;
+        let config = config.replace("\r\n", "\n");
+        if self.alias == MARK && alias::block_in(host, &config).is_some() {
+            self.alias = host.into();
+        }
+        let earlier = alias::block_in(&self.alias, &config).and_then(alias::chosen_key);
+        self.identity = self.identity.take().or(earlier.map(PathBuf::from));
+        Ok(())
     }
 
     /// What `connections.toml` calls a connection that is new to it.

@@ -29,8 +29,11 @@ impl Configure {
             return Ok(Vec::new());
         }
         if let Some(connection) = connection {
-            let name = connection.name.clone().map_or_else(|| self.row_name(connection), Ok)?;
-            edits.plan(&connections::file()?, |text| connections::without(text, &name))?;
+            // A row of any other name was written by its user.
+            let name = self.row_name(connection)?;
+            if connection.name.as_ref().is_none_or(|it| *it == name) {
+                edits.plan(&connections::file()?, |text| connections::without(text, &name))?;
+            }
         }
         let folder = settings::home()?.join(".ssh");
         edits.plan(&folder.join("config"), |text| alias::remove(&self.alias, text))?;

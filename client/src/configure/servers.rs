@@ -12,9 +12,15 @@ use super::json;
 use crate::settings::{self, read_if_present};
 
 impl Agent {
-    /// The file's `text` with our servers in it. Comments, other servers and other keys stay.
+    /// The file's `text` with our servers in it. Comments, other keys and other servers stay, also
+    /// a stranger's server of the same name.
     pub fn with_servers(self, text: &str, entries: &[Entry]) -> Result<String> {
-        entries.iter().try_fold(text.into(), |text: String, entry| match self {
+        let listed = self.servers_in(text)?;
+        let is_free = |(server, _): &&Entry| {
+            let entry = &listed[server.as_str()];
+            !entry.is_object() || is_ours(*server, entry)
+        };
+        entries.iter().filter(is_free).try_fold(text.into(), |text: String, entry| match self {
             Self::Codex => merge_toml(&text, entry),
             _ => self.merge_json(&text, entry),
         })
@@ -124,12 +130,18 @@ pub fn words_of(entry: &Value) -> Vec<String> {
 }
 
 fn is_ours(server: ServerName, entry: &Value) -> bool {
-    let is_a_sign = |word: &String| {
-        word.contains("agent-memory")
-            || ["mcp ", "mcp-"].iter().any(|start| word.ends_with(&format!("{start}{server}")))
+    let words = words_of(entry);
+    // Our wrapper is the program itself, or what ssh or sudo runs. For `npx`, it names a package.
+    let runs_its_arguments = words
+        .first()
+        .is_some_and(|it| ["ssh", "ssh.exe", "sudo"].iter().any(|name| it.ends_with(name)));
+    let programs = &words[..if runs_its_arguments { words.len() } else { words.len().min(1) }];
+    let is_the_wrapper = |word: &String| {
+        ["mcp ", "mcp-"].iter().any(|start| word.ends_with(&format!("{start}{server}")))
     };
     server == ServerName::Memory && entry.is_object()
-        || words_of(entry).iter().any(is_a_sign)
+        || words.iter().any(|word| word.contains("agent-memory"))
+        || programs.iter().any(is_the_wrapper)
         || entry["url"].as_str().is_some_and(|url| url.ends_with(server.path()))
 }
 

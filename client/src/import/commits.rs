@@ -23,7 +23,7 @@ use crate::workspace::Workspace;
 const FORMAT: &str = "--format=%x00%H%x00%aN%x00%aE%x00%aI%x00%B";
 /// Most of these override what the user may have configured.
 const LOG: &str = "log -z --no-merges --date-order --name-status --no-renames --no-relative \
-    --no-show-signature --no-notes --no-color --encoding=UTF-8 --root";
+    --no-show-signature --no-notes --no-color --encoding=UTF-8";
 const MAX_FIELD_BYTES: u64 = 256 << 10;
 const MAX_CHARS: usize = 12_000;
 const MAX_AUTHOR_CHARS: usize = 200;
@@ -46,6 +46,8 @@ pub fn read(repository: &Path, found: Found) -> Result<()> {
     let folder = repository.canonicalize().with_context(cannot_read)?;
     let mut complaints = tempfile::tempfile()?;
     let mut command = Command::new("git");
+    // The oldest commit of a shallow clone seems to have added every file.
+    command.args(["-c", &format!("log.showRoot={}", !is_shallow(&folder))]);
     command.args(LOG.split(' ')).args([FORMAT, "HEAD", "--"]).current_dir(&folder);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
     let mut git = command.spawn().context("cannot run git").with_context(cannot_read)?;
@@ -56,6 +58,12 @@ pub fn read(repository: &Path, found: Found) -> Result<()> {
     complaints.rewind()?;
     ensure!(status.success(), "{}: {}", cannot_read(), io::read_to_string(complaints)?.trim());
     Ok(())
+}
+
+fn is_shallow(folder: &Path) -> bool {
+    let mut git = Command::new("git");
+    git.args(["rev-parse", "--is-shallow-repository"]).current_dir(folder);
+    git.output().is_ok_and(|answer| answer.stdout.starts_with(b"true"))
 }
 
 /// A bare repository has no work tree to tell its project, so its folder does.

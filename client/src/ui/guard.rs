@@ -64,7 +64,10 @@ impl Guard {
             return Err((StatusCode::FORBIDDEN, "This page takes no requests from other sites."));
         }
         let bearer = text(header::AUTHORIZATION).and_then(|it| it.strip_prefix("Bearer "));
-        let mut cookies = text(header::COOKIE).unwrap_or_default().split("; ");
+        // The cookies of other programs on this host come too, and need not be ASCII.
+        let cookies = request.headers().get(header::COOKIE).map(HeaderValue::as_bytes);
+        let cookies = String::from_utf8_lossy(cookies.unwrap_or_default());
+        let mut cookies = cookies.split("; ");
         let opens_files = self.is_in(request.uri()) || cookies.any(|it| is_same(it, &self.cookie));
         let is_admitted = bearer.is_some_and(|token| is_same(token, &self.token))
             || opens_files && !request.uri().path().starts_with("/api/");

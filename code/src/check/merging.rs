@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::io;
 
+use agent_memory_api::Basis;
 use agent_memory_api::code::{Claim, is_trunk};
 use jiff::Timestamp;
 
@@ -45,10 +46,8 @@ pub fn is_merged(code: &mut Codebase, subject: &Subject) -> io::Result<bool> {
             let earlier_head = code.resolve(subject.earlier_head.as_deref())?;
             let was_there = earlier_head.is_some_and(|head| code.git.is_ancestor(&commit, &head));
             // Unless the branch had only just begun, its commit can have come only by a merge.
-            if !(is_recent
-                && history.is_on_mainline(&commit)
-                && (was_there || later_work.is_some()))
-            {
+            let has_more = later_work.is_some() || claim.basis == Basis::WorkTree;
+            if !(is_recent && history.is_on_mainline(&commit) && (was_there || has_more)) {
                 return Ok(true);
             }
             later_work

@@ -180,6 +180,15 @@ fn a_branch_is_unmerged_until_its_work_arrives_in_any_way() {
 }
 
 #[test]
+fn uncommitted_work_on_a_new_branch_is_not_merged() {
+    let repository = Repository::new();
+    let mut note = repository.note("retry_later backs off");
+    (note.claim.branch, note.claim.basis) = (Some("work".into()), Basis::WorkTree);
+    note.claim.asserted_at = Timestamp::now();
+    assert!(!repository.check(&note).is_merged);
+}
+
+#[test]
 fn a_branch_that_was_never_pushed_is_merged_once_its_names_arrive() {
     let repository = Repository::new();
     let mut note = repository.note("retry_later backs off");

@@ -157,7 +157,7 @@ async fn merge(
     if draft.expires_at.is_some() || attributes.is_expired() {
         attributes.expires_at = repeated.attributes.expires_at;
     }
-    if attributes.files != stored.attributes.files {
+    if super::edit::is_anchored_anew(stored, attributes) {
         attributes.assert(next.changed_at, draft.commit.as_deref())?;
     }
     if let Some(other) = &draft.conflicts_with {

@@ -4,7 +4,7 @@ use agent_memory_api::Rating;
 use agent_memory_api::tools::{Edit, RateMemory};
 
 use super::{add_vectors, distinct_tags, lock, next_version, pairs, revise, scope, supersede};
-use crate::domain::attributes::Pairing;
+use crate::domain::attributes::{Attributes, Pairing};
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::service::call::Call;
@@ -108,7 +108,7 @@ fn restate(call: &Call, next: &mut Note, edit: &Edit) -> Outcome<()> {
     }
     // A client sends its commit with every text, also with one that has not changed.
     let is_only_a_commit = commit.is_some() && edit.content.is_none() && edit.files.is_none();
-    let is_restated = next.content != before.content || attributes.files != before.attributes.files;
+    let is_restated = next.content != before.content || is_anchored_anew(&before, attributes);
     if !(edit.confirm || is_restated || is_only_a_commit) {
         return Ok(());
     }
@@ -118,6 +118,13 @@ fn restate(call: &Call, next: &mut Note, edit: &Edit) -> Outcome<()> {
         true => attributes.confirm(&call.caller.user, next.changed_at, commit),
         false => attributes.assert(next.changed_at, commit),
     }
+}
+
+/// Other files have a note checked afresh. Merely naming more of them must not clear a doubt.
+pub(super) fn is_anchored_anew(before: &Note, after: &Attributes) -> bool {
+    let files = &before.attributes.files;
+    let has_lost_one = files.iter().any(|file| !after.files.contains(file));
+    has_lost_one || *files != after.files && before.signals.doubt().is_none()
 }
 
 pub async fn rate(call: &Call, RateMemory { id, rating, reason }: RateMemory) -> Outcome<Note> {

@@ -1,7 +1,7 @@
 //! Decides which stored notes the records of an import take the place of. Records share an origin
 //! when they come from one section of a file, as the rules of one list do.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
@@ -38,32 +38,41 @@ pub fn fates(records: &[&Note], stored: &[(Note, String)]) -> HashMap<usize, Fat
     for entry in stored {
         by_origin.entry(entry.0.origin.clone()).or_default().push(entry);
     }
+    let texts = HashSet::from_iter(records.iter().map(|record| record.content.as_str()));
     let (mut fates, mut start) = (HashMap::new(), 0);
     for group in records.chunk_by(|a, b| a.origin == b.origin) {
         let origins = BTreeSet::from_iter(known_as(group[0])).into_iter();
         let earlier = origins.filter_map(|origin| by_origin.get(&Some(origin))).flatten().copied();
         let is_beside = |(note, _): &&(Note, String)| {
-            (note.project_key(), note.private_to())
-                == (group[0].project_key(), group[0].private_to())
+            let repos = note.repo.as_ref().zip(group[0].repo.as_ref());
+            repos.is_none_or(|(stored, given)| stored == given)
+                && (note.project_key(), note.private_to())
+                    == (group[0].project_key(), group[0].private_to())
         };
-        let found = of_one_origin(group, &Vec::from_iter(earlier.filter(is_beside)));
+        let found = of_one_origin(group, &Vec::from_iter(earlier.filter(is_beside)), &texts);
         fates.extend(found.into_iter().map(|(place, fate)| (start + place, fate)));
         start += group.len();
     }
     fates
 }
 
-fn of_one_origin(records: &[&Note], earlier: &[&(Note, String)]) -> Vec<(usize, Fate)> {
+/// `texts` are those of all the records, since a file can have one heading in several places.
+fn of_one_origin(
+    records: &[&Note],
+    earlier: &[&(Note, String)],
+    texts: &HashSet<&str>,
+) -> Vec<(usize, Fate)> {
     let is_same = |record: &Note, (note, first): &(Note, String)| {
         record.content == note.content || record.content.as_str() == first
     };
-    let gone = earlier.iter().filter(|it| records.iter().all(|record| !is_same(record, it)));
+    let gone = earlier.iter().filter(|(note, first)| {
+        !texts.contains(note.content.as_str()) && !texts.contains(first.as_str())
+    });
     let is_new = |place: &usize| earlier.iter().all(|it| !is_same(records[*place], it));
     let new = (0..records.len()).filter(is_new);
 
-    let last_line =
-        |it: &&Note| it.content.as_str().lines().last().unwrap_or_default().trim().to_owned();
-    let has_all = |text: &str| records.iter().all(|it| text.contains(&last_line(it)));
+    let lines = records.iter().flat_map(|it| last_paragraph(it.content.as_str()).lines());
+    let has_all = |text: &str| lines.clone().all(|line| text.contains(line.trim()));
     if records.len() > 1 && gone.clone().any(|(_, text)| has_all(text)) {
         return new.map(|place| (place, Fate::IsContained)).collect();
     }
@@ -94,7 +103,11 @@ fn of_one_origin(records: &[&Note], earlier: &[&(Note, String)]) -> Vec<(usize, 
     fates
 }
 
-/// The words of a note's last paragraph, since the heading before it is the same for a whole list.
 fn words(text: &str) -> BTreeSet<String> {
-    Terms::of(text.rsplit("\n\n").next().unwrap_or(text)).frequencies.into_keys().collect()
+    Terms::of(last_paragraph(text)).frequencies.into_keys().collect()
+}
+
+/// What stands before a note's last paragraph is the same for a whole list.
+fn last_paragraph(text: &str) -> &str {
+    text.rsplit("\n\n").next().unwrap_or(text)
 }

@@ -141,11 +141,25 @@ fn removing_leaves_each_file_as_it_was() {
         store.run("agent-memory client-config --remove").says("Deleted");
         assert_eq!(files(), before, "{connection}");
     }
+}
+
+#[test]
+fn what_its_user_or_a_stranger_wrote_survives_writing_and_removing() {
+    let store = Private::cold();
+    let theirs = r#"{"command": "npx", "args": ["mcp-knowledge-base"]}"#;
+    let row = "[connections.mine]\nurl = \"https://memory.test\"";
     store.write(
         "~/.cursor/mcp.json",
-        r#"{"mcpServers": {"knowledge-base": {"command": "theirs"}}}"#,
+        format!(r#"{{"mcpServers": {{"knowledge-base": {theirs}}}}}"#),
     );
-    store.run("agent-memory client-config --remove").says("Nothing to change");
+    store.write("~/.config/agent-memory/connections.toml", format!("default = \"mine\"\n{row}\n"));
+    store.run("ln -s ../dotfiles/hooks.json ~/.cursor/hooks.json").ok();
+    for option in ["--write", "--remove"] {
+        store.run(&format!("agent-memory client-config {option}")).ok();
+        store.run("cat ~/.cursor/mcp.json").says(theirs);
+        store.run("cat ~/.config/agent-memory/connections.toml").says(row);
+        store.run("test -L ~/.cursor/hooks.json && test -f ~/dotfiles/hooks.json").ok();
+    }
 }
 
 #[test]

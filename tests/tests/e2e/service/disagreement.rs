@@ -87,6 +87,8 @@ fn each_member_has_one_vote_on_a_text_and_a_wrong_one_sends_it_to_review() {
     assert_eq!(rate(&mut dev2, "wrong"), json!({ "helpful": 1, "wrong": 1 }));
     team.ssh("admin1").fails("rate_memory", json!({ "id": id, "rating": "wrong" }), "NOT_FOUND");
     assert_eq!(dev1.find(json!({ "needs_review": true })), [OLD]);
+    dev1.call("update_memory", json!({ "id": id, "files": ["a.json"] }));
+    dev1.add_with(json!({ "content": OLD, "project": "web", "files": ["b.json"] }));
     team.cli("review").says("it was rated wrong: It is pnpm");
 
     let corrected = dev1.call("update_memory", json!({ "id": id, "content": NEW }));

@@ -66,6 +66,28 @@ fn commits_that_explain_something_become_notes_once_and_are_marked_when_reverted
 }
 
 #[test]
+fn the_oldest_commit_of_a_shallow_clone_names_no_files() {
+    let store = Private::start();
+    make_shop(&store);
+    commit(&store, "dev2", &format!("Wait longer\n\n{WHY}"));
+    store.run("git clone -q --depth 1 file://$HOME/shop ~/shallow").ok();
+    assert_eq!(counts(&store, "--git ~/shallow"), json!([1, 0]));
+    assert_eq!(store.mcp().call("query_memories", json!({}))["results"][0]["files"], Value::Null);
+}
+
+#[test]
+fn a_second_section_of_the_same_name_leaves_the_first_standing() {
+    let store = Private::start();
+    make_shop(&store);
+    let first = "# Setup\n\nThe shop needs a queue.\n\n# Deploys\n\nThey leave on Tuesdays.\n";
+    store.write("~/shop/guide.md", first);
+    assert_eq!(counts(&store, "guide.md"), json!([2, 0]));
+    store.write("~/shop/guide.md", format!("{first}\n# Setup\n\nThe blog needs a cache.\n"));
+    assert_eq!(counts(&store, "guide.md"), json!([1, 2]));
+    assert_eq!(store.mcp().count(), 3);
+}
+
+#[test]
 fn saved_conversations_become_private_notes_and_a_bad_line_is_named() {
     let store = Private::start();
     make_shop(&store);
