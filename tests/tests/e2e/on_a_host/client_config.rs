@@ -49,9 +49,10 @@ fn what_the_server_prints_is_all_that_a_laptop_with_only_ssh_needs() {
 fn a_second_run_keeps_the_alias_and_the_key_of_the_first() {
     let team = with_laptop();
     let first = "ssh-keygen -q -t ed25519 -N '' -f ~/own; agent-memory client-config --write \
-                 --ssh dev3@localhost --alias memory --identity ~/own";
+                 --ssh dev3@localhost --alias work --identity ~/own";
     team.run_as("laptop", first).ok();
-    let again = team.run_as("laptop", "agent-memory client-config --write --json").json();
+    let again =
+        team.run_as("laptop", "agent-memory client-config --write --ssh work --json").json();
     assert_eq!(again["written"].to_string(), "[]");
 }
 

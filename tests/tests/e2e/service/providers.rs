@@ -114,19 +114,21 @@ fn vectors_of_4096_numbers_are_searched_through_an_index_by_a_resident_model() {
     store.configure(&provider.table("embedding", "openai"));
     store.cli("status --wait").says("healthy");
     let mut client = store.mcp();
+    // The index walks from neighbour to neighbour, so the notes resemble each other by degrees.
+    let text = |n: usize| format!("a{} b{} c{} d{n}", n / 200, n / 40, n / 5);
     // Fewer would be compared one by one.
     for numbers in [0..400, 400..800] {
-        let records = numbers.map(|n| json!({ "content": format!("w{n} x{n} common") }));
+        let records = numbers.map(|n| json!({ "content": text(n) }));
         client.call("import_database", json!({ "records": Value::from_iter(records) }));
     }
     client.settle();
-    assert_eq!(client.find(json!({ "query": "w7 x7", "mode": "vector" }))[0], "w7 x7 common");
+    assert_eq!(client.find(json!({ "query": text(7), "mode": "vector" }))[0], text(7));
     let scans =
         "SELECT sum(idx_scan) > 0 FROM pg_stat_user_indexes s JOIN pg_class c ON c.oid = indexrelid
                  WHERE relam = (SELECT oid FROM pg_am WHERE amname = 'hnsw')";
     drop(client);
     eventually("the index has been used", || store.sql(scans) == "t");
-    assert!(provider.heard("w7").iter().all(|request| request["keep_alive"] == -1));
+    assert!(provider.heard("d7").iter().all(|request| request["keep_alive"] == -1));
 }
 
 #[test]
