@@ -47,7 +47,10 @@ fn a_team_shares_notes_through_the_containers() {
         "agent-memory-worker is exited",
         "agent-memory stack up",
     );
-    backup::restores_on_an_empty_host(&team, Database::Plain);
+    // Ubuntu's pgvector is too old for a host install.
+    let is_ubuntu = team.run("cat /etc/os-release").ok().contains("ID=ubuntu");
+    let elsewhere = if is_ubuntu { Database::Container } else { Database::Plain };
+    backup::restores_on_an_empty_host(&team, elsewhere);
 
     team.run("agent-memory member add dev2 --role developer --key /keys/dev2.pub").ok();
     crate::on_a_host::seeded::kills::survives(&team, 6);
