@@ -37,6 +37,7 @@ pub mod sections;
 pub mod sessions;
 mod signals;
 pub mod summaries;
+mod tallies;
 mod tls;
 mod twins;
 mod tx;

@@ -9,12 +9,12 @@ use tokio_postgres::types::Json;
 use super::bindings::Bindings;
 use super::corpus::Corpus;
 use super::filter::{CONTRADICTED, Filter};
-use super::signals::{DOUBTED, SIGNALS};
+use super::signals::SIGNALS;
 use super::{Actor, Editor, MemberTx, Tx};
 use crate::domain::attributes::Attributes;
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::ids::Successor;
-use crate::domain::note::{Content, Note, NoteId, Status, Visibility};
+use crate::domain::note::{Content, Note, NoteId, Visibility};
 
 pub(super) const COLUMNS: &str =
     "n.id, n.version, n.revision, n.content, n.project, n.scope_source, n.path,
@@ -40,15 +40,6 @@ impl Bookmark {
     pub fn at(note: &Note) -> Self {
         Self(note.occurred_at, note.created_at, note.id.clone())
     }
-}
-
-#[derive(serde::Serialize)]
-pub struct Counts {
-    pub active: i64,
-    pub superseded: i64,
-    pub forgotten: i64,
-    pub projects: i64,
-    pub needs_review: i64,
 }
 
 impl<A: Actor> Tx<A> {
@@ -246,13 +237,6 @@ impl MemberTx {
         self.notes(&condition, &bindings.values()).await
     }
 
-    pub async fn count(&self, filter: &Filter) -> Outcome<i64> {
-        let mut bindings = Bindings::default();
-        let condition = filter.condition(&mut bindings);
-        let sql = format!("SELECT count(*) FROM notes n WHERE n.tenant = :tenant AND {condition}");
-        Ok(self.row(&sql, &bindings.values()).await?.get(0))
-    }
-
     /// For a reader of every page. Until a table that was just filled has statistics, the planner
     /// would sort all of it for each one.
     pub async fn keep_to_index_order(&self) -> Outcome<()> {
@@ -293,24 +277,6 @@ impl MemberTx {
             self.run(&sql, &[id]).await?;
         }
         Ok(())
-    }
-
-    pub async fn counts(&self) -> Outcome<Counts> {
-        let count = |status: Status| format!("count(*) FILTER (WHERE status = '{status}')");
-        let sql = format!(
-            "SELECT {}, {}, {}, count(DISTINCT project) FILTER (WHERE status = 'active'),
-                    count(*) FILTER (WHERE (status = 'active' OR {CONTRADICTED})
-                                       AND (review_reason IS NOT NULL OR id IN ({})))
-             FROM notes n WHERE tenant = :tenant AND valid_to IS NULL",
-            count(Status::Active),
-            count(Status::Superseded),
-            count(Status::Forgotten),
-            *DOUBTED,
-        );
-        let row = self.row(&sql, &[]).await?;
-        let [active, superseded, forgotten, projects, needs_review] =
-            std::array::from_fn(|i| row.get(i));
-        Ok(Counts { active, superseded, forgotten, projects, needs_review })
     }
 
     /// How many of this author's notes the documentation has overruled, and still await their word.

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::notes::keyword;
+use super::tallies::ACTIVE_BY_PROJECT;
 use super::{Actor, MemberTx, Tx};
 use crate::domain::failure::Outcome;
 use crate::domain::note::Route;
@@ -19,6 +20,11 @@ pub struct Project {
 const SPELLING: &str = "SELECT coalesce(project_spelling, project) FROM notes
                         WHERE tenant = :tenant AND project BETWEEN key AND key AND valid_to IS NULL
                         ORDER BY project, occurred_at, created_at, id LIMIT 1";
+/// When one of its active notes was last written. The condition is that of the index `notes_by_change`.
+const LAST_CHANGE: &str = "SELECT valid_from FROM notes
+                           WHERE tenant = :tenant AND project BETWEEN key AND key
+                             AND status = 'active' AND num_nulls(valid_to) = 1
+                           ORDER BY project DESC, valid_from DESC LIMIT 1";
 /// How many of a project's latest notes tell who works on it.
 const SAMPLE: i64 = 200;
 
@@ -65,11 +71,8 @@ impl MemberTx {
     /// The projects with active notes, in the order of their keys.
     pub async fn projects(&self, after: &str, limit: usize) -> Outcome<Vec<Project>> {
         let sql = format!(
-            "SELECT ({SPELLING}), count, max FROM (
-                 SELECT project AS key, count(*), max(valid_from) FROM notes
-                 WHERE tenant = :tenant AND project > $1 AND valid_to IS NULL AND status = 'active'
-                 GROUP BY project ORDER BY project LIMIT $2) p
-             ORDER BY key"
+            "SELECT ({SPELLING}), count, ({LAST_CHANGE})
+             FROM ({ACTIVE_BY_PROJECT} AND key > $1 ORDER BY key LIMIT $2) p ORDER BY key"
         );
         let after = agent_memory_api::project::key(after);
         let rows = self.rows(&sql, &[&after, &(limit as i64)]).await?;

@@ -34,14 +34,13 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
         return Ok(Found { notes, total: total_pinned, total_pinned });
     }
 
-    let (filter, pinned) = (Filter::chosen_in(project), notes.len());
-    let unpinned = Filter { pinned: Some(false), ..filter.clone() };
-    let all = Filter { except_turns: false, ..filter };
+    let pinned = notes.len();
+    let unpinned = Filter { pinned: Some(false), ..Filter::chosen_in(project) };
     let (on_files, used, newest, total) = tokio::try_join!(
         tx.notes_about(&request.files, &request.names, &unpinned, ON_CHANGED_FILES),
         tx.most_used(&unpinned, 4 * USEFUL),
         tx.newest(&unpinned, None, OTHERS),
-        tx.count(&all),
+        tx.count_standing(project),
     )?;
     let mut useful = tx.versions(&Vec::from_iter(used.iter().map(|(id, it)| (id, *it)))).await?;
     let votes = |note: &Note| {

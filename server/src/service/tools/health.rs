@@ -2,8 +2,7 @@
 
 use agent_memory_api::HealthStatus;
 use agent_memory_api::tools::{
-    Counts, DatabaseHealth, DocumentCounts, Health, Healthcheck, Identity, NoteCounts,
-    ProviderHealth,
+    Counts, DatabaseHealth, DocumentCounts, Health, Healthcheck, Identity, ProviderHealth,
 };
 use agent_memory_models::protocol::{ModelInfo, Provider, Role};
 
@@ -12,7 +11,7 @@ use crate::domain::failure::{Failure, Outcome};
 use crate::service::call::Call;
 use crate::service::embedding;
 use crate::store::corpus::Index;
-use crate::store::{PinnedModel, migrations, notes, sections};
+use crate::store::{PinnedModel, migrations, sections};
 
 pub async fn of_memory(call: &Call, _: Healthcheck) -> Outcome<Health> {
     healthcheck(call, Index::Notes).await
@@ -91,11 +90,7 @@ fn report(
 async fn database(call: &Call, index: Index) -> Outcome<(DatabaseHealth, i64, PinnedModel)> {
     let tx = call.read().await?;
     let counts = match index {
-        Index::Notes => {
-            let notes::Counts { active, superseded, forgotten, projects, needs_review } =
-                tx.counts().await?;
-            Counts::Notes(NoteCounts { active, superseded, forgotten, projects, needs_review })
-        }
+        Index::Notes => Counts::Notes(tx.counts().await?),
         Index::Sections => {
             let sections::Counts { sources, documents, sections } = tx.document_counts().await?;
             Counts::Documents(DocumentCounts { sources, documents, sections })

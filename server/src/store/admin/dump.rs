@@ -96,14 +96,15 @@ impl fmt::Display for Checksum {
     }
 }
 
-/// From the catalog, so that a new table cannot be left out of a backup.
+/// From the catalog, so that a new table cannot be left out of a backup. The tallies are left out,
+/// since loading the notes counts them again.
 pub(super) async fn tables(client: &impl GenericClient) -> Result<Vec<Table>> {
     let sql = "SELECT quote_ident(relname), array_agg(quote_ident(attname) ORDER BY attnum),
                       array_agg(format_type(atttypid, atttypmod) ORDER BY attnum)
                FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
                  AND NOT attisdropped
                WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')
-                 AND NOT relispartition
+                 AND NOT relispartition AND relname <> 'tallies'
                GROUP BY relname";
     let table = |row: tokio_postgres::Row| {
         let (names, kinds): (Vec<String>, Vec<String>) = (row.get(1), row.get(2));

@@ -112,7 +112,8 @@ impl Admin {
             .client
             .batch_execute(
                 "VACUUM (ANALYZE) notes, postings, passages, summaries, decisions, sections,
-                                  section_postings, sessions, jobs, checks, anchors, ratings, reviews",
+                                  section_postings, sessions, jobs, checks, anchors, ratings, reviews,
+                                  tallies",
             )
             .await?)
     }

@@ -16,7 +16,14 @@ pub async fn lock_notes(tx: &Transaction<'_>, tenant: &Tenant) -> Result<()> {
     // Like any call, it first waits for a restore.
     let sql =
         format!("LOCK migrations IN ACCESS SHARE MODE; LOCK \"notes__{tenant}\" IN EXCLUSIVE MODE");
-    Ok(tx.batch_execute(&sql).await?)
+    tx.batch_execute(&sql).await?;
+    // Writers that met can leave rows that add up to nothing, and these still name a project.
+    let sql = "DELETE FROM tallies a WHERE tenant = $1 AND 0 = (
+                   SELECT sum(notes) FROM tallies b
+                   WHERE (b.tenant, b.project, b.status, b.is_flagged)
+                         = (a.tenant, a.project, a.status, a.is_flagged)
+                     AND b.private_to IS NOT DISTINCT FROM a.private_to)";
+    Ok(tx.execute(sql, &[&tenant.as_str()]).await.map(drop)?)
 }
 
 /// Oldest first.

@@ -222,6 +222,7 @@ fn random_operations_match_a_simple_model_and_survive_export_and_import() {
         .says("Imported 0 note(s), 0 of them private. 0 updated");
     team.run(&format!("{here} export | {there} import -")).ok();
     assert_eq!(export(here), before);
+    assert_eq!(team.sql(crate::service::tallies::WRONG_TALLIES), "");
     // A history that starts in a colleague's private versions starts anew, as `added`.
     let comparable = |records: Vec<Value>| -> Vec<Value> {
         let relabel =

@@ -47,6 +47,7 @@ fn clients_that_edit_supersede_and_forget_the_same_notes_never_deadlock() {
     assert!(failures.iter().all(is_a_rule) && failures.len() < 400, "{failures:#?}");
     let current = "SELECT count(*) = count(DISTINCT id) FROM notes WHERE valid_to IS NULL";
     assert_eq!(store.sql(current), "t");
+    assert_eq!(store.sql(super::tallies::WRONG_TALLIES), "");
 }
 
 #[test]

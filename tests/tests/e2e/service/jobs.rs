@@ -8,6 +8,7 @@ use serde_json::json;
 
 /// Takes the schema back to the version before the queue.
 pub const UNDO_MIGRATION: &str = "
+    DROP FUNCTION keep_tallies CASCADE; DROP TABLE tallies; DROP INDEX notes_by_change;
     DROP TABLE people, call_totals, fingerprints; DROP FUNCTION refuse_write CASCADE;
     ALTER TABLE audit_events DROP key_id CASCADE;
     CREATE VIEW audit AS SELECT tenant FROM audit_events;

@@ -29,4 +29,5 @@ mod review;
 pub mod sessions;
 pub mod staleness;
 mod starting_full;
+pub mod tallies;
 pub mod walls;

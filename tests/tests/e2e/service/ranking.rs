@@ -214,6 +214,9 @@ fn a_few_notes_are_found_among_many_nearer_ones_and_no_plan_reads_them_all() {
         }
     }
     client.add_with(json!({ "content": "one more", "project": "crowd" }));
+    assert_eq!(client.count(), 25_017);
+    client.call("list_projects", json!({}));
+    assert_eq!(client.call("recall_for_brief", json!({ "path": "/w/crowd" }))["total"], 25_002);
     let log = store.run(&format!("cat {}/state/postgres.log", Private::FOLDER)).ok();
     assert!(log.contains("Index Scan using passages__local_embedding_idx"));
     for plan in log.split("LOG:  duration") {

@@ -57,6 +57,7 @@ fn a_backup_of_schema_6_opens_whole_with_its_twin_projects_merged() {
     let store = store_with("schema-6.dump");
     store.cli("restore ~/schema-6.dump").says("Restored 17 note(s)");
     assert_eq!(store.sql(COUNTS), "21|17|2");
+    assert_eq!(store.sql(super::tallies::WRONG_TALLIES), "");
     // The private notes in it belong to `dev`.
     let store = LocalTeam::on(store);
     let mut client = store.ssh("dev");

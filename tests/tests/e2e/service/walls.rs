@@ -170,7 +170,8 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
             format!("{tenant}\n{tenant}"),
             "{tenant} lacks rows of its own"
         );
-        let private = "notes postings passages backlog sessions summaries jobs checks anchors twins ratings uses";
+        let private = "notes postings passages backlog sessions summaries jobs checks anchors twins \
+                       ratings uses tallies";
         let private_rows =
             |table| format!("SELECT private_to FROM {table} WHERE private_to IS NOT NULL");
         let private: Vec<_> = private.split(' ').map(private_rows).collect();

@@ -44,12 +44,13 @@ pub struct Crowd {
 #[test]
 fn every_acknowledged_write_outlasts_the_kills_exactly_once() {
     match soak_seed() {
-        // A part takes a second or more to come back, so three hosts share the kills.
+        // A part takes a second or more to come back, so three hosts at a time share the kills.
+        // Each takes 100, and then gives way to a new one.
         Some(_) => thread::scope(|scope| {
-            for (database, kills) in
-                [(Database::Container, 200), (Database::Timescale, 400), (Database::Plain, 400)]
-            {
-                scope.spawn(move || survives(&Team::start(database), kills));
+            use Database::*;
+            let hosts: [&[_]; 3] = [&[Container, Container, Plain], &[Timescale; 4], &[Plain; 3]];
+            for databases in hosts {
+                scope.spawn(|| databases.iter().for_each(|it| survives(&Team::start(*it), 100)));
             }
         }),
         None => survives(&Team::start(Database::Timescale), 10),
@@ -96,14 +97,17 @@ pub fn survives(team: &Team, rounds: usize) {
             );
         }
     });
+    nothing_is_lost(team, &logs, |sql| team.sql(sql));
     let count = |of: fn(&Log) -> usize| logs.iter().map(of).sum::<usize>();
     println!(
-        "{dealt:?}: {} writes acknowledged, {} failed, {} reconnections",
+        "{dealt:?}: none lost of {} notes, {} ratings and {} summaries; {} failed calls, \
+         {} reconnections",
         count(|log| log.acknowledged.len()),
+        count(|log| log.rated.len()),
+        count(|log| log.ended.len()),
         count(|log| log.failed),
         count(|log| log.reconnects)
     );
-    nothing_is_lost(team, &logs, |sql| team.sql(sql));
     let counted = team.run("agent-memory metrics | grep 'calls_total.*developer.*add_memory'").ok();
     let recorded =
         "SELECT count(*) FROM audit_events WHERE tenant = 'developer' AND tool = 'add_memory'";
@@ -198,6 +202,7 @@ pub fn nothing_is_lost(team: &Team, logs: &[Log], sql: impl Fn(&str) -> String) 
         AND (tenant, id) IN (SELECT tenant, note FROM postings WHERE term = 'writer')
         AND (tenant, id) IN (SELECT tenant, note FROM passages))";
     assert_eq!(sql(lacking), "");
+    assert_eq!(sql(crate::service::tallies::WRONG_TALLIES), "");
 
     let lines = |query| BTreeSet::from_iter(sql(query).lines().map(String::from));
     let rated = lines("SELECT note FROM ratings JOIN uses USING (tenant, note, member)");

@@ -1,0 +1,56 @@
+//! How many notes a member can see. Triggers keep the counts, so reading them does not slow down as
+//! a store grows.
+
+use agent_memory_api::project;
+use agent_memory_api::tools::NoteCounts;
+
+use super::MemberTx;
+use super::filter::CONTRADICTED;
+use super::signals::DOUBTED;
+use crate::domain::failure::Outcome;
+use crate::domain::note::Status;
+
+/// The key and the `count` of each project that has active notes. It takes more conditions on `key`.
+pub(super) const ACTIVE_BY_PROJECT: &str =
+    "SELECT * FROM (SELECT project AS key, sum(notes)::bigint AS count FROM tallies
+                    WHERE tenant = :tenant AND status = 'active' GROUP BY project) t
+     WHERE count > 0";
+
+impl MemberTx {
+    pub async fn counts(&self) -> Outcome<NoteCounts> {
+        let sum = |condition: &str| format!("coalesce(sum(notes) FILTER (WHERE {condition}), 0)");
+        let with = |status: Status| sum(&format!("status = '{status}'"));
+        // A doubt is in no tally, since it can end without any change to the note.
+        let only_doubted = format!(
+            "SELECT count(*) FROM (SELECT DISTINCT id FROM ({}) doubted (id)) doubted,
+             LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = doubted.id OFFSET 0) n
+             WHERE valid_to IS NULL AND review_reason IS NULL
+               AND (status = 'active' OR {CONTRADICTED})",
+            *DOUBTED
+        );
+        let sql = format!(
+            "SELECT {}::bigint, {}::bigint, {}::bigint, (SELECT count(*) FROM ({ACTIVE_BY_PROJECT}) p),
+                    {}::bigint + ({only_doubted})
+             FROM tallies WHERE tenant = :tenant",
+            with(Status::Active),
+            with(Status::Superseded),
+            with(Status::Forgotten),
+            sum("is_flagged"),
+        );
+        let row = self.row(&sql, &[]).await?;
+        let [active, superseded, forgotten, projects, needs_review] =
+            std::array::from_fn(|i| row.get(i));
+        Ok(NoteCounts { active, superseded, forgotten, projects, needs_review })
+    }
+
+    /// How many of a project's notes are active and have not expired.
+    pub async fn count_standing(&self, project: &str) -> Outcome<i64> {
+        let sql = format!(
+            "SELECT coalesce((SELECT count FROM ({ACTIVE_BY_PROJECT} AND key = $1) p), 0) - count(*)
+             FROM (SELECT * FROM notes WHERE tenant = :tenant AND project BETWEEN $1 AND $1
+                     AND expires_at <= now() OFFSET 0) n
+             WHERE valid_to IS NULL AND status = 'active'"
+        );
+        Ok(self.row(&sql, &[&project::key(project)]).await?.get(0))
+    }
+}
