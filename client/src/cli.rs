@@ -134,7 +134,7 @@ pub fn parse<P: Parser>() -> P {
 }
 
 /// Runs `work` on one thread. A blocked read or a download does not hold up the exit.
-pub fn block_on(work: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();

@@ -14,6 +14,8 @@ mod default_port;
 mod examiner;
 mod export;
 pub mod failure;
+#[cfg(unix)]
+pub mod hook_socket;
 mod hooks;
 pub mod http;
 mod import;

@@ -29,7 +29,8 @@ pub struct Session {
 }
 
 enum Channel {
-    Pipes(RunningService<RoleClient, ()>, Child),
+    /// With the server's process, if this one has started it.
+    Pipes(RunningService<RoleClient, ()>, Option<Child>),
     /// The door is stateless, so it needs no greeting.
     Http(Endpoint),
 }
@@ -52,9 +53,23 @@ impl Session {
                 is_automatic: true,
             });
         }
+        #[cfg(unix)]
+        if let Transport::Local(store) = &connection.transport
+            && let Some(session) = Self::with_worker_of(store).await
+        {
+            return Ok(session);
+        }
         let mut command = connection.command(ServerName::Memory)?;
         command.stderr(errors.map_or(Stdio::null(), Stdio::from));
         Self::start(command.into(), true).await
+    }
+
+    /// None unless the private store's worker greets at once.
+    #[cfg(unix)]
+    async fn with_worker_of(store: &std::path::Path) -> Option<Self> {
+        let greeting = ().serve(crate::hook_socket::connect(store).await?);
+        let service = timeout(Duration::from_millis(150), greeting).await.ok()?.ok()?;
+        Some(Self { channel: Channel::Pipes(service, None), is_automatic: true })
     }
 
     async fn start(mut command: Command, is_automatic: bool) -> Result<Self> {
@@ -63,7 +78,9 @@ impl Session {
         let mut server = command.spawn().with_context(|| format!("cannot start {program}"))?;
         let pipes = server.stdout.take().zip(server.stdin.take()).expect("both are piped");
         match ().serve(pipes).await {
-            Ok(service) => Ok(Self { channel: Channel::Pipes(service, server), is_automatic }),
+            Ok(service) => {
+                Ok(Self { channel: Channel::Pipes(service, Some(server)), is_automatic })
+            }
             Err(error) => match timeout(Duration::from_secs(2), server.wait()).await {
                 Ok(status) => bail!("{program} ended before the server answered ({})", status?),
                 Err(_) => bail!("the server's greeting is not MCP: {error}"),
@@ -143,7 +160,7 @@ impl Session {
 
     /// Ends the input, which lets the server finish and leave by itself.
     pub async fn close(self) {
-        if let Channel::Pipes(service, mut server) = self.channel {
+        if let Channel::Pipes(service, Some(mut server)) = self.channel {
             let _ = service.cancel().await;
             let _ = timeout(Duration::from_secs(2), server.wait()).await;
         }

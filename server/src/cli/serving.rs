@@ -88,6 +88,9 @@ impl ServingCommand {
             (Self::Worker, None) => until_signalled(work(&team_as(WORKER_ACCOUNT)?)).await,
             (Self::Worker, Some(local)) => {
                 let _claim = local.claim(Component::Worker)?;
+                if let Err(error) = local.open_hook_door() {
+                    tracing::warn!("each hook will start a server of its own: {error:#}");
+                }
                 until_signalled(work(&local.site)).await
             }
             (Self::Stop, local) => {

@@ -52,12 +52,16 @@ pub struct PrivateStore {
 /// Serves the owner of a private store.
 pub async fn serve_local(name: ServerName, store: PrivateStore) -> Result<()> {
     let PrivateStore { site, tenant, ensure_running, add_workspace } = store;
+    let key_file = site.layout.key_file(name, &tenant);
+    serve(name, site, owner(&tenant)?, key_file, Some(ensure_running), add_workspace).await
+}
+
+/// The user who runs this process, as the caller of their private store.
+pub(super) fn owner(tenant: &Tenant) -> Result<Caller> {
     let user =
         users::get_current_username().context("this user has no name in the user database")?;
     let host = nix::unistd::gethostname()?;
-    let caller = caller(tenant, &user.to_string_lossy(), Door::Local, &host.to_string_lossy());
-    let key_file = site.layout.key_file(name, &caller.tenant);
-    serve(name, site, caller, key_file, Some(ensure_running), add_workspace).await
+    Ok(caller(tenant.clone(), &user.to_string_lossy(), Door::Local, &host.to_string_lossy()))
 }
 
 async fn serve(

@@ -85,8 +85,27 @@ impl Store {
         Self::with_connections(tenant, login, MAX_CONNECTIONS)
     }
 
-    /// Connects on first use, so that a server can start while its database is down.
+    /// A connection closes once it has been idle for a while.
     pub fn with_connections(tenant: Tenant, login: Login, most: usize) -> anyhow::Result<Self> {
+        let store = Self::open(tenant, login, most)?;
+        let weak = store.0.pool.weak();
+        tokio::spawn(async move {
+            while let Some(pool) = weak.upgrade() {
+                pool.retain(|_, metrics| metrics.last_used() < IDLE_LIMIT);
+                drop(pool);
+                tokio::time::sleep(IDLE_LIMIT / 4).await;
+            }
+        });
+        Ok(store)
+    }
+
+    /// Its connections stay open, and so keep the plans of their statements.
+    pub fn lasting(tenant: Tenant, login: Login) -> anyhow::Result<Self> {
+        Self::open(tenant, login, MAX_CONNECTIONS)
+    }
+
+    /// Connects on first use, so that a server can start while its database is down.
+    fn open(tenant: Tenant, login: Login, most: usize) -> anyhow::Result<Self> {
         let refuse_poolers = Hook::async_fn(|client, _| {
             Box::pin(async move {
                 let is_direct = address::is_direct(client).await.map_err(HookError::Backend)?;
@@ -96,14 +115,6 @@ impl Store {
         let pool = Pool::builder(login.manager(SESSION_OPTIONS)?).post_create(refuse_poolers);
         let pool = pool.max_size(most).build();
         let pool = pool.expect("a pool without time-outs needs no runtime");
-        let weak = pool.weak();
-        tokio::spawn(async move {
-            while let Some(pool) = weak.upgrade() {
-                pool.retain(|_, metrics| metrics.last_used() < IDLE_LIMIT);
-                drop(pool);
-                tokio::time::sleep(IDLE_LIMIT / 4).await;
-            }
-        });
         Ok(Self(Arc::new(Shared {
             tenant,
             pool,

@@ -104,6 +104,7 @@ impl Local {
         {
             was_running |= self.end(component)?;
         }
+        self.remove_hook_sockets();
         if private_folder(&self.sockets).is_ok() {
             fs::remove_dir_all(&self.sockets)?;
         }

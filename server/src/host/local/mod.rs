@@ -6,6 +6,7 @@
 mod cache;
 pub mod components;
 pub mod folders;
+mod hook_door;
 mod postgres;
 mod programs;
 mod secrets;
