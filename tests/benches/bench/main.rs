@@ -32,6 +32,7 @@ fn main() {
         ["speed", data] => speed::run(Path::new(data)),
         ["start", data] => speed::start(Path::new(data)),
         ["scale", data] => scale::run(Path::new(data)),
+        ["million", data] => scale::million(Path::new(data)),
         ["transfer", data] => transfer::run(Path::new(data)),
         ["tenants", data] => tenants::run(Path::new(data)),
         ["growth", data] => growth::run(Path::new(data)),

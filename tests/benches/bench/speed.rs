@@ -26,6 +26,14 @@ pub fn run(folder: &Path) {
     let [ours, theirs] =
         contest(&asked, [&mut |query| search(&mut client, query), &mut |query| peer.search(query)]);
     compare("Search", ours, peer::NAME, theirs);
+    let [ours, theirs] = contest(
+        &questions,
+        [&mut |query| hook_prompt(&store, query), &mut |query| peer.search(query)],
+    );
+    // A hook never fails, so only the audit trail shows that each one searched.
+    let searches = "SELECT count(*) FROM audit_events WHERE tool = 'recall_for_prompt'";
+    assert_eq!(store.sql(searches), questions.len().to_string());
+    compare("`hook prompt`, as a whole process", ours, &format!("{}'s search", peer::NAME), theirs);
     let resident = |process| megabytes(process, "VmRSS:").unwrap();
     println!(
         "Resident memory: {:.1} MB; {} has {:.0} MB",
@@ -141,6 +149,12 @@ pub fn start(folder: &Path) {
         }
         compare(what, median(ours), &format!("{}'s local start", peer::NAME), median(theirs));
     }
+}
+
+fn hook_prompt(store: &Store, prompt: &str) {
+    let mut command = store.command();
+    command.args(["hook", "prompt"]).env("XDG_STATE_HOME", store.0.join("hooks"));
+    command.run_with(json!({ "cwd": "/", "prompt": prompt }).to_string()).ok();
 }
 
 /// The median, for a lone client.

@@ -9,24 +9,32 @@ pub fn time<T>(work: impl FnOnce() -> T) -> f64 {
     began.elapsed().as_secs_f64() * 1000.0
 }
 
-pub fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
+pub fn median(times: Vec<f64>) -> f64 {
+    percentile(times, 50)
 }
 
-/// The median time of each contestant. They take turns at every item, so that a noisy moment hits
-/// all alike.
-pub fn contest<T, const N: usize>(
+pub fn percentile(mut times: Vec<f64>, percent: usize) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() * percent / 100]
+}
+
+/// The median time of each contestant.
+pub fn contest<T, const N: usize>(items: &[T], contestants: [&mut dyn FnMut(&T); N]) -> [f64; N] {
+    times_in_turn(items, contestants).map(median)
+}
+
+/// The contestants take turns at every item, so that a noisy moment hits all alike.
+pub fn times_in_turn<T, const N: usize>(
     items: &[T],
     mut contestants: [&mut dyn FnMut(&T); N],
-) -> [f64; N] {
+) -> [Vec<f64>; N] {
     let mut times = [const { Vec::new() }; N];
     for item in items {
         for (contestant, times) in contestants.iter_mut().zip(&mut times) {
             times.push(time(|| contestant(item)));
         }
     }
-    times.map(median)
+    times
 }
 
 pub fn compare(what: &str, ours: f64, other: &str, theirs: f64) {
