@@ -8,7 +8,7 @@ use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub
 use safetensors::{Dtype, SafeTensors};
 
 use crate::catalog::{Pooling, Shape};
-use crate::linear::{Kernel, Linear, Quantized};
+use crate::linear::{Kernel, Linear};
 
 const LAYER_NORM_EPSILON: f32 = 1e-12;
 
@@ -62,9 +62,14 @@ impl Bert {
         })
     }
 
-    /// One row of `shape.width` numbers for each token that the model's pooling reads.
-    pub fn encode(&self, tokens: &[u32]) -> Vec<f32> {
+    /// One row of `shape.width` numbers for each token that the model's pooling reads. It calls
+    /// `give_way` between its steps.
+    pub fn encode(&self, tokens: &[u32], give_way: &mut dyn FnMut()) -> Vec<f32> {
         let (kernel, width) = (Kernel::new(), self.shape.width);
+        let mut apply = |linear: &Linear, input: &[f32]| {
+            give_way();
+            linear.apply(&kernel, input)
+        };
         let mut state = Vec::with_capacity(tokens.len() * width);
         let positions = self.positions.chunks_exact(width).skip(self.shape.first_position);
         for (&token, position) in tokens.iter().zip(positions) {
@@ -75,19 +80,18 @@ impl Bert {
         self.norm.apply(&mut state);
 
         for (number, layer) in (1..).zip(&self.layers) {
-            let projected = layer.projections.apply(&kernel, &Quantized::new(&state, width));
+            let projected = apply(&layer.projections, &state);
             // No later layer reads the other tokens, so most of the last layer's work is spared.
             if number == self.layers.len() && self.shape.pooling == Pooling::FirstToken {
                 state.truncate(width);
             }
-            let attended = Quantized::new(&self.attend(&projected, state.len() / width), width);
-            add(&mut state, &layer.attention_output.apply(&kernel, &attended));
+            let attended = self.attend(&projected, state.len() / width);
+            add(&mut state, &apply(&layer.attention_output, &attended));
             layer.attention_norm.apply(&mut state);
 
-            let mut wide = layer.expand.apply(&kernel, &Quantized::new(&state, width));
+            let mut wide = apply(&layer.expand, &state);
             Gelu {}.map_mut(&mut wide);
-            let wide = Quantized::new(&wide, layer.expand.outputs());
-            add(&mut state, &layer.contract.apply(&kernel, &wide));
+            add(&mut state, &apply(&layer.contract, &wide));
             layer.output_norm.apply(&mut state);
         }
         state

@@ -16,14 +16,14 @@ pub struct Linear {
 }
 
 /// Rows of activations, each with a range of its own, so one outlier costs only its own token.
-pub struct Quantized {
+struct Quantized {
     values: Vec<u8>,
     scales: Vec<f32>,
     zero_points: Vec<u8>,
 }
 
 impl Quantized {
-    pub fn new(rows: &[f32], width: usize) -> Self {
+    fn new(rows: &[f32], width: usize) -> Self {
         let mut this =
             Self { values: Vec::with_capacity(rows.len()), scales: vec![], zero_points: vec![] };
         for row in rows.chunks_exact(width) {
@@ -63,11 +63,12 @@ impl Linear {
         Self { weights: kernel.prepack_b(matrix.transposed()), scales, bias, inputs }
     }
 
-    pub fn outputs(&self) -> usize {
+    fn outputs(&self) -> usize {
         self.bias.len()
     }
 
-    pub fn apply(&self, kernel: &Kernel, input: &Quantized) -> Vec<f32> {
+    pub fn apply(&self, kernel: &Kernel, input: &[f32]) -> Vec<f32> {
+        let input = Quantized::new(input, self.inputs);
         let rows = input.scales.len();
         let mut sums = vec![0; rows * self.outputs()];
         let matrix = Matrix::from_data([rows, self.inputs], input.values.as_slice());

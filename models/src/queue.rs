@@ -13,15 +13,19 @@ use crate::embedder::Embedder;
 use crate::protocol::Purpose;
 
 const MAX_CORES: usize = 8;
-/// Backfill leaves a core to callers until none has come for this long.
-const QUIET_AFTER: Duration = Duration::from_secs(2);
+/// A call keeps two cores busy, one here and one in the database, for about this long.
+const CALL_TIME: Duration = Duration::from_millis(15);
+/// While calls keep coming, a thread that gives way still works a quarter of the time.
+const MAX_PAUSE: Duration = Duration::from_millis(300);
+const PAUSE_PER_WORK: u32 = 3;
 
-/// When a thread takes backfill. Each takes callers' texts first.
-#[derive(Clone, Copy)]
+/// How a thread takes backfill. Each takes callers' texts first.
+#[derive(Clone, Copy, PartialEq)]
 enum Backfill {
     /// So a search never waits behind an import.
     Never,
-    WhileQuiet,
+    /// It pauses, also in the middle of a text, while a call needs the cores.
+    GivingWay,
     Always,
 }
 
@@ -37,17 +41,6 @@ struct Waiting {
     last_caller_at: Option<Instant>,
 }
 
-impl Waiting {
-    fn least_urgent(&self, backfill: Backfill) -> Purpose {
-        let is_quiet = self.last_caller_at.is_none_or(|at| at.elapsed() > QUIET_AFTER);
-        match backfill {
-            Backfill::Always => Purpose::Backfill,
-            Backfill::WhileQuiet if is_quiet => Purpose::Backfill,
-            Backfill::WhileQuiet | Backfill::Never => Purpose::Write,
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Queue {
     waiting: Mutex<Waiting>,
@@ -58,8 +51,8 @@ impl Queue {
     pub fn start(embedder: Embedder) -> Result<Arc<Self>> {
         let (queue, embedder) = (Arc::new(Self::default()), Arc::new(embedder));
         let cores = thread::available_parallelism().map_or(1, NonZero::get).clamp(2, MAX_CORES);
-        let others = std::iter::repeat_n(Backfill::Always, cores - 1);
-        for backfill in [Backfill::Never, Backfill::WhileQuiet].into_iter().chain(others) {
+        let first = [Backfill::Never, Backfill::GivingWay, Backfill::GivingWay];
+        for backfill in first.into_iter().chain(std::iter::repeat_n(Backfill::Always, cores - 2)) {
             let (queue, embedder) = (queue.clone(), embedder.clone());
             // In a pool of one, the matrix kernels stay on the thread that called them.
             let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
@@ -92,18 +85,41 @@ impl Queue {
     }
 
     fn work(&self, embedder: &Embedder, backfill: Backfill) -> ! {
+        let mut works_until = Instant::now();
         loop {
             let (purpose, job) = self.next(backfill);
+            let gives_way = (purpose, backfill) == (Purpose::Backfill, Backfill::GivingWay);
+            let mut give_way = || {
+                if gives_way && works_until <= Instant::now() {
+                    let pause = self.wait_for_quiet();
+                    works_until = Instant::now() + pause / PAUSE_PER_WORK;
+                }
+            };
             if !job.answer.is_closed() {
-                let _ = job.answer.send(embedder.embed(purpose, &job.text));
+                let vector = embedder.embed_giving_way(purpose, &job.text, &mut give_way);
+                let _ = job.answer.send(vector);
+            }
+        }
+    }
+
+    /// Sleeps until no call is likely to be running, or for the longest pause. It says for how long.
+    fn wait_for_quiet(&self) -> Duration {
+        let began = Instant::now();
+        loop {
+            let last = self.waiting.lock().expect("no holder panics").last_caller_at;
+            let until = last.map_or(began, |at| at + CALL_TIME).min(began + MAX_PAUSE);
+            match until.checked_duration_since(Instant::now()) {
+                Some(left) => thread::sleep(left),
+                None => return until.saturating_duration_since(began),
             }
         }
     }
 
     fn next(&self, backfill: Backfill) -> (Purpose, Job) {
         let mut waiting = self.waiting.lock().expect("no holder panics");
+        let least_urgent =
+            if backfill == Backfill::Never { Purpose::Write } else { Purpose::Backfill };
         loop {
-            let least_urgent = waiting.least_urgent(backfill);
             if let Some(first) = waiting.jobs.first_entry().filter(|e| e.key().0 <= least_urgent) {
                 return (first.key().0, first.remove());
             }
@@ -117,18 +133,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn backfill_gets_every_core_only_while_no_caller_comes() {
+    fn backfill_pauses_for_a_caller_but_not_for_ever() {
         let queue = Queue::default();
-        let take_backfill = || {
-            let waiting = queue.waiting.lock().unwrap();
-            [Backfill::Never, Backfill::WhileQuiet, Backfill::Always]
-                .map(|thread| waiting.least_urgent(thread) == Purpose::Backfill)
-        };
         queue.submit(Purpose::Backfill, String::new());
-        assert_eq!(take_backfill(), [false, true, true]);
+        assert_eq!(queue.wait_for_quiet(), Duration::ZERO);
+
         queue.submit(Purpose::Query, String::new());
-        assert_eq!(take_backfill(), [false, false, true]);
-        queue.waiting.lock().unwrap().last_caller_at = Instant::now().checked_sub(2 * QUIET_AFTER);
-        assert_eq!(take_backfill(), [false, true, true]);
+        let called_at = queue.waiting.lock().unwrap().last_caller_at.unwrap();
+        queue.wait_for_quiet();
+        assert!(called_at.elapsed() >= CALL_TIME);
+
+        // This stands for calls that never stop.
+        queue.waiting.lock().unwrap().last_caller_at = Some(called_at + Duration::from_hours(1));
+        assert_eq!(queue.wait_for_quiet(), MAX_PAUSE);
     }
 }
