@@ -120,7 +120,8 @@ async fn within<T>(limit: Duration, work: impl Future<Output = io::Result<T>>) -
 }
 
 async fn read_reply<T: DeserializeOwned>(mut stream: UnixStream) -> io::Result<Reply<T>> {
-    let mut reply = Vec::new();
+    // This holds one vector of a built-in model, so that one read gets it.
+    let mut reply = Vec::with_capacity(8192);
     stream.read_to_end(&mut reply).await?;
     Ok(serde_json::from_slice(&reply)?)
 }

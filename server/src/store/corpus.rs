@@ -25,6 +25,17 @@ pub trait Corpus: Clone + Send + Sync {
     fn during(&self, _period: Period) -> Option<Self> {
         None
     }
+
+    /// A filter that admits about the same texts and reads only what `tallies` has, if there is one.
+    fn for_tallies(&self) -> Option<Self> {
+        None
+    }
+}
+
+/// About how many texts there are, and the share of them that passes a filter.
+pub struct Extent {
+    pub all: f64,
+    pub share: f64,
 }
 
 /// What ranking knows of a text without reading it.

@@ -17,7 +17,7 @@ use crate::domain::text::terms::{path_term, tag_term};
 pub(super) const CONTRADICTED: &str =
     "n.status = 'superseded' AND n.superseded_by >= 'd' AND n.superseded_by < 'e'";
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     pub project: Option<String>,
     /// The keys of several projects, of which a note must be in one. None admits all.
@@ -133,6 +133,14 @@ impl Corpus for Filter {
         let (since, until) = (self.since.max(Some(first)), self.until.unwrap_or(last).min(last));
         Some(Self { since, until: Some(until), ..self.clone() })
     }
+
+    fn for_tallies(&self) -> Option<Self> {
+        // The turns of one session are too few to matter.
+        let wanted = Self { except_turns_of: None, ..self.clone() };
+        let Self { project, projects, status, visibility, reader, .. } = self.clone();
+        let tallied = Self { project, projects, status, visibility, reader, ..Self::default() };
+        (tallied == wanted).then_some(tallied)
+    }
 }
 
 /// A note is about a path if a check has anchored it there or below, or if it mentions such a path.
@@ -166,7 +174,7 @@ fn has_tag(tag: &str, bindings: &mut Bindings) -> String {
     )
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SummaryFilter {
     pub project: Option<String>,
     pub category: Option<Category>,

@@ -115,35 +115,18 @@ impl<A: Actor> Tx<A> {
         (id, revision): (&str, i32),
         passages: &[Passage],
     ) -> Outcome<()> {
-        let sql = "DELETE FROM :backlog WHERE tenant = :tenant AND note = $1 AND revision = $2
-                   RETURNING private_to";
-        match self.rows(&index.tables_in(sql), &[&id, &revision]).await?.pop() {
-            Some(row) => self.insert_passages(index, id, revision, row.get(0), passages).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn insert_passages(
-        &self,
-        index: Index,
-        id: &str,
-        revision: i32,
-        private_to: Option<&str>,
-        passages: &[Passage],
-    ) -> Outcome<()> {
         let (starts, vectors): (Vec<_>, Vec<_>) =
             passages.iter().map(|p| (p.start_byte as i32, Vector::from(p.vector.clone()))).unzip();
-        self.run(
-            &index.tables_in(
-                "INSERT INTO :passages (tenant, model, start_byte, embedding, note, revision,
-                 private_to)
-             SELECT :tenant, :model, start_byte, embedding::halfvec(:dimension), $3, $4, $5
-             FROM unnest($1::int[], $2::vector[]) p (start_byte, embedding)
-             ON CONFLICT DO NOTHING",
-            ),
-            &[&starts, &vectors, &id, &revision, &private_to],
-        )
-        .await
+        let sql = "WITH settled AS (DELETE FROM :backlog
+                                    WHERE tenant = :tenant AND note = $3 AND revision = $4
+                                    RETURNING private_to)
+                   INSERT INTO :passages (tenant, model, start_byte, embedding, note, revision,
+                                          private_to)
+                   SELECT :tenant, :model, start_byte, embedding::halfvec(:dimension), $3, $4,
+                          private_to
+                   FROM settled, unnest($1::int[], $2::vector[]) p (start_byte, embedding)
+                   ON CONFLICT DO NOTHING";
+        self.run(&index.tables_in(sql), &[&starts, &vectors, &id, &revision]).await
     }
 }
 

@@ -195,7 +195,9 @@ impl MemberTx {
     }
 
     pub async fn duplicate_of(&self, note: &Note) -> Outcome<Option<Note>> {
-        let condition = "n.digest = $1 AND n.valid_to IS NULL AND n.status = 'active'";
+        // Without the order, the plan that is made while the table is empty reads every note.
+        let condition = "n.digest BETWEEN $1 AND $1 AND n.valid_to IS NULL AND n.status = 'active'
+                         ORDER BY n.digest";
         // Most notes have none, and finding that out need not wait for a plan of their signals.
         let sql = format!("SELECT FROM notes n WHERE n.tenant = :tenant AND {condition}");
         if self.rows(&sql, &[&note.digest()]).await?.is_empty() {

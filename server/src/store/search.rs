@@ -7,7 +7,7 @@ use pgvector::Vector;
 use tokio_postgres::Row;
 
 use super::bindings::Bindings;
-use super::corpus::{Corpus, Entry, Index, indexed_part};
+use super::corpus::{Corpus, Entry, Extent, Index, indexed_part};
 use super::{Actor, Tx};
 use crate::domain::failure::Outcome;
 use crate::domain::fusion::Closest;
@@ -60,8 +60,19 @@ impl<A: Actor> Tx<A> {
         Ok(self.rows(&index.tables_in(sql), &[&terms, &SAMPLE]).await?.iter().map(sample).collect())
     }
 
-    /// The share of all texts that pass the filter. Ids are random, so the first are a sample.
-    pub async fn share_that_passes<C: Corpus>(&self, filter: &C) -> Outcome<f64> {
+    pub async fn extent<C: Corpus>(&self, filter: &C) -> Outcome<Extent> {
+        if let Some(filter) = filter.for_tallies() {
+            return self.tallied_extent(&filter).await;
+        }
+        let (all, share) = tokio::try_join!(
+            self.sample_postings(C::INDEX, &[""]),
+            self.share_that_passes(filter)
+        )?;
+        Ok(Extent { all: all[0].notes, share })
+    }
+
+    /// Ids are random, so the first texts are a sample of all.
+    async fn share_that_passes<C: Corpus>(&self, filter: &C) -> Outcome<f64> {
         let mut bindings = Bindings::default();
         // With a limit that it can see, the planner sorts all of a table that has no statistics yet.
         let sample = bindings.add(SAMPLE);
@@ -101,7 +112,7 @@ impl<A: Actor> Tx<A> {
             Index::Sections => scored,
         };
         let best = format!("{scored} ORDER BY score DESC LIMIT {max_candidates}");
-        self.first_that_pass(&best, filter, limit, bindings).await
+        self.entries_of::<C>(&first_that_pass(&best, filter, limit, &mut bindings), bindings).await
     }
 
     /// The notes with the nearest passages, by the HNSW index. A note can come several times, and a
@@ -121,10 +132,11 @@ impl<A: Actor> Tx<A> {
             indexed_part(&bind_vector(vector, &mut bindings), self.model.dimension)
         );
         // The planner cannot know how early the walk ends, and would sort every vector instead.
-        self.script(&format!("SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = {breadth}"))
-            .await?;
-        let found = self.first_that_pass(&nearest, filter, limit, bindings).await?;
-        self.script("SET LOCAL enable_sort = on").await.map(|()| found)
+        let before = format!("SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = {breadth}");
+        let sql = C::INDEX.tables_in(&first_that_pass(&nearest, filter, limit, &mut bindings));
+        let settings = [&before, "SET LOCAL enable_sort = on"];
+        let rows = self.rows_between(settings, &sql, &bindings.values()).await?;
+        Ok(rows.iter().map(Entry::read).collect())
     }
 
     /// The notes with the nearest passages, by looking at every note that passes the filter.
@@ -145,7 +157,8 @@ impl<A: Actor> Tx<A> {
              WHERE p.distance IS NOT NULL ORDER BY p.distance LIMIT {count}",
             filter.condition(&mut bindings)
         );
-        self.first_that_pass(&nearest, filter, limit, bindings).await
+        self.entries_of::<C>(&first_that_pass(&nearest, filter, limit, &mut bindings), bindings)
+            .await
     }
 
     /// Those of these texts that pass the filter.
@@ -165,8 +178,7 @@ impl<A: Actor> Tx<A> {
             C::Entry::COLUMNS,
             filter.condition(&mut bindings)
         );
-        let rows = self.rows(&C::INDEX.tables_in(&sql), &bindings.values()).await?;
-        Ok(rows.iter().map(Entry::read).collect())
+        self.entries_of::<C>(&sql, bindings).await
     }
 
     /// Some of the texts that pass a filter which few do.
@@ -177,29 +189,11 @@ impl<A: Actor> Tx<A> {
             C::Entry::COLUMNS,
             filter.condition(&mut bindings)
         );
-        let rows = self.rows(&C::INDEX.tables_in(&sql), &bindings.values()).await?;
-        Ok(rows.iter().map(Entry::read).collect())
+        self.entries_of::<C>(&sql, bindings).await
     }
 
-    /// Walks `ranked`, a list of notes and revisions, until enough of them have passed the filter.
-    async fn first_that_pass<C: Corpus>(
-        &self,
-        ranked: &str,
-        filter: &C,
-        limit: usize,
-        mut bindings: Bindings,
-    ) -> Outcome<Vec<C::Entry>> {
-        let limit = bindings.add(limit as i64);
-        let sql = format!(
-            "SELECT {} FROM ({ranked} OFFSET 0) r,
-             LATERAL (SELECT * FROM (SELECT * FROM :texts WHERE tenant = :tenant
-               AND id = r.note OFFSET 0) n
-                      WHERE n.revision = r.revision AND {} OFFSET 0) n
-             LIMIT {limit}",
-            C::Entry::COLUMNS,
-            filter.condition(&mut bindings)
-        );
-        let rows = self.rows(&C::INDEX.tables_in(&sql), &bindings.values()).await?;
+    async fn entries_of<C: Corpus>(&self, sql: &str, bindings: Bindings) -> Outcome<Vec<C::Entry>> {
+        let rows = self.rows(&C::INDEX.tables_in(sql), &bindings.values()).await?;
         Ok(rows.iter().map(Entry::read).collect())
     }
 
@@ -261,6 +255,25 @@ impl<A: Actor> Tx<A> {
         }
         Ok(closest)
     }
+}
+
+/// A query that walks `ranked`, a list of notes and revisions, until enough have passed the filter.
+fn first_that_pass<C: Corpus>(
+    ranked: &str,
+    filter: &C,
+    limit: usize,
+    bindings: &mut Bindings,
+) -> String {
+    let limit = bindings.add(limit as i64);
+    format!(
+        "SELECT {} FROM ({ranked} OFFSET 0) r,
+         LATERAL (SELECT * FROM (SELECT * FROM :texts WHERE tenant = :tenant AND id = r.note
+                                 OFFSET 0) n
+                  WHERE n.revision = r.revision AND {} OFFSET 0) n
+         LIMIT {limit}",
+        C::Entry::COLUMNS,
+        filter.condition(bindings)
+    )
 }
 
 /// Reduces `scored`, a query of notes, revisions and scores, to the one later revision of each edited

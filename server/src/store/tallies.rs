@@ -4,9 +4,11 @@
 use agent_memory_api::project;
 use agent_memory_api::tools::NoteCounts;
 
-use super::MemberTx;
+use super::bindings::Bindings;
+use super::corpus::{Corpus, Extent};
 use super::filter::CONTRADICTED;
 use super::signals::DOUBTED;
+use super::{Actor, MemberTx, Tx};
 use crate::domain::failure::Outcome;
 use crate::domain::note::Status;
 
@@ -15,6 +17,22 @@ pub(super) const ACTIVE_BY_PROJECT: &str =
     "SELECT * FROM (SELECT project AS key, sum(notes)::bigint AS count FROM tallies
                     WHERE tenant = :tenant AND status = 'active' GROUP BY project) t
      WHERE count > 0";
+
+impl<A: Actor> Tx<A> {
+    /// A note that has expired still counts here.
+    pub(super) async fn tallied_extent(&self, filter: &impl Corpus) -> Outcome<Extent> {
+        let mut bindings = Bindings::default();
+        let sql = format!(
+            "SELECT coalesce(sum(notes), 0)::float8, coalesce(sum(notes) FILTER (WHERE {}), 0)::float8
+             FROM (SELECT *, NULL::timestamptz AS valid_to, NULL::timestamptz AS expires_at
+                   FROM tallies WHERE tenant = :tenant) n",
+            filter.condition(&mut bindings)
+        );
+        let row = self.row(&sql, &bindings.values()).await?;
+        let (all, passing): (f64, f64) = (row.get(0), row.get(1));
+        Ok(Extent { all, share: passing / all.max(1.0) })
+    }
+}
 
 impl MemberTx {
     pub async fn counts(&self) -> Outcome<NoteCounts> {

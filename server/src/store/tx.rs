@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use agent_memory_models::protocol::{Fingerprint, ModelInfo};
 use deadpool_postgres::Object;
-use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
+use tokio_postgres::{Row, Statement};
 
 use super::actor::{Actor, Curator, Member, Worker};
 use super::{Store, migrations};
@@ -189,18 +189,43 @@ impl<A: Actor> Tx<A> {
         Ok(())
     }
 
-    /// Runs `sql` with `:tenant`, `:model` and `:dimension` written out. As literals they let the
-    /// planner pick one partition and one vector index. None of them is free text.
     pub(super) async fn rows(&self, sql: &str, parameters: &Parameters<'_>) -> Outcome<Vec<Row>> {
+        self.watched(async {
+            let statement = self.prepare(sql).await?;
+            Ok(self.connection().query(&statement, parameters).await?)
+        })
+        .await
+    }
+
+    /// The same between two scripts, with one round trip for all three.
+    pub(super) async fn rows_between(
+        &self,
+        [before, after]: [&str; 2],
+        sql: &str,
+        parameters: &Parameters<'_>,
+    ) -> Outcome<Vec<Row>> {
+        self.watched(async {
+            // Preparing takes a round trip of its own, in which `after` would overtake.
+            let (statement, connection) = (self.prepare(sql).await?, self.connection());
+            let (began, rows, ended) = tokio::join!(
+                biased;
+                connection.batch_execute(before),
+                connection.query(&statement, parameters),
+                connection.batch_execute(after),
+            );
+            Ok(began.and(rows).and_then(|rows| ended.map(|()| rows))?)
+        })
+        .await
+    }
+
+    /// Writes out `:tenant`, `:model` and `:dimension`. As literals they let the planner pick one
+    /// partition and one vector index. None of them is free text.
+    async fn prepare(&self, sql: &str) -> Outcome<Statement> {
         let sql = sql
             .replace(":tenant", &format!("'{}'", self.store.tenant()))
             .replace(":model", &self.model.id.to_string())
             .replace(":dimension", &self.model.dimension.to_string());
-        self.watched(async {
-            let statement = self.connection().prepare_cached(&sql).await?;
-            Ok(self.connection().query(&statement, parameters).await?)
-        })
-        .await
+        Ok(self.connection().prepare_cached(&sql).await?)
     }
 
     pub(super) async fn row(&self, sql: &str, parameters: &Parameters<'_>) -> Outcome<Row> {

@@ -20,6 +20,7 @@ use std::collections::HashSet;
 
 pub use agent_memory_api::Mode;
 
+pub use self::query::Query;
 use self::ranking::Ranking;
 use self::sessions::SessionBoost;
 use crate::domain::failure::Outcome;
@@ -57,7 +58,18 @@ pub async fn search(
     tx: &MemberTx,
     search: Search<'_, Filter>,
 ) -> Outcome<Vec<Hit>> {
-    let mut ranking = Ranking::of(call, tx, &search).await?;
+    let query = Query::start(call, search.query, search.mode);
+    search_started(call, tx, query, search).await
+}
+
+/// For a caller that has set the model to work before it began its transaction.
+pub async fn search_started(
+    call: &mut Call,
+    tx: &MemberTx,
+    mut query: Query,
+    search: Search<'_, Filter>,
+) -> Outcome<Vec<Hit>> {
+    let mut ranking = Ranking::of_started(call, tx, &mut query, &search).await?;
     if search.mode == Mode::Hybrid {
         fusion::order(&mut ranking.entries);
         let boost = SessionBoost::among(&ranking.entries);
@@ -113,7 +125,9 @@ async fn contenders(
     let signals = best.iter().map(|hit| &hit.note.signals);
     let rivals = signals.flat_map(|it| it.conflicts.iter().chain(&it.newer));
     let rivals: Vec<_> = rivals.filter(|id| !known.contains(id)).map(NoteId::as_str).collect();
-    ranking.add(tx.entries_among(&rivals, search.filter).await?).await?;
+    let is_ranked = |id: &str| ranking.entries.iter().any(|it| it.candidate.id.as_str() == id);
+    let unranked: Vec<_> = rivals.iter().copied().filter(|id| !is_ranked(id)).collect();
+    ranking.add(tx.entries_among(&unranked, search.filter).await?).await?;
     contenders
         .extend(ranking.entries.extract_if(.., |it| rivals.contains(&it.candidate.id.as_str())));
     Ok(contenders)

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use crate::domain::failure::Outcome;
-use crate::store::corpus::{Corpus, Entry};
+use crate::store::corpus::{Corpus, Entry, Extent};
 use crate::store::{Actor, Tx};
 
 /// The index gives a passage for about the price of comparing with this many notes.
@@ -33,15 +33,14 @@ impl<C: Corpus> Nearest<C> {
         filter: &C,
         count: RangeInclusive<usize>,
     ) -> Outcome<Self> {
-        let (all, share) =
-            tokio::try_join!(tx.sample_postings(C::INDEX, &[""]), tx.share_that_passes(filter))?;
+        let Extent { all, share } = tx.extent(filter).await?;
         let (needed, welcome) = count.into_inner();
         // A filtered walk is only roughly in order, so it goes a little past what is needed.
         let cheap = ((share * INDEX_BATCH) as usize).max(needed + needed / 3).min(welcome);
-        let is_exact = share * all[0].notes <= INDEX_ENTRY.max(INDEX_PRICE * cheap as f64 / share);
-        let breadth = (12.0 * all[0].notes.powf(0.25)).clamp(40.0, 400.0) as u32;
+        let is_exact = share * all <= INDEX_ENTRY.max(INDEX_PRICE * cheap as f64 / share);
+        let breadth = (12.0 * all.powf(0.25)).clamp(40.0, 400.0) as u32;
         Ok(Self {
-            texts: share * all[0].notes,
+            texts: share * all,
             breadth,
             filter: filter.clone(),
             count: if is_exact { welcome } else { cheap },

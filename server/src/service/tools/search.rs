@@ -11,7 +11,7 @@ use crate::domain::note::NoteId;
 use crate::service::call::Call;
 use crate::service::notes::scope::{self, Location};
 use crate::service::paging;
-use crate::service::recall::{self, Hit, Search, pages};
+use crate::service::recall::{self, Hit, Query, Search, pages};
 use crate::store::MemberTx;
 use crate::store::events::Recall;
 use crate::store::filter::Filter;
@@ -20,6 +20,8 @@ use crate::store::notes::Bookmark;
 const PROJECTS_PER_PAGE: usize = 200;
 
 pub async fn query(call: &mut Call, request: QueryMemories) -> Outcome<Page<MemoryHit>> {
+    let mode = request.mode.unwrap_or(Mode::Hybrid);
+    let query = request.query.as_deref().map(|text| (text, Query::start(call, text, mode)));
     let tx = call.read().await?;
     let filter = Filter {
         project: scope::name_for_filter(call, &tx, request.project.as_deref()).await?,
@@ -38,8 +40,8 @@ pub async fn query(call: &mut Call, request: QueryMemories) -> Outcome<Page<Memo
         pinned: request.pinned,
         ..Filter::default()
     };
-    let page = match &request.query {
-        Some(text) => search(call, &tx, text, &filter, &request).await?,
+    let page = match query {
+        Some(query) => search(call, &tx, query, &filter, &request).await?,
         None => list(&tx, &filter, &request).await?,
     };
     call.commit(tx, &ids(&page.results)).await?;
@@ -62,17 +64,17 @@ async fn list(tx: &MemberTx, filter: &Filter, request: &QueryMemories) -> Outcom
 async fn search(
     call: &mut Call,
     tx: &MemberTx,
-    query: &str,
+    (query, started): (&str, Query),
     filter: &Filter,
     request: &QueryMemories,
 ) -> Outcome<Page<MemoryHit>> {
-    let QueryMemories { path, repo, remotes, limit, cursor, mode, explain, .. } = request;
-    let (limit, mode) = (limit.unwrap_or(DEFAULT_RESULTS), mode.unwrap_or(Mode::Hybrid));
+    let QueryMemories { path, repo, remotes, limit, cursor, explain, .. } = request;
+    let (limit, mode) = (limit.unwrap_or(DEFAULT_RESULTS), started.mode);
     let mut shown = pages::shown_before(tx, cursor.as_deref()).await?;
     let favoured = scope::locate(tx, &Location::new(&None, path, repo, remotes)).await?;
     let favoured_project = favoured.as_ref().map(|scope| scope.project.as_str());
     let search = Search { query, mode, filter, favoured_project, shown: &shown, limit: limit + 1 };
-    let hits = recall::search(call, tx, search).await?;
+    let hits = recall::search_started(call, tx, started, search).await?;
 
     let results = paging::page(hits.iter().map(|hit| ranked(hit, *explain)), limit);
     let recalled = ids(results.iter().filter(|hit| !hit.weak));

@@ -4,6 +4,12 @@ use agent_memory_tests::{Private, each};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+/// Has PostgreSQL log what each of the tenant's statements really read.
+const LOG_PLANS: &str = "
+    ALTER ROLE mcp_postgres_local SET session_preload_libraries = auto_explain;
+    ALTER ROLE mcp_postgres_local SET auto_explain.log_min_duration = 0;
+    ALTER ROLE mcp_postgres_local SET auto_explain.log_analyze = on";
+
 #[test]
 fn paraphrases_and_identifiers_find_their_notes() {
     let fixture: Value =
@@ -193,12 +199,7 @@ fn a_few_notes_are_found_among_many_nearer_ones_and_no_plan_reads_them_all() {
         assert_eq!(nearest(&mut client, filter, 10), all[..10]);
     }
 
-    // PostgreSQL logs what each of the tenant's statements really read.
-    store.sql(
-        "ALTER ROLE mcp_postgres_local SET session_preload_libraries = auto_explain;
-         ALTER ROLE mcp_postgres_local SET auto_explain.log_min_duration = 0;
-         ALTER ROLE mcp_postgres_local SET auto_explain.log_analyze = on",
-    );
+    store.sql(LOG_PLANS);
     let mut client = store.mcp();
     for mut filter in [
         json!({}),
@@ -222,6 +223,39 @@ fn a_few_notes_are_found_among_many_nearer_ones_and_no_plan_reads_them_all() {
     for plan in log.split("LOG:  duration") {
         assert!(most_rows_of_a_scan(plan) < 10_000.0, "{plan}");
     }
+}
+
+/// A connection keeps its plans until the tables get statistics, which an import can outrun.
+#[test]
+fn the_plans_that_were_made_for_an_empty_store_do_not_read_a_full_one() {
+    let store = Private::start();
+    store.sql("ALTER SYSTEM SET autovacuum = off; SELECT pg_reload_conf()");
+    store.sql(LOG_PLANS);
+    let mut client = store.mcp();
+    let mut use_it = |content: &str| {
+        let id = client.add_with(json!({ "content": content, "project": "few", "tags": ["few"] }));
+        client.add_with(json!({ "content": content, "project": "few" }));
+        client.find(json!({ "query": content, "project": "few" }));
+        client.find(json!({ "query": content, "mode": "keyword" }));
+        client.call("update_memory", json!({ "id": id, "content": format!("{content} again") }));
+        client.call("rate_memory", json!({ "id": id, "rating": "helpful" }));
+        client.call("get_memory", json!({ "id": id }));
+        client.call("forget_memory", json!({ "id": id }));
+        client.call("list_projects", json!({}));
+        client.count();
+    };
+    use_it("kestrel");
+    store.sql(
+        "INSERT INTO notes SELECT (jsonb_populate_record(t, jsonb_build_object('id', 'copy' || n,
+             'digest', 'copy' || n, 'project', 'crowd', 'session_id', 'crowd', 'valid_to', null,
+             'occurred_at', '2020-01-01'))).*
+         FROM notes t, generate_series(1, 2000) n WHERE version = 1",
+    );
+    use_it("osprey");
+    let log = store.run(&format!("cat {}/state/postgres.log", Private::FOLDER)).ok();
+    assert!(log.contains("notes__local"));
+    let wasteful = log.split("LOG:  duration").filter(|plan| most_rows_of_a_scan(plan) > 1000.0);
+    assert_eq!(Vec::from_iter(wasteful).join("\n"), "");
 }
 
 fn most_rows_of_a_scan(plan: &str) -> f64 {
