@@ -49,7 +49,7 @@ const PSQL: &str = "psql --no-psqlrc --quiet --tuples-only --no-align --set ON_E
 pub trait Tenants {
     const DEVELOPERS: &str;
     /// What comes before a tenant's name in the name of its database role.
-    const ROLE_PREFIX: &str;
+    fn role_prefix(&self) -> &str;
 
     fn superuser_sql(&self, sql: &str) -> String;
 

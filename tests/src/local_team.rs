@@ -72,7 +72,7 @@ impl LocalTeam {
             "printf %s:ro $(< {folder}/secrets/db/local.password) | sha256sum | head -c 64"
         );
         self.run(&format!("{derive} > {folder}/ro.password")).ok();
-        self.as_role(&format!("{}local:ro", Self::ROLE_PREFIX), "ro.password", PSQL).run_with(sql)
+        self.as_role(&format!("{}local:ro", self.role_prefix()), "ro.password", PSQL).run_with(sql)
     }
 
     /// Stops the store, and starts it again with these settings and a provider's key.
@@ -110,7 +110,10 @@ impl LocalTeam {
 
 impl Tenants for LocalTeam {
     const DEVELOPERS: &str = "local";
-    const ROLE_PREFIX: &str = "mcp_postgres_";
+
+    fn role_prefix(&self) -> &str {
+        "mcp_postgres_"
+    }
 
     #[track_caller]
     fn superuser_sql(&self, sql: &str) -> String {
@@ -118,12 +121,12 @@ impl Tenants for LocalTeam {
     }
 
     fn raw_sql(&self, tenant: &str, password_of: &str, sql: &str) -> Ran {
-        let role = format!("{}{tenant}", Self::ROLE_PREFIX);
+        let role = format!("{}{tenant}", self.role_prefix());
         self.as_role(&role, &format!("secrets/db/{password_of}.password"), PSQL).run_with(sql)
     }
 
     fn log_in_without_a_password(&self, tenant: &str) -> Ran {
-        let (folder, prefix) = (Private::FOLDER, Self::ROLE_PREFIX);
+        let (folder, prefix) = (Private::FOLDER, self.role_prefix());
         self.run(&format!("psql -w -h {folder}/run/db -U {prefix}{tenant} postgres"))
     }
 }

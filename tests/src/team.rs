@@ -146,15 +146,29 @@ impl Team {
     pub fn sql(&self, sql: &str) -> String {
         let psql = match self.1 {
             Database::Container => format!(
-                "PGPASSWORD=$(cat /etc/mcp/operator-secrets/postgres.password) docker exec -i -e \
-                 PGPASSWORD agent-memory-database {PSQL} -U postgres -h \
-                 /var/lib/agent-memory/sockets/database"
+                "PGPASSWORD=$(cat /etc/mcp/operator-secrets/postgres.password) {}",
+                self.psql_as("postgres")
             ),
             _ => format!("cd /; runuser -u postgres -- {PSQL} memory"),
         };
         self.command("root", &psql)
             .run_with(format!("SET search_path = memory, public;\n{sql}"))
             .ok()
+    }
+
+    /// A command that logs in with `PGPASSWORD`, and never asks for one.
+    fn psql_as(&self, role: &str) -> String {
+        match self.1 {
+            Database::Container => format!(
+                "docker exec -i -e PGPASSWORD agent-memory-database {PSQL} -w -U {role} -h \
+                 /var/lib/agent-memory/sockets/database postgres"
+            ),
+            _ => format!("{PSQL} -w -h localhost -U {role} memory"),
+        }
+    }
+
+    fn role_of(&self, tenant: &str) -> String {
+        format!("{}{tenant}", self.role_prefix())
     }
 
     pub fn journal(&self) -> String {
@@ -168,7 +182,10 @@ impl Team {
 
 impl Tenants for Team {
     const DEVELOPERS: &str = "developer";
-    const ROLE_PREFIX: &str = "mcp_memory_";
+
+    fn role_prefix(&self) -> &str {
+        if self.1.is_in_a_container() { "mcp_postgres_" } else { "mcp_memory_" }
+    }
 
     #[track_caller]
     fn superuser_sql(&self, sql: &str) -> String {
@@ -177,12 +194,12 @@ impl Tenants for Team {
 
     fn raw_sql(&self, tenant: &str, password_of: &str, sql: &str) -> Ran {
         let password = format!("PGPASSWORD=$(cat /etc/mcp/secrets/db/{password_of}.password)");
-        self.command("root", &format!("{password} {PSQL} -U mcp_memory_{tenant} memory"))
+        self.command("root", &format!("{password} {}", self.psql_as(&self.role_of(tenant))))
             .run_with(sql)
     }
 
     fn log_in_without_a_password(&self, tenant: &str) -> Ran {
-        self.run(&format!("psql -w -h localhost -U mcp_memory_{tenant} memory"))
+        self.run(&self.psql_as(&self.role_of(tenant)))
     }
 }
 

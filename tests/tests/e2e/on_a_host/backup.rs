@@ -64,7 +64,7 @@ pub fn restores_on_an_empty_host(team: &Team, database: Database) {
     );
     assert!(!dev2.search("mine alone").contains(&"mine alone".into()));
     dev2.add("written after the restore");
-    walls::check_walls(&fresh, database == Database::Timescale);
+    walls::check_walls(&fresh, database != Database::Plain);
     fresh.run("agent-memory doctor").ok();
 }
 
