@@ -70,7 +70,10 @@ fn with_vectors(pages: &str, model: &str) -> Store {
     let is_kept = Store::folder(&name).exists();
     let store = if is_kept { Store::kept(&name) } else { Store::empty(&name, model) };
     store.cli(&["docs", "add", pages]).ok();
-    store.cli(&["docs", "sync", "--wait"]).ok();
+    let took = crate::timing::time(|| store.cli(&["docs", "sync", "--wait"]).ok());
+    if !is_kept {
+        println!("The vectors: {:.1} minutes", took / 60_000.0);
+    }
     store
 }
 

@@ -3,6 +3,7 @@
 
 mod data;
 mod documents;
+mod encoder;
 mod gate;
 mod growth;
 mod history;
@@ -31,6 +32,7 @@ fn main() {
         ["quality", data, model] => quality::run(Path::new(data), model),
         ["speed", data] => speed::run(Path::new(data)),
         ["start", data] => speed::start(Path::new(data)),
+        ["encoder", data] => encoder::run(Path::new(data)),
         ["scale", data] => scale::run(Path::new(data)),
         ["million", data] => scale::million(Path::new(data)),
         ["transfer", data] => transfer::run(Path::new(data)),

@@ -36,8 +36,9 @@ pub fn run(folder: &Path) {
     compare("`hook prompt`, as a whole process", ours, &format!("{}'s search", peer::NAME), theirs);
     let resident = |process| megabytes(process, "VmRSS:").unwrap();
     println!(
-        "Resident memory: {:.1} MB; {} has {:.0} MB",
+        "Resident memory: {:.1} MB, of which {:.1} MB are its own and not shared code; {} has {:.0} MB",
         resident(client.process_id()),
+        megabytes(client.process_id(), "RssAnon:").unwrap(),
         peer::NAME,
         resident(peer.process_id())
     );
