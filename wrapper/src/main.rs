@@ -2,14 +2,15 @@
 //!
 //! It runs twice. As `mcp-<name>` it is the caller, and only picks the sudo rule to use. As
 //! `mcp-wrapper serve` it is the service account, believes nothing that the first run said, and
-//! makes the decision.
+//! makes the decision. In a container, `mcp-wrapper launcher` starts the servers that it has admitted.
 
-mod launch;
+mod command;
+#[cfg(target_os = "linux")]
+mod launcher;
 mod membership;
 mod role;
 mod sudo;
 
-use std::convert::Infallible;
 use std::env;
 use std::error::Error;
 use std::os::unix::process::CommandExt;
@@ -19,6 +20,8 @@ use std::process::{Command, ExitCode};
 use mcp_platform::journal::{self, Decision};
 use mcp_platform::names::{RoleName, ServiceName};
 use mcp_platform::services::AllowList;
+
+use self::command::Server;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -31,15 +34,17 @@ fn main() -> ExitCode {
     let mut decision = Decision::new("mcp-wrapper");
     let outcome = match (invoked_as, words.collect::<Vec<_>>().as_slice()) {
         ("wrapper", ["sudoers"]) => print_sudoers(),
-        ("wrapper", ["serve", name, role]) => serve(name, role, &mut decision).map(|n| match n {}),
+        ("wrapper", ["serve", name, role]) => serve(name, role, &mut decision),
+        #[cfg(target_os = "linux")]
+        ("wrapper", ["launcher", folder]) => launcher::serve(Path::new(folder)).map(|n| match n {}),
         ("wrapper", _) => Err("run `mcp-<service>`, or `mcp-wrapper sudoers` for the rules".into()),
-        (name, arguments) => enter(name, arguments, &mut decision).map(|never| match never {}),
+        (name, arguments) => enter(name, arguments, &mut decision),
     };
-    outcome.map_or_else(|reason| decision.reject(&reason), |()| ExitCode::SUCCESS)
+    outcome.unwrap_or_else(|reason| decision.reject(&reason))
 }
 
 /// As the caller: find the role, and step through that role's sudo rule.
-fn enter(name: &str, arguments: &[&str], decision: &mut Decision) -> Result<Infallible> {
+fn enter(name: &str, arguments: &[&str], decision: &mut Decision) -> Result<ExitCode> {
     let caller = membership::user(users::get_current_uid(), decision)?;
     let name: ServiceName = name.parse()?;
     let allowed = AllowList::load()?;
@@ -56,7 +61,7 @@ fn enter(name: &str, arguments: &[&str], decision: &mut Decision) -> Result<Infa
 }
 
 /// As the service account: work out who sudo acted for, and start the server in their name.
-fn serve(name: &str, role: &str, decision: &mut Decision) -> Result<Infallible> {
+fn serve(name: &str, role: &str, decision: &mut Decision) -> Result<ExitCode> {
     decision.note("process_uid", users::get_current_uid());
     let (name, role): (ServiceName, RoleName) = (name.parse()?, role.parse()?);
     let allowed = AllowList::load()?;
@@ -78,17 +83,21 @@ fn serve(name: &str, role: &str, decision: &mut Decision) -> Result<Infallible> 
         }
     };
     decision.note("sender", &sender);
-    let server = launch::command(&name, service, &account, &role, &sender)?;
+    let server = Server::new(&name, service, &account, &role, &sender)?;
     decision.accept();
-    exec(server)
+    #[cfg(target_os = "linux")]
+    if let Some(code) = launcher::run(&server, &role) {
+        return Ok(code);
+    }
+    exec(server.command())
 }
 
-fn print_sudoers() -> Result<()> {
+fn print_sudoers() -> Result<ExitCode> {
     print!("{}", sudo::rules(&AllowList::load()?, &env::current_exe()?)?);
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }
 
-fn exec(mut command: Command) -> Result<Infallible> {
+fn exec(mut command: Command) -> Result<ExitCode> {
     let error = command.current_dir("/").exec();
     Err(format!("cannot start {}: {error}", command.get_program().display()).into())
 }

@@ -16,7 +16,7 @@ use super::units;
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::paths::{COPIED_PROGRAMS, SUDO_RULES};
 use crate::host::roster::{Member, key_lines};
-use crate::host::stack::STDIO_CONTAINER;
+use crate::host::stack::{STDIO_CONTAINER, launcher};
 use crate::host::team::Team;
 use crate::service::site::{self, Layout, STDIO_ACCOUNT};
 use crate::unix;
@@ -59,6 +59,7 @@ fn service(team: &Team, server: ServerName) -> Result<Service> {
             name,
             key_dir: "/run/secrets".into(),
             socket: stack.socket().map(Into::into),
+            launcher: Some(launcher()),
         }),
     })
 }

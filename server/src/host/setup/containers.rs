@@ -1,13 +1,14 @@
 //! The containers' side of `setup`: their images, the database's first start, and Compose.
 
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use agent_memory_client::terminal::Progress;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
+use super::programs::beside_this_program;
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::stack::{
     CHAT_CONTAINER, COMPOSE_FILE, DATABASE_ACCOUNT, DATABASE_CONTAINER, HTTP_CONTAINER,
@@ -26,14 +27,13 @@ const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// Leaves every container running, and the database ready.
 pub async fn provide(stack: &Stack, installer: &mut Installer, team: &Team) -> Result<()> {
     let base = team.settings.base_image.as_deref().unwrap_or(DEFAULT_BASE);
-    let program = fs::read(env::current_exe()?)?;
     let server = image(
         stack,
         installer,
         "server",
         include_str!("../../../../packaging/server.Containerfile"),
         base,
-        &program,
+        &["agent-memory", "mcp-wrapper"],
     )?;
     let database = image(
         stack,
@@ -101,10 +101,12 @@ fn image(
     name: &str,
     recipe: &str,
     base: &str,
-    program: &[u8],
+    programs: &[&str],
 ) -> Result<String> {
-    let digest =
-        Sha256::new().chain_update(recipe).chain_update(base).chain_update(program).finalize();
+    let read = |name: &&str| Ok(fs::read(beside_this_program(name)?)?);
+    let contents: Vec<_> = programs.iter().map(read).collect::<Result<_>>()?;
+    let start = Sha256::new().chain_update(recipe).chain_update(base);
+    let digest = contents.iter().fold(start, Sha256::chain_update).finalize();
     let tag = format!("agent-memory-{name}:{}", hex::encode(&digest[..6]));
     if unix::run(stack.docker().args(["image", "inspect", &tag])).is_err()
         && installer.will(format!("build the image {tag}"))
@@ -113,7 +115,9 @@ fn image(
         progress.show("building");
         let context = tempfile::tempdir()?;
         fs::write(context.path().join("Dockerfile"), recipe)?;
-        unix::replace_file(&context.path().join("agent-memory"), program, 0o755, None)?;
+        for (name, content) in programs.iter().zip(&contents) {
+            unix::replace_file(&context.path().join(name), content, 0o755, None)?;
+        }
         let mut build = stack.docker();
         build.args([
             "build",

@@ -40,6 +40,6 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     Ok(())
 }
 
-fn beside_this_program(name: &str) -> Result<PathBuf> {
+pub fn beside_this_program(name: &str) -> Result<PathBuf> {
     Ok(env::current_exe()?.with_file_name(name))
 }

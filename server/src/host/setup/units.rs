@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
-use crate::host::stack::Stack;
+use crate::host::stack::{Stack, launcher};
 use crate::host::team::Team;
 use crate::service::site::Layout;
 use crate::unix;
@@ -115,8 +115,15 @@ pub fn provide_podman_socket(installer: &mut Installer, stack: &Stack) -> Result
         return Ok(());
     }
     ensure!(has_systemd(), "Podman needs systemd here; use Docker, or give --database-url");
-    if write(installer, FOR_PODMAN.iter())? {
+    // The unit lets the account into that folder only as it starts.
+    let launchers = launcher().sockets.display().to_string();
+    let is_folder_new = installer.changes.iter().any(|change| change.contains(&launchers));
+    if write(installer, FOR_PODMAN.iter())? || is_folder_new {
         installer.run("reload systemd", &mut systemctl(["daemon-reload"]))?;
+        let name = FOR_PODMAN[0].0;
+        if unix::run(&mut systemctl(["is-active", name])).is_ok() {
+            installer.run(format!("restart {name}"), &mut systemctl(["restart", name]))?;
+        }
     }
     enable(installer, FOR_PODMAN[0].0)
 }

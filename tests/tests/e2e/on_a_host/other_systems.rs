@@ -73,9 +73,12 @@ fn a_team_shares_notes_through_podman() {
     team.run_as("dev2", "podman --url unix:///run/agent-memory-podman/podman.sock ps")
         .fails("permission denied");
     team.run("agent-memory setup").says("Nothing to change");
+    path::through_a_launcher(&team, "dev2");
     members::removal_ends_live_sessions(&team);
+    // A server from before the launchers has no such folder.
+    team.run("rm -r /var/lib/agent-memory/launchers; agent-memory setup").ok();
     team.run("systemctl start agent-memory-backup; systemctl restart agent-memory-stack").ok();
-    team.ssh("admin1").settle();
+    path::through_a_launcher(&team, "admin1").settle();
     team.run("agent-memory doctor").says("ok       containers");
     team.run("agent-memory uninstall; podman ps --all --quiet | wc -l").says("\n0\n");
 }
