@@ -1,9 +1,9 @@
 //! Starts servers in a container without the engine's `exec`, which takes longer than all the rest of
 //! a connection.
 //!
-//! Each role has a launcher in the container, with the user and the group that its servers get. The
-//! wrapper sends it a command with the client's three streams. The launcher answers with one byte when
-//! it has taken them, and with another, the exit code, when the server has ended.
+//! Each role has a launcher in the container, with the user and the group that its servers get. It
+//! greets the wrapper with one byte, and is sent a command with the client's three streams. It answers
+//! with a second byte when it has taken them, and with the exit code when the server has ended.
 //!
 //! Each side asks the kernel who the other is, and goes on only if that is its own user and group.
 //! So a launcher gives nobody a right that they do not have.
@@ -17,11 +17,12 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 use std::thread;
 use std::time::Duration;
 
 use mcp_platform::names::RoleName;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::prctl::set_dumpable;
 use nix::sys::socket::{getsockopt, sockopt};
 use rustix::fs::{FileType, fstat};
@@ -29,11 +30,14 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
 use crate::Result;
 use crate::command::Server;
 
 const SOCKET: &str = "launcher.sock";
+/// A launcher that is silent for this long is frozen, or has no core.
+const GREETING_LIMIT: Duration = Duration::from_secs(3);
 const MAX_REQUEST_BYTES: u64 = 1 << 16;
 /// The room that three descriptors take beside a message.
 const STREAMS_BYTES: usize = rustix::cmsg_space!(ScmRights(3));
@@ -71,7 +75,7 @@ pub fn run(server: &Server, role: &RoleName) -> Option<ExitCode> {
 pub fn serve(folder: &Path) -> Result<Infallible> {
     // It holds the streams of many members, and other processes share its user.
     set_dumpable(false)?;
-    let lock = File::create(folder.join("launcher.lock"))?;
+    let lock = File::open(folder)?;
     lock.try_lock()?;
     let _ = fs::remove_file(folder.join(SOCKET));
     let listener = UnixListener::bind(folder.join(SOCKET))?;
@@ -108,6 +112,10 @@ impl Request {
 
 fn hand_over(mut connection: &UnixStream, request: &Request, streams: &[BorrowedFd]) -> Result<()> {
     check_peer(connection)?;
+    // Once the streams are sent it is too late to give up, since two servers might then share them.
+    connection.set_read_timeout(Some(GREETING_LIMIT))?;
+    read_byte(connection)?;
+    connection.set_read_timeout(None)?;
     let mut room = [MaybeUninit::uninit(); STREAMS_BYTES];
     let mut attached = SendAncillaryBuffer::new(&mut room);
     attached.push(SendAncillaryMessage::ScmRights(streams));
@@ -119,12 +127,14 @@ fn hand_over(mut connection: &UnixStream, request: &Request, streams: &[Borrowed
 
 fn launch(mut connection: &UnixStream) -> Option<()> {
     check_peer(connection).ok()?;
+    connection.write_all(&[0]).ok()?;
     let [input, output, errors] = receive_streams(connection)?;
     let mut command =
         Request::parse(&io::read_to_string(connection.take(MAX_REQUEST_BYTES)).ok()?)?;
     let mut complaints = File::from(errors.try_clone().ok()?);
     connection.write_all(&[0]).ok()?;
-    let code = match command.stdin(input).stdout(output).stderr(errors).status() {
+    let server = command.stdin(input).stdout(output).stderr(errors).spawn();
+    let code = match server.and_then(|server| end_with_wrapper(server, connection)) {
         Ok(status) => status.code().or(status.signal().map(|signal| 128 + signal))? as u8,
         Err(error) => {
             let program = command.get_program().display();
@@ -133,6 +143,20 @@ fn launch(mut connection: &UnixStream) -> Option<()> {
         }
     };
     connection.write_all(&[code]).ok()
+}
+
+/// Waits for the server, and kills it if its wrapper goes first.
+fn end_with_wrapper(mut server: Child, connection: &UnixStream) -> io::Result<ExitStatus> {
+    if let Ok(process) = pidfd_open(Pid::from_child(&server), PidfdFlags::empty()) {
+        // With no event asked for, only a hang-up of the connection counts.
+        let mut ends = [
+            PollFd::new(process.as_fd(), PollFlags::POLLIN),
+            PollFd::new(connection.as_fd(), PollFlags::empty()),
+        ];
+        while poll(&mut ends, PollTimeout::NONE).is_err() {}
+        server.kill()?;
+    }
+    server.wait()
 }
 
 fn receive_streams(connection: &UnixStream) -> Option<[OwnedFd; 3]> {
@@ -170,21 +194,37 @@ fn read_byte(mut connection: &UnixStream) -> io::Result<u8> {
 mod tests {
     use super::*;
 
-    /// Gives the exit code, the output and the errors of a command that reads `question`.
-    fn launched(words: &[&str]) -> (u8, String, String) {
+    /// Gives the wrapper's connection, and the client's ends of the three streams.
+    fn start(words: &[&str]) -> (UnixStream, io::PipeWriter, [io::PipeReader; 2]) {
         let (ours, theirs) = UnixStream::pair().unwrap();
         thread::spawn(move || launch(&theirs));
-        let [(input, mut asked), (answer, output), (complaint, errors)] =
+        let [(input, asked), (answer, output), (complaint, errors)] =
             [(); 3].map(|()| io::pipe().unwrap());
         let request = Request {
             variables: vec!["WHO=a=b c".into()],
             words: words.iter().map(|word| word.to_string()).collect(),
         };
         hand_over(&ours, &request, &[input.as_fd(), output.as_fd(), errors.as_fd()]).unwrap();
-        asked.write_all(b"question").unwrap();
-        drop((asked, output, errors));
-        let [answer, complaint] = [answer, complaint].map(|it| io::read_to_string(it).unwrap());
-        (read_byte(&ours).unwrap(), answer, complaint)
+        (ours, asked, [answer, complaint])
+    }
+
+    /// Gives the exit code, the output and the errors of a command that is sent `question`.
+    fn launched(words: &[&str]) -> (u8, String, String) {
+        let (connection, mut asked, replies) = start(words);
+        // A command that reads nothing may have ended by now.
+        let _ = asked.write_all(b"question");
+        drop(asked);
+        let [answer, complaint] = replies.map(|it| io::read_to_string(it).unwrap());
+        (read_byte(&connection).unwrap(), answer, complaint)
+    }
+
+    #[test]
+    fn a_launched_server_ends_with_its_wrapper_though_its_input_is_open() {
+        let (connection, _asked, [answer, _]) = start(&["/bin/sh", "-c", "exec sleep 100"]);
+        drop(connection);
+        let (ended, noticed) = std::sync::mpsc::channel();
+        thread::spawn(move || ended.send(io::read_to_string(answer).unwrap()));
+        assert_eq!(noticed.recv_timeout(Duration::from_secs(60)).unwrap(), "");
     }
 
     #[test]

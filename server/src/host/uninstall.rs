@@ -86,6 +86,7 @@ fn delete_data(installer: &mut Installer) -> Result<()> {
     let stores = [
         data.join("postgres"),
         data.join("sockets"),
+        stack::launcher().sockets,
         data.join("proxy"),
         data.join("digest"),
         TEAM_MODELS.into(),

@@ -1,5 +1,6 @@
 //! The systemd units, and starting what they describe.
 
+use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -10,6 +11,7 @@ use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
 use crate::host::stack::{Stack, launcher};
 use crate::host::team::Team;
 use crate::service::site::Layout;
+use crate::service::site::STDIO_ACCOUNT;
 use crate::unix;
 
 const FOLDER: &str = "/etc/systemd/system";
@@ -115,17 +117,22 @@ pub fn provide_podman_socket(installer: &mut Installer, stack: &Stack) -> Result
         return Ok(());
     }
     ensure!(has_systemd(), "Podman needs systemd here; use Docker, or give --database-url");
-    // The unit lets the account into that folder only as it starts.
-    let launchers = launcher().sockets.display().to_string();
-    let is_folder_new = installer.changes.iter().any(|change| change.contains(&launchers));
-    if write(installer, FOR_PODMAN.iter())? || is_folder_new {
+    if write(installer, FOR_PODMAN.iter())? {
         installer.run("reload systemd", &mut systemctl(["daemon-reload"]))?;
-        let name = FOR_PODMAN[0].0;
-        if unix::run(&mut systemctl(["is-active", name])).is_ok() {
-            installer.run(format!("restart {name}"), &mut systemctl(["restart", name]))?;
-        }
+    }
+    if !installer.dry_run {
+        let_account_enter(&launcher().sockets)?;
     }
     enable(installer, FOR_PODMAN[0].0)
+}
+
+/// Podman's unit does the same for its other folders, but a server that is upgraded has started that
+/// unit long ago.
+fn let_account_enter(folder: &Path) -> Result<()> {
+    let (rule, mut writer) = std::io::pipe()?;
+    writeln!(writer, "a+ {} - - - - user:{STDIO_ACCOUNT}:x", folder.display())?;
+    drop(writer);
+    unix::run_with_input(Command::new("systemd-tmpfiles").args(["--create", "-"]), rule).map(drop)
 }
 
 /// Writes the units that the package has not brought. Says whether any is new.

@@ -75,8 +75,6 @@ fn a_team_shares_notes_through_podman() {
     team.run("agent-memory setup").says("Nothing to change");
     path::through_a_launcher(&team, "dev2");
     members::removal_ends_live_sessions(&team);
-    // A server from before the launchers has no such folder.
-    team.run("rm -r /var/lib/agent-memory/launchers; agent-memory setup").ok();
     team.run("systemctl start agent-memory-backup; systemctl restart agent-memory-stack").ok();
     path::through_a_launcher(&team, "admin1").settle();
     team.run("agent-memory doctor").says("ok       containers");

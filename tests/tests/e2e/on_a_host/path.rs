@@ -77,7 +77,7 @@ fn a_team_shares_notes_through_the_containers() {
     team.run(&format!("agent-memory setup {}", Team::TENANTS)).ok();
     assert_eq!(team.ssh("admin1").search("certificate")[0], SECRET_NOTE);
     team.run(
-        "agent-memory uninstall --delete-data --yes; test ! -e /var/lib/agent-memory/postgres",
+        "agent-memory uninstall --delete-data --yes; ! ls /var/lib/agent-memory | grep 'postgres\\|launchers'",
     )
     .ok();
 }
@@ -202,16 +202,16 @@ fn each_role_has_a_launcher_that_serves_no_other(team: &Team) {
     team.run_as("dev2", &format!("ls {folder}/developers")).fails("Permission denied");
     team.run(&format!("sudo -u mcp -g developers ls {folder}/administrators"))
         .fails("Permission denied");
-    // Without the folders' modes, the kernel's word on the caller is left. A launcher waits for
-    // its own role's request, and hangs up on anyone else.
+    // Without the folders' modes, the kernel's word on the caller is left. A launcher greets its
+    // own user and group, and hangs up on anyone else.
     team.run(&format!("chmod -R a+rwx {folder}")).ok();
     let knock = |who: &str, role: &str| {
         let socket = format!("{folder}/{role}/launcher.sock");
         let perl = r#"socket S, AF_UNIX, SOCK_STREAM, 0; connect S, pack_sockaddr_un shift or die;
-            $SIG{ALRM} = sub { print "waits"; exit }; alarm 2; sysread S, $_, 1; print "hangs up""#;
+            print sysread(S, $_, 1) ? "greets" : "hangs up""#;
         team.run(&format!("sudo {who} perl -MSocket -e '{perl}' {socket}")).ok()
     };
-    assert_eq!(knock("-u mcp -g developers", "developers"), "waits");
+    assert_eq!(knock("-u mcp -g developers", "developers"), "greets");
     assert_eq!(knock("-u mcp -g developers", "administrators"), "hangs up");
     assert_eq!(knock("-u dev2 -g developers", "developers"), "hangs up");
     team.run("agent-memory doctor").fails("launchers");
@@ -223,6 +223,9 @@ fn each_role_has_a_launcher_that_serves_no_other(team: &Team) {
     team.run("ssh -T dev1@localhost 'mcp agent-memory'").is_refused("key");
     team.run(&format!("cat /root/kept.key > {key}")).ok();
 
+    // Neither a frozen launcher nor a dead one keeps a member out.
+    team.signal("STOP", "^[^ ]*mcp-wrapper launcher");
+    assert_eq!(team.ssh("dev1").search(NOTE)[0], NOTE);
     team.signal("KILL", "^[^ ]*mcp-wrapper launcher");
     assert_eq!(through_a_launcher(team, "dev1").search(NOTE)[0], NOTE);
 }
