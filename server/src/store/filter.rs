@@ -135,11 +135,9 @@ impl Corpus for Filter {
     }
 
     fn for_tallies(&self) -> Option<Self> {
-        // The turns of one session are too few to matter.
-        let wanted = Self { except_turns_of: None, ..self.clone() };
         let Self { project, projects, status, visibility, reader, .. } = self.clone();
         let tallied = Self { project, projects, status, visibility, reader, ..Self::default() };
-        (tallied == wanted).then_some(tallied)
+        (tallied == *self).then_some(tallied)
     }
 }
 

@@ -18,14 +18,23 @@ pub(super) const ACTIVE_BY_PROJECT: &str =
                     WHERE tenant = :tenant AND status = 'active' GROUP BY project) t
      WHERE count > 0";
 
+/// The most versions that a search reads for that. Only in a small store does each note matter.
+const MAX_EXPIRED: usize = 1000;
+
 impl<A: Actor> Tx<A> {
-    /// A note that has expired still counts here.
+    /// No tally knows of expiry, so the notes that time has ended are taken off one by one.
     pub(super) async fn tallied_extent(&self, filter: &impl Corpus) -> Outcome<Extent> {
         let mut bindings = Bindings::default();
         let sql = format!(
             "SELECT coalesce(sum(notes), 0)::float8, coalesce(sum(notes) FILTER (WHERE {}), 0)::float8
              FROM (SELECT *, NULL::timestamptz AS valid_to, NULL::timestamptz AS expires_at
-                   FROM tallies WHERE tenant = :tenant) n",
+                   FROM (SELECT project, private_to, status, notes FROM tallies
+                         WHERE tenant = :tenant
+                         UNION ALL
+                         SELECT project, private_to, status, -1
+                         FROM (SELECT * FROM notes WHERE tenant = :tenant AND expires_at <= now()
+                               ORDER BY project, expires_at LIMIT {MAX_EXPIRED}) expired
+                         WHERE valid_to IS NULL) counts) n",
             filter.condition(&mut bindings)
         );
         let row = self.row(&sql, &bindings.values()).await?;

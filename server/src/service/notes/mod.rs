@@ -91,7 +91,7 @@ pub fn reason_of(decision: &DecisionId) -> String {
 }
 
 /// Stores the vectors and the twins of a revision that has been committed, and gives the similar
-/// notes. No transaction stays open while a slow model works. If anything fails, the revision stays in the
+/// notes. No transaction is open while the model works. If anything fails, the revision stays in the
 /// backlog for the worker, and the call only gets a warning.
 async fn add_vectors(
     call: &mut Call,
@@ -99,10 +99,11 @@ async fn add_vectors(
     request: InFlight,
     search: Similar,
 ) -> Vec<Note> {
+    let reply = request.finish().await;
     let stored = async {
         // A crash that loses this commit brings the backlog's row back, so it need not be durable.
         let tx = call.read().await?;
-        let vectors = match tx.idle_during(request.finish()).await?.check(&tx.model) {
+        let vectors = match reply.check(&tx.model) {
             Ok(vectors) => vectors,
             Err(reason) => {
                 tx.leave_vectors_to_worker();
