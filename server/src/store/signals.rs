@@ -44,11 +44,11 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
                            FROM ({}) pairs),
              'newer', (SELECT jsonb_agg(id) FROM (
                            SELECT l.id FROM twins t,
-                           LATERAL (SELECT id, occurred_at FROM notes l
-                                    WHERE l.id = t.newer AND {} AND l.project = n.project
+                           LATERAL (SELECT id, project, occurred_at FROM notes l
+                                    WHERE l.id = t.newer AND {}
                                       AND n.id <> ALL (l.distinct_from) OFFSET 0) l
                            WHERE t.tenant = :tenant AND t.note = n.id AND n.status = 'active'
-                             AND t.newer <> ALL (n.distinct_from)
+                             AND l.project = n.project AND t.newer <> ALL (n.distinct_from)
                            ORDER BY l.occurred_at DESC LIMIT 5) l)))
          END AS signals",
         super::people::name_of("n.author"),

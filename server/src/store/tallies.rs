@@ -37,8 +37,10 @@ impl<A: Actor> Tx<A> {
                          WHERE valid_to IS NULL) counts) n",
             filter.condition(&mut bindings)
         );
-        let row = self.row(&sql, &bindings.values()).await?;
-        let (all, passing): (f64, f64) = (row.get(0), row.get(1));
+        // While the table has no statistics, the planner would read every note and sort the expired.
+        let settings = ["SET LOCAL enable_sort = off", "SET LOCAL enable_sort = on"];
+        let rows = self.rows_between(settings, &sql, &bindings.values()).await?;
+        let (all, passing): (f64, f64) = (rows[0].get(0), rows[0].get(1));
         Ok(Extent { all, share: passing / all.max(1.0) })
     }
 }

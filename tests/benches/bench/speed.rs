@@ -55,6 +55,8 @@ pub fn run(folder: &Path) {
     assert_ne!(store.mcp().call("healthcheck", json!({}))["pending_embeddings"], 0);
     store.cli(&["status", "--wait"]).ok();
     compare("Search during a backfill", busy, "the same store before it", quiet);
+    // The long notes slow a search by themselves, so this ratio is the backfill's own part.
+    compare("   ", busy, "the same store after it", search_time(&mut client, &asked));
     crowd(&store, &sentences[30_000..31_000], &questions);
     drop((client, store));
     beside_an_import(&sentences, &asked);

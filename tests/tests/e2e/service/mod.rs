@@ -16,6 +16,7 @@ pub mod models;
 pub mod moving;
 mod operator;
 pub mod outages;
+mod plans;
 mod private_store;
 mod projects;
 mod promotion;
