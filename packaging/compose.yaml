@@ -31,7 +31,7 @@ services:
       - -k/var/lib/agent-memory/sockets/database
       - --listen_addresses=
       - --max_connections=400
-      - --shared_buffers=512MB
+      - --shared_buffers=${DATABASE_BUFFERS}
       - --shared_preload_libraries=timescaledb
     shm_size: 256m
     stop_grace_period: 1m

@@ -11,6 +11,7 @@ mod key_ring;
 pub mod local;
 mod paths;
 mod roster;
+mod shared_buffers;
 pub mod ssh_endpoint;
 mod stack;
 pub mod team;

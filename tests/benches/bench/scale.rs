@@ -71,6 +71,8 @@ fn measure(large: &Store, folder: &Path) {
     let (sentences, questions) = (data::aws_sentences(folder), data::aws_questions(folder));
     let (small, mut peer) = (Store::empty("speed", DEFAULT.name), Peer::empty());
     small.load(sentences[..1000].iter().enumerate().map(note));
+    // Like the large store, it has statistics. Without them it would be slower, and flatter the ratios.
+    small.sql("VACUUM ANALYZE");
     sentences[..1000].iter().for_each(|note| peer.add(note));
     let (mut at_scale, mut at_1000) = (large.mcp(), small.mcp());
     println!("{} notes", at_scale.count());

@@ -15,11 +15,11 @@ use secrecy::ExposeSecret;
 
 use super::components::Component;
 use super::{Local, programs};
+use crate::host::shared_buffers;
 use crate::service::site::read_secret;
 use crate::unix;
 
-const SETTINGS: [&str; 4] =
-    ["listen_addresses=", "port=5432", "max_connections=200", "shared_buffers=512MB"];
+const SETTINGS: [&str; 3] = ["listen_addresses=", "port=5432", "max_connections=200"];
 
 pub struct Postgres<'a> {
     local: &'a Local,
@@ -101,6 +101,7 @@ impl<'a> Postgres<'a> {
             programs::command(&self.local.postgres_programs()?, "postgres", self.run_as.as_ref());
         server.arg("-D").arg(data).arg("-k").arg(format!("\"{}\"", sockets.display()));
         server.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        server.arg(format!("--shared_buffers={}", shared_buffers::for_cluster(&self.data)));
         Err(server.exec()).context("cannot start PostgreSQL")
     }
 

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::programs::beside_this_program;
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
+use crate::host::shared_buffers;
 use crate::host::stack::{
     CHAT_CONTAINER, COMPOSE_FILE, DATABASE_ACCOUNT, DATABASE_CONTAINER, HTTP_CONTAINER,
     SOCKET_GROUP, Stack, VARIABLES_FILE,
@@ -190,6 +191,7 @@ fn variables(server_image: &str, database_image: &str, team: &Team) -> Result<St
         ("SERVER_IMAGE", server_image.into()),
         ("DATABASE_IMAGE", database_image.into()),
         ("DATABASE_USER", ids(DATABASE_ACCOUNT)?),
+        ("DATABASE_BUFFERS", shared_buffers::for_cluster(&Path::new(DATABASE_FILES).join("data"))),
         ("MODELS_USER", ids(MODELS_ACCOUNT)?),
         ("WORKER_USER", ids(WORKER_ACCOUNT)?),
         ("STDIO_USER", ids(STDIO_ACCOUNT)?),
