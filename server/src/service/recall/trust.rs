@@ -21,6 +21,8 @@ const MAX_VOTES: i32 = 3;
 const ABOUT_EQUAL: f64 = 0.32;
 /// The same where the later one announces a change, and so spends words on other things.
 const ABOUT_EQUAL_AFTER_A_CHANGE: f64 = 0.5;
+/// How many of the query's terms such a note may lack, of those that its earlier twin has.
+const TERMS_LOST_IN_A_CHANGE: usize = 2;
 /// Enough to put one hit before another.
 const STEP: f64 = 0.0001;
 
@@ -29,25 +31,7 @@ pub fn weigh(hits: &mut [Hit]) {
     for Hit { note, rank, .. } in hits.iter_mut() {
         rank.parts.trust = standing(note);
     }
-    // The oldest first, so that the last of a chain of reversals ends up on top.
-    hits.sort_by_key(|hit| (hit.note.occurred_at, hit.note.created_at));
-    for earlier in 0..hits.len() {
-        let Hit { note, rank, .. } = &hits[earlier];
-        let (score, date, is_weak) = (rank.score(), rank.parts.date, rank.is_weak());
-        let newer = note.signals.newer.clone();
-        for later in hits.iter_mut().filter(|hit| newer.contains(&hit.note.id)) {
-            let lag = score - later.rank.score();
-            // A query that names the earlier one's day asks for that one.
-            let fits_as_well = later.rank.parts.date >= date && (is_weak || !later.rank.is_weak());
-            let most = match announces_a_change(later.note.content.as_str()) {
-                true => ABOUT_EQUAL_AFTER_A_CHANGE,
-                false => ABOUT_EQUAL,
-            };
-            if (0.0..most).contains(&lag) && fits_as_well && later.note.signals.doubt().is_none() {
-                later.rank.parts.trust += lag + STEP;
-            }
-        }
-    }
+    raise_later_twins(hits);
     sort(hits);
     let chosen = hits.iter().filter(|hit| !hit.note.is_captured() && !hit.rank.is_weak());
     if let Some(ceiling) = chosen.take(CHOSEN_FIRST).last().map(|hit| hit.rank.score()) {
@@ -67,6 +51,42 @@ pub fn weigh(hits: &mut [Hit]) {
         }
     }
     sort(hits);
+}
+
+/// Puts a note just before its earlier twin, unless the query tells the two apart.
+fn raise_later_twins(hits: &mut [Hit]) {
+    // The oldest first, so that the last of a chain of reversals ends up on top.
+    hits.sort_by_key(|hit| (hit.note.occurred_at, hit.note.created_at));
+    let scores: Vec<_> = hits.iter().map(|hit| hit.rank.score()).collect();
+    for earlier in 0..hits.len() {
+        for later in 0..hits.len() {
+            let precedes_it = |hit: &Hit| hit.note.signals.newer.contains(&hits[later].note.id);
+            // If another note fits better than the later one, the twins are only two of many alike.
+            let is_between = |score: f64| scores[later] < score && score < scores[earlier];
+            let is_next =
+                hits.iter().zip(&scores).all(|(it, s)| !is_between(*s) || precedes_it(it));
+            if precedes_it(&hits[earlier]) && is_next && fits_as_well(&hits[later], &hits[earlier])
+            {
+                let lag = hits[earlier].rank.score() - hits[later].rank.score();
+                hits[later].rank.parts.trust += lag + STEP;
+            }
+        }
+    }
+}
+
+/// Whether `later` scores less than `earlier`, but not for a reason that the query gives.
+fn fits_as_well(later: &Hit, earlier: &Hit) -> bool {
+    let (max_lag, max_lost) = match announces_a_change(later.note.content.as_str()) {
+        true => (ABOUT_EQUAL_AFTER_A_CHANGE, TERMS_LOST_IN_A_CHANGE),
+        false => (ABOUT_EQUAL, 0),
+    };
+    let lost = earlier.rank.terms.iter().filter(|term| !later.rank.terms.contains(term));
+    (0.0..max_lag).contains(&(earlier.rank.score() - later.rank.score()))
+        && lost.count() <= max_lost
+        // A query that names the earlier one's day asks for that one.
+        && later.rank.parts.date >= earlier.rank.parts.date
+        && (earlier.rank.is_weak() || !later.rank.is_weak())
+        && later.note.signals.doubt().is_none()
 }
 
 fn standing(note: &Note) -> f64 {

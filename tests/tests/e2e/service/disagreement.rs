@@ -46,6 +46,27 @@ fn imported_twins_are_paired_by_their_dates_and_each_wins_its_own_question() {
 }
 
 #[test]
+fn a_later_twin_stays_behind_if_it_lacks_a_word_of_the_query() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    client.settle();
+    // These make "old" a common word, so that it adds little to a score.
+    for note in [
+        "An old branch is merged by squashing",
+        "Old laptops go back to the office",
+        "The old wiki is read-only",
+    ] {
+        client.add(note);
+    }
+    let earlier =
+        client.add("Delete old log files on the build server with `logs prune --days 30`");
+    let later = client.add("Delete log files on the build server with `logs prune --all`");
+    let found = hits(&mut client, "how do I delete old log files on the build server?");
+    assert_eq!(json!([found[0]["id"], found[0]["newer"]]), json!([earlier, [later]]));
+    assert_eq!(hits(&mut client, "how do I delete log files on the build server?")[0]["id"], later);
+}
+
+#[test]
 fn notes_in_conflict_are_shown_together_and_wait_in_review_until_they_are_settled() {
     let store = Private::start();
     let mut client = store.mcp();
