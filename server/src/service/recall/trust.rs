@@ -61,11 +61,12 @@ fn raise_later_twins(hits: &mut [Hit]) {
     for earlier in 0..hits.len() {
         for later in 0..hits.len() {
             let precedes_it = |hit: &Hit| hit.note.signals.newer.contains(&hits[later].note.id);
+            if !precedes_it(&hits[earlier]) || !fits_as_well(&hits[later], &hits[earlier]) {
+                continue;
+            }
             // If another note fits better than the later one, the twins are only two of many alike.
             let is_between = |score: f64| scores[later] < score && score < scores[earlier];
-            let is_next =
-                hits.iter().zip(&scores).all(|(it, s)| !is_between(*s) || precedes_it(it));
-            if precedes_it(&hits[earlier]) && is_next && fits_as_well(&hits[later], &hits[earlier])
+            if hits.iter().zip(&scores).all(|(hit, score)| !is_between(*score) || precedes_it(hit))
             {
                 let lag = hits[earlier].rank.score() - hits[later].rank.score();
                 hits[later].rank.parts.trust += lag + STEP;
