@@ -29,7 +29,9 @@ def read_weights(file):
         if tensor.get("dtype") == "BF16":
             first, last = tensor["data_offsets"]
             halves = numpy.frombuffer(data[start + first : start + last], "<u2")
-            weights[name] = (halves.astype("<u4") << 16).view("<f4").reshape(tensor["shape"])
+            weights[name] = (
+                (halves.astype("<u4") << 16).view("<f4").reshape(tensor["shape"])
+            )
     return weights
 
 
@@ -40,11 +42,17 @@ def make_model(weights):
         names = []
         for value in inputs:
             if not isinstance(value, str):
-                constants.append(numpy_helper.from_array(value, f"constant{len(constants)}"))
+                constants.append(
+                    numpy_helper.from_array(value, f"constant{len(constants)}")
+                )
                 value = constants[-1].name
             names.append(value)
         output = f"value{len(nodes)}"
-        nodes.append(helper.make_node(operator, names, [output], output, domain=domain, **attributes))
+        nodes.append(
+            helper.make_node(
+                operator, names, [output], output, domain=domain, **attributes
+            )
+        )
         return output
 
     def fused(operator, *inputs, **attributes):
@@ -63,7 +71,9 @@ def make_model(weights):
         for kind in ["word", "position", "token_type"]
     )
     state = add_and_norm(
-        "embeddings", node("Gather", words, "tokens"), node("Gather", places + segments[0], "places")
+        "embeddings",
+        node("Gather", words, "tokens"),
+        node("Gather", places + segments[0], "places"),
     )
     for layer in (f"encoder.layer.{number}" for number in range(LAYERS)):
         parts = [f"{layer}.attention.self.{part}" for part in ["query", "key", "value"]]
@@ -79,7 +89,9 @@ def make_model(weights):
         helper.make_tensor_value_info(name, TensorProto.INT64, [1, "length"])
         for name in ["tokens", "places"]
     ]
-    output = helper.make_tensor_value_info(state, TensorProto.FLOAT, [1, "length", WIDTH])
+    output = helper.make_tensor_value_info(
+        state, TensorProto.FLOAT, [1, "length", WIDTH]
+    )
     graph = helper.make_graph(nodes, "encoder", inputs, [output], constants)
     operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=operators, ir_version=9)
@@ -104,7 +116,9 @@ def open_session(model, precision):
 
 
 def main(folder, precision):
-    session = open_session(make_model(read_weights(folder / "model.safetensors")), precision)
+    session = open_session(
+        make_model(read_weights(folder / "model.safetensors")), precision
+    )
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.enable_truncation(512)
@@ -114,7 +128,10 @@ def main(folder, precision):
         places = FIRST_POSITION + numpy.arange(tokens.size)[None]
         vector = session.run(None, {"tokens": tokens, "places": places})[0][0, 0]
         vector /= numpy.linalg.norm(vector)
-        print(json.dumps([1000 * (time.perf_counter() - began), vector.tolist()]), flush=True)
+        print(
+            json.dumps([1000 * (time.perf_counter() - began), vector.tolist()]),
+            flush=True,
+        )
 
 
 main(Path(sys.argv[1]), sys.argv[2])
