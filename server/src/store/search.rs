@@ -131,11 +131,10 @@ impl<A: Actor> Tx<A> {
             indexed_part("embedding", self.model.dimension),
             indexed_part(&bind_vector(vector, &mut bindings), self.model.dimension)
         );
-        // The planner cannot know how early the walk ends, and would sort every vector instead.
-        let before = format!("SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = {breadth}");
+        let settings = format!("SET LOCAL hnsw.ef_search = {breadth}");
         let sql = C::INDEX.tables_in(&first_that_pass(&nearest, filter, limit, &mut bindings));
-        let settings = [&before, "SET LOCAL enable_sort = on"];
-        let rows = self.rows_between(settings, &sql, &bindings.values()).await?;
+        // The planner cannot know how early the walk ends, and would sort every vector instead.
+        let rows = self.rows_without_sorting(&settings, &sql, &bindings.values()).await?;
         Ok(rows.iter().map(Entry::read).collect())
     }
 

@@ -38,8 +38,7 @@ impl<A: Actor> Tx<A> {
             filter.condition(&mut bindings)
         );
         // While the table has no statistics, the planner would read every note and sort the expired.
-        let settings = ["SET LOCAL enable_sort = off", "SET LOCAL enable_sort = on"];
-        let rows = self.rows_between(settings, &sql, &bindings.values()).await?;
+        let rows = self.rows_without_sorting("", &sql, &bindings.values()).await?;
         let (all, passing): (f64, f64) = (rows[0].get(0), rows[0].get(1));
         Ok(Extent { all, share: passing / all.max(1.0) })
     }

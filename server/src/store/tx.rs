@@ -197,19 +197,22 @@ impl<A: Actor> Tx<A> {
         .await
     }
 
-    /// The same between two scripts, with one round trip for all three.
-    pub(super) async fn rows_between(
+    /// Runs a statement that has to follow an index's order, where the planner might rather sort.
+    /// `settings` is a script that goes before it, in the same round trip.
+    pub(super) async fn rows_without_sorting(
         &self,
-        [before, after]: [&str; 2],
+        settings: &str,
         sql: &str,
         parameters: &Parameters<'_>,
     ) -> Outcome<Vec<Row>> {
+        let before = format!("SET LOCAL enable_sort = off; {settings}");
+        let after = "SET LOCAL enable_sort = on";
         self.watched(async {
             // Preparing takes a round trip of its own, in which `after` would overtake.
             let (statement, connection) = (self.prepare(sql).await?, self.connection());
             let (began, rows, ended) = tokio::join!(
                 biased;
-                connection.batch_execute(before),
+                connection.batch_execute(&before),
                 connection.query(&statement, parameters),
                 connection.batch_execute(after),
             );
