@@ -71,3 +71,12 @@ need_clients() {
         npm install --silent --global --prefix "$prefix" @modelcontextprotocol/inspector@2.12.0 \
             @modelcontextprotocol/conformance@0.2.0-alpha.12 oidc-provider@9.16.1
 }
+
+# Runs a command, and then says how long this part of the script took.
+timed() {
+    local name=$1 began=$SECONDS status=0
+    shift
+    "$@" || status=$?
+    printf '== %s: %d s\n' "$name" $((SECONDS - began)) >&2
+    return $status
+}

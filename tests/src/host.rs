@@ -35,38 +35,13 @@ pub struct Host {
 impl Host {
     /// With no network but its own loopback.
     pub fn boot() -> Self {
-        Self::start("offline", &[])
-    }
-
-    /// On this machine's network, to reach package mirrors. Its sshd gets a free port on loopback.
-    pub fn boot_online() -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let copied = |path| (path, fs::read_to_string(path).unwrap());
-        let files = [
-            ("/etc/ssh/sshd_config.d/port.conf", format!("Port {port}\nListenAddress 127.0.0.1\n")),
-            ("/etc/ssh/ssh_config.d/port.conf", format!("Port {port}\n")),
-            copied("/etc/resolv.conf"),
-            copied("/etc/ssl/certs/ca-certificates.crt"),
-        ];
-        let host = Self::start("online", &files);
-        host.share(&IMAGE.join("base.tar"), "base.tar");
-        host
-    }
-
-    fn start(network: &str, files: &[(&str, String)]) -> Self {
         crate::end_with_the_script();
         let image = IMAGE.join("root");
         let folder = tempfile::tempdir_in(target_folder().join("tmp")).unwrap();
-        fs::create_dir_all(folder.path().join("share/root")).unwrap();
-        for (path, text) in files {
-            let path = folder.path().join("share/root").join(&path[1..]);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, text).unwrap();
-        }
+        fs::create_dir(folder.path().join("share")).unwrap();
         let mut boot = Command::new(script("boot"));
         // In a group of its own it outlasts a signal to the whole run, and then cleans up.
         boot.args([&image, folder.path()])
-            .arg(network)
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
@@ -91,6 +66,11 @@ impl Host {
             host.run("systemctl is-active multi-user.target").code == Some(0)
         });
         host
+    }
+
+    /// Shows `/share/base.tar`, a stand-in for the containers' base image.
+    pub fn share_base_image(&self) {
+        self.share(&IMAGE.join("base.tar"), "base.tar");
     }
 
     pub fn share_model(&self, name: &str) {

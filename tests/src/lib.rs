@@ -13,6 +13,7 @@ mod host;
 mod http;
 mod local_team;
 mod mcp;
+mod mirror;
 mod port;
 mod private;
 mod processes;

@@ -30,7 +30,7 @@ static USER: LazyLock<User> = LazyLock::new(|| {
 });
 
 /// The folder of a PostgreSQL with pgvector that `USER` can run. `scripts/test` puts one on `PATH`.
-static POSTGRES: LazyLock<PathBuf> = LazyLock::new(|| {
+pub(crate) static POSTGRES: LazyLock<PathBuf> = LazyLock::new(|| {
     let has_pgvector = |folder: &PathBuf| {
         let shared = as_user(&folder.join("pg_config")).arg("--sharedir").output();
         let shared = shared.map(|it| String::from_utf8_lossy(&it.stdout).trim().to_owned());

@@ -30,7 +30,8 @@ impl Team {
 
     /// A host with an empty database and no agent-memory yet.
     pub fn bare(database: Database) -> Self {
-        let host = if database.is_in_a_container() { Host::boot_online() } else { Host::boot() };
+        let host = Host::boot();
+        host.share_base_image();
         host.cache_model("root");
         let start = "systemctl start postgresql@17-main; runuser -u postgres createdb memory";
         host.run(&match database {

@@ -230,7 +230,6 @@ fn each_role_has_a_launcher_that_serves_no_other(team: &Team) {
     assert_eq!(through_a_launcher(team, "dev1").search(NOTE)[0], NOTE);
 }
 
-/// This host shares the machine's loopback, so the door gets a free port.
 fn the_http_door_is_a_container_while_it_is_on(team: &Team) {
     let address = team.listen().local_addr().unwrap();
     team.configure(&format!("[http]\nenabled = true\nlisten = '{address}'")).ok();

@@ -55,13 +55,14 @@ fn without_a_fitting_postgresql_it_prints_the_install_line() {
 
 #[test]
 fn a_first_start_fetches_postgresql_and_the_model_and_says_how_far_it_is() {
-    let host = Host::boot_online();
+    let host = Host::boot();
+    host.start_mirror();
     let micromamba =
         Command::new("sh").args(["-c", "realpath \"$(command -v micromamba)\""]).run().ok();
     host.share(micromamba.as_ref(), "bin/micromamba.real");
     // It holds the installation back until the test has seen the store wait for it.
     let gated = "#!/bin/sh\nuntil [ -e /tmp/go ]; do sleep 0.1; done\nexec micromamba.real \"$@\" \
-                 --ssl-verify /etc/ssl/certs/ca-certificates.crt\n";
+                 --channel-alias http://localhost\n";
     host.command(
         "root",
         "install /dev/stdin /usr/bin/micromamba; rm -r /usr/lib/postgresql; useradd -m dev",
@@ -69,7 +70,7 @@ fn a_first_start_fetches_postgresql_and_the_model_and_says_how_far_it_is() {
     .run_with(gated)
     .ok();
 
-    let mut client = Mcp::open(host.command("dev", "agent-memory --local"));
+    let mut client = Mcp::open(host.command("dev", "HF_ENDPOINT=http://localhost/hub agent-memory --local"));
     client.fails(
         "add_memory",
         json!({ "content": "too early" }),
