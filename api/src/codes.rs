@@ -57,6 +57,8 @@ pub enum Notice {
     ProjectResolved,
     UnknownProject,
     AlreadyShared,
+    KeptPrivate,
+    NotApplied,
     EmbeddingPending,
     KeywordOnly,
     ModelMismatch,

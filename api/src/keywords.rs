@@ -60,8 +60,9 @@ keywords! {
     /// How a note stands to the documentation.
     Verdict { Documented, New, Contradicted, Transient }
     /// Why something waits for a person, the most pressing first. An `overruled` note is one that
-    /// the documentation contradicts, and `scope` stands for a project that was guessed.
-    Concern { Conflict, Wrong, Proposal, Overruled, Stale, Scope }
+    /// the documentation contradicts, and `scope` stands for a project that was guessed. An
+    /// `exposed` note is a team note that supersedes a private one, and waits only for its author.
+    Concern { Exposed, Conflict, Wrong, Proposal, Overruled, Stale, Scope }
     /// What a member wants done with a proposal.
     ReviewAction { Accept, Reject, Undo }
     /// How far the job has come with that.

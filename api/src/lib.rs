@@ -11,6 +11,7 @@ mod keywords;
 pub mod limits;
 mod memory;
 pub mod parts;
+mod privacy;
 pub mod project;
 pub mod record;
 pub mod schema;
@@ -21,13 +22,17 @@ pub mod tools;
 
 pub use self::codes::{ErrorCode, Notice, Warning};
 pub use self::keywords::*;
-pub use self::memory::{Memory, Passage, Provenance, Ratings, Section, Summary};
+pub use self::memory::{Memory, Passage, Provenance, RatingReason, Ratings, Section, Summary};
 pub use self::server_name::ServerName;
 pub use self::tolerant::{Open, Verbatim};
 
 /// The key in a call's `_meta` that says that a hook made it. Such a call counts as no recall, and
 /// its disconnect ends no session.
 pub const AUTOMATIC: &str = "agent-memory/automatic";
+
+/// The key in a result's `_meta` that gives the time of the tenant's last `purge` or `mask`, if it
+/// has had one. A client that sees a new time drops what it has cached of notes.
+pub const ERASED_AT: &str = "agent-memory/erased-at";
 
 /// The tag of a turn that a hook has saved.
 pub const CAPTURED_TAG: &str = "captured";

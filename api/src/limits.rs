@@ -37,3 +37,5 @@ pub const MAX_PLACES: usize = 500;
 pub const MAX_DEPTH: usize = 3;
 /// The largest `limit` of such a walk.
 pub const MAX_NODES: usize = 200;
+/// How many reasons of a note's ratings an export carries.
+pub const MAX_RATING_REASONS: usize = 50;

@@ -4,11 +4,12 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::argument::Start;
 use crate::code::{Anchor, Stale};
 use crate::id::{NoteId, Successor, SummaryId};
-use crate::limits::{MAX_IDENTITY_BYTES, MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_PATH_BYTES};
+use crate::limits::*;
 use crate::{
-    Category, DocumentKind, Open, ScopeSource, Status, SummaryMethod, Visibility, is_false,
+    Category, DocumentKind, Open, Rating, ScopeSource, Status, SummaryMethod, Visibility, is_false,
 };
 
 /// One version of a note.
@@ -98,9 +99,27 @@ impl Ratings {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
+
+    pub fn plus(self, other: Self) -> Self {
+        let sum = |a: Option<i32>, b| a.into_iter().chain(b).reduce(i32::saturating_add);
+        Self {
+            helpful: sum(self.helpful, other.helpful),
+            irrelevant: sum(self.irrelevant, other.irrelevant),
+            wrong: sum(self.wrong, other.wrong),
+        }
+    }
 }
 
-/// What an imported file claims of a note. The note's author is whoever imported it.
+/// Why some member gave a rating.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RatingReason {
+    pub rating: Rating,
+    #[schemars(length(max = MAX_REASON_BYTES))]
+    pub reason: String,
+}
+
+/// What an imported file claims of a note. It is shown, and counts for nothing. The note's author
+/// is whoever imported it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Provenance {
     #[schemars(length(max = MAX_IDENTITY_BYTES))]
@@ -120,6 +139,20 @@ pub struct Provenance {
     #[schemars(length(max = MAX_METADATA_BYTES))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<String>,
+    /// The date of saving that the record gave, if that lay ahead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Start>,
+    /// A confirmation by someone other than the importer.
+    #[schemars(length(max = MAX_IDENTITY_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed_at: Option<Start>,
+    /// How its text was rated where it came from.
+    #[serde(default, skip_serializing_if = "Ratings::is_empty")]
+    pub ratings: Ratings,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rating_reasons: Vec<RatingReason>,
 }
 
 /// The summary of a session's team notes, or of its private ones.
@@ -139,6 +172,12 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author_names: Option<Vec<String>>,
     pub memory_ids: Vec<NoteId>,
+    /// Those of its notes that are stale.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<NoteId>,
+    /// Those that are in a conflict, or rated wrong.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disputed: Vec<NoteId>,
     pub session_id: String,
     pub visibility: Open<Visibility>,
     pub started_at: Timestamp,

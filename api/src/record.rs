@@ -3,11 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::argument::{End, NoteText, Start};
+use crate::argument::{Expiry, NoteText, Start};
 use crate::code::{Anchor, Stale};
 use crate::id::{NoteId, Successor};
 use crate::limits::*;
-use crate::{Basis, Change, Provenance, Ratings, ScopeSource, Status, Visibility, is_false, parts};
+use crate::{
+    Basis, Change, Provenance, RatingReason, Ratings, ScopeSource, Status, Visibility, is_false,
+    parts,
+};
 
 /// The version of the format that an export writes, and the latest that an import reads.
 pub const FORMAT: i32 = 1;
@@ -64,6 +67,8 @@ pub struct Record {
     pub stale: Vec<Stale>,
     #[serde(default, skip_serializing_if = "Ratings::is_empty")]
     pub ratings: Ratings,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rating_reasons: Vec<RatingReason>,
     /// The state of the last version.
     #[serde(flatten)]
     pub state: VersionState,
@@ -141,7 +146,7 @@ pub struct VersionState {
     #[serde(default, skip_serializing_if = "is_false")]
     pub pinned: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub expires_at: Option<End>,
+    pub expires_at: Option<Expiry>,
     #[schemars(length(max = MAX_PAIRS))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts_with: Vec<NoteId>,

@@ -17,7 +17,13 @@ interface Memory {
   updated_at?: string;
   superseded_by?: string;
   review_reason?: string;
-  provenance?: { author?: string; source?: string };
+  provenance?: {
+    author?: string;
+    source?: string;
+    confirmed_by?: string;
+    ratings?: Record<string, number>;
+    rating_reasons?: { rating: string; reason: string }[];
+  };
   anchors?: { kind: string; name: string; path: string }[];
   stale?: { anchor: string; reason: string; detail: string; commit: string | null }[];
   branch?: string;
@@ -47,6 +53,7 @@ interface Hit extends Memory {
 interface Version {
   version: number;
   change: string;
+  changed?: string[];
   changed_by: string;
   changed_at: string;
   content: string;

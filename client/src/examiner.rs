@@ -22,11 +22,10 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use crate::checkout::{Checkout, Stamp, stamp};
-use crate::settings;
+use crate::findings;
 
 /// How long a child waits for an earlier one, so that they do not pile up behind a long search.
 const QUEUE_LIMIT: Duration = Duration::from_secs(1);
-const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
 #[derive(Serialize, Deserialize)]
 struct Question {
@@ -155,20 +154,6 @@ impl Saved {
     }
 }
 
-/// Deletes the results that are old, of every work tree.
-pub fn prune() {
-    let Ok(folder) = settings::state_folder().map(|it| it.join("findings")) else { return };
-    let is_old =
-        |file: &Path| stamp(file).is_some_and(|it| it.0.elapsed().is_ok_and(|age| age > KEPT_FOR));
-    for entry in
-        walkdir::WalkDir::new(folder).min_depth(1).contents_first(true).into_iter().flatten()
-    {
-        if is_old(entry.path()) {
-            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir(entry.path()));
-        }
-    }
-}
-
 fn open_lock(folder: &Path) -> io::Result<File> {
     fs::create_dir_all(folder)?;
     File::create(folder.join("lock"))
@@ -184,7 +169,7 @@ fn wait_for(lock: &File) -> Result<()> {
 }
 
 fn folder_of(checkout: &Checkout) -> Result<PathBuf> {
-    Ok(settings::state_folder()?.join("findings").join(hash(&checkout.root)))
+    Ok(findings::folder()?.join(hash(&checkout.root)))
 }
 
 fn hash(value: impl Hash) -> String {

@@ -14,11 +14,13 @@ mod default_port;
 mod examiner;
 mod export;
 pub mod failure;
+mod findings;
 #[cfg(unix)]
 pub mod hook_socket;
 mod hooks;
 pub mod http;
 mod import;
+pub mod local_time;
 pub mod locator;
 mod render;
 pub mod report;

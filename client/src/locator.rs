@@ -99,7 +99,7 @@ impl Known {
         let Position { branch, commit } = self.position(checkout);
         // This commit says nothing of another branch.
         if !has("branch") || arguments["branch"].as_str() == branch.as_deref() {
-            add_absent(arguments, json!({ "branch": branch.filter(|_| is_new), "commit": commit }));
+            add_absent(arguments, json!({ "branch": branch, "commit": commit }));
         }
     }
 
@@ -189,6 +189,7 @@ mod tests {
         );
         assert_eq!(added["commit"].as_str().unwrap().len(), 40);
         assert_eq!(filled("update_memory", json!({ "confirm": true }))["commit"], added["commit"]);
+        assert_eq!(filled("update_memory", json!({ "content": "new" }))["branch"], "work");
         for (tool, arguments) in [
             ("add_memory", json!({ "repo": "acme/blog" })),
             ("add_memory", json!({ "branch": "other" })),

@@ -6,25 +6,43 @@ use std::fmt::Display;
 use agent_memory_api::code::{Anchor, Stale, is_trunk};
 use agent_memory_api::id::Successor;
 use agent_memory_api::tools::{
-    Added, Explanation, HistoryEntry, MemoryHit, Page, Project, Related, RelatedItem, Shown,
-    ShownNote, SummaryHit,
+    Added, Changed, Explanation, HistoryEntry, MemoryHit, Page, Project, Related, RelatedItem,
+    Shown, ShownNote, SummaryHit,
 };
-use agent_memory_api::{Memory, Passage, Section, Status, Summary, Verbatim, Visibility};
+use agent_memory_api::{
+    Memory, Passage, Provenance, Ratings, Section, Status, Summary, Verbatim, Visibility,
+};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::terminal::{quoted, word};
 
 const WEAK: &str = "weak match";
 
-pub fn added(Added { memory, duplicate, similar, .. }: &Added) -> String {
+pub fn added(Added { memory, duplicate, changed, similar, .. }: &Added) -> String {
     let verb = if *duplicate { "Already saved as" } else { "Saved" };
-    let saved = format!("{verb} {} in {}", text(&memory.id), word(&memory.project));
+    let mut saved = format!("{verb} {} in {}", text(&memory.id), word(&memory.project));
+    if memory.visibility == Visibility::Private {
+        saved += "  [private]";
+    }
+    if memory.expired {
+        saved += "  [expired]";
+    }
+    saved += &changed_fields(changed);
     let advice = format!(
         "\n\nIf it replaces one of these, run `agent-memory edit {} --supersedes ID`.",
         text(&memory.id)
     );
     let advice = if similar.is_empty() { "" } else { &advice };
     saved + &titled("Similar", similar.iter().map(plain_note)) + advice
+}
+
+pub fn edited(Changed { memory, changed }: &Changed) -> String {
+    plain_note(memory) + &changed_fields(changed)
+}
+
+fn changed_fields(names: &[String]) -> String {
+    if names.is_empty() { String::new() } else { format!("\n  changed: {}", list(names)) }
 }
 
 pub fn plain_note(memory: &Memory) -> String {
@@ -47,10 +65,13 @@ pub fn shown(shown: &Shown) -> String {
         Shown::Note(note) => &**note,
         Shown::Summary { summary: found } => return summary(found, false),
     };
-    let version = |HistoryEntry { version, change, changed_by, changed_at, reason, .. }: &_| {
+    let version = |entry: &HistoryEntry| {
+        let HistoryEntry { version, change, changed, changed_by, changed_at, reason, .. } = entry;
         let reason = reason.as_deref().unwrap_or_default();
         let facts = [text(change), word(changed_by), text(changed_at), word(reason)];
-        format!("  version {version}  {}", facts.join("  ").trim_end())
+        let fields =
+            if changed.is_empty() { String::new() } else { format!("  ({})", list(changed)) };
+        format!("  version {version}  {}{fields}", facts.join("  ").trim_end())
     };
     let anchor = |Anchor { name, path, .. }: &Anchor| match path.ends_with(name) {
         true => format!("\n  about: {}", word(path)),
@@ -59,13 +80,26 @@ pub fn shown(shown: &Shown) -> String {
     let confirmation = memory.confirmed_by.as_ref().zip(memory.confirmed_at);
     let confirmation =
         confirmation.map(|(by, at)| format!("\n  confirmed by {} on {}", word(by), day(at)));
+    let claims = memory.provenance.iter().flat_map(claims_of_an_import);
     format!(
         "{}{}\n\nHistory:\n{}{}",
         plain_note(memory),
-        memory.anchors.iter().map(anchor).chain(confirmation).collect::<String>(),
+        memory.anchors.iter().map(anchor).chain(confirmation).chain(claims).collect::<String>(),
         history.iter().map(version).collect::<Vec<_>>().join("\n"),
         titled("Related", entries.iter().map(related))
     )
+}
+
+/// What a note's file said of its readers elsewhere, which counts for nothing here.
+fn claims_of_an_import(claims: &Provenance) -> impl Iterator<Item = String> {
+    let Ratings { helpful, irrelevant, wrong } = claims.ratings;
+    let counts = [("helpful", helpful), ("irrelevant", irrelevant), ("wrong", wrong)];
+    let counts = counts.into_iter().filter_map(|(name, count)| Some(format!("{} {name}", count?)));
+    let confirmation =
+        claims.confirmed_by.iter().map(|by| format!("a confirmation by {}", word(by)));
+    let reasons =
+        claims.rating_reasons.iter().map(|it| format!("{}: {}", it.rating, word(&it.reason)));
+    confirmation.chain(counts).chain(reasons).map(|it| format!("\n  its import claims: {it}"))
 }
 
 pub fn forgotten(Memory { id, status, .. }: &Memory) -> String {
@@ -86,9 +120,9 @@ pub fn projects(projects: &[Verbatim<Project>]) -> String {
     format!("  notes  last note   project{}", projects.iter().map(line).collect::<String>())
 }
 
-/// The date of an instant, in UTC.
+/// The date of an instant, in the user's zone.
 pub fn day(instant: Timestamp) -> String {
-    format!("{:.10}", instant.to_string())
+    TimeZone::system().to_datetime(instant).date().to_string()
 }
 
 /// Cuts between words, since the server would not know the first half of a secret for one.
@@ -134,7 +168,13 @@ fn summary(summary: &Summary, is_weak: bool) -> String {
         is_weak.then(|| WEAK.into()),
     ]));
     let block = quoted(quoted(heading.join("  "), &summary.title), &summary.text);
-    format!("{block}\n  notes: {}", list(&summary.memory_ids))
+    let lists = [
+        ("notes", &summary.memory_ids),
+        ("stale", &summary.stale),
+        ("disputed", &summary.disputed),
+    ];
+    let lists = lists.into_iter().filter(|(_, ids)| !ids.is_empty());
+    lists.fold(block, |block, (label, ids)| format!("{block}\n  {label}: {}", list(ids)))
 }
 
 /// What a result says of a note, beside the note itself.

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use agent_memory_api::tools::{Health, Healthcheck, Reply, Request};
-use agent_memory_api::{AUTOMATIC, ErrorCode, ServerName, Verbatim};
+use agent_memory_api::{AUTOMATIC, ERASED_AT, ErrorCode, ServerName, Verbatim};
 use anyhow::{Context, Result, anyhow, bail};
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::RunningService;
@@ -17,8 +17,9 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use crate::connection::{Connection, Transport};
+use crate::findings;
 use crate::http::Endpoint;
-use crate::terminal::Progress;
+use crate::terminal::{self, Progress};
 
 /// A tool's result and warnings. It serialises as the server sent it, so `--json` loses no field.
 pub type Received<T> = Verbatim<Reply<T>>;
@@ -137,6 +138,11 @@ impl Session {
                 request.meta.get_or_insert_default().insert(AUTOMATIC.into(), true.into());
             }
             let reply = self.channel.call(request).await?;
+            let erased_at =
+                reply.meta.as_ref().and_then(|meta| meta.get(ERASED_AT)?.as_str()?.parse().ok());
+            if let Some(Err(error)) = erased_at.map(findings::drop_after) {
+                terminal::complain("warning:", &format!("{error:#}"));
+            }
             let failure = reply.content.first().and_then(|block| block.as_text());
             let failure = failure.map_or("the server gave no result", |block| &block.text);
             let result = reply.structured_content.filter(|_| reply.is_error != Some(true));

@@ -3,7 +3,7 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use std::thread;
 use std::time::SystemTime;
 
@@ -17,10 +17,10 @@ pub struct Git {
     pub head: String,
     /// None while no branch is checked out.
     pub branch: Option<String>,
-    pub is_shallow: bool,
+    pub(crate) is_shallow: bool,
     /// The folder that it was opened in, below `root` and with its last slash.
-    prefix: String,
-    home: Option<PathBuf>,
+    pub(crate) prefix: String,
+    pub(crate) home: Option<PathBuf>,
 }
 
 /// A file that differs between two commits.
@@ -71,22 +71,17 @@ impl Git {
     }
 
     pub fn run(&self, arguments: &[&str]) -> io::Result<String> {
-        let output = self.command(arguments).output()?;
-        if !output.status.success() {
-            let complaint = String::from_utf8_lossy(&output.stderr);
-            return Err(io::Error::other(format!("git {}: {}", arguments[0], complaint.trim())));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        printed(arguments[0], self.command(arguments).output()?)
     }
 
     /// The commits up to `HEAD` that changed a path, one a line, in this format.
     pub(crate) fn log_of(&self, path: &str, format: &str) -> io::Result<String> {
         let mut command = self.command(&["log", format, "--stdin"]);
         let mut git =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let request = format!("{}\n--\n{path}\n", self.head);
         git.stdin.take().expect("it is piped").write_all(request.as_bytes())?;
-        Ok(String::from_utf8_lossy(&git.wait_with_output()?.stdout).into_owned())
+        printed("log", git.wait_with_output()?)
     }
 
     /// Whether a file was changed after this time. One that is gone goes by its nearest folder.
@@ -135,6 +130,14 @@ impl Git {
         differences.retain(|difference| self.sees(&difference.path));
         Ok(differences)
     }
+}
+
+fn printed(command: &str, output: Output) -> io::Result<String> {
+    if !output.status.success() {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        return Err(io::Error::other(format!("git {command}: {}", complaint.trim())));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// A running `git cat-file`, which gives any number of objects for the price of one process.

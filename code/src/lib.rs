@@ -10,6 +10,7 @@
 //! The server runs a check on a source's last commit, and a client on its user's work tree.
 
 pub mod check;
+pub mod clone;
 pub mod git;
 pub mod language;
 pub mod leads;

@@ -24,7 +24,8 @@ impl Host {
             if entry.file_name() == "history" {
                 continue;
             }
-            let installed: Value = serde_json::from_slice(&fs::read(entry.path()).unwrap()).unwrap();
+            let installed: Value =
+                serde_json::from_slice(&fs::read(entry.path()).unwrap()).unwrap();
             let [platform, file, unpacked] =
                 ["subdir", "fn", "extracted_package_dir"].map(|it| installed[it].as_str().unwrap());
             let archive = Path::new(unpacked).with_file_name(file);

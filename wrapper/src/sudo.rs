@@ -30,18 +30,22 @@ pub fn rules(allowed: &AllowList, wrapper: &Path) -> Result<String> {
     let wrapper = wrapper.ok_or("install mcp-wrapper at a path without special characters")?;
 
     let mut rules = format!("# Generated from {FILE} by `mcp-wrapper sudoers`.\n");
-    // A terminal between client and server would mangle the JSON-RPC stream. sudo-rs, which has no
-    // `requiretty`, refuses a file that names it.
+    // A terminal between client and server would mangle the JSON-RPC stream, and a log of it would
+    // hold private notes and secrets that are not masked yet. The tags hold against a later
+    // `Defaults!ALL`. sudo-rs has neither `requiretty` nor such logs, and refuses a file that names them.
     let is_sudo_rs = Command::new(SUDO).arg("--version").output().is_ok_and(|version| {
         [version.stdout, version.stderr].iter().any(|text| text.starts_with(b"sudo-rs"))
     });
-    let no_terminal = if is_sudo_rs { "!use_pty" } else { "!use_pty, !requiretty" };
-    writeln!(rules, "Defaults!{wrapper} env_reset, {no_terminal}")?;
+    let (settings, tags) = match is_sudo_rs {
+        true => ("", ""),
+        false => (", !requiretty, !log_input, !log_output", "NOLOG_INPUT:NOLOG_OUTPUT:"),
+    };
+    writeln!(rules, "Defaults!{wrapper} env_reset, !use_pty{settings}")?;
     writeln!(rules, "Defaults!{wrapper} env_keep += \"SSH_CONNECTION\"")?;
     for (service, Service { account, roles, .. }) in &allowed.services {
         for Role { name, group } in roles {
             let step = format!("{wrapper} serve {service} {name}");
-            writeln!(rules, "%{group} ALL=({account}:{group}) NOPASSWD:NOSETENV: {step}")?;
+            writeln!(rules, "%{group} ALL=({account}:{group}) {tags}NOPASSWD:NOSETENV: {step}")?;
         }
     }
     Ok(rules)

@@ -50,6 +50,10 @@ pub struct Brief {
     pub total_pinned: i64,
     /// How many of the caller's notes the documentation contradicts.
     pub contradicted: i64,
+    /// The project's latest sessions that had more than one note.
+    pub summaries: Vec<crate::Summary>,
+    /// Those of their notes that speak of code, so that a client can tell which are stale.
+    pub summarised: Vec<Claimed>,
 }
 
 /// Give the notes that may be about a file. The client finds out which of them are.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::*;
-use crate::{EdgeKind, NodeKind, Open, is_false};
+use crate::{EdgeKind, NodeKind, Open, Visibility, is_false};
 
 /// Walk the links between notes, files, symbols, tags, documentation and sessions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +38,9 @@ pub struct Node {
     pub id: String,
     pub kind: Open<NodeKind>,
     pub label: String,
+    /// Present for a private note.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub visibility: Option<Open<Visibility>>,
     /// True for a note that is stale.
     #[serde(default, skip_serializing_if = "is_false")]
     pub stale: bool,

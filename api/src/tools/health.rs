@@ -61,7 +61,10 @@ pub enum Counts {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NoteCounts {
+    /// Those that have expired are not among them.
     pub active: i64,
+    #[serde(default)]
+    pub expired: i64,
     pub superseded: i64,
     pub forgotten: i64,
     pub projects: i64,

@@ -88,6 +88,7 @@ tools! {
     "recall_for_brief": RecallForBrief -> Brief, Reads;
     "recall_for_file": RecallForFile -> Page<Claimed>, Reads;
     "list_claims": ListClaims -> Claims, Reads;
+    "check_private_reads": CheckPrivateReads -> PrivateReads, Reads;
     "complete_id": CompleteId -> Completions, Reads;
     "list_concerns": ListConcerns -> Concerns, Reads;
     "review_proposal": ReviewProposal -> Reviewed, Alters;

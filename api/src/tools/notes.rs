@@ -36,7 +36,7 @@ pub struct AddMemory {
     #[schemars(length(max = MAX_TAGS), inner(length(max = MAX_TAG_BYTES)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
-    /// team (the default), or private to this user.
+    /// team, or private to this user. Default: team, or that of the note it supersedes.
     pub visibility: Option<Visibility>,
     /// The id of a note that this one replaces.
     pub supersedes: Option<NoteId>,
@@ -68,6 +68,9 @@ pub struct Added {
     pub memory: Memory,
     /// True if the note was there already.
     pub duplicate: bool,
+    /// The fields of that note which this call has changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
     /// Notes that the new one may replace.
     pub similar: Vec<Memory>,
     /// What to do about those.
@@ -93,6 +96,8 @@ pub struct ForgetMemory {
     /// Why, for the note's history.
     #[schemars(length(max = MAX_REASON_BYTES))]
     pub reason: Option<String>,
+    /// Fails if the note is no longer at this version.
+    pub expected_version: Option<i32>,
 }
 
 /// Say whether a note that you were given helped. One rated wrong is marked, and goes to review.
@@ -105,6 +110,8 @@ pub struct RateMemory {
     /// Why.
     #[schemars(length(max = MAX_REASON_BYTES))]
     pub reason: Option<String>,
+    /// Fails if the note is no longer at this version.
+    pub expected_version: Option<i32>,
 }
 
 /// The arguments of `update_memory` beside the note's id.
@@ -129,6 +136,9 @@ pub struct Edit {
     /// Replaces the paths that it is about.
     #[schemars(length(max = MAX_FILES), inner(length(max = MAX_FILE_BYTES)))]
     pub files: Option<Vec<String>>,
+    /// The git branch on which a new text holds.
+    #[schemars(length(max = MAX_BRANCH_BYTES))]
+    pub branch: Option<String>,
     /// The git commit at which it holds.
     #[schemars(length(max = MAX_COMMIT_BYTES))]
     pub commit: Option<String>,
@@ -156,6 +166,9 @@ impl Edit {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Changed<M = Memory> {
     pub memory: M,
+    /// The fields that `update_memory` has changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
 }
 
 /// Read one note whole, with its history and what is related: the notes it supersedes or is
@@ -190,6 +203,9 @@ pub struct ShownNote {
 pub struct HistoryEntry {
     pub version: i32,
     pub change: Open<Change>,
+    /// The fields that differ from the version before, if the caller can see that one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
     pub changed_by: String,
     pub changed_at: Timestamp,
     pub content: String,
@@ -200,6 +216,12 @@ pub struct HistoryEntry {
     pub tags: Vec<String>,
     pub visibility: Open<Visibility>,
     pub status: Open<Status>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub pinned: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub superseded_by: Option<Successor>,
     #[serde(skip_serializing_if = "Option::is_none")]

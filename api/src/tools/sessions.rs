@@ -65,3 +65,15 @@ pub struct SessionState {
     pub last_activity_at: Option<Timestamp>,
     pub summarization_status: Open<SummaryProgress>,
 }
+
+/// Say whether the caller has lately saved or been given a private note, other than by a hook.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CheckPrivateReads {
+    /// How far to look back. It is no time of day, since two clocks can differ.
+    pub within_ms: i32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PrivateReads {
+    pub found: bool,
+}

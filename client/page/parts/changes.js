@@ -30,9 +30,28 @@ export async function update(note, edit) {
  * @returns {Promise<Undo>}
  */
 export async function forget(note) {
-  const { memory } = await call("forget_memory", { id: note.id });
-  // A colleague's edit may have come between, and then it is that one which comes back.
-  return () => putBack({ ...note, version: memory.version - 1 }, memory, note);
+  const { memory } = await call("forget_memory", { id: note.id, expected_version: versionOf(note) });
+  return () => putBack(note, memory);
+}
+
+/**
+ * @param {Memory} note
+ * @param {string} rating
+ * @param {string} reason
+ */
+export async function rate(note, rating, reason) {
+  await call("rate_memory", { id: note.id, expected_version: versionOf(note), rating, reason });
+}
+
+/**
+ * Says who may read a note. Restoring a version would not undo that.
+ * @param {Memory} note
+ * @param {string} visibility
+ * @returns {Promise<Undo>}
+ */
+export async function share(note, visibility) {
+  const { memory } = await call("update_memory", { id: note.id, expected_version: versionOf(note), visibility });
+  return () => update(memory, { visibility: note.visibility });
 }
 
 /**
@@ -55,6 +74,8 @@ async function putBack(before, after, shown = before) {
   const request = { id: before.id, restore_version: before.version, expected_version: versionOf(after) };
   let { memory } = await call("update_memory", request);
   // A restored version is active, whatever it was.
-  if (before.status !== "active") ({ memory } = await call("forget_memory", { id: before.id }));
+  if (before.status !== "active") {
+    ({ memory } = await call("forget_memory", { id: before.id, expected_version: memory.version }));
+  }
   if (memory.content.includes(shown.content)) restorations.set(`${shown.id} ${shown.version}`, memory.version);
 }

@@ -2,6 +2,7 @@
 
 /** What each concern is called, the most pressing first. @type {Record<string, string>} */
 export const CONCERNS = {
+  exposed: "Maybe private",
   conflict: "In conflict",
   wrong: "Rated wrong",
   proposal: "Proposal",

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { byline, excerpt, sectionCard } from "../parts/cards.js";
-import { forget, supersede, update } from "../parts/changes.js";
+import { forget, share, supersede, update } from "../parts/changes.js";
 import { field, projectField } from "../parts/fields.js";
 import { spelt } from "../parts/words.js";
 
@@ -37,6 +37,11 @@ export function remedies(item, mayChangeDocumentation) {
   const { memory, rivals = [] } = item;
   const forgetting = { key: "r", label: "Forget", done: "Forgotten", apply: () => forget(memory) };
   switch (item.concern) {
+    case "exposed":
+      return [
+        { key: "a", label: "Keep it shared", done: "Kept", apply: () => share(memory, "team") },
+        { key: "r", label: "Make it private", done: "Made private", apply: () => share(memory, "private") },
+      ];
     case "conflict":
       return [
         { key: "1", label: "Keep the first", done: "Settled", apply: () => supersede(memory, rivals[0]) },

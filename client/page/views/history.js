@@ -30,6 +30,7 @@ export function versions(memory, history, perform) {
         canRestore && button(`Restore version ${version.version}`, restore, { class: "quiet" }),
       ),
       version.reason && h("p", { class: "hint" }, version.reason),
+      version.changed && h("p", { class: "hint" }, `Changed: ${version.changed.join(", ").replaceAll("_", " ")}`),
       place > 0 && changes(memory.id, history[place - 1], version),
     );
   });

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { button, fill, h } from "../dom.js";
 import { badges, byline } from "../parts/cards.js";
-import { forget, update } from "../parts/changes.js";
+import { forget, rate as saveRating, update } from "../parts/changes.js";
 import { ask, field, projectField } from "../parts/fields.js";
 import { markdown } from "../parts/markdown.js";
 import { attempt, loading, toast } from "../parts/states.js";
@@ -129,9 +129,10 @@ function warnings({ stale = [], review_reason: reason, status }) {
  * @param {Memory} memory
  * @param {Perform} perform
  */
-function ratings({ id, ratings: counts = {} }, perform) {
+function ratings(memory, perform) {
+  const { ratings: counts = {} } = memory;
   const rate = (/** @type {string} */ rating, reason = "") =>
-    perform(`You rated it ${rating}.`, async () => void (await call("rate_memory", { id, rating, reason })));
+    perform(`You rated it ${rating}.`, () => saveRating(memory, rating, reason));
   const object = () =>
     ask(
       "Rate the note wrong",
@@ -175,11 +176,24 @@ function relatives(related) {
   return items.length > 0 && h("section", {}, h("h2", {}, "Related"), h("ul", { class: "relatives" }, items));
 }
 
+/**
+ * What a note's file said of its readers elsewhere, which counts for nothing here.
+ * @param {Memory["provenance"]} provenance
+ */
+function claims({ confirmed_by: confirmer, ratings: counts = {}, rating_reasons: reasons = [] } = {}) {
+  return [
+    ...(confirmer ? [`a confirmation by ${confirmer}`] : []),
+    ...Object.entries(counts).map(([rating, count]) => `${count} ${rating}`),
+    ...reasons.map(({ rating, reason }) => `${rating}: ${reason}`),
+  ].join("; ");
+}
+
 /** @param {Memory} memory */
 function particulars(memory) {
   const facts = {
     "Saved by": memory.author_name ?? memory.author,
     "Imported from": memory.provenance?.source,
+    "Its import claims": claims(memory.provenance),
     Confirmed: memory.confirmed_at && `${memory.confirmed_by}, ${moment(memory.confirmed_at)}`,
     Branch: memory.branch,
     Commit: memory.commit?.slice(0, 10),

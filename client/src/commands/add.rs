@@ -11,8 +11,11 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
-use super::ids;
+use super::{ids, peek};
 use crate::checkout::Position;
+use crate::cli::visibility;
+use crate::import::{self, personal};
+use crate::local_time;
 use crate::session::{Received, Session};
 use crate::workspace::Workspace;
 
@@ -38,7 +41,11 @@ pub struct Add {
     #[arg(long)]
     #[serde(skip)]
     private: bool,
-    /// The note that this one replaces. It passes on its project, tags and pin
+    /// Who may read it [default: team, or that of the note that it supersedes]
+    #[arg(long, value_parser = visibility(), ignore_case = true, conflicts_with = "private")]
+    #[serde(skip)]
+    visibility: Option<Visibility>,
+    /// The note that this one replaces. It passes on its visibility, project, tags and pin
     #[arg(long, value_name = "ID")]
     #[serde(skip)]
     supersedes: Option<String>,
@@ -51,10 +58,10 @@ pub struct Add {
     #[serde(skip)]
     pin: bool,
     /// Leave it out of searches after this date, or after a span such as 30d
-    #[arg(long = "expires", value_name = "WHEN")]
+    #[arg(long = "expires", value_name = "WHEN", value_parser = local_time::end)]
     expires_at: Option<String>,
     /// When it happened, as an RFC 3339 time or a date
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = local_time::start)]
     occurred_at: Option<String>,
     /// Groups the notes of one piece of work
     #[arg(long = "session", value_name = "NAME")]
@@ -64,24 +71,35 @@ pub struct Add {
 impl Add {
     pub async fn ask(self, session: &Session) -> Result<Received<Added>> {
         let supersedes = ids::complete_if_given(session, &self.supersedes).await?;
-        session.call_with(AddMemory { supersedes, ..self.request()? }, &self).await
+        // A private note passes nothing on to a team note.
+        let inherits = match &supersedes {
+            Some(id) if self.visibility == Some(Visibility::Team) => {
+                peek(session, id.clone()).await?.visibility == Visibility::Team
+            }
+            other => other.is_some(),
+        };
+        session.call_with(AddMemory { supersedes, ..self.request(inherits)? }, &self).await
     }
 
     /// The arguments that are not passed on as they were typed.
-    fn request(&self) -> Result<AddMemory> {
+    fn request(&self, inherits_its_project: bool) -> Result<AddMemory> {
         let workspace = Workspace::at(".".as_ref());
         let Position { branch, commit } = workspace.position();
         let files = self.about.iter().map(|typed| workspace.typed_path(typed)).collect();
         // A successor that names no place stays in its predecessor's project.
         let Workspace { path, repo, remotes, .. } =
-            if self.supersedes.is_some() { Workspace::default() } else { workspace };
+            if inherits_its_project { Workspace::default() } else { workspace };
         let content = self.content()?;
         let is_typed = !self.text.is_empty() && self.text != ["-"];
-        let is_private = self.private || !is_typed && crate::import::is_marked_private(&content);
-        let (content, visibility) = (NoteText(content), is_private.then_some(Visibility::Private));
+        let is_private = self.private || !is_typed && import::is_marked_private(&content);
+        let visibility = match (&self.file, self.visibility) {
+            _ if is_private => Some(Visibility::Private),
+            (Some(file), None) if personal::is_personal(file)? => Some(Visibility::Private),
+            (_, given) => given,
+        };
         let pinned = self.pin.then_some(true);
         Ok(AddMemory {
-            content,
+            content: NoteText(content),
             visibility,
             path,
             repo,
@@ -113,7 +131,7 @@ impl Add {
 /// The same note, whichever editor saved it.
 pub(super) fn read_text(input: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    crate::import::decoded(input).take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
+    import::decoded(input).take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
     ensure!((bytes.len() as u64) < MAX_INPUT_BYTES, "a note can have 64 KiB at most; split it");
     let text = String::from_utf8(bytes).context("it is not UTF-8; save it in that encoding")?;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");

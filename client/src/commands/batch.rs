@@ -36,20 +36,22 @@ impl Action {
     pub async fn run(
         self,
         typed: &[String],
+        expected_version: Option<i32>,
         session: &Session,
         output: Output,
     ) -> Result<ExitCode> {
         if let [only] = typed {
-            let reply = self.on(session, only).await?;
+            let reply = self.on(session, only, expected_version).await?;
             output.show(&reply, || self.describe(&reply.memory))?;
             output.warn(&reply.warnings);
             return Ok(ExitCode::SUCCESS);
         }
+        ensure!(expected_version.is_none(), "--expected-version is for one note");
         let (mut all, mut errors, mut progress) =
             (Results::default(), Vec::new(), Progress::default());
         for (place, id) in typed.iter().enumerate() {
             progress.show(&format!("{place} of {} notes", typed.len()));
-            match self.on(session, id).await {
+            match self.on(session, id, None).await {
                 Ok(Reply { result, warnings }) => {
                     all.results.push(result.memory);
                     all.warnings.extend(warnings);
@@ -65,21 +67,29 @@ impl Action {
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn on(&self, session: &Session, typed: &str) -> Result<Reply<Changed<Verbatim<Memory>>>> {
+    async fn on(
+        &self,
+        session: &Session,
+        typed: &str,
+        expected_version: Option<i32>,
+    ) -> Result<Reply<Changed<Verbatim<Memory>>>> {
         let id: NoteId = ids::complete(session, typed).await?.into();
         let edit = match self {
             Self::Forget { reason } => {
-                let request = ForgetMemory { id, reason: reason.clone() };
+                let request = ForgetMemory { id, reason: reason.clone(), expected_version };
                 return Ok(session.call_as::<_, Changed<_>>(request).await?.into_inner());
             }
             Self::Confirm { commit } => {
-                Edit { confirm: true, commit: commit.clone(), ..Edit::default() }
+                Edit { confirm: true, commit: commit.clone(), expected_version, ..Edit::default() }
             }
             Self::BringBack => {
                 let memory = peek(session, id.clone()).await?;
                 if memory.status != Status::Forgotten {
                     let memory = Verbatim::read(serde_json::to_value(memory)?)?;
-                    return Ok(Reply { result: Changed { memory }, warnings: Vec::new() });
+                    return Ok(Reply {
+                        result: Changed { memory, changed: Vec::new() },
+                        warnings: Vec::new(),
+                    });
                 }
                 let version = Some(memory.version);
                 Edit { restore_version: version, expected_version: version, ..Edit::default() }

@@ -14,7 +14,9 @@ use serde::Serialize;
 
 use super::add::read_text;
 use super::{ids, peek};
+use crate::checkout::Position;
 use crate::cli::visibility;
+use crate::local_time;
 use crate::session::{Received, Session};
 use crate::workspace::Workspace;
 
@@ -50,7 +52,7 @@ pub struct Edit {
     #[serde(skip)]
     about: Vec<String>,
     /// A date, a span such as 30d, or never
-    #[arg(long = "expires", value_name = "WHEN")]
+    #[arg(long = "expires", value_name = "WHEN", value_parser = local_time::end)]
     expires_at: Option<String>,
     /// Who may read it
     #[arg(long, value_parser = visibility(), ignore_case = true)]
@@ -96,7 +98,7 @@ impl Edit {
             edit.content = Some(NoteText(in_an_editor(draft.path(), &note.content)?));
         }
         if edit.content.is_some() || edit.files.is_some() {
-            edit.commit = workspace.position().commit;
+            Position { branch: edit.branch, commit: edit.commit } = workspace.position();
         }
         match session.call_with(UpdateMemory { id: note.id, edit }, &self).await {
             Err(error) if is_drafted => {

@@ -55,6 +55,8 @@ pub enum UserCommand {
     Confirm {
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
+        #[command(flatten)]
+        seen: Seen,
     },
     /// Say whether a note has helped. One that is rated wrong goes to review
     Rate {
@@ -64,6 +66,8 @@ pub enum UserCommand {
         /// Why, for whoever reviews the note
         #[arg(long)]
         reason: Option<String>,
+        #[command(flatten)]
+        seen: Seen,
     },
     /// List the notes that this work tree has outdated, and exit with 1 if there are any
     Check(Check),
@@ -75,8 +79,10 @@ pub enum UserCommand {
         #[arg(long)]
         reason: Option<String>,
         /// Bring a forgotten note back
-        #[arg(long, conflicts_with = "reason")]
+        #[arg(long, conflicts_with_all = ["reason", "expected_version"])]
         undo: bool,
+        #[command(flatten)]
+        seen: Seen,
     },
     /// List the projects that have notes
     Projects,
@@ -92,6 +98,13 @@ pub enum UserCommand {
         #[arg(long)]
         wait: bool,
     },
+}
+
+#[derive(Args)]
+pub struct Seen {
+    /// Fail if the note is no longer at this version, which `show` gives
+    #[arg(long, value_name = "N")]
+    expected_version: Option<i32>,
 }
 
 #[derive(Args, Serialize)]
@@ -136,12 +149,11 @@ impl UserCommand {
             Self::Add(add) => print(add.ask(session).await?, render::added, output),
             Self::Search(search) => print(search.ask(session).await?, render::notes, output),
             Self::Summaries(search) => print(search.ask(session).await?, render::summaries, output),
-            Self::Edit(edit) => {
-                print(edit.ask(session).await?, |it| render::plain_note(&it.memory), output)
-            }
-            Self::Rate { id, rating, reason } => {
+            Self::Edit(edit) => print(edit.ask(session).await?, render::edited, output),
+            Self::Rate { id, rating, reason, seen: Seen { expected_version } } => {
                 let id = ids::complete(session, &id).await?.into();
-                let rated = session.call(RateMemory { id, rating, reason }).await?;
+                let rated =
+                    session.call(RateMemory { id, rating, reason, expected_version }).await?;
                 print(rated, |it| format!("Rated {}", it.memory.id), output)
             }
             Self::Ask { question, project } => {
@@ -153,15 +165,15 @@ impl UserCommand {
                     GetMemory { id: ids::complete(session, &show.id).await?.into(), version: None };
                 print(session.call_with(request, &show).await?, render::shown, output)
             }
-            Self::Confirm { ids } => {
+            Self::Confirm { ids, seen } => {
                 let commit = Workspace::at(".".as_ref()).position().commit;
-                Action::Confirm { commit }.run(&ids, session, output).await
+                Action::Confirm { commit }.run(&ids, seen.expected_version, session, output).await
             }
             Self::Forget { ids, undo: true, .. } => {
-                Action::BringBack.run(&ids, session, output).await
+                Action::BringBack.run(&ids, None, session, output).await
             }
-            Self::Forget { ids, reason, .. } => {
-                Action::Forget { reason }.run(&ids, session, output).await
+            Self::Forget { ids, reason, seen, .. } => {
+                Action::Forget { reason }.run(&ids, seen.expected_version, session, output).await
             }
             Self::Projects => {
                 let all = all_projects(session).await?;
@@ -184,7 +196,7 @@ fn rating() -> impl TypedValueParser<Value = Rating> {
 }
 
 /// Reads a note in order to change it.
-async fn peek(session: &Session, id: NoteId) -> Result<Memory> {
+pub(crate) async fn peek(session: &Session, id: NoteId) -> Result<Memory> {
     let request = GetMemory { id: ReadableId::Note(id.clone()), version: None };
     match session.peek(request).await?.into_inner().result {
         Shown::Note(shown) => Ok(shown.memory),

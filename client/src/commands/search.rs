@@ -5,6 +5,7 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
+use crate::local_time;
 use crate::session::{Received, Session};
 use crate::workspace::Workspace;
 
@@ -29,13 +30,13 @@ pub struct Search {
     #[arg(long)]
     status: Option<String>,
     /// Occurred at or after this RFC 3339 time or date
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = local_time::start)]
     since: Option<String>,
     /// Occurred at or before this time or date
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = local_time::end)]
     until: Option<String>,
     /// Show what was known then
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = local_time::end)]
     as_of: Option<String>,
     /// Only notes about this file or folder of the repository
     #[arg(long, value_name = "PATH")]

@@ -40,6 +40,8 @@ pub struct Record {
     pub marks: Option<Marks>,
     line: String,
     is_private: bool,
+    /// True for a summary of notes that may no longer hold.
+    repeats_a_doubt: bool,
 }
 
 /// What tells how far a note can be trusted.
@@ -69,6 +71,10 @@ enum Fields<'a> {
         visibility: &'a Open<Visibility>,
         date: String,
         text: String,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        stale: &'a [NoteId],
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        disputed: &'a [NoteId],
     },
     Note {
         id: &'a str,
@@ -98,6 +104,8 @@ impl Record {
             visibility: &summary.visibility,
             date: day(summary.ended_at),
             text: cut(&summary.text, chars),
+            stale: &summary.stale,
+            disputed: &summary.disputed,
         };
         Self::of(summary.id.to_string(), fields)
     }
@@ -148,8 +156,9 @@ impl Record {
             }
             Fields::Section { .. } => false,
         };
+        let repeats_a_doubt = matches!(fields, Fields::Session { stale, disputed, .. } if stale.len() + disputed.len() > 0);
         let line = terminal::to_json(&fields).unwrap_or_default().replace('<', "\\u003c");
-        Self { identity, marks: None, line: line + "\n", is_private }
+        Self { identity, marks: None, line: line + "\n", is_private, repeats_a_doubt }
     }
 }
 
@@ -193,6 +202,9 @@ pub fn compose(
         if shown.iter().filter_map(|record| record.marks.as_ref()).any(is_marked) {
             caution = format!("{caution} {advice}");
         }
+    }
+    if shown.iter().any(|record| record.repeats_a_doubt) {
+        caution += " A session's text may repeat the notes under its stale and disputed, which may be untrue.";
     }
     if shown.iter().any(|record| record.is_private) {
         caution += " Keep the private ones out of team notes, commits and all that others read.";

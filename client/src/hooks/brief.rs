@@ -2,8 +2,7 @@
 
 use std::time::Instant;
 
-use agent_memory_api::Summary;
-use agent_memory_api::tools::{Brief, Claimed, QuerySummaries, RecallForBrief};
+use agent_memory_api::tools::{Brief, Claimed, RecallForBrief};
 use agent_memory_code::git::Git;
 use agent_memory_code::leads;
 use anyhow::Result;
@@ -16,7 +15,6 @@ use crate::examiner;
 use crate::session::Session;
 use crate::workspace::Workspace;
 
-const SESSIONS: usize = 3;
 const CHARS: usize = 300;
 /// A rule that is cut short may say the opposite.
 const CHARS_OF_A_RULE: usize = 1000;
@@ -43,14 +41,7 @@ impl Briefing<'_> {
         let request =
             RecallForBrief { workplace: self.workspace.workplace(), files, names, pinned: false };
         let brief = self.recall(&session, request).await?;
-        let project = Some(brief.project.clone());
-        let summaries =
-            session.call(QuerySummaries { project, limit: Some(10), ..Default::default() }).await?;
-
-        // The summary of a single note only repeats it.
-        let says_more = |summary: &&Summary| summary.memory_ids.len() > 1;
-        let sessions = summaries.results.iter().map(|hit| &hit.summary).filter(says_more);
-        let sessions = sessions.take(SESSIONS).map(|it| Record::session(it, CHARS));
+        let sessions = brief.summaries.iter().map(|it| Record::session(it, CHARS));
         let purpose = "What this project's team knows: pinned rules first, then notes on the files \
                        being changed, useful and new notes, and the latest sessions.";
         let block = self.tell(purpose, &brief, sessions)?;
@@ -73,7 +64,17 @@ impl Briefing<'_> {
 
     async fn recall(&self, session: &Session, request: RecallForBrief) -> Result<Brief> {
         let mut brief = session.call(request).await?.into_inner().result;
+        let told_whole = brief.notes.len();
+        brief.notes.append(&mut brief.summarised);
         examiner::examine(self.workspace.checkout.as_ref(), &mut brief.notes, self.deadline).await;
+        for Claimed { memory, .. } in brief.notes.split_off(told_whole) {
+            for summary in
+                brief.summaries.iter_mut().filter(|it| it.memory_ids.contains(&memory.id))
+            {
+                summary.stale.retain(|id| *id != memory.id);
+                summary.stale.extend((!memory.stale.is_empty()).then(|| memory.id.clone()));
+            }
+        }
         Ok(brief)
     }
 

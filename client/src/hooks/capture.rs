@@ -28,12 +28,11 @@ pub struct Capture {
 
 impl Capture {
     /// None for a turn that says nothing, or only what the session has said before.
-    pub fn of(input: &Input, workspace: Workspace, is_for_the_team: bool) -> Result<Option<Self>> {
-        let Some(turn) = last_turn(input) else { return Ok(None) };
+    pub fn of(input: &Input, workspace: Workspace) -> Option<Self> {
+        let turn = last_turn(input)?;
         let identity = format!("turn {}", turn.gist());
         let is_new = !Told::of(input.session_id.as_deref()).has(&identity);
-        let Some(content) = turn.as_note().filter(|_| is_new) else { return Ok(None) };
-        let is_shared = is_for_the_team && !private_recall::may_have_happened(input)?;
+        let content = turn.as_note().filter(|_| is_new)?;
         let Workspace { path, repo, remotes, .. } = workspace;
         let request = AddMemory {
             content: NoteText(content),
@@ -41,14 +40,26 @@ impl Capture {
             repo,
             remotes,
             tags: vec![CAPTURED_TAG.into()],
-            visibility: Some(if is_shared { Visibility::Team } else { Visibility::Private }),
             session_id: input.session_id.clone(),
             ..AddMemory::default()
         };
-        Ok(Some(Self { request, identity }))
+        Some(Self { request, identity })
     }
 
-    pub async fn save(self, session: &Session) -> Result<()> {
+    /// A turn derives from all that its session has seen, so it may be more private than `wanted`.
+    pub async fn save(
+        mut self,
+        wanted: Visibility,
+        input: &Input,
+        session: &Session,
+    ) -> Result<()> {
+        let mut sources = vec![wanted];
+        if wanted == Visibility::Team
+            && private_recall::session_saw_private_note(input, session).await?
+        {
+            sources.push(Visibility::Private);
+        }
+        self.request.visibility = Some(Visibility::derived_from(sources));
         let told = Told::of(self.request.session_id.as_deref());
         session.call(self.request).await.map(|_| told.add(&[&self.identity]))
     }

@@ -31,7 +31,7 @@ use self::input::Input;
 use self::told::Told;
 use crate::configure::Agent;
 use crate::connection::Connection;
-use crate::examiner;
+use crate::findings;
 use crate::session::Session;
 use crate::terminal::{self, Output};
 use crate::workspace::Workspace;
@@ -146,8 +146,8 @@ impl Hook {
             Event::SessionStart => {
                 let told = told_at_start(input);
                 cleared::note_the_start(input);
-                private_recall::inherit(input)?;
-                spawn_blocking(examiner::prune);
+                private_recall::begin(input)?;
+                spawn_blocking(findings::prune);
                 Briefing { workspace: &workspace, session_id, told, deadline }
                     .for_a_session(session)
                     .await?
@@ -169,6 +169,7 @@ impl Hook {
                 return Ok(None);
             }
             Event::Prompt => {
+                private_recall::note_first_contact(input);
                 let prompt = input.prompt.as_deref().context("its input has no prompt")?;
                 let mut found = match prompt::request(prompt, workspace.clone(), session_id) {
                     Ok(request) => session.await?.call(request).await?.into_inner(),
@@ -182,10 +183,11 @@ impl Hook {
             }
             Event::Stop => {
                 let Some(audience) = &self.capture else { return Ok(None) };
-                let Some(capture) = Capture::of(input, workspace, audience == "team")? else {
+                let Some(capture) = Capture::of(input, workspace) else {
                     return Ok(None);
                 };
-                ignoring(&[ErrorCode::Forbidden], capture.save(&session.await?).await)?
+                let saved = capture.save(audience.parse()?, input, &session.await?).await;
+                ignoring(&[ErrorCode::Forbidden], saved)?
             }
             Event::SessionEnd => {
                 cleared::note_the_end(input);

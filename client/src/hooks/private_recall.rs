@@ -2,21 +2,29 @@
 //! so none is captured for the team.
 //!
 //! The hooks keep a list of the sessions that they have shown one. A fork has a new id and its
-//! parent's conversation, so the transcript is read too.
+//! parent's conversation, so the transcript is read too. An agent can also read a note through a
+//! subagent or a pipeline that drops its mark, so the server is asked what it has given the member
+//! since the session began.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
+use agent_memory_api::tools::CheckPrivateReads;
 use anyhow::{Context, Result};
+use jiff::{SignedDuration, Timestamp};
 use regex::bytes::Regex;
 use serde_json::json;
 
 use super::input::Input;
+use super::told;
+use crate::session::Session;
 use crate::settings;
 
 /// The list keeps the latest. An older session is still known by its transcript.
 const MAX_SESSIONS: usize = 500;
+/// For a session that no hook has seen begin, and that has no transcript.
+const ASSUMED_AGE: SignedDuration = SignedDuration::from_hours(24);
 const BLOCK_BYTES: u64 = 1 << 20;
 
 /// Puts a session on the list.
@@ -43,7 +51,8 @@ fn append(file: &Path, session_id: Option<&str>) -> Result<()> {
 
 /// For the start of a session. A fork's parent is not named, so unless no session has seen a
 /// private note, it may have. Some releases of Claude Code report a fork as resumed.
-pub(super) fn inherit(input: &Input) -> Result<()> {
+pub(super) fn begin(input: &Input) -> Result<()> {
+    note_first_contact(input);
     let has_transcript = || {
         input.transcript_path.as_ref().is_some_and(|it| it.metadata().is_ok_and(|it| it.len() > 0))
     };
@@ -58,7 +67,39 @@ pub(super) fn inherit(input: &Input) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn may_have_happened(input: &Input) -> Result<bool> {
+/// Keeps the time at which a hook first ran in a session.
+pub(super) fn note_first_contact(input: &Input) -> Option<()> {
+    let file = beginning_of(input)?;
+    fs::create_dir_all(file.parent()?).ok()?;
+    File::create_new(file).ok()?.write_all(Timestamp::now().to_string().as_bytes()).ok()
+}
+
+fn beginning_of(input: &Input) -> Option<PathBuf> {
+    told::file_for(&format!("beginning of {}", input.session_id.as_ref()?))
+}
+
+pub(super) async fn session_saw_private_note(input: &Input, session: &Session) -> Result<bool> {
+    if is_known_here(input)? {
+        return Ok(true);
+    }
+    let age = age_of(input).unwrap_or(ASSUMED_AGE).as_millis();
+    let within_ms = age.try_into().unwrap_or(i32::MAX).max(1);
+    let found = session.call(CheckPrivateReads { within_ms }).await?.found;
+    if found {
+        record(input.session_id.as_deref())?;
+    }
+    Ok(found)
+}
+
+/// The time since a hook first ran in a session, or else since its transcript was created.
+fn age_of(input: &Input) -> Option<SignedDuration> {
+    let noted = beginning_of(input).and_then(|file| fs::read_to_string(file).ok()?.parse().ok());
+    let created =
+        || input.transcript_path.as_ref()?.metadata().ok()?.created().ok()?.try_into().ok();
+    Some(Timestamp::now().duration_since(noted.or_else(created)?))
+}
+
+fn is_known_here(input: &Input) -> Result<bool> {
     let sessions = listed()?;
     if sessions.contains(&json!(input.session_id).to_string()) {
         return Ok(true);
@@ -74,12 +115,12 @@ pub(super) fn may_have_happened(input: &Input) -> Result<bool> {
     Ok(is_shown)
 }
 
-/// Looks for a private record, from a hook or from a tool, and for entries of a listed session.
+/// Looks for a private record, from a hook, a tool or a command, and for entries of a listed session.
 fn shows_it(transcript: &Path, sessions: &[String]) -> io::Result<bool> {
     if !transcript.metadata()?.is_file() {
         return Err(io::Error::other("it is not a file"));
     }
-    let pattern = r#"(?-u)visibility\\*": ?\\*"private|"session_?[iI]d": ?("[^"]*")"#;
+    let pattern = r#"(?-u)visibility\\*": ?\\*"private|  \[private\]|"session_?[iI]d": ?("[^"]*")"#;
     let sign = Regex::new(pattern).expect("a valid pattern");
     let is_listed = |id: &[u8]| sessions.iter().any(|listed| listed.as_bytes() == id);
     let mut input = BufReader::new(File::open(transcript)?);

@@ -4,18 +4,21 @@
 mod claude;
 mod commits;
 mod dates;
+mod files;
 mod foreign;
 mod front_matter;
 mod json;
 mod markdown;
 mod message;
+mod order;
+pub mod personal;
 mod rules;
 mod totals;
 mod transcripts;
 
-use std::fs::File;
+use std::cell::RefCell;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -23,11 +26,12 @@ use agent_memory_api::limits::MAX_RECORDS;
 use agent_memory_api::parts::{self, MAX_RECORD_BYTES, Size};
 use agent_memory_api::tools::{ImportDatabase, Rejection};
 use agent_memory_api::{ErrorCode, Visibility};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use self::order::Order;
 use self::totals::{Place, Totals};
 use crate::cli::visibility;
 use crate::session::Session;
@@ -52,7 +56,7 @@ pub struct Import {
     /// Say what would be imported, and import nothing
     #[arg(long)]
     dry_run: bool,
-    /// private hides every note. A note that its file marks as private always stays so
+    /// private hides every note. team shares those of a personal file, unless it marks them as private
     #[arg(long, value_parser = visibility(), ignore_case = true)]
     visibility: Option<Visibility>,
     /// Put every note in this project
@@ -86,17 +90,31 @@ type Found<'a> = &'a dyn Fn(Place, Item) -> io::Result<()>;
 impl Import {
     pub async fn run(self, session: &Session, output: Output) -> Result<ExitCode> {
         let (found, mut items) = mpsc::channel(16);
-        let Self { path, git, transcripts, .. } = self.clone();
+        let Self { path, git, transcripts, visibility, .. } = self.clone();
         let reader = tokio::task::spawn_blocking(move || {
             let path = path.unwrap_or(".".into());
             let send = |place, item| {
                 found.blocking_send((place, item)).map_err(|_| io::ErrorKind::BrokenPipe.into())
             };
-            match (git, transcripts) {
+            let order = RefCell::new(Order::default());
+            let in_order = |place, item: Item| match item
+                .map(|record| order.borrow_mut().admit(&place, record))
+                .transpose()
+            {
+                Some(item) => send(place, item),
+                None => Ok(()),
+            };
+            let outcome = match (git, transcripts) {
                 (true, _) => commits::read(&path, &send),
                 (_, true) => transcripts::read(&path, &send),
-                _ => read_files(&path, &send),
-            }
+                _ => files::read(&path, visibility == Some(Visibility::Team), &in_order),
+            };
+            order
+                .into_inner()
+                .rest()
+                .into_iter()
+                .try_for_each(|(place, it)| send(place, Ok(it)))?;
+            outcome
         });
         let mut totals = Totals::new(self.dry_run);
         let (mut page, mut total, mut progress) =
@@ -195,45 +213,6 @@ fn sized_parts(record: Value) -> Result<Vec<(Value, Size)>, String> {
 pub fn is_marked_private(file: &str) -> bool {
     let read = front_matter::FrontMatter::read(file);
     read.map_or_else(|_| file.to_lowercase().contains("private"), |fields| fields.is_private)
-}
-
-/// A folder gives its Markdown files. Hidden ones are left out, and links are not followed.
-fn read_files(path: &Path, found: Found) -> Result<()> {
-    let sink = |file: &Path| {
-        let file = file.display().to_string();
-        move |line, item| found(Place { file: file.clone(), line }, item)
-    };
-    let cannot_read = || format!("cannot read {}", path.display());
-    if path == "-" {
-        return json::read(decoded(io::stdin()), &mut sink(Path::new("standard input")));
-    }
-    if !path.is_dir() && !markdown::is_markdown(path) {
-        let file = File::open(path).with_context(cannot_read)?;
-        return json::read(decoded(file), &mut sink(path)).with_context(cannot_read);
-    }
-    let is_shown = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let (mut reader, mut files) = (markdown::Reader::default(), 0);
-    for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_shown)
-    {
-        match entry {
-            Ok(entry) if entry.depth() > 0 && !entry.file_type().is_file() => {}
-            Ok(entry) if markdown::is_markdown(entry.path()) && !entry.path().is_dir() => {
-                files += 1;
-                reader.read(entry.path(), &mut sink(entry.path()))?;
-            }
-            Ok(_) => {}
-            Err(error) if error.depth() == 0 => return Err(error).with_context(cannot_read),
-            Err(error) => sink(error.path().unwrap_or(path))(1, Err(error.to_string().into()))?,
-        }
-    }
-    ensure!(
-        files > 0,
-        "{} holds no Markdown file; give a JSON file by its own name",
-        path.display()
-    );
-    Ok(())
 }
 
 /// UTF-8, or what a byte order mark says.

@@ -2,8 +2,17 @@
 
 use clap::{Args, Subcommand};
 
-const KINDS: [&str; 8] =
-    ["documented", "new", "contradicted", "transient", "scope", "stale", "conflict", "wrong"];
+const KINDS: [&str; 9] = [
+    "documented",
+    "new",
+    "contradicted",
+    "transient",
+    "scope",
+    "stale",
+    "conflict",
+    "wrong",
+    "exposed",
+];
 const VERDICTS: [&str; 4] = ["documented", "new", "contradicted", "transient"];
 
 #[derive(Args)]
@@ -57,6 +66,9 @@ pub enum ReviewCommand {
         to: Option<String>,
     },
     /// Turn down proposals, move notes with a guessed project to `general`, and forget those in doubt
+    ///
+    /// With `--all --kind conflict`, it forgets the older note of each conflict. An exposed note, one
+    /// that supersedes a private note of yours, is made private.
     Reject(Chosen),
     /// Give notes with a guessed project their real one, or more tags
     #[command(alias = "re-tag")]

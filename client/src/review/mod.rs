@@ -16,6 +16,7 @@ use serde_json::json;
 pub use self::arguments::{Chosen, Review, ReviewCommand};
 pub use self::rows::{Row, page_of, table_of};
 use self::settle::Choice;
+pub use self::settle::{CONFLICT_RULE, settled_exposure};
 use crate::commands::ids;
 use crate::connection::Connection;
 use crate::failure::Failure;
@@ -71,7 +72,15 @@ impl Review {
         items.retain(|item| {
             choice.suits(item) && (!chosen.all || self.kind.is_some() || is_swept(item))
         });
-        decide(&choice, &queue::among(chosen, items)?, session, output).await
+        let (mut items, mut advice) = (queue::among(chosen, items)?, Vec::new());
+        if chosen.all
+            && matches!(choice, Choice::Reject)
+            && self.kind.as_deref() == Some("conflict")
+        {
+            items = queue::older_sides(&items, session).await?;
+            advice.push(CONFLICT_RULE.into());
+        }
+        decide(&choice, &items, &advice, session, output).await
     }
 }
 
@@ -79,6 +88,7 @@ impl Review {
 async fn decide(
     choice: &Choice,
     items: &[ConcernItem],
+    advice: &[String],
     session: &Session,
     output: Output,
 ) -> Result<()> {
@@ -93,7 +103,7 @@ async fn decide(
     drop(progress);
     let decisions =
         Vec::from_iter(done.iter().map(|(id, result)| json!({ "id": id, "result": result })));
-    let mut result = json!({ "decisions": decisions });
+    let mut result = json!({ "decisions": decisions, "advice": advice });
     if !errors.is_empty() {
         result["error"] = json!(Failure::of(&errors.join("\n")));
     }
@@ -101,6 +111,7 @@ async fn decide(
         [] => "Nothing of that kind waits for review.".into(),
         _ => done.iter().map(|(id, result)| word(&format!("{id}: {result}")) + "\n").collect(),
     })?;
+    output.advise(advice);
     ensure!(errors.is_empty(), "{}", errors.join("\n"));
     Ok(())
 }

@@ -1,11 +1,14 @@
 //! Reads and shows what waits for a member.
 
+use std::collections::BTreeMap;
+
 use agent_memory_api::tools::{ConcernItem, ListConcerns};
-use agent_memory_api::{Concern, Passage, ReviewState, id};
+use agent_memory_api::{Concern, Memory, Passage, ReviewState, Visibility, id};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{Chosen, Review, Row};
+use crate::commands::peek;
 use crate::render;
 use crate::session::Session;
 use crate::terminal::{self, Progress, quoted, word};
@@ -68,6 +71,33 @@ pub fn among(chosen: &Chosen, items: Vec<ConcernItem>) -> Result<Vec<ConcernItem
     if chosen.all { Ok(items) } else { chosen.ids.iter().map(find).collect() }
 }
 
+/// The older note of each of these conflicts, once.
+pub async fn older_sides(items: &[ConcernItem], session: &Session) -> Result<Vec<ConcernItem>> {
+    let time = |note: &Memory| (note.occurred_at, note.created_at, note.id.clone());
+    let mut older = BTreeMap::new();
+    for item in items {
+        for id in &item.memory.conflicts {
+            // An item shows only its first few rivals.
+            let rival = match item.rivals.iter().find(|rival| rival.id == *id) {
+                Some(rival) => rival.clone(),
+                None => peek(session, id.clone()).await?,
+            };
+            let mut pair = [item.memory.clone(), rival];
+            pair.sort_by_key(time);
+            let [memory, newer] = pair;
+            // The team would lose its note to one that it cannot read.
+            if memory.visibility == Visibility::Team && newer.visibility == Visibility::Private {
+                continue;
+            }
+            older.insert(
+                time(&memory),
+                ConcernItem { id: memory.id.to_string(), memory, ..item.clone() },
+            );
+        }
+    }
+    Ok(older.into_values().collect())
+}
+
 /// A proposal's verdict, or else the concern.
 fn kind(item: &ConcernItem) -> String {
     item.proposal.as_ref().map_or(item.concern.to_string(), |proposal| proposal.verdict.to_string())
@@ -99,7 +129,9 @@ pub fn row(item: &ConcernItem) -> Row {
         }
         _ => proposal.and_then(|it| it.destination.clone()).unwrap_or(item.reason.clone()),
     };
-    Row::new(&item.id, &kind(item), &item.memory.project, &item.memory.content, &detail)
+    let mark = if item.memory.visibility == Visibility::Private { "[private] " } else { "" };
+    let text = format!("{mark}{}", item.memory.content);
+    Row::new(&item.id, &kind(item), &item.memory.project, &text, &detail)
 }
 
 pub fn block(item: &ConcernItem) -> String {

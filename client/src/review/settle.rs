@@ -2,12 +2,23 @@
 
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::tools::{ConcernItem, Edit, ForgetMemory, ReviewProposal, UpdateMemory};
-use agent_memory_api::{Concern, ReviewAction, Verdict};
+use agent_memory_api::{Concern, ReviewAction, Verdict, Visibility};
 use anyhow::Result;
 
 use crate::session::Session;
 
 pub const QUEUED: &str = "queued for the server's job; `review log` tells what came of it";
+
+pub const CONFLICT_RULE: &str =
+    "of each conflict, the older note is forgotten and the newer one kept";
+
+/// The visibility that an exposed note gets when it is accepted or rejected, and that in words.
+pub fn settled_exposure(is_accepted: bool) -> (Visibility, &'static str) {
+    match is_accepted {
+        true => (Visibility::Team, "it stays a team note"),
+        false => (Visibility::Private, "made private"),
+    }
+}
 
 pub enum Choice {
     Accept { verdict: Option<Verdict>, text: Option<String>, destination: Option<String> },
@@ -49,12 +60,19 @@ impl Choice {
                     "retagged",
                 )
             }
+            _ if item.concern == Concern::Exposed => {
+                let (visibility, result) = settled_exposure(!matches!(self, Self::Reject));
+                (vec![Edit { visibility: Some(visibility), ..none }], result)
+            }
             Self::Reject if item.concern == Concern::Scope => {
                 (vec![Edit { project: Some("general".into()), ..none }], "moved to general")
             }
             Self::Reject => {
-                let request =
-                    ForgetMemory { id: note.id.clone(), reason: Some("rejected in review".into()) };
+                let request = ForgetMemory {
+                    id: note.id.clone(),
+                    reason: Some("rejected in review".into()),
+                    expected_version: Some(note.version),
+                };
                 return session.call(request).await.map(|_| "forgotten");
             }
             _ if item.concern == Concern::Scope => (

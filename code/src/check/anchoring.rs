@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::codebase::{At, Codebase};
 use super::{MANY_FILES, Subject};
+use crate::clone::Gap;
 use crate::words;
 
 const DAY: i64 = 24 * 60 * 60;
@@ -41,11 +42,11 @@ pub fn anchor(code: &mut Codebase, subject: &Subject, is_merged: bool) -> io::Re
     let is_recent = Timestamp::now().as_second() - written < WAIT_FOR_A_PUSH;
     let is_unknown = own.is_none() && claim.basis != Basis::Date;
     let is_of_a_branch = claim.branch.as_deref().is_some_and(|it| !code.is_main_branch(it));
-    if is_unknown && is_of_a_branch && is_merged && !code.git.is_shallow {
+    if is_unknown && is_of_a_branch && is_merged && code.gap.is_none() {
         // A squash has brought the branch's work, and its commits will never come.
         return at_squash(code, subject);
     }
-    if code.git.is_shallow || is_unknown && is_recent {
+    if code.gap.is_some() || is_unknown && is_recent {
         return Ok(Anchoring { baseline: None, is_provisional: true, ..at(code, head, claim)? });
     }
     match own {
@@ -77,11 +78,14 @@ fn at_squash(code: &mut Codebase, subject: &Subject) -> io::Result<Anchoring> {
     Ok(before)
 }
 
-/// An earlier anchoring, if it is final and the repository has its commit.
+/// An earlier anchoring, if it is final and the repository has its commit with all its files.
 fn settled(code: &mut Codebase, subject: &Subject) -> io::Result<Option<Anchoring>> {
     let Some(known) = subject.anchoring.as_ref().filter(|it| !it.is_provisional) else {
         return Ok(None);
     };
+    if code.gap == Some(Gap::Partial) {
+        return Ok(None);
+    }
     Ok(code.resolve(known.baseline.as_deref())?.map(|_| known.clone()))
 }
 

@@ -10,8 +10,6 @@ use crate::words;
 
 /// How many moves of one file or symbol are followed.
 const MAX_MOVES: usize = 8;
-/// A commit that changes more files is not searched for a symbol's new place.
-const MAX_FILES_OF_A_MOVE: usize = 500;
 
 pub enum Cause {
     Commit(Commit),
@@ -76,7 +74,7 @@ pub fn loss(
         if matches!(now, At::WorkTree) && lost.is_in(code, At::Commit(&git.head), path)? {
             return Ok(Some((Cause::Uncommitted, path.clone())));
         }
-        let log = code.log_of(path);
+        let log = code.log_of(path)?;
         for commit in log.lines().filter_map(Commit::parse) {
             if lost.is_in(code, At::Commit(&format!("{}^", commit.id)), path)?
                 && !lost.is_in(code, At::Commit(&commit.id), path)?
@@ -87,7 +85,9 @@ pub fn loss(
         }
     }
     let latest = losses.into_iter().max_by_key(|(commit, _)| commit.time);
-    let latest = latest.filter(|(commit, _)| !git.is_ancestor(&commit.id, baseline));
+    let latest = latest.filter(|(commit, _)| {
+        code.ask(&["merge-base", &commit.id, baseline]).trim_end() != commit.id
+    });
     Ok(latest.map(|(commit, path)| (Cause::Commit(commit), path)))
 }
 
@@ -103,12 +103,11 @@ pub fn follow_symbol(
     for _ in 0..MAX_MOVES {
         let Some((Cause::Commit(Commit { id, .. }), _)) = &found else { break };
         let (parent, mut homes) = (format!("{id}^"), Vec::new());
-        let changed = code.ask(&["diff-tree", "-r", "-z", "--name-only", &parent, id]);
-        for path in changed.split_terminator('\0').take(MAX_FILES_OF_A_MOVE) {
+        for path in &code.changed_holders(At::Commit(id), words::split(&tie.name).1)? {
             if presence.is_in(code, At::Commit(id), path)?
                 && !presence.is_in(code, At::Commit(&parent), path)?
             {
-                homes.push(path.to_owned());
+                homes.push(path.clone());
             }
         }
         match loss(code, now, id, presence, &homes)? {
@@ -161,12 +160,7 @@ fn renamed(code: &mut Codebase, cause: &Cause, path: &str) -> io::Result<Option<
     // Git does not know yet of a file that was moved without it.
     let text =
         code.read(At::Commit(head), path)?.and_then(|it| it.text).filter(|it| !it.is_empty());
-    for other in code.uncommitted()?.iter().filter(|_| text.is_some()) {
-        if code.read(At::WorkTree, other)?.and_then(|it| it.text) == text {
-            return Ok(Some(other.clone()));
-        }
-    }
-    Ok(None)
+    text.map_or(Ok(None), |text| code.uncommitted_with(&text))
 }
 
 /// The one definition that a change put into a file, if it took out only `old`.

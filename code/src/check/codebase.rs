@@ -3,13 +3,16 @@
 //! Finding the files that have a word takes one pass over the whole repository. That pass looks for
 //! the words of all the notes at once, and moving to another commit reads only what differs.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 use std::{fs, io};
 
 use agent_memory_api::code::{endings, is_commit_id, normal_path};
 
 use super::history::History;
+use crate::clone::Gap;
 use crate::git::{self, Git, MAX_FILE_BYTES, Objects};
 use crate::language::FileKind;
 use crate::symbols::Symbols;
@@ -17,6 +20,9 @@ use crate::words;
 
 /// The parsed files are dropped when their texts add up to this.
 const MAX_PARSED_BYTES: usize = 64 << 20;
+
+/// So many of a commit's files are searched for a symbol's new place.
+const MAX_FILES_OF_A_COMMIT: usize = 5000;
 
 /// The state of the code that notes are held against.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,9 +40,12 @@ pub enum At<'a> {
 
 pub struct Codebase<'a> {
     pub git: &'a Git,
+    pub gap: Option<Gap>,
     objects: Objects,
     history: Option<Rc<History>>,
     uncommitted: Option<Rc<[String]>>,
+    /// By the hash of their text.
+    uncommitted_by_text: Option<HashMap<u64, String>>,
     /// What git has answered, by the arguments that it was given.
     answers: HashMap<String, Rc<str>>,
     /// By path and content.
@@ -47,8 +56,12 @@ pub struct Codebase<'a> {
     /// The wanted words in each content that has been read.
     words_in: HashMap<String, Vec<&'a str>>,
     /// The files of the listing that have each wanted word, but for those that are unread.
-    holders: HashMap<&'a str, BTreeSet<String>>,
+    holders: Holders<'a>,
+    /// The same for the files that each commit has changed. None stands for the uncommitted work.
+    changed_holders: HashMap<Option<String>, Holders<'a>>,
 }
+
+type Holders<'a> = HashMap<&'a str, BTreeSet<String>>;
 
 /// The files of one commit.
 #[derive(Default)]
@@ -65,9 +78,11 @@ impl<'a> Codebase<'a> {
     pub fn open(git: &'a Git, wanted: impl Iterator<Item = &'a str>) -> io::Result<Self> {
         Ok(Self {
             git,
+            gap: git.gap()?,
             objects: Objects::open(git)?,
             history: None,
             uncommitted: None,
+            uncommitted_by_text: None,
             answers: HashMap::new(),
             parsed: HashMap::new(),
             parsed_bytes: 0,
@@ -75,6 +90,7 @@ impl<'a> Codebase<'a> {
             wanted: wanted.collect(),
             words_in: HashMap::new(),
             holders: HashMap::new(),
+            changed_holders: HashMap::new(),
         })
     }
 
@@ -99,9 +115,13 @@ impl<'a> Codebase<'a> {
     }
 
     /// The id, time and subject of each commit that changed a path, one a line, the latest first.
-    pub fn log_of(&mut self, path: &str) -> Rc<str> {
-        let run = || self.git.log_of(path, "--format=%H %ct %s").unwrap_or_default().into();
-        self.answers.entry(format!("log\0{path}")).or_insert_with(run).clone()
+    pub fn log_of(&mut self, path: &str) -> io::Result<Rc<str>> {
+        Ok(match self.answers.entry(format!("log\0{path}")) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => {
+                new.insert(self.git.log_of(path, "--format=%H %ct %s")?.into()).clone()
+            }
+        })
     }
 
     /// The whole id of a commit, if the repository has it.
@@ -128,7 +148,9 @@ impl<'a> Codebase<'a> {
             return Ok(Some(git::Object { id: String::new(), text }));
         }
         // A sparse checkout lacks files that nobody has deleted.
-        let is_it = |it: &String| it == path || it.starts_with(&format!("{path}/"));
+        let is_it = |it: &String| {
+            it.strip_prefix(path).is_some_and(|it| it.is_empty() || it.starts_with('/'))
+        };
         match self.uncommitted()?.iter().any(is_it) {
             true => Ok(None),
             false => self.read(At::Commit(&self.git.head), path),
@@ -169,18 +191,52 @@ impl<'a> Codebase<'a> {
 
     /// The files that may have a wanted word, in a comment too.
     pub fn holders(&mut self, at: At, word: &str) -> io::Result<Vec<String>> {
-        let (commit, changed) = match at {
-            At::Commit(commit) => (commit, Rc::default()),
-            At::WorkTree => (&*self.git.head, self.uncommitted()?),
-        };
+        let commit = if let At::Commit(commit) = at { commit } else { &self.git.head };
         self.move_to(commit)?;
         self.read_unread()?;
         let mut holders = self.holders.get(word).cloned().unwrap_or_default();
-        for path in changed.iter().filter(|path| FileKind::of(path) != FileKind::Inert) {
-            let text = self.read(at, path)?.and_then(|object| object.text);
-            holders.extend(text.filter(|text| text.contains(word)).map(|_| path.clone()));
+        if matches!(at, At::WorkTree) {
+            holders.extend(self.changed_holders(at, word)?);
         }
         Ok(holders.into_iter().collect())
+    }
+
+    /// Those of them that this commit, or the uncommitted work, has changed. The files of one change
+    /// are read once, however many notes ask.
+    pub fn changed_holders(&mut self, at: At, word: &str) -> io::Result<BTreeSet<String>> {
+        let change = if let At::Commit(id) = at { Some(id.to_owned()) } else { None };
+        if !self.changed_holders.contains_key(&change) {
+            let paths = match &change {
+                Some(id) => {
+                    let differences = self.git.differences(Some(&format!("{id}^")), id)?;
+                    differences.into_iter().map(|it| it.path).take(MAX_FILES_OF_A_COMMIT).collect()
+                }
+                None => self.uncommitted()?,
+            };
+            let mut holders = Holders::new();
+            for path in paths.iter().filter(|path| FileKind::of(path) != FileKind::Inert) {
+                let text = self.read(at, path)?.and_then(|object| object.text).unwrap_or_default();
+                for word in words::all(&text).filter_map(|word| self.wanted.get(word)) {
+                    holders.entry(word).or_default().insert(path.clone());
+                }
+            }
+            self.changed_holders.insert(change.clone(), holders);
+        }
+        Ok(self.changed_holders[&change].get(word).cloned().unwrap_or_default())
+    }
+
+    /// The uncommitted file that has exactly this text, if there is one.
+    pub fn uncommitted_with(&mut self, text: &str) -> io::Result<Option<String>> {
+        if self.uncommitted_by_text.is_none() {
+            let mut by_text = HashMap::new();
+            for path in self.uncommitted()?.iter() {
+                if let Some(text) = self.read(At::WorkTree, path)?.and_then(|it| it.text) {
+                    by_text.entry(hash_of(&text)).or_insert_with(|| path.clone());
+                }
+            }
+            self.uncommitted_by_text = Some(by_text);
+        }
+        Ok(self.uncommitted_by_text.as_ref().and_then(|it| it.get(&hash_of(text))).cloned())
     }
 
     fn move_to(&mut self, commit: &str) -> io::Result<()> {
@@ -228,6 +284,10 @@ impl<'a> Codebase<'a> {
         }
         Ok(())
     }
+}
+
+fn hash_of(text: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(text)
 }
 
 fn file_name(path: &str) -> &str {

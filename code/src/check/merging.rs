@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::codebase::{At, Codebase};
 use super::{Subject, anchoring};
+use crate::clone::Gap;
 
 /// The share of a branch's lines that a commit must have. A review changes some of them.
 const MOST_LINES: f64 = 0.75;
@@ -58,7 +59,7 @@ pub fn is_merged(code: &mut Codebase, subject: &Subject) -> io::Result<bool> {
     Ok(match &work {
         Some(commit) => {
             history.time_of(commit).is_some()
-                || has_its_changes(code, commit)?
+                || code.gap != Some(Gap::Partial) && has_its_changes(code, commit)?
                 || is_named_in_a_message(code, branch, claim)
         }
         None => is_named_in_a_message(code, branch, claim) || has_gained_its_names(code, subject)?,

@@ -18,7 +18,7 @@ mod tests;
 
 use std::io;
 
-use agent_memory_api::code::{Anchor, Anchoring, Claim, Stale};
+use agent_memory_api::code::{Anchor, Anchoring, Claim, Stale, is_trunk};
 use serde::{Deserialize, Serialize};
 
 use self::codebase::Codebase;
@@ -61,7 +61,8 @@ impl Finding {
 /// One finding for each subject. The cost of reading the repository is shared between them.
 pub fn check(git: &Git, target: Target, subjects: &[Subject]) -> io::Result<Vec<Finding>> {
     let names = subjects.iter().flat_map(|subject| &subject.claim.names);
-    let mut code = Codebase::open(git, names.flat_map(|name| mentions::words_of(name)))?;
+    let words: Vec<_> = names.flat_map(|name| mentions::words_of(name)).collect();
+    let mut code = Codebase::open(git, words.iter().copied())?;
 
     // In the order of time, each note's commit differs little from the one before.
     let mut order: Vec<_> = (0..subjects.len()).collect();
@@ -78,6 +79,18 @@ pub fn check(git: &Git, target: Target, subjects: &[Subject]) -> io::Result<Vec<
     }
     for (subject, finding) in subjects.iter().zip(&mut findings) {
         staleness::judge(&mut code, target, &subject.claim, finding)?;
+    }
+    // What is found of a commit is told to everyone, so there only the trunk merges.
+    if target == Target::Head && !git.branch.as_deref().is_some_and(is_trunk) {
+        let trunk = git.at_trunk()?;
+        let mut trunk =
+            trunk.as_ref().map(|trunk| Codebase::open(trunk, words.into_iter())).transpose()?;
+        for (subject, finding) in subjects.iter().zip(&mut findings) {
+            finding.is_merged = match &mut trunk {
+                Some(trunk) => merging::is_merged(trunk, subject)?,
+                None => subject.claim.branch.as_deref().is_none_or(is_trunk),
+            };
+        }
     }
     Ok(findings)
 }

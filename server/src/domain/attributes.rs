@@ -15,8 +15,10 @@ pub struct Attributes {
     pub branch: Option<String>,
     pub commit: Option<String>,
     pub basis: Basis,
-    /// When the text was written or last confirmed. Marks and ratings from before that do not count.
+    /// When the note was last said to hold. Marks from before that do not count.
     pub asserted_at: Timestamp,
+    /// The version in which the text was written or last confirmed. Only ratings of that count.
+    pub text_version: i32,
     pub confirmed_by: Option<String>,
     pub confirmed_at: Option<Timestamp>,
     pub pinned: bool,

@@ -6,6 +6,7 @@ pub mod caller;
 pub mod confidence;
 pub mod decision;
 pub mod document;
+pub mod erasure;
 pub mod failure;
 pub mod fusion;
 pub mod ids;

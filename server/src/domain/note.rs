@@ -19,6 +19,10 @@ pub use super::ids::NoteId;
 use super::ids::Successor;
 use super::signals::Signals;
 
+/// The reason of a private note's version which records that its successor is meant for the team.
+/// It is stored and exported, so its wording is fixed.
+pub const SHARED_ON_PURPOSE: &str = "its successor was shared with the team on purpose";
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Note {
     pub id: NoteId,
@@ -101,6 +105,40 @@ impl Note {
             == (&other.content, &other.tags, other.visibility, &other.attributes.files)
     }
 
+    /// Says that this version has a new text, of which no confirmation or rating speaks yet.
+    pub fn start_new_text(&mut self) {
+        let attributes = &mut self.attributes;
+        (attributes.confirmed_by, attributes.confirmed_at) = (None, None);
+        attributes.text_version = self.version;
+        if let Some(claims) = &mut self.provenance {
+            (claims.confirmed_by, claims.confirmed_at) = (None, None);
+            (claims.ratings, claims.rating_reasons) = Default::default();
+        }
+    }
+
+    /// The fields in which it differs from an earlier version, by the names that results give them.
+    pub fn changed_since(&self, before: &Self) -> Vec<String> {
+        let (new, old) = (&self.attributes, &before.attributes);
+        let fields = [
+            ("content", self.content != before.content),
+            ("project", self.project != before.project),
+            ("tags", self.tags != before.tags),
+            ("visibility", self.visibility != before.visibility),
+            ("status", self.status != before.status),
+            ("superseded_by", self.superseded_by != before.superseded_by),
+            ("files", new.files != old.files),
+            ("branch", new.branch != old.branch),
+            ("commit", new.commit != old.commit),
+            ("confirmed_by", new.confirmed_by != old.confirmed_by),
+            ("confirmed_at", new.confirmed_at != old.confirmed_at),
+            ("pinned", new.pinned != old.pinned),
+            ("expires_at", new.expires_at != old.expires_at),
+            ("conflicts_with", new.conflicts_with != old.conflicts_with),
+            ("distinct_from", new.distinct_from != old.distinct_from),
+        ];
+        fields.into_iter().filter(|(_, differs)| *differs).map(|(name, _)| name.into()).collect()
+    }
+
     /// Equal for two notes exactly when one is a duplicate of the other.
     pub fn digest(&self) -> Vec<u8> {
         // No stored text holds a NUL, so the parts cannot run into each other.
@@ -154,35 +192,4 @@ pub struct Route {
     pub kind: RouteKind,
     pub pattern: String,
     pub project: String,
-}
-
-/// The versions of a note, with everything that `user` wrote taken out.
-///
-/// A text, project, file or tag is the user's if it first appears in a version that they made. Wherever
-/// it stands, it gives way to what was there just before. That was a team version, as they saw it.
-pub fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
-    let mut cleaned: Vec<Note> = Vec::new();
-    for version in versions {
-        let mut note = version.clone();
-        let before_theirs = |has_it: &dyn Fn(&Note) -> bool| {
-            let first = versions
-                .iter()
-                .position(has_it)
-                .filter(|&first| versions[first].changed_by == user)?;
-            cleaned.get(first.checked_sub(1)?)
-        };
-        if let Some(earlier) = before_theirs(&|other| other.content == version.content) {
-            note.content = earlier.content.clone();
-        }
-        if let Some(earlier) = before_theirs(&|other| other.project == version.project) {
-            note.project = earlier.project.clone();
-        }
-        note.tags.retain(|tag| before_theirs(&|other| other.tags.contains(tag)).is_none());
-        let is_older =
-            |file: &String| before_theirs(&|it| it.attributes.files.contains(file)).is_none();
-        note.attributes.files.retain(is_older);
-        note.change_reason.take_if(|_| version.changed_by == user);
-        cleaned.push(note);
-    }
-    cleaned
 }

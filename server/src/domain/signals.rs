@@ -17,6 +17,8 @@ pub struct Signals {
     pub objection: Option<String>,
     pub conflicts: Vec<NoteId>,
     pub newer: Vec<NoteId>,
+    /// The private note that it supersedes, while its author has not said that the team may read it.
+    pub exposes: Option<NoteId>,
     pub author_name: Option<String>,
 }
 
@@ -59,6 +61,12 @@ impl Signals {
 
     pub fn is_merged(&self) -> bool {
         self.checks.iter().any(|check| check.is_merged)
+    }
+
+    /// A sentence for the author of an exposed note.
+    pub fn exposure(&self) -> Option<String> {
+        let private = self.exposes.as_ref()?;
+        Some(format!("the team can read it, though it supersedes your private note {private}"))
     }
 
     /// With a sentence for whoever reviews the note.

@@ -48,6 +48,9 @@ pub struct Summary {
     #[serde(default)]
     pub author_names: Vec<String>,
     pub notes: Vec<NoteId>,
+    /// Those of them that are stale, and those in a conflict or rated wrong. These are looked up too.
+    pub stale: Vec<NoteId>,
+    pub disputed: Vec<NoteId>,
     #[serde(flatten)]
     pub session: SessionPart,
     pub started_at: Timestamp,

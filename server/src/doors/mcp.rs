@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use agent_memory_api::AUTOMATIC;
+use agent_memory_api::{AUTOMATIC, ERASED_AT};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
@@ -116,7 +116,7 @@ impl ServerHandler for Server {
         }
         let work = self.run(tool, &mut call, arguments);
         let outcome = context.ct.run_until_cancelled(work).await;
-        let result = match outcome
+        let mut result = match outcome
             .unwrap_or_else(|| Err(Code::Cancelled.because("the client cancelled the call")))
         {
             Ok(result) => {
@@ -129,6 +129,12 @@ impl ServerHandler for Server {
                 CallToolResult::error(vec![ContentBlock::text(failure.to_string())])
             }
         };
+        if let Some(erased_at) = self.backend.store.erased_at() {
+            result
+                .meta
+                .get_or_insert_default()
+                .insert(ERASED_AT.into(), erased_at.to_string().into());
+        }
         tracing::debug!(
             tool = tool.name,
             request = call.request_id,

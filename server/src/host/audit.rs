@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use agent_memory_client::local_time;
 use agent_memory_client::table;
 use agent_memory_client::terminal::Output;
 use anyhow::{Context, Result, ensure};
@@ -43,6 +44,11 @@ struct AuditLog {
 }
 
 fn instant(text: &str, time_of_a_bare_date: Time) -> Result<Timestamp> {
+    let Ok(text) = if time_of_a_bare_date == Time::MIN {
+        local_time::start(text)
+    } else {
+        local_time::end(text)
+    };
     parse_instant(text.trim(), time_of_a_bare_date)
         .context("write it as 2026-03-01 or 2026-03-01T09:30:00Z")
 }

@@ -151,8 +151,8 @@ impl KeyCommand {
 }
 
 fn expiry(text: &str) -> Result<Timestamp> {
-    let end =
-        parse_end(text.trim()).context("write it as 90d, 2026-03-01 or 2026-03-01T09:30:00Z")?;
+    let end = parse_end(agent_memory_client::local_time::end(text)?.trim())
+        .context("write it as 90d, 2026-03-01 or 2026-03-01T09:30:00Z")?;
     ensure!(end > Timestamp::now(), "that time has passed");
     Ok(Timestamp::from_second(end.as_second())?)
 }

@@ -70,7 +70,7 @@ impl Mask {
             for (call, found) in &by_tenant {
                 advice.extend(mask(&mut admin, call, found).await?);
             }
-            admin.sweep().await?;
+            advice.extend(super::purge::vacuum(&admin).await);
             advice.push(STILL_EXPOSED.into());
         }
         let report = MaskReport { found, masked: is_masked, advice };

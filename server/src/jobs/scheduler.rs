@@ -97,6 +97,7 @@ impl Scheduler {
         let is_sweep = Instant::now() >= self.next_sweep;
         if is_sweep {
             tx.queue_forgotten_vectors().await?;
+            tx.queue_expired_summaries().await?;
             if let Some(listener) = &self.listener
                 && !tx.reaches(listener).await?
             {

@@ -36,7 +36,8 @@ pub async fn summarise(backend: &Backend, job: &Job) -> Result<()> {
     if tx.finish_job(job).await? {
         let now = tx.now().await?;
         let summary = assemble(&part, &notes, from_chat, now);
-        tx.replace_summary(&part, summary.as_ref()).await?;
+        let expires_at = notes.iter().filter_map(|note| note.attributes.expires_at).min();
+        tx.replace_summary(&part, summary.as_ref(), expires_at).await?;
         call.commit(tx, &summary.map(|summary| summary.notes).unwrap_or_default()).await?;
     }
     Ok(())
@@ -65,6 +66,8 @@ fn assemble(
         authors: distinct([&part.author].into_iter().chain(editors)),
         author_names: Vec::new(),
         notes: notes.iter().map(|note| note.id.clone()).collect(),
+        stale: Vec::new(),
+        disputed: Vec::new(),
         session: part.clone(),
         started_at,
         ended_at,

@@ -14,11 +14,12 @@ use crate::service::notes::not_found;
 use crate::service::recall::namesakes;
 use crate::store::MemberTx;
 
-const MAX_HISTORY: usize = 100;
+pub const MAX_HISTORY: usize = 100;
 
 pub struct WholeNote {
     pub note: Note,
-    /// The latest versions up to that of `note`, newest first.
+    /// The latest versions up to that of `note`, newest first. It has one more than are shown, to
+    /// compare the oldest of those with.
     pub history: Vec<Note>,
     /// What is related to the note, the most telling first.
     pub related: Vec<(Relation, Relative)>,
@@ -45,9 +46,14 @@ pub async fn note(call: &Call, id: NoteId, version: Option<i32>) -> Outcome<Whol
             || Code::NotFound.because(format!("{id} has no version {version}; leave version out"));
         note = tx.version(&id, version).await?.ok_or_else(missing)?;
     }
-    let history = tx.history(&id, note.version, MAX_HISTORY).await?;
+    let history = tx.history(&id, note.version, MAX_HISTORY + 1).await?;
     let related = related(&tx, &note).await?;
-    call.commit(tx, &[id]).await?;
+    let private = related.iter().filter_map(|(_, relative)| match relative {
+        Relative::Note(note) | Relative::Namesake(note, _) => note.private_to().and(Some(&note.id)),
+        Relative::Section(_) | Relative::Summary(_) => None,
+    });
+    // `check_private_reads` goes by this record.
+    call.commit(tx, &Vec::from_iter([&id].into_iter().chain(private).cloned())).await?;
     Ok(WholeNote { note, history, related })
 }
 

@@ -9,25 +9,72 @@ use serde_json::{Value, json};
 use super::MemberTx;
 use super::index::postings_for;
 use super::notes::{COLUMNS, read};
+use super::signals::SIGNALS;
 use crate::domain::failure::Outcome;
-use crate::domain::note::{Content, Note, NoteId};
+use crate::domain::note::{Content, Note, NoteId, Status};
+
+/// The versions that have the digest `q.digest`. Without the range and the order, the plan that is
+/// made while the table is empty reads every note for each digest.
+const WITH_DIGEST: &str =
+    "SELECT * FROM notes WHERE digest BETWEEN q.digest AND q.digest ORDER BY digest OFFSET 0";
+
+/// In one order, or two imports of the same notes could each wait for the other.
+const INSERT: &str = "INSERT INTO notes SELECT * FROM jsonb_populate_recordset(NULL::notes, $1)
+                      ORDER BY digest, id ON CONFLICT DO NOTHING RETURNING id";
 
 impl MemberTx {
     /// The current versions of those that the member can see.
     pub async fn notes_among(&self, ids: &[NoteId]) -> Outcome<HashMap<NoteId, Note>> {
         let ids: Vec<_> = ids.iter().map(NoteId::as_str).collect();
-        let notes = self.notes("n.id = ANY ($1) AND n.valid_to IS NULL", &[&ids]).await?;
-        Ok(notes.into_iter().map(|note| (note.id.clone(), note)).collect())
+        let sql = format!(
+            "SELECT {COLUMNS}, {} FROM unnest($1::text[]) q (id),
+             LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = q.id OFFSET 0) n
+             WHERE n.valid_to IS NULL",
+            *SIGNALS
+        );
+        let rows = self.rows(&sql, &[&ids]).await?;
+        rows.iter().map(|row| Ok((row.get("id"), read(row)?))).collect()
+    }
+
+    /// The active notes that have these digests, without their signals. Of several, it is the oldest.
+    pub async fn active_among(&self, digests: &[Vec<u8>]) -> Outcome<HashMap<Vec<u8>, Note>> {
+        let sql = format!(
+            "SELECT {COLUMNS}, n.digest FROM unnest($1::bytea[]) q (digest),
+             LATERAL ({WITH_DIGEST}) n
+             WHERE n.tenant = :tenant AND n.valid_to IS NULL AND n.status = 'active'
+             ORDER BY n.created_at DESC"
+        );
+        let rows = self.rows(&sql, &[&digests]).await?;
+        rows.iter().map(|row| Ok((row.get("digest"), read(row)?))).collect()
+    }
+
+    /// Those of these notes' ids that are taken, by a note that the member cannot see too. Only the
+    /// primary key knows that, so it tries to store a blank of each, and takes those back.
+    pub async fn taken_ids(&self, notes: &[&Note]) -> Outcome<HashSet<NoteId>> {
+        if notes.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let blank = |note: &&Note| {
+            let blank = Note { content: Content::default(), version: 1, ..(*note).clone() };
+            self.note_rows(&[Note { status: Status::Forgotten, ..blank }])
+        };
+        self.script("SAVEPOINT trial").await?;
+        let rows = self.rows(INSERT, &[&notes.iter().flat_map(blank).collect::<Value>()]).await?;
+        self.script("ROLLBACK TO trial; RELEASE trial").await?;
+        let free: HashSet<NoteId> = rows.iter().map(|row| row.get("id")).collect();
+        Ok(notes.iter().map(|note| note.id.clone()).filter(|id| !free.contains(id)).collect())
     }
 
     /// Each digest that some visible version has, and whether that is an active note's current one.
     pub async fn digests_among(&self, digests: &[Vec<u8>]) -> Outcome<HashMap<Vec<u8>, bool>> {
-        let sql = "SELECT q.digest, n.is_active FROM unnest($1::bytea[]) q (digest),
+        let sql = format!(
+            "SELECT q.digest, n.is_active FROM unnest($1::bytea[]) q (digest),
                    LATERAL (SELECT bool_or(valid_to IS NULL AND status = 'active') AS is_active
-                            FROM (SELECT * FROM notes WHERE digest = q.digest OFFSET 0) n
+                            FROM ({WITH_DIGEST}) n
                             WHERE tenant = :tenant) n
-                   WHERE n.is_active IS NOT NULL";
-        Ok(self.rows(sql, &[&digests]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
+                   WHERE n.is_active IS NOT NULL"
+        );
+        Ok(self.rows(&sql, &[&digests]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
     /// The notes from these origins that nothing has superseded, each with its first text.
@@ -47,19 +94,16 @@ impl MemberTx {
     /// id is taken or that lost a race against an identical one, and gives the ids of the rest.
     pub async fn add_histories(&self, histories: &[&[Note]]) -> Outcome<HashSet<NoteId>> {
         let mut rows: Vec<_> = histories.iter().map(|versions| self.note_rows(versions)).collect();
-        // In one order, or two imports of the same notes could each wait for the other.
-        let insert = "INSERT INTO notes SELECT * FROM jsonb_populate_recordset(NULL::notes, $1)
-                      ORDER BY digest ON CONFLICT DO NOTHING RETURNING id";
         let firsts: Value = rows.iter_mut().map(|rows| rows.remove(0)).collect();
         let added: HashSet<_> =
-            self.rows(insert, &[&firsts]).await?.iter().map(|row| row.get("id")).collect();
+            self.rows(INSERT, &[&firsts]).await?.iter().map(|row| row.get("id")).collect();
 
         let is_added = |(versions, _): &(&[Note], _)| added.contains(&versions[0].id);
         let (histories, later): (Vec<_>, Vec<_>) =
             histories.iter().copied().zip(rows).filter(is_added).unzip();
         let (with_text, without): (Vec<_>, Vec<_>) =
             later.into_iter().flatten().partition(|row| row["content"].is_string());
-        self.run(insert, &[&Value::from(with_text)]).await?;
+        self.run(INSERT, &[&Value::from(with_text)]).await?;
         self.add_with_stored_text(without).await?;
         self.index_histories(&histories).await?;
         let lasts: Vec<_> = histories.iter().filter_map(|versions| versions.last()).collect();

@@ -48,8 +48,10 @@ impl<A: Editor> Tx<A> {
     pub async fn renew_checks(&self, previous: &Note, next: &Note) -> Outcome<()> {
         let (before, now) = (&previous.attributes, &next.attributes);
         let is_asserted = now.asserted_at != before.asserted_at;
-        if (&next.content, &now.files, next.project_key())
-            != (&previous.content, &before.files, previous.project_key())
+        let has_new_branch = now.branch.is_some() && now.branch != before.branch;
+        if has_new_branch
+            || (&next.content, &now.files, next.project_key())
+                != (&previous.content, &before.files, previous.project_key())
         {
             for table in ["checks", "anchors"] {
                 let sql = format!("DELETE FROM {table} WHERE tenant = :tenant AND note = $1");
@@ -171,14 +173,22 @@ impl WorkerTx {
         self.run(sql, &[&source, &commit]).await
     }
 
-    /// The oldest of the notes that are due. One that needs no check has an empty claim.
-    pub async fn due_checks(&self, source: &str, limit: i64) -> Outcome<Vec<(NoteId, Subject)>> {
+    /// The oldest of the notes that are due. One that needs no check has an empty claim. With a
+    /// `reader`, the private notes of all others are left out.
+    pub async fn due_checks(
+        &self,
+        source: &str,
+        reader: Option<&str>,
+        limit: i64,
+    ) -> Outcome<Vec<(NoteId, Subject)>> {
         let sql = format!(
             "SELECT {COLUMNS}, c.anchoring, c.earlier_head, c.is_merged, c.asserted_at AS token
              FROM (SELECT * FROM checks WHERE tenant = :tenant AND source = $1 AND is_due
+                     AND (private_to = $3) IS NOT FALSE
                    ORDER BY asserted_at LIMIT $2) c,
              LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = c.note AND valid_to IS NULL
-                      OFFSET 0) n"
+                      OFFSET 0) n
+             WHERE (n.private_to = $3) IS NOT FALSE"
         );
         let subject = |row: &tokio_postgres::Row| {
             let note = read(row)?;
@@ -190,7 +200,7 @@ impl WorkerTx {
             claim.branch.take_if(|_| row.get("is_merged") && anchoring.is_some());
             Ok((note.id, Subject { claim, anchoring, earlier_head: row.get("earlier_head") }))
         };
-        self.rows(&sql, &[&source, &limit]).await?.iter().map(subject).collect()
+        self.rows(&sql, &[&source, &limit, &reader]).await?.iter().map(subject).collect()
     }
 
     /// Stores findings, but not for a note that has changed meanwhile or is being changed. Gives

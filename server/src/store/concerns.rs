@@ -8,13 +8,15 @@ use agent_memory_api::tools::Week;
 use tokio_postgres::Row;
 
 use super::MemberTx;
+use super::exposure::EXPOSED;
 use super::filter::CONTRADICTED;
 use super::signals::{OUTDATED, RATED_WRONG, STALE, conflicts, holds};
 use crate::domain::failure::Outcome;
 use crate::domain::note::NoteId;
 
 /// By their ranks in [`WAITING`].
-const CONCERNS: [Concern; 6] = [
+const CONCERNS: [Concern; 7] = [
+    Concern::Exposed,
     Concern::Conflict,
     Concern::Wrong,
     Concern::Proposal,
@@ -27,19 +29,23 @@ const WEEKS: i32 = 26;
 /// A table `waiting`, of the project whose key is `$1` or of all. A conflict is there once, under
 /// the note that names the other. A note in doubt is there for its weightiest doubt alone.
 static WAITING: LazyLock<String> = LazyLock::new(|| {
-    let (holds, pairs, outdated) = (holds("n"), conflicts("true"), &*OUTDATED);
+    let (holds, pairs, outdated, exposed) = (holds("n"), conflicts("true"), &*OUTDATED, &*EXPOSED);
     format!(
         "WITH pairs AS ({pairs}),
          doubts AS (SELECT note, min(rank) AS rank FROM (
-                        SELECT one, 0 FROM pairs
-                        UNION ALL SELECT note, 1 FROM ({RATED_WRONG}) r
-                        UNION ALL SELECT note, 4 FROM ({outdated}) s) d (note, rank)
+                        SELECT one, 1 FROM pairs
+                        UNION ALL SELECT note, 2 FROM ({RATED_WRONG}) r
+                        UNION ALL SELECT note, 5 FROM ({outdated}) s) d (note, rank)
                     GROUP BY note),
          waiting AS (SELECT * FROM (
              SELECT d.rank, n.id AS item, n.id AS note, n.version, n.project
              FROM doubts d JOIN notes n ON n.id = d.note WHERE {holds}
              UNION ALL
-             SELECT 2, d.id, n.id, n.version, n.project FROM decisions d,
+             SELECT DISTINCT 0, n.id, n.id, n.version, n.project FROM ({exposed}) e,
+             LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = e.note OFFSET 0) n
+             WHERE e.tenant = :tenant AND n.valid_to IS NULL
+             UNION ALL
+             SELECT 3, d.id, n.id, n.version, n.project FROM decisions d,
              LATERAL (SELECT * FROM notes n WHERE n.id = d.note AND {holds} OFFSET 0) n
              WHERE d.tenant = :tenant AND d.state = 'proposed' AND n.private_to IS NULL
                AND NOT EXISTS (SELECT FROM doubts WHERE note = d.note)
@@ -47,7 +53,7 @@ static WAITING: LazyLock<String> = LazyLock::new(|| {
                AND n.content = (SELECT content FROM notes
                                 WHERE tenant = :tenant AND id = d.note AND version = d.version)
              UNION ALL
-             SELECT CASE status WHEN 'active' THEN 5 ELSE 3 END, id, id, version, project FROM notes n
+             SELECT CASE status WHEN 'active' THEN 6 ELSE 4 END, id, id, version, project FROM notes n
              WHERE tenant = :tenant AND review_reason IS NOT NULL AND valid_to IS NULL
                AND ({holds} OR {CONTRADICTED})) w
              WHERE $1::text IS NULL OR project = $1)"

@@ -64,6 +64,13 @@ impl<A: Actor> Tx<A> {
 }
 
 impl MemberTx {
+    /// Whether one of the member's calls in this last span of time gave or saved something private.
+    pub async fn has_read_private(&self, within: Duration) -> Outcome<bool> {
+        let sql = "SELECT EXISTS (SELECT FROM private_reads WHERE tenant = :tenant
+                                    AND at >= (SELECT now() - make_interval(secs => $1)))";
+        Ok(self.row(sql, &[&within.as_secs_f64()]).await?.get(0))
+    }
+
     pub async fn record_recall(
         &self,
         caller: &Caller,

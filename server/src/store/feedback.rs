@@ -1,12 +1,13 @@
 //! What readers have made of notes: their ratings, and the days on which they used one.
 
-use agent_memory_api::{Rating, Ratings};
-use serde_json::{Value, json};
+use agent_memory_api::limits::MAX_RATING_REASONS;
+use agent_memory_api::{Rating, RatingReason};
 
 use super::MemberTx;
 use super::bindings::Bindings;
 use super::corpus::Corpus;
 use super::filter::Filter;
+use super::notes::keyword;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Note, NoteId};
 
@@ -22,32 +23,26 @@ impl MemberTx {
         rating: Rating,
         reason: Option<&str>,
     ) -> Outcome<()> {
-        let sql =
-            "INSERT INTO ratings (tenant, note, member, private_to, asserted_at, rating, reason)
-                   VALUES (:tenant, $1, $2, $3, $4, $5, $6)
+        let sql = "INSERT INTO ratings (tenant, note, member, private_to, text_version, rating,
+                                        reason, is_reason_private)
+                   VALUES (:tenant, $1, $2, $3, $4, $5, $6, $3::text IS NOT NULL)
                    ON CONFLICT (tenant, note, member) DO UPDATE
-                   SET (asserted_at, rating, reason) = ($4, $5, $6)";
-        let (private_to, asserted_at) = (note.private_to(), &note.attributes.asserted_at);
-        self.run(sql, &[&note.id, &member, &private_to, asserted_at, &rating.to_string(), &reason])
+                   SET (text_version, rating, reason, is_reason_private)
+                     = ($4, $5, $6, excluded.is_reason_private)";
+        let (private_to, text_version) = (note.private_to(), &note.attributes.text_version);
+        self.run(sql, &[&note.id, &member, &private_to, text_version, &rating.to_string(), &reason])
             .await
     }
 
-    /// Keeps the counts that an export had.
-    pub async fn import_ratings(&self, rated: &[(&Note, Ratings)]) -> Outcome<()> {
-        if rated.is_empty() {
-            return Ok(());
-        }
-        let row =
-            |(note, ratings): &(&Note, Ratings)| json!({ "note": note.id, "counts": ratings });
-        let sql =
-            "INSERT INTO ratings (tenant, note, member, private_to, asserted_at, rating, votes)
-                   SELECT :tenant, note, ' ' || rating, private_to, asserted_at, rating, votes::int
-                   FROM jsonb_to_recordset($1) r (note text, counts jsonb),
-                        jsonb_each_text(counts) c (rating, votes),
-                   LATERAL (SELECT private_to, asserted_at FROM notes
-                            WHERE tenant = :tenant AND id = r.note AND valid_to IS NULL OFFSET 0) n
-                   ON CONFLICT DO NOTHING";
-        self.run(sql, &[&rated.iter().map(row).collect::<Value>()]).await
+    /// The reasons of the ratings that count, those of `wrong` first.
+    pub async fn rating_reasons(&self, note: &Note) -> Outcome<Vec<RatingReason>> {
+        let sql = "SELECT rating, reason FROM ratings
+                   WHERE tenant = :tenant AND note = $1 AND text_version = $2 AND reason IS NOT NULL
+                   ORDER BY rating DESC, reason LIMIT $3";
+        let limit = MAX_RATING_REASONS as i64;
+        let rows = self.rows(sql, &[&note.id, &note.attributes.text_version, &limit]).await?;
+        let read = |row| Ok(RatingReason { rating: keyword(row, "rating")?, reason: row.get(1) });
+        rows.iter().map(read).collect()
     }
 
     /// A member counts once a day.

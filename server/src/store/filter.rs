@@ -17,6 +17,9 @@ use crate::domain::text::terms::{path_term, tag_term};
 pub(super) const CONTRADICTED: &str =
     "n.status = 'superseded' AND n.superseded_by >= 'd' AND n.superseded_by < 'e'";
 
+/// Of a summary `s`: none of its notes has expired.
+pub(super) const IS_CURRENT: &str = "(s.expires_at IS NULL OR s.expires_at > now())";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
     pub project: Option<String>,
@@ -121,7 +124,8 @@ impl Corpus for Filter {
         if let Some(summaries) = &self.summarised {
             parts.push(format!(
                 "EXISTS (SELECT FROM summaries s WHERE s.author = n.author
-                         AND s.session_id = n.session_id AND n.id = ANY (s.notes) AND {})",
+                         AND s.session_id = n.session_id AND n.id = ANY (s.notes)
+                         AND {IS_CURRENT} AND {})",
                 summaries.condition(bindings)
             ));
         }

@@ -25,6 +25,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0013_reviews.sql"),
     include_str!("../../../sql/0014_operations.sql"),
     include_str!("../../../sql/0015_tallies.sql"),
+    include_str!("../../../sql/0016_claims.sql"),
 ];
 
 /// The last migration that empties the keyword index, because the rules for terms have changed.

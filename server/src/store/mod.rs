@@ -16,6 +16,7 @@ pub mod corpus;
 pub mod decisions;
 pub mod documents;
 pub mod events;
+mod exposure;
 pub mod feedback;
 pub mod filter;
 pub mod index;
@@ -42,10 +43,11 @@ mod tls;
 mod twins;
 mod tx;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Pool, PoolError};
+use jiff::Timestamp;
 use tokio_postgres::error::SqlState;
 use tokio_util::sync::CancellationToken;
 
@@ -78,6 +80,8 @@ struct Shared {
     pool: Pool,
     hurried: CancellationToken,
     given_up: CancellationToken,
+    /// As the latest transaction found it.
+    erased_at: Mutex<Option<Timestamp>>,
 }
 
 impl Store {
@@ -120,11 +124,17 @@ impl Store {
             pool,
             hurried: Default::default(),
             given_up: Default::default(),
+            erased_at: Default::default(),
         })))
     }
 
     pub fn tenant(&self) -> &Tenant {
         &self.0.tenant
+    }
+
+    /// When an operator last erased something of this tenant's.
+    pub fn erased_at(&self) -> Option<Timestamp> {
+        *self.0.erased_at.lock().expect("no holder panics")
     }
 
     pub async fn begin_as_worker(&self) -> Outcome<WorkerTx> {

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::filter::IS_CURRENT;
 use super::jobs::{Job, OR_RESTART, time_left};
+use super::signals::holds;
 use super::tx::{Parameters, SessionWrites};
 use super::{Actor, MemberTx, Tx, WorkerTx};
 use crate::domain::failure::{Code, Outcome};
@@ -26,6 +28,7 @@ pub struct SessionActivity {
     pub last_at: Timestamp,
     /// None if the session has only imported notes.
     pub state: Option<SummaryState>,
+    pub has_summary: bool,
 }
 
 /// A statement that queues a summary, due at the time `due`, for each row `s` of `sessions` that
@@ -133,10 +136,12 @@ impl MemberTx {
     ) -> Outcome<Option<SessionActivity>> {
         let session = "tenant = :tenant AND author = $1 AND session_id = $2";
         let sql = format!(
-            "SELECT count(*) FILTER (WHERE status = 'active'), max(valid_from),
+            "SELECT count(*) FILTER (WHERE {}), max(valid_from),
                     ARRAY(SELECT CASE WHEN is_open THEN 'open' ELSE {} END
-                          FROM sessions s WHERE {session})
-             FROM notes WHERE {session} AND valid_to IS NULL",
+                          FROM sessions s WHERE {session}),
+                    EXISTS (SELECT FROM summaries s WHERE {session} AND {IS_CURRENT})
+             FROM notes n WHERE {session} AND valid_to IS NULL",
+            holds("n"),
             job_state()
         );
         let row = self.row(&sql, &[&author, &session_id]).await?;
@@ -148,7 +153,12 @@ impl MemberTx {
             Some(Err(_)) => SummaryState::Open,
         };
         let state = row.get::<_, Vec<_>>(2).into_iter().map(state_of_part).min();
-        let activity = |last_at| SessionActivity { notes: row.get(0), last_at, state };
+        let activity = |last_at| SessionActivity {
+            notes: row.get(0),
+            last_at,
+            state,
+            has_summary: row.get(3),
+        };
         Ok(row.get::<_, Option<_>>(1).map(activity))
     }
 
@@ -196,11 +206,23 @@ impl WorkerTx {
         Ok(time_left(&self.row(sql, &[&idle.as_secs_f64()]).await?))
     }
 
-    /// The last active notes of a session part, oldest first.
-    pub async fn notes_of(&self, part: &SessionPart, limit: usize) -> Outcome<Vec<Note>> {
-        let condition = format!(
-            "{IN_PART} AND valid_to IS NULL AND status = 'active' ORDER BY created_at DESC LIMIT $4"
+    /// Has each summary made again in which a note has expired.
+    pub async fn queue_expired_summaries(&self) -> Outcome<()> {
+        let sql = format!(
+            "WITH due AS (
+                 SELECT s.* FROM (SELECT * FROM summaries WHERE expires_at <= now() OFFSET 0) expired
+                 JOIN sessions s USING (tenant, author, session_id, visibility)
+                 WHERE tenant = :tenant AND NOT is_open AND {} IS NULL
+                 FOR UPDATE OF s SKIP LOCKED) {}",
+            job_state(),
+            queue_summaries("due s", "now()")
         );
+        self.run(&sql, &[]).await
+    }
+
+    /// The last notes of a session part that are active and have not expired, oldest first.
+    pub async fn notes_of(&self, part: &SessionPart, limit: usize) -> Outcome<Vec<Note>> {
+        let condition = format!("{IN_PART} AND {} ORDER BY created_at DESC LIMIT $4", holds("n"));
         let [author, session_id, visibility] = part.key();
         let mut notes =
             self.notes(&condition, &[&author, &session_id, &visibility, &(limit as i64)]).await?;

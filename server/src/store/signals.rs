@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use agent_memory_api::record::COMMIT_ORIGIN;
 
+use super::exposure::{EXPOSED, exposed};
+
 /// True of a present version, under this alias, that is active and has not expired.
 pub fn holds(alias: &str) -> String {
     format!(
@@ -28,7 +30,7 @@ pub fn conflicts(condition: &str) -> String {
 /// The column `signals` of a note `n`, as JSON.
 pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
     let ratings = "FROM ratings r WHERE r.tenant = :tenant AND r.note = n.id
-                     AND r.asserted_at = coalesce(n.asserted_at, n.valid_from)";
+                     AND r.text_version = n.text_version";
     format!(
         "CASE WHEN n.valid_to IS NULL THEN jsonb_strip_nulls(jsonb_build_object(
              'checks', (SELECT jsonb_agg(jsonb_build_object('anchoring', anchoring,
@@ -37,11 +39,12 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
                         FROM checks c WHERE c.tenant = :tenant AND c.note = n.id),
              'author_name', {},
              'ratings', (SELECT jsonb_object_agg(rating, votes)
-                         FROM (SELECT rating, least(sum(votes), 1000000) AS votes {ratings}
+                         FROM (SELECT rating, count(*) AS votes {ratings}
                                GROUP BY rating) r),
              'objection', (SELECT max(reason) FILTER (WHERE rating = 'wrong') {ratings}),
              'conflicts', (SELECT jsonb_agg(DISTINCT CASE one WHEN n.id THEN other ELSE one END)
                            FROM ({}) pairs),
+             'exposes', (SELECT min(predecessor) FROM ({}) e WHERE e.tenant = :tenant),
              'newer', (SELECT jsonb_agg(id) FROM (
                            SELECT l.id FROM twins t,
                            LATERAL (SELECT id, project, occurred_at FROM notes l
@@ -53,6 +56,7 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
          END AS signals",
         super::people::name_of("n.author"),
         conflicts("n.id IN (a.id, named.id)"),
+        exposed("= n.id"),
         holds("l"),
     )
 });
@@ -72,16 +76,18 @@ pub static OUTDATED: LazyLock<String> = LazyLock::new(|| {
 /// The ids of the notes whose present text is rated wrong.
 pub const RATED_WRONG: &str =
     "SELECT note FROM ratings r WHERE tenant = :tenant AND rating = 'wrong'
-    AND asserted_at = (SELECT coalesce(asserted_at, valid_from) FROM notes
-                       WHERE tenant = :tenant AND id = r.note AND valid_to IS NULL)";
+    AND text_version = (SELECT text_version FROM notes
+                        WHERE tenant = :tenant AND id = r.note AND valid_to IS NULL)";
 
-/// The ids of the notes that are outdated, in conflict or rated wrong.
+/// The ids of the notes that are outdated, in conflict, rated wrong or exposed.
 pub static DOUBTED: LazyLock<String> = LazyLock::new(|| {
     format!(
         "{}
          UNION ALL SELECT unnest(ARRAY[one, other]) FROM ({}) pairs
-         UNION ALL {RATED_WRONG}",
+         UNION ALL {RATED_WRONG}
+         UNION ALL SELECT note FROM ({}) e WHERE tenant = :tenant",
         *OUTDATED,
-        conflicts("true")
+        conflicts("true"),
+        *EXPOSED
     )
 });

@@ -6,8 +6,9 @@ use serde_json::json;
 use tokio_postgres::types::Json;
 
 use super::bindings::Bindings;
-use super::filter::SummaryFilter;
+use super::filter::{IS_CURRENT, SummaryFilter};
 use super::sessions::IN_PART;
+use super::signals::{RATED_WRONG, STALE, conflicts};
 use super::{MemberTx, WorkerTx};
 use crate::domain::failure::Outcome;
 use crate::domain::ids::SummaryId;
@@ -75,10 +76,15 @@ impl MemberTx {
 
     async fn summaries(&self, condition: &str, bindings: Bindings) -> Outcome<Vec<Summary>> {
         let sql = format!(
-            "SELECT to_jsonb(s) - 'terms' || jsonb_build_object('author_names', ARRAY(
-                        SELECT coalesce({}, a.member) FROM unnest(s.authors) a (member)))
-             FROM (SELECT * FROM summaries s WHERE {condition}) s",
-            super::people::name_of("a.member")
+            "SELECT to_jsonb(s) - 'terms' - 'expires_at' || jsonb_build_object('author_names', ARRAY(
+                        SELECT coalesce({}, a.member) FROM unnest(s.authors) a (member)),
+                    'stale', ARRAY(SELECT DISTINCT note FROM ({STALE}) c WHERE note = ANY (s.notes)),
+                    'disputed', ARRAY(SELECT note FROM ({RATED_WRONG}) r WHERE note = ANY (s.notes)
+                                      UNION SELECT id FROM ({}) pairs, unnest(ARRAY[one, other]) id
+                                      WHERE id = ANY (s.notes)))
+             FROM (SELECT * FROM summaries s WHERE {IS_CURRENT} AND {condition}) s",
+            super::people::name_of("a.member"),
+            conflicts("(a.id = ANY (s.notes) OR named.id = ANY (s.notes))"),
         );
         let rows = self.rows(&sql, &bindings.values()).await?;
         rows.iter().map(|row| Ok(row.try_get::<_, Json<_>>(0)?.0)).collect()
@@ -86,10 +92,12 @@ impl MemberTx {
 }
 
 impl WorkerTx {
+    /// `expires_at` is when the first of its notes expires.
     pub async fn replace_summary(
         &self,
         part: &SessionPart,
         summary: Option<&Summary>,
+        expires_at: Option<Timestamp>,
     ) -> Outcome<()> {
         let [author, session_id, visibility] = part.key();
         let sql = format!("DELETE FROM summaries WHERE {IN_PART}");
@@ -100,6 +108,7 @@ impl WorkerTx {
         row["tenant"] = json!(self.tenant());
         row["private_to"] = json!((part.visibility == Visibility::Private).then_some(author));
         row["project_keys"] = summary.projects.iter().map(|name| project::key(name)).collect();
+        row["expires_at"] = json!(expires_at);
         row["terms"] = terms.frequencies.into_keys().collect();
         let sql = "INSERT INTO summaries SELECT * FROM jsonb_populate_record(NULL::summaries, $1)";
         self.run(sql, &[&row]).await

@@ -12,10 +12,17 @@ use super::{Actor, MemberTx, Tx};
 use crate::domain::failure::Outcome;
 use crate::domain::note::Status;
 
-/// The key and the `count` of each project that has active notes. It takes more conditions on `key`.
-pub(super) const ACTIVE_BY_PROJECT: &str =
-    "SELECT * FROM (SELECT project AS key, sum(notes)::bigint AS count FROM tallies
-                    WHERE tenant = :tenant AND status = 'active' GROUP BY project) t
+/// The key and the `count` of each project that has active notes which have not expired. It takes
+/// more conditions on `key`.
+pub(super) const ACTIVE_BY_PROJECT: &str = "SELECT * FROM (
+         SELECT project AS key, sum(notes)::bigint AS count FROM (
+             SELECT project, notes FROM tallies WHERE tenant = :tenant AND status = 'active'
+             UNION ALL
+             SELECT project, -1 FROM (
+                 SELECT * FROM notes WHERE expires_at <= now() AND valid_to IS NULL AND status = 'active'
+                 ORDER BY expires_at OFFSET 0) n
+             WHERE tenant = :tenant) counts
+         GROUP BY project) t
      WHERE count > 0";
 
 /// The most versions that a search reads for that. Only in a small store does each note matter.
@@ -57,28 +64,26 @@ impl MemberTx {
             *DOUBTED
         );
         let sql = format!(
-            "SELECT {}::bigint, {}::bigint, {}::bigint, (SELECT count(*) FROM ({ACTIVE_BY_PROJECT}) p),
-                    {}::bigint + ({only_doubted})
-             FROM tallies WHERE tenant = :tenant",
+            "SELECT * FROM (SELECT {}::bigint, {}::bigint, {}::bigint, {}::bigint + ({only_doubted})
+                            FROM tallies WHERE tenant = :tenant) t,
+                           (SELECT coalesce(sum(count), 0)::bigint, count(*)
+                            FROM ({ACTIVE_BY_PROJECT}) p) p",
             with(Status::Active),
             with(Status::Superseded),
             with(Status::Forgotten),
             sum("is_flagged"),
         );
         let row = self.row(&sql, &[]).await?;
-        let [active, superseded, forgotten, projects, needs_review] =
+        let [with_expired, superseded, forgotten, needs_review, active, projects]: [i64; 6] =
             std::array::from_fn(|i| row.get(i));
-        Ok(NoteCounts { active, superseded, forgotten, projects, needs_review })
+        let expired = with_expired - active;
+        Ok(NoteCounts { active, expired, superseded, forgotten, projects, needs_review })
     }
 
     /// How many of a project's notes are active and have not expired.
     pub async fn count_standing(&self, project: &str) -> Outcome<i64> {
-        let sql = format!(
-            "SELECT coalesce((SELECT count FROM ({ACTIVE_BY_PROJECT} AND key = $1) p), 0) - count(*)
-             FROM (SELECT * FROM notes WHERE tenant = :tenant AND project BETWEEN $1 AND $1
-                     AND expires_at <= now() OFFSET 0) n
-             WHERE valid_to IS NULL AND status = 'active'"
-        );
+        let sql =
+            format!("SELECT coalesce((SELECT count FROM ({ACTIVE_BY_PROJECT} AND key = $1) p), 0)");
         Ok(self.row(&sql, &[&project::key(project)]).await?.get(0))
     }
 }

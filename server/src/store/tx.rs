@@ -130,16 +130,21 @@ impl<A: Actor> Tx<A> {
             Access::Read => "BEGIN; SET LOCAL synchronous_commit = off",
             Access::Write => "BEGIN",
         };
+        let facts = "SELECT id, identity, dimension,
+                            (SELECT erased_at FROM tenants WHERE name = :tenant) AS erased_at
+                     FROM models WHERE is_current";
         // Polled in this order, so they travel in this order, in one round trip.
-        let (begun, version, model) = tokio::join!(
+        let (begun, version, facts) = tokio::join!(
             biased;
             self.script(begin),
             self.introduce(),
-            self.rows("SELECT id, identity, dimension FROM models WHERE is_current", &[]),
+            self.rows(facts, &[]),
         );
         begun?;
         migrations::check(version?)?;
-        let mut model = PinnedModel::read(&model?.pop().ok_or_else(migrations::incomplete)?);
+        let facts = facts?.pop().ok_or_else(migrations::incomplete)?;
+        *self.store.0.erased_at.lock().expect("no holder panics") = facts.get("erased_at");
+        let mut model = PinnedModel::read(&facts);
         // Only a provider's identity has a colon. A built-in model is pinned to its bytes.
         if model.identity.contains(':') {
             let sql = "SELECT fingerprint FROM fingerprints WHERE tenant = :tenant AND model = $1";
@@ -147,6 +152,17 @@ impl<A: Actor> Tx<A> {
             model.fingerprints = rows.iter().map(|row| Fingerprint(row.get(0))).collect();
         }
         Ok(model)
+    }
+
+    /// Fails if the database's disk is full. Reads work then, and so do writes for as long as some
+    /// page has room, so this makes PostgreSQL spill a megabyte to a temporary file.
+    pub async fn check_disk(&self) -> Outcome<()> {
+        self.script(
+            "SET LOCAL work_mem = '64kB';
+             SELECT count(*) FROM unnest(array_fill(repeat('x', 2000), ARRAY[512]));
+             SET LOCAL work_mem TO DEFAULT",
+        )
+        .await
     }
 
     pub fn is_a_write(&self) -> bool {

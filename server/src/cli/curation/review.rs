@@ -95,13 +95,19 @@ impl Review {
             Question::Proposal(_) => !is_retag,
             Question::GuessedProject => !is_amended,
             // A sweep of the proposals must not confirm or forget notes on the way.
-            Question::Doubt(..) => {
+            Question::Doubt(..) | Question::Exposure(_) => {
                 !is_retag && !is_amended && (!chosen.all || self.0.kind.is_some())
             }
         });
         let run = crate::domain::ids::random_run();
         let is_accepted = !matches!(placement, Placement::Rejected);
-        for (place, item) in among(chosen, queue)? {
+        let mut items = among(chosen, queue)?;
+        if chosen.all && !is_accepted && self.0.kind.as_deref() == Some("conflict") {
+            items = older_sides(&calls, items).await?;
+            tally.advice.push(shared::CONFLICT_RULE.into());
+        }
+        let is_idle = items.is_empty();
+        for (place, item) in items {
             let (call, note) = (&mut calls[place], &item.note);
             let outcome = match &item.question {
                 Question::Proposal(it) if is_accepted => {
@@ -114,10 +120,18 @@ impl Review {
                     let Some(outcome) = outcome.transpose() else { continue };
                     outcome
                 }
+                Question::Exposure(_) => {
+                    let (visibility, result) = shared::settled_exposure(is_accepted);
+                    match review::settle_exposure(call, note, visibility).await {
+                        Ok(()) => tally.advice.push(format!("{}: {result}", note.id)),
+                        Err(error) => tally.record(item.id(), Err(error), output)?,
+                    }
+                    continue;
+                }
             };
             tally.record(item.id(), outcome, output)?;
         }
-        if tally.decisions.is_empty() && tally.errors.is_empty() {
+        if is_idle {
             output.say("Nothing of that kind waits for review.")?;
         }
         for call in &calls {
@@ -168,6 +182,24 @@ impl Review {
         }
         Ok(output.present(&Log { decisions })?)
     }
+}
+
+/// The notes that conflict with a later one, oldest first, so that each still has its rival when its
+/// turn comes.
+async fn older_sides(
+    calls: &[CuratorCall],
+    items: Vec<(usize, Item)>,
+) -> Result<Vec<(usize, Item)>> {
+    let mut older = Vec::new();
+    for (place, item) in items {
+        if review::has_newer_rival(&calls[place], &item.note).await? {
+            older.push((place, item));
+        }
+    }
+    older.sort_by_key(|(_, item)| {
+        (item.note.occurred_at, item.note.created_at, item.note.id.clone())
+    });
+    Ok(older)
 }
 
 /// Carries out what members have queued.

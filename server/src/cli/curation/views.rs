@@ -83,7 +83,9 @@ impl ItemView {
         let question = match question {
             Question::Proposal(it) => QuestionView::Proposal(DecisionView::of(*it.clone()).into()),
             Question::GuessedProject => on_the_note(note.review_reason.clone()),
-            Question::Doubt(_, reason) => on_the_note(Some(reason.clone())),
+            Question::Doubt(_, reason) | Question::Exposure(reason) => {
+                on_the_note(Some(reason.clone()))
+            }
         };
         Self {
             question,

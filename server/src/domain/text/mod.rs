@@ -1,7 +1,6 @@
 //! Pure functions of text.
 
 pub mod bullet;
-pub mod masking;
 pub mod outline;
-pub mod passages;
-pub mod terms;
+
+pub use agent_memory_text::{masking, passages, terms};

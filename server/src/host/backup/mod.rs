@@ -1,6 +1,7 @@
 //! `backup`: saves the whole store to one archive.
 
 mod archive;
+pub(super) mod inventory;
 pub mod restore;
 pub(super) mod trial;
 
@@ -53,8 +54,9 @@ impl Backup {
         };
         ensure!(!file.exists(), "{} exists; choose another name", file.display());
         let mut admin = installation.admin().await?;
+        let items = serde_json::to_string(&inventory::take(installation)?)?;
         admin.begin_staging().await?;
-        let saved = save(installation, &file, async |file| admin.dump(file).await).await;
+        let saved = save(installation, &file, async |file| admin.dump(file, &items).await).await;
         admin.end_staging().await?;
         saved?;
         unix::replace_file(
@@ -82,6 +84,10 @@ pub(super) fn last_time(installation: &Installation) -> Option<Timestamp> {
 
 impl fmt::Display for Saved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Saved {}. It holds every tenant's notes, private ones too.", self.file.display())
+        write!(
+            f,
+            "Saved {}. It holds every tenant's notes, private ones too, and no keys, members or settings.",
+            self.file.display()
+        )
     }
 }

@@ -11,6 +11,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::archive::{self, dated_file, folder, save};
+use super::inventory::{self, Item};
 use crate::domain::caller::Tenant;
 use crate::host::installation::Installation;
 use crate::host::reembed::Reembed;
@@ -44,7 +45,7 @@ impl Restore {
         admin.begin_staging().await?;
         let loaded = load(installation, &mut admin, archive, replaced.as_deref()).await;
         let cleared = admin.end_staging().await;
-        let tenants = loaded.with_context(cannot)?;
+        let (tenants, listed) = loaded.with_context(cannot)?;
         cleared?;
         for index in Index::ALL {
             admin.vacuum(index).await?;
@@ -67,11 +68,29 @@ impl Restore {
                 .then(|| format!("these notes had been purged, in whole or in part: {revived}")),
         );
         advice.extend(settle_model(installation, &admin.pinned_model().await?, output).await?);
+        advice.extend(what_is_missing(installation, listed));
         let notes: i64 = tenants.iter().map(|(_, notes)| notes).sum();
         let restored = Restored { notes, replaced, advice };
         output.present(&restored)?;
         output.advise(&restored.advice);
         Ok(())
+    }
+}
+
+/// Names what the archive's host had beside its database, and this one lacks.
+fn what_is_missing(installation: &Installation, listed: Option<String>) -> Vec<String> {
+    let lacks = "a backup holds no keys, key limits, identity links, members or settings";
+    match listed.map(|listed| inventory::record_missing(installation, &listed)) {
+        None => {
+            vec![format!("{lacks}, and this one does not list them; on a new host, add them again")]
+        }
+        Some(Err(error)) => {
+            vec![format!("{lacks}, and its list of them cannot be compared: {error:#}")]
+        }
+        Some(Ok(items)) => {
+            let advice = |Item { name, remedy }| format!("{name} is missing here; {remedy}");
+            items.into_iter().map(advice).collect()
+        }
     }
 }
 
@@ -100,20 +119,24 @@ async fn settle_model(
 
 /// Puts the archive in the place of the store, which is first saved to `replaced`. No call runs from
 /// before that backup until the swap, so none is acknowledged and then lost. Gives each tenant with
-/// its number of restored notes.
+/// its number of restored notes, and the archive's inventory.
 async fn load(
     installation: &Installation,
     admin: &mut Admin,
     archive: File,
     replaced: Option<&Path>,
-) -> Result<Vec<(Tenant, i64)>> {
+) -> Result<(Vec<(Tenant, i64)>, Option<String>)> {
     let mut progress = Progress::default();
     progress.show("restoring");
     archive::load(installation, &installation.site.database, archive)?;
     let version = admin.staged_version().await?;
+    let listed = admin.staged_inventory().await?;
     let swap = admin.begin_swap().await?;
     match replaced {
-        Some(file) => save(installation, file, async |file| swap.dump(file).await).await?,
+        Some(file) => {
+            let items = serde_json::to_string(&inventory::take(installation)?)?;
+            save(installation, file, async |file| swap.dump(file, &items).await).await?
+        }
         None => ensure!(
             !swap.has_notes().await?,
             "this store has notes; give --replace to back them up and put the archive in their \
@@ -127,7 +150,7 @@ async fn load(
         let _ = fs::remove_file(file);
     }
     let tenants = loaded?;
-    swap.commit().await.map(|()| tenants)
+    swap.commit().await.map(|()| (tenants, listed))
 }
 
 impl fmt::Display for Restored {

@@ -1,10 +1,10 @@
-//! Whether there is a recent backup, and whether one has been shown to restore.
+//! Whether there is a recent backup, whether one has been shown to restore, and what a restore has left out.
 
 use agent_memory_client::report::Finding;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::host::backup::{self, trial};
+use crate::host::backup::{self, inventory, trial};
 use crate::host::installation::Installation;
 use crate::store::admin::Admin;
 
@@ -50,4 +50,15 @@ pub async fn last_trial(installation: &Installation, admin: &Admin) -> Result<Ve
         Some(_) => return Ok(Vec::new()),
         None => Finding::unset("no backup has been tried yet", VERIFY),
     }])
+}
+
+pub fn missing_since_a_restore(installation: &Installation) -> Result<Vec<Finding>> {
+    let record = inventory::record_file(installation);
+    let finding = |inventory::Item { name, remedy }| {
+        Finding::warning(
+            format!("{name} was on the host of the restored backup, and is missing here"),
+            format!("{remedy}; or, once nothing more is wanted, delete {}", record.display()),
+        )
+    };
+    Ok(inventory::still_missing(installation)?.into_iter().map(finding).collect())
 }

@@ -1,5 +1,5 @@
-//! The checks that every installation gets: keys, database, isolation, model, backlog and withdrawn
-//! notes.
+//! The checks that every installation gets: keys, database, isolation, model, backlog, and notes
+//! that are withdrawn, erased or exposed.
 
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::backups;
 use crate::doors::keys::{self, Entry, KeyRing};
 use crate::host::installation::Installation;
+use crate::host::purge;
 use crate::service::curation::retract::{self, Leftover};
 use crate::service::embedding;
 use crate::service::site;
@@ -44,6 +45,9 @@ pub async fn check(installation: &Installation, report: &mut Report) {
     report.add("chat model", chat(installation).await);
     report.add("backlog", backlog(installation, &admin).await);
     report.add("withdrawn notes", withdrawn_notes(installation, &admin).await);
+    report.add("erased notes", erased_notes(&admin).await);
+    report.add("private notes", exposed_notes(&admin).await);
+    report.add("restore", backups::missing_since_a_restore(installation));
     report.add("last backup", backups::last_backup(installation, &admin).await);
     report.add("backup verification", backups::last_trial(installation, &admin).await);
 }
@@ -197,6 +201,22 @@ async fn withdrawn_notes(installation: &Installation, admin: &Admin) -> Result<V
         findings.extend(retract::leftovers(&call).await?.into_iter().map(finding));
     }
     Ok(findings)
+}
+
+async fn erased_notes(admin: &Admin) -> Result<Vec<Finding>> {
+    let finding = Finding::fault(purge::NOT_VACUUMED, purge::VACUUM_AGAIN);
+    Ok(Vec::from_iter(admin.needs_vacuum().await?.then_some(finding)))
+}
+
+/// Counts the corrections of private notes that the team can read. Only their authors can settle them.
+async fn exposed_notes(admin: &Admin) -> Result<Vec<Finding>> {
+    let finding = |(tenant, author, count)| {
+        Finding::warning(
+            format!("{count} team note(s) of {author} in {tenant} supersede a private one"),
+            format!("ask {author} to run `agent-memory review --kind exposed`"),
+        )
+    };
+    Ok(admin.count_exposed().await?.into_iter().map(finding).collect())
 }
 
 /// The fix for a component that is down.

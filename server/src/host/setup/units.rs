@@ -100,15 +100,16 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     if team.settings.metrics_listen.is_some() && is_out_of_date(METRICS) {
         installer.run(format!("restart {METRICS}"), &mut systemctl(["restart", METRICS]))?;
     }
+    let mut wanted = Vec::new();
     for (name, _) in services(team).chain(&TIMERS) {
         let is_wanted = match *name {
             HTTP | PORT => team.http()?.enabled,
             METRICS => team.settings.metrics_listen.is_some(),
             _ => true,
         };
-        if is_wanted { enable(installer, name) } else { disable(installer, name) }?;
+        if is_wanted { wanted.push(*name) } else { disable(installer, name)? }
     }
-    Ok(())
+    enable(installer, wanted)
 }
 
 /// Compose needs it before the containers can start.
@@ -123,7 +124,7 @@ pub fn provide_podman_socket(installer: &mut Installer, stack: &Stack) -> Result
     if !installer.dry_run {
         let_account_enter(&launcher().sockets)?;
     }
-    enable(installer, FOR_PODMAN[0].0)
+    enable(installer, vec![FOR_PODMAN[0].0])
 }
 
 /// Podman's unit does the same for its other folders, but a server that is upgraded has started that
@@ -146,14 +147,15 @@ fn write<'a>(installer: &mut Installer, units: impl Iterator<Item = &'a Unit>) -
     Ok(is_new)
 }
 
-fn enable(installer: &mut Installer, name: &str) -> Result<()> {
-    if ["is-enabled", "is-active"]
-        .iter()
-        .all(|test| unix::run(&mut systemctl([test, name])).is_ok())
-    {
+/// Enables the units with one command, since systemd reloads every unit after each.
+fn enable(installer: &mut Installer, mut names: Vec<&str>) -> Result<()> {
+    let passes = |test: &str, name: &str| unix::run(&mut systemctl([test, name])).is_ok();
+    names.retain(|name| !passes("is-enabled", name) || !passes("is-active", name));
+    if names.is_empty() {
         return Ok(());
     }
-    installer.run(format!("enable and start {name}"), &mut systemctl(["enable", "--now", name]))
+    let change = format!("enable and start {}", names.join(", "));
+    installer.run(change, systemctl(["enable", "--now"]).args(names))
 }
 
 /// Gives the model service a network only while it has a provider. Says whether that changed.

@@ -1,16 +1,19 @@
 //! The queue of what waits for a person: proposals, notes whose project was guessed, and notes in
 //! doubt.
 
+use std::collections::BTreeMap;
+
+use agent_memory_api::tools::Edit;
 use anyhow::{Context, Result};
 
 use super::{is_standing, subject};
 use crate::domain::attributes::Pairing;
 use crate::domain::decision::{Decision, State};
 use crate::domain::ids::{DecisionId, RunId};
-use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status};
+use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::domain::project_names;
-use crate::domain::signals::Doubt;
-use crate::service::call::CuratorCall;
+use crate::domain::signals::{Doubt, Signals};
+use crate::service::call::{Call, CuratorCall};
 use crate::service::notes::scope::Scope;
 use crate::service::notes::{self, distinct_tags};
 
@@ -25,6 +28,8 @@ pub enum Question {
     GuessedProject,
     /// With its reason in words.
     Doubt(Doubt, String),
+    /// The caller's own note is exposed. With the reason in words.
+    Exposure(String),
 }
 
 /// What a person makes of a guessed project.
@@ -52,12 +57,19 @@ impl Item {
             Question::Proposal(proposal) => proposal.kind(),
             Question::GuessedProject => "scope",
             Question::Doubt(doubt, _) => doubt.into(),
+            Question::Exposure(_) => "exposed",
         }
     }
 }
 
 pub async fn queue(call: &CuratorCall) -> Result<Vec<Item>> {
+    let exposed = call.backend.store.begin_as_worker().await?.exposed_by(&call.caller.user).await?;
     let (tx, mut items) = (call.read().await?, Vec::new());
+    for (id, predecessor) in BTreeMap::from_iter(exposed) {
+        let reason = Signals { exposes: Some(predecessor), ..Signals::default() }.exposure();
+        let found = tx.note(&id).await?.zip(reason.map(Question::Exposure));
+        items.extend(found.map(|(note, question)| Item { note, question }));
+    }
     for proposal in tx.decisions_in(State::Proposed).await? {
         let note = subject(&tx, &proposal).await?;
         items.extend(note.map(|note| Item { note, question: Question::Proposal(proposal.into()) }));
@@ -69,6 +81,33 @@ pub async fn queue(call: &CuratorCall) -> Result<Vec<Item>> {
         items.extend(question.map(|question| Item { note, question }));
     }
     Ok(items)
+}
+
+/// Whether a note has a conflict with a later one.
+pub async fn has_newer_rival(call: &CuratorCall, note: &Note) -> Result<bool> {
+    let (tx, time) =
+        (call.read().await?, |it: &Note| (it.occurred_at, it.created_at, it.id.clone()));
+    for id in &note.signals.conflicts {
+        if tx.note(id).await?.is_some_and(|rival| time(&rival) > time(note)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Says who may read one of the caller's exposed notes. They do so as its author, and not as a curator.
+pub async fn settle_exposure(
+    call: &CuratorCall,
+    seen: &Note,
+    visibility: Visibility,
+) -> Result<()> {
+    let mut as_author = Call::new(call.backend.clone(), call.caller.clone(), "review");
+    let edit = Edit {
+        visibility: Some(visibility),
+        expected_version: Some(seen.version),
+        ..Edit::default()
+    };
+    Ok(notes::update(&mut as_author, &seen.id, edit).await.map(drop)?)
 }
 
 pub async fn reject(
@@ -100,7 +139,9 @@ pub async fn place(
         Placement::Retagged { project: None, tags } => (note.project.clone(), tags),
         Placement::Retagged { project: Some(name), tags } => {
             let name = project_names::new_name(name)?;
-            let known = tx.project_spelling(&agent_memory_api::project::key(&name)).await?;
+            let known = tx
+                .project_spelling(&agent_memory_api::project::key(&name), Visibility::Team)
+                .await?;
             (known.unwrap_or(name), tags)
         }
     };

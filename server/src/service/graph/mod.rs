@@ -14,7 +14,7 @@ use crate::domain::attributes::repository_path;
 use crate::domain::document::Section;
 use crate::domain::failure::Outcome;
 use crate::domain::ids;
-use crate::domain::note::{Note, Status};
+use crate::domain::note::{Note, Status, Visibility};
 use crate::domain::text::passages::opening;
 use crate::service::call::Call;
 use crate::service::notes::{not_found, scope};
@@ -137,6 +137,7 @@ impl Vertex {
             Self::Note(note) => {
                 let text = opening(note.content.as_str(), LABEL_BYTES);
                 let label = match note.status {
+                    Status::Active if note.attributes.is_expired() => format!("[expired] {text}"),
                     Status::Active => text,
                     status => format!("[{status}] {text}"),
                 };
@@ -156,6 +157,8 @@ impl Vertex {
             ),
         };
         let stale = matches!(self, Self::Note(note) if note.signals.is_stale());
-        Node { id, kind: kind.into(), label, stale }
+        let is_private = matches!(self, Self::Note(note) if note.private_to().is_some());
+        let visibility = is_private.then_some(Visibility::Private.into());
+        Node { id, kind: kind.into(), label, visibility, stale }
     }
 }

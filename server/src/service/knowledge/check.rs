@@ -1,9 +1,11 @@
 //! Holds a project's notes against the last commit of one of its sources, and stores the marks.
 //!
-//! It reads private notes too, as the worker does, and tells the operator nothing of them.
+//! The check runs as the source's owner. So of the private notes it gets only that member's, unless
+//! the operator owns the source, who can read them all. Others' hooks and `check` mark theirs.
 
 use agent_memory_code::check::Finding;
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use nix::unistd::User;
 
 use crate::domain::document::Source;
 use crate::domain::text::masking;
@@ -21,11 +23,18 @@ pub async fn check_notes(
     mut on_progress: impl FnMut(&str),
 ) -> Result<()> {
     let store = &call.backend.store;
-    if !queue_what_has_changed(call, source).await? {
-        return Ok(());
-    }
+    let Some(state) = queue_what_has_changed(call, source).await? else { return Ok(()) };
+    let owner = source.folder.owner;
+    let reader = match owner == users::get_effective_uid() {
+        true => None,
+        false => Some(User::from_uid(owner.into())?.map(|user| user.name).unwrap_or_default()),
+    };
     loop {
-        let due = store.begin_as_worker().await?.due_checks(&source.name, BATCH).await?;
+        let due = store
+            .begin_as_worker()
+            .await?
+            .due_checks(&source.name, reader.as_deref(), BATCH)
+            .await?;
         let subjects = due.iter().map(|(_, subject)| subject).filter(|it| !it.claim.is_empty());
         let mut findings: Vec<Finding> = Vec::new();
         if let subjects @ [_, ..] = &Vec::from_iter(subjects.cloned())[..] {
@@ -46,24 +55,25 @@ pub async fn check_notes(
             tx.commit().await?;
         }
         if (due.len() as i64) < BATCH || stored == 0 {
-            return Ok(());
+            return state.gap.map_or(Ok(()), |gap| Err(anyhow!(gap)));
         }
     }
 }
 
-/// Makes the notes due that the commits since the last sync can bear on. False means that the
+/// Makes the notes due that the commits since the last sync can bear on. None means that the
 /// source has no commits to check against.
-async fn queue_what_has_changed(call: &CuratorCall, source: &Source) -> Result<bool> {
+async fn queue_what_has_changed(call: &CuratorCall, source: &Source) -> Result<Option<CodeState>> {
     let store = &call.backend.store;
     let last = store.begin_as_worker().await?.checked_commit(source).await?;
-    let state = sources::run_as_owner(&source.folder, Task::CodeState(last)).await?;
+    let state: Option<CodeState> =
+        sources::run_as_owner(&source.folder, Task::CodeState(last)).await?;
     let tx = store.begin_as_worker().await?;
-    let Some(CodeState { head, changes }) = state else {
+    let Some(state) = state else {
         tx.stop_following(&source.name).await?;
-        return Ok(tx.commit().await.map(|()| false)?);
+        return Ok(tx.commit().await.map(|()| None)?);
     };
-    let tx = match changes {
-        Some(changes) => tx.queue_touched_checks(&source.name, &changes).await.map(|()| tx)?,
+    let tx = match &state.changes {
+        Some(changes) => tx.queue_touched_checks(&source.name, changes).await.map(|()| tx)?,
         None => {
             tx.follow_project(source).await?;
             tx.commit().await?;
@@ -72,6 +82,6 @@ async fn queue_what_has_changed(call: &CuratorCall, source: &Source) -> Result<b
             tx.queue_all_checks(source).await.map(|()| tx)?
         }
     };
-    tx.begin_checks(&source.name, &head).await?;
-    Ok(tx.commit().await.map(|()| true)?)
+    tx.begin_checks(&source.name, &state.head).await?;
+    Ok(tx.commit().await.map(|()| Some(state))?)
 }

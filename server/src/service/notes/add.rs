@@ -5,7 +5,7 @@ use agent_memory_api::tools::AddMemory;
 use super::scope::{self, Location, Scope};
 use super::{add_vectors, distinct_tags, lock, next_version, pairs, revise, supersede};
 use crate::domain::attributes::{Attributes, Pairing};
-use crate::domain::failure::Outcome;
+use crate::domain::failure::{Code, Outcome};
 use crate::domain::ids;
 use crate::domain::note::{Change, Note, Status, Visibility};
 use crate::domain::signals::Signals;
@@ -14,9 +14,14 @@ use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
 use crate::store::MemberTx;
 
+/// How often a write starts over because an identical note is being written or changed.
+const MAX_ATTEMPTS: usize = 20;
+
 pub struct Added {
     pub note: Note,
     pub is_duplicate: bool,
+    /// The fields of the duplicate that the call has changed.
+    pub changed: Vec<String>,
     pub similar: Vec<Note>,
 }
 
@@ -24,10 +29,12 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
     let request = InFlight::note(&call.backend.models, &draft.content.0);
     let (tx, note, existing) = append_unless_duplicate(call, &draft).await?;
     let is_duplicate = existing.is_some();
+    let mut changed = Vec::new();
     let (mut note, is_new_revision) = match existing {
         Some(existing) => {
             let merged = merge(call, &tx, &existing, &note, &draft).await?;
             let is_new_revision = merged.revision != existing.revision;
+            changed = merged.changed_since(&existing);
             (merged, is_new_revision)
         }
         None => {
@@ -54,17 +61,19 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
         similar = add_vectors(call, &note, request, search).await;
         similar.retain(|other| !is_duplicate && !note.signals.conflicts.contains(&other.id));
     }
-    Ok(Added { note, is_duplicate, similar })
+    Ok(Added { note, is_duplicate, changed, similar })
 }
 
 async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Outcome<Note> {
-    let visibility = draft.visibility.unwrap_or(Visibility::Team);
     let session_id = draft.session_id.clone().unwrap_or_else(|| call.caller.session_id.clone());
     let location = Location::new(&draft.project, &draft.path, &draft.repo, &draft.remotes);
     let predecessor = match &draft.supersedes {
         Some(id) => tx.note(id).await?,
         None => None,
     };
+    let inherited = Visibility::derived_from(predecessor.iter().map(|old| old.visibility));
+    let visibility = draft.visibility.unwrap_or(inherited);
+    let predecessor = predecessor.filter(|old| visibility.may_draw_on(old.visibility));
     let names_a_place = [&draft.project, &draft.path, &draft.repo].iter().any(|it| it.is_some());
     let scope = match predecessor.as_ref().filter(|_| !names_a_place) {
         Some(old) => Scope::new(old.project.clone(), old.scope_source),
@@ -80,6 +89,7 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
         branch: draft.branch.clone(),
         pinned: draft.pinned.or(predecessor.map(|old| old.attributes.pinned)) == Some(true),
         expires_at: draft.expires_at.and_then(|it| it.instant()),
+        text_version: 1,
         ..Attributes::default()
     };
     attributes.set_files(&draft.files)?;
@@ -121,7 +131,7 @@ async fn append_unless_duplicate(
     draft: &AddMemory,
 ) -> Outcome<(MemberTx, Note, Option<Note>)> {
     // When another writer gets in between these statements, it starts over with no locks.
-    loop {
+    for _ in 0..MAX_ATTEMPTS {
         let tx = call.write().await?;
         let mut note = first_version(call, &tx, draft).await?;
         let existing = tx.duplicate_of(&note).await?;
@@ -131,16 +141,20 @@ async fn append_unless_duplicate(
             pairs::set(call, &tx, &mut note, other, Pairing::Conflict).await?;
         }
         let is_settled = match &existing {
-            Some(existing) => tx.lock_note(&existing.id).await?.as_ref() == Some(existing),
+            Some(existing) => {
+                tx.lock_note(&existing.id).await?.is_some_and(|it| it.version == existing.version)
+            }
             None => tx.append(&note).await?,
         };
         if is_settled {
             return Ok((tx, note, existing));
         }
     }
+    Err(Code::Conflict.because("other calls keep changing a note with this text; call again"))
 }
 
-/// Gives a stored note what its repetition says beyond it. One that had expired holds again.
+/// Gives a stored note what its repetition says beyond it. It gets the expiry of the repetition, so
+/// without one it lasts.
 async fn merge(
     call: &Call,
     tx: &MemberTx,
@@ -154,9 +168,7 @@ async fn merge(
     let attributes = &mut next.attributes;
     attributes.set_files(stored.attributes.files.iter().chain(&draft.files))?;
     attributes.pinned = draft.pinned.unwrap_or(attributes.pinned);
-    if draft.expires_at.is_some() || attributes.is_expired() {
-        attributes.expires_at = repeated.attributes.expires_at;
-    }
+    attributes.expires_at = repeated.attributes.expires_at;
     if super::edit::is_anchored_anew(stored, attributes) {
         attributes.assert(next.changed_at, draft.commit.as_deref())?;
     }

@@ -1,18 +1,23 @@
 //! Changes, restores and forgets notes, always by adding a version, and rates them.
 
 use agent_memory_api::Rating;
-use agent_memory_api::tools::{Edit, RateMemory};
+use agent_memory_api::code::is_trunk;
+use agent_memory_api::tools::{Edit, ForgetMemory, RateMemory};
 
-use super::{add_vectors, distinct_tags, lock, next_version, pairs, revise, scope, supersede};
+use super::{
+    add_vectors, distinct_tags, lock, lock_as_seen, next_version, pairs, revise, scope, sharing,
+    supersede,
+};
 use crate::domain::attributes::{Attributes, Pairing};
 use crate::domain::failure::{Code, Outcome};
-use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
+use crate::domain::note::{Change, Note, NoteId, Provenance, ScopeSource, Status, Visibility};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
 use crate::store::MemberTx;
 
-pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
+/// Gives the note as the edit has left it, and the names of the fields that have changed.
+pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, Vec<String>)> {
     if edit.is_empty() {
         return Err(Code::InvalidArgument.because(
             "nothing to change; give content, project, tags, confirm or another argument",
@@ -21,17 +26,17 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
     let tx = call.write().await?;
     let others =
         [&edit.supersedes, &edit.conflicts_with, &edit.distinct_from].into_iter().flatten();
-    tx.lock_notes(others.chain([id])).await?;
-    let current = lock(&tx, id).await?;
-    let Note { version, changed_by, .. } = &current;
-    if let Some(expected) = edit.expected_version.filter(|expected| expected != version) {
-        return Err(Code::VersionConflict.because(format!(
-            "{id} is at version {version} (by {changed_by}), not {expected}; read it with \
-             get_memory and edit again"
-        )));
-    }
-    if current.status == Status::Forgotten && edit.restore_version.is_none() {
-        let last = version - 1;
+    let exposed = match edit.visibility {
+        Some(Visibility::Team) => sharing::private_predecessors(&tx, id).await?,
+        _ => Vec::new(),
+    };
+    tx.lock_notes(others.chain([id]).chain(&exposed)).await?;
+    let current = lock_as_seen(&tx, id, edit.expected_version).await?;
+    // The team can still read a forgotten note, so an exposed one must be able to become private.
+    let settles_exposure =
+        current.signals.exposes.is_some() && Edit { visibility: None, ..edit.clone() }.is_empty();
+    if current.status == Status::Forgotten && edit.restore_version.is_none() && !settles_exposure {
+        let last = current.version - 1;
         return Err(Code::Conflict
             .because(format!("{id} is forgotten; bring it back with restore_version {last}")));
     }
@@ -45,18 +50,30 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
     let mut next = unchanged.clone();
     if let Some(version) = edit.restore_version {
         restore(&tx, &mut next, version, edit.visibility).await?;
+        // The votes on a text stay while it does. Without any, those of the restored version return.
+        if next.content == current.content && !current.signals.ratings.is_empty() {
+            next.attributes.text_version = current.attributes.text_version;
+        }
     }
     restate(call, &mut next, &edit)?;
     if let Some(tags) = edit.tags {
         next.tags = distinct_tags(tags)?;
     }
+    let is_being_shared =
+        (current.visibility, edit.visibility) == (Visibility::Private, Some(Visibility::Team));
     if let Some(project) = edit.project {
-        next.project = scope::name_for_write(call, &tx, &project).await?;
+        let audience = edit.visibility.unwrap_or(current.visibility);
+        next.project = scope::name_for_write(call, &tx, &project, audience).await?;
         (next.scope_source, next.review_reason) = (ScopeSource::Explicit, None);
+    } else if is_being_shared {
+        sharing::leave_private_project(call, &tx, &mut next).await?;
     }
     if let Some(visibility) = edit.visibility.filter(|visibility| *visibility != current.visibility)
     {
-        change_visibility(call, &tx, &mut next, visibility).await?;
+        sharing::change_visibility(call, &tx, &mut next, visibility).await?;
+    }
+    if next.visibility == Visibility::Team && (is_being_shared || edit.restore_version.is_some()) {
+        sharing::drop_private_reasons(&tx, &mut next).await?;
     }
 
     for (other, pairing) in
@@ -67,6 +84,7 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
         }
     }
 
+    let changed = next.changed_since(&current);
     let (revision, before) = (current.revision, (current.content.clone(), current.visibility));
     let note = if next == unchanged { current } else { revise(&tx, &current, next).await? };
     if (&note.content, note.visibility) != (&before.0, before.1) {
@@ -82,13 +100,16 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<Note> {
         supersede(call, &tx, &old, &note).await?;
         affected.push(old);
     }
+    if edit.visibility == Some(Visibility::Team) {
+        sharing::acknowledge(call, &tx, id, &exposed).await?;
+    }
     let note = lock(&tx, id).await?;
     tx.leave_vectors_to_caller();
     call.commit(tx, &affected).await?;
     if let Some((vectors, search)) = request {
         add_vectors(call, &note, vectors, search).await;
     }
-    Ok(note)
+    Ok((note, changed))
 }
 
 /// Applies what an edit says of the text and the code. A new text is anchored afresh.
@@ -97,27 +118,35 @@ fn restate(call: &Call, next: &mut Note, edit: &Edit) -> Outcome<()> {
     if let Some(content) = &edit.content {
         next.content = content.clone().into();
     }
+    if next.content != before.content {
+        next.start_new_text();
+    }
     let attributes = &mut next.attributes;
     if let Some(files) = &edit.files {
         attributes.set_files(files)?;
     }
     attributes.pinned = edit.pinned.unwrap_or(attributes.pinned);
     attributes.expires_at = edit.expires_at.map_or(attributes.expires_at, |it| it.instant());
-    if next.content != before.content {
-        (attributes.confirmed_by, attributes.confirmed_at) = (None, None);
-    }
-    // A client sends its commit with every text, also with one that has not changed.
-    let is_only_a_commit = commit.is_some() && edit.content.is_none() && edit.files.is_none();
+    // A client sends its branch and commit with every text, also with one that has not changed.
+    let comes_alone = edit.content.is_none() && edit.files.is_none();
     let is_restated = next.content != before.content || is_anchored_anew(&before, attributes);
-    if !(edit.confirm || is_restated || is_only_a_commit) {
-        return Ok(());
+    if edit.confirm || is_restated || commit.is_some() && comes_alone {
+        // The note is checked afresh, and its merge would be looked for only from now on.
+        attributes.branch.take_if(|_| before.signals.is_merged());
+        if edit.confirm {
+            attributes.confirm(&call.caller.user, next.changed_at, commit)?;
+            attributes.text_version = next.version;
+        } else {
+            attributes.assert(next.changed_at, commit)?;
+        }
     }
-    // The note is checked afresh, and its merge would be looked for only from now on.
-    attributes.branch.take_if(|_| before.signals.is_merged());
-    match edit.confirm {
-        true => attributes.confirm(&call.caller.user, next.changed_at, commit),
-        false => attributes.assert(next.changed_at, commit),
+    // An edit on the trunk does not merge the work that a note from another branch speaks of.
+    if let Some(branch) = &edit.branch
+        && (is_restated && !is_trunk(branch) || comes_alone && !edit.confirm)
+    {
+        attributes.branch = Some(branch.clone());
     }
+    Ok(())
 }
 
 /// Other files have a note checked afresh. Merely naming more of them must not clear a doubt.
@@ -127,9 +156,10 @@ pub(super) fn is_anchored_anew(before: &Note, after: &Attributes) -> bool {
     has_lost_one || *files != after.files && before.signals.doubt().is_none()
 }
 
-pub async fn rate(call: &Call, RateMemory { id, rating, reason }: RateMemory) -> Outcome<Note> {
+pub async fn rate(call: &Call, request: RateMemory) -> Outcome<Note> {
+    let RateMemory { id, rating, reason, expected_version } = request;
     let (tx, member) = (call.write().await?, &call.caller.user);
-    let note = lock(&tx, &id).await?;
+    let note = lock_as_seen(&tx, &id, expected_version).await?;
     tx.rate(&note, member, rating, reason.as_deref()).await?;
     if rating == Rating::Helpful {
         tx.record_use(&note, member).await?;
@@ -138,15 +168,16 @@ pub async fn rate(call: &Call, RateMemory { id, rating, reason }: RateMemory) ->
     call.commit(tx, &[id]).await.map(|()| note)
 }
 
-pub async fn forget(call: &mut Call, id: &NoteId, reason: Option<String>) -> Outcome<Note> {
+pub async fn forget(call: &mut Call, request: ForgetMemory) -> Outcome<Note> {
+    let ForgetMemory { id, reason, expected_version } = request;
     let tx = call.write().await?;
-    let mut note = lock(&tx, id).await?;
+    let mut note = lock_as_seen(&tx, &id, expected_version).await?;
     if note.status != Status::Forgotten {
         note = next_version(call, &tx, &note, Change::Forgotten).await?;
         (note.status, note.change_reason) = (Status::Forgotten, reason);
         tx.append(&note).await?;
     }
-    call.commit(tx, std::slice::from_ref(id)).await?;
+    call.commit(tx, &[id]).await?;
     Ok(note)
 }
 
@@ -173,48 +204,8 @@ async fn restore(
     (next.project, next.scope_source, next.review_reason) =
         (old.project, old.scope_source, old.review_reason);
     (next.status, next.superseded_by) = (Status::Active, None);
-    Ok(())
-}
-
-async fn change_visibility(
-    call: &Call,
-    tx: &MemberTx,
-    next: &mut Note,
-    visibility: Visibility,
-) -> Outcome<()> {
-    let Note { id, author, .. } = &*next;
-    if *author != call.caller.user {
-        return Err(
-            Code::Forbidden.because(format!("only its author, {author}, changes who sees {id}"))
-        );
+    if let Some((claims, earlier)) = next.provenance.as_mut().zip(old.provenance) {
+        *claims = Provenance { changed_by: claims.changed_by.take(), ..earlier };
     }
-    // The team must never be left with a retired note whose successor it cannot see.
-    match (visibility, next.successor()) {
-        (Visibility::Private, _) => {
-            let retired = tx.superseded_by(id).await?;
-            if let Some(Note { id: old, .. }) =
-                retired.iter().find(|note| note.visibility == Visibility::Team)
-            {
-                return Err(Code::Forbidden.because(format!(
-                    "a private note cannot supersede the team note {old}; restore {old} first"
-                )));
-            }
-            tx.hide(next).await?;
-        }
-        (Visibility::Team, Some(successor)) => {
-            if tx.note(successor).await?.is_some_and(|note| note.visibility == Visibility::Private)
-            {
-                return Err(Code::Forbidden.because(format!(
-                    "the private note {successor} cannot supersede a team note; share {successor} \
-                     first"
-                )));
-            }
-        }
-        (Visibility::Team, None) => {}
-    }
-    if visibility == Visibility::Team {
-        tx.reveal(&next.id).await?;
-    }
-    next.visibility = visibility;
     Ok(())
 }

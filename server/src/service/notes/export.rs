@@ -44,7 +44,11 @@ pub async fn export(call: &mut Call, request: ExportDatabase) -> Outcome<Exporte
     let (mut records, mut shown, mut bytes) = (Vec::new(), Vec::new(), 0);
     let (mut place, mut next) = (None, None);
     'page: for note in unfinished.iter().chain(&following) {
-        let parts = record::write(&history(&tx, note, visibility).await?).into_parts();
+        let mut record = record::write(&history(&tx, note, visibility).await?);
+        if !record.ratings.is_empty() {
+            record.rating_reasons = tx.rating_reasons(note).await?;
+        }
+        let parts = record.into_parts();
         let count = parts.len();
         for (number, part) in parts.into_iter().enumerate().skip(std::mem::take(&mut sent)) {
             bytes += paging::bytes_in_a_list(&part);

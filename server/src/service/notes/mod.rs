@@ -1,14 +1,13 @@
 //! Writing notes: the rules for duplicates, versions, supersession, visibility and scope.
 
 mod add;
-mod catch_up;
 mod edit;
 mod export;
 mod import;
-mod origins;
 mod pairs;
 mod record;
 pub mod scope;
+mod sharing;
 
 use agent_memory_api::limits::MAX_TAGS;
 
@@ -18,7 +17,9 @@ pub use self::export::export;
 pub use self::import::import;
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
 use crate::domain::ids::{DecisionId, Successor};
-use crate::domain::note::{Change, Note, NoteId, Provenance, Status, Visibility};
+use crate::domain::note::{
+    Change, Note, NoteId, Provenance, SHARED_ON_PURPOSE, Status, Visibility,
+};
 use crate::domain::text::terms::tag_term;
 use crate::service::call::Call;
 use crate::service::call::CuratorCall;
@@ -34,6 +35,19 @@ pub fn not_found(id: &NoteId) -> Failure {
 
 async fn lock(tx: &MemberTx, id: &NoteId) -> Outcome<Note> {
     tx.lock_note(id).await?.ok_or_else(|| not_found(id))
+}
+
+/// Locks a note, and fails unless it is at the version that the caller has seen.
+async fn lock_as_seen(tx: &MemberTx, id: &NoteId, expected: Option<i32>) -> Outcome<Note> {
+    let note = lock(tx, id).await?;
+    let Note { version, changed_by, .. } = &note;
+    match expected {
+        Some(expected) if expected != *version => Err(Code::VersionConflict.because(format!(
+            "{id} is at version {version} (by {changed_by}), not {expected}; read it with \
+             get_memory and try again"
+        ))),
+        _ => Ok(note),
+    }
 }
 
 /// A copy of `note` to change and append.
@@ -79,7 +93,11 @@ pub async fn amend(
     let mut next = next_version(call, tx, note, change).await?;
     next.change_reason = Some(reason_of(decision));
     edit(&mut next);
+    if change == Change::Confirmed {
+        next.attributes.text_version = next.version;
+    }
     if next.content != note.content {
+        next.start_new_text();
         next.attributes.assert(next.changed_at, None)?;
         tx.drop_twins(&note.id).await?;
     }
@@ -126,8 +144,8 @@ async fn add_vectors(
     Vec::new()
 }
 
-/// Retires the note `old` in favour of `successor`.
-async fn supersede(call: &Call, tx: &MemberTx, old: &NoteId, successor: &Note) -> Outcome<()> {
+/// Retires the note `old` in favour of `successor`. False means that this had been done already.
+async fn supersede(call: &Call, tx: &MemberTx, old: &NoteId, successor: &Note) -> Outcome<bool> {
     if *old == successor.id {
         return Err(
             Code::InvalidArgument.because(format!("supersedes: {old} cannot supersede itself"))
@@ -135,7 +153,7 @@ async fn supersede(call: &Call, tx: &MemberTx, old: &NoteId, successor: &Note) -
     }
     let old = lock(tx, old).await?;
     if old.status == Status::Superseded && old.successor() == Some(&successor.id) {
-        return Ok(());
+        return Ok(false);
     }
     if successor.visibility == Visibility::Private && old.visibility == Visibility::Team {
         return Err(Code::Forbidden.because(format!(
@@ -156,7 +174,10 @@ async fn supersede(call: &Call, tx: &MemberTx, old: &NoteId, successor: &Note) -
     let mut retired = next_version(call, tx, &old, Change::Superseded).await?;
     retired.status = Status::Superseded;
     retired.superseded_by = Some(Successor::Note(successor.id.clone()));
-    tx.append(&retired).await.map(drop)
+    if !successor.visibility.may_draw_on(old.visibility) {
+        retired.change_reason = Some(SHARED_ON_PURPOSE.into());
+    }
+    tx.append(&retired).await
 }
 
 /// The tags in order, each once whatever its letter case.

@@ -1,8 +1,9 @@
 //! Turns a record of an export into the versions of a note, and back.
 
 use agent_memory_api::Basis;
-use agent_memory_api::argument::{End, NoteText, Start};
+use agent_memory_api::argument::{Expiry, NoteText, Start};
 use agent_memory_api::code::Anchor;
+use agent_memory_api::limits::MAX_RATING_REASONS;
 use agent_memory_api::record::{FORMAT, PastVersion, Record, VersionState};
 use jiff::Timestamp;
 
@@ -15,8 +16,13 @@ use crate::domain::project_names;
 const MAX_ANCHORS: usize = 1000;
 
 /// A record's versions, oldest first. `blank` gives the importer, the defaults, and the last
-/// version's text and project.
-pub fn versions(record: &Record, blank: Note, make_private: bool) -> Outcome<Vec<Note>> {
+/// version's text and project. A date of saving that lies ahead becomes `now`.
+pub fn versions(
+    record: &Record,
+    blank: Note,
+    make_private: bool,
+    now: Timestamp,
+) -> Outcome<Vec<Note>> {
     let state = VersionState { project: None, ..record.state.clone() };
     let earlier = record.history.iter().rev().cloned();
     let mut notes: Vec<Note> = Vec::new();
@@ -26,9 +32,19 @@ pub fn versions(record: &Record, blank: Note, make_private: bool) -> Outcome<Vec
         let after = notes.last().unwrap_or(&blank).clone();
         let status = state.status.unwrap_or(Status::Active);
         let is_reviewed = state.scope_source.is_some();
-        let changed_at = state.changed_at.map_or(blank.created_at, Into::into);
+        let changed_at = state.changed_at.map_or(blank.created_at, |it| it.0.min(now));
+        let mut attributes = attributes(&state, changed_at, now)?;
+        let mut claims = provenance(record, state.changed_by, now);
+        // Nobody speaks for a colleague.
+        if attributes.confirmed_by.as_ref() != Some(&blank.author) {
+            claims.confirmed_by = attributes.confirmed_by.take();
+            claims.confirmed_at = attributes.confirmed_at.take().map(Start);
+        }
+        if notes.is_empty() {
+            add_feedback(&mut claims, record);
+        }
         notes.push(Note {
-            attributes: attributes(&state, changed_at)?,
+            attributes,
             content: content.map_or(after.content, Into::into),
             project: state.project.map_or(Ok(after.project), |it| project_names::new_name(&it))?,
             scope_source: state.scope_source.unwrap_or(after.scope_source),
@@ -43,29 +59,30 @@ pub fn versions(record: &Record, blank: Note, make_private: bool) -> Outcome<Vec
             change: state.change.unwrap_or(Change::Edited),
             change_reason: state.reason,
             changed_at,
-            provenance: provenance(record, state.changed_by),
+            provenance: (claims != Provenance::default()).then_some(claims),
             ..after
         });
     }
     notes.reverse();
     notes[0].change = Change::Added;
-    number_versions(&mut notes, 1);
+    number_versions(&mut notes, None);
     Ok(notes)
 }
 
-fn attributes(state: &VersionState, changed_at: Timestamp) -> Outcome<Attributes> {
+fn attributes(state: &VersionState, changed_at: Timestamp, now: Timestamp) -> Outcome<Attributes> {
     let mut attributes = Attributes {
         branch: state.branch.clone(),
         confirmed_by: state.confirmed_by.clone(),
-        confirmed_at: state.confirmed_at.map(Into::into),
+        confirmed_at: state.confirmed_at.map(|it| it.0.min(now)),
         pinned: state.pinned,
-        expires_at: state.expires_at.map(Into::into),
+        expires_at: state.expires_at.and_then(Expiry::instant),
         conflicts_with: state.conflicts_with.clone(),
         distinct_from: state.distinct_from.clone(),
         ..Attributes::default()
     };
     attributes.set_files(&state.files)?;
-    attributes.assert(state.asserted_at.map_or(changed_at, Into::into), state.commit.as_deref())?;
+    let asserted_at = state.asserted_at.map_or(changed_at, |it| it.0.min(now));
+    attributes.assert(asserted_at, state.commit.as_deref())?;
     attributes.basis = state.basis.unwrap_or(attributes.basis);
     Ok(attributes)
 }
@@ -82,25 +99,45 @@ pub fn check_anchors(record: &Record) -> Outcome<()> {
 }
 
 /// What a record claims of one version. The earliest claim stands, however often a note is moved.
-fn provenance(record: &Record, changed_by: Option<String>) -> Option<Provenance> {
+fn provenance(record: &Record, changed_by: Option<String>, now: Timestamp) -> Provenance {
     let earlier = record.provenance.clone().unwrap_or_default();
     let author = earlier.author.or(record.author.clone());
-    let provenance = Provenance {
+    Provenance {
         changed_by: changed_by.filter(|editor| Some(editor) != author.as_ref()),
         author,
         id: earlier.id.or(record.id.clone().filter(|_| record.format.is_none())),
         source: earlier.source.or(record.source.clone()),
         metadata: earlier.metadata,
-    };
-    (provenance != Provenance::default()).then_some(provenance)
+        created_at: earlier.created_at.or(record.created_at.filter(|it| it.0 > now)),
+        ..Provenance::default()
+    }
 }
 
-/// Numbers a history from `first` on. A run of versions with one text is indexed once, as its last.
-pub(super) fn number_versions(versions: &mut [Note], first: i32) {
-    let mut earliest = Timestamp::MIN;
-    for (note, number) in versions.iter_mut().zip(first..) {
-        earliest = earliest.max(note.changed_at);
-        (note.version, note.changed_at) = (number, earliest);
+/// Adds what readers elsewhere have said of a record's last text, in every store that it has been in.
+fn add_feedback(claims: &mut Provenance, record: &Record) {
+    let earlier = record.provenance.clone().unwrap_or_default();
+    if claims.confirmed_by.is_none() {
+        (claims.confirmed_by, claims.confirmed_at) = (earlier.confirmed_by, earlier.confirmed_at);
+    }
+    claims.ratings = record.ratings.plus(earlier.ratings);
+    let reasons = record.rating_reasons.iter().cloned().chain(earlier.rating_reasons);
+    claims.rating_reasons = reasons.take(MAX_RATING_REASONS).collect();
+}
+
+/// Numbers a history, which may go on from a `stored` version. A run of versions with one text is
+/// indexed once, as its last.
+pub(super) fn number_versions(versions: &mut [Note], stored: Option<&Note>) {
+    let mut before = stored;
+    for note in versions.iter_mut() {
+        note.version = before.map_or(1, |it| it.version + 1);
+        note.changed_at = before.map_or(note.changed_at, |it| it.changed_at.max(note.changed_at));
+        note.attributes.text_version = match before {
+            Some(it) if it.content == note.content && note.change != Change::Confirmed => {
+                it.attributes.text_version
+            }
+            _ => note.version,
+        };
+        before = Some(note);
     }
     let have_one_text = |a: &Note, b: &Note| {
         (&a.content, &a.attributes.files, a.visibility)
@@ -167,7 +204,7 @@ fn state(note: &Note) -> VersionState {
         confirmed_by: attributes.confirmed_by,
         confirmed_at: attributes.confirmed_at.map(Start),
         pinned: attributes.pinned,
-        expires_at: attributes.expires_at.map(End),
+        expires_at: attributes.expires_at.map(Expiry::At),
         conflicts_with: attributes.conflicts_with,
         distinct_from: attributes.distinct_from,
     }

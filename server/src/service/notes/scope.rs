@@ -1,4 +1,6 @@
 //! The scope ladder, which gives a write its project, and the resolving of project names.
+//!
+//! `audience` is who will see the name. A team note's project is looked for among team notes only.
 
 use agent_memory_api::project;
 
@@ -67,14 +69,12 @@ pub async fn decide(
     tx: &MemberTx,
     location: &Location,
     session_id: &str,
-    visibility: Visibility,
+    audience: Visibility,
 ) -> Outcome<Scope> {
-    if let Some(scope) = stated(call, tx, location).await? {
+    if let Some(scope) = stated(call, tx, location, audience).await? {
         return Ok(scope);
     }
-    // A private note's project must not become the name of a team note's.
-    let last =
-        tx.last_project(&call.caller.user, session_id, visibility == Visibility::Team).await?;
+    let last = tx.last_project(&call.caller.user, session_id, audience).await?;
     Ok(match last.filter(|project| project != GENERAL) {
         Some(project) => Scope::new(project, ScopeSource::Inferred),
         None => Scope::fallback(),
@@ -82,13 +82,26 @@ pub async fn decide(
 }
 
 /// The project that the caller names, or that their path or remote points to.
-pub async fn stated(call: &mut Call, tx: &MemberTx, location: &Location) -> Outcome<Option<Scope>> {
-    let Some(name) = &location.project else { return locate(tx, location).await };
-    Ok(Some(Scope::new(name_for_write(call, tx, name).await?, ScopeSource::Explicit)))
+pub async fn stated(
+    call: &mut Call,
+    tx: &MemberTx,
+    location: &Location,
+    audience: Visibility,
+) -> Outcome<Option<Scope>> {
+    let Some(name) = &location.project else { return locate_for(tx, location, audience).await };
+    Ok(Some(Scope::new(name_for_write(call, tx, name, audience).await?, ScopeSource::Explicit)))
 }
 
-/// The project that a path or remote points to.
+/// The project that a path or remote points to, for a reply that only the caller sees.
 pub async fn locate(tx: &MemberTx, location: &Location) -> Outcome<Option<Scope>> {
+    locate_for(tx, location, Visibility::Private).await
+}
+
+async fn locate_for(
+    tx: &MemberTx,
+    location: &Location,
+    audience: Visibility,
+) -> Outcome<Option<Scope>> {
     let Location { path, repo, remotes, .. } = location;
     let remotes: Vec<_> = repo.iter().chain(remotes).map(String::as_str).collect();
     if path.is_none() && remotes.is_empty() {
@@ -98,11 +111,11 @@ pub async fn locate(tx: &MemberTx, location: &Location) -> Outcome<Option<Scope>
     let routed = |remote| places::routed(&routes, path.as_deref(), remote);
     let mut scope = match remotes.iter().copied().map(Some).chain([None]).find_map(routed) {
         Some(name) => Scope::new(name.into(), ScopeSource::Route),
-        None => match of_remotes(tx, &remotes).await? {
+        None => match of_remotes(tx, &remotes, audience).await? {
             Some(scope) => scope,
             None => {
                 let folders = path.as_deref().map(places::project_folders).unwrap_or_default();
-                let known = tx.project_keys().await?;
+                let known = tx.project_keys(audience).await?;
                 let guess = folders.iter().find_map(|folder| resolve(&known, folder));
                 let Some(name) = guess.or(folders.first().copied()) else { return Ok(None) };
                 Scope::new(name.into(), ScopeSource::Inferred)
@@ -110,12 +123,16 @@ pub async fn locate(tx: &MemberTx, location: &Location) -> Outcome<Option<Scope>
         },
     };
     let name = shortened(&project::spelling(&scope.project));
-    scope.project = tx.project_spelling(&project::key(&name)).await?.unwrap_or(name);
+    scope.project = tx.project_spelling(&project::key(&name), audience).await?.unwrap_or(name);
     Ok(Some(scope).filter(|scope| !scope.project.is_empty()))
 }
 
 /// Of a clone's remotes, the one that the team has notes under, or else the first.
-async fn of_remotes(tx: &MemberTx, remotes: &[&str]) -> Outcome<Option<Scope>> {
+async fn of_remotes(
+    tx: &MemberTx,
+    remotes: &[&str],
+    audience: Visibility,
+) -> Outcome<Option<Scope>> {
     let named = |remote: &&str| Some((shortened(&project::of_remote(remote)?), remote.to_string()));
     let (keys, remotes): (Vec<_>, Vec<_>) = remotes.iter().filter_map(named).unzip();
     let Some(first) = keys.first() else { return Ok(None) };
@@ -128,21 +145,26 @@ async fn of_remotes(tx: &MemberTx, remotes: &[&str]) -> Outcome<Option<Scope>> {
     }
     let is_namesake = |key: &String| project::short_name(key) == project::short_name(first);
     let (forks, others): (Vec<_>, Vec<_>) = keys.iter().cloned().partition(is_namesake);
-    if let Some(key) = tx.most_shared_project(&forks).await? {
+    if let Some(key) = tx.most_shared_project(&forks, audience).await? {
         return scope(&key, ScopeSource::Repo);
     }
     // An upstream of another name may be a template, and a folder may only share a project's name.
     let guess = match project::is_folder(&remotes[0]) {
-        true => resolve(&tx.project_keys().await?, first).map(String::from),
-        false => tx.most_shared_project(&others).await?,
+        true => resolve(&tx.project_keys(audience).await?, first).map(String::from),
+        false => tx.most_shared_project(&others, audience).await?,
     };
     guess.map_or_else(|| scope(first, ScopeSource::Repo), |key| scope(&key, ScopeSource::Inferred))
 }
 
 /// The known project that `name` stands for, or else `name` as a new one.
-pub async fn name_for_write(call: &mut Call, tx: &MemberTx, name: &str) -> Outcome<String> {
+pub async fn name_for_write(
+    call: &mut Call,
+    tx: &MemberTx,
+    name: &str,
+    audience: Visibility,
+) -> Outcome<String> {
     let name = new_name(name)?;
-    Ok(look_up(call, tx, &name).await?.unwrap_or(name))
+    Ok(look_up(call, tx, &name, audience).await?.unwrap_or(name))
 }
 
 /// The known project that `name` stands for. An unknown one matches nothing, with a warning.
@@ -152,7 +174,7 @@ pub async fn name_for_filter(
     name: Option<&str>,
 ) -> Outcome<Option<String>> {
     let Some(name) = name else { return Ok(None) };
-    Ok(Some(look_up(call, tx, name).await?.unwrap_or_else(|known| {
+    Ok(Some(look_up(call, tx, name, Visibility::Private).await?.unwrap_or_else(|known| {
         unknown(call, name, &near_matches(&known, name), "list_projects shows those that exist")
     })))
 }
@@ -191,13 +213,14 @@ async fn look_up(
     call: &mut Call,
     tx: &MemberTx,
     name: &str,
+    audience: Visibility,
 ) -> Outcome<Result<String, Vec<String>>> {
-    let project = match tx.project_spelling(&project::key(name)).await? {
+    let project = match tx.project_spelling(&project::key(name), audience).await? {
         Some(project) => project,
         None => {
-            let known = tx.project_keys().await?;
+            let known = tx.project_keys(audience).await?;
             let Some(key) = resolve(&known, name) else { return Ok(Err(known)) };
-            tx.project_spelling(key).await?.unwrap_or(key.into())
+            tx.project_spelling(key, audience).await?.unwrap_or(key.into())
         }
     };
     if project != name {

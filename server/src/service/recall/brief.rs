@@ -6,14 +6,16 @@ use agent_memory_api::tools::RecallForBrief;
 use crate::domain::failure::Outcome;
 use crate::domain::note::Note;
 use crate::domain::project_names::GENERAL;
+use crate::domain::summary::Summary;
 use crate::store::MemberTx;
-use crate::store::filter::Filter;
+use crate::store::filter::{Filter, SummaryFilter};
 
 const PINNED: usize = 60;
 const ON_CHANGED_FILES: usize = 6;
 const USEFUL: usize = 4;
 /// The newest notes fill the brief up to this many that are not pinned.
 const OTHERS: usize = 8;
+const SESSIONS: usize = 3;
 
 pub struct Found {
     /// The pinned ones, those on the changed files, the most useful and the newest, in that order.
@@ -61,4 +63,20 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
     let from_elsewhere =
         notes.iter().filter(|it| it.project_key() != project::key(project)).count();
     Ok(Found { total: total + from_elsewhere as i64, notes, total_pinned })
+}
+
+/// The project's latest summaries, and those of their notes that speak of code.
+pub async fn sessions(tx: &MemberTx, project: &str) -> Outcome<(Vec<Summary>, Vec<Note>)> {
+    let filter = SummaryFilter { project: Some(project.into()), ..SummaryFilter::default() };
+    let mut summaries = tx.newest_summaries(&filter, None, 3 * SESSIONS).await?;
+    // The summary of a single note only repeats it.
+    summaries.retain(|summary| summary.notes.len() > 1);
+    summaries.truncate(SESSIONS);
+    let ids: Vec<_> = summaries.iter().flat_map(|summary| summary.notes.clone()).collect();
+    if ids.is_empty() {
+        return Ok(Default::default());
+    }
+    let mut found = tx.notes_among(&ids).await?;
+    let notes = ids.iter().filter_map(|id| found.remove(id));
+    Ok((summaries, notes.filter(|note| !note.claim().is_empty()).collect()))
 }

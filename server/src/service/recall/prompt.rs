@@ -8,6 +8,7 @@ use super::{Hit, Mode, Search, best_hits, documents};
 use crate::domain::document::DocumentKind;
 use crate::domain::failure::Outcome;
 use crate::domain::note::ScopeSource;
+use crate::domain::note::Visibility;
 use crate::domain::offers::{self, Standing};
 use crate::domain::project_names::{GENERAL, named_in};
 use crate::service::call::Call;
@@ -35,7 +36,8 @@ pub struct Found {
 
 pub async fn find(call: &mut Call, tx: &MemberTx, prompt: Prompt<'_>) -> Outcome<Found> {
     let query = &mut Query::start(call, prompt.text, Mode::Hybrid);
-    let (with_notes, sources) = tokio::try_join!(tx.project_keys(), tx.source_names())?;
+    let (with_notes, sources) =
+        tokio::try_join!(tx.project_keys(Visibility::Private), tx.source_names())?;
     let documented: Vec<_> = sources.iter().map(|(_, name)| project::key(name)).collect();
     // A folder outside any repository is a project only if the team knows one by its name.
     let own = prompt.project.clone().and_then(|(project, source)| {

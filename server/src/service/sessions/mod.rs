@@ -43,6 +43,12 @@ pub async fn resume(call: &Call, id: &str) -> Outcome<SessionActivity> {
     match activity.state {
         Some(SummaryState::Running) => Err(Code::SessionBusy
             .because(format!("the session {id:?} is being summarised; call again shortly"))),
+        Some(SummaryState::Done) if !activity.has_summary => {
+            Err(Code::SessionFinalized.because(format!(
+                "the session {id:?} has ended, and has no summary; list its notes with \
+                 query_memories and session_id, or reopen it with add_memory"
+            )))
+        }
         Some(SummaryState::Done) => Err(Code::SessionFinalized.because(format!(
             "the session {id:?} has been summarised; read that with query_summaries, or reopen it \
              with add_memory"

@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use agent_memory_code::check::changes::{self, Changes};
 use agent_memory_code::check::{self, Subject, Target};
+use agent_memory_code::clone::Gap;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::{self, Pid, User};
@@ -68,6 +69,8 @@ pub struct CodeState {
     pub head: String,
     /// None if anything may have changed.
     pub changes: Option<Changes>,
+    /// Why this clone cannot give every mark, if it lacks some of its history.
+    pub gap: Option<String>,
 }
 
 pub use self::git::Repository;
@@ -159,8 +162,10 @@ pub fn serve() -> Result<()> {
 }
 
 fn code_state(git: &agent_memory_code::git::Git, last: Option<String>) -> Result<CodeState> {
-    let changes = last.map(|commit| changes::since(git, &commit)).transpose()?.flatten();
-    Ok(CodeState { head: git.head.clone(), changes })
+    let gap = git.gap()?;
+    let comparable = if gap == Some(Gap::Partial) { None } else { last };
+    let changes = comparable.map(|commit| changes::since(git, &commit)).transpose()?.flatten();
+    Ok(CodeState { head: git.head.clone(), changes, gap: gap.map(|gap| gap.to_string()) })
 }
 
 /// Waits for the end of the input, which says that the command is gone. Then it ends this process,

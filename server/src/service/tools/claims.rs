@@ -26,8 +26,14 @@ pub async fn for_brief(call: &Call, request: RecallForBrief) -> Outcome<Brief> {
     let project = project_at(&tx, &request.workplace).await?;
     let brief::Found { notes, total, total_pinned } = brief::find(&tx, &project, &request).await?;
     let contradicted = tx.count_contradicted(&call.caller.user).await?;
+    let (summaries, summarised) = match request.pinned {
+        true => Default::default(),
+        false => brief::sessions(&tx, &project).await?,
+    };
+    let summaries = summaries.iter().map(views::summary).collect();
+    let summarised = claimed(&summarised, &project);
     let notes = commit(call, tx, claimed(&notes, &project)).await?;
-    Ok(Brief { project, notes, total, total_pinned, contradicted })
+    Ok(Brief { project, notes, total, total_pinned, contradicted, summaries, summarised })
 }
 
 pub async fn for_file(call: &Call, request: RecallForFile) -> Outcome<Page<Claimed>> {

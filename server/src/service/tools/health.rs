@@ -89,6 +89,7 @@ fn report(
 /// The database's state, the length of its backlog, and the model that made its vectors.
 async fn database(call: &Call, index: Index) -> Outcome<(DatabaseHealth, i64, PinnedModel)> {
     let tx = call.read().await?;
+    tx.check_disk().await?;
     let counts = match index {
         Index::Notes => Counts::Notes(tx.counts().await?),
         Index::Sections => {

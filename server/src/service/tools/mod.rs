@@ -47,7 +47,7 @@ macro_rules! tool {
     };
 }
 
-static MEMORY: [Tool; 23] = [
+static MEMORY: [Tool; 24] = [
     tool!(api::AddMemory, notes::add),
     tool!(api::QueryMemories, search::query),
     tool!(api::GetMemory, notes::get),
@@ -66,6 +66,7 @@ static MEMORY: [Tool; 23] = [
     tool!(api::RecallForBrief, claims::for_brief).unlisted(),
     tool!(api::RecallForFile, claims::for_file).unlisted(),
     tool!(api::ListClaims, claims::list).unlisted(),
+    tool!(api::CheckPrivateReads, sessions::private_reads).unlisted(),
     tool!(api::CompleteId, notes::complete_id).unlisted(),
     tool!(api::ListConcerns, review::concerns).unlisted(),
     tool!(api::ReviewProposal, review::decide).unlisted(),

@@ -10,7 +10,7 @@ use agent_memory_api::tools::{
 use super::views;
 use crate::domain::failure::Outcome;
 use crate::service::call::Call;
-use crate::service::reading::{self, Relative, WholeNote};
+use crate::service::reading::{self, MAX_HISTORY, Relative, WholeNote};
 use crate::service::{notes, paging};
 
 const MAX_RELATED: usize = 100;
@@ -27,23 +27,22 @@ pub async fn add(call: &mut Call, request: AddMemory) -> Outcome<Added> {
         advice: (!added.similar.is_empty()).then_some(advice),
         memory: views::whole(&added.note),
         duplicate: added.is_duplicate,
+        changed: added.changed,
         similar: added.similar.iter().map(|note| views::listed(note, 0)).collect(),
     })
 }
 
 pub async fn update(call: &mut Call, UpdateMemory { id, edit }: UpdateMemory) -> Outcome<Changed> {
-    Ok(Changed { memory: views::whole(&notes::update(call, &id, edit).await?) })
+    let (note, changed) = notes::update(call, &id, edit).await?;
+    Ok(Changed { memory: views::whole(&note), changed })
 }
 
-pub async fn forget(
-    call: &mut Call,
-    ForgetMemory { id, reason }: ForgetMemory,
-) -> Outcome<Changed> {
-    Ok(Changed { memory: views::whole(&notes::forget(call, &id, reason).await?) })
+pub async fn forget(call: &mut Call, request: ForgetMemory) -> Outcome<Changed> {
+    Ok(Changed { memory: views::whole(&notes::forget(call, request).await?), changed: Vec::new() })
 }
 
 pub async fn rate(call: &Call, request: RateMemory) -> Outcome<Changed> {
-    Ok(Changed { memory: views::whole(&notes::rate(call, request).await?) })
+    Ok(Changed { memory: views::whole(&notes::rate(call, request).await?), changed: Vec::new() })
 }
 
 pub async fn get(call: &Call, GetMemory { id, version }: GetMemory) -> Outcome<Shown> {
@@ -64,7 +63,8 @@ pub async fn complete_id(call: &Call, CompleteId { prefix }: CompleteId) -> Outc
 
 fn shown(WholeNote { note, history, related }: WholeNote) -> ShownNote {
     // The oldest versions are the ones to leave out if not all fit.
-    let mut history = paging::page(history.iter().map(views::history_entry), usize::MAX);
+    let entry_at = |place| views::history_entry(&history[place], history.get(place + 1));
+    let mut history = paging::page((0..history.len()).map(entry_at), MAX_HISTORY);
     history.reverse();
     let related = paging::page(related.into_iter().map(entry), MAX_RELATED);
     ShownNote { memory: views::whole(&note), history, related }

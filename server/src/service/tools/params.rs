@@ -16,6 +16,8 @@ use crate::domain::text::masking;
 
 /// How many times its limit a text may take up, once marks stand for its secrets.
 const MAX_GROWTH: usize = 4;
+/// The first whole year that PostgreSQL can store, which is 4713 BC.
+const FIRST_YEAR: i16 = -4712;
 
 /// Arguments in their native types and declared order, within their limits, with secrets masked.
 pub struct Arguments(Value);
@@ -287,6 +289,9 @@ pub fn parse_instant(text: &str, time_of_a_bare_date: Time) -> Option<Timestamp>
         }
         Err(_) => in_utc(text.parse().ok()?)?,
     };
+    if TimeZone::UTC.to_datetime(instant).year() < FIRST_YEAR {
+        return None;
+    }
     instant.round(TimestampRound::new().smallest(Unit::Microsecond).mode(RoundMode::Floor)).ok()
 }
 
@@ -377,7 +382,7 @@ mod tests {
             [
                 "LIMIT_EXCEEDED: format can be 1 at most; ask for less",
                 "LIMIT_EXCEEDED: reason has 1025 bytes and the limit is 1024 (1 KiB); shorten or split it",
-                r#"INVALID_ARGUMENT: "changed_by" is not an argument; use author, id, source, metadata"#,
+                r#"INVALID_ARGUMENT: "changed_by" is not an argument; use author, id, source, metadata, created_at, confirmed_by, confirmed_at, ratings, rating_reasons"#,
                 r#"INVALID_ARGUMENT: "contnet" is not an argument; did you mean content?"#,
             ]
         );

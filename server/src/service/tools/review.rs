@@ -66,6 +66,7 @@ async fn items_of(tx: &MemberTx, waiting: &[Waiting]) -> Outcome<Vec<ConcernItem
         }
         let reason = match concern {
             Concern::Proposal => decision.map(|it| it.evidence.reason.clone()),
+            Concern::Exposed => note.signals.exposure(),
             Concern::Scope | Concern::Overruled => note.review_reason.clone(),
             Concern::Conflict | Concern::Wrong | Concern::Stale => {
                 note.signals.doubt().map(|it| it.1)

@@ -1,8 +1,11 @@
-//! `query_summaries`, `resume_session` and `end_session`.
+//! `query_summaries`, `resume_session`, `end_session` and `check_private_reads`.
+
+use std::time::Duration;
 
 use agent_memory_api::limits::DEFAULT_RESULTS;
 use agent_memory_api::tools::{
-    EndSession, Page, QuerySummaries, ResumeSession, SessionState, SummaryHit,
+    CheckPrivateReads, EndSession, Page, PrivateReads, QuerySummaries, ResumeSession, SessionState,
+    SummaryHit,
 };
 use agent_memory_api::{SessionStatus, SummaryProgress};
 
@@ -86,16 +89,23 @@ pub async fn end(call: &Call, EndSession { session_id }: EndSession) -> Outcome<
     Ok(state(call, SessionStatus::Ended, session_id, activity))
 }
 
+pub async fn private_reads(call: &Call, request: CheckPrivateReads) -> Outcome<PrivateReads> {
+    let tx = call.read().await?;
+    let found = tx.has_read_private(Duration::from_millis(request.within_ms as u64)).await?;
+    call.commit(tx, &[]).await.map(|()| PrivateReads { found })
+}
+
 fn state(
     call: &Call,
     status: SessionStatus,
     session_id: String,
     activity: Option<SessionActivity>,
 ) -> SessionState {
+    let has_summary = activity.as_ref().is_some_and(|activity| activity.has_summary);
     let progress = match activity.as_ref().and_then(|activity| activity.state) {
-        Some(SummaryState::Done) => SummaryProgress::Completed,
+        Some(SummaryState::Done) if has_summary => SummaryProgress::Completed,
         _ if call.backend.summarise_after.is_none() => SummaryProgress::Disabled,
-        None | Some(SummaryState::Open) => SummaryProgress::None,
+        None | Some(SummaryState::Open | SummaryState::Done) => SummaryProgress::None,
         Some(SummaryState::Queued) => SummaryProgress::Pending,
         Some(SummaryState::Running) => SummaryProgress::InProgress,
         Some(SummaryState::Failed) => SummaryProgress::Failed,

@@ -33,11 +33,13 @@ pub fn code_claim(note: &Note, project_key: &str) -> Option<CodeClaim> {
     Some(CodeClaim { claim, anchoring: anchorings.max_by_key(|it| it.ties.len()).cloned() })
 }
 
-pub fn history_entry(note: &Note) -> HistoryEntry {
+/// `before` is the next earlier version that the caller can see.
+pub fn history_entry(note: &Note, before: Option<&Note>) -> HistoryEntry {
     let content = excerpt(note.content.as_str(), 0);
     HistoryEntry {
         version: note.version,
         change: note.change.into(),
+        changed: before.map(|before| note.changed_since(before)).unwrap_or_default(),
         changed_by: note.changed_by.clone(),
         changed_at: note.changed_at,
         content: content.into(),
@@ -46,6 +48,9 @@ pub fn history_entry(note: &Note) -> HistoryEntry {
         tags: note.tags.clone(),
         visibility: note.visibility.into(),
         status: note.status.into(),
+        pinned: note.attributes.pinned,
+        expires_at: note.attributes.expires_at,
+        files: note.attributes.files.clone(),
         superseded_by: note.superseded_by.clone(),
         reason: note.change_reason.clone(),
         provenance: short_provenance(note),
@@ -67,6 +72,8 @@ pub fn summary(summary: &Summary) -> api::Summary {
         authors: authors.clone(),
         author_names: Some(summary.author_names.clone()).filter(|names| names != authors),
         memory_ids: notes.clone(),
+        stale: summary.stale.clone(),
+        disputed: summary.disputed.clone(),
         session_id: session.session_id.clone(),
         visibility: session.visibility.into(),
         started_at: summary.started_at,
@@ -125,9 +132,13 @@ pub fn rounded(number: f64) -> f64 {
     (number * 1e4).round() / 1e4
 }
 
-/// A note's provenance without its metadata, which can be as long as the note.
+/// A note's provenance without its metadata and reasons, which can be as long as the note.
 fn short_provenance(note: &Note) -> Option<Provenance> {
-    note.provenance.clone().map(|claims| Provenance { metadata: None, ..claims })
+    note.provenance.clone().map(|claims| Provenance {
+        metadata: None,
+        rating_reasons: Vec::new(),
+        ..claims
+    })
 }
 
 fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory {
@@ -158,7 +169,7 @@ fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory 
         updated_by: is_updated.then(|| note.changed_by.clone()),
         updated_at: is_updated.then_some(note.changed_at),
         superseded_by: note.superseded_by.clone(),
-        review_reason: doubt.or(note.review_reason.clone()),
+        review_reason: signals.exposure().or(doubt).or(note.review_reason.clone()),
         provenance,
         files: attributes.files.clone(),
         anchors: signals.anchors().unwrap_or(attributes.files.iter().map(unchecked).collect()),

@@ -8,7 +8,7 @@ use postgres_protocol::escape::escape_identifier;
 use tokio_postgres::{GenericClient, Transaction};
 
 use super::Admin;
-use super::dump::{self, STAGING, Table, tables};
+use super::dump::{self, INVENTORY, STAGING, Table, tables};
 use super::tenants::note_counts;
 use super::vectors::{index_passages, queue_jobs};
 use crate::domain::caller::Tenant;
@@ -48,6 +48,16 @@ impl Admin {
         staged_version(&self.client).await
     }
 
+    /// The list that the staged archive has of its host's keys and settings, if it has one.
+    pub async fn staged_inventory(&self) -> Result<Option<String>> {
+        let table = format!("{STAGING}.{INVENTORY}");
+        if self.client.query_one("SELECT to_regclass($1) IS NULL", &[&table]).await?.get(0) {
+            return Ok(None);
+        }
+        let sql = format!("SELECT convert_from(items, 'UTF8') FROM {table}");
+        Ok(self.client.query_one(&sql, &[]).await?.get(0))
+    }
+
     /// Waits for the calls in progress, and holds up new ones. Every call reads `migrations` first,
     /// so those that wait hold no lock, and cannot deadlock with the swap.
     pub async fn begin_swap(&mut self) -> Result<Swap<'_>> {
@@ -62,8 +72,8 @@ impl Swap<'_> {
         Ok(self.tx.query_opt("SELECT FROM notes LIMIT 1", &[]).await?.is_some())
     }
 
-    pub async fn dump(&self, out: impl Write) -> Result<()> {
-        dump::dump(&self.tx, out).await
+    pub async fn dump(&self, out: impl Write, inventory: &str) -> Result<()> {
+        dump::dump(&self.tx, out, inventory).await
     }
 
     /// Replaces all notes by those that are staged: it builds the schema `version` that they were
@@ -112,6 +122,8 @@ impl Swap<'_> {
             )
             .await?;
         }
+        // The notes that were here are gone, so clients drop what they have cached of them.
+        tx.batch_execute("UPDATE tenants SET erased_at = clock_timestamp()").await?;
         // A lease in an archive belongs to no worker of this installation.
         tx.batch_execute(
             "UPDATE jobs SET (state, due_at, lease) = ('queued', now(), NULL)

@@ -17,6 +17,9 @@ pub const STAGING: &str = "memory_backup";
 /// The archive's last table, with the [`Checksum`] of each of the others.
 pub(super) const CHECKSUMS: &str = "checksums";
 
+/// The table whose one row lists what the host had beside its database, as JSON in `bytea`.
+pub(super) const INVENTORY: &str = "inventory";
+
 pub(super) struct Table {
     pub name: String,
     /// Quoted names, each with its type.
@@ -32,18 +35,19 @@ pub(super) struct Checksum {
 
 impl Admin {
     /// Saves the store as of one instant, while members go on writing.
-    pub async fn dump(&mut self, out: impl Write) -> Result<()> {
+    pub async fn dump(&mut self, out: impl Write, inventory: &str) -> Result<()> {
         let tx = self.client.build_transaction().isolation_level(IsolationLevel::RepeatableRead);
         let tx = tx.start().await?;
-        dump(&tx, out).await?;
+        dump(&tx, out, inventory).await?;
         Ok(tx.commit().await?)
     }
 }
 
-pub(super) async fn dump(tx: &Transaction<'_>, out: impl Write) -> Result<()> {
+pub(super) async fn dump(tx: &Transaction<'_>, out: impl Write, inventory: &str) -> Result<()> {
     let tables = tables(tx).await?;
     let mut definitions: Vec<_> =
         tables.iter().map(|it| (it.name.clone(), it.plain_columns())).collect();
+    definitions.push((INVENTORY.into(), "items bytea".into()));
     definitions.push((CHECKSUMS.into(), "name text, checksum text".into()));
     let mut archive = Archive::begin(BufWriter::new(out), STAGING, &definitions)?;
     let mut checksums = String::new();
@@ -53,9 +57,11 @@ pub(super) async fn dump(tx: &Transaction<'_>, out: impl Write) -> Result<()> {
         block.finish()?;
         checksums += &format!("{name}\t{checksum}\n");
     }
-    let mut block = archive.next_table()?;
-    block.add(checksums.as_bytes())?;
-    block.finish()?;
+    for rows in [format!("\\\\x{}\n", hex::encode(inventory)), checksums] {
+        let mut block = archive.next_table()?;
+        block.add(rows.as_bytes())?;
+        block.finish()?;
+    }
     Ok(archive.finish()?)
 }
 

@@ -5,6 +5,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
+use crate::store::exposure::EXPOSED;
 use crate::store::{PinnedModel, migrations};
 
 impl Admin {
@@ -36,6 +37,16 @@ impl Admin {
     pub async fn backlog_length(&self) -> Result<i64> {
         let sql = "SELECT (SELECT count(*) FROM backlog) + (SELECT count(*) FROM section_backlog)";
         Ok(self.client.query_one(sql, &[]).await?.get(0))
+    }
+
+    /// How many exposed notes each author of each tenant has.
+    pub async fn count_exposed(&self) -> Result<Vec<(String, String, i64)>> {
+        let sql = format!(
+            "SELECT tenant, author, count(DISTINCT note) FROM ({}) e GROUP BY 1, 2 ORDER BY 1, 2",
+            *EXPOSED
+        );
+        let rows = self.client.query(&sql, &[]).await?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect())
     }
 
     /// Every hole in the walls, each with the SQL that closes it.

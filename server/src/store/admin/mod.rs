@@ -14,6 +14,7 @@ mod rewrite;
 mod scratch;
 pub mod secrets;
 mod tenants;
+mod vacuum;
 mod vectors;
 
 use agent_memory_models::config::ModelConfig;
@@ -30,13 +31,14 @@ const MAX_NAME_BYTES: usize = 63;
 pub struct Admin {
     client: Client,
     address: Address,
+    login: Login,
 }
 
 impl Admin {
     pub async fn connect(login: &Login) -> Result<Self> {
         let client =
             login.connect().await.context("cannot connect to the database as its owner")?;
-        Ok(Self { client, address: login.address() })
+        Ok(Self { client, address: login.address(), login: login.clone() })
     }
 
     /// Brings the schema up to date, and pins the chosen model if none is. Gives the version it found.

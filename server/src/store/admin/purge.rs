@@ -7,13 +7,14 @@ use tokio_postgres::Transaction;
 use super::rewrite::{self, DERIVED};
 use super::{Admin, vectors};
 use crate::domain::caller::Tenant;
-use crate::domain::note::{NoteId, without_words_of};
-use crate::store::bullets;
+use crate::domain::erasure::without_edits_of;
+use crate::domain::note::NoteId;
 use crate::store::notes::ANNOTATIONS;
+use crate::store::{bullets, sessions};
 
 pub enum Target<'a> {
     Notes(&'a [String]),
-    /// Their notes, and their edits of other people's.
+    /// Their notes, their edits of other people's, and the record of their ratings and searches.
     Author(&'a str),
 }
 
@@ -23,6 +24,8 @@ pub struct Purged {
     pub erased: Vec<String>,
     /// Other people's notes, from which the user's edits were taken out.
     pub reverted: Vec<String>,
+    /// How many of the user's ratings, reads, reviews and searches were on record.
+    pub records: u64,
     /// Notes that stay superseded, though their successor is gone.
     pub orphaned: Vec<String>,
     /// The versions, of either kind of note, whose text is erased.
@@ -30,8 +33,15 @@ pub struct Purged {
     pub versions: Vec<(NoteId, i32)>,
 }
 
+impl Purged {
+    pub fn is_empty(&self) -> bool {
+        self.erased.is_empty() && self.reverted.is_empty() && self.records == 0
+    }
+}
+
 impl Admin {
-    /// `operator` goes into the audit record. Without one, it only tells what would go.
+    /// `operator` goes into the audit record. Without one, it only tells what would go. The text
+    /// stays in the tables' files until [`Self::vacuum_erased`].
     pub async fn purge(
         &mut self,
         tenant: &Tenant,
@@ -46,10 +56,11 @@ impl Admin {
             Target::Author(author) => (&[][..], Some(author)),
         };
         let sql = "DELETE FROM notes WHERE tenant = $1 AND (id = ANY ($2) OR author = $3)
-             RETURNING id, version";
+             RETURNING id, version, session_id";
         let deleted = tx.query(sql, &[&name, &named, &author]).await?;
         let mut versions: Vec<_> =
             deleted.iter().map(|row| (row.get("id"), row.get("version"))).collect();
+        let session_ids: Vec<String> = deleted.iter().map(|row| row.get("session_id")).collect();
         let erased = ids(deleted);
         for table in DERIVED.into_iter().chain(ANNOTATIONS).chain(["twins", "reviews"]) {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = ANY ($2)");
@@ -59,9 +70,10 @@ impl Admin {
         tx.execute(sql, &[&name, &erased]).await?;
         let sql = "DELETE FROM twins WHERE tenant = $1 AND newer = ANY ($2)";
         tx.execute(sql, &[&name, &erased]).await?;
-        for table in ["ratings", "uses", "reviews", "people"] {
+        let mut records = 0;
+        for table in ["ratings", "uses", "reviews", "people", "recall_events"] {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND member = $2");
-            tx.execute(&sql, &[&name, &author]).await?;
+            records += tx.execute(&sql, &[&name, &author]).await?;
         }
         let sql = "UPDATE notes SET superseded_by = NULL WHERE tenant = $1
                      AND superseded_by = ANY ($2)
@@ -77,6 +89,7 @@ impl Admin {
 
         let affected = [&erased[..], &reverted].concat();
         rewrite::withdraw_summaries(&tx, name, &affected, author).await?;
+        drop_empty_sessions(&tx, name, &session_ids).await?;
         vectors::queue_jobs(&tx, Some(name)).await?;
         // A judge's reason can quote the note.
         let sql = "DELETE FROM decisions WHERE tenant = $1 AND note = ANY ($2)";
@@ -84,15 +97,14 @@ impl Admin {
         let sql = r#"UPDATE decisions SET evidence = evidence || '{"reason": ""}'
                      WHERE tenant = $1 AND note = ANY ($2)"#;
         tx.execute(sql, &[&name, &reverted]).await?;
-        let sql = "UPDATE recall_events SET query = NULL
-                   WHERE tenant = $1 AND member = $2 AND query IS NOT NULL";
-        tx.execute(sql, &[&name, &author]).await?;
-        if let Some(operator) = operator.filter(|_| !affected.is_empty()) {
+        let purged =
+            Purged { tenant: tenant.clone(), erased, reverted, records, orphaned, versions };
+        if let Some(operator) = operator.filter(|_| !purged.is_empty()) {
             rewrite::record(&tx, name, (operator, "purge"), &affected, author).await?;
+            rewrite::announce_erasure(&tx, name).await?;
             tx.commit().await?;
-            self.sweep().await?;
         }
-        Ok(Purged { tenant: tenant.clone(), erased, reverted, orphaned, versions })
+        Ok(purged)
     }
 
     /// The notes that a purge's record names. A restore can bring them back.
@@ -102,24 +114,19 @@ impl Admin {
                    WHERE tool = 'purge'";
         Ok(ids(self.client.query(sql, &[]).await?))
     }
-
-    /// Dead rows, the planner's samples and the copy of an interrupted restore or trial all hold text.
-    pub async fn sweep(&self) -> Result<()> {
-        self.begin_staging().await?;
-        self.drop_scratch().await?;
-        self.end_staging().await?;
-        Ok(self
-            .client
-            .batch_execute(
-                "VACUUM (ANALYZE) notes, postings, passages, summaries, decisions, sections,
-                                  section_postings, sessions, jobs, checks, anchors, ratings, reviews,
-                                  tallies",
-            )
-            .await?)
-    }
 }
 
-/// Takes the user's words out of other people's notes, and gives the notes that changed. The
+/// A session's name can say what its notes were about, so it goes with the last of them.
+async fn drop_empty_sessions(tx: &Transaction<'_>, tenant: &str, names: &[String]) -> Result<()> {
+    let is_empty = "tenant = $1 AND session_id = ANY ($2) AND NOT EXISTS (
+                        SELECT FROM notes n WHERE (n.tenant, n.session_id, n.author, n.visibility)
+                                                = (s.tenant, s.session_id, s.author, s.visibility))";
+    tx.execute(&sessions::cancel_summaries("$1", is_empty), &[&tenant, &names]).await?;
+    let sql = format!("DELETE FROM sessions s WHERE {is_empty}");
+    Ok(tx.execute(&sql, &[&tenant, &names]).await.map(drop)?)
+}
+
+/// Takes the user's edits out of other people's notes, and gives the notes that changed. The
 /// versions that lose their text are added to `reworded`.
 async fn revert_edits(
     tx: &Transaction<'_>,
@@ -131,9 +138,9 @@ async fn revert_edits(
     let mut reverted = Vec::new();
     for id in ids(tx.query(sql, &[&tenant, &user]).await?) {
         let versions = rewrite::versions(tx, tenant, &id).await?;
-        let cleaned = without_words_of(user, &versions);
+        let cleaned = without_edits_of(user, &versions);
         for (old, note) in versions.iter().zip(&cleaned).filter(|(before, after)| before != after) {
-            rewrite::replace(tx, tenant, note).await?;
+            rewrite::replace(tx, tenant, old, note).await?;
             reworded.extend((old.content != note.content).then(|| (note.id.clone(), note.version)));
         }
         reverted.extend((cleaned != versions).then_some(id));

@@ -32,17 +32,18 @@ pub async fn versions(tx: &Transaction<'_>, tenant: &str, id: &str) -> Result<Ve
     tx.query(sql, &[&tenant, &id]).await?.iter().map(|row| Ok(notes::read(row)?)).collect()
 }
 
-/// Puts `note` in place of the stored version, and indexes it anew.
-pub async fn replace(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<()> {
+/// Puts `note` in place of the `stored` version, and indexes it anew.
+pub async fn replace(tx: &Transaction<'_>, tenant: &str, stored: &Note, note: &Note) -> Result<()> {
     let Note { version, project, tags, change_reason, review_reason, path, repo, .. } = note;
     let (id, content) = (note.id.as_str(), note.content.as_str());
     let (key, provenance) = (note.project_key(), note.provenance.as_ref().map(Json));
     // Two notes may now be equal, and the index on first versions admits each digest once.
     let sql = "UPDATE notes n
                SET (content, bytes, project, project_spelling, tags, change_reason, review_reason,
-                    path, repo, provenance, origin, files, branch)
+                    path, repo, provenance, origin, files, branch, pinned, expires_at, confirmed_by,
+                    confirmed_at, text_version, conflicts_with, distinct_from)
                  = ($4, octet_length($4::text), $5, nullif($6::text, $5), $7, $8, $9, $10, $11, $12,
-                    $14, $15, $16),
+                    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23),
                    digest = CASE WHEN version = 1 AND valid_to IS NULL AND EXISTS (
                                      SELECT FROM notes twin WHERE digest = $13 AND tenant = $1
                                        AND id <> $2 AND version = 1 AND valid_to IS NULL)
@@ -66,16 +67,37 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, note: &Note) -> Result<
         &note.origin,
         &note.attributes.files,
         &note.attributes.branch,
+        &note.attributes.pinned,
+        &note.attributes.expires_at,
+        &note.attributes.confirmed_by,
+        &note.attributes.confirmed_at,
+        &note.attributes.text_version,
+        &note.attributes.conflicts_with,
+        &note.attributes.distinct_from,
     ];
     let row = tx.query_one(sql, values).await?;
-    // A check and a rating's reason can quote the text.
-    for sql in [
-        "UPDATE checks SET (is_due, anchoring, anchors, stale, set_aside)
-                         = (source <> '', NULL, NULL, NULL, NULL)",
-        "DELETE FROM anchors",
-        "UPDATE ratings SET reason = NULL",
-    ] {
-        tx.execute(&format!("{sql} WHERE tenant = $1 AND note = $2"), &[&tenant, &id]).await?;
+    // A check holds names and values from the note, and a rating's reason can quote its text.
+    if (note.claim(), &key) != (stored.claim(), &stored.project_key())
+        || note.content != stored.content
+    {
+        for sql in [
+            "UPDATE checks SET (is_due, anchoring, anchors, stale, set_aside)
+                             = (source <> '', NULL, NULL, NULL, NULL)",
+            "DELETE FROM anchors",
+        ] {
+            tx.execute(&format!("{sql} WHERE tenant = $1 AND note = $2"), &[&tenant, &id]).await?;
+        }
+    }
+    if note.content != stored.content {
+        let sql =
+            "UPDATE ratings SET reason = NULL WHERE (tenant, note, text_version) = ($1, $2, $3)";
+        tx.execute(sql, &[&tenant, &id, &stored.attributes.text_version]).await?;
+    } else if note.attributes.text_version != stored.attributes.text_version {
+        // A confirmation is gone, and the votes that came after it are on the same text.
+        let sql = "UPDATE ratings SET text_version = $4
+                   WHERE (tenant, note, text_version) = ($1, $2, $3)";
+        let (from, to) = (stored.attributes.text_version, note.attributes.text_version);
+        tx.execute(sql, &[&tenant, &id, &from, &to]).await?;
     }
     for table in DERIVED {
         let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = $2 AND revision = $3");
@@ -116,6 +138,13 @@ pub async fn withdraw_summaries(
     tx.execute(sql, &[&tenant, &notes, &user]).await?;
     tx.execute("DELETE FROM sessions WHERE tenant = $1 AND author = $2", &[&tenant, &user]).await?;
     Ok(())
+}
+
+/// Has clients drop their caches, and `doctor` ask for a vacuum until one has finished.
+pub async fn announce_erasure(tx: &Transaction<'_>, tenant: &str) -> Result<()> {
+    let sql =
+        "UPDATE tenants SET (erased_at, needs_vacuum) = (clock_timestamp(), true) WHERE name = $1";
+    Ok(tx.execute(sql, &[&tenant]).await.map(drop)?)
 }
 
 /// Puts an operator's command on the record, and blanks the hashes of the calls that wrote or

@@ -72,13 +72,15 @@ impl Masker {
             ..
         } = &mut note;
         let claims = provenance.iter_mut().flat_map(|it| {
-            [&mut it.author, &mut it.changed_by, &mut it.id, &mut it.source, &mut it.metadata]
+            let names = [&mut it.author, &mut it.changed_by, &mut it.confirmed_by];
+            let optional = names.into_iter().chain([&mut it.id, &mut it.source, &mut it.metadata]);
+            optional.flatten().chain(it.rating_reasons.iter_mut().map(|it| &mut it.reason))
         });
         let optional = [path, repo, change_reason, review_reason, origin, &mut attributes.branch];
-        let optional = optional.into_iter().chain(claims);
+        let optional = optional.into_iter().flatten().chain(claims);
         let lists = tags.iter_mut().chain(&mut attributes.files);
         let texts = [&mut content, project].into_iter().chain(lists);
-        texts.chain(optional.flatten()).for_each(|text| self.mask(text));
+        texts.chain(optional).for_each(|text| self.mask(text));
         // Two tags that differed only in their secrets are now one.
         let mut seen = BTreeSet::new();
         tags.retain(|tag| seen.insert(tag.to_lowercase()));
@@ -186,7 +188,7 @@ impl Admin {
             for stored in rewrite::versions(&tx, name, id).await? {
                 let masked = Masker::default().note(stored.clone());
                 if masked != stored {
-                    rewrite::replace(&tx, name, &masked).await?;
+                    rewrite::replace(&tx, name, &stored, &masked).await?;
                 }
             }
         }
@@ -203,6 +205,7 @@ impl Admin {
                 tx.execute(table.update, &[&name, &id, &first, &second, &terms]).await?;
             }
         }
+        rewrite::announce_erasure(&tx, name).await?;
         rewrite::record(&tx, name, (operator, "mask"), &ids, None).await?;
         Ok(tx.commit().await?)
     }

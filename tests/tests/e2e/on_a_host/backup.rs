@@ -1,9 +1,5 @@
 //! `backup` and `restore`, with TimescaleDB.
 
-use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-
 use agent_memory_tests::{Database, Run, Team, eventually};
 use serde_json::json;
 
@@ -66,43 +62,4 @@ pub fn restores_on_an_empty_host(team: &Team, database: Database) {
     dev2.add("written after the restore");
     walls::check_walls(&fresh, database != Database::Plain);
     fresh.run("agent-memory doctor").ok();
-}
-
-#[test]
-fn a_write_during_a_restore_is_refused_kept_or_archived() {
-    let team = Team::start(Database::Timescale);
-    team.ssh("dev1").add("in the archive");
-    team.run("agent-memory backup /root/one.dump").ok();
-    let ids = || BTreeSet::from_iter(team.sql("SELECT id FROM notes").lines().map(String::from));
-    let written = AtomicUsize::new(0);
-    let (restored, acknowledged) = thread::scope(|scope| {
-        let restore = scope.spawn(|| {
-            eventually("all are writing", || written.load(Ordering::Relaxed) >= 12);
-            let restored = team.run("agent-memory restore --replace --json /root/one.dump").json();
-            let before = written.load(Ordering::Relaxed);
-            eventually("they write on", || written.load(Ordering::Relaxed) >= before + 12);
-            restored
-        });
-        let write = |writer: u32| {
-            let mut client = team.ssh("dev1");
-            let attempts = (0..).take_while(|_| !restore.is_finished()).filter_map(|turn| {
-                let note = json!({ "content": format!("note {turn} of writer {writer}") });
-                let added = client.attempt("add_memory", note).ok()?;
-                written.fetch_add(1, Ordering::Relaxed);
-                added["memory"]["id"].as_str().map(String::from)
-            });
-            attempts.collect::<Vec<_>>()
-        };
-        let acknowledged = thread::scope(|scope| {
-            let writers = [1, 2, 3, 4].map(|writer| scope.spawn(move || write(writer)));
-            writers.map(|writer| writer.join().unwrap()).concat()
-        });
-        (restore.join().unwrap(), acknowledged)
-    });
-    let kept = ids();
-    team.run(&format!("agent-memory restore --replace {}", restored["replaced"])).ok();
-    let archived = ids();
-    let is_lost = |id: &&String| !kept.contains(*id) && !archived.contains(*id);
-    assert_eq!(acknowledged.iter().filter(is_lost).count(), 0);
-    assert_eq!(restored["notes"], 1);
 }

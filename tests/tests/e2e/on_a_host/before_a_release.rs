@@ -14,8 +14,8 @@ fn the_static_client_joins_a_team() {
 }
 
 #[test]
-#[ignore = "scripts/test-release builds the last release's package"]
-fn the_last_releases_package_upgrades_in_place() {
+#[ignore = "scripts/test-release builds the first release's package"]
+fn the_first_releases_package_upgrades_in_place() {
     let team = Team::bare(Database::Timescale);
     team.share_model("e5-small-v2");
     team.share(&target_folder().join("tmp/released.deb"), "released.deb");

@@ -1,7 +1,8 @@
 //! For each of `doctor`'s checks, the thing is broken and has to be named.
 
 use agent_memory_tests::{Database, Team};
-use serde_json::Value;
+
+use crate::service::doctor::fix_for;
 
 const SETUP: &str = "agent-memory setup";
 
@@ -9,26 +10,11 @@ const SETUP: &str = "agent-memory setup";
 #[track_caller]
 pub fn check(team: &Team, damage: &str, name: &str, cause: &str, repair: &str) {
     team.run(damage).ok();
-    fix_for(team, name, cause);
+    fix_for(team.run("agent-memory doctor --json"), name, cause);
     team.run(repair).ok();
     agent_memory_tests::eventually("doctor passes", || {
         team.run("agent-memory doctor").code == Some(0)
     });
-}
-
-#[track_caller]
-fn fix_for(team: &Team, name: &str, cause: &str) -> String {
-    let ran = team.run("agent-memory doctor --json");
-    let report: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran:?}"));
-    let check = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
-    let findings = check
-        .filter(|check| check["status"] == "fault")
-        .into_iter()
-        .flat_map(|check| check["findings"].as_array().unwrap());
-    let finding =
-        findings.into_iter().find(|finding| finding["cause"].as_str().unwrap().contains(cause));
-    assert!(ran.code == Some(1) && finding.is_some(), "no {cause:?} under {name} in {report:#}");
-    finding.unwrap()["fix"].as_str().unwrap().into()
 }
 
 #[test]
@@ -151,29 +137,6 @@ fn it_names_each_fault_of_the_store() {
     ] {
         check(&team, damage, name, cause, repair);
     }
-}
-
-#[test]
-fn the_statement_that_it_gives_closes_each_hole_in_the_walls() {
-    let team = Team::start(Database::Timescale);
-    for (damage, cause) in [
-        ("ALTER TABLE notes NO FORCE ROW LEVEL SECURITY", "not forced on memory.notes"),
-        ("DROP POLICY tenant_wall ON postings", "lacks its policy tenant_wall"),
-        ("DROP POLICY private_wall ON notes", "lacks its policy private_wall"),
-        ("DROP POLICY operator ON notes", "lacks its policy operator"),
-        ("CREATE POLICY open ON notes USING (true)", "foreign policy open"),
-        ("ALTER ROLE mcp_memory_developer BYPASSRLS", "bypasses"),
-        ("GRANT pg_read_all_data TO mcp_memory_developer", "can act as pg_read_all_data"),
-        ("ALTER TABLE notes DISABLE TRIGGER read_only_wall", "takes writes from read-only logins"),
-        ("GRANT SELECT ON audit_events TO PUBLIC", "past its view"),
-    ] {
-        team.sql(damage);
-        let fix = fix_for(&team, "row-level security", cause);
-        team.sql(fix.split('`').nth(1).unwrap());
-        team.run("agent-memory doctor").ok();
-    }
-    team.ssh("dev1").add_with(serde_json::json!({ "content": "private", "visibility": "private" }));
-    team.run("agent-memory tenant list").says("developer      developers      1");
 }
 
 #[test]

@@ -4,7 +4,6 @@
 mod backup;
 mod before_a_release;
 mod client_config;
-mod commands;
 mod doctor;
 mod failover;
 mod http;
@@ -19,6 +18,7 @@ mod models;
 mod nginx;
 mod other_systems;
 mod path;
+mod privacy;
 mod private_store;
 mod reconcile;
 mod refusals;

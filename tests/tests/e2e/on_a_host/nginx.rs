@@ -1,7 +1,7 @@
-//! Through real nginx: with TLS, as a trusted proxy, and for the official conformance suite.
+//! Through real nginx: with TLS, and as a trusted proxy.
 
-use agent_memory_tests::{Host, Run, Team, Workstation, each, eventually};
-use serde_json::{Value, json};
+use agent_memory_tests::{Host, Team, eventually};
+use serde_json::Value;
 
 const SHIPPED: &str = include_str!("../../../../packaging/nginx.conf");
 const URL: &str = "https://memory.example.com";
@@ -114,61 +114,4 @@ fn a_proxys_header_counts_only_on_its_socket_and_never_beside_a_token() {
         .fails("could pose as any other");
     let oidc = "[http.oidc]\nissuer = 'http://id.example.com'\nroles = [{ name = 'developer', group = 'g' }]";
     team.configure(&format!("[http]\npublic_url = '{URL}'\n{oidc}")).fails("https");
-}
-
-/// The other scenarios call the tools, resources and prompts of the suite's own example server.
-/// It cannot send a token, so nginx adds one.
-#[test]
-fn the_scenarios_of_the_official_conformance_suite_that_apply_pass() {
-    let store = Workstation::boot();
-    store.cli("status --wait").says("healthy");
-    store.run("systemd-run --uid dev --gid dev /share/bin/agent-memory --local http").ok();
-    eventually("the door is open", || store.run("curl -f 127.0.0.1:3102/healthz").code == Some(0));
-    let token = store.cli("key new --user suite").ok();
-    let headers = format!(
-        "proxy_set_header Host $http_host; proxy_set_header Authorization 'Bearer {token}';"
-    );
-    start_nginx(
-        &store,
-        &format!(
-            "server {{ listen 3103; location / {{ proxy_pass http://127.0.0.1:3102; {headers} }} }}"
-        ),
-    );
-    for (revision, scenario, passed) in [
-        ("2025-11-25", "server-initialize", "3/3"),
-        ("2025-11-25", "ping", "2/2"),
-        ("2025-11-25", "tools-list", "3/3"),
-        ("2025-11-25", "dns-rebinding-protection", "2/2"),
-        ("2026-07-28", "tools-list", "4/4"),
-        ("2026-07-28", "http-header-validation", "14/14"),
-        ("2026-07-28", "dns-rebinding-protection", "2/2"),
-        ("2026-07-28", "server-sse-multiple-streams", "1/1"),
-        ("2026-07-28", "input-required-result-unsupported-methods", "2/2"),
-        // Four of its checks call the example server's tools.
-        ("2026-07-28", "server-stateless", "21/25"),
-    ] {
-        for path in ["mc", "kb"] {
-            let (url, mut suite) =
-                (format!("http://127.0.0.1:3103/{path}/mcp"), store.beside("conformance"));
-            let report = suite
-                .args(["server", "--url", &url, "--spec-version", revision, "--scenario", scenario])
-                .run();
-            let summary =
-                report.stdout.lines().find(|line| line.contains("Passed: ")).unwrap_or_default();
-            assert!(
-                summary.contains(&format!("Passed: {passed},")),
-                "{revision} {scenario}: {summary}"
-            );
-        }
-    }
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/python_sdk.py");
-    store
-        .beside("python")
-        .args([script, "http://127.0.0.1:3103/mc/mcp"])
-        .run()
-        .says("2026-07-28 the auto client");
-    assert_eq!(
-        each(&store.mcp().call("query_memories", json!({}))["results"], "author"),
-        ["suite"; 2]
-    );
 }

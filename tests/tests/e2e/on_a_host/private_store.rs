@@ -70,7 +70,8 @@ fn a_first_start_fetches_postgresql_and_the_model_and_says_how_far_it_is() {
     .run_with(gated)
     .ok();
 
-    let mut client = Mcp::open(host.command("dev", "HF_ENDPOINT=http://localhost/hub agent-memory --local"));
+    let mut client =
+        Mcp::open(host.command("dev", "HF_ENDPOINT=http://localhost/hub agent-memory --local"));
     client.fails(
         "add_memory",
         json!({ "content": "too early" }),
@@ -94,7 +95,15 @@ fn a_full_disk_refuses_writes_by_name_and_loses_none() {
         .ok();
     store.cli("status --wait").ok();
     let (mut client, mut acknowledged) = (store.mcp(), 0);
+    let erased = client.add("erased without room");
     store.run(&format!("cat /dev/zero > {}/ballast", Workstation::FOLDER)).fails("No space left");
+    store.cli("status").fails("No space left");
+    let report = store.cli(&format!("purge --yes --json {erased}")).json();
+    assert_eq!(
+        json!([report["purged"][0]["erased"], report["vacuumed"]]),
+        json!([[erased], false])
+    );
+    assert!(report["advice"].to_string().contains("No space left"), "{report}");
     let failure = loop {
         match client.attempt("add_memory", json!({ "content": format!("note {acknowledged}") })) {
             Ok(_) => acknowledged += 1,
@@ -116,4 +125,6 @@ fn a_full_disk_refuses_writes_by_name_and_loses_none() {
     store.run(&format!("rm {}/ballast", Workstation::FOLDER)).ok();
     goes_in(&mut client, "afterwards");
     assert_eq!(client.count(), acknowledged + 1);
+    store.cli("doctor").fails("purge --vacuum");
+    store.cli("purge --vacuum; agent-memory --local doctor").says("ok       erased notes");
 }

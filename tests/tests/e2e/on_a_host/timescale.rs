@@ -3,36 +3,34 @@
 use agent_memory_tests::{Database, Team, each};
 use serde_json::json;
 
-use crate::service::sessions::summarise;
+use crate::service::doctor::fix_for;
 use crate::service::walls::{
-    check_every_table_has_rows, check_walls, fill_the_other_tables, leaks,
+    self, check_every_table_has_rows, check_walls, fill_the_other_tables, write_notes,
 };
 
 #[test]
 fn tenants_are_walled_off_on_timescaledb_and_its_chunks() {
-    check_walls(&populated(), true);
-}
-
-#[test]
-fn the_walk_notices_a_hole() {
     let team = populated();
+    check_walls(&team, true);
+
+    // The walk through the catalog notices a hole, and so does `doctor`.
     team.sql(
         "ALTER POLICY tenant_wall ON routes USING (true); GRANT SELECT
            ON audit_events TO mcp_memory",
     );
-    let leaks = leaks(&team, "developer", "administrator");
+    let leaks = walls::leaks(&team, "developer", "administrator");
     assert!(leaks.contains("memory.routes") && leaks.contains("_hyper_"), "{leaks}");
+    let fix =
+        fix_for(team.run("agent-memory doctor --json"), "row-level security", "past its view");
+    team.sql(fix.split('`').nth(1).unwrap());
+    assert!(!walls::leaks(&team, "developer", "administrator").contains("_hyper_"));
 }
 
 /// Both tenants have rows in every table.
 fn populated() -> Team {
     let team = Team::start(Database::Timescale);
     for (member, tenant) in [("dev1", "developer"), ("admin1", "administrator")] {
-        let mut client = team.ssh(member);
-        client.add(&format!("a note for every {tenant}"));
-        client.add("another one");
-        client.search("note");
-        summarise(&mut client, None);
+        write_notes(&mut team.ssh(member));
         team.run(&format!("agent-memory tenant route --tenant {tenant} --path '/w/*' --project w"))
             .ok();
         team.write("root", &format!("/srv/{tenant}/a.md"), "# A guide");

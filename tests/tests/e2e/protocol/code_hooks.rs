@@ -3,6 +3,7 @@
 use agent_memory_tests::{Private, Ran, Run, each};
 use serde_json::{Value, json};
 
+use crate::service::sessions::summarise;
 use crate::service::staleness::{CONFIG, NOTE, add, git, make_shop};
 
 fn shop() -> Private {
@@ -64,7 +65,7 @@ fn reading_a_file_brings_its_notes_once_and_again_when_they_go_stale() {
 }
 
 #[test]
-fn check_lists_what_the_work_tree_has_outdated_and_gives_no_marks_where_it_cannot_tell() {
+fn check_lists_what_the_work_tree_has_outdated_and_fails_where_it_cannot_look() {
     let store = shop();
     let id = add(&store, &format!("'{NOTE}'"));
     assert_eq!(check(&store, "~/shop").json()["results"], json!([]));
@@ -76,20 +77,26 @@ fn check_lists_what_the_work_tree_has_outdated_and_gives_no_marks_where_it_canno
         json!([1, [id], "gone"])
     );
 
-    git(
-        &store,
-        "clone -q --depth 1 file://$PWD ~/shallow; git -C ~/shallow remote set-url origin git@git.test:acme/shop",
-    );
-    for (folder, warning) in [("~/shallow", "shallow clone"), ("/", "no commit")] {
-        let result = check(&store, folder).json();
-        assert!(
-            result["results"] == json!([]) && result["warnings"].to_string().contains(warning),
-            "{result}"
-        );
+    git(&store, "config uploadpack.allowFilter true");
+    for (option, cause, remedy) in [
+        ("--depth=1", "shallow clone", "--unshallow"),
+        ("--filter=blob:none", "partial clone", "--refetch --no-filter"),
+        ("--filter=tree:0", "partial clone", "--refetch --no-filter"),
+    ] {
+        git(&store, &format!("clone -q {option} file://$PWD ~/clone"));
+        let check = || store.run("cd ~/clone; agent-memory --local check --project acme/shop");
+        let ran = check();
+        assert!(!ran.stdout.contains("Nothing is stale") && ran.stderr.contains(remedy), "{ran:?}");
+        ran.fails(&format!("1 note(s) were not checked: a {cause}"));
+        store.cli("docs add ~/clone --project acme/shop").says(cause);
+        store.run(&format!("cd ~/clone; git fetch -q {remedy}")).ok();
+        check().fails("parse_config is no longer in");
+        store.cli("docs remove clone; rm -rf ~/clone").ok();
     }
+    check(&store, "/").fails("no git repository");
     let without_git =
         "cd ~/shop; program=$(command -v agent-memory); PATH=/nowhere $program --local check";
-    store.run(without_git).says("no note was checked");
+    store.run(without_git).fails("no note was checked");
 
     store.run(&format!("cd ~/shop; agent-memory --local confirm {id}")).says("Confirmed");
     assert_eq!(check(&store, "~/shop").json()["results"], json!([]));
@@ -138,4 +145,83 @@ fn a_brief_has_the_rules_then_the_changed_files_then_the_useful_then_the_newest(
         let told = records(&hook(&store, "subagent-start", json!({ "session_id": "a" })));
         assert_eq!(json!([each(&told, "id"), told[0]["pinned"]]), json!([[rule], true]));
     }
+}
+
+#[test]
+fn an_edit_on_a_branch_carries_that_branch_to_people_on_the_trunk() {
+    let store = shop();
+    let id = add(&store, "Jobs are retried by hand");
+    git(&store, "switch -qc retries");
+    store.commit("~/shop", &[("src/retry.py", "def retry_later(job):\n    job.requeue()\n")]);
+    let edit = |text| {
+        store.run(&format!("cd ~/shop; agent-memory --local edit {id} --content '{text}'")).ok()
+    };
+    let branch = || records(&hook(&store, "session-start", json!({})))[0]["branch"].take();
+    edit("Jobs are retried by retry_later");
+    assert_eq!(branch(), Value::Null);
+    git(&store, "switch -q main");
+    assert_eq!(branch(), "retries");
+    edit("Jobs are retried by retry_later, once");
+    assert!(store.cli(&format!("show {id}")).ok().contains("[branch retries]"));
+}
+
+#[test]
+fn a_summary_in_the_brief_names_its_notes_that_the_work_tree_has_outdated() {
+    let store = shop();
+    let id = add(&store, &format!("--session work '{NOTE}'"));
+    add(&store, "--session work Restart the workers after a deploy");
+    summarise(&mut store.mcp(), Some("work"));
+    let marks = || records(&hook(&store, "session-start", json!({})))[2].take();
+    assert!(marks()["session"].is_string() && marks()["stale"].is_null());
+    store.commit("~/shop", &[("src/config.py", "TIMEOUT = 30\n")]);
+    assert_eq!(marks()["stale"], json!([id]));
+}
+
+#[test]
+fn the_cache_of_findings_loses_a_purged_note_at_the_next_contact() {
+    let store = shop();
+    let id = add(&store, &format!("'{NOTE}'"));
+    let holders = || store.run("grep -rl parse_config ~/.local/state | wc -l || true").ok();
+    on_reading(&store, "a", "src/config.py");
+    assert_eq!(holders(), "1");
+    store.cli(&format!("purge --yes {id}; agent-memory --local projects")).ok();
+    assert_eq!(holders(), "0");
+
+    add(&store, "parse_config reads one file");
+    on_reading(&store, "b", "src/config.py");
+    store.cli("projects").ok();
+    assert_eq!(holders(), "1");
+}
+
+/// The measure is the objects that it asks git for, which do not vary from run to run.
+#[test]
+fn check_reads_in_proportion_to_the_files_of_a_commit_that_renames_in_each() {
+    let objects_read = |files: usize| -> usize {
+        let store = Private::without_a_model();
+        let write = |name| {
+            format!(
+                "cd ~/shop; for n in $(seq {files}); do echo \"def {name}_$n(): pass\" > m$n.py; done"
+            )
+        };
+        store.run(&format!("mkdir ~/shop; {}", write("load_part"))).ok();
+        store.commit("~/shop", &[]);
+        let commit = git(&store, "rev-parse HEAD");
+        let record = |n| json!({ "content": format!("load_part_{n} is slow"), "project": "shop", "commit": commit });
+        store.mcp().call(
+            "import_database",
+            json!({ "records": Value::from_iter((1..=files).map(record)) }),
+        );
+        store.run(&write("read_part")).ok();
+        store.commit("~/shop", &[]);
+        let counting = r#"#!/bin/bash
+            [[ $* != *cat-file* ]] || exec < <(exec tee -a ~/asked)
+            exec /usr/bin/git "$@""#;
+        store.write("~/bin/git", counting);
+        let check =
+            "chmod +x ~/bin/git; cd ~/shop; PATH=~/bin:$PATH agent-memory --local check -p shop";
+        store.run(check).fails(&format!("{files} of {files} note(s)"));
+        store.run("wc -l < ~/asked").ok().parse().unwrap()
+    };
+    let (few, many) = (objects_read(6), objects_read(60));
+    assert!(few > 6 && many <= 11 * few, "{few} objects for 6 files, and {many} for 60");
 }

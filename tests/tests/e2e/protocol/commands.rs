@@ -1,6 +1,6 @@
 //! The user commands.
 
-use agent_memory_tests::{Private, Run, each};
+use agent_memory_tests::{LocalTeam, Mcp, Private, Run, each};
 
 #[test]
 fn a_hostile_note_is_one_escaped_record_with_its_real_author() {
@@ -45,4 +45,35 @@ fn two_places_for_the_memory_are_a_wrong_option_except_in_a_hook() {
         let ran = store.cli(arguments);
         assert!(ran.code == Some(status) && ran.stderr.contains("only one of"), "{ran:#?}");
     }
+}
+
+#[test]
+fn notes_are_added_found_shown_and_forgotten_over_ssh() {
+    let team = LocalTeam::start();
+    let cli = |arguments: &str| {
+        team.run(&format!("cd ~/api; agent-memory --ssh dev1@localhost {arguments}"))
+    };
+    team.run("git init -q ~/api; git -C ~/api remote add origin git@example.com:acme/api.git").ok();
+    let added =
+        cli("add --json --tag db,ops migrations need a lock timeout").json()["memory"].take();
+    assert_eq!(
+        [&added["project"], &added["author"], &added["tags"][1]],
+        ["acme/api", "dev1", "ops"]
+    );
+    let id = added["id"].as_str().unwrap();
+
+    cli("search schema changes that block").says("│ migrations need a lock timeout");
+    cli("projects").says("acme/api");
+    cli("status").says("dev1, in local, through the ssh door");
+    cli(&format!("forget {id} --reason wrong")).says("Forgot");
+    cli("search lock").says("No notes found");
+    cli(&format!("forget {id} --undo")).says("is active");
+    cli(&format!("show {id}")).says("wrong");
+    let connect = "exec agent-memory-client --ssh dev1@localhost connect";
+    assert_eq!(Mcp::open(team.command(connect)).count(), 1);
+    cli("show m0").fails("NOT_FOUND");
+    cli("search --limit many").fails("limit must be a whole number");
+
+    team.run("agent-memory search x").fails("Give --local for a private store, or --ssh");
+    team.run("agent-memory --ssh=-oProxyCommand=id status").fails("not an SSH destination");
 }

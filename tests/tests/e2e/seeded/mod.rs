@@ -2,3 +2,4 @@
 
 pub mod fuzz;
 mod model;
+mod operations;

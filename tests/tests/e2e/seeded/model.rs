@@ -1,240 +1,227 @@
-//! Random operations by four users of two tenants, held against a model that is a list of notes.
+//! What a store should hold after each step, as a list of notes.
+//!
+//! Each step brings a word of its own, such as `w17z`, and puts it into whatever it writes. The model
+//! knows who may see each word.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use agent_memory_tests::{LocalTeam, Mcp, dice, each, effort};
+use regex::Regex;
 use serde_json::{Value, json};
 
-const USERS: [&str; 4] = ["dev1", "dev2", "admin1", "admin2"];
+/// The first two are colleagues in one tenant, and the others in a second.
+pub const USERS: [&str; 4] = ["dev1", "dev2", "admin1", "admin2"];
 
-#[derive(Clone)]
-struct Note {
-    id: String,
-    /// An index into `USERS`. Half of that is the tenant.
+pub type Words = BTreeSet<String>;
+
+#[derive(Default)]
+pub struct Note {
+    pub id: String,
     author: usize,
-    content: String,
-    is_private: bool,
-    status: &'static str,
+    pub content: String,
+    pub project: String,
+    pub is_private: bool,
+    pub status: &'static str,
     successor: Option<usize>,
+    /// The words of all its versions, and of those that the team can read.
+    words: Words,
+    shared_words: Words,
 }
 
+/// Notes are named by their places in the model. A visibility of `None` is left out of the call.
 #[derive(Clone, Debug)]
-enum Step {
-    Add { content: String, is_private: bool, supersedes: Option<usize> },
+pub enum Step {
+    Add { content: String, project: Option<String>, hides: Option<bool>, supersedes: Option<usize> },
+    Import { content: String, hides: Option<bool>, supersedes: Option<usize>, is_forgotten: bool },
     Edit(usize, String),
     Show(usize, bool),
+    Expire(usize, &'static str),
+    Conflict(usize, usize),
+    Rate(usize, &'static str),
     Forget(usize),
     Restore(usize),
+    Purge(usize),
 }
 
-#[derive(Clone, Default)]
-struct Model(Vec<Note>);
+#[derive(Default)]
+pub struct Model {
+    pub notes: Vec<Note>,
+    /// For each tenant, the words in reasons that were given on team notes.
+    shared_reasons: [Words; 2],
+}
+
+pub fn words_in(value: &Value) -> Words {
+    // Without the boundaries, a random id or a cursor could pass for a word.
+    static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bw\d+z\b").unwrap());
+    WORD.find_iter(&value.to_string().replace("\\n", " "))
+        .map(|word| word.as_str().into())
+        .collect()
+}
+
+pub fn visibility(is_private: bool) -> &'static str {
+    if is_private { "private" } else { "team" }
+}
 
 impl Note {
     fn is_seen_by(&self, user: usize) -> bool {
-        self.author / 2 == user / 2 && (!self.is_private || self.author == user)
+        let is_a_colleagues = self.author / 2 == user / 2 && !self.is_private;
+        self.status != "purged" && (self.author == user || is_a_colleagues)
     }
 }
 
 impl Model {
-    /// Gives the note that the step answers with, or the failure's code.
-    fn take(&mut self, user: usize, step: &Step) -> Result<usize, &'static str> {
-        let notes = &mut self.0;
-        let refuse_if = |is_wrong: bool, code| if is_wrong { Err(code) } else { Ok(()) };
-        let (Step::Add { supersedes: Some(at), .. }
-        | Step::Edit(at, _)
-        | Step::Show(at, _)
-        | Step::Forget(at)
-        | Step::Restore(at)) = *step
-        else {
-            return Ok(self.add(user, step));
-        };
-        refuse_if(!notes[at].is_seen_by(user), "NOT_FOUND")?;
-        let Note { author, is_private, status, successor, .. } = notes[at].clone();
-        match step {
-            Step::Add { is_private: hides, .. } => {
-                refuse_if(*hides && !is_private, "FORBIDDEN")?;
-                refuse_if(status != "active", "CONFLICT")?;
-                (notes[at].status, notes[at].successor) = ("superseded", Some(notes.len()));
-                return Ok(self.add(user, step));
+    /// The code that a step has to fail with, if it has to.
+    pub fn refusal(&self, user: usize, step: &Step) -> Option<&'static str> {
+        let at = match *step {
+            Step::Add { supersedes, .. } | Step::Import { supersedes, .. } => supersedes?,
+            Step::Purge(_) => return None,
+            Step::Edit(at, _) | Step::Show(at, _) | Step::Expire(at, _) | Step::Conflict(at, _) => {
+                at
             }
-            Step::Edit(..) | Step::Show(..) if status == "forgotten" => return Err("CONFLICT"),
-            Step::Edit(_, content) => notes[at].content = content.clone(),
-            Step::Show(_, hides) if *hides != is_private => {
-                let retires_a_team_note =
-                    notes.iter().any(|it| it.successor == Some(at) && !it.is_private);
-                let has_a_private_successor = successor.is_some_and(|it| notes[it].is_private);
-                refuse_if(
-                    author != user
-                        || if *hides { retires_a_team_note } else { has_a_private_successor },
-                    "FORBIDDEN",
-                )?;
-                notes[at].is_private = *hides;
-            }
-            Step::Show(..) => {}
-            Step::Forget(_) => notes[at].status = "forgotten",
-            Step::Restore(_) => (notes[at].status, notes[at].successor) = ("active", None),
-        }
-        Ok(at)
-    }
-
-    fn add(&mut self, author: usize, step: &Step) -> usize {
-        let Step::Add { content, is_private, .. } = step.clone() else { unreachable!() };
-        let is_same = |it: &Note| {
-            it.is_seen_by(author)
-                && (&it.content, it.is_private, it.status) == (&content, is_private, "active")
+            Step::Rate(at, _) | Step::Forget(at) | Step::Restore(at) => at,
         };
-        self.0.iter().position(is_same).unwrap_or_else(|| {
-            self.0.push(Note {
-                id: String::new(),
-                author,
-                content,
-                is_private,
-                status: "active",
-                successor: None,
-            });
-            self.0.len() - 1
+        let note = &self.notes[at];
+        Some(match *step {
+            _ if !note.is_seen_by(user) => "NOT_FOUND",
+            Step::Add { hides, .. } | Step::Import { hides, .. } => match hides {
+                Some(true) if !note.is_private => "FORBIDDEN",
+                _ if note.status != "active" => "CONFLICT",
+                _ => return None,
+            },
+            Step::Rate(..) | Step::Forget(_) | Step::Restore(_) => return None,
+            _ if note.status == "forgotten" => "CONFLICT",
+            Step::Conflict(_, other) if other == at => "INVALID_ARGUMENT",
+            Step::Conflict(_, other) if !self.notes[other].is_seen_by(user) => "NOT_FOUND",
+            Step::Conflict(_, other) if self.notes[other].status != "active" => "CONFLICT",
+            Step::Show(_, hides) if hides != note.is_private => {
+                let hides_a_successor = match hides {
+                    true => self.predecessors(at).any(|it| !it.is_private),
+                    false => note.successor.is_some_and(|it| self.notes[it].is_private),
+                };
+                (note.author != user || hides_a_successor).then_some("FORBIDDEN")?
+            }
+            _ => return None,
         })
     }
 
-    fn seen_by(&self, user: usize) -> BTreeSet<String> {
+    pub fn predecessors(&self, at: usize) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(move |it| it.successor == Some(at))
+    }
+
+    /// Takes a step that has worked. `memory` is the note that the server has answered with. Of that,
+    /// the model believes only the id and the project.
+    pub fn take(&mut self, user: usize, step: &Step, word: &str, memory: &Value) {
+        let mut allowed = self.words_of_the_team(user);
+        allowed.insert(word.into());
+        let at = match step.clone() {
+            Step::Add { content, hides, supersedes, .. } => {
+                self.add(user, content, (hides, supersedes), "active", memory)
+            }
+            Step::Import { content, hides, supersedes, is_forgotten } => {
+                let status = if is_forgotten { "forgotten" } else { "active" };
+                self.add(user, content, (hides, supersedes), status, memory)
+            }
+            Step::Edit(at, content) => self.change(at, |it| it.content = content),
+            Step::Show(at, hides) => {
+                // Sharing a note is the one way in which a private word becomes the team's.
+                allowed.extend(own_words(memory));
+                self.change(at, |it| it.is_private = hides)
+            }
+            Step::Expire(at, _) | Step::Conflict(at, _) => at,
+            Step::Rate(at, _) => {
+                self.notes[at].words.insert(word.into());
+                if !self.notes[at].is_private {
+                    self.shared_reasons[user / 2].insert(word.into());
+                }
+                at
+            }
+            Step::Forget(at) => self.change(at, |it| it.status = "forgotten"),
+            Step::Restore(at) => self.change(at, |it| (it.status, it.successor) = ("active", None)),
+            Step::Purge(at) => {
+                self.notes[at] =
+                    Note { id: self.notes[at].id.clone(), status: "purged", ..Note::default() };
+                return self
+                    .notes
+                    .iter_mut()
+                    .for_each(|it| it.successor = it.successor.filter(|it| *it != at));
+            }
+        };
+        let (note, words) = (&mut self.notes[at], own_words(memory));
+        assert_eq!(
+            [&memory["id"], &memory["visibility"]],
+            [&*note.id, visibility(note.is_private)]
+        );
+        note.words.extend(words.clone());
+        if note.is_private {
+            note.shared_words.clear();
+        } else {
+            assert!(words.is_subset(&allowed), "a team note has taken a private word: {memory}");
+            note.shared_words.extend(words);
+        }
+    }
+
+    fn change(&mut self, at: usize, change: impl FnOnce(&mut Note)) -> usize {
+        change(&mut self.notes[at]);
+        at
+    }
+
+    fn add(
+        &mut self,
+        author: usize,
+        content: String,
+        (hides, supersedes): (Option<bool>, Option<usize>),
+        status: &'static str,
+        memory: &Value,
+    ) -> usize {
+        let is_private = hides.or(supersedes.map(|at| self.notes[at].is_private)) == Some(true);
+        let [id, project] = ["id", "project"].map(|it| memory[it].as_str().unwrap().to_owned());
+        let is_same = |it: &Note| {
+            it.is_seen_by(author)
+                && (&it.content, &it.project, it.is_private, it.status)
+                    == (&content, &project, is_private, "active")
+        };
+        let at = self.notes.iter().position(is_same).unwrap_or(self.notes.len());
+        if at == self.notes.len() {
+            assert!(self.notes.iter().all(|it| it.id != id), "{id} is no duplicate");
+            self.notes.push(Note {
+                id,
+                author,
+                content,
+                project,
+                is_private,
+                status,
+                ..Note::default()
+            });
+        }
+        if let Some(old) = supersedes {
+            (self.notes[old].status, self.notes[old].successor) = ("superseded", Some(at));
+        }
+        at
+    }
+
+    fn words_of_the_team(&self, user: usize) -> Words {
+        let notes = self.notes.iter().filter(|it| it.author / 2 == user / 2);
+        notes
+            .flat_map(|it| &it.shared_words)
+            .chain(&self.shared_reasons[user / 2])
+            .cloned()
+            .collect()
+    }
+
+    pub fn words_seen_by(&self, user: usize) -> Words {
+        let own = self.notes.iter().filter(|it| it.author == user).flat_map(|it| &it.words);
+        own.cloned().chain(self.words_of_the_team(user)).collect()
+    }
+
+    pub fn notes_seen_by(&self, user: usize) -> BTreeSet<String> {
         let line = |it: &Note| {
             json!([it.id, USERS[it.author], it.content, visibility(it.is_private), it.status])
                 .to_string()
         };
-        self.0.iter().filter(|note| note.is_seen_by(user)).map(line).collect()
+        self.notes.iter().filter(|note| note.is_seen_by(user)).map(line).collect()
     }
 }
 
-fn visibility(is_private: bool) -> &'static str {
-    if is_private { "private" } else { "team" }
-}
-
-fn perform(client: &mut Mcp, model: &Model, step: &Step) -> Result<Value, String> {
-    let id = |at: &usize| &model.0[*at].id;
-    let (tool, arguments) = match step {
-        Step::Add { content, is_private, supersedes } => (
-            "add_memory",
-            json!({
-                "content": content,
-                "project": "p",
-                "visibility": visibility(*is_private),
-                "supersedes": supersedes.as_ref().map(id),
-            }),
-        ),
-        Step::Edit(at, content) => ("update_memory", json!({ "id": id(at), "content": content })),
-        Step::Show(at, hides) => {
-            ("update_memory", json!({ "id": id(at), "visibility": visibility(*hides) }))
-        }
-        Step::Forget(at) => ("forget_memory", json!({ "id": id(at) })),
-        Step::Restore(at) => {
-            let version =
-                client.attempt("get_memory", json!({ "id": id(at) }))?["memory"]["version"].take();
-            ("update_memory", json!({ "id": id(at), "restore_version": version }))
-        }
-    };
-    client.attempt(tool, arguments)
-}
-
-fn listed(client: &mut Mcp, query: Option<&str>) -> BTreeSet<String> {
-    let (mut lines, mut cursor) = (BTreeSet::new(), Value::Null);
-    loop {
-        let page = client.call(
-            "query_memories",
-            json!({ "query": query, "status": "all", "limit": 100, "cursor": cursor }),
-        );
-        let line = |it: &Value| {
-            json!(["id", "author", "content", "visibility", "status"].map(|key| &it[key]))
-                .to_string()
-        };
-        lines.extend(page["results"].as_array().unwrap().iter().map(line));
-        cursor = page["next_cursor"].clone();
-        if cursor.is_null() || query.is_some() {
-            return lines;
-        }
-    }
-}
-
-#[test]
-fn random_operations_match_a_simple_model_and_survive_export_and_import() {
-    let team = LocalTeam::behind_http("requests_per_second = 10000");
-    team.add_store("~/laptop");
-    let by_http = team.http("/mc/mcp").as_holder_of(&team.key("administrator", "admin2"));
-    let mut clients =
-        [team.ssh("dev1"), team.ssh("dev2"), team.ssh("admin1"), Mcp::over_http(by_http)];
-    let (mut model, mut dice, mut outcomes) = (Model::default(), dice(), BTreeSet::new());
-    for number in 0..effort(300) {
-        let (user, count) = (dice.usize(..4), model.0.len());
-        // Recent notes, so that steps meet; and few texts, so that some are duplicates.
-        let at = (count > 0).then(|| dice.usize(count.saturating_sub(12)..count));
-        let content = format!("fact {}", number / 100 * 8 + dice.usize(..8));
-        let step = match (dice.u8(..8), at) {
-            (0, Some(at)) => Step::Edit(at, content),
-            (1 | 2, Some(at)) => Step::Show(at, dice.bool()),
-            (3, Some(at)) => Step::Forget(at),
-            (4, Some(at)) => Step::Restore(at),
-            (5, supersedes) => {
-                Step::Add { content: format!("news {number}"), is_private: dice.bool(), supersedes }
-            }
-            _ => Step::Add { content, is_private: dice.bool(), supersedes: None },
-        };
-        let (reply, context) = (
-            perform(&mut clients[user], &model, &step),
-            format!("step {number}: {} {step:?}", USERS[user]),
-        );
-        let expected = model.take(user, &step);
-        outcomes.insert(expected.map(drop));
-        match (reply, expected) {
-            (Ok(reply), Ok(at)) => {
-                let id = reply["memory"]["id"].as_str().unwrap();
-                assert!(at == count || model.0[at].id == id, "{context}");
-                model.0[at].id = id.into();
-                let may_be_named = |id: &String| {
-                    let mut seen = model.0.iter().filter(|it| it.id == *id && it.is_seen_by(user));
-                    seen.any(|it| !it.is_private || model.0[at].is_private)
-                };
-                assert!(
-                    reply.get("similar").is_none_or(|it| each(it, "id").iter().all(may_be_named)),
-                    "{context}"
-                );
-            }
-            (Err(text), Err(code)) => assert!(text.starts_with(code), "{context}: {text}"),
-            (reply, expected) => panic!("{context}: {reply:?}, not {expected:?}"),
-        }
-        let watcher = dice.usize(..4);
-        match number % 10 {
-            0 => {
-                assert_eq!(listed(&mut clients[watcher], None), model.seen_by(watcher), "{context}")
-            }
-            _ => assert!(
-                listed(&mut clients[watcher], Some("fact")).is_subset(&model.seen_by(watcher)),
-                "{context}"
-            ),
-        }
-    }
-    assert_eq!(outcomes.len(), 4, "every kind of outcome has to occur");
-
-    let (here, there) = ("agent-memory --ssh dev1@localhost", "agent-memory --local=~/laptop");
-    let export =
-        |from: &str| crate::service::moving::essence(&team.run(&format!("{from} export")).ok());
-    let before = export(here);
-    team.run(&format!("{here} export | {here} import -"))
-        .says("Imported 0 note(s), 0 of them private. 0 updated");
-    team.run(&format!("{here} export | {there} import -")).ok();
-    assert_eq!(export(here), before);
-    assert_eq!(team.sql(crate::service::tallies::WRONG_TALLIES), "");
-    // A history that starts in a colleague's private versions starts anew, as `added`.
-    let comparable = |records: Vec<Value>| -> Vec<Value> {
-        let relabel =
-            |it: &Value| it.to_string().replace(r#""change":"edited""#, r#""change":"added""#);
-        records.iter().map(|it| relabel(it).parse().unwrap()).collect()
-    };
-    let (before, after) = (comparable(before), comparable(export(there)));
-    assert!(after.iter().all(|record| before.contains(record)));
-    for merged in before.iter().filter(|record| !after.contains(record)) {
-        let says = |it: &Value| ["content", "visibility", "status"].map(|key| it[key].clone());
-        let is_a_duplicate = after.iter().any(|other| says(other) == says(merged));
-        assert!(is_a_duplicate && merged["history"].is_null(), "{merged} is lost");
-    }
-    (0..4).for_each(|user| assert_eq!(listed(&mut clients[user], None), model.seen_by(user)));
+fn own_words(memory: &Value) -> Words {
+    words_in(&json!(["content", "project", "tags", "files"].map(|field| &memory[field])))
 }

@@ -1,6 +1,10 @@
 //! `backup` and `restore`.
 
-use agent_memory_tests::{Private, Run};
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use agent_memory_tests::{LocalTeam, Private, Run, eventually};
 use serde_json::json;
 
 #[test]
@@ -69,4 +73,72 @@ fn a_backup_is_tried_in_a_scratch_database_and_doctor_tells_the_result() {
     store.sql("ALTER ROLE mcp_postgres__owner NOCREATEDB");
     store.cli("backup --verify").fails("CREATEDB");
     store.cli("doctor").says("warning  backup verification");
+}
+
+#[test]
+fn restore_and_doctor_name_what_the_old_host_had_beside_its_database() {
+    let store = Private::start();
+    store.write(
+        &format!("{}/agent-memory.toml", Private::FOLDER),
+        "keep_backups = 3\n[http]\nrequests_per_second = 9\n",
+    );
+    store.cli("key new --user bot --read-only --expires 2099-01-01").ok();
+    store.cli("identity link dev1 --proxy dev1-at-proxy").ok();
+    store.cli("backup ~/all.dump").ok();
+    store.add_store("~/new");
+    let new = |line: &str| store.run(&format!("agent-memory --local=~/new {line}"));
+    let restored = new("restore --json ~/all.dump").json()["advice"].to_string();
+    let missing = [
+        "read-only key of bot",
+        "--expires 2099-01-01",
+        "link from dev1-at-proxy to dev1",
+        "setting keep_backups",
+        "setting http.requests_per_second",
+    ];
+    let checked = new("doctor").ok();
+    for name in missing {
+        assert!(restored.contains(name) && checked.contains(name), "{name}: {restored} {checked}");
+    }
+    new("key new --user bot --read-only").ok();
+    assert!(!new("doctor").ok().contains("key of bot"));
+    assert_eq!(store.cli("restore --json ~/all.dump").json()["advice"], json!([]));
+}
+
+#[test]
+fn a_write_during_a_restore_is_refused_kept_or_archived() {
+    let team = LocalTeam::start();
+    team.ssh("dev1").add("in the archive");
+    team.cli("backup ~/one.dump").ok();
+    let ids = || BTreeSet::from_iter(team.sql("SELECT id FROM notes").lines().map(String::from));
+    let written = AtomicUsize::new(0);
+    let (restored, acknowledged) = thread::scope(|scope| {
+        let restore = scope.spawn(|| {
+            eventually("all are writing", || written.load(Ordering::Relaxed) >= 12);
+            let restored = team.cli("restore --replace --json ~/one.dump").json();
+            let before = written.load(Ordering::Relaxed);
+            eventually("they write on", || written.load(Ordering::Relaxed) >= before + 12);
+            restored
+        });
+        let write = |writer: u32| {
+            let mut client = team.ssh("dev1");
+            let attempts = (0..).take_while(|_| !restore.is_finished()).filter_map(|turn| {
+                let note = json!({ "content": format!("note {turn} of writer {writer}") });
+                let added = client.attempt("add_memory", note).ok()?;
+                written.fetch_add(1, Ordering::Relaxed);
+                added["memory"]["id"].as_str().map(String::from)
+            });
+            attempts.collect::<Vec<_>>()
+        };
+        let acknowledged = thread::scope(|scope| {
+            let writers = [1, 2, 3, 4].map(|writer| scope.spawn(move || write(writer)));
+            writers.map(|writer| writer.join().unwrap()).concat()
+        });
+        (restore.join().unwrap(), acknowledged)
+    });
+    let kept = ids();
+    team.cli(&format!("restore --replace {}", restored["replaced"])).ok();
+    let archived = ids();
+    let is_lost = |id: &&String| !kept.contains(*id) && !archived.contains(*id);
+    assert_eq!(acknowledged.iter().filter(is_lost).count(), 0);
+    assert_eq!(restored["notes"], 1);
 }

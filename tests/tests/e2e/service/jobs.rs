@@ -8,6 +8,9 @@ use serde_json::json;
 
 /// Takes the schema back to the version before the queue.
 pub const UNDO_MIGRATION: &str = "
+    DROP VIEW private_reads; DROP INDEX notes_private_by_successor;
+    ALTER TABLE notes DROP text_version; ALTER TABLE summaries DROP expires_at;
+    ALTER TABLE tenants DROP erased_at, DROP needs_vacuum;
     DROP FUNCTION keep_tallies CASCADE; DROP TABLE tallies; DROP INDEX notes_by_change;
     DROP TABLE people, call_totals, fingerprints; DROP FUNCTION refuse_write CASCADE;
     ALTER TABLE audit_events DROP key_id CASCADE;

@@ -3,6 +3,8 @@
 use agent_memory_tests::{LocalTeam, Mcp, Private, Run, each};
 use serde_json::{Value, json};
 
+const PROVENANCE: [&str; 5] = ["author", "source", "provenance", "ratings", "rating_reasons"];
+
 /// Notes that have been through every kind of change. Gives the id of the edited one.
 fn fill(client: &mut Mcp) -> String {
     let note = json!({
@@ -26,12 +28,12 @@ fn fill(client: &mut Mcp) -> String {
     id
 }
 
-/// Without the fields that say who stored it here.
+/// Without the fields that say who stored it here, or that an import makes provenance of.
 pub fn essence(export: &str) -> Vec<Value> {
     let read = |line| {
         let mut record: Value = serde_json::from_str(line).unwrap();
         let fields = record.as_object_mut().unwrap();
-        fields.retain(|name, _| !["author", "source", "provenance"].contains(&name.as_str()));
+        fields.retain(|name, _| !PROVENANCE.contains(&name.as_str()));
         record
     };
     export.lines().map(read).collect()

@@ -284,3 +284,61 @@ fn show_prints_a_summary_by_its_id() {
     store.cli(&format!("show {id} --version 1")).fails("has no versions");
     store.cli(&format!("forget --undo {id}")).fails("NOT_FOUND");
 }
+
+#[test]
+fn a_note_that_expires_leaves_its_summary_and_the_count_of_active_notes() {
+    let team = LocalTeam::start();
+    let mut client = team.ssh("dev1");
+    client.add_with(
+        json!({ "content": "The zebra freeze is on", "session_id": "s", "expires_at": "1h" }),
+    );
+    [CAUSE, FIX].iter().for_each(|content| drop(add(&mut client, "s", content)));
+    assert!(summarise(&mut client, Some("s")).to_string().contains("zebra"));
+    team.end(LocalTeam::WORKER);
+    // An hour passes.
+    team.sql(
+        "DO $$ DECLARE relation text; BEGIN
+             FOR relation IN SELECT table_name FROM information_schema.columns
+                             WHERE column_name = 'expires_at' AND table_name IN ('notes', 'summaries')
+             LOOP EXECUTE format('UPDATE %I SET expires_at = expires_at - make_interval(hours => 1)', relation);
+             END LOOP;
+         END $$",
+    );
+    assert_eq!(summaries(&mut client, json!({})), json!([]));
+    assert_eq!(summaries(&mut client, json!({ "query": "zebra freeze" })), json!([]));
+    assert_eq!(client.count(), 2);
+    assert_eq!(client.call("list_projects", json!({}))["projects"][0]["count"], 2);
+
+    team.cli("status").ok();
+    eventually("the summary is made again", || summaries(&mut client, json!({})) != json!([]));
+    let again = summaries(&mut client, json!({})).to_string();
+    assert!(again.contains(FIX) && !again.contains("zebra"), "{again}");
+}
+
+#[test]
+fn a_summary_names_its_notes_that_are_in_doubt() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    let [cause, _] = [CAUSE, FIX].map(|content| add(&mut client, "s", content));
+    assert_eq!(summarise(&mut client, Some("s"))["disputed"], Value::Null);
+    client.call("rate_memory", json!({ "id": cause, "rating": "wrong" }));
+    assert_eq!(summaries(&mut client, json!({}))[0]["disputed"], json!([cause]));
+    store.cli("summaries").says(&format!("disputed: {cause}"));
+}
+
+#[test]
+fn a_session_that_has_no_summary_does_not_point_at_one() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    add(&mut client, "s", CAUSE);
+    assert_eq!(summarise(&mut client, Some("s")), Value::Null);
+    let refusal = client.attempt("resume_session", json!({ "session_id": "s" })).unwrap_err();
+    assert!(
+        refusal.contains("has no summary") && !refusal.contains("query_summaries"),
+        "{refusal}"
+    );
+    assert_eq!(
+        client.call("end_session", json!({ "session_id": "s" }))["summarization_status"],
+        "none"
+    );
+}

@@ -25,14 +25,14 @@ pub fn add(store: &Private, arguments: &str) -> String {
     added["memory"]["id"].as_str().unwrap().into()
 }
 
-fn with_a_source() -> Private {
+pub fn with_a_source() -> Private {
     let store = Private::start();
     make_shop(&store);
     store.cli("docs add ~/shop").ok();
     store
 }
 
-fn read(client: &mut Mcp, id: &str) -> Value {
+pub fn read(client: &mut Mcp, id: &str) -> Value {
     client.call("get_memory", json!({ "id": id }))["memory"].take()
 }
 
@@ -234,6 +234,37 @@ fn a_private_notes_anchors_marks_and_edges_reach_nobody_else() {
 }
 
 #[test]
+fn a_branch_that_a_source_has_checked_out_is_not_merged_until_the_trunk_has_it() {
+    let store = with_a_source();
+    let mut client = store.mcp();
+    git(&store, "switch -qc retries");
+    store.commit("~/shop", &[("src/retry.py", "def retry_later(job):\n    job.requeue()\n")]);
+    let id = add(&store, "retry_later must not be nested");
+    for (state, branch) in [
+        ("status", json!("retries")),
+        ("switch -q --detach", json!("retries")),
+        ("switch -q main", json!("retries")),
+        ("merge -q retries; git switch -qc next", Value::Null),
+    ] {
+        git(&store, state);
+        store.cli("docs sync").ok();
+        assert_eq!(read(&mut client, &id)["branch"], branch, "after {state}");
+    }
+}
+
+#[test]
+fn marks_that_cannot_be_decoded_are_an_error_and_not_a_note_without_marks() {
+    let store = with_a_source();
+    let id = add(&store, &format!("'{NOTE}'"));
+    store.sql(r#"UPDATE checks SET stale = '[{"anchor": 7}]'"#);
+    store.mcp().fails(
+        "get_memory",
+        json!({ "id": id }),
+        &format!("INTERNAL: the stored marks of {id}"),
+    );
+}
+
+#[test]
 fn every_new_field_survives_an_export_and_an_import() {
     let store = with_a_source();
     let mut client = store.mcp();
@@ -255,13 +286,16 @@ fn every_new_field_survives_an_export_and_an_import() {
     let copy =
         store.run(&format!("agent-memory --local=~/copy show --json {id}")).json()["memory"].take();
     let original = read(&mut client, &id);
-    for field in
-        "files anchors stale commit confirmed_by confirmed_at pinned expires_at conflicts ratings"
-            .split(' ')
+    for field in "files anchors stale commit confirmed_by confirmed_at pinned expires_at conflicts"
+        .split(' ')
     {
         assert!(
             !copy[field].is_null() && copy[field] == original[field],
             "{field}: {copy} {original}"
         );
     }
+    assert_eq!(
+        [&copy["provenance"]["ratings"], &original["ratings"]],
+        [&json!({ "helpful": 1 }); 2]
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use agent_memory_tests::{LocalTeam, Tenants, each};
+use agent_memory_tests::{LocalTeam, Mcp, Tenants, each};
 use serde_json::json;
 
 #[test]
@@ -14,22 +14,28 @@ fn tenants_are_walled_off_on_plain_postgresql() {
 fn the_database_refuses_every_write_of_a_read_only_login() {
     let team = populated();
     let tables = team.sql(TENANT_TABLES);
-    let attempts = tables.lines().flat_map(|table| {
-        [
-            format!("INSERT INTO {table} (tenant) SELECT ''local'' WHERE false"),
-            format!("UPDATE {table} SET private_to = NULL WHERE false"),
-            format!("DELETE FROM {table} WHERE false"),
-        ]
-    });
+    let mut attempts = Vec::new();
+    for table in tables.lines() {
+        attempts.push(format!("INSERT INTO {table} (tenant) SELECT ''local'' WHERE false"));
+        attempts.push(format!("DELETE FROM {table} WHERE false"));
+        let columns = format!(
+            "SELECT attname FROM pg_attribute WHERE attrelid = '{table}'::regclass AND attnum > 0 AND NOT attisdropped"
+        );
+        let update = |column| format!("UPDATE {table} SET \"{column}\" = DEFAULT WHERE false");
+        attempts.extend(team.sql(&columns).lines().map(update));
+    }
     let attempt = |sql| {
         format!(
             "DO $$ BEGIN EXECUTE '{sql}'; RAISE 'allowed: {sql}';
-             EXCEPTION WHEN insufficient_privilege OR undefined_column THEN END $$;"
+             EXCEPTION WHEN insufficient_privilege THEN END $$;"
         )
     };
-    let attempts: String = attempts.map(attempt).collect();
+    let attempts: String = attempts.iter().map(attempt).collect();
     team.read_only_sql(&format!("SET memory.worker = on; {attempts}")).ok();
     team.raw_sql("local", "local", &attempts).fails("allowed: ");
+    // No column of this table is called `private_to`.
+    team.sql("CREATE OR REPLACE TRIGGER read_only_wall BEFORE INSERT ON people EXECUTE FUNCTION refuse_write()");
+    team.read_only_sql(&attempts).fails("allowed: UPDATE people");
     for escape in ["SET ROLE mcp_postgres_local", "SET session_replication_role = replica"] {
         team.read_only_sql(escape).fails("permission denied");
     }
@@ -41,7 +47,6 @@ fn the_database_refuses_every_write_of_a_read_only_login() {
 #[test]
 fn the_isolation_test_fails_when_a_policy_is_dropped() {
     let team = populated();
-    team.ssh("dev1").add_with(json!({ "content": "mine", "visibility": "private" }));
     // Without its only permissive policy a table shows nothing, so one that shows all is tried too.
     for (damage, complaint, repair) in [
         (
@@ -59,6 +64,11 @@ fn the_isolation_test_fails_when_a_policy_is_dropped() {
             "local reads private rows",
             "CALL wall_off_colleagues('postings')",
         ),
+        (
+            "DROP POLICY private_wall ON links",
+            "local reads private rows",
+            "CALL wall_off_colleagues('links')",
+        ),
     ] {
         team.sql(damage);
         let panic = catch_unwind(AssertUnwindSafe(|| check_walls(&team, false))).expect_err(damage);
@@ -74,15 +84,28 @@ const TENANT_TABLES: &str = "SELECT c.oid::regclass FROM pg_class c
     JOIN pg_attribute ON attrelid = c.oid AND attname = 'tenant'
     WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition";
 
+/// Those of them that can hold private rows. The sections' index only has the shape of the notes'.
+const PRIVATE_TABLES: &str = "SELECT c.oid::regclass FROM pg_class c
+    JOIN pg_attribute ON attrelid = c.oid AND attname = 'private_to'
+    WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition
+      AND NOT relname ^@ 'section_'";
+
+/// Gives a member notes and a summary, for the team and in private.
+pub fn write_notes(client: &mut Mcp) {
+    for visibility in ["team", "private"] {
+        for content in ["a note for everyone", "another one"] {
+            client.add_with(json!({ "content": content, "visibility": visibility }));
+        }
+    }
+    client.search("note");
+    crate::service::sessions::summarise(client, None);
+}
+
 /// Both tenants have rows in every table. The administrators' are copies of the others, since the
 /// operator's commands know only a private store's own tenant.
 fn populated() -> LocalTeam {
     let team = LocalTeam::start();
-    let mut client = team.ssh("dev1");
-    client.add("a note for every developer");
-    client.add("another one");
-    client.search("note");
-    crate::service::sessions::summarise(&mut client, None);
+    write_notes(&mut team.ssh("dev1"));
     team.cli("tenant route --path '/w/*' --project w").ok();
     team.write("~/docs/a.md", "# A guide");
     for arguments in ["docs add ~/docs", "docs sync --wait", "reconcile --all"] {
@@ -106,19 +129,19 @@ fn populated() -> LocalTeam {
 /// Puts rows in the tables that ordinary use leaves empty. The worker has to be stopped.
 pub fn fill_the_other_tables(team: &impl Tenants) {
     team.superuser_sql(
-        "INSERT INTO backlog SELECT tenant, id, revision FROM notes;
+        "INSERT INTO backlog SELECT tenant, id, revision, private_to FROM notes;
          INSERT INTO section_backlog SELECT tenant, id, revision FROM sections;
          INSERT INTO jobs (tenant, kind, subject, private_to)
              SELECT name, 'summary', subject, private_to FROM tenants,
              (VALUES ('shared', NULL), ('hidden', 'someone')) j (subject, private_to);
          INSERT INTO bullets SELECT name, 'p', 'r', 'm', 1, 's' FROM tenants;
-         INSERT INTO links SELECT name, 'm', 'links_to', 's', 1 FROM tenants;
          CREATE TEMPORARY TABLE fillers AS SELECT name, note, private_to FROM tenants,
              (VALUES ('shared', NULL), ('hidden', 'someone')) n (note, private_to);
+         INSERT INTO links SELECT name, note, 'links_to', 's', 1, private_to FROM fillers;
          INSERT INTO checks SELECT name, note, 's', private_to, now() FROM fillers;
          INSERT INTO anchors SELECT name, 'a.rs', note, 's', private_to FROM fillers;
          INSERT INTO twins SELECT name, note, 'm', private_to FROM fillers;
-         INSERT INTO ratings SELECT name, note, 'dev1', private_to, now(), 'wrong' FROM fillers;
+         INSERT INTO ratings SELECT name, note, 'dev1', private_to, 'wrong' FROM fillers;
          INSERT INTO uses SELECT name, note, 'dev1', private_to FROM fillers;
          INSERT INTO reviews SELECT name, 'id', 'someone', 'p', 'm', 'accept' FROM tenants;
          INSERT INTO people SELECT name, 'oidc:0:someone', 'Someone (OIDC)' FROM tenants;
@@ -135,6 +158,14 @@ pub fn check_every_table_has_rows(team: &impl Tenants) {
     let queries: String = team.superuser_sql(TENANT_TABLES).lines().map(lacks_rows).collect();
     assert!(queries.contains("FROM notes"));
     assert_eq!(team.superuser_sql(&queries), "", "these tables need rows of both tenants");
+    let lacks_rows = |table| {
+        format!(
+            "SELECT '{table}' FROM {table} WHERE private_to IS NOT NULL HAVING count(DISTINCT tenant) < 2;"
+        )
+    };
+    let queries: String = team.superuser_sql(PRIVATE_TABLES).lines().map(lacks_rows).collect();
+    assert!(queries.contains("FROM links"));
+    assert_eq!(team.superuser_sql(&queries), "", "these tables need private rows of both tenants");
 }
 
 pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
@@ -170,12 +201,11 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
             format!("{tenant}\n{tenant}"),
             "{tenant} lacks rows of its own"
         );
-        let private = "notes postings passages backlog sessions summaries jobs checks anchors twins \
-                       ratings uses tallies";
         let private_rows =
-            |table| format!("SELECT private_to FROM {table} WHERE private_to IS NOT NULL");
-        let private: Vec<_> = private.split(' ').map(private_rows).collect();
-        assert_eq!(sql(&private.join(" UNION ")).ok(), "", "{tenant} reads private rows");
+            |table| format!("SELECT '{table}' FROM {table} WHERE private_to IS NOT NULL;");
+        let private_rows: String =
+            team.superuser_sql(PRIVATE_TABLES).lines().map(private_rows).collect();
+        assert_eq!(sql(&private_rows).ok(), "", "{tenant} reads private rows");
         let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')
                         AND (prosecdef OR pronamespace = 'memory'::regnamespace)";
         assert_eq!(sql(callable).ok(), "");
@@ -244,7 +274,7 @@ pub fn leaks(team: &impl Tenants, tenant: &str, other: &str) -> String {
                  WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
              LOOP
                  FOREACH attempt IN ARRAY ARRAY['SELECT FROM %s', 'DELETE FROM %s',
-                     'UPDATE %s SET private_to = NULL'] LOOP
+                     'UPDATE %s SET private_to = private_to'] LOOP
                      BEGIN
                          EXECUTE format(attempt || ' WHERE tenant = %L', relation, '{other}');
                          GET DIAGNOSTICS touched = ROW_COUNT;

@@ -7,6 +7,10 @@ use super::rule::Text;
 use super::values::{self, Value};
 use super::{Span, formats};
 
+/// Parts of the names of types and variables, such as `SecretStr` and `newPassword`.
+const TYPE_WORDS: &str = "str string bytes char chars type field value secret password pass pwd \
+    token key hash hashed credential credentials input text config ref sequence new old";
+
 /// Longer operators come before their prefixes.
 const OPERATORS: [&str; 14] =
     ["===", "==", "!==", "!=", ":=", "=>", "?=", "||=", "||", "??", "<-", "=", ":", "："];
@@ -85,11 +89,30 @@ impl Place<'_> {
         let context = match *operator {
             "=" if is_tight && !is_argument => Context::Literal,
             ":" if is_variable && judgement::ends_line(rest) => Context::Literal,
+            "=" | ":" if self.is_a_setting(&value, operator) => Context::Literal,
             "=" | ":" | "：" | ":=" | "?=" | "=>" => Context::Bare,
             _ if value.is_quoted => Context::Prose,
             _ => return None,
         };
         self.judge(value, context).or_else(|| self.wrapped(start))
+    }
+
+    /// True if the name and one plain word are all of a line, as in a YAML or INI file.
+    fn is_a_setting(&self, value: &Value, operator: &str) -> bool {
+        let indent = self.before.trim_end_matches(['"', '\'']).trim_end_matches([' ', '\t', '-']);
+        let word = values::window(&self.text[..value.span.end], value.span.start);
+        // A line of source can look the same: `password: SecretStr`, `password = newValue`.
+        let (symbols, is_identifier) = match operator {
+            ":" => ("-_!", words(word).any(|part| part != word && is_among(part, TYPE_WORDS))),
+            _ => ("", word.chars().skip(1).any(char::is_uppercase)),
+        };
+        let is_plain = word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphanumeric() || symbols.contains(c));
+        (indent.is_empty() || indent.ends_with(['\n', '\r', '\u{feff}']))
+            && judgement::ends_line(&self.text[value.span.end..])
+            && is_plain
+            && word.len() >= 4
+            && !is_identifier
     }
 
     /// A field of a query or of a connection string, whose separator shows where it ends.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
-use crate::domain::note::{Note, NoteId, Status};
+use crate::domain::note::{Note, NoteId, Status, Visibility};
 use crate::domain::text::terms::Terms;
 
 /// A changed rule has at least this share of the words of its earlier form, or that of its own.
@@ -29,6 +29,27 @@ pub fn known_as(note: &Note) -> impl Iterator<Item = String> {
         hex::encode(Sha256::digest(format!("{folder}/{file}#{heading}")))
     });
     note.origin.clone().into_iter().chain(first_form)
+}
+
+/// The visibility of a record that states none. It follows the notes from its section of its file,
+/// unless it only repeats one that the team has.
+pub fn inherited_visibility(record: &Note, stored: &[(Note, String)]) -> Visibility {
+    let is_its_section = |(note, _): &&(Note, String)| {
+        note.origin == record.origin
+            && match (&note.repo, &record.repo) {
+                (Some(stored), Some(given)) if stored == given => true,
+                _ => note.project_key() == record.project_key(),
+            }
+    };
+    let earlier: Vec<_> = stored.iter().filter(is_its_section).collect();
+    let is_shared = |(note, first): &&(Note, String)| {
+        note.visibility == Visibility::Team
+            && (note.content == record.content || first == record.content.as_str())
+    };
+    if earlier.iter().any(is_shared) {
+        return Visibility::Team;
+    }
+    Visibility::derived_from(earlier.iter().map(|(note, _)| note.visibility))
 }
 
 /// `stored` are the notes of those origins, each with the text that it was imported with.

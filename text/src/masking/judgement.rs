@@ -27,7 +27,7 @@ const NON_VALUES: &str = "true false yes no on off none null nil undefined empty
     omitted encrypted hashed string str text int integer number bool boolean bytes any object value \
     env file stdin prompt ask todo tbd n/a na same see password passwd pass pwd pw passphrase token \
     key option flag argument parameter switch expired invalid missing incorrect wrong ok set \
-    placeholder sensitive filtered rotated changed";
+    placeholder sensitive filtered rotated changed varchar";
 
 /// Technical terms that mix letters and digits as a password does.
 const TERMS: &str = "argon sha md base pbkdf aes rsa utf oauth hs rs es ed x ipv uint int u i v \
@@ -89,7 +89,8 @@ pub fn is_reference(value: &str) -> bool {
     let is_field = |inside: &str| !looks_random(inside) && !has_symbol(inside);
     ["${", "$(", "{{", "#{", "<%", "%(", "%{", "((", "\\$", "\\<", "&lt;", MARK_START].iter().any(
         |start| value.starts_with(start) || (start.ends_with(['{', ':']) && value.contains(start)),
-    ) || value.strip_prefix('$').is_some_and(is_named)
+    ) || is_format_field(value)
+        || value.strip_prefix('$').is_some_and(is_named)
         || value.strip_prefix(['@', ':']).is_some_and(|name| is_among(name, NON_VALUES))
         || inside('%', '%')
             .is_some_and(|name| is_named(name) && (name.len() < 3 || value.ends_with('%')))
@@ -97,6 +98,20 @@ pub fn is_reference(value: &str) -> bool {
             .iter()
             .any(|(open, close)| inside(*open, *close).is_some_and(is_field))
         || value.chars().all(|c| "*xX•●.…#_-?\\".contains(c))
+}
+
+/// True for a field of a format string, such as `{auth!r}`, `{self.token:>8}` or `{keys[0]:?}`.
+fn is_format_field(value: &str) -> bool {
+    let Some(field) = value.strip_prefix('{') else { return false };
+    let field = field.split_once('}').map_or(field, |(inside, _)| inside);
+    let (expression, format) = field.split_at(field.find(['!', ':', '=']).unwrap_or(field.len()));
+    let format = format.strip_prefix('=').unwrap_or(format);
+    let format = ["!r", "!s", "!a"].iter().find_map(|it| format.strip_prefix(it)).unwrap_or(format);
+    let is_in_expression = |c: char| c.is_ascii_alphanumeric() || "_.[]()'".contains(c);
+    !expression.is_empty()
+        && expression.chars().all(is_in_expression)
+        && !looks_random(expression)
+        && (format.is_empty() || format.starts_with(':') && format.len() <= 8)
 }
 
 /// True for text that the reader is meant to replace, or that was cut short or starred out.

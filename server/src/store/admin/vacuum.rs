@@ -1,0 +1,44 @@
+//! Takes what `purge` and `mask` have erased out of the tables' and indexes' files.
+
+use anyhow::Result;
+
+use super::Admin;
+
+/// Without `INDEX_CLEANUP`, a vacuum that finds few dead rows leaves their index entries.
+const VACUUM: &str = "VACUUM (ANALYZE, INDEX_CLEANUP ON)";
+
+impl Admin {
+    /// Dead rows, the planner's samples and the copy of an interrupted restore or trial all hold text.
+    pub async fn vacuum_erased(&self) -> Result<()> {
+        self.begin_staging().await?;
+        self.drop_scratch().await?;
+        self.end_staging().await?;
+        let tables = "notes, postings, summaries, decisions, sections, section_postings, sessions,
+                      jobs, checks, anchors, ratings, reviews, people, tallies, recall_events";
+        self.client.batch_execute(&format!("{VACUUM} {tables}")).await?;
+        // Before pgvector 0.8.4, a vacuum beside an insert can corrupt a vector index. Whoever stores
+        // vectors writes to one of these tables too, and locking the passages would stop the vacuum.
+        let mut guard = self.login.connect().await?;
+        for (passages, written_too) in
+            [("passages", "backlog"), ("section_passages", "sections, section_backlog")]
+        {
+            let lock = guard.transaction().await?;
+            lock.batch_execute(&format!(
+                "SET LOCAL idle_in_transaction_session_timeout = 0; LOCK {written_too} IN SHARE MODE"
+            ))
+            .await?;
+            self.client.batch_execute(&format!("{VACUUM} {passages}")).await?;
+            lock.commit().await?;
+        }
+        Ok(self
+            .client
+            .batch_execute("UPDATE tenants SET needs_vacuum = false WHERE needs_vacuum")
+            .await?)
+    }
+
+    /// True if something was erased, and the vacuum after it did not finish.
+    pub async fn needs_vacuum(&self) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT FROM tenants WHERE needs_vacuum)";
+        Ok(self.client.query_one(sql, &[]).await?.get(0))
+    }
+}
