@@ -114,21 +114,28 @@ fn vectors_of_4096_numbers_are_searched_through_an_index_by_a_resident_model() {
     store.configure(&provider.table("embedding", "openai"));
     store.cli("status --wait").says("healthy");
     let mut client = store.mcp();
-    // The index walks from neighbour to neighbour, so the notes resemble each other by degrees.
-    let text = |n: usize| format!("a{} b{} c{} d{n}", n / 200, n / 40, n / 5);
+    // The index walks from neighbour to neighbour, so the notes resemble each other by degrees:
+    // each further word halves the notes that share all the words so far.
+    let text =
+        |n: usize| Vec::from_iter((0..10).map(|bit| format!("w{bit}x{}", n >> bit))).join(" ");
     // Fewer would be compared one by one.
     for numbers in [0..400, 400..800] {
         let records = numbers.map(|n| json!({ "content": text(n) }));
         client.call("import_database", json!({ "records": Value::from_iter(records) }));
     }
     client.settle();
-    assert_eq!(client.find(json!({ "query": text(7), "mode": "vector" }))[0], text(7));
+    // The index is approximate and is built at random, so it may miss a note now and then.
+    let is_found =
+        |n: &usize| client.find(json!({ "query": text(*n), "mode": "vector" }))[0] == text(*n);
+    let found = (7..800).step_by(40).filter(is_found).count();
+    assert!(found >= 15, "the index found {found} of 20");
     let scans =
         "SELECT sum(idx_scan) > 0 FROM pg_stat_user_indexes s JOIN pg_class c ON c.oid = indexrelid
                  WHERE relam = (SELECT oid FROM pg_am WHERE amname = 'hnsw')";
     drop(client);
     eventually("the index has been used", || store.sql(scans) == "t");
-    assert!(provider.heard("d7").iter().all(|request| request["keep_alive"] == -1));
+    let requests = provider.heard("w0x7 ");
+    assert!(!requests.is_empty() && requests.iter().all(|request| request["keep_alive"] == -1));
 }
 
 #[test]
