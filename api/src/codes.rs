@@ -64,4 +64,5 @@ pub enum Notice {
     ModelMismatch,
     PagingLimit,
     NotGenerated,
+    GuardEnded,
 }

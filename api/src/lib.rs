@@ -9,6 +9,7 @@ pub mod id;
 pub mod jsonrpc;
 mod keywords;
 pub mod limits;
+pub mod markdown_files;
 mod memory;
 pub mod parts;
 mod privacy;
@@ -19,12 +20,14 @@ mod server_name;
 pub mod split;
 mod tolerant;
 pub mod tools;
+mod triggers;
 
 pub use self::codes::{ErrorCode, Notice, Warning};
 pub use self::keywords::*;
 pub use self::memory::{Memory, Passage, Provenance, RatingReason, Ratings, Section, Summary};
 pub use self::server_name::ServerName;
 pub use self::tolerant::{Open, Verbatim};
+pub use self::triggers::{GivenTriggers, Triggers};
 
 /// The key in a call's `_meta` that says that a hook made it. Such a call counts as no recall, and
 /// its disconnect ends no session.

@@ -29,7 +29,7 @@ pub const MAX_FILES: usize = 32;
 pub const MAX_FILE_BYTES: usize = 1024;
 pub const MAX_BRANCH_BYTES: usize = 255;
 pub const MAX_COMMIT_BYTES: usize = 72;
-/// How many notes one note may be in conflict with, and how many it may be distinct from.
+/// How many notes one note may be in conflict with, be distinct from, or supersede in one call.
 pub const MAX_PAIRS: usize = 32;
 /// How many paths, and how many names, a hook may ask about.
 pub const MAX_PLACES: usize = 500;
@@ -39,3 +39,14 @@ pub const MAX_DEPTH: usize = 3;
 pub const MAX_NODES: usize = 200;
 /// How many reasons of a note's ratings an export carries.
 pub const MAX_RATING_REASONS: usize = 50;
+/// How many tasks a note's `when` may have, and the limit on each.
+pub const MAX_WHEN: usize = 8;
+pub const MAX_WHEN_BYTES: usize = 200;
+pub const MAX_GLOBS: usize = 16;
+pub const MAX_COMMANDS: usize = 16;
+/// The limit on an entry of `globs` or `commands`.
+pub const MAX_PATTERN_BYTES: usize = 256;
+pub const MAX_ERRORS: usize = 8;
+pub const MAX_ERROR_BYTES: usize = 1024;
+/// How many notes a reply names as being near a prompt's subject.
+pub const MAX_NEARBY: usize = 40;

@@ -9,7 +9,8 @@ use crate::code::{Anchor, Stale};
 use crate::id::{NoteId, Successor, SummaryId};
 use crate::limits::*;
 use crate::{
-    Category, DocumentKind, Open, Rating, ScopeSource, Status, SummaryMethod, Visibility, is_false,
+    Category, DocumentKind, Open, Rating, ScopeSource, Status, SummaryMethod, Triggers, Visibility,
+    is_false,
 };
 
 /// One version of a note.
@@ -64,11 +65,16 @@ pub struct Memory {
     pub confirmed_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub pinned: bool,
+    #[serde(flatten)]
+    pub triggers: Triggers,
+    /// True for an entry of the archive, which is searched and is not told unasked.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub archived: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub expired: bool,
-    /// Later active notes that seem to speak of the same thing.
+    /// Later active notes that say otherwise of the same thing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub newer: Vec<NoteId>,
     /// Active notes that a member said cannot also be true.

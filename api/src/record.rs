@@ -8,8 +8,8 @@ use crate::code::{Anchor, Stale};
 use crate::id::{NoteId, Successor};
 use crate::limits::*;
 use crate::{
-    Basis, Change, Provenance, RatingReason, Ratings, ScopeSource, Status, Visibility, is_false,
-    parts,
+    Basis, Change, Provenance, RatingReason, Ratings, ScopeSource, Status, Triggers, Visibility,
+    is_false, parts,
 };
 
 /// The version of the format that an export writes, and the latest that an import reads.
@@ -145,6 +145,11 @@ pub struct VersionState {
     pub confirmed_at: Option<Start>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub pinned: bool,
+    #[serde(flatten)]
+    pub triggers: Triggers,
+    /// Where it is absent, the record's origin, tags and history decide.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub archived: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Expiry>,
     #[schemars(length(max = MAX_PAIRS))]

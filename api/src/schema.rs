@@ -38,6 +38,8 @@ pub enum Kind {
     Texts {
         count: usize,
         bytes: usize,
+        /// What separates them if they come as one text: a comma, or for sentences a line break.
+        separator: char,
     },
     /// One of these words, in any letter case.
     Choice(Vec<String>),
@@ -100,8 +102,11 @@ impl Kind {
             ("integer", None) => Self::Count(limit("maximum").map_or(i32::MAX, |max| max as i32)),
             ("boolean", None) => Self::Flag,
             ("object", _) => Self::Object(fields(schema)),
-            ("array", None) => match Self::of(items)? {
-                Self::Text(bytes) => Self::Texts { count: limit("maxItems")?, bytes },
+            ("array", rule) => match Self::of(items)? {
+                Self::Text(bytes) => {
+                    let separator = if rule == Some("lines") { '\n' } else { ',' };
+                    Self::Texts { count: limit("maxItems")?, bytes, separator }
+                }
                 Self::Object(fields) if items[RULE] == "checked" => {
                     Self::Batch(fields, limit("maxItems")?)
                 }

@@ -31,6 +31,12 @@ interface Memory {
   confirmed_by?: string;
   confirmed_at?: string;
   pinned?: boolean;
+  archived?: boolean;
+  when?: string[];
+  globs?: string[];
+  commands?: string[];
+  errors?: string[];
+  guard?: boolean;
   expires_at?: string;
   expired?: boolean;
   newer?: string[];

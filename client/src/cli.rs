@@ -44,6 +44,7 @@ pub struct Destination {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ClientCommand {
     #[command(flatten)]
     User(UserCommand),
@@ -114,6 +115,8 @@ pub fn or_fallback(chosen: Result<Option<Connection>>, server: ServerName) -> Re
 }
 
 /// Exits on a wrong option, but for a hook with status 0: a 2 would erase its user's prompt.
+/// A hook starts for every tool call. So the enums of commands have `defer`, with which only the
+/// chosen command's arguments are built.
 pub fn parse<P: Parser>() -> P {
     P::try_parse().unwrap_or_else(|error| {
         let arguments: Vec<_> = std::env::args_os().collect();

@@ -30,5 +30,6 @@ pub mod settings;
 mod status;
 pub mod table;
 pub mod terminal;
+pub mod trigger_copy;
 mod ui;
 pub mod workspace;

@@ -81,10 +81,17 @@ pub fn shown(shown: &Shown) -> String {
     let confirmation =
         confirmation.map(|(by, at)| format!("\n  confirmed by {} on {}", word(by), day(at)));
     let claims = memory.provenance.iter().flat_map(claims_of_an_import);
+    let triggers = memory.triggers.lists().into_iter().flat_map(|(name, list)| {
+        list.iter().map(move |entry| format!("\n  {}: {}", name.trim_end_matches('s'), word(entry)))
+    });
     format!(
         "{}{}\n\nHistory:\n{}{}",
         plain_note(memory),
-        memory.anchors.iter().map(anchor).chain(confirmation).chain(claims).collect::<String>(),
+        triggers
+            .chain(memory.anchors.iter().map(anchor))
+            .chain(confirmation)
+            .chain(claims)
+            .collect::<String>(),
         history.iter().map(version).collect::<Vec<_>>().join("\n"),
         titled("Related", entries.iter().map(related))
     )
@@ -196,6 +203,8 @@ fn note(memory: &Memory, context: Context) -> String {
         (memory.visibility == Visibility::Private).then(|| "private".into()),
         (*status != Status::Active).then(|| text(status)),
         memory.pinned.then(|| "pinned".into()),
+        memory.triggers.guard.then(|| "guard".into()),
+        memory.archived.then(|| "archived".into()),
         (!memory.stale.is_empty()).then(|| "stale".into()),
         memory.branch.as_ref().filter(|it| !is_trunk(it)).map(|it| format!("branch {}", word(it))),
         memory.expires_at.map(|at| match memory.expired {

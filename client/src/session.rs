@@ -17,9 +17,9 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use crate::connection::{Connection, Transport};
-use crate::findings;
 use crate::http::Endpoint;
 use crate::terminal::{self, Progress};
+use crate::{findings, trigger_copy};
 
 /// A tool's result and warnings. It serialises as the server sent it, so `--json` loses no field.
 pub type Received<T> = Verbatim<Reply<T>>;
@@ -138,6 +138,9 @@ impl Session {
                 request.meta.get_or_insert_default().insert(AUTOMATIC.into(), true.into());
             }
             let reply = self.channel.call(request).await?;
+            if !self.is_automatic {
+                trigger_copy::outdate_after(tool);
+            }
             let erased_at =
                 reply.meta.as_ref().and_then(|meta| meta.get(ERASED_AT)?.as_str()?.parse().ok());
             if let Some(Err(error)) = erased_at.map(findings::drop_after) {

@@ -68,7 +68,12 @@ pub static MODELS: [Model; 3] = [
         query_prefix: "",
         passage_prefix: "",
         shape: Shape { layers: 6, first_position: 2, pooling: Pooling::FirstToken, ..MINILM_L12 },
-        calibration: Calibration { scale: 3.3, similar_from: 0.655, related_from: 0.67 },
+        calibration: Calibration {
+            scale: 3.3,
+            similar_from: 0.655,
+            related_from: 0.67,
+            is_english_only: true,
+        },
     },
     Model {
         name: "e5-small-v2",
@@ -87,7 +92,12 @@ pub static MODELS: [Model; 3] = [
         query_prefix: "query: ",
         passage_prefix: "passage: ",
         shape: MINILM_L12,
-        calibration: Calibration { scale: 12.0, similar_from: 0.872, related_from: 0.836 },
+        calibration: Calibration {
+            scale: 12.0,
+            similar_from: 0.872,
+            related_from: 0.836,
+            is_english_only: true,
+        },
     },
     Model {
         name: "paraphrase-multilingual-MiniLM-L12-v2",
@@ -106,12 +116,19 @@ pub static MODELS: [Model; 3] = [
         query_prefix: "",
         passage_prefix: "",
         shape: MINILM_L12,
-        calibration: Calibration { scale: 1.7, similar_from: 0.44, related_from: 0.47 },
+        calibration: Calibration {
+            scale: 1.7,
+            similar_from: 0.44,
+            related_from: 0.47,
+            is_english_only: false,
+        },
     },
 ];
 
 /// The model that a new store gets.
 pub static DEFAULT: &Model = &MODELS[0];
+/// The one that reads other languages than English.
+pub static MULTILINGUAL: &Model = &MODELS[2];
 /// The default of the first releases. An existing store whose settings name no model has this one.
 pub static FIRST_DEFAULT: &Model = &MODELS[1];
 

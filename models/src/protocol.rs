@@ -125,6 +125,9 @@ pub struct Calibration {
     pub similar_from: f32,
     /// A text this close to a query is as likely to bear on it as not, in a small store.
     pub related_from: f32,
+    /// True for a model that finds any two texts close if they are in another language.
+    #[serde(default)]
+    pub is_english_only: bool,
 }
 
 impl Calibration {

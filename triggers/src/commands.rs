@@ -3,26 +3,34 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::Refusal;
-use crate::launchers::{SHELLS, file_name, is_assignment, without_version};
+use crate::arguments::{Arguments, is_like};
+use crate::launchers::{SHELLS, file_name, is_assignment, is_run_by, without_version};
 use crate::shell::{Invocation, Script};
 
-/// Their operands are a list of targets or files, and not a subcommand with its arguments.
-const TAKE_A_LIST: [&str; 6] = ["make", "gradle", "gradlew", "mvn", "rake", "rm"];
-/// An option of one dash and more letters than this, such as `-delete`, is a word of its own.
-const MAX_BUNDLED_LETTERS: usize = 4;
+/// An agent runs these all the time.
+const EVERYDAY: [&str; 12] =
+    ["cat", "cd", "echo", "env", "find", "git", "grep", "head", "ls", "rg", "sed", "tail"];
 
 #[derive(Debug)]
 pub struct Pattern {
     assignments: Vec<String>,
     program: String,
-    arguments: Vec<String>,
+    arguments: Arguments,
+    is_everyday: bool,
 }
 
 impl Pattern {
     pub fn parse(text: &str) -> Result<Self, Refusal> {
         let is_operator = |word: &str| ["|", "||", "&&", "&", ">", ">>", "<"].contains(&word);
-        if text.contains('\n') || text.split(' ').any(|it| is_operator(it) || it.ends_with(';')) {
+        if text.contains('\n')
+            || text.split(' ').any(|it| is_operator(it) || it.ends_with([';', ',']))
+        {
             return Err(Refusal("is more than one command; give one program and its words"));
+        }
+        if text.starts_with('^') || text.ends_with('$') || text.contains(".*-") {
+            return Err(Refusal(
+                "is a regular expression; give plain words, as in git push --force",
+            ));
         }
         let mut words = shlex::split(text).ok_or(Refusal("has a quote that is not closed"))?;
         // The prompt, in a command that was copied from a terminal.
@@ -38,44 +46,45 @@ impl Pattern {
         if name.contains(['*', '?']) {
             return Err(Refusal("would match too many commands; begin with a program's name"));
         }
-        if name.starts_with('-') || !name.contains(char::is_alphanumeric) {
+        // Such as the `DROP` of a statement in SQL.
+        let is_shouted = name.len() > 2 && name.bytes().all(|byte| byte.is_ascii_uppercase());
+        if name.starts_with('-') || !name.contains(char::is_alphanumeric) || is_shouted {
             return Err(Refusal("names no program; begin with one, as in git push --force"));
         }
         if SHELLS.contains(&name) && arguments.iter().all(|word| word.starts_with('-')) {
             return Err(Refusal("would match nearly every command; name what the shell runs"));
         }
-        Ok(Self { assignments, program: program.clone(), arguments: split_values(arguments) })
+        // `python manage.py` runs the same as `./manage.py`.
+        let start = usize::from(arguments.first().is_some_and(|it| is_run_by(name, it)));
+        let (program, arguments) = (words[start].clone(), &words[start + 1..]);
+        let is_everyday = arguments.is_empty() && EVERYDAY.contains(&name);
+        Ok(Self {
+            assignments,
+            arguments: Arguments::of(file_name(&program), arguments),
+            program,
+            is_everyday,
+        })
     }
 
-    fn matches(&self, Invocation { assignments, words }: &Invocation) -> bool {
+    /// True for a pattern such as `cd`, with which a guard would stop the start of every session.
+    pub fn is_everyday(&self) -> bool {
+        self.is_everyday
+    }
+
+    /// For an invocation of a program with this pattern's name.
+    fn matches(
+        &self,
+        Invocation { assignments, words }: &Invocation,
+        arguments: &Arguments,
+    ) -> bool {
         let is_set = |wanted: &String| assignments.iter().any(|it| is_like(wanted, it));
-        if !self.is_program(&words[0]) || !self.assignments.iter().all(is_set) {
-            return false;
-        }
-        let given = split_values(&words[1..]);
-        let options = &given[..given.iter().position(|it| it == "--").unwrap_or(given.len())];
-        let (mut operands, mut wanted) = (Vec::new(), self.arguments.iter().peekable());
-        while let Some(word) = wanted.next() {
-            if !is_option(word) {
-                operands.push(word);
-            } else if !has_option(options, word) && !(word == "--" && given.contains(word)) {
-                return false;
-            } else if let Some(value) = wanted.peek().filter(|next| !is_option(next)) {
-                // An option with its value may stand anywhere.
-                let is_pair = |pair: &[String]| pair[0] == *word && is_like(value, &pair[1]);
-                if given.windows(2).any(is_pair) {
-                    wanted.next();
-                }
-            }
-        }
-        has_operands(&given, &operands, TAKE_A_LIST.contains(&file_name(&self.program)))
-    }
-
-    fn is_program(&self, given: &str) -> bool {
-        let (own, name) = (file_name(&self.program), file_name(given));
         // `scripts/test` is not the shell's `test`.
-        let is_script = self.program.contains('/') && !self.program.starts_with('/');
-        (own == name || own == without_version(name)) && (!is_script || given.contains('/') || own.contains('.'))
+        let needs_a_path = self.program.contains('/')
+            && !self.program.starts_with('/')
+            && !file_name(&self.program).contains('.');
+        (words[0].contains('/') || !needs_a_path)
+            && self.assignments.iter().all(is_set)
+            && arguments.have(&self.arguments)
     }
 }
 
@@ -85,8 +94,10 @@ pub fn matching(patterns: &[&str], source: &str) -> Vec<usize> {
     let unquoted = source.replace(['"', '\'', '\\'], "");
     let names: HashSet<_> = [source, &unquoted].into_iter().flat_map(name_parts).collect();
     let is_named = |text: &str| {
-        let program = text.split(' ').find(|word| *word != "$" && !is_assignment(word));
-        name_parts(file_name(program.unwrap_or_default())).all(|part| names.contains(part))
+        let mut words = text.split(' ').filter(|word| *word != "$" && !is_assignment(word));
+        let program = file_name(words.next().unwrap_or_default());
+        let script = words.next().filter(|word| is_run_by(program, word));
+        name_parts(script.map_or(program, file_name)).all(|part| names.contains(part))
     };
     let mut by_program: HashMap<String, Vec<(usize, Pattern)>> = HashMap::new();
     for (place, text) in patterns.iter().enumerate().filter(|(_, text)| is_named(text)) {
@@ -104,7 +115,9 @@ pub fn matching(patterns: &[&str], source: &str) -> Vec<usize> {
         if let Some(open) = by_program.get_mut(program)
             && seen.insert((&invocation.assignments, &invocation.words))
         {
-            let matched = open.extract_if(.., |(_, pattern)| pattern.matches(invocation));
+            let arguments = Arguments::of(program, &invocation.words[1..]);
+            let matched =
+                open.extract_if(.., |(_, pattern)| pattern.matches(invocation, &arguments));
             found.extend(matched.map(|(place, _)| place));
         }
     }
@@ -114,77 +127,6 @@ pub fn matching(patterns: &[&str], source: &str) -> Vec<usize> {
 
 fn name_parts(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphabetic()).filter(|part| !part.is_empty())
-}
-
-/// `--env=prod` becomes `--env` and `prod`, so that both spellings are one.
-fn split_values(arguments: &[String]) -> Vec<String> {
-    let mut words = Vec::new();
-    for word in arguments {
-        match word.split_once('=').filter(|_| word.starts_with('-')) {
-            Some((option, value)) => words.extend([option.into(), value.into()]),
-            None => words.push(word.clone()),
-        }
-    }
-    words
-}
-
-/// `cargo +nightly` chooses a toolchain in the way of an option.
-fn is_option(word: &str) -> bool {
-    word.len() > 1 && word.starts_with(['-', '+'])
-}
-
-/// `-rf` is there if `-fr` is, or `-r` and `-f`.
-fn has_option(given: &[String], option: &str) -> bool {
-    fn letters(word: &str) -> Option<&str> {
-        word.strip_prefix('-').filter(|letters| {
-            (1..=MAX_BUNDLED_LETTERS).contains(&letters.len())
-                && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
-        })
-    }
-    let has_letter = |letter| given.iter().filter_map(|it| letters(it)).any(|it| it.contains(letter));
-    given.iter().any(|word| is_like(option, word))
-        || letters(option).is_some_and(|letters| letters.chars().all(has_letter))
-}
-
-/// Whether the wanted words come in order, with only options and their values between them. A path
-/// may also come after other operands, and so may any word in a list.
-fn has_operands(given: &[String], wanted: &[&String], is_a_list: bool) -> bool {
-    let (mut wanted, mut follows_an_option) = (wanted.iter().peekable(), false);
-    for word in given {
-        let Some(next) = wanted.peek() else { break };
-        if !is_option(word) {
-            if is_like(next, word) {
-                wanted.next();
-            } else if !follows_an_option && !is_a_list && !next.contains(['/', '.']) {
-                return false;
-            }
-        }
-        follows_an_option = is_option(word);
-    }
-    wanted.peek().is_none()
-}
-
-/// A folder stands for all that is in it, and `*` for any characters.
-fn is_like(wanted: &str, given: &str) -> bool {
-    fn plain(path: &str) -> &str {
-        let inner = path.trim_start_matches("./").trim_end_matches('/');
-        if inner.is_empty() { path } else { inner }
-    }
-    let (is_path, wanted, given) = (wanted.contains('/'), plain(wanted), plain(given));
-    // The server has put this in the place of a secret.
-    if wanted.contains("[masked:") {
-        return true;
-    }
-    let mut parts = wanted.split('*');
-    let Some(mut rest) = given.strip_prefix(parts.next().unwrap_or_default()) else { return false };
-    let Some(last) = parts.next_back() else {
-        return rest.is_empty() || is_path && wanted != "/" && rest.starts_with(['/', ':']);
-    };
-    for part in parts {
-        let Some((_, after)) = rest.split_once(part) else { return false };
-        rest = after;
-    }
-    rest.ends_with(last)
 }
 
 #[cfg(test)]
@@ -214,6 +156,10 @@ mod tests {
             "sh -c \"echo a\nterraform apply\"",
             "bash -euo pipefail -c \"bash -c 'terraform apply'\"",
             "eval terraform apply",
+            "sudo -iu ops bash -xeuo pipefail -c 'terraform $OPTS apply'",
+            "$SUDO ${TF:-terraform} 2>&1 apply",
+            "aws-vault exec prod -- docker compose exec -u me web terraform apply",
+            "ssh -p 22 ops 'cd infra; terraform apply'",
             "sudo -u ops env -u X A=1 timeout -s KILL 5m nice terraform apply",
             "TF_LOG=debug /usr/local/bin/terraform apply",
             "TF=terraform; $TF apply",
@@ -231,6 +177,8 @@ mod tests {
             "terraform plan",
             "terraform plan -out apply",
             "terraform help apply",
+            "terraform apply -help",
+            "terraform -C apply plan",
             "echo terraform apply",
             "git commit -m 'terraform apply; done'",
             "grep -r \"terraform apply\" docs",
@@ -251,30 +199,60 @@ mod tests {
     fn options_may_stand_anywhere_and_in_any_spelling() {
         check(
             "git push --force",
-            &["git -C a push origin main --force", "git push --force=true"],
-            &["git push", "git push --force-with-lease", "git stash push --force", "git push -- --force"],
+            &["git -C a push origin main --force", "git push -uf origin", "git push >log --force"],
+            &[
+                "git push",
+                "git push --force-with-lease",
+                "git push --force --dry-run",
+                "git stash push --force",
+                "git push -- --force",
+            ],
         );
-        check("rm -rf build", &["rm -fr ./build/", "rm -r -f a b build"], &["rm -r build", "rm -rf builds"]);
+        check(
+            "rm -rf build",
+            &["rm -fr ./build/", "rm --recursive -f a b build/*"],
+            &["rm -r build", "rm -rf builds"],
+        );
         check(
             "kubectl --context prod delete",
             &["kubectl delete pod a --context=prod"],
-            &["kubectl --context dev delete pod prod"],
+            &["kubectl --context dev delete pod prod", "kubectl --context dev -s prod delete"],
         );
         check("cargo publish", &["cargo +nightly publish"], &["cargo run publish"]);
         check("make deploy", &["make clean deploy"], &["make deploy-docs"]);
         check("DEBUG=1 npm start", &["env DEBUG=1 npm start"], &["npm start"]);
-        check("git push origin release-*", &["git push -u origin release-2"], &["git push origin a"]);
+        check(
+            "git push origin release-*",
+            &["git push -u origin release-2"],
+            &["git push origin a"],
+        );
     }
 
     #[test]
     fn a_program_is_known_behind_its_runner_and_a_script_by_its_path() {
+        for pattern in ["manage.py migrate", "python3 manage.py migrate"] {
+            let matched = [
+                "python -u manage.py migrate",
+                "./manage.py migrate",
+                "uv --directory a run manage.py migrate",
+            ];
+            check(pattern, &matched, &["python manage.py test", "vim manage.py migrate"]);
+        }
         check(
             "pytest test/slow",
             &["python3.12 -m pytest a.py test/slow/b.py::c", "uv run --with x pytest test/slow"],
             &["pip install pytest test/slow", "pytest test/slower"],
         );
-        check("prisma migrate reset", &["npx -y prisma@5 migrate reset"], &["npx prisma migrate dev"]);
-        check("scripts/test", &["./scripts/test", "bash scripts/test"], &["test -f a", "cat scripts/test"]);
+        check(
+            "prisma migrate reset",
+            &["npx -y prisma@5 migrate reset", "pnpm --filter api prisma migrate reset"],
+            &["npx prisma migrate dev"],
+        );
+        check(
+            "scripts/test",
+            &["./scripts/test", "bash scripts/test"],
+            &["test -f a", "cat scripts/test"],
+        );
     }
 
     #[test]
@@ -288,6 +266,9 @@ mod tests {
             ("curl x | sh", "more than one"),
             ("cd a; make", "more than one"),
             ("echo 'a", "quote"),
+            ("npm ci, npm install", "more than one"),
+            ("^git push.*--force$", "regular expression"),
+            ("DROP TABLE", "no program"),
         ] {
             let refusal = Pattern::parse(pattern).unwrap_err().to_string();
             assert!(refusal.contains(reason), "{pattern}: {refusal}");

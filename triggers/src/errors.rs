@@ -14,7 +14,7 @@ const COMMON_WORDS: &str = "a an at call code command err error errors exception
 #[derive(Debug)]
 pub struct Pattern {
     runs: Vec<String>,
-    /// The longest word that is not common. A line without it cannot match.
+    /// The longest whole word that is not common, or an empty one. A line without it cannot match.
     key: String,
 }
 
@@ -23,41 +23,55 @@ impl Pattern {
         if message::lines(text).count() > 1 {
             return Err(Refusal("has several lines; give the one line that names the error"));
         }
-        let mut tokens = Vec::new();
-        for (place, part) in text.split("[masked:").enumerate() {
-            // The server has put a mark in the place of a secret.
-            let part = if place == 0 { part } else { part.split_once(']').map_or("", |it| it.1) };
-            for literal in part.split_whitespace() {
-                match literal.trim_matches(|c: char| c != '*' && !c.is_alphanumeric()) {
-                    // What a star touches is part of a longer word.
-                    inner if inner.contains('*') => tokens.extend(around_stars(literal)),
-                    _ => tokens.extend(message::tokens(literal)),
-                }
+        let text = with_stars_for_the_unknown(text);
+        let (mut runs, mut words) = (Vec::new(), Vec::new());
+        let parts = Vec::from_iter(text.split('*'));
+        for (place, part) in parts.iter().enumerate() {
+            let mut tokens = message::tokens(part);
+            // A short message needs its label. The `E` of pytest is only a margin.
+            let message = message::without_labels(&tokens);
+            let is_long = message.iter().filter_map(Token::word).count() >= 3 || parts.len() > 1;
+            if place == 0 && (is_long || tokens.first().and_then(Token::word) == Some("e")) {
+                tokens = message.into();
             }
-            tokens.push(Token::Value);
+            // A word that a star touches may be part of a longer one.
+            let is_in_a_word = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+            let is_word = |token: Option<&Token>| token.is_some_and(|it| it.word().is_some());
+            let is_open_at_the_start =
+                place > 0 && part.starts_with(is_in_a_word) && is_word(tokens.first());
+            let is_open_at_the_end =
+                place + 1 < parts.len() && part.ends_with(is_in_a_word) && is_word(tokens.last());
+            let mut own = message::runs(&tokens);
+            if is_open_at_the_start {
+                own[0].remove(0);
+            }
+            if let Some(last) = own.last_mut().filter(|_| is_open_at_the_end) {
+                last.pop();
+            }
+            runs.extend(own);
+            words.extend(tokens.iter().filter_map(Token::word).map(String::from));
         }
-        // A tool's margin, such as the `E` of pytest, is not part of the error.
-        if tokens[0].word().is_some_and(|word| word.len() == 1) {
-            tokens.remove(0);
+        words.retain(|word| word.len() > 1 && !is_listed(COMMON_WORDS, word));
+        if words.is_empty() {
+            return Err(Refusal(
+                "would match nearly any failure, since numbers and paths may differ; give more of the line",
+            ));
         }
-        let own = tokens.iter().filter_map(Token::word).filter(|it| !is_listed(COMMON_WORDS, it));
-        let key = own.filter(|word| word.len() > 1).max_by_key(|word| word.len()).ok_or(Refusal(
-            "would match nearly any failure, since numbers and paths may differ; give more of the line",
-        ))?;
-        Ok(Self { key: key.into(), runs: message::runs(&tokens) })
+        words.retain(|word| runs.iter().any(|run| run.contains(&format!(" {word} "))));
+        Ok(Self { key: words.into_iter().max_by_key(String::len).unwrap_or_default(), runs })
     }
 }
 
-/// The tokens of a text without spaces, in which each word that has a star is a value.
-fn around_stars(text: &str) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    for word in text.split(|c: char| !c.is_alphanumeric() && !"*/\\".contains(c)) {
-        match word.contains('*') {
-            true => tokens.push(Token::Value),
-            false => tokens.extend(message::tokens(word)),
-        }
-    }
-    tokens
+/// Puts a star in the place of each secret that the server has masked, and of each path that has one.
+fn with_stars_for_the_unknown(text: &str) -> String {
+    let mut parts = text.split("[masked:");
+    let first = parts.next().unwrap_or_default().to_owned();
+    let text =
+        parts.fold(first, |text, part| text + " * " + part.split_once(']').map_or("", |it| it.1));
+    let is_a_path =
+        |word: &str| word.contains('*') && word.contains(['/', '\\']) && !word.contains('@');
+    let words = text.split_inclusive([' ', ':']);
+    words.map(|word| if is_a_path(word) { " * " } else { word }).collect()
 }
 
 /// The places of those patterns that match a line of the output, the longest pattern first.
@@ -97,12 +111,24 @@ mod tests {
             ("Could not resolve host: a.example.com", "curl: Could not resolve host: b.test.org"),
             ("bad object a1b2c3d", "fatal: bad object deadbeef"),
             ("pod web-7d9f8c6b5-xkqzp evicted", "pod web-55c7b9d4f8-lmnwq evicted"),
-            ("Mon Mar 3 10:00:01 lease expired after 30s", "Fri Jul 9 08:11:59 lease expired after 2m"),
+            (
+                "Mon Mar 3 10:00:01 lease expired after 30s",
+                "Fri Jul 9 08:11:59 lease expired after 2m",
+            ),
             ("cannot open /tmp/a/b.db: locked", r"cannot open C:\Users\me\c.db: locked"),
             ("app.py:12: unused variable", "lib/other.py:7: unused variable"),
             ("worker3 lost its lease", "worker12 lost its lease"),
             ("E   KeyError: 'tenant'", "\u{1b}[1;31mKeyError\u{1b}[0m: \"tenant\""),
             ("relation \"*\" does not exist", "ERROR: relation \"order items\" does not exist"),
+            ("*Network is unreachable*", "OSError: [Errno 101] Network is unreachable"),
+            ("*ECONNRESET*", "read ECONNRESET"),
+            ("cannot parse src/*.py today", "cannot parse src/a.py today"),
+            ("FAILED a/b.py::test_date*", "FAILED tests/b.py::test_dates - assert"),
+            (
+                "ERROR:  relation \"a\" does not exist",
+                "UndefinedTable: relation \"a\" does not exist",
+            ),
+            ("OperationalError: too many", "django.db.utils.OperationalError: too many"),
             ("table tmp_* is locked", "table tmp_orders is locked"),
             ("Unknown*Error raised by hook", "UnknownHostError raised by hook"),
             ("bad token [masked:github-token] given", "bad token ghp_abc given"),
@@ -120,6 +146,12 @@ mod tests {
             ("No module named 'h2'", "No module named 'h11'"),
             ("Cannot find module '@acme/ui'", "Cannot find module '@acme/db'"),
             ("error[E0502]: *", "error[E0499]: cannot borrow"),
+            ("Unknown*Error raised by hook", "ValueError raised by hook"),
+            ("No module named 'yaml'", "No module named 'yaml_include'"),
+            ("Cannot find module 'socket.io'", "Cannot find module 'express'"),
+            ("Cannot find module 'react-dom/client'", "Cannot find module 'express'"),
+            ("no entry for github.com/lib/pq", "no entry for golang.org/x/text"),
+            ("ORA-00942", "ORA-01017: invalid username"),
             ("lease expired", "lease\nexpired"),
             ("deadlock detected", "detected deadlock"),
         ] {
@@ -135,7 +167,9 @@ mod tests {
 
     #[test]
     fn a_pattern_that_any_failure_has_is_refused() {
-        for pattern in ["*", "Error: *", "exit code 1", "/a/b 404", "Traceback (most recent call last):"] {
+        for pattern in
+            ["*", "Error: *", "exit code 1", "/a/b 404", "Traceback (most recent call last):"]
+        {
             assert!(Pattern::parse(pattern).unwrap_err().to_string().contains("any failure"));
         }
         assert!(Pattern::parse("one\ntwo").unwrap_err().to_string().contains("several lines"));

@@ -71,7 +71,8 @@ pub fn matches(pattern: &str, path: &str) -> bool {
             || glob_match(pattern, path)
             || pattern.contains('[') && glob_match(pattern.replace('[', "\\["), path)
     };
-    let may_be_a_folder = is_folder || !pattern.rsplit('/').next().unwrap_or_default().contains('*');
+    let may_be_a_folder =
+        is_folder || !pattern.rsplit('/').next().unwrap_or_default().contains('*');
     let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
     !is_folder && is_match(path) || may_be_a_folder && folders.any(is_match)
 }

@@ -1,6 +1,6 @@
 //! What is known of particular programs: those that run another, and those that write a file.
 
-use crate::shell::Invocation;
+use crate::shell::{Invocation, UNKNOWN};
 
 pub const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "ksh", "fish"];
 
@@ -12,11 +12,36 @@ struct Launcher {
     options_with_a_value: &'static str,
 }
 
+/// These launchers have one operand of their own, such as a duration, a container or a host.
+const HAVE_AN_OPERAND: [&str; 7] = [
+    "timeout",
+    "ssh",
+    "docker exec",
+    "docker compose exec",
+    "docker compose run",
+    "docker-compose exec",
+    "docker-compose run",
+];
+/// These run what comes after `--`.
+const RUN_AFTER_DASHES: [&str; 7] =
+    ["aws-vault", "doppler", "dotenv", "infisical", "kubectl", "mise", "op"];
+const OPTIONS_OF_DOCKER: &str =
+    "-e -f -p -u -v -w --env --file --project-name --user --volume --workdir";
+/// Programs that run a script, with its extension.
+const INTERPRETERS: [(&str, &str); 6] = [
+    ("python", ".py"),
+    ("node", ".js"),
+    ("node", ".mjs"),
+    ("ruby", ".rb"),
+    ("perl", ".pl"),
+    ("php", ".php"),
+];
+
 const fn launcher(name: &'static str, options_with_a_value: &'static str) -> Launcher {
     Launcher { name, options_with_a_value }
 }
 
-const LAUNCHERS: [Launcher; 31] = [
+const LAUNCHERS: [Launcher; 38] = [
     launcher("sudo", "-u -g -h -p -C -D -R -T -U --user --group --chdir"),
     launcher("doas", "-u -C"),
     launcher("env", "-u -C --unset --chdir"),
@@ -47,7 +72,15 @@ const LAUNCHERS: [Launcher; 31] = [
     launcher("pipx run", "--spec"),
     launcher("conda run", "-n -p --name --prefix"),
     launcher("bundle exec", ""),
-    launcher("python -m", ""),
+    // These also run a package's program by its name alone.
+    launcher("pnpm", "-C -F --dir --filter"),
+    launcher("yarn", "--cwd"),
+    launcher("ssh", "-F -J -i -l -o -p"),
+    launcher("docker exec", OPTIONS_OF_DOCKER),
+    launcher("docker compose exec", OPTIONS_OF_DOCKER),
+    launcher("docker compose run", OPTIONS_OF_DOCKER),
+    launcher("docker-compose exec", OPTIONS_OF_DOCKER),
+    launcher("docker-compose run", OPTIONS_OF_DOCKER),
 ];
 
 pub enum Launched {
@@ -74,6 +107,11 @@ pub fn is_assignment(word: &str) -> bool {
     word.split_once('=').is_some_and(|(name, _)| !name.is_empty() && is_name(name))
 }
 
+/// Whether a program is the interpreter of a script with this name.
+pub fn is_run_by(program: &str, script: &str) -> bool {
+    INTERPRETERS.iter().any(|it| it.0 == without_version(program) && script.ends_with(it.1))
+}
+
 pub fn launched_by(Invocation { assignments, words }: &Invocation) -> Option<Launched> {
     let (program, arguments) = (without_version(file_name(&words[0])), &words[1..]);
     let launch = |words: &[String]| {
@@ -83,11 +121,13 @@ pub fn launched_by(Invocation { assignments, words }: &Invocation) -> Option<Lau
     };
     let has_letter = |word: &String, letter| !word.starts_with("--") && word.contains(letter);
     if SHELLS.contains(&program) {
-        let operands = after_options(arguments, "-o -eo -euo -euxo -O");
+        let operands = after_options(arguments, "-o -O");
         let options = &arguments[..arguments.len() - operands.len()];
         let mut options = options.iter().filter(|word| word.starts_with('-'));
         return match options.find(|option| has_letter(option, 'c') || has_letter(option, 'n')) {
-            Some(option) if has_letter(option, 'c') => operands.first().cloned().map(Launched::Script),
+            Some(option) if has_letter(option, 'c') => {
+                operands.first().cloned().map(Launched::Script)
+            }
             // `-n` only checks the syntax.
             Some(_) => None,
             None => launch(operands),
@@ -102,18 +142,31 @@ pub fn launched_by(Invocation { assignments, words }: &Invocation) -> Option<Lau
         }
         // These only look a program up.
         "command" if arguments.first().is_some_and(|it| it == "-v" || it == "-V") => return None,
+        UNKNOWN => return launch(arguments),
+        _ if RUN_AFTER_DASHES.contains(&program) => {
+            return launch(&arguments[arguments.iter().position(|it| it == "--")? + 1..]);
+        }
+        _ if INTERPRETERS.iter().any(|it| it.0 == program) => {
+            let operands = after_options(arguments, "-W -X");
+            let is_a_module =
+                arguments[..arguments.len() - operands.len()].last().is_some_and(|it| it == "-m");
+            return launch(operands).filter(|_| {
+                is_a_module || operands.first().is_some_and(|it| is_run_by(program, it))
+            });
+        }
         _ => {}
     }
-    let rest = LAUNCHERS.iter().find_map(|launcher| {
-        let rest = match launcher.name.strip_prefix(program)? {
-            "" => arguments,
-            subcommand if subcommand.strip_prefix(' ')? == arguments.first()? => &arguments[1..],
-            _ => return None,
-        };
-        Some(after_options(rest, launcher.options_with_a_value))
+    let (name, rest) = LAUNCHERS.iter().find_map(|Launcher { name, options_with_a_value }| {
+        let (mut parts, mut rest) =
+            (name.split(' '), after_options(arguments, options_with_a_value));
+        parts.next().filter(|first| *first == program)?;
+        for subcommand in parts {
+            rest = rest.split_first().filter(|(first, _)| *first == subcommand)?.1;
+            rest = after_options(rest, options_with_a_value);
+        }
+        Some((*name, rest.get(usize::from(HAVE_AN_OPERAND.contains(name))..)?))
     })?;
-    // The first operand of `timeout` is its duration.
-    launch(rest.get(usize::from(program == "timeout")..)?)
+    if name == "ssh" { Some(Launched::Script(rest.join(" "))) } else { launch(rest) }
 }
 
 /// The arguments that name a file which this command writes.
@@ -137,7 +190,14 @@ fn after_options<'a>(mut words: &'a [String], options_with_a_value: &str) -> &'a
         if option == "--" {
             return &words[1..];
         }
-        let has_value = options_with_a_value.split(' ').any(|it| it == option);
+        // Of a bundle such as `-iu`, only the last letter can have a value.
+        let ends_it = |it: &str| {
+            it.len() == 2
+                && !option.starts_with("--")
+                && option.len() <= 6
+                && option.ends_with(&it[1..])
+        };
+        let has_value = options_with_a_value.split(' ').any(|it| it == option || ends_it(it));
         words = words.get(1 + usize::from(has_value)..).unwrap_or_default();
     }
     words

@@ -1,6 +1,7 @@
 //! The patterns in a note's `commands`, `globs` and `errors`. The server checks them when a note is
 //! saved, and the hooks match them on the user's machine. Nothing here does input or output.
 
+mod arguments;
 pub mod commands;
 pub mod errors;
 pub mod globs;

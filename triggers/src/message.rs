@@ -21,18 +21,28 @@ pub fn lines(output: &str) -> impl Iterator<Item = &str> {
 pub fn tokens(line: &str) -> Vec<Token> {
     let (line, mut tokens) = (without_colours(line), Vec::new());
     let is_separator = |c: char| c.is_whitespace() || "\"'`‘’“”()[]{}<>,;=|".contains(c);
-    for field in line.split(is_separator) {
+    let mut opening = None;
+    for ending in line.split_inclusive(is_separator) {
+        let field = ending.strip_suffix(is_separator).unwrap_or(ending);
+        let closing = ending[field.len()..].chars().next();
+        let is_quote = |mark: Option<char>| mark.is_some_and(|it| "\"'`‘’“”".contains(it));
+        let is_quoted = is_quote(std::mem::replace(&mut opening, closing)) && is_quote(closing);
+        if is_package(field, is_quoted) {
+            tokens.extend(words(field).map(token));
+            continue;
+        }
         let mut parts = field.split(':').peekable();
         while let Some(part) = parts.next() {
             let next = parts.peek().copied().unwrap_or_default();
             // As in `app.py:12`, `db.corp:5432`, `https://…` and `C:\…`.
-            let begins_a_place = part.contains('.') && next.starts_with(|c: char| c.is_ascii_digit())
+            let begins_a_place = part.contains('.')
+                && next.starts_with(|c: char| c.is_ascii_digit())
                 || next.starts_with("//")
                 || part.len() == 1 && next.starts_with('\\');
             if begins_a_place || is_value(part) {
                 tokens.push(Token::Value);
             } else {
-                tokens.extend(pieces(part).map(token));
+                tokens.extend(words(part).map(token));
             }
         }
     }
@@ -64,7 +74,7 @@ pub fn has_in_order(mut wording: &str, runs: &[String]) -> bool {
     runs.iter().all(|run| match wording.find(run.as_str()) {
         Some(start) => {
             // The space after one run is also the space before the next.
-            wording = &wording[start + run.len() - 1..];
+            wording = &wording[start + run.trim_end().len()..];
             true
         }
         None => false,
@@ -93,12 +103,32 @@ fn pieces(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.is_empty())
 }
 
-/// True for a path, a host, or an id with a hash in it. `@scope/package` is a name.
+/// `yaml_include` and `node-sass` are one word each.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
+    words.map(|word| word.trim_matches(['_', '-'])).filter(|word| !word.is_empty())
+}
+
+/// True for a name that only looks like a path or a host: `@scope/package`, `github.com/lib/pq`, and in
+/// quotes `socket.io` or `react-dom/client`.
+fn is_package(text: &str, is_quoted: bool) -> bool {
+    let is_plain = text.starts_with(|c: char| c == '@' || c.is_ascii_lowercase())
+        && !text.contains([':', '\\']);
+    is_plain
+        && match text.split_once('/') {
+            Some((first, _)) if first.starts_with('@') || has_a_domain(first) => true,
+            Some((first, rest)) => is_quoted && first.contains('-') && !rest.contains(['.', '/']),
+            None => is_quoted && text.ends_with(".io") && text.matches('.').count() == 1,
+        }
+}
+
+fn has_a_domain(text: &str) -> bool {
+    text.trim_end_matches('.').rsplit_once('.').is_some_and(|(_, last)| DOMAINS.contains(&last))
+}
+
+/// True for a path, a host, or an id with a hash in it.
 fn is_value(text: &str) -> bool {
-    let domain = text.trim_end_matches('.').rsplit_once('.').map(|(_, last)| last);
-    text.contains(['/', '\\']) && !text.starts_with('@')
-        || domain.is_some_and(|domain| DOMAINS.contains(&domain))
-        || pieces(text).any(is_hash)
+    text.contains(['/', '\\']) || has_a_domain(text) || pieces(text).any(is_hash)
 }
 
 fn is_hash(piece: &str) -> bool {
@@ -108,20 +138,32 @@ fn is_hash(piece: &str) -> bool {
     piece.len() >= 6 && !is_number && (numbers > 1 || is_hex && (numbers > 0 || piece.len() > 6))
 }
 
-fn token(piece: &str) -> Token {
-    let letters = piece.trim_end_matches(|c: char| c.is_ascii_digit());
-    let digits = piece.len() - letters.len();
-    // As in `E0502` and `TS2345`.
-    let is_code = (3..=5).contains(&digits) && letters.bytes().all(|byte| byte.is_ascii_uppercase());
+fn token(word: &str) -> Token {
+    let letters = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    let digits = word.len() - letters.len();
+    let letters = letters.strip_suffix('-').unwrap_or(letters);
+    // As in `E0502`, `TS2345` and `ORA-00942`.
+    let is_code = (3..=5).contains(&digits)
+        && (1..=5).contains(&letters.len())
+        && letters.bytes().all(|byte| byte.is_ascii_uppercase());
     // As in `h2` and `s3`.
-    let is_short_name = piece.len() == 2;
-    let mut word = piece.to_lowercase();
-    if piece.starts_with(|c: char| c.is_ascii_digit()) || word.len() <= 9 && is_listed(VALUE_WORDS, &word) {
-        return Token::Value;
+    let is_short_name = word.len() == 2 && letters.len() == 1;
+    let word = word.to_lowercase();
+    if is_code || is_short_name {
+        return Token::Word(word);
     }
-    if !is_code && !is_short_name {
-        // `psycopg2` is not `numpy`, but `worker3` is `worker7`.
-        word.retain(|c| !c.is_ascii_digit());
-    }
-    Token::Word(word)
+    // `psycopg2` is not `numpy`, but `worker3` is `worker7`, and `node-3` is `node-12`.
+    let is_a_value = |piece: &&str| {
+        piece.starts_with(|c: char| c.is_ascii_digit())
+            || piece.len() <= 9 && is_listed(VALUE_WORDS, piece)
+    };
+    let mut name = Vec::from_iter(pieces(&word).filter(|piece| !is_a_value(piece))).join("_");
+    name.retain(|c| !c.is_ascii_digit());
+    if name.is_empty() { Token::Value } else { Token::Word(name) }
+}
+
+/// Without the label before a message, such as `error:`, which differs with who prints it.
+pub fn without_labels(tokens: &[Token]) -> &[Token] {
+    let is_label = |word| ["e", "error", "fatal", "warning"].contains(&word);
+    &tokens[tokens.iter().take_while(|it| it.word().is_some_and(is_label)).count()..]
 }

@@ -10,11 +10,14 @@ use crate::launchers::file_name;
 use crate::message::{self, Token, has_in_order, is_listed};
 
 /// A complaint has one of these words, or a word that ends in `error` or `exception`.
-const COMPLAINTS: &str = "abort aborted already ambiguous bad cannot conflict crashed denied \
-    deprecated err exceeded expired fail failed failure fatal forbidden illegal incompatible \
-    invalid mismatch missing must no not panic panicked pending refused rejected required t timed \
-    timeout unable unauthorized undefined unexpected unknown unrecognized unresolved unsupported \
-    usage warning";
+const COMPLAINTS: &str = "abort aborted already ambiguous bad broken busy cannot conflict corrupt \
+    crashed denied deprecated err exceeded expired fail failed failure fatal fault forbidden illegal \
+    incompatible invalid killed locked malformed mismatch missing must no not panic panicked pending \
+    refused rejected required t timed timeout too unable unauthorized unavailable undefined \
+    unexpected unhandled unknown unmet unreachable unrecognized unresolved unsupported usage warning";
+/// Messages of the operating system that have none of those words.
+const SYSTEM_ERRORS: [&str; 4] =
+    ["is a directory", "out of memory", "read-only file system", "reset by peer"];
 /// These are in the complaints of every program, so they do not tell one from another.
 const COMMON_WORDS: &str = "a an and at be been build by code command could did directory does due \
     e err error errors exist exit exited fail failed failure fatal file for found has have in is \
@@ -30,6 +33,7 @@ const MAX_COMPLAINTS: usize = 40;
 /// False for a text that can match no output.
 pub fn may_quote_an_error(text: &str) -> bool {
     text.split(|c: char| !c.is_alphabetic()).any(|word| is_complaint(&word.to_lowercase()))
+        || has_a_system_error(text)
 }
 
 /// One way in which a note may have a sentence of the output.
@@ -48,11 +52,13 @@ pub fn matching(notes: &[&str], command: &str, output: &str) -> Vec<usize> {
     }
     let program = command.split_whitespace().find(|word| *word != "sudo").unwrap_or_default();
     // `apt-get` is of the same family as `apt`.
-    let program = message::wording(file_name(program).split('-').next().unwrap_or_default());
+    let program = file_name(program);
+    let names = [program, program.split('-').next().unwrap_or_default()].map(message::wording);
     let mut found = Vec::new();
     for (place, note) in notes.iter().enumerate() {
         let lines = Vec::from_iter(message::lines(note).map(message::wording));
-        let names_the_program = program != " " && lines.iter().any(|line| line.contains(&program));
+        let names_the_program =
+            names.iter().any(|name| name != " " && lines.iter().any(|line| line.contains(name)));
         let is_quoted = |Complaint { runs, is_vague }: &&Complaint| {
             (names_the_program || !is_vague) && lines.iter().any(|line| has_in_order(line, runs))
         };
@@ -76,16 +82,20 @@ fn complaints(command: &str, output: &str) -> Vec<Complaint> {
     let (start, rest) = output.split_at(output.floor_char_boundary(BYTES_OF_EACH_END));
     let end = &rest[rest.ceil_char_boundary(rest.len().saturating_sub(BYTES_OF_EACH_END))..];
     let ends = [start, end].concat();
-    for sentence in message::lines(&ends).flat_map(|line| line.split(". ")) {
+    for sentence in message::lines(&ends).flat_map(|line| line.split(". ")).flat_map(with_its_cause)
+    {
         let tokens = message::tokens(sentence);
-        if !tokens.iter().filter_map(Token::word).any(is_complaint) {
+        if !tokens.iter().filter_map(Token::word).any(is_complaint) && !has_a_system_error(sentence)
+        {
             continue;
         }
         let mut general = tokens.clone();
         for (place, token) in tokens.iter().enumerate() {
             let Some(word) = token.word().filter(|word| !is_complaint(word)) else { continue };
             let before = tokens[..place].last().and_then(Token::word).unwrap_or_default();
-            if arguments.contains(word) || is_listed(REQUESTS, before) && !is_listed(COMMON_WORDS, word) {
+            if arguments.contains(word)
+                || is_listed(REQUESTS, before) && !is_listed(COMMON_WORDS, word)
+            {
                 general[place] = Token::Value;
             }
         }
@@ -98,15 +108,20 @@ fn complaints(command: &str, output: &str) -> Vec<Complaint> {
     found
 }
 
+/// A program often puts its own words before another's complaint, and a note may quote only that.
+fn with_its_cause(sentence: &str) -> impl Iterator<Item = &str> {
+    const LEAST_WORDS: usize = 5;
+    let cause = sentence.rsplit_once(": ").map(|(_, cause)| cause);
+    [sentence].into_iter().chain(cause.filter(|it| it.split_whitespace().count() >= LEAST_WORDS))
+}
+
 impl Complaint {
     fn of(tokens: &[Token]) -> Option<Self> {
-        // A note often leaves out the label before a message, such as `error:`.
-        let is_label = |word| ["e", "error", "fatal", "warning"].contains(&word);
-        let labels = tokens.iter().take_while(|it| it.word().is_some_and(is_label)).count();
-        let tokens = &tokens[labels..];
+        let tokens = message::without_labels(tokens);
         let words = Vec::from_iter(tokens.iter().filter_map(Token::word));
         let has_its_own_word = words.iter().any(|word| !is_listed(COMMON_WORDS, word));
-        let (has_a_value, begins_with_one) = (words.len() < tokens.len(), *tokens.first()? == Token::Value);
+        let (has_a_value, begins_with_one) =
+            (words.len() < tokens.len(), *tokens.first()? == Token::Value);
         let is_vague = match words.len() {
             MIN_WORDS.. if has_its_own_word => false,
             // Such as `the file X does not exist`, and `invalid operation X`.
@@ -118,8 +133,15 @@ impl Complaint {
     }
 }
 
+fn has_a_system_error(text: &str) -> bool {
+    let text = text.to_lowercase();
+    SYSTEM_ERRORS.iter().any(|error| text.contains(error))
+}
+
 fn is_complaint(word: &str) -> bool {
-    word.ends_with("error") || word.ends_with("exception") || is_listed(COMPLAINTS, word)
+    word.ends_with("error")
+        || word.ends_with("exception")
+        || word.split('_').any(|it| is_listed(COMPLAINTS, it))
 }
 
 #[cfg(test)]
@@ -139,6 +161,17 @@ mod tests {
         assert_eq!(matching(&NOTES, "git branch hotfix", output), [0]);
         let output = "E   ModuleNotFoundError: No module named 'yaml'";
         assert_eq!(matching(&NOTES, "pytest", output), [1]);
+    }
+
+    #[test]
+    fn a_short_complaint_matches_a_note_that_names_the_program() {
+        let notes = [
+            "docker-compose says: Unrecognized option 'ansi'. Use version 2.",
+            "If tar says \"./cache: Read-only file system\", unpack into /tmp.",
+        ];
+        assert_eq!(matching(&notes, "docker-compose --wait", "Unrecognized option 'wait'"), [0]);
+        assert_eq!(matching(&notes, "helm --wait", "Unrecognized option 'wait'"), [0; 0]);
+        assert_eq!(matching(&notes, "tar xf a.tar", "./build: Read-only file system"), [1]);
     }
 
     #[test]

@@ -16,7 +16,7 @@ const MAX_VALUE_BYTES: usize = 256;
 /// See [`without_costly_expansions`].
 const MAX_EXPANDED_COLUMN: usize = 2000;
 /// Stands for text that is only known when the script runs.
-const UNKNOWN: &str = "\u{fffd}";
+pub(crate) const UNKNOWN: &str = "\u{fffd}";
 
 /// One run of a program.
 #[derive(Debug, Default)]
@@ -31,9 +31,12 @@ pub struct Invocation {
 pub struct Script {
     /// `sudo rm x` gives two: that of `sudo`, and that of `rm`.
     pub invocations: Vec<Invocation>,
-    /// The files that a redirection, `tee` or `sed -i` writes, as the script spells them.
+    /// The files that a redirection, `tee` or `sed -i` writes, from the folder in which the script
+    /// starts. One in the home folder begins with `~`.
     pub written_files: Vec<String>,
     variables: HashMap<String, String>,
+    /// Where the last `cd` has led. It is empty at the start, and otherwise ends with a slash.
+    folder: String,
 }
 
 impl Script {
@@ -55,9 +58,21 @@ impl Script {
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits");
         let Some(tree) = parser.parse(source, None) else { return };
         // A long list of commands is a deep tree, so this walk does not recurse.
-        let mut cursor = tree.walk();
+        let (mut cursor, mut subshells) = (tree.walk(), Vec::new());
         loop {
-            self.visit(cursor.node(), source, depth);
+            let node = cursor.node();
+            // A `cd` ends with the subshell that it is in.
+            while let Some((_, folder)) = subshells.pop_if(|(end, _)| *end <= node.start_byte()) {
+                self.folder = folder;
+            }
+            match node.kind() {
+                "subshell" | "command_substitution" => {
+                    subshells.push((node.end_byte(), self.folder.clone()))
+                }
+                // The parser takes the words after a redirection for more of its targets.
+                "redirected_statement" => self.add_with_later_words(node, source, depth),
+                _ => self.visit(node, source, depth),
+            }
             if cursor.goto_first_child() {
                 continue;
             }
@@ -87,7 +102,7 @@ impl Script {
                 if node.children(&mut cursor).any(|child| operators.contains(&child.kind()))
                     && let Some(file) = node.child_by_field_name("destination")
                 {
-                    self.written_files.push(self.text(file, source));
+                    self.add_written_file(&self.text(file, source));
                 }
             }
             _ => {}
@@ -115,18 +130,57 @@ impl Script {
         invocation
     }
 
+    fn add_with_later_words(&mut self, statement: Node, source: &str, depth: usize) {
+        let Some(command) =
+            statement.child_by_field_name("body").filter(|it| it.kind() == "command")
+        else {
+            return;
+        };
+        let mut later = Vec::new();
+        for redirect in statement.children_by_field_name("redirect", &mut statement.walk()) {
+            let mut cursor = redirect.walk();
+            let targets = redirect.children_by_field_name("destination", &mut cursor);
+            later.extend(targets.skip(1).map(|word| self.text(word, source)));
+        }
+        if !later.is_empty() {
+            let mut invocation = self.invocation(command, source);
+            invocation.words.extend(later);
+            self.add(invocation, depth, 0);
+        }
+    }
+
+    fn add_written_file(&mut self, file: &str) {
+        let path = self.path_of(file);
+        if !path.starts_with(UNKNOWN) {
+            self.written_files.push(path);
+        }
+    }
+
+    fn path_of(&self, file: &str) -> String {
+        match file.starts_with(['/', '~']) || file.starts_with(UNKNOWN) {
+            true => file.into(),
+            false => format!("{}{file}", self.folder),
+        }
+    }
+
     /// Adds an invocation, and whatever that launches in its turn.
     fn add(&mut self, invocation: Invocation, depth: usize, launchers: usize) {
         if invocation.words.is_empty() {
             return;
         }
-        self.written_files.extend(launchers::written_files(&invocation.words).cloned());
+        launchers::written_files(&invocation.words).for_each(|file| self.add_written_file(file));
+        if ["cd", "pushd"].contains(&&*invocation.words[0]) {
+            let folder = self.path_of(invocation.words[1..].last().map_or("~", |it| it)) + "/";
+            self.folder = if folder.len() <= MAX_VALUE_BYTES { folder } else { UNKNOWN.into() };
+        }
         match launchers::launched_by(&invocation) {
             Some(Launched::Program(inner)) if launchers < MAX_LAUNCHERS => {
                 self.add(inner, depth, launchers + 1)
             }
             Some(Launched::Script(source)) if depth < MAX_NESTED_SCRIPTS => {
-                self.read(&source, depth + 1)
+                let folder = self.folder.clone();
+                self.read(&source, depth + 1);
+                self.folder = folder;
             }
             _ => {}
         }
@@ -146,7 +200,13 @@ impl Script {
             "\"" => String::new(),
             "simple_expansion" | "expansion" if spelling.len() <= MAX_VALUE_BYTES => {
                 let name = spelling.trim_matches(['$', '{', '}']);
-                self.variables.get(name).map_or(UNKNOWN, String::as_str).into()
+                let (name, default) = name.split_once(":-").unwrap_or((name, UNKNOWN));
+                let default = match name {
+                    "HOME" => "~",
+                    "PWD" => ".",
+                    _ => default,
+                };
+                self.variables.get(name).map_or(default, String::as_str).into()
             }
             "string" | "concatenation" | "variable_assignment" => {
                 let (mut text, mut end) = (String::new(), node.start_byte());
@@ -206,6 +266,8 @@ mod tests {
             ("echo x | sudo tee -a a b", "a b"),
             ("sed -i.bak s/x/y/ a", "a"),
             ("sed -E -i -e s/x/y/ a b", "a b"),
+            ("(cd a; cd b && tee c); tee d", "a/b/c d"),
+            ("cd /tmp; tee a $HOME/b; cd $X; tee c", "/tmp/a ~/b"),
             ("sed -n 1p a; grep '>' b", ""),
         ] {
             assert_eq!(Script::parse(source).written_files.join(" "), expected, "{source}");

@@ -44,13 +44,19 @@ pub struct RecallForBrief {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Brief {
     pub project: String,
+    /// The pinned notes, then those on the changed files, the most useful, and those for everyday tasks.
     pub notes: Vec<Claimed>,
+    /// The project's other notes, the newest first. If there are more than a brief could hold, it has
+    /// only some of those that have no triggers.
+    pub others: Vec<Claimed>,
+    /// True if `others` has every note that has no triggers.
+    pub has_all_without_triggers: bool,
     /// How many notes could be in it, and how many of those are pinned.
     pub total: i64,
     pub total_pinned: i64,
     /// How many of the caller's notes the documentation contradicts.
     pub contradicted: i64,
-    /// The project's latest sessions that had more than one note.
+    /// The project's latest summaries that a chat model wrote.
     pub summaries: Vec<crate::Summary>,
     /// Those of their notes that speak of code, so that a client can tell which are stale.
     pub summarised: Vec<Claimed>,
@@ -68,6 +74,30 @@ pub struct RecallForFile {
     pub names: Vec<String>,
     #[serde(flatten)]
     pub workplace: Workplace,
+}
+
+/// Give a page of the notes that the hooks match on the user's machine: those of the project and of
+/// `general` that have globs, commands or errors, or that may quote an error.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RecallForTriggers {
+    #[serde(flatten)]
+    pub workplace: Workplace,
+    /// The stamp of the copy that the client has. If it still holds, no note is given.
+    #[schemars(length(max = MAX_NAME_BYTES))]
+    pub stamp: Option<String>,
+    /// The next_cursor of the previous page.
+    #[schemars(length(max = MAX_CURSOR_BYTES))]
+    pub cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TriggeredNotes {
+    pub project: String,
+    /// It changes when any of the notes does.
+    pub stamp: String,
+    pub results: Vec<Claimed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
 }
 
 /// Give a page of a project's active notes that say something of its code.

@@ -87,6 +87,7 @@ tools! {
     "recall_for_prompt": RecallForPrompt -> Recalled, Reads;
     "recall_for_brief": RecallForBrief -> Brief, Reads;
     "recall_for_file": RecallForFile -> Page<Claimed>, Reads;
+    "recall_for_triggers": RecallForTriggers -> TriggeredNotes, Reads;
     "list_claims": ListClaims -> Claims, Reads;
     "check_private_reads": CheckPrivateReads -> PrivateReads, Reads;
     "complete_id": CompleteId -> Completions, Reads;

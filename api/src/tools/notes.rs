@@ -8,17 +8,20 @@ use crate::argument::{Expiry, NoteText, Start};
 use crate::id::{NoteId, ReadableId, Successor};
 use crate::limits::*;
 use crate::{
-    Change, Memory, Open, Passage, Provenance, Rating, Relation, Status, Summary, Visibility,
-    is_false,
+    Change, GivenTriggers, Memory, Open, Passage, Provenance, Rating, Relation, Status, Summary,
+    Triggers, Visibility, is_false,
 };
 
 /// Save one lasting fact for the team: a decision and its reason, the cause of a bug, a convention
-/// or a trap. Identical text gives back the existing note with duplicate: true. `similar` lists
+/// or a trap. Say when it matters, so that colleagues are told at that moment: always give when, and
+/// add globs, commands or errors where they fit. Identical text gives back the existing note with duplicate: true. `similar` lists
 /// notes that this one may replace. Secrets are masked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AddMemory {
     /// The fact, self-contained. Up to 64 KiB.
     pub content: NoteText,
+    #[serde(flatten)]
+    pub triggers: GivenTriggers,
     /// The project's name. Leave it out when you pass repo.
     #[schemars(length(max = MAX_PROJECT_BYTES))]
     pub project: Option<String>,
@@ -38,8 +41,10 @@ pub struct AddMemory {
     pub tags: Vec<String>,
     /// team, or private to this user. Default: team, or that of the note it supersedes.
     pub visibility: Option<Visibility>,
-    /// The id of a note that this one replaces.
-    pub supersedes: Option<NoteId>,
+    /// The ids of notes that this one replaces.
+    #[schemars(length(max = MAX_PAIRS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supersedes: Vec<NoteId>,
     /// When it happened, RFC 3339. Default: now.
     pub occurred_at: Option<Start>,
     /// Groups notes of one piece of work. Default: this connection.
@@ -59,8 +64,14 @@ pub struct AddMemory {
     pub pinned: Option<bool>,
     /// A date, or a span such as 30d.
     pub expires_at: Option<Expiry>,
-    /// The id of a note that cannot also be true.
-    pub conflicts_with: Option<NoteId>,
+    /// The ids of notes that cannot also be true.
+    #[schemars(length(max = MAX_PAIRS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts_with: Vec<NoteId>,
+    /// The ids of similar notes that are true too.
+    #[schemars(length(max = MAX_PAIRS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub distinct_from: Vec<NoteId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,7 +90,7 @@ pub struct Added {
 }
 
 /// Correct or confirm a note, move it, share it, mark it as replacing another, or restore an earlier version.
-/// Each change adds a version, so nothing is lost.
+/// A list of triggers replaces that list. Each change adds a version, so nothing is lost.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UpdateMemory {
     /// The note's id.
@@ -119,6 +130,8 @@ pub struct RateMemory {
 pub struct Edit {
     /// The whole new text.
     pub content: Option<NoteText>,
+    #[serde(flatten)]
+    pub triggers: GivenTriggers,
     /// Moves the note, or confirms a guessed project.
     #[schemars(length(max = MAX_PROJECT_BYTES))]
     pub project: Option<String>,
@@ -127,8 +140,10 @@ pub struct Edit {
     pub tags: Option<Vec<String>>,
     /// Only the author can change it.
     pub visibility: Option<Visibility>,
-    /// The id of a note that this one replaces.
-    pub supersedes: Option<NoteId>,
+    /// The ids of notes that this one replaces.
+    #[schemars(length(max = MAX_PAIRS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supersedes: Vec<NoteId>,
     /// Brings that version back as active. Undoes forgetting.
     pub restore_version: Option<i32>,
     /// Fails if the note is no longer at this version.
@@ -146,10 +161,14 @@ pub struct Edit {
     pub pinned: Option<bool>,
     /// A date, a span, or never.
     pub expires_at: Option<Expiry>,
-    /// The id of a note that cannot also be true.
-    pub conflicts_with: Option<NoteId>,
-    /// The id of a similar note that is true too.
-    pub distinct_from: Option<NoteId>,
+    /// The ids of notes that cannot also be true.
+    #[schemars(length(max = MAX_PAIRS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts_with: Vec<NoteId>,
+    /// The ids of similar notes that are true too.
+    #[schemars(length(max = MAX_PAIRS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub distinct_from: Vec<NoteId>,
     /// You checked, and it still holds. Clears stale.
     #[serde(default, skip_serializing_if = "is_false")]
     pub confirm: bool,
@@ -218,6 +237,10 @@ pub struct HistoryEntry {
     pub status: Open<Status>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub pinned: bool,
+    #[serde(flatten)]
+    pub triggers: Triggers,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub archived: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CodeClaim, Explanation};
+use crate::id::NoteId;
 use crate::limits::*;
-use crate::{Memory, Offer, Open, Passage};
+use crate::{Memory, Offer, Open, Passage, is_false};
 
 /// Judge which notes and sections bear on a user's prompt clearly enough to be shown unasked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +27,10 @@ pub struct RecallForPrompt {
     /// The agent's session, whose own captured turns are left out.
     #[schemars(length(max = MAX_NAME_BYTES))]
     pub session_id: Option<String>,
+    /// For a prompt that follows up on an earlier one, the notes that were nearest to that.
+    #[schemars(length(max = MAX_NEARBY))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<NoteId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,8 +39,19 @@ pub struct Recalled {
     pub projects: Vec<String>,
     /// Nothing is offered unless some candidate has this `confidence`.
     pub threshold: f64,
-    /// The best notes, and then the best sections.
+    /// The best notes, then the best of the archive, and then the best sections.
     pub candidates: Vec<PromptCandidate>,
+    /// The notes that are nearest to the prompt's subject, the nearest first.
+    pub nearby: Vec<Nearby>,
+    /// True if the model does not read the prompt's language, so that only shared terms counted.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub by_terms_only: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Nearby {
+    pub id: NoteId,
+    pub confidence: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -70,6 +70,8 @@ pub struct QueryMemories {
     pub stale: Option<bool>,
     /// Only standing rules, or none.
     pub pinned: Option<bool>,
+    /// Only the archive of commit messages, turns and prose, or none of it.
+    pub archived: Option<bool>,
     /// Only notes written on this branch.
     #[schemars(length(max = MAX_BRANCH_BYTES))]
     pub branch: Option<String>,

@@ -52,6 +52,8 @@ pub struct Imported {
     pub imported: usize,
     /// How many of the imported notes are private.
     pub private: usize,
+    /// How many went to the archive.
+    pub archived: usize,
     /// How many of the imported notes each project got.
     pub projects: BTreeMap<String, usize>,
     /// How many notes from an earlier import got their newer versions.

@@ -20,6 +20,8 @@ export function badges(note) {
   const expiry = note.expired ? "Expired" : note.expires_at && `Until ${day(note.expires_at)}`;
   return [
     note.pinned && badge("Pinned", "good"),
+    note.guard && badge("Guard"),
+    note.archived && badge("Archived"),
     note.stale && badge("Stale", "stale"),
     note.conflicts && badge("In conflict", "conflict"),
     note.ratings?.wrong !== undefined && badge("Rated wrong", "wrong"),

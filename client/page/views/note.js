@@ -59,6 +59,7 @@ async function layout({ memory, history, related }, perform) {
     "div",
     { class: "aside" },
     ratings(memory, perform),
+    triggers(memory),
     code(memory),
     relatives(related),
     particulars(memory),
@@ -163,6 +164,15 @@ function code({ anchors = [] }) {
     h("h2", {}, "Code"),
     items.length > 0 ? h("ul", {}, items) : h("p", { class: "hint" }, "It is anchored to no file."),
   );
+}
+
+/** @param {Memory} memory */
+function triggers({ when = [], globs = [], commands = [], errors = [] }) {
+  const lists = { "For tasks": when, "For files": globs, "Before commands": commands, "After errors": errors };
+  const rows = Object.entries(lists)
+    .filter(([, entries]) => entries.length > 0)
+    .map(([name, entries]) => [h("dt", {}, name), h("dd", {}, entries.join(" · "))]);
+  return rows.length > 0 && h("section", {}, h("h2", {}, "Triggers"), h("dl", {}, rows));
 }
 
 /** @param {Related[]} related */

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
+use super::triggers::TriggerOptions;
 use super::{ids, peek};
 use crate::checkout::Position;
 use crate::cli::visibility;
@@ -45,10 +46,10 @@ pub struct Add {
     #[arg(long, value_parser = visibility(), ignore_case = true, conflicts_with = "private")]
     #[serde(skip)]
     visibility: Option<Visibility>,
-    /// The note that this one replaces. It passes on its visibility, project, tags and pin
-    #[arg(long, value_name = "ID")]
+    /// A note that this one replaces. It passes on its visibility, project, tags, pin and triggers
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
     #[serde(skip)]
-    supersedes: Option<String>,
+    supersedes: Vec<String>,
     /// A file or folder of the repository that the note is about; repeat it for several
     #[arg(long, value_name = "PATH")]
     #[serde(skip)]
@@ -66,13 +67,16 @@ pub struct Add {
     /// Groups the notes of one piece of work
     #[arg(long = "session", value_name = "NAME")]
     session_id: Option<String>,
+    #[command(flatten)]
+    #[serde(skip)]
+    triggers: TriggerOptions,
 }
 
 impl Add {
     pub async fn ask(self, session: &Session) -> Result<Received<Added>> {
-        let supersedes = ids::complete_if_given(session, &self.supersedes).await?;
+        let supersedes = ids::complete_all(session, &self.supersedes).await?;
         // A private note passes nothing on to a team note.
-        let inherits = match &supersedes {
+        let inherits = match supersedes.first() {
             Some(id) if self.visibility == Some(Visibility::Team) => {
                 peek(session, id.clone()).await?.visibility == Visibility::Team
             }
@@ -108,6 +112,7 @@ impl Add {
             branch,
             commit,
             pinned,
+            triggers: self.triggers.given(),
             ..Default::default()
         })
     }

@@ -13,6 +13,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::add::read_text;
+use super::triggers::TriggerOptions;
 use super::{ids, peek};
 use crate::checkout::Position;
 use crate::cli::visibility;
@@ -58,17 +59,20 @@ pub struct Edit {
     #[arg(long, value_parser = visibility(), ignore_case = true)]
     visibility: Option<agent_memory_api::Visibility>,
     /// A note that this one replaces
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
     #[serde(skip)]
-    supersedes: Option<String>,
+    supersedes: Vec<String>,
     /// A note that cannot also be true
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
     #[serde(skip)]
-    conflicts_with: Option<String>,
+    conflicts_with: Vec<String>,
     /// A similar note that is true too
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
     #[serde(skip)]
-    distinct_from: Option<String>,
+    distinct_from: Vec<String>,
+    #[command(flatten)]
+    #[serde(skip)]
+    triggers: TriggerOptions,
 }
 
 impl Edit {
@@ -84,9 +88,10 @@ impl Edit {
             tags: self.tags_of(&note),
             files: Some(files).filter(|files| !files.is_empty()),
             pinned: (self.pin || self.unpin).then_some(self.pin),
-            supersedes: ids::complete_if_given(session, &self.supersedes).await?,
-            conflicts_with: ids::complete_if_given(session, &self.conflicts_with).await?,
-            distinct_from: ids::complete_if_given(session, &self.distinct_from).await?,
+            supersedes: ids::complete_all(session, &self.supersedes).await?,
+            conflicts_with: ids::complete_all(session, &self.conflicts_with).await?,
+            distinct_from: ids::complete_all(session, &self.distinct_from).await?,
+            triggers: self.triggers.given(),
             expected_version: Some(note.version),
             ..Default::default()
         };

@@ -15,12 +15,10 @@ pub async fn complete(session: &Session, typed: &str) -> Result<String> {
     Ok(id::complete(typed, known.ids.iter().map(String::as_str))?)
 }
 
-pub async fn complete_if_given(
-    session: &Session,
-    typed: &Option<String>,
-) -> Result<Option<NoteId>> {
-    match typed {
-        Some(typed) => Ok(Some(complete(session, typed).await?.into())),
-        None => Ok(None),
+pub async fn complete_all(session: &Session, typed: &[String]) -> Result<Vec<NoteId>> {
+    let mut ids = Vec::new();
+    for typed in typed {
+        ids.push(complete(session, typed).await?.into());
     }
+    Ok(ids)
 }

@@ -7,6 +7,7 @@ mod batch;
 mod edit;
 pub mod ids;
 mod search;
+mod triggers;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,7 @@ use crate::workspace::Workspace;
 use crate::{render, status};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum UserCommand {
     /// Save a note
     Add(Add),

@@ -50,6 +50,9 @@ pub struct Search {
     #[arg(long)]
     #[serde(skip)]
     pinned: bool,
+    /// Only the archive of commit messages, turns and prose; with =false, none of it
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "false")]
+    archived: Option<String>,
     /// Only notes that were written on this branch
     #[arg(long)]
     branch: Option<String>,

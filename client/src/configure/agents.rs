@@ -15,7 +15,7 @@ pub const RULES: &str = "\
 
 - Before you start a task, and when you meet an error, search with `query_memories`. Pass `repo`.
 - Once in a session, read the standing rules: `query_memories` with `pinned: true`.
-- Save a decision, the cause of a bug or a trap with `add_memory`: one fact, with its reason.
+- Save a decision, the cause of a bug or a trap with `add_memory`: one fact, with its reason. Give `when`, and `globs`, `commands` or `errors` where they fit.
 - If `similar` shows a note that yours replaces, set `supersedes`. Check a `stale` note before you rely on it.
 ";
 

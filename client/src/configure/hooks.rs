@@ -20,14 +20,30 @@ pub struct Hooks<'a> {
 }
 
 impl Agent {
-    /// Its name for each event that we answer.
+    /// Its name for each event that we answer. Two hooks that share a name stand together.
     pub fn events(self) -> &'static [(&'static str, Event)] {
-        use Event::{File, PreCompact, Prompt, SessionEnd, SessionStart, Stop, SubagentStart};
+        use Event::{
+            AfterTool, BeforeTool, File, PreCompact, Prompt, SessionEnd, SessionStart, Stop,
+            SubagentStart,
+        };
         match self {
-            Self::ClaudeCode | Self::Codex => &[
+            Self::ClaudeCode => &[
                 ("SessionStart", SessionStart),
                 ("UserPromptSubmit", Prompt),
+                ("PreToolUse", BeforeTool),
                 ("PostToolUse", File),
+                ("PostToolUse", AfterTool),
+                ("PostToolUseFailure", AfterTool),
+                ("SubagentStart", SubagentStart),
+                ("Stop", Stop),
+                ("SessionEnd", SessionEnd),
+            ],
+            Self::Codex => &[
+                ("SessionStart", SessionStart),
+                ("UserPromptSubmit", Prompt),
+                ("PreToolUse", BeforeTool),
+                ("PostToolUse", File),
+                ("PostToolUse", AfterTool),
                 ("SubagentStart", SubagentStart),
                 ("Stop", Stop),
                 ("SessionEnd", SessionEnd),
@@ -35,7 +51,10 @@ impl Agent {
             Self::Cursor => &[
                 ("sessionStart", SessionStart),
                 ("beforeSubmitPrompt", Prompt),
+                ("preToolUse", BeforeTool),
                 ("postToolUse", File),
+                ("postToolUse", AfterTool),
+                ("postToolUseFailure", AfterTool),
                 ("preCompact", PreCompact),
                 ("afterAgentResponse", Stop),
                 ("sessionEnd", SessionEnd),
@@ -44,14 +63,18 @@ impl Agent {
             Self::Vscode => &[
                 ("SessionStart", SessionStart),
                 ("UserPromptSubmit", Prompt),
+                ("PreToolUse", BeforeTool),
                 ("PostToolUse", File),
+                ("PostToolUse", AfterTool),
                 ("SubagentStart", SubagentStart),
                 ("PreCompact", PreCompact),
             ],
             Self::Gemini => &[
                 ("SessionStart", SessionStart),
                 ("BeforeAgent", Prompt),
+                ("BeforeTool", BeforeTool),
                 ("AfterTool", File),
+                ("AfterTool", AfterTool),
                 ("AfterAgent", Stop),
                 ("SessionEnd", SessionEnd),
             ],
@@ -65,21 +88,37 @@ impl Agent {
         for (name, event) in self.events() {
             for entry in settings["hooks"][name].as_array().into_iter().flatten() {
                 let hooks = entry["hooks"].as_array().map_or(std::slice::from_ref(entry), |it| it);
-                found.extend(hooks.iter().filter(|it| is_ours(it)).map(|it| (*event, it.clone())));
+                let is_for_it = |hook: &&Value| {
+                    is_ours(hook)
+                        && words_of(hook)
+                            .join(" ")
+                            .replace('\'', "")
+                            .contains(&format!(" hook {}", event.name()))
+                };
+                found.extend(hooks.iter().filter(is_for_it).map(|it| (*event, it.clone())));
             }
         }
         Ok(found)
     }
 
-    /// The tools after which `hook file` runs. VS Code runs it after all of them.
-    fn file_tools(self) -> Option<&'static str> {
-        match self {
-            Self::ClaudeCode => Some("Read|Edit|MultiEdit|Write|NotebookEdit"),
-            Self::Codex => Some("Bash|apply_patch"),
-            Self::Cursor => Some("Read|Write"),
-            Self::Gemini => Some("^(read_file|write_file|replace)$"),
-            Self::Vscode | Self::Opencode => None,
-        }
+    /// The tools around which a hook runs. VS Code runs each around all of them.
+    fn matcher(self, event: Event) -> Option<&'static str> {
+        Some(match (self, event) {
+            (Self::ClaudeCode, Event::BeforeTool) => {
+                "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"
+            }
+            (Self::ClaudeCode, Event::File) => "Read|Edit|MultiEdit|Write|NotebookEdit",
+            (Self::ClaudeCode, Event::AfterTool) => "Bash|PowerShell",
+            (Self::Codex, Event::BeforeTool | Event::File) => "Bash|apply_patch",
+            (Self::Codex, Event::AfterTool) => "Bash",
+            (Self::Cursor, Event::BeforeTool) => "Shell|Write|StrReplace|Delete",
+            (Self::Cursor, Event::File) => "Read|Write",
+            (Self::Cursor, Event::AfterTool) => "Shell",
+            (Self::Gemini, Event::BeforeTool) => "^(run_shell_command|write_file|replace)$",
+            (Self::Gemini, Event::File) => "^(read_file|write_file|replace)$",
+            (Self::Gemini, Event::AfterTool) => "^run_shell_command$",
+            _ => return None,
+        })
     }
 }
 
@@ -99,19 +138,22 @@ impl Hooks<'_> {
         }
         let all = settings.object_value_or_create("hooks").context("`hooks` is not an object")?;
         let mut has_removed = false;
-        for &(name, event) in agent.events() {
-            let mut wanted = self.hook(agent, event);
+        for namesakes in agent.events().chunk_by(|a, b| a.0 == b.0) {
+            let name = namesakes[0].0;
+            let hook = |&(_, event): &(_, Event)| Some((event, self.hook(agent, event)?));
+            let mut wanted = Vec::from_iter(namesakes.iter().filter_map(hook));
             if all.array_value(name).is_some_and(|list| keep_only(&list, &mut wanted)) {
                 json::remove_if_empty(&all, name);
                 has_removed = true;
             }
-            let Some(mut entry) = wanted else { continue };
-            if !matches!(agent, Agent::Cursor | Agent::Vscode) {
-                entry = json!({ "matcher": null, "hooks": [entry] });
+            for (event, mut entry) in wanted {
+                if !matches!(agent, Agent::Cursor | Agent::Vscode) {
+                    entry = json!({ "matcher": null, "hooks": [entry] });
+                }
+                entry["matcher"] = json!(agent.matcher(event));
+                let list = all.array_value_or_create(name);
+                list.with_context(|| format!("`{name}` is not a list"))?.append(json::input(entry));
             }
-            entry["matcher"] = json!(agent.file_tools().filter(|_| event == Event::File));
-            let list = all.array_value_or_create(name);
-            list.with_context(|| format!("`{name}` is not a list"))?.append(json::input(entry));
         }
         if !self.are_wanted && !has_removed {
             return Ok(text.into());
@@ -137,22 +179,28 @@ impl Hooks<'_> {
                 json!({ "type": "command", "command": words[0], "args": words[1..] })
             }
             (_, true) => json!({ "type": "command", "command": windows_line(&words) }),
+            // Copilot stops a call if this hook fails, as it would if our program were missing.
+            (Agent::Vscode, false) if event == Event::BeforeTool => {
+                json!({ "type": "command", "command": shell_line(&words) + " || true" })
+            }
             (_, false) => json!({ "type": "command", "command": shell_line(&words) }),
         };
         self.are_wanted.then_some(hook)
     }
 }
 
-/// Takes our hooks out of an event's list, but for the wanted one, which is then wanted no more.
+/// Takes our hooks out of an event's list, but for the wanted ones, which are then wanted no more.
 /// Says whether it took any.
-fn keep_only(list: &CstArray, wanted: &mut Option<Value>) -> bool {
+fn keep_only(list: &CstArray, wanted: &mut Vec<(Event, Value)>) -> bool {
     let mut has_removed = false;
     for entry in list.elements() {
         let group = entry.as_object().and_then(|it| it.array_value("hooks"));
         let hooks = || group.as_ref().map_or(vec![entry.clone()], CstArray::elements);
         let ours = |node: CstNode| Some((node.to_serde_value().filter(is_ours)?, node));
         for (hook, node) in hooks().into_iter().filter_map(ours) {
-            if wanted.take_if(|wanted| words_of(wanted) == words_of(&hook)).is_none() {
+            if let Some(place) = wanted.iter().position(|(_, it)| words_of(it) == words_of(&hook)) {
+                wanted.remove(place);
+            } else {
                 if hooks().len() == 1 {
                     entry.clone().remove()
                 } else {

@@ -24,6 +24,7 @@ use self::entries::Entry;
 use self::hooks::Hooks;
 use crate::connection::{Connection, Transport};
 use crate::connections;
+use crate::findings;
 use crate::settings;
 use crate::terminal::{Output, shell_line};
 use agent_memory_api::ServerName;
@@ -100,7 +101,10 @@ impl Configure {
         if self.remove {
             let mut edits = Edits::default();
             let steps = self.plan_removal(connection, &mut edits)?;
-            return show(&edits.write()?, &[], &steps, output);
+            let written = edits.write()?;
+            // Any agent that keeps its hooks gets a new copy.
+            findings::delete_all()?;
+            return show(&written, &[], &steps, output);
         }
         let connection =
             connection.context("say where the memory is, with --local, --ssh HOST or --url URL")?;

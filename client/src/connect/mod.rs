@@ -135,6 +135,7 @@ impl Shim {
         let Some(tool) = params.get("name").and_then(Value::as_str).map(String::from) else {
             return;
         };
+        crate::trigger_copy::outdate_after(&tool);
         let arguments = params.entry("arguments").or_insert(Value::Null);
         if arguments.is_null() {
             *arguments = json!({});

@@ -7,7 +7,7 @@ mod subject;
 mod worth;
 
 pub use self::own_words::own_words;
-pub use self::subject::has_subject;
+pub use self::subject::{has_subject, is_a_follow_up};
 pub use self::worth::gives_a_reason;
 use crate::render::cut;
 

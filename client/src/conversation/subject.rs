@@ -31,18 +31,48 @@ static SMALL_TALK: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-/// False for small talk, and for one or two words unless one is worth searching for alone.
+/// The words of a remark that something is wrong, which does not say what.
+const COMPLAINTS: &str =
+    "broke broken bug crash error fail failure fix flaky green issue pass problem red";
+/// What such a remark may be about.
+const ANYTHING: &str = "app build check ci code job test";
+/// A follow-up has one of these, and at most so many words that are not small talk.
+const POINTERS: &str = "again also likewise one ones other others same similarly too well";
+const MAX_NEW_WORDS: usize = 4;
+
+/// False for a slash command, for small talk, and for a remark such as "tests fail now". Any other
+/// prompt, however short, is judged by how well a note matches it.
 pub fn has_subject(prompt: &str) -> bool {
     let words: Vec<_> = prompt.split_whitespace().take(3).collect();
     let is_command = prompt.starts_with('/') && words[0].matches('/').count() == 1;
-    let is_long_enough = words.len() > 2 || !is_command && words.iter().copied().any(is_telling);
-    is_long_enough && !is_small_talk(prompt)
+    (words.len() > 2 || !is_command) && !is_small_talk(prompt) && !is_a_bare_complaint(prompt)
 }
 
-/// True for an identifier, or for Chinese or Japanese text.
-fn is_telling(word: &str) -> bool {
-    let inner = word.trim_matches(|c: char| !c.is_alphanumeric() || c.is_ascii_digit());
-    word.len() > 5 && !inner.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+/// True for a prompt such as "same for the async one", whose subject is that of the prompt before.
+pub fn is_a_follow_up(prompt: &str) -> bool {
+    let start = prompt.chars().take(12).collect::<String>().to_lowercase();
+    let goes_on =
+        ["and ", "now ", "what about", "how about"].iter().any(|it| start.starts_with(it));
+    let points_back = || prompt.split_whitespace().any(|word| is_among(POINTERS, word));
+    new_words(prompt).nth(MAX_NEW_WORDS).is_none() && (goes_on || points_back())
+}
+
+fn is_a_bare_complaint(prompt: &str) -> bool {
+    new_words(prompt).all(|word| is_among(COMPLAINTS, word) || is_among(ANYTHING, word))
+        && new_words(prompt).any(|word| is_among(COMPLAINTS, word))
+}
+
+fn new_words(prompt: &str) -> impl Iterator<Item = &str> {
+    prompt.split_whitespace().filter(|word| !is_small_talk(word))
+}
+
+/// In any inflection, and with any punctuation after it.
+fn is_among(list: &str, word: &str) -> bool {
+    let word = word.trim_end_matches([',', '.', '!', '?', ':', ';', '…']).to_lowercase();
+    let has_it = |listed| {
+        word.strip_prefix(listed).is_some_and(|it| ["", "s", "es", "ed", "ing"].contains(&it))
+    };
+    list.split(' ').any(has_it)
 }
 
 pub(super) fn is_small_talk(prompt: &str) -> bool {
@@ -71,9 +101,23 @@ mod tests {
             "/compact",
             "/model opus",
             "no, the other one",
+            "tests fail now",
+            "The build is still broken, fix it",
             "Thanks, that’s exactly what I wanted - keep going",
         ] {
             assert!(!has_subject(prompt), "{prompt}");
+        }
+    }
+
+    #[test]
+    fn a_follow_up_points_back_and_adds_little() {
+        for prompt in ["same for the async one", "And the proxy?", "do that in the CLI too"] {
+            assert!(is_a_follow_up(prompt), "{prompt}");
+        }
+        for prompt in
+            ["bump ruff", "make the async client send the same default headers as the sync client"]
+        {
+            assert!(!is_a_follow_up(prompt), "{prompt}");
         }
     }
 
@@ -85,6 +129,10 @@ mod tests {
             "PROJ-1234",
             "如何备份数据库",
             "how to deploy",
+            "bump ruff",
+            "drop 3.8",
+            "run the tests",
+            "proxy tests fail",
             "ok, now commit that",
             "when do we want ?.",
             "what does getOne do?",

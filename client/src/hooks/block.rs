@@ -2,7 +2,7 @@
 
 use agent_memory_api::code::{Stale, is_trunk};
 use agent_memory_api::id::NoteId;
-use agent_memory_api::{Memory, Open, Passage, Ratings, Summary, Visibility};
+use agent_memory_api::{Memory, Open, Passage, Ratings, Summary, Visibility, project};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -11,16 +11,20 @@ use super::told::Told;
 use crate::render::{cut, day};
 use crate::terminal;
 
-/// Claude Code cuts a hook's output at 10,000 characters.
-const MAX_BYTES: usize = 8000;
+/// For the records. Claude Code cuts a hook's output at 10,000 characters.
+pub const MAX_BYTES: usize = 8800;
 /// How many of a note's reasons to be stale are told.
 const MAX_STALE: usize = 3;
 
 type HasMark = fn(&Marks) -> bool;
 
 /// What an agent is to do about each kind of mark. It is told only those that a block has.
-const ADVICE: [(HasMark, &str); 6] = [
+const ADVICE: [(HasMark, &str); 7] = [
     (|it| it.pinned, "A pinned note is a standing rule of the team."),
+    (
+        |it| it.archived,
+        "An archived entry is an old commit message, turn or page that nobody chose.",
+    ),
     (
         |it| !it.stale.is_empty(),
         "The code that a stale note names has changed: check the note, then confirm or correct it \
@@ -36,6 +40,8 @@ const ADVICE: [(HasMark, &str); 6] = [
 pub struct Record {
     /// It is the same for every excerpt of one version of a note with the same marks, or of one section.
     pub identity: String,
+    /// What else counts as told once this has been.
+    pub also_tells: Vec<String>,
     /// None unless it is a note.
     pub marks: Option<Marks>,
     line: String,
@@ -49,6 +55,8 @@ pub struct Record {
 pub struct Marks {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pinned: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    archived: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     stale: Vec<Stale>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -68,6 +76,7 @@ enum Fields<'a> {
     Session {
         session: &'a str,
         by: &'a [String],
+        #[serde(skip_serializing_if = "is_team")]
         visibility: &'a Open<Visibility>,
         date: String,
         text: String,
@@ -78,10 +87,14 @@ enum Fields<'a> {
     },
     Note {
         id: &'a str,
-        by: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        by: Option<&'a str>,
+        #[serde(skip_serializing_if = "is_team")]
         visibility: &'a Open<Visibility>,
-        date: String,
-        project: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        date: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        project: Option<&'a str>,
         content: String,
         #[serde(flatten)]
         marks: &'a Marks,
@@ -94,6 +107,14 @@ enum Fields<'a> {
         end_line: i32,
         content: String,
     },
+}
+
+/// The values that a block's records leave out.
+#[derive(Clone, Copy, Default)]
+pub struct Usual<'a> {
+    pub project: Option<&'a str>,
+    /// A block that has one says so.
+    pub author: Option<&'a str>,
 }
 
 impl Record {
@@ -110,29 +131,52 @@ impl Record {
         Self::of(summary.id.to_string(), fields)
     }
 
-    /// The start of a note, in a brief, does not stand for the longer excerpt that a prompt gets.
-    pub fn note(note: &Memory, chars: usize) -> Self {
-        let limit = (note.truncated || note.content.chars().count() > chars).then_some(chars);
+    /// A note that is offered, cut to so many characters.
+    pub fn note(note: &Memory, chars: usize, usual: Usual) -> Self {
+        Self::with_text(note, cut(&note.content, chars), Some(day(note.occurred_at)), usual)
+    }
+
+    /// A note in a brief, which spends no bytes on dates. `text` is all of it, or its opening.
+    pub fn in_a_brief(note: &Memory, text: String, usual: Usual) -> Self {
+        let is_whole = text == note.content;
+        let mut record = Self::with_text(note, text, None, usual);
+        if !is_whole {
+            record.identity = Self::identity_of_an_opening(note);
+        }
+        record
+    }
+
+    /// The opening of a note does not stand for all of it.
+    pub fn identity_of_an_opening(note: &Memory) -> String {
+        format!("opening of {}", identity_of(note))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.line.len()
+    }
+
+    fn with_text(note: &Memory, content: String, date: Option<String>, usual: Usual) -> Self {
         let marks = Marks {
             pinned: note.pinned,
+            archived: note.archived,
             stale: note.stale.iter().take(MAX_STALE).cloned().collect(),
             newer: note.newer.clone(),
             conflicts: note.conflicts.clone(),
             branch: note.branch.clone().filter(|branch| !is_trunk(branch)),
             ratings: if note.ratings.wrong.is_some() { note.ratings } else { Ratings::default() },
         };
+        let is_of_this_project =
+            usual.project.map(project::key) == Some(project::key(&note.project));
         let fields = Fields::Note {
             id: note.id.as_str(),
-            by: note.readable_author(),
+            by: Some(note.readable_author()).filter(|author| Some(*author) != usual.author),
             visibility: &note.visibility,
-            date: day(note.occurred_at),
-            project: &note.project,
-            content: cut(&note.content, chars),
+            date,
+            project: if is_of_this_project { None } else { Some(&note.project) },
+            content,
             marks: &marks,
         };
-        // That a note has come into doubt is news to a session that was told it before.
-        let doubts = (marks.stale.is_empty(), marks.conflicts.is_empty(), marks.ratings.is_empty());
-        let record = Self::of(format!("{} {} {limit:?} {doubts:?}", note.id, note.version), fields);
+        let record = Self::of(identity_of(note), fields);
         Self { marks: Some(marks), ..record }
     }
 
@@ -157,9 +201,24 @@ impl Record {
             Fields::Section { .. } => false,
         };
         let repeats_a_doubt = matches!(fields, Fields::Session { stale, disputed, .. } if stale.len() + disputed.len() > 0);
-        let line = terminal::to_json(&fields).unwrap_or_default().replace('<', "\\u003c");
-        Self { identity, marks: None, line: line + "\n", is_private, repeats_a_doubt }
+        let line = as_data(&fields) + "\n";
+        Self { identity, also_tells: Vec::new(), marks: None, line, is_private, repeats_a_doubt }
     }
+}
+
+/// JSON in which nothing can pass for a tag.
+pub fn as_data(value: &impl Serialize) -> String {
+    terminal::to_json(value).unwrap_or_default().replace('<', "\\u003c")
+}
+
+/// That a note has come into doubt is news to a session that was told it before.
+fn identity_of(note: &Memory) -> String {
+    let doubts = (note.stale.is_empty(), note.conflicts.is_empty(), note.ratings.wrong.is_none());
+    format!("{} {} {doubts:?}", note.id, note.version)
+}
+
+fn is_team(visibility: &Open<Visibility>) -> bool {
+    *visibility == Visibility::Team
 }
 
 /// The block of the records that fit, or nothing if there are none. Those count as `told`.
@@ -175,7 +234,8 @@ pub fn tell(
         private_recall::record(session_id)?;
     }
     if !shown.is_empty() {
-        told.add(&Vec::from_iter(shown.iter().map(|record| &*record.identity)));
+        let identities = shown.iter().flat_map(|it| it.also_tells.iter().chain([&it.identity]));
+        told.add(&Vec::from_iter(identities.map(String::as_str)));
     }
     Ok(block)
 }

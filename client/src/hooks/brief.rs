@@ -1,7 +1,10 @@
 //! `hook session-start` and `hook subagent-start`: what an agent should know before it begins.
 
+use std::collections::HashMap;
 use std::time::Instant;
 
+use agent_memory_api::Memory;
+use agent_memory_api::id::NoteId;
 use agent_memory_api::tools::{Brief, Claimed, RecallForBrief};
 use agent_memory_code::git::Git;
 use agent_memory_code::leads;
@@ -9,29 +12,36 @@ use anyhow::Result;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout_at;
 
-use super::block::{self, Record};
+use super::block::{self, Record, Usual};
+use super::brief_contents::{self, Candidates, Contents, opening};
+use super::own_rules::OwnRules;
 use super::told::Told;
 use crate::examiner;
+use crate::render::cut;
 use crate::session::Session;
 use crate::workspace::Workspace;
 
-const CHARS: usize = 300;
+const CHARS_OF_A_SUMMARY: usize = 300;
 /// A rule that is cut short may say the opposite.
 const CHARS_OF_A_RULE: usize = 1000;
+/// An author of this many notes is named once, and not in each record.
+const NOTES_OF_A_USUAL_AUTHOR: usize = 8;
 
 pub struct Briefing<'a> {
     pub workspace: &'a Workspace,
     pub session_id: Option<&'a str>,
     pub told: Told,
+    pub own_rules: OwnRules,
     /// When to stop looking at the work tree.
     pub deadline: Instant,
 }
 
 impl Briefing<'_> {
+    /// Gives the session too, for the hook's other work.
     pub async fn for_a_session(
         self,
         session: impl Future<Output = Result<Session>>,
-    ) -> Result<String> {
+    ) -> Result<(String, Session)> {
         let root = self.workspace.checkout.as_ref().map(|checkout| checkout.root.clone());
         let changes = spawn_blocking(move || Some(leads::of_branch(&Git::around(&root?)?)));
         let halfway = Instant::now() + self.deadline.saturating_duration_since(Instant::now()) / 2;
@@ -41,17 +51,15 @@ impl Briefing<'_> {
         let request =
             RecallForBrief { workplace: self.workspace.workplace(), files, names, pinned: false };
         let brief = self.recall(&session, request).await?;
-        let sessions = brief.summaries.iter().map(|it| Record::session(it, CHARS));
-        let purpose = "What this project's team knows: pinned rules first, then notes on the files \
-                       being changed, useful and new notes, and the latest sessions.";
-        let block = self.tell(purpose, &brief, sessions)?;
-        Ok(match brief.contradicted {
+        let block = self.tell("What this project's team knows, its pinned rules first.", &brief)?;
+        let text = match brief.contradicted {
             0 => block,
             count => format!(
                 "The team's documentation contradicts {count} of the user's notes, and may itself be \
                  stale. Tell the user; query_memories with needs_review lists them.\n{block}"
             ),
-        })
+        };
+        Ok((text, session))
     }
 
     pub async fn for_a_subagent(self, session: &Session) -> Result<String> {
@@ -59,15 +67,17 @@ impl Briefing<'_> {
         let brief = self
             .recall(session, RecallForBrief { workplace, pinned: true, ..Default::default() })
             .await?;
-        self.tell("The rules that this project's team has pinned.", &brief, [].into_iter())
+        self.tell("The rules that this project's team has pinned.", &brief)
     }
 
+    /// The server's brief, held against the work tree and without what the agent loads by itself.
     async fn recall(&self, session: &Session, request: RecallForBrief) -> Result<Brief> {
         let mut brief = session.call(request).await?.into_inner().result;
-        let told_whole = brief.notes.len();
-        brief.notes.append(&mut brief.summarised);
-        examiner::examine(self.workspace.checkout.as_ref(), &mut brief.notes, self.deadline).await;
-        for Claimed { memory, .. } in brief.notes.split_off(told_whole) {
+        let (leading, others) = (brief.notes.len(), brief.others.len());
+        let lists = [&mut brief.notes, &mut brief.others, &mut brief.summarised];
+        let mut all = Vec::from_iter(lists.into_iter().flat_map(std::mem::take));
+        examiner::examine(self.workspace.checkout.as_ref(), &mut all, self.deadline).await;
+        for Claimed { memory, .. } in all.split_off(leading + others) {
             for summary in
                 brief.summaries.iter_mut().filter(|it| it.memory_ids.contains(&memory.id))
             {
@@ -75,39 +85,67 @@ impl Briefing<'_> {
                 summary.stale.extend((!memory.stale.is_empty()).then(|| memory.id.clone()));
             }
         }
+        brief.others = all.split_off(leading);
+        brief.notes = all;
+        for notes in [&mut brief.notes, &mut brief.others] {
+            for loaded in notes.extract_if(.., |note| self.own_rules.has(&note.memory)) {
+                brief.total -= 1;
+                brief.total_pinned -= i64::from(loaded.memory.pinned);
+            }
+        }
         Ok(brief)
     }
 
-    fn tell(
-        &self,
-        purpose: &str,
-        brief: &Brief,
-        sessions: impl Iterator<Item = Record>,
-    ) -> Result<String> {
-        let record = |Claimed { memory, .. }: &Claimed| {
-            Record::note(memory, if memory.pinned { CHARS_OF_A_RULE } else { CHARS })
-        };
+    fn tell(&self, purpose: &str, brief: &Brief) -> Result<String> {
+        let (rules, leading): (Vec<_>, Vec<_>) =
+            brief.notes.iter().map(|it| &it.memory).partition(|note| note.pinned);
+        let others = Vec::from_iter(brief.others.iter().map(|it| &it.memory));
+        let author = usual_author(rules.iter().chain(&leading).chain(&others).copied());
+        let usual = Usual { project: Some(&brief.project), author };
+        let rule =
+            |note: &&Memory| Record::in_a_brief(note, cut(&note.content, CHARS_OF_A_RULE), usual);
+        let mut records = Vec::from_iter(rules.iter().map(rule));
+
+        let is_whole = (rules.len() + leading.len() + others.len()) as i64 >= brief.total;
+        let has_all_without_triggers = brief.has_all_without_triggers;
+        let candidates = Candidates { leading, others, is_whole, has_all_without_triggers };
+        let room = block::MAX_BYTES.saturating_sub(records.iter().map(Record::bytes).sum());
+        let record =
+            |note: &Memory, chars| Record::in_a_brief(note, opening(&note.content, chars), usual);
+        let Contents { notes, chars } =
+            brief_contents::choose(candidates, room, |note, chars| record(note, chars).bytes());
+        records.extend(notes.iter().map(|note| record(note, chars)));
+
+        let is_shown = |id: &NoteId| rules.iter().chain(&notes).any(|note| note.id == *id);
+        let summaries = brief.summaries.iter().filter(|it| !it.memory_ids.iter().all(is_shown));
+        records.extend(summaries.map(|summary| Record::session(summary, CHARS_OF_A_SUMMARY)));
         let purpose = |shown: &[Record]| {
-            let notes = shown.iter().filter_map(|record| record.marks.as_ref());
-            let pinned = notes.clone().filter(|marks| marks.pinned).count();
-            match (brief.total - notes.count() as i64, brief.total_pinned - pinned as i64) {
-                (..=0, _) => purpose.into(),
-                (left_out, ..=0) => {
-                    format!(
-                        "{purpose} It leaves out {left_out} more note(s), which query_memories finds."
-                    )
-                }
-                (left_out, rules) => format!(
-                    "{purpose} It leaves out {left_out} more note(s), {rules} of them pinned, which \
-                     query_memories with pinned lists."
-                ),
-            }
+            let by = author
+                .map(|it| format!(" A note that names nobody is by {}.", block::as_data(&it)));
+            format!("{purpose}{}{}", by.unwrap_or_default(), what_is_left_out(brief, shown))
         };
-        block::tell(
-            purpose,
-            brief.notes.iter().map(record).chain(sessions),
-            self.session_id,
-            &self.told,
-        )
+        block::tell(purpose, records.into_iter(), self.session_id, &self.told)
+    }
+}
+
+fn usual_author<'a>(notes: impl Iterator<Item = &'a Memory>) -> Option<&'a str> {
+    let mut counts = HashMap::<_, usize>::new();
+    notes.for_each(|note| *counts.entry(note.readable_author()).or_default() += 1);
+    let (author, count) = counts.into_iter().max_by_key(|(author, count)| (*count, *author))?;
+    if count >= NOTES_OF_A_USUAL_AUTHOR { Some(author) } else { None }
+}
+
+fn what_is_left_out(brief: &Brief, shown: &[Record]) -> String {
+    let notes = shown.iter().filter_map(|record| record.marks.as_ref());
+    let pinned = notes.clone().filter(|marks| marks.pinned).count();
+    match (brief.total - notes.count() as i64, brief.total_pinned - pinned as i64) {
+        (..=0, _) => String::new(),
+        (left_out, ..=0) => {
+            format!(" It leaves out {left_out} more note(s), which query_memories finds.")
+        }
+        (left_out, rules) => format!(
+            " It leaves out {left_out} more note(s), {rules} of them pinned, which query_memories with \
+             pinned lists."
+        ),
     }
 }

@@ -16,15 +16,45 @@ pub fn sender_of(input: &Input) -> Agent {
     }
 }
 
-/// What to print so that the agent's model is shown this block.
-pub fn answer(agent: Agent, event: Event, input: &Input, block: String) -> String {
+/// What a hook has for the model. No answer grants a permission or changes a call.
+pub enum Answer {
+    /// A block to show, or an empty one.
+    Context(String),
+    /// The call is not to be made, and this block says why.
+    Stop(String),
+}
+
+impl Agent {
+    /// False for an agent that passes on only the reason of a refusal.
+    pub(super) fn takes_context_before_a_call(self) -> bool {
+        !matches!(self, Self::Gemini | Self::Cursor)
+    }
+}
+
+/// What to print so that the agent's model gets this answer. `name` is the event as the agent named it.
+pub fn render(agent: Agent, event: Event, name: Option<&str>, answer: Answer) -> String {
+    let usual_name = agent.events().iter().find(|it| it.1 == event).map(|it| it.0);
+    match answer {
+        Answer::Context(block) => context(agent, event, name.or(usual_name), block),
+        Answer::Stop(block) => match agent {
+            Agent::Cursor => json!({ "permission": "deny", "agent_message": block }),
+            Agent::Gemini => json!({ "decision": "deny", "reason": block }),
+            _ => json!({ "hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": "deny",
+                "permissionDecisionReason": block,
+            } }),
+        }
+        .to_string(),
+    }
+}
+
+fn context(agent: Agent, event: Event, name: Option<&str>, block: String) -> String {
     let takes_plain_text = matches!(agent, Agent::ClaudeCode | Agent::Codex)
         && matches!(event, Event::SessionStart | Event::Prompt);
     if block.is_empty() || takes_plain_text {
         return block;
     }
-    let usual_name = agent.events().iter().find(|it| it.1 == event).map(|it| it.0);
-    let name = input.hook_event_name.as_deref().or(usual_name);
     match (agent, event) {
         (Agent::Cursor, Event::Prompt) => json!({ "continue": true, "additional_context": block }),
         (Agent::Cursor, _) => json!({ "additional_context": block }),

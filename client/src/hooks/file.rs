@@ -1,7 +1,6 @@
 //! `hook file`: what the team knows about a file that the agent reads or edits.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use agent_memory_api::Memory;
 use agent_memory_api::code::{endings, folders, normal_path};
@@ -9,16 +8,18 @@ use agent_memory_api::tools::{Claimed, RecallForFile};
 use agent_memory_code::check::Finding;
 use agent_memory_code::git::Git;
 use agent_memory_code::leads;
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use tokio::task::spawn_blocking;
+use tokio::time::timeout_at;
 
-use super::block::{self, Record};
+use super::block::{self, Record, Usual};
 use super::input::Input;
+use super::nearby::NearbyNotes;
+use super::{Event, Occasion, faults, file_notes, refresh};
 use crate::examiner;
 use crate::session::Session;
 use crate::workspace::Workspace;
 
-const NOTES: usize = 5;
 const CHARS: usize = 600;
 
 /// Each file's path from the top of the repository, or without one from the agent's folder. A file
@@ -31,38 +32,89 @@ pub fn paths_of(input: &Input, workspace: &Workspace) -> Vec<String> {
     input.files().iter().filter_map(path_of).filter(|path| !path.is_empty()).collect()
 }
 
+/// While the server cannot be reached, it tells the notes that the copy has for the files.
 pub async fn tell(
-    session: impl Future<Output = Result<Session>>,
-    input: &Input,
-    workspace: &Workspace,
+    session: Option<impl Future<Output = Result<Session>>>,
+    Occasion { input, workspace, copy, own_rules, deadline }: Occasion<'_>,
     files: Vec<String>,
-    deadline: Instant,
-) -> Result<String> {
-    let (root, paths) = (workspace.checkout.as_ref().map(|it| it.root.clone()), files.clone());
+) -> Result<Option<String>> {
+    let asked = match session {
+        Some(session) => {
+            let asking = timeout_at(deadline.into(), ask(session, workspace, &files)).await;
+            Some(asking.unwrap_or_else(|_| Err(anyhow!(super::TIMED_OUT))))
+        }
+        None => None,
+    };
+    let (mut found, mut failure) = (Vec::new(), None);
+    match asked {
+        Some(Ok((session, candidates))) => {
+            refresh::along_the_way(copy, &session, workspace, deadline).await;
+            faults::record(&Event::File.name(), None);
+            found = candidates;
+        }
+        Some(Err(error)) => failure = Some(error),
+        None => {}
+    }
+    let has_asked = failure.is_none() && !found.is_empty();
+    let mut reader = copy.open();
+    let by_globs = reader.as_mut().map(|it| file_notes::by_globs(it, &files)).transpose()?;
+    let mut by_globs = by_globs.unwrap_or_default();
+    if by_globs.is_empty() && !has_asked {
+        return failure.map_or(Ok(None), Err);
+    }
+    if let Some(error) = failure {
+        faults::record(&Event::File.name(), Some(&format!("{error:#}")));
+    }
+
+    let mut notes = Vec::<Memory>::new();
+    for (file, mut found) in files.iter().zip(found) {
+        let is_new =
+            |id| notes.iter().chain(by_globs.iter().map(|it| &it.memory)).all(|it| it.id != id);
+        found.retain(|it| is_new(it.memory.id.clone()));
+        let findings = examiner::examine(workspace.checkout.as_ref(), &mut found, deadline).await;
+        let about_it = found.into_iter().zip(&findings).filter(|(it, own)| is_about(file, it, own));
+        notes.extend(about_it.map(|(note, _)| note.memory));
+    }
+    examiner::examine(workspace.checkout.as_ref(), &mut by_globs, deadline).await;
+    notes.extend(by_globs.into_iter().map(|note| note.memory));
+    notes.retain(|note| !own_rules.has(note));
+
+    let chosen = file_notes::choose(&notes, &files, &NearbyNotes::of(input.session_id.as_deref()));
+    let subject = if files.len() == 1 { "this file" } else { "these files" };
+    let purpose = match chosen.len() == notes.len() {
+        true => format!("Notes on {subject}."),
+        false => {
+            format!("Notes on {subject}. There are more, which query_memories with file lists.")
+        }
+    };
+    let usual = Usual { project: reader.as_ref().map(|it| &*it.index.project), author: None };
+    let told = input.told();
+    // Reading a file is no reason to complete a note that the brief began. Editing it is.
+    let unopened =
+        chosen.into_iter().filter(|note| !told.has(&Record::identity_of_an_opening(note)));
+    let records =
+        unopened.map(|it| Record::note(it, CHARS, usual)).filter(|it| !told.has(&it.identity));
+    block::tell(|_| purpose, records, input.session_id.as_deref(), &told).map(Some)
+}
+
+/// For each file, the notes that the server thinks may be about it.
+async fn ask(
+    session: impl Future<Output = Result<Session>>,
+    workspace: &Workspace,
+    files: &[String],
+) -> Result<(Session, Vec<Vec<Claimed>>)> {
+    let (root, paths) = (workspace.checkout.as_ref().map(|it| it.root.clone()), files.to_vec());
     let names = spawn_blocking(move || {
         let git = root.and_then(|root| Git::around(&root));
         let names_of = |path: &String| git.as_ref().map(|git| leads::names_of(git, path));
         Vec::from_iter(paths.iter().map(|path| names_of(path).unwrap_or_default()))
     });
-    let (session, mut notes) = (session.await?, Vec::<Memory>::new());
+    let (session, mut found) = (session.await?, Vec::new());
     for (file, names) in files.iter().zip(names.await?) {
         let request = RecallForFile { file: file.clone(), names, workplace: workspace.workplace() };
-        let mut found = session.call(request).await?.into_inner().result.results;
-        found.retain(|it| notes.iter().all(|note| note.id != it.memory.id));
-        let findings = examiner::examine(workspace.checkout.as_ref(), &mut found, deadline).await;
-        let about_it = found.into_iter().zip(&findings).filter(|(it, own)| is_about(file, it, own));
-        notes.extend(about_it.map(|(note, _)| note.memory));
+        found.push(session.call(request).await?.into_inner().result.results);
     }
-    notes.sort_by_key(|note| (!note.pinned, note.provenance.is_some(), !note.stale.is_empty()));
-    let subject = if files.len() == 1 { "this file" } else { "these files" };
-    let purpose = |_: &[Record]| match notes.len() {
-        ..=NOTES => format!("Notes on {subject}."),
-        _ => format!("Notes on {subject}. There are more, which query_memories with file lists."),
-    };
-    let (told, records) =
-        (input.told(), notes.iter().take(NOTES).map(|it| Record::note(it, CHARS)));
-    let records = records.filter(|it| !told.has(&it.identity));
-    block::tell(purpose, records, input.session_id.as_deref(), &told)
+    Ok((session, found))
 }
 
 /// The server has only found a word that the note and the file share, unless it has seen the code.

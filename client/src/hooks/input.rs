@@ -4,8 +4,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::told::Told;
 use super::touched;
@@ -36,10 +38,24 @@ pub struct Input {
     pub prompt: Option<String>,
     #[serde(alias = "text", alias = "prompt_response")]
     pub last_assistant_message: Option<String>,
+    #[serde(alias = "toolName")]
+    pub tool_name: Option<String>,
     pub tool_input: Value,
+    /// What a tool gave back, in whatever shape.
+    pub tool_response: Value,
+    /// Present if the tool failed.
+    pub error: Value,
+    /// Copilot's and Cursor's names for those two.
+    tool_result: Value,
+    tool_output: Value,
+    error_message: Value,
 }
 
 impl Input {
+    pub fn of_prompt(prompt: String) -> Self {
+        Self { prompt: Some(prompt), ..Self::default() }
+    }
+
     /// Reads one JSON object, without waiting for the input to close.
     pub fn read() -> Result<Self> {
         let mut stdin = BufReader::new(io::stdin().lock().take(MAX_BYTES));
@@ -48,8 +64,21 @@ impl Input {
         if stdin.fill_buf()?.starts_with(mark) {
             stdin.consume(mark.len());
         }
-        let input = Self::deserialize(&mut serde_json::Deserializer::from_reader(stdin));
-        let input = input.context("its input is not the JSON of a hook")?;
+        let json = Box::<RawValue>::deserialize(&mut serde_json::Deserializer::from_reader(stdin));
+        let input = json.and_then(|json| {
+            // An agent that cuts a tool's output short can leave half of a surrogate pair.
+            serde_json::from_str::<Self>(json.get()).or_else(|_| {
+                let surrogate = Regex::new(r"\\u[dD][89a-fA-F]").expect("a valid pattern");
+                serde_json::from_str(&surrogate.replace_all(json.get(), r"\uf8"))
+            })
+        });
+        let mut input = input.context("its input is not the JSON of a hook")?;
+        if input.tool_response.is_null() {
+            input.tool_response = [input.tool_result.take(), input.tool_output.take()].into();
+        }
+        if input.error.is_null() {
+            input.error = input.error_message.take();
+        }
         Ok(Self { session_id: input.session_id.or(input.conversation_id.clone()), ..input })
     }
 
@@ -69,11 +98,15 @@ impl Input {
         files.iter().map(|file| folder.join(file)).collect()
     }
 
-    /// A subagent has a context of its own, and so a record of its own.
-    pub fn told(&self) -> Told {
+    /// Names the conversation that the hook runs in. A subagent has one of its own.
+    pub fn context_id(&self) -> Option<String> {
         match (&self.session_id, &self.agent_id) {
-            (Some(session), Some(agent)) => Told::of(Some(&format!("{session} {agent}"))),
-            (session, _) => Told::of(session.as_deref()),
+            (Some(session), Some(agent)) => Some(format!("{session} {agent}")),
+            (session, _) => session.clone(),
         }
+    }
+
+    pub fn told(&self) -> Told {
+        Told::of(self.context_id().as_deref())
     }
 }

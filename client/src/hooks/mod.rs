@@ -1,21 +1,30 @@
 //! `hook EVENT`, for the agents. A hook that fails or waits gets in its user's way, so each ends in
 //! time with status 0, and leaves its [`faults`] for `status` to show.
 
+mod after_tool;
+mod before_tool;
 mod block;
 mod brief;
+mod brief_contents;
 mod capture;
 pub mod cleared;
 mod dialect;
 pub mod faults;
 mod file;
+mod file_notes;
 mod input;
+mod nearby;
+mod own_rules;
 mod private_recall;
 pub mod prompt;
+mod refresh;
 mod told;
+mod tool_call;
 mod touched;
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use agent_memory_api::ErrorCode;
@@ -27,13 +36,17 @@ use tokio::task::spawn_blocking;
 
 use self::brief::Briefing;
 use self::capture::Capture;
+use self::dialect::Answer;
 use self::input::Input;
+use self::nearby::NearbyNotes;
+use self::own_rules::OwnRules;
 use self::told::Told;
 use crate::configure::Agent;
 use crate::connection::Connection;
 use crate::findings;
 use crate::session::Session;
 use crate::terminal::{self, Output};
+use crate::trigger_copy::TriggerCopy;
 use crate::workspace::Workspace;
 
 const TIME_LIMIT: Duration = Duration::from_millis(1700);
@@ -58,6 +71,19 @@ pub struct Hook {
     /// The agent that runs the hook, which decides the form of the answer [default: by the input]
     #[arg(long = "client", value_name = "AGENT")]
     agent: Option<Agent>,
+    /// Only update the copy of the triggers for this folder. A hook runs itself so
+    #[arg(long, hide = true)]
+    refresh: Option<PathBuf>,
+}
+
+/// What a hook that asks the server works with.
+struct Occasion<'a> {
+    input: &'a Input,
+    workspace: &'a Workspace,
+    copy: &'a TriggerCopy,
+    own_rules: OwnRules,
+    /// When to stop looking at the work tree.
+    deadline: Instant,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -68,6 +94,10 @@ pub enum Event {
     Prompt,
     /// Give the notes on the file that a tool reads or edits
     File,
+    /// Give the notes on a command or an edit that is about to be made, or stop it once for a guard
+    BeforeTool,
+    /// Give the notes on an error that a command has printed
+    AfterTool,
     /// Give a subagent the pinned rules
     SubagentStart,
     /// Forget what the session was told, since its context is about to be compacted
@@ -86,8 +116,12 @@ impl Event {
 
 impl Hook {
     pub async fn run(self, connection: Result<Connection>) {
+        if let Some(root) = &self.refresh {
+            return refresh::in_the_background(connection, root).await;
+        }
+        let is_local = matches!(self.event, Event::BeforeTool | Event::AfterTool);
         // A pipe would do, but a master ssh process keeps it open long after the hook.
-        let mut complaints = tempfile::tempfile();
+        let mut complaints = if is_local { None } else { tempfile::tempfile().ok() };
         let limit =
             if self.event == Event::SessionEnd { TIME_LIMIT_AT_THE_END } else { TIME_LIMIT };
         let (event, typed) = (self.event, self.explain.clone().flatten());
@@ -96,21 +130,47 @@ impl Hook {
         let outcome = async {
             let input = tokio::time::timeout(limit, input).await;
             let (input, workspace) = input.context("its input did not end")???;
+            ensure!(
+                self.explain.is_none() || event == Event::Prompt,
+                "--explain is for `hook prompt`"
+            );
             let agent = self.agent.unwrap_or_else(|| dialect::sender_of(&input));
             // Another agent has run Claude Code's hook, and will run its own too.
             let is_borrowed = self.agent.is_none() && agent != Agent::ClaudeCode;
             if is_borrowed && agent.installed_hooks().is_ok_and(|hooks| !hooks.is_empty()) {
                 return Ok(None);
             }
-            let errors = complaints.as_ref().ok().and_then(|file| file.try_clone().ok());
-            let session = async { Session::open_for_hook(&connection?, errors).await };
-            let work = self.serve(&input, workspace, session, began + TIME_FOR_THE_WORK_TREE);
+            let failed = !input.error.is_null() && agent == Agent::ClaudeCode;
+            let name =
+                input.hook_event_name.clone().or(failed.then(|| "PostToolUseFailure".into()));
+            let errors = complaints.as_ref().and_then(|file| file.try_clone().ok());
+            let (connection, deadline) = (connection?, began + TIME_FOR_THE_WORK_TREE);
+            let work = async {
+                let block = match event {
+                    Event::BeforeTool => {
+                        return before_tool::serve(agent, input, &connection, deadline).await;
+                    }
+                    Event::AfterTool => {
+                        after_tool::tell(agent, input, &connection, deadline).await?
+                    }
+                    _ => {
+                        let folder = workspace.path.as_ref().map_or(input.folder()?, PathBuf::from);
+                        let copy = &TriggerCopy::for_folder(&connection, &folder)?;
+                        let own_rules = OwnRules::of(agent, &folder);
+                        let (input, workspace) = (&input, &workspace);
+                        let occasion = Occasion { input, workspace, copy, own_rules, deadline };
+                        self.serve(occasion, Session::open_for_hook(&connection, errors)).await?
+                    }
+                };
+                Ok(block.map(Answer::Context))
+            };
             let outcome = tokio::time::timeout_at((began + limit).into(), work).await;
-            let text = outcome.map_err(|_| anyhow!("{TIMED_OUT} within {limit:?}"))??;
-            anyhow::Ok(match self.explain {
-                Some(_) => text,
-                None => text.map(|block| dialect::answer(agent, event, &input, block)),
-            })
+            let cause = if is_local { "its input was not matched" } else { TIMED_OUT };
+            let answer = outcome.map_err(|_| anyhow!("{cause} within {limit:?}"))??;
+            anyhow::Ok(answer.map(|answer| match answer {
+                Answer::Context(text) if self.explain.is_some() => text,
+                answer => dialect::render(agent, event, name.as_deref(), answer),
+            }))
         };
         match outcome.await {
             Ok(None) => {}
@@ -118,10 +178,13 @@ impl Hook {
             Ok(Some(text)) if self.explain.is_some() => drop(Output { json: false }.say(&text)),
             Ok(Some(text)) => {
                 let _ = Output { json: false }.say(&text);
-                faults::record(&self.event.name(), None);
+                // These two can answer from the copy, so their faults last until the server has answered.
+                if !matches!(self.event, Event::BeforeTool | Event::File) {
+                    faults::record(&self.event.name(), None);
+                }
             }
             Err(error) => {
-                let said = complaints.as_mut().ok().and_then(|file| last_line(file).ok().flatten());
+                let said = complaints.as_mut().and_then(|file| last_line(file).ok().flatten());
                 let cause = said.map_or(format!("{error:#}"), |said| format!("{error:#}: {said}"));
                 match self.explain {
                     Some(_) => terminal::complain("Silent:", &cause),
@@ -131,59 +194,48 @@ impl Hook {
         }
     }
 
-    /// Gives what to print, or none if there was nothing to ask.
+    /// For the hooks that may ask the server. Gives what to print, or none if there was nothing to ask.
     async fn serve(
         &self,
-        input: &Input,
-        workspace: Workspace,
+        occasion: Occasion<'_>,
         session: impl Future<Output = Result<Session>>,
-        deadline: Instant,
     ) -> Result<Option<String>> {
+        let Occasion { input, workspace, copy, deadline, .. } = occasion;
         let session_id = input.session_id.as_deref();
-        let explains = self.explain.is_some();
-        ensure!(!explains || self.event == Event::Prompt, "--explain is for `hook prompt`");
         Ok(Some(match self.event {
             Event::SessionStart => {
-                let told = told_at_start(input);
+                let (told, own_rules) = (told_at_start(input), occasion.own_rules);
                 cleared::note_the_start(input);
                 private_recall::begin(input)?;
                 spawn_blocking(findings::prune);
-                Briefing { workspace: &workspace, session_id, told, deadline }
-                    .for_a_session(session)
-                    .await?
+                let briefing = Briefing { workspace, session_id, told, own_rules, deadline };
+                let (brief, session) = briefing.for_a_session(session).await?;
+                refresh::along_the_way(copy, &session, workspace, deadline).await;
+                brief
             }
             Event::SubagentStart => {
                 let told = if input.agent_id.is_some() { input.told() } else { Told::default() };
-                let briefing = Briefing { workspace: &workspace, session_id, told, deadline };
+                let own_rules = occasion.own_rules;
+                let briefing = Briefing { workspace, session_id, told, own_rules, deadline };
                 briefing.for_a_subagent(&session.await?).await?
             }
             Event::File => {
-                let paths = file::paths_of(input, &workspace);
-                if paths.is_empty() || is_resting(self.event) {
+                let paths = file::paths_of(input, workspace);
+                if paths.is_empty() {
                     return Ok(None);
                 }
-                file::tell(session, input, &workspace, paths, deadline).await?
+                let session = if is_resting(self.event) { None } else { Some(session) };
+                return file::tell(session, occasion, paths).await;
             }
+            Event::BeforeTool | Event::AfterTool => unreachable!("these ask no server"),
             Event::PreCompact => {
                 input.told().clear();
                 return Ok(None);
             }
-            Event::Prompt => {
-                private_recall::note_first_contact(input);
-                let prompt = input.prompt.as_deref().context("its input has no prompt")?;
-                let mut found = match prompt::request(prompt, workspace.clone(), session_id) {
-                    Ok(request) => session.await?.call(request).await?.into_inner(),
-                    Err(reason) => return Ok(explains.then(|| format!("Silent: {reason}."))),
-                };
-                prompt::examine(&mut found.result, &workspace, deadline).await;
-                match explains {
-                    true => prompt::explain(&found, session_id)?,
-                    false => prompt::tell(&found, session_id)?,
-                }
-            }
+            Event::Prompt => return answer_prompt(occasion, session, self.explain.is_some()).await,
             Event::Stop => {
                 let Some(audience) = &self.capture else { return Ok(None) };
-                let Some(capture) = Capture::of(input, workspace) else {
+                let Some(capture) = Capture::of(input, workspace.clone()) else {
                     return Ok(None);
                 };
                 let saved = capture.save(audience.parse()?, input, &session.await?).await;
@@ -197,6 +249,37 @@ impl Hook {
             }
         }))
     }
+}
+
+async fn answer_prompt(
+    Occasion { input, workspace, copy, own_rules, deadline }: Occasion<'_>,
+    session: impl Future<Output = Result<Session>>,
+    explains: bool,
+) -> Result<Option<String>> {
+    private_recall::note_first_contact(input);
+    let session_id = input.session_id.as_deref();
+    let prompt = input.prompt.as_deref().context("its input has no prompt")?;
+    let request = match prompt::request(prompt, workspace.clone(), session_id) {
+        Ok(request) => request,
+        Err(reason) if explains => return Ok(Some(format!("Silent: {reason}."))),
+        // "Go ahead" is often the prompt after which a command runs.
+        Err(_) => {
+            refresh::along_the_way(copy, &session.await?, workspace, deadline).await;
+            return Ok(None);
+        }
+    };
+    let (session, is_a_follow_up) = (session.await?, !request.earlier.is_empty());
+    let mut found = session.call(request).await?.into_inner();
+    if explains {
+        prompt::examine(&mut found.result, workspace, deadline).await;
+        return prompt::explain(&found, session_id, &own_rules).map(Some);
+    }
+    NearbyNotes::of(session_id).add(session_id, &found.nearby, is_a_follow_up);
+    tokio::join!(
+        prompt::examine(&mut found.result, workspace, deadline),
+        refresh::along_the_way(copy, &session, workspace, deadline),
+    );
+    prompt::tell(&found, session_id, &own_rules).map(Some)
 }
 
 /// For a write that prints nothing. A read-only member's is forbidden, which is no fault.
@@ -230,9 +313,13 @@ fn is_resting(event: Event) -> bool {
 /// A prompt that was `typed` stands in for the input.
 fn read_input(event: Event, typed: Option<String>) -> Result<(Input, Workspace)> {
     let input = match typed {
-        Some(prompt) => Input { prompt: Some(prompt), ..Input::default() },
+        Some(prompt) => Input::of_prompt(prompt),
         None => Input::read()?,
     };
+    // These two run around every command, and have no time for git.
+    if matches!(event, Event::BeforeTool | Event::AfterTool) {
+        return Ok((input, Workspace::default()));
+    }
     // A file may be in another repository than the agent is.
     let file = (event == Event::File).then(|| input.files().into_iter().next()).flatten();
     let home =

@@ -10,9 +10,11 @@ use agent_memory_api::tools::{
 };
 use anyhow::Result;
 
-use super::block::{self, Record};
+use super::block::{self, Record, Usual};
+use super::nearby::NearbyNotes;
+use super::own_rules::OwnRules;
 use super::told::Told;
-use crate::conversation::{has_subject, own_words};
+use crate::conversation::{has_subject, is_a_follow_up, own_words};
 use crate::examiner;
 use crate::render::cut;
 use crate::terminal::word;
@@ -20,6 +22,8 @@ use crate::workspace::Workspace;
 
 const PURPOSE: &str = "Notes that may bear on this prompt.";
 const CHARS: usize = 1000;
+/// A note of which the brief gave the opening is given whole from this confidence on.
+const CONFIDENCE_TO_COMPLETE: f64 = 0.8;
 const CHARS_IN_AN_EXPLANATION: usize = 100;
 
 /// Why a prompt is not searched for.
@@ -40,8 +44,13 @@ pub fn request(
     if !has_subject(&prompt) {
         return Err(Unsearched::NoSubject);
     }
+    let earlier = if is_a_follow_up(&prompt) {
+        NearbyNotes::of(session_id).for_a_follow_up()
+    } else {
+        Vec::new()
+    };
     let session_id = session_id.map(String::from);
-    Ok(RecallForPrompt { prompt: both_ends(prompt), path, repo, remotes, session_id })
+    Ok(RecallForPrompt { prompt: both_ends(prompt), path, repo, remotes, session_id, earlier })
 }
 
 /// Holds the notes that are offered against the work tree.
@@ -57,47 +66,79 @@ pub async fn examine(found: &mut Recalled, workspace: &Workspace, deadline: Inst
     offered.into_iter().zip(notes).for_each(|(memory, examined)| **memory = examined.memory);
 }
 
-pub fn tell(found: &Recalled, session_id: Option<&str>) -> Result<String> {
+pub fn tell(found: &Recalled, session_id: Option<&str>, own_rules: &OwnRules) -> Result<String> {
     let told = Told::of(session_id);
-    let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
-    let records = offered.map(record).filter(|record| !told.has(&record.identity));
+    let is_new = |it: &&PromptCandidate| why_not_again(it, &told, own_rules).is_none();
+    let records = offered(found).filter(is_new).map(|it| record(it, found));
     block::tell(|_| PURPOSE.into(), records, session_id, &told)
 }
 
 /// What [`tell`] would print for a new session.
 pub fn preview(found: &Recalled) -> String {
-    let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
-    block::compose(|_| PURPOSE.into(), offered.map(record)).0
+    block::compose(|_| PURPOSE.into(), offered(found).map(|it| record(it, found))).0
+}
+
+fn offered(found: &Recalled) -> impl Iterator<Item = &PromptCandidate> + Clone {
+    found.candidates.iter().filter(|it| it.offer == Offer::Offered)
+}
+
+/// None unless the agent has this text already.
+fn why_not_again(
+    candidate: &PromptCandidate,
+    told: &Told,
+    own_rules: &OwnRules,
+) -> Option<&'static str> {
+    let is_told = match &candidate.text {
+        RecalledText::Memory(note) if own_rules.has(note) => {
+            return Some("in the agent's own rules");
+        }
+        RecalledText::Memory(note) => {
+            let has_the_opening = told.has(&Record::identity_of_an_opening(note));
+            told.has(&Record::note(note, CHARS, Usual::default()).identity)
+                || has_the_opening && candidate.confidence < CONFIDENCE_TO_COMPLETE
+        }
+        RecalledText::Passage(passage) => told.has(&Record::section(passage, CHARS).identity),
+    };
+    if is_told { Some("already told") } else { None }
 }
 
 /// Says what [`tell`] would do, and why.
-pub fn explain(found: &Reply<Recalled>, session_id: Option<&str>) -> Result<String> {
+pub fn explain(
+    found: &Reply<Recalled>,
+    session_id: Option<&str>,
+    own_rules: &OwnRules,
+) -> Result<String> {
     let told = Told::of(session_id);
-    let is_repeat =
-        |it: &PromptCandidate| it.offer == Offer::Offered && told.has(&record(it).identity);
-    let offered = found.candidates.iter().filter(|it| it.offer == Offer::Offered);
-    let threshold = found.threshold;
-    let mut text = match (offered.clone().count(), offered.filter(|it| !is_repeat(it)).count()) {
-        _ if found.candidates.is_empty() => "Silent: the search found nothing.".into(),
-        (0, _) => format!("Silent: nothing reaches a confidence of {threshold:.2}."),
-        (_, 0) => "Silent: this session was already told all that bears on the prompt.".into(),
-        (_, new) => format!(
-            "Speaks: it offers {new}, as the best has a confidence of {threshold:.2} or more."
-        ),
+    let why_not = |it: &PromptCandidate| {
+        why_not_again(it, &told, own_rules).filter(|_| it.offer == Offer::Offered)
     };
+    let offered = offered(found);
+    let threshold = found.threshold;
+    let mut text =
+        match (offered.clone().count(), offered.filter(|it| why_not(it).is_none()).count()) {
+            _ if found.candidates.is_empty() => "Silent: the search found nothing.".into(),
+            (0, _) => format!("Silent: nothing reaches a confidence of {threshold:.2}."),
+            (_, 0) => "Silent: this session was already told all that bears on the prompt.".into(),
+            (_, new) => format!(
+                "Speaks: it offers {new}, as the best has a confidence of {threshold:.2} or more."
+            ),
+        };
     match found.projects.is_empty() {
         true => write!(text, "\nSearched: all notes, since this folder is in no project.")?,
         false => write!(text, "\nSearched: {}.", word(&found.projects.join(", ")))?,
+    }
+    if found.by_terms_only {
+        write!(text, "\nOnly shared terms counted, since the model does not read this language.")?;
     }
     for warning in &found.warnings {
         write!(text, "\nWarning: {}.", word(&warning.message))?;
     }
     for candidate in &found.candidates {
-        let offer =
-            if is_repeat(candidate) { "already told".into() } else { candidate.offer.to_string() };
+        let offer = why_not(candidate).map_or(candidate.offer.to_string(), String::from);
         let (name, content) = match &candidate.text {
             RecalledText::Memory(note) => {
-                (format!("{} in {}", note.id, note.project), &note.content)
+                let archive = if note.archived { "the archive of " } else { "" };
+                (format!("{} in {archive}{}", note.id, note.project), &note.content)
             }
             RecalledText::Passage(it) => {
                 (format!("{}:{}", it.section.path, it.section.start_line), &it.excerpt)
@@ -114,9 +155,10 @@ pub fn explain(found: &Reply<Recalled>, session_id: Option<&str>) -> Result<Stri
     Ok(text)
 }
 
-fn record(candidate: &PromptCandidate) -> Record {
+fn record(candidate: &PromptCandidate, found: &Recalled) -> Record {
+    let usual = Usual { project: found.projects.first().map(String::as_str), author: None };
     match &candidate.text {
-        RecalledText::Memory(note) => Record::note(note, CHARS),
+        RecalledText::Memory(note) => Record::note(note, CHARS, usual),
         RecalledText::Passage(passage) => Record::section(passage, CHARS),
     }
 }

@@ -74,6 +74,11 @@ impl Reader {
         };
 
         let (body, topic) = (&text[fields.body..], claude::topic_heading(&fields));
+        // The server goes by the file's path, unless its text shows that it holds notes.
+        let mut template = template;
+        if topic.is_some() && !fields.types.is_empty() || is_a_decision_record(body) {
+            template.state.archived = Some(false);
+        }
         let sections = match topic.clone() {
             Some(heading) => vec![Section { headings: vec![heading], body }],
             None => sections(body, fields.markdown - fields.body, fields.title),
@@ -106,6 +111,12 @@ impl Reader {
         let find = || claude::workspace(folder).unwrap_or_else(|| Workspace::at(folder));
         &self.0.get_or_insert_with(|| (folder.into(), find())).1
     }
+}
+
+/// Both usual forms of a decision record have a section with one of these headings.
+fn is_a_decision_record(text: &str) -> bool {
+    let mut headings = text.lines().filter(|line| line.starts_with('#')).map(words);
+    headings.any(|heading| ["decision", "decision outcome"].contains(&&*heading.to_lowercase()))
 }
 
 /// What a later import knows a section by. `namesakes` counts the sections under each heading so far.

@@ -62,6 +62,9 @@ pub struct Import {
     /// Put every note in this project
     #[arg(long, short)]
     project: Option<String>,
+    /// Make notes of what would go to the archive, so that the hooks tell it
+    #[arg(long)]
+    as_notes: bool,
 }
 
 /// A record, or something to tell the user about the file.
@@ -165,6 +168,9 @@ impl Import {
         if let (Some(project), Some(fields)) = (&self.project, record.as_object_mut()) {
             fields.retain(|name, _| !["scope_source", "review_reason"].contains(&name.as_str()));
             fields.insert("project".into(), project.as_str().into());
+        }
+        if let Some(fields) = record.as_object_mut().filter(|_| self.as_notes) {
+            fields.insert("archived".into(), false.into());
         }
         record
     }

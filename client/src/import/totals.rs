@@ -25,6 +25,7 @@ pub struct Totals {
     dry_run: bool,
     imported: usize,
     private: usize,
+    archived: usize,
     updated: usize,
     duplicates: usize,
     pub failed: usize,
@@ -48,6 +49,7 @@ impl Totals {
     pub fn add(&mut self, page: &Reply<Imported>) {
         self.imported += page.imported;
         self.private += page.private;
+        self.archived += page.archived;
         self.updated += page.updated;
         self.duplicates += page.duplicates;
         for (name, notes) in &page.projects {
@@ -97,6 +99,12 @@ impl Totals {
         lines.extend(
             self.projects.iter().map(|(name, count)| format!("{count:>7}  {}", word(name))),
         );
+        if self.archived != 0 {
+            let (count, verb) = (self.archived, if self.dry_run { "would go" } else { "went" });
+            lines.push(format!(
+                "{count} {verb} to the archive, which is searched and seldom told unasked."
+            ));
+        }
         if *imported != 0 && !self.dry_run {
             lines.push(
                 "Keywords find them now. `agent-memory status --wait` waits for their vectors."

@@ -84,7 +84,7 @@ impl Choice {
             }
             _ if item.concern == Concern::Conflict => {
                 let apart = |rival: &agent_memory_api::Memory| Edit {
-                    distinct_from: Some(rival.id.clone()),
+                    distinct_from: vec![rival.id.clone()],
                     ..Edit::default()
                 };
                 (item.rivals.iter().map(apart).collect(), "both are true")

@@ -29,5 +29,6 @@ pub fn from_vectors(questions: &[Vec<f32>], answers: &[Vec<f32>]) -> Calibration
         scale: 1.6 / range,
         similar_from: unrelated + 0.4 * range,
         related_from: unrelated + 0.37 * range,
+        is_english_only: false,
     }
 }

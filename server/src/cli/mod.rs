@@ -46,6 +46,7 @@ pub struct Cli {
 const HERE_ONLY: &str = "this command does not work over a connection; run it on the server";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     #[command(flatten)]
     Client(ClientCommand),

@@ -20,6 +20,7 @@ use crate::host::{
 use crate::unix;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum OperatorCommand {
     /// Make this host a team server, or mend or upgrade one
     Setup(setup::Setup),

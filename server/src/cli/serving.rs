@@ -27,6 +27,7 @@ use crate::service::sources;
 use crate::unix;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ServingCommand {
     /// Serve one MCP client on standard input and output
     Stdio {
@@ -124,6 +125,7 @@ async fn private_stdio(server: ServerName, local: Local) -> Result<()> {
     let add_workspace = Locator::of_this_process().ok().map(|locator| -> AddWorkspace {
         Box::new(move |tool, arguments| {
             locator.fill_in(tool, arguments);
+            agent_memory_client::trigger_copy::outdate_after(tool);
         })
     });
     let (site, tenant) = (local.site.clone(), Local::tenant());

@@ -1,8 +1,9 @@
-//! What a version of a note says beside its text: of its code, its standing and its rivals.
+//! What a version of a note says beside its text: of its code, its standing, its triggers and
+//! its rivals.
 
-use agent_memory_api::Basis;
 use agent_memory_api::code::{DIRTY, is_commit_id, normal_path};
 use agent_memory_api::limits::{MAX_FILES, MAX_PAIRS};
+use agent_memory_api::{Basis, Triggers};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -22,6 +23,10 @@ pub struct Attributes {
     pub confirmed_by: Option<String>,
     pub confirmed_at: Option<Timestamp>,
     pub pinned: bool,
+    #[serde(skip_serializing_if = "Triggers::is_empty")]
+    pub triggers: Triggers,
+    /// See [`archive`](super::archive).
+    pub archived: bool,
     pub expires_at: Option<Timestamp>,
     pub conflicts_with: Vec<NoteId>,
     pub distinct_from: Vec<NoteId>,

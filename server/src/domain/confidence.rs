@@ -5,6 +5,8 @@
 
 /// The prompt hook speaks from this confidence on.
 pub const CLEAR: f64 = 0.5;
+/// It offers an entry of the archive only from this one on.
+pub const VERY_CLEAR: f64 = 0.98;
 /// A hit with less confidence is marked as weak. Someone who searches accepts more doubt.
 pub const PLAUSIBLE: f64 = 0.4;
 
@@ -21,6 +23,8 @@ pub struct Signs {
     pub hit_bytes: i32,
     /// How many texts were searched.
     pub texts: f64,
+    /// Whether the hit is a note that says for which tasks it is needed.
+    pub has_when: bool,
 }
 
 /// In the unit of a score, so that one set of weights serves every model.
@@ -39,7 +43,12 @@ impl Signs {
         // Among more texts, and in a longer one, something is close by chance.
         let crowd = (self.texts.clamp(100.0, 700.0) / 100.0).ln();
         let length = (f64::from(self.hit_bytes).clamp(60.0, 500.0) / 200.0).ln();
+        // A note's tasks are short. They are close to any short prompt, and less so to a long one.
+        let verbosity = (self.query_words.clamp(4, 40) as f64 / 10.0).ln();
         let log_odds = match self.closeness {
+            Some(Closeness { meaning, lead }) if self.has_when => {
+                6.5 * meaning + 1.4 * lead + 9.2 * words - 1.2 * crowd + 2.0 * verbosity - 0.9
+            }
             Some(Closeness { meaning, lead }) => {
                 6.5 * meaning + 1.4 * lead + 9.2 * words - 2.35 * crowd - length - 0.25
             }

@@ -2,11 +2,18 @@
 
 use super::attributes::Attributes;
 use super::note::Note;
+use super::triggers;
 
 /// The versions of a note, oldest first, with everything that `user` wrote or set taken out.
 pub fn without_edits_of(user: &str, versions: &[Note]) -> Vec<Note> {
     let mut cleaned = without_words_of(user, versions);
     revert(user, versions, &mut cleaned, |it| &mut it.pinned);
+    revert(user, versions, &mut cleaned, |it| &mut it.triggers.when);
+    revert(user, versions, &mut cleaned, |it| &mut it.triggers.globs);
+    revert(user, versions, &mut cleaned, |it| &mut it.triggers.commands);
+    revert(user, versions, &mut cleaned, |it| &mut it.triggers.errors);
+    revert(user, versions, &mut cleaned, |it| &mut it.triggers.guard);
+    cleaned.iter_mut().for_each(|note| triggers::drop_invalid(&mut note.attributes.triggers));
     revert(user, versions, &mut cleaned, |it| &mut it.expires_at);
     revert(user, versions, &mut cleaned, |it| &mut it.branch);
     revert(user, versions, &mut cleaned, |it| &mut it.confirmed_by);
@@ -15,7 +22,7 @@ pub fn without_edits_of(user: &str, versions: &[Note]) -> Vec<Note> {
     cleaned
 }
 
-/// A text, project, file, tag or pairing is the user's if it first appears in a version that they
+/// A text, project, file, tag, trigger or pairing is the user's if it first appears in a version that they
 /// made. Wherever it stands, it gives way to what was there just before. That was a team version,
 /// as they saw it.
 fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
@@ -39,10 +46,14 @@ fn without_words_of(user: &str, versions: &[Note]) -> Vec<Note> {
         let is_kept = |has_it: &dyn Fn(&Attributes) -> bool| {
             before_theirs(&|other| has_it(&other.attributes)).is_none()
         };
-        let Attributes { files, conflicts_with, distinct_from, .. } = &mut note.attributes;
+        let Attributes { files, conflicts_with, distinct_from, triggers, .. } =
+            &mut note.attributes;
         files.retain(|file| is_kept(&|it| it.files.contains(file)));
         conflicts_with.retain(|id| is_kept(&|it| it.conflicts_with.contains(id)));
         distinct_from.retain(|id| is_kept(&|it| it.distinct_from.contains(id)));
+        for (kind, list) in triggers.lists_mut().into_iter().enumerate() {
+            list.retain(|entry| is_kept(&|it| it.triggers.lists()[kind].1.contains(entry)));
+        }
         note.change_reason.take_if(|_| version.changed_by == user);
         cleaned.push(note);
     }

@@ -87,6 +87,7 @@ pub struct Ranked<E> {
     pub parts: Parts,
     /// How likely its own text is to bear on the query, from 0 to 1.
     pub confidence: f64,
+    signs: Signs,
     pub closest: Option<Closest>,
     pub terms: Vec<String>,
 }
@@ -100,7 +101,7 @@ pub struct Parts {
     pub brevity: f64,
     pub date: f64,
     pub project: f64,
-    /// From the texts around it: a note's session, or a section's document.
+    /// From the texts around it: a note's session, a section's document, or the prompt before.
     pub context: f64,
     /// From what is known of whether a note holds.
     pub trust: f64,
@@ -110,6 +111,21 @@ impl<E> Ranked<E> {
     pub fn score(&self) -> f64 {
         let Parts { meaning, keywords, exact, brevity, date, project, context, trust } = self.parts;
         meaning + keywords + exact + brevity + date + project + context + trust
+    }
+
+    /// For when the note has been read, and turns out to have a `when`.
+    pub fn allow_for_when(&mut self) {
+        let was_raised = self.confidence > self.signs.confidence();
+        self.signs.has_when = true;
+        self.confidence =
+            self.signs.confidence().max(if was_raised { self.confidence } else { 0.0 });
+    }
+
+    /// A candidate under the better of two readings. It bears on the query if it bears on either.
+    pub fn or_better(self, other: Self) -> Self {
+        let surer = if other.confidence > self.confidence { &other } else { &self };
+        let (confidence, signs) = (surer.confidence, surer.signs);
+        Self { confidence, signs, ..if other.score() > self.score() { other } else { self } }
     }
 
     pub fn is_weak(&self) -> bool {
@@ -174,11 +190,12 @@ impl Scorer {
             query_words: self.query_words,
             hit_bytes: candidate.bytes(),
             texts: self.texts,
+            has_when: false,
         };
         // A text with every term of the query is never weak.
         let least = if found.share > 0.999 { confidence::PLAUSIBLE } else { 0.0 };
         let confidence = signs.confidence().max(least);
-        Ranked { candidate, parts, confidence, closest, terms: found.terms }
+        Ranked { candidate, parts, confidence, signs, closest, terms: found.terms }
     }
 }
 
@@ -204,7 +221,8 @@ pub fn leaders<E>(ranking: &[Ranked<E>]) -> impl Iterator<Item = (&E, f64)> {
 mod tests {
     use super::*;
 
-    const MODEL: Calibration = Calibration { scale: 2.0, similar_from: 0.9, related_from: 0.5 };
+    const MODEL: Calibration =
+        Calibration { scale: 2.0, similar_from: 0.9, related_from: 0.5, is_english_only: false };
     const FIELD: Field = Field { telling: 1.0, runner_up_cosine: Some(0.3) };
 
     #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,80 +1,104 @@
 //! How likely two notes are to speak of the same thing. It cannot tell whether they agree.
 //!
 //! The more notes a project has on one subject, the closer the nearest one is by chance. So a note
-//! has to be close, and also to stand out from the others that are near.
+//! has to be close, and also to stand out from the others that are near. Closeness is in the unit of
+//! a score, and is zero at the model's `similar_from`.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use agent_memory_models::protocol::Calibration;
-use regex::Regex;
+
+use super::reversal;
 
 /// The nearest notes at these places, counted from zero, show how close a note is by chance.
 const CROWD: Range<usize> = 2..7;
-/// How far below `similar_from` that crowd is among a few dozen notes, in the unit of a score.
-const USUAL_GAP: f64 = 0.28;
-/// The same for a place that is empty, because the project has fewer notes.
-const GAP_OF_NOBODY: f64 = 0.35;
-/// Nobody is asked about a twin, so it has to be a little closer than a similar note.
-const TWIN_MARGIN: f64 = 0.03;
-
-/// A note that announces a change probably has a predecessor, which may be this much further away.
-const ALLOWANCE_OF_A_CHANGE: f64 = 0.12;
-
-static CHANGE: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "no longer|any ?more|now|instead|switch(ed|ing)|moved|replac(ed|es|ing)|dropped|stopped|\
-                 retired|removed|abandoned|migrated|gone|reverted|reversed|used to|as of|deprecated|back to";
-    Regex::new(&format!(r"(?i-u)\b({words})\b")).expect("a valid pattern")
-});
-
-pub fn announces_a_change(text: &str) -> bool {
-    CHANGE.is_match(text)
-}
+/// The closeness of a place that is empty, because the project has fewer notes.
+const NOBODY: f64 = -0.35;
+/// A similar note's closeness and share of terms add up to this, plus a part of the crowd's closeness.
+const SIMILAR_FROM: f64 = 0.5;
+const WEIGHT_OF_THE_CROWD: f64 = 0.82;
+/// A decision, or a note that announces a change, probably has a predecessor. That may be this much
+/// further away.
+const ALLOWANCE_OF_A_DECISION: f64 = 0.33;
+const ALLOWANCE_OF_A_CHANGE: f64 = 0.1;
+/// Two notes on the very same subject are this close, lead the crowd by this much, and share this
+/// much of the later one's terms.
+const SAME_FROM: f64 = 0.33;
+const SAME_LEAD: f64 = 0.38;
+const SAME_SHARE: f64 = 0.18;
+/// Notes this close differ in a word or two, and those may be their only rare ones.
+const ALL_BUT_EQUAL: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Likeness {
     Unlike,
     /// Worth showing to the note's author.
     Similar,
-    /// The earlier note is marked as having a newer one.
-    Twin,
+    /// Close enough for one to be marked as newer, if there is [evidence](reversal) too.
+    SameSubject,
 }
 
-impl Likeness {
-    /// Takes the cosines of a note's nearest others, the largest first, and judges each.
-    pub fn of_each(text: &str, cosines: &[f32], model: Calibration) -> Vec<Self> {
-        let closeness = |cosine: &f32| f64::from((cosine - model.similar_from) * model.scale);
-        let crowd = CROWD.map(|place| cosines.get(place).map_or(-GAP_OF_NOBODY, closeness));
-        let crowding = (crowd.sum::<f64>() / CROWD.len() as f64).max(-GAP_OF_NOBODY) + USUAL_GAP;
-        // Two notes that are all but the same are twins, however many more there are like them.
-        let surely = closeness(&1.0) * 0.7;
-        let judge = |closeness: f64| match closeness {
-            _ if closeness >= (crowding.max(0.0) + TWIN_MARGIN).min(surely) => Self::Twin,
-            _ if closeness >= crowding / 2.0 => Self::Similar,
-            _ => Self::Unlike,
+/// Judges the notes that are nearest to a new one.
+pub struct Neighbourhood {
+    model: Calibration,
+    crowd: f64,
+    allowance: f64,
+}
+
+impl Neighbourhood {
+    /// Takes the cosines of a note's nearest others, the largest first.
+    pub fn of(text: &str, cosines: &[f32], model: Calibration) -> Self {
+        let crowd =
+            CROWD.map(|place| cosines.get(place).map_or(NOBODY, |it| closeness(*it, model)));
+        let crowd = (crowd.sum::<f64>() / CROWD.len() as f64).max(NOBODY);
+        let allowance = match text {
+            _ if reversal::states_a_decision(text) => ALLOWANCE_OF_A_DECISION,
+            _ if reversal::announces_a_change(text) => ALLOWANCE_OF_A_CHANGE,
+            _ => 0.0,
         };
-        let allowance = if announces_a_change(text) { ALLOWANCE_OF_A_CHANGE } else { 0.0 };
-        cosines.iter().map(|cosine| judge(closeness(cosine) + allowance)).collect()
+        Self { model, crowd, allowance }
     }
+
+    /// By how much another note is more alike than a similar one has to be. `share` is how much of
+    /// the new note's terms it has, weighted by their rarity.
+    pub fn margin(&self, cosine: f32, share: f64) -> f64 {
+        let threshold = SIMILAR_FROM + WEIGHT_OF_THE_CROWD * self.crowd;
+        closeness(cosine, self.model) + share + self.allowance - threshold
+    }
+
+    pub fn judge(&self, cosine: f32, share: f64) -> Likeness {
+        let closeness = closeness(cosine, self.model);
+        if self.margin(cosine, share) < 0.0 {
+            return Likeness::Unlike;
+        }
+        let has_the_words = share >= SAME_SHARE || closeness >= ALL_BUT_EQUAL;
+        match closeness >= SAME_FROM.max(self.crowd + SAME_LEAD) && has_the_words {
+            true => Likeness::SameSubject,
+            false => Likeness::Similar,
+        }
+    }
+}
+
+fn closeness(cosine: f32, model: Calibration) -> f64 {
+    f64::from((cosine - model.similar_from) * model.scale)
 }
 
 #[cfg(test)]
 mod tests {
     use agent_memory_models::catalog::DEFAULT;
 
-    use super::Likeness::{self, Similar, Twin, Unlike};
+    use super::Likeness::{SameSubject, Similar, Unlike};
+    use super::*;
 
     #[test]
     fn a_note_has_to_stand_out_from_the_others_that_are_near() {
-        let first = |nearest: f32, crowd: f32| {
-            Likeness::of_each("", &[&[nearest][..], &[crowd; 6]].concat(), DEFAULT.calibration)[0]
+        let judge = |text, cosine: f32, share, crowd: f32| {
+            let cosines = [&[cosine][..], &[crowd; 6]].concat();
+            Neighbourhood::of(text, &cosines, DEFAULT.calibration).judge(cosine, share)
         };
-        assert_eq!([first(0.6, 0.5), first(0.7, 0.5)], [Unlike, Twin]);
-        assert_eq!(
-            [first(0.7, 0.69), first(0.75, 0.69), first(0.85, 0.69)],
-            [Unlike, Similar, Twin]
-        );
-        assert_eq!(first(0.96, 0.95), Twin);
-        assert_eq!(Likeness::of_each("We no longer do", &[0.63], DEFAULT.calibration), [Twin]);
+        assert_eq!([judge("", 0.7, 0.0, 0.55), judge("", 0.76, 0.0, 0.55)], [Unlike, Similar]);
+        assert_eq!([judge("", 0.76, 0.0, 0.7), judge("", 0.76, 0.3, 0.7)], [Unlike, Similar]);
+        assert_eq!([judge("", 0.85, 0.3, 0.6), judge("", 0.96, 0.9, 0.95)], [SameSubject, Similar]);
+        assert_eq!(judge("We will use Istio", 0.7, 0.0, 0.55), Similar);
     }
 }

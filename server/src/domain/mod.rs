@@ -1,6 +1,7 @@
 //! The product's types and rules. Nothing here reads a file, a socket or the database, so its tests
 //! need nothing.
 
+pub mod archive;
 pub mod attributes;
 pub mod caller;
 pub mod confidence;
@@ -21,7 +22,9 @@ pub mod places;
 pub mod project_names;
 pub mod question;
 pub mod random;
+pub mod reversal;
 pub mod review;
 pub mod signals;
 pub mod summary;
 pub mod text;
+pub mod triggers;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::code::Claim;
 pub use agent_memory_api::limits::MAX_PROJECT_BYTES;
-use agent_memory_api::record::COMMIT_ORIGIN;
 use agent_memory_api::{CAPTURED_TAG, COMMIT_TAG, REVERTED_TAG, project};
 pub use agent_memory_api::{Change, Provenance, ScopeSource, Status, Visibility};
 use agent_memory_code::mentions;
@@ -53,6 +52,8 @@ pub struct Note {
     pub provenance: Option<Provenance>,
     /// Where an import found the text.
     pub origin: Option<String>,
+    /// The session of the import that stored it, if one did.
+    pub import_session: Option<String>,
     #[serde(flatten)]
     pub attributes: Attributes,
     /// Empty for any version but the present one.
@@ -72,11 +73,6 @@ impl Note {
     /// True for a turn that a hook has saved, and that nobody chose to write.
     pub fn is_captured(&self) -> bool {
         self.tags.iter().any(|tag| tag == CAPTURED_TAG)
-    }
-
-    /// True while it is still as `import --git` made it.
-    pub fn is_a_commit_message(&self) -> bool {
-        self.version == 1 && self.origin.as_ref().is_some_and(|it| it.starts_with(COMMIT_ORIGIN))
     }
 
     /// Its tags without those that say how the text came in, which are not true of a successor.
@@ -101,8 +97,14 @@ impl Note {
 
     /// Whether the search entries of `other` can stand for this version too.
     pub fn is_indexed_like(&self, other: &Self) -> bool {
-        (&self.content, &self.tags, self.visibility, &self.attributes.files)
-            == (&other.content, &other.tags, other.visibility, &other.attributes.files)
+        self.tags == other.tags && self.is_embedded_like(other)
+    }
+
+    /// The same, apart from the tags.
+    pub fn is_embedded_like(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.attributes, &other.attributes);
+        (&self.content, self.visibility, &own.files, &own.triggers.when)
+            == (&other.content, other.visibility, &theirs.files, &theirs.triggers.when)
     }
 
     /// Says that this version has a new text, of which no confirmation or rating speaks yet.
@@ -132,6 +134,12 @@ impl Note {
             ("confirmed_by", new.confirmed_by != old.confirmed_by),
             ("confirmed_at", new.confirmed_at != old.confirmed_at),
             ("pinned", new.pinned != old.pinned),
+            ("when", new.triggers.when != old.triggers.when),
+            ("globs", new.triggers.globs != old.triggers.globs),
+            ("commands", new.triggers.commands != old.triggers.commands),
+            ("errors", new.triggers.errors != old.triggers.errors),
+            ("guard", new.triggers.guard != old.triggers.guard),
+            ("archived", new.archived != old.archived),
             ("expires_at", new.expires_at != old.expires_at),
             ("conflicts_with", new.conflicts_with != old.conflicts_with),
             ("distinct_from", new.distinct_from != old.distinct_from),

@@ -2,7 +2,7 @@
 
 use agent_memory_api::Offer;
 
-use super::confidence::CLEAR;
+use super::confidence::{CLEAR, VERY_CLEAR};
 use super::fusion::Ranked;
 
 const MAX_OFFERS: usize = 3;
@@ -10,6 +10,23 @@ const MAX_OFFERS: usize = 3;
 const NEAR: f64 = 0.35;
 /// Even then it needs this confidence of its own.
 const POSSIBLE: f64 = 0.15;
+const QUESTION_WORDS: [&str; 8] =
+    ["explain", "how", "what", "when", "where", "which", "who", "why"];
+/// Fewer words with a question mark, such as "any others in there?", only steer the work.
+const WORDS_OF_A_QUESTION: usize = 6;
+const NO_GUIDANCE: [&str; 9] = [
+    "authors",
+    "changelog",
+    "changes",
+    "code_of_conduct",
+    "copying",
+    "history",
+    "license",
+    "news",
+    "notice",
+];
+/// What a note gains in a follow-up's ranking, for having been nearest to the prompt before.
+const CARRIED_OVER: f64 = 0.9;
 
 #[derive(Clone, Copy)]
 pub struct Standing {
@@ -21,6 +38,24 @@ impl Standing {
     pub fn of<E>(ranked: &Ranked<E>) -> Self {
         Self { score: ranked.score(), confidence: ranked.confidence }
     }
+
+    /// The documentation answers questions. Nearly any task shares its words with some page, so for a
+    /// task a section counts only if it is very clear.
+    pub fn of_a_section<E>(ranked: &Ranked<E>, prompt: &str) -> Self {
+        let first_word = prompt.split([' ', '\'']).next().unwrap_or_default().to_lowercase();
+        let is_a_question = QUESTION_WORDS.contains(&first_word.as_str())
+            || prompt.split_whitespace().count() >= WORDS_OF_A_QUESTION && prompt.ends_with('?');
+        let counts = ranked.confidence >= if is_a_question { CLEAR } else { VERY_CLEAR };
+        Self { score: ranked.score(), confidence: if counts { ranked.confidence } else { 0.0 } }
+    }
+}
+
+/// False for a page that records the past or is boilerplate, and so tells nobody how to do a task.
+pub fn is_guidance(path: &str) -> bool {
+    let (path, name) =
+        (path.to_lowercase(), path.rsplit('/').next().unwrap_or(path).to_lowercase());
+    let stem = name.split('.').next().unwrap_or_default();
+    !NO_GUIDANCE.contains(&stem) && !path.contains("_template")
 }
 
 /// Takes rankings whose scores cannot be compared, such as of notes and of sections, each with its
@@ -48,6 +83,22 @@ pub fn decide<const N: usize>(rankings: [Vec<Standing>; N]) -> [Vec<Offer>; N] {
         offers[ranking][place] = Offer::Offered;
     }
     offers
+}
+
+/// Nobody chose to save an entry of the archive, so only the best is offered, and only if very clear.
+pub fn decide_on_the_archive(hits: impl Iterator<Item = Standing>) -> impl Iterator<Item = Offer> {
+    hits.enumerate().map(|(place, hit)| match (place, hit.confidence >= VERY_CLEAR) {
+        (0, true) => Offer::Offered,
+        (_, true) => Offer::Outranked,
+        (_, false) => Offer::Doubtful,
+    })
+}
+
+/// For a note that bears on the earlier prompt, and on what a follow-up adds to it. `place` is where
+/// it stood for the earlier one, counted from zero.
+pub fn carry_over<E>(ranked: &mut Ranked<E>, place: usize) {
+    ranked.parts.context += CARRIED_OVER / (1 + place) as f64;
+    ranked.confidence = ranked.confidence.max(CLEAR);
 }
 
 #[cfg(test)]

@@ -1,5 +1,5 @@
 //! Finds the twins of notes that got their vectors from the worker. The twins job does so for all
-//! the notes of a store that was made before there were twins.
+//! the notes of a store, when an upgrade has changed the rules.
 
 use agent_memory_models::protocol::{Calibration, Purpose};
 use anyhow::Result;
@@ -35,7 +35,9 @@ pub async fn pair_all(backend: &Backend, job: &Job) -> Result<()> {
 pub async fn pair(tx: &WorkerTx, notes: &[(NoteId, Vec<f32>)], model: Calibration) -> Result<()> {
     let mut search: Option<Similar> = None;
     for (id, vector) in notes {
-        let Some(note) = tx.note(id).await?.filter(|it| it.status == Status::Active) else {
+        let Some(note) =
+            tx.note(id).await?.filter(|it| it.status == Status::Active && !it.attributes.archived)
+        else {
             continue;
         };
         let planned = match search.take().filter(|it| it.suits(&note)) {

@@ -65,8 +65,8 @@ pub struct InFlight(JoinSet<Unchecked>);
 
 impl InFlight {
     /// For a note, with a vector for each of its passages.
-    pub fn note(models: &Client, text: &str) -> Self {
-        Self::start(models, Purpose::Write, cut(text))
+    pub fn note(models: &Client, text: &str, when: &[String]) -> Self {
+        Self::start(models, Purpose::Write, cut(text, when))
     }
 
     /// With one vector for each reading of a query, of as much of it as a model reads.
@@ -103,7 +103,7 @@ pub async fn backfill(
     texts: &[&Text],
 ) -> Result<(ModelInfo, Calibration, Vec<Vec<Passage>>), Error> {
     let cut = |text: &&Text| match text {
-        Text::Note(content) => cut(content),
+        Text::Note { content, when } => cut(content, when),
         Text::Section(part) => outline::passages(part),
     };
     let (starts, texts): (Vec<_>, Vec<_>) = texts.iter().map(cut).unzip();
@@ -113,9 +113,17 @@ pub async fn backfill(
     Ok((model, calibration, starts.into_iter().map(|starts| pair(starts, &mut vectors)).collect()))
 }
 
-/// Where each passage starts, and its text.
-fn cut(note: &str) -> (Vec<usize>, Vec<String>) {
-    passages::split(note).into_iter().map(|range| (range.start, note[range].to_owned())).unzip()
+/// Where each passage starts, and its text. The tasks in `when` are embedded together with the first
+/// passage. That ranks as well as a vector for each task, and adds nothing to the index.
+fn cut(note: &str, when: &[String]) -> (Vec<usize>, Vec<String>) {
+    let (starts, mut texts): (Vec<_>, Vec<_>) = passages::split(note)
+        .into_iter()
+        .map(|range| (range.start, note[range].to_owned()))
+        .unzip();
+    if let (Some(first), [_, ..]) = (texts.first_mut(), when) {
+        *first = format!("{first}\n{}", when.join(". "));
+    }
+    (starts, texts)
 }
 
 fn pair(starts: Vec<usize>, vectors: impl IntoIterator<Item = Vec<f32>>) -> Vec<Passage> {

@@ -30,7 +30,7 @@ pub struct Measurement {
 }
 
 impl CuratorTx {
-    /// The notes whose present text has no decision and no proposal from this judge, most durable
+    /// The notes outside the archive whose present text has no decision and no proposal from this judge, most durable
     /// first; or else the `named` ones. Durability is people times days of use.
     pub async fn unreconciled(
         &self,
@@ -42,7 +42,7 @@ impl CuratorTx {
             "SELECT * FROM (
                  SELECT id, max(people) AS people, max(days) AS days, min(created_at) AS created_at
                  FROM (SELECT id, 0 AS people, 0 AS days, created_at FROM notes n
-                       WHERE {STANDING} AND (n.id = ANY ($3) OR $3 = '{{}}' AND NOT EXISTS (
+                       WHERE {STANDING} AND (n.id = ANY ($3) OR $3 = '{{}}' AND NOT n.archived AND NOT EXISTS (
                            SELECT FROM decisions d JOIN notes judged
                              ON (judged.tenant, judged.id, judged.version)
                               = (d.tenant, d.note, d.version)

@@ -44,8 +44,8 @@ pub struct Filter {
     pub branch: Option<String>,
     pub stale: Option<bool>,
     pub pinned: Option<bool>,
-    /// Leaves out every captured turn.
-    pub except_turns: bool,
+    pub archived: Option<bool>,
+    pub has_triggers: Option<bool>,
     /// Leaves out the turns that were captured in this session.
     pub except_turns_of: Option<String>,
     /// Only notes that such a summary links to.
@@ -57,9 +57,9 @@ impl Filter {
     pub fn active() -> Self {
         Self { status: Some(Status::Active), ..Self::default() }
     }
-    /// The notes of a project that stand, and that someone chose to write.
+    /// The notes of a project that stand, without its archive.
     pub fn chosen_in(project: &str) -> Self {
-        Self { project: Some(project.into()), except_turns: true, ..Self::active() }
+        Self { project: Some(project.into()), archived: Some(false), ..Self::active() }
     }
 
     /// The columns that must have one value, the most selective first. Each leads an index.
@@ -113,7 +113,8 @@ impl Corpus for Filter {
         parts.extend(self.pinned.map(|it| format!("{} n.pinned", not(it))));
         parts.extend(self.branch.clone().map(|it| format!("n.branch = {}", bindings.add(it))));
         parts.extend(self.file.as_deref().map(|path| is_about(path, bindings)));
-        parts.extend(self.except_turns.then(|| format!("NOT {}", has_tag(CAPTURED_TAG, bindings))));
+        parts.extend(self.archived.map(|it| format!("{} n.archived", not(it))));
+        parts.extend(self.has_triggers.map(|it| format!("n.triggers IS {} NULL", not(!it))));
         let is_readable =
             |it| format!("(n.private_to IS NULL OR n.private_to = {})", bindings.add(it));
         parts.extend(self.reader.clone().map(is_readable));
@@ -139,8 +140,9 @@ impl Corpus for Filter {
     }
 
     fn for_tallies(&self) -> Option<Self> {
-        let Self { project, projects, status, visibility, reader, .. } = self.clone();
-        let tallied = Self { project, projects, status, visibility, reader, ..Self::default() };
+        let Self { project, projects, status, visibility, reader, archived, .. } = self.clone();
+        let tallied =
+            Self { project, projects, status, visibility, reader, archived, ..Self::default() };
         (tallied == *self).then_some(tallied)
     }
 }

@@ -8,8 +8,8 @@ use pgvector::Vector;
 use tokio_postgres::Row;
 
 use super::corpus::Index;
-use super::sections;
 use super::{Actor, Editor, Tx, WorkerTx};
+use super::{notes, sections};
 use crate::domain::document::Part;
 use crate::domain::failure::Outcome;
 use crate::domain::job::JobKind;
@@ -32,14 +32,14 @@ pub struct Pending {
 
 /// What vectors are made from.
 pub enum Text {
-    Note(String),
+    Note { content: String, when: Vec<String> },
     Section(Part),
 }
 
 impl Text {
     pub fn content(&self) -> &str {
         match self {
-            Self::Note(content) | Self::Section(Part { content, .. }) => content,
+            Self::Note { content, .. } | Self::Section(Part { content, .. }) => content,
         }
     }
 }
@@ -61,8 +61,9 @@ pub(super) fn postings_for(note: &Note) -> (Vec<String>, Vec<i32>, i32) {
         // A later version's words stand for its own, but its tags may differ.
         Ordering::Greater => (note.tags.iter().map(|tag| (tag_term(tag), 1)).collect(), 0),
         Ordering::Equal => {
-            let Terms { mut frequencies, length, .. } =
-                Terms::of_note(note.content.as_str(), &note.tags);
+            let mut terms = Terms::of_note(note.content.as_str(), &note.tags);
+            terms.add_words_of(&note.attributes.triggers.when.join("\n"));
+            let Terms { mut frequencies, length, .. } = terms;
             frequencies.extend(claim_terms(&note.claim()).map(|term| (term, 1)));
             (frequencies.into_iter().chain([(String::new(), 1)]).collect(), length)
         }
@@ -172,7 +173,10 @@ impl WorkerTx {
             self.rows(&index.tables_in(&sql), &[&after.0, &after.1, &(limit as i64)]).await?;
         let pending = |row| {
             let text = match index {
-                Index::Notes => Text::Note(Row::get(row, "content")),
+                Index::Notes => Text::Note {
+                    content: Row::get(row, "content"),
+                    when: notes::triggers(row)?.when,
+                },
                 Index::Sections => Text::Section(sections::read(row)?.part),
             };
             Ok(Pending { id: row.get("id"), revision: row.get("revision"), text })

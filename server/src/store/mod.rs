@@ -40,6 +40,7 @@ mod signals;
 pub mod summaries;
 mod tallies;
 mod tls;
+mod triggered;
 mod twins;
 mod tx;
 

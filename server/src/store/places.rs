@@ -1,7 +1,6 @@
 //! Finds notes by the files and the symbols that they are about.
 
 use agent_memory_api::code::{endings, folders};
-use agent_memory_api::record::COMMIT_ORIGIN;
 
 use super::MemberTx;
 use super::bindings::Bindings;
@@ -13,13 +12,12 @@ use crate::domain::failure::Outcome;
 use crate::domain::note::Note;
 use crate::domain::text::terms::{name_term, path_term};
 
-/// How many notes are considered for one path or name.
-const MAX_NOTES_OF_A_PLACE: usize = 500;
+/// How many notes are considered for one path or name. Most of a busy file's are in the archive.
+const MAX_NOTES_OF_A_PLACE: usize = 2000;
 
 impl MemberTx {
     /// The notes that are anchored to one of these files, or mention one of them, or mention one of
-    /// these names. They come in that order, and then the newest first. A busy file has many commit
-    /// messages, so those come after all other notes.
+    /// these names. They come in that order, and then the newest first.
     pub async fn notes_about(
         &self,
         files: &[String],
@@ -35,8 +33,7 @@ impl MemberTx {
         let (whole, limit) = (bindings.add(whole), bindings.add(limit as i64));
         let sql = format!(
             "SELECT {COLUMNS}, {} FROM (
-                 SELECT n.id, n.version, n.occurred_at,
-                        found.rank + 3 * (n.origin ^@ '{COMMIT_ORIGIN}' IS TRUE)::int AS rank
+                 SELECT n.id, n.version, n.occurred_at, found.rank
                  FROM (
                      SELECT note, min(rank) AS rank, array_agg(revision) AS revisions FROM (
                          SELECT note, 0 AS rank, 0 AS revision FROM unnest({files}::text[]) q (path),

@@ -3,8 +3,6 @@
 
 use std::sync::LazyLock;
 
-use agent_memory_api::record::COMMIT_ORIGIN;
-
 use super::exposure::{EXPOSED, exposed};
 
 /// True of a present version, under this alias, that is active and has not expired.
@@ -48,10 +46,10 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
              'newer', (SELECT jsonb_agg(id) FROM (
                            SELECT l.id FROM twins t,
                            LATERAL (SELECT id, project, occurred_at FROM notes l
-                                    WHERE l.id = t.newer AND {}
+                                    WHERE l.id = t.newer AND NOT l.archived AND {}
                                       AND n.id <> ALL (l.distinct_from) OFFSET 0) l
                            WHERE t.tenant = :tenant AND t.note = n.id AND n.status = 'active'
-                             AND l.project = n.project AND t.newer <> ALL (n.distinct_from)
+                             AND NOT n.archived AND l.project = n.project AND t.newer <> ALL (n.distinct_from)
                            ORDER BY l.occurred_at DESC LIMIT 5) l)))
          END AS signals",
         super::people::name_of("n.author"),
@@ -64,11 +62,11 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
 /// The ids of the notes that have a mark.
 pub const STALE: &str = "SELECT note FROM checks WHERE tenant = :tenant AND stale IS NOT NULL";
 
-/// Those of them that wait for a person. A commit's message tells of its own time, so a note that
-/// is still as `import --git` made it keeps its mark and troubles nobody.
+/// Those of them that wait for a person. An entry of the archive describes the code of its own day,
+/// so it keeps its mark and is not reviewed.
 pub static OUTDATED: LazyLock<String> = LazyLock::new(|| {
     format!(
-        "{STALE} AND (SELECT version > 1 OR origin ^@ '{COMMIT_ORIGIN}' IS NOT TRUE FROM notes
+        "{STALE} AND (SELECT NOT archived FROM notes
                       WHERE tenant = :tenant AND id = checks.note AND valid_to IS NULL)"
     )
 });

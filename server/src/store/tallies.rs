@@ -1,7 +1,6 @@
 //! How many notes a member can see. Triggers keep the counts, so reading them does not slow down as
 //! a store grows.
 
-use agent_memory_api::project;
 use agent_memory_api::tools::NoteCounts;
 
 use super::bindings::Bindings;
@@ -35,10 +34,10 @@ impl<A: Actor> Tx<A> {
         let sql = format!(
             "SELECT coalesce(sum(notes), 0)::float8, coalesce(sum(notes) FILTER (WHERE {}), 0)::float8
              FROM (SELECT *, NULL::timestamptz AS valid_to, NULL::timestamptz AS expires_at
-                   FROM (SELECT project, private_to, status, notes FROM tallies
+                   FROM (SELECT project, private_to, status, archived, notes FROM tallies
                          WHERE tenant = :tenant
                          UNION ALL
-                         SELECT project, private_to, status, -1
+                         SELECT project, private_to, status, archived, -1
                          FROM (SELECT * FROM notes WHERE tenant = :tenant AND expires_at <= now()
                                ORDER BY project, expires_at LIMIT {MAX_EXPIRED}) expired
                          WHERE valid_to IS NULL) counts) n",
@@ -78,12 +77,5 @@ impl MemberTx {
             std::array::from_fn(|i| row.get(i));
         let expired = with_expired - active;
         Ok(NoteCounts { active, expired, superseded, forgotten, projects, needs_review })
-    }
-
-    /// How many of a project's notes are active and have not expired.
-    pub async fn count_standing(&self, project: &str) -> Outcome<i64> {
-        let sql =
-            format!("SELECT coalesce((SELECT count FROM ({ACTIVE_BY_PROJECT} AND key = $1) p), 0)");
-        Ok(self.row(&sql, &[&project::key(project)]).await?.get(0))
     }
 }

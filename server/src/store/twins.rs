@@ -1,10 +1,10 @@
-//! The pairs of notes that seem to speak of the same thing.
+//! The pairs of notes of which the later one seems to reverse the earlier.
 
 use pgvector::Vector;
 
 use super::{Actor, Tx, WorkerTx};
 use crate::domain::failure::Outcome;
-use crate::domain::note::{Note, NoteId};
+use crate::domain::note::NoteId;
 
 impl<A: Actor> Tx<A> {
     /// Forgets a note's twins, which were found for an earlier text.
@@ -13,16 +13,12 @@ impl<A: Actor> Tx<A> {
         self.run(sql, &[id]).await
     }
 
-    pub async fn add_twins(&self, note: &Note, twins: &[&Note]) -> Outcome<()> {
-        if twins.is_empty() {
+    /// Each pair is an earlier note and the later one that it is to show under `newer`.
+    pub async fn add_twins(&self, pairs: &[(&NoteId, &NoteId)]) -> Outcome<()> {
+        if pairs.is_empty() {
             return Ok(());
         }
-        let time = |note: &Note| (note.occurred_at, note.created_at);
-        let pairs = twins.iter().map(|&twin| match time(twin) < time(note) {
-            true => (&twin.id, &note.id),
-            false => (&note.id, &twin.id),
-        });
-        let (earlier, later): (Vec<_>, Vec<_>) = pairs.unzip();
+        let (earlier, later): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
         let sql = "INSERT INTO twins
                    SELECT :tenant, earlier, later, max(n.private_to)
                    FROM unnest($1::text[], $2::text[]) p (earlier, later),
@@ -40,7 +36,7 @@ impl WorkerTx {
                    WHERE tenant = :tenant AND id = $1 AND revision = $2 AND valid_to IS NULL";
         Ok(!self.rows(sql, &[&id, &revision]).await?.is_empty())
     }
-    /// The active notes after this id that have vectors, each with that of its first passage.
+    /// The active notes outside the archive after this id that have vectors, each with that of its first passage.
     pub async fn embedded_notes(
         &self,
         after: &str,
@@ -51,6 +47,7 @@ impl WorkerTx {
                               AND revision = n.revision AND model = :model
                             ORDER BY start_byte LIMIT 1) p
                    WHERE n.tenant = :tenant AND n.id > $1 AND valid_to IS NULL AND status = 'active'
+                     AND NOT archived
                    ORDER BY n.id LIMIT $2";
         let rows = self.rows(sql, &[&after, &limit]).await?;
         Ok(rows.iter().map(|row| (row.get(0), row.get::<_, Vector>(1).into())).collect())

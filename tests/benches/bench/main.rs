@@ -11,6 +11,7 @@ mod masking;
 mod pairs;
 mod peer;
 mod quality;
+mod replay;
 mod scale;
 mod software;
 mod speed;
@@ -19,6 +20,7 @@ mod store;
 mod tenants;
 mod timing;
 mod transfer;
+mod triggers;
 
 use std::path::Path;
 
@@ -30,6 +32,14 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["quality", data] => quality::run(Path::new(data), DEFAULT.name),
         ["quality", data, model] => quality::run(Path::new(data), model),
+        ["replay", data, repository] => replay::run(Path::new(data), Path::new(repository), None),
+        ["replay", data, repository, earlier_build] => {
+            replay::run(Path::new(data), Path::new(repository), Some(Path::new(earlier_build)))
+        }
+        ["triggers", data] => {
+            println!("| measure | figure |\n|---|---|");
+            triggers::rows(Path::new(data))
+        }
         ["speed", data] => speed::run(Path::new(data)),
         ["start", data] => speed::start(Path::new(data)),
         ["encoder", data] => encoder::run(Path::new(data)),

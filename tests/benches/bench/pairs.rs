@@ -21,32 +21,57 @@ const PAIRS: &str = include_str!("pairs.jsonl");
 type Outcomes = BTreeMap<String, [Vec<bool>; 2]>;
 
 pub fn run(earlier_build: Option<&Path>) {
-    let pairs: Vec<Value> = PAIRS.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let mut projects = BTreeMap::<_, Vec<_>>::new();
+    println!("| measure | tuning half | held out |\n|---|---|---|");
+    for with_when in [false, true] {
+        for (measure, halves) in outcomes(with_when) {
+            let [tuned, held] = halves.map(|it| format!("{:.2} of {}", mean(it.clone()), it.len()));
+            println!(
+                "| {measure}{} | {tuned} | {held} |",
+                if with_when { ", with `when`" } else { "" }
+            );
+        }
+    }
+    earlier_build.inspect(|program| compare_writes(&pairs(), program));
+}
+
+/// The share of the reversals in other words, with their `when`, for which `similar` has the earlier note.
+pub fn named_in_other_words() -> f64 {
+    let measure = "Reversals in wholly other words: `similar` names the earlier note";
+    mean(outcomes(true)[measure].concat())
+}
+
+fn pairs() -> Vec<Value> {
+    PAIRS.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn outcomes(with_when: bool) -> Outcomes {
+    let (pairs, mut projects) = (pairs(), BTreeMap::<_, Vec<_>>::new());
     pairs
         .iter()
         .for_each(|pair| projects.entry(pair["project"].to_string()).or_default().push(pair));
     let (store, mut outcomes) = (Store::empty("pairs", DEFAULT.name), Outcomes::new());
     for (place, pairs) in projects.values().enumerate() {
-        for (measure, outcome) in try_project(&mut store.mcp(), pairs) {
+        for (measure, outcome) in try_project(&store, pairs, with_when) {
             outcomes.entry(measure).or_default()[place % 2].push(outcome);
         }
     }
-    println!("| measure | tuning half | held out |\n|---|---|---|");
-    for (measure, halves) in outcomes {
-        let [tuned, held] = halves.map(|it| format!("{:.2} of {}", mean(it.clone()), it.len()));
-        println!("| {measure} | {tuned} | {held} |");
-    }
-    earlier_build.inspect(|program| compare_writes(&pairs, program));
+    outcomes
 }
 
-/// Stores every earlier note, then every later one, and then asks the questions.
-fn try_project(client: &mut Mcp, pairs: &[&Value]) -> Vec<(String, bool)> {
-    let mut add = |pair: &Value, which: &str| {
-        client.call("add_memory", json!({ "content": pair[which], "project": pair["project"] }))
-    };
-    let earlier: Vec<_> = pairs.iter().map(|pair| add(pair, "earlier")).collect();
-    let later: Vec<_> = pairs.iter().map(|pair| add(pair, "later")).collect();
+/// Stores every earlier note, then in another session every later one, and then asks the questions.
+fn try_project(store: &Store, pairs: &[&Value], with_when: bool) -> Vec<(String, bool)> {
+    let [earlier, later] = ["earlier", "later"].map(|which| {
+        let mut client = store.mcp();
+        let add = |pair: &&Value| {
+            let when = if with_when { &pair[format!("{which}_when")] } else { &Value::Null };
+            client.call(
+                "add_memory",
+                json!({ "content": pair[which], "when": when, "project": pair["project"] }),
+            )
+        };
+        Vec::from_iter(pairs.iter().map(add))
+    });
+    let mut client = store.mcp();
     let mut outcomes = Vec::new();
     for ((pair, earlier), added) in pairs.iter().zip(&earlier).zip(&later) {
         let [earlier, later] =
@@ -62,6 +87,12 @@ fn try_project(client: &mut Mcp, pairs: &[&Value]) -> Vec<(String, bool)> {
             "unrelated" => outcomes
                 .push(("Unrelated notes that get any `similar`".into(), !similar.is_empty())),
             "twins" => {
+                let is_marked = ask("question")
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .any(|hit| hit["id"] == earlier && hit["newer"].is_array());
+                outcomes.push(("Twins that are both true, and have `newer`".into(), is_marked));
                 for (question, id) in [("question", earlier), ("later_question", later)] {
                     outcomes.push((
                         "Twins that win their own question".into(),

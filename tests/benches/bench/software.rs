@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use agent_memory_tests::{Mcp, Run, each};
+use agent_memory_tests::{Mcp, each};
 use serde_json::{Value, json};
 
 use crate::data;
@@ -45,7 +45,11 @@ pub fn run(folder: &Path, model: &str) {
         row(&format!("Hook: silent with the answer removed, {name}"), format!("{silent:.3}"));
     }
     drop((how_to_set, bug_set));
-    shortfalls.push(rules(model));
+    let [rank, right, silent, shortfall] = rules(model, false);
+    row("Hook: right, team rules", format!("{right:.3}"));
+    row("Hook: silent on tasks that need no rule", format!("{silent:.3}"));
+    row("MRR@10, team rules", format!("{rank:.3}"));
+    shortfalls.push(shortfall);
 
     let (mut code_set, ids) = Set::load("code-search", model, &code["notes"]);
     shortfalls.push(code_set.rank("code search", &questions(&code, "query", &ids)));
@@ -53,27 +57,50 @@ pub fn run(folder: &Path, model: &str) {
     row("The hybrid less its better half, at worst", format!("{worst:+.3}"));
 }
 
-fn rules(model: &str) -> f64 {
+/// Gives MRR@10, how often the hook is right and silent, and the hybrid's lead over its better half.
+pub fn rules(model: &str, with_when: bool) -> [f64; 4] {
     let fixture: Value = serde_json::from_str(include_str!("../../fixtures/rules.json")).unwrap();
-    let (mut set, ids) = Set::load("rules", model, &json!(each(&fixture["cases"], "rule")));
+    let note = |case: &Value| json!({ "content": case["rule"], "when": if with_when { &case["when"] } else { &Value::Null } });
+    let notes = fixture["cases"].as_array().unwrap().iter().map(note).collect();
+    let (mut set, ids) = Set::load(if with_when { "rules-when" } else { "rules" }, model, &notes);
     let question = |(text, id)| Question { text, evidence: vec![id] };
     let tasks: Vec<_> =
         each(&fixture["cases"], "task").into_iter().zip(ids).map(question).collect();
-    row("Hook: right, team rules", format!("{:.3}", set.right(&tasks)));
-    let silent = set.silent(texts(&fixture["unrelated"]));
-    row("Hook: silent on tasks that need no rule", format!("{silent:.3}"));
-    set.rank("team rules", &tasks)
+    let [hybrid, keyword, vector] = set.reciprocal_ranks(&tasks);
+    [
+        hybrid,
+        set.right(&tasks),
+        set.silent(texts(&fixture["unrelated"])),
+        hybrid - keyword.max(vector),
+    ]
+}
+
+/// Gives MRR@10, how often the hook is right, and how often it is silent on the how-to questions.
+pub fn security_rules(folder: &Path, model: &str) -> [f64; 3] {
+    let [rules, how_tos] =
+        ["security-rules", "how-tos"].map(|name| data::json_xz(folder, &format!("{name}.json.xz")));
+    let (mut set, ids) = Set::load("security-rules", model, &rules["notes"]);
+    let (tasks, others) = (questions(&rules, "query", &ids), each(&how_tos["questions"], "query"));
+    [
+        set.reciprocal_ranks(&tasks)[0],
+        set.right(&tasks),
+        set.silent(others.iter().map(String::as_str)),
+    ]
 }
 
 impl Set {
-    /// Gives the id of each note too. The vectors take minutes, so the store is kept for the next run.
+    /// A note is a text, or the arguments of `add_memory`. Gives the id of each too. The vectors take minutes, so the store is kept for the next run.
     fn load(name: &str, model: &str, notes: &Value) -> (Self, Vec<String>) {
         let name = format!("{name}-{model}");
         let file = Store::folder(&name).join("ids.txt");
         if !file.exists() {
             let store = Store::empty(&name, model);
             let mut client = store.mcp();
-            let ids: Vec<_> = texts(notes).map(|note| client.add(note)).collect();
+            let add = |note: &Value| match note.as_str() {
+                Some(text) => client.add(text),
+                None => client.add_with(note.clone()),
+            };
+            let ids: Vec<_> = notes.as_array().unwrap().iter().map(add).collect();
             store.cli(&["status", "--wait"]).ok();
             fs::write(&file, ids.join("\n")).unwrap();
         }
@@ -84,7 +111,14 @@ impl Set {
 
     /// Prints MRR@10, and gives by how much the hybrid's exceeds that of its better half.
     fn rank(&mut self, name: &str, questions: &[Question]) -> f64 {
-        let [hybrid, keyword, vector] = ["hybrid", "keyword", "vector"].map(|mode| {
+        let [hybrid, keyword, vector] = self.reciprocal_ranks(questions);
+        let figures = format!("{hybrid:.3} (keywords {keyword:.3}, vectors {vector:.3})");
+        row(&format!("MRR@10, {name}"), figures);
+        hybrid - keyword.max(vector)
+    }
+
+    fn reciprocal_ranks(&mut self, questions: &[Question]) -> [f64; 3] {
+        ["hybrid", "keyword", "vector"].map(|mode| {
             mean(questions.iter().map(|Question { text, evidence }| {
                 let found =
                     self.client.call("query_memories", json!({ "query": text, "mode": mode }));
@@ -92,16 +126,12 @@ impl Set {
                     each(&found["results"], "id").iter().position(|id| evidence.contains(id));
                 rank.map_or(0.0, |rank| 1.0 / (rank + 1) as f64)
             }))
-        });
-        let figures = format!("{hybrid:.3} (keywords {keyword:.3}, vectors {vector:.3})");
-        row(&format!("MRR@10, {name}"), figures);
-        hybrid - keyword.max(vector)
+        })
     }
 
     /// What the hook prints. With no session's id, it does not keep back what it has said before.
     fn hook(&self, prompt: &str) -> String {
-        let input = json!({ "prompt": prompt }).to_string();
-        self.store.command().args(["hook", "prompt"]).run_with(input).ok()
+        self.store.hook("prompt", &json!({ "prompt": prompt }))
     }
 
     fn right(&self, questions: &[Question]) -> f64 {

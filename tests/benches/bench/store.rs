@@ -1,37 +1,49 @@
 //! A private store on this machine, in `target/tmp/bench`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use agent_memory_tests::{Mcp, Ran, Run, target_folder};
 use serde_json::Value;
 
-pub struct Store(pub PathBuf);
+/// Its folder, and the program that serves it.
+pub struct Store(pub PathBuf, PathBuf);
 
 impl Store {
     pub fn folder(name: &str) -> PathBuf {
         target_folder().join("tmp/bench").join(name)
     }
 
+    pub fn this_build() -> PathBuf {
+        target_folder().join("release/agent-memory")
+    }
+
     pub fn empty(name: &str, model: &str) -> Self {
+        Self::empty_for(&Self::this_build(), name, model)
+    }
+
+    pub fn empty_for(program: &Path, name: &str, model: &str) -> Self {
         let folder = Self::folder(name);
-        Self(folder.clone()).cli(&["stop"]).ok();
+        let store = Self(folder.clone(), program.into());
+        store.cli(&["stop"]).ok();
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(&folder).unwrap();
         fs::write(folder.join("agent-memory.toml"), format!("model = {model:?}")).unwrap();
-        Self::kept(name)
+        store.cli(&["status", "--wait"]).says("healthy");
+        store
     }
 
     /// With the notes of an earlier run.
     pub fn kept(name: &str) -> Self {
-        let store = Self(Self::folder(name));
+        let store = Self(Self::folder(name), Self::this_build());
         store.cli(&["status", "--wait"]).says("healthy");
         store
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(target_folder().join("release/agent-memory"));
+        let mut command = Command::new(&self.1);
+        command.env("XDG_STATE_HOME", self.0.join("hooks"));
         command.arg(format!("--local={}", self.0.display()));
         // A server takes its project from the git work tree that it runs in, and this is in none.
         command.current_dir("/");
@@ -40,6 +52,11 @@ impl Store {
 
     pub fn cli(&self, arguments: &[&str]) -> Ran {
         self.command().args(arguments).run()
+    }
+
+    /// What a hook prints for this input.
+    pub fn hook(&self, event: &str, input: &Value) -> String {
+        self.command().args(["hook", event]).run_with(input.to_string()).ok()
     }
 
     pub fn mcp(&self) -> Mcp {

@@ -63,6 +63,15 @@ impl Terms {
         terms
     }
 
+    /// Adds the words of the tasks in a note's `when`. Those name no identifier on the note's behalf.
+    pub fn add_words_of(&mut self, text: &str) {
+        let Self { frequencies, length, .. } = Self::of(text);
+        for (term, count) in frequencies.into_iter().filter(|(term, _)| !term.starts_with('=')) {
+            *self.frequencies.entry(term).or_default() += count;
+        }
+        self.length += length;
+    }
+
     fn read(&mut self, text: &str) {
         let text = without_accents(text);
         let stemmer = Stemmer::create(Algorithm::English);

@@ -3,4 +3,4 @@
 pub mod bullet;
 pub mod outline;
 
-pub use agent_memory_text::{masking, passages, terms};
+pub use agent_memory_text::{language, masking, passages, terms};

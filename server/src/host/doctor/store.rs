@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use agent_memory_api::ServerName;
 use agent_memory_client::report::{Finding, Report};
-use agent_memory_models::catalog::{DEFAULT, FIRST_DEFAULT};
+use agent_memory_models::catalog::{DEFAULT, FIRST_DEFAULT, MODELS, MULTILINGUAL};
 use agent_memory_models::protocol::ModelInfo;
 use agent_memory_models::protocol::Role;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::backups;
+use crate::domain::text::language;
 use crate::doors::keys::{self, Entry, KeyRing};
 use crate::host::installation::Installation;
 use crate::host::purge;
@@ -123,9 +124,28 @@ async fn model(installation: &Installation, admin: &Admin) -> Result<Vec<Finding
                 let mismatch = embedding::check_model(&running, &admin.pinned_model().await?).err();
                 let fix = "run `agent-memory reembed`";
                 let fault = mismatch.map(|error| Finding::fault(error.to_string(), fix));
-                fault.or_else(|| better_model(&running))
+                let sample = admin.sample_notes().await?;
+                fault
+                    .or_else(|| other_language(&running, &sample))
+                    .or_else(|| better_model(&running))
             }
         },
+    ))
+}
+
+/// For a model that reads only English, if a fifth of the notes are in another language.
+fn other_language(running: &ModelInfo, sample: &[String]) -> Option<Finding> {
+    let model = MODELS.iter().find(|model| model.info().identity == running.identity)?;
+    let foreign = sample.iter().filter(|text| language::is_foreign(text)).count();
+    if !model.calibration.is_english_only || foreign == 0 || 5 * foreign < sample.len() {
+        return None;
+    }
+    let (name, percent) = (model.name, 100 * foreign / sample.len());
+    Some(Finding::warning(
+        format!(
+            "{percent}% of the notes are not in English, and {name} finds those only by their words"
+        ),
+        format!("run `agent-memory reembed --model {}`", MULTILINGUAL.name),
     ))
 }
 

@@ -3,12 +3,14 @@
 use agent_memory_api::tools::AddMemory;
 
 use super::scope::{self, Location, Scope};
-use super::{add_vectors, distinct_tags, lock, next_version, pairs, revise, supersede};
-use crate::domain::attributes::{Attributes, Pairing};
+use super::{
+    add_vectors, distinct_tags, lock, next_version, pairs, predecessors, revise, supersede,
+};
+use crate::domain::attributes::Attributes;
 use crate::domain::failure::{Code, Outcome};
-use crate::domain::ids;
 use crate::domain::note::{Change, Note, Status, Visibility};
 use crate::domain::signals::Signals;
+use crate::domain::{archive, ids, triggers};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
@@ -26,7 +28,9 @@ pub struct Added {
 }
 
 pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
-    let request = InFlight::note(&call.backend.models, &draft.content.0);
+    let (models, text) = (call.backend.models.clone(), &draft.content.0);
+    let given_when = draft.triggers.when.clone().unwrap_or_default();
+    let mut request = InFlight::note(&models, text, &given_when);
     let (tx, note, existing) = append_unless_duplicate(call, &draft).await?;
     let is_duplicate = existing.is_some();
     let mut changed = Vec::new();
@@ -45,12 +49,15 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
     };
     let mut affected = vec![note.id.clone()];
     // Repeating a note that "supersedes" itself is a retry, not a mistake.
-    if let Some(old) = draft.supersedes.filter(|old| *old != note.id) {
-        supersede(call, &tx, &old, &note).await?;
-        affected.push(old);
+    for old in draft.supersedes.iter().filter(|old| **old != note.id) {
+        supersede(call, &tx, old, &note).await?;
+        affected.push(old.clone());
     }
-    if is_duplicate || draft.conflicts_with.is_some() {
+    if is_duplicate || !draft.conflicts_with.is_empty() {
         note = lock(&tx, &note.id).await?;
+    }
+    if is_new_revision && note.attributes.triggers.when != given_when {
+        request = InFlight::note(&models, text, &note.attributes.triggers.when);
     }
     let search = Similar::plan(&tx, &note).await?;
     tx.leave_vectors_to_caller();
@@ -59,7 +66,11 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
     let mut similar = Vec::new();
     if is_new_revision {
         similar = add_vectors(call, &note, request, search).await;
-        similar.retain(|other| !is_duplicate && !note.signals.conflicts.contains(&other.id));
+        let is_answered =
+            |id| draft.conflicts_with.contains(id) || draft.distinct_from.contains(id);
+        similar = Vec::from_iter(
+            similar.iter().filter(|it| !is_duplicate && !is_answered(&it.id)).cloned(),
+        );
     }
     Ok(Added { note, is_duplicate, changed, similar })
 }
@@ -67,34 +78,34 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
 async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Outcome<Note> {
     let session_id = draft.session_id.clone().unwrap_or_else(|| call.caller.session_id.clone());
     let location = Location::new(&draft.project, &draft.path, &draft.repo, &draft.remotes);
-    let predecessor = match &draft.supersedes {
-        Some(id) => tx.note(id).await?,
-        None => None,
-    };
-    let inherited = Visibility::derived_from(predecessor.iter().map(|old| old.visibility));
+    let mut predecessors = predecessors(tx, &draft.supersedes).await?;
+    let inherited = Visibility::derived_from(predecessors.iter().map(|old| old.visibility));
     let visibility = draft.visibility.unwrap_or(inherited);
-    let predecessor = predecessor.filter(|old| visibility.may_draw_on(old.visibility));
+    predecessors.retain(|old| visibility.may_draw_on(old.visibility));
     let names_a_place = [&draft.project, &draft.path, &draft.repo].iter().any(|it| it.is_some());
-    let scope = match predecessor.as_ref().filter(|_| !names_a_place) {
+    let scope = match predecessors.first().filter(|_| !names_a_place) {
         Some(old) => Scope::new(old.project.clone(), old.scope_source),
         None => scope::decide(call, tx, &location, &session_id, visibility).await?,
     };
-    let tags = match &predecessor {
-        Some(old) if draft.tags.is_empty() => old.tags_to_pass_on(),
-        _ => draft.tags.clone(),
+    let tags = match draft.tags.is_empty() {
+        true => predecessors.iter().flat_map(Note::tags_to_pass_on).collect(),
+        false => draft.tags.clone(),
     };
     let repo = scope.remote.clone().or(draft.repo.clone());
     let now = tx.now().await?;
     let mut attributes = Attributes {
         branch: draft.branch.clone(),
-        pinned: draft.pinned.or(predecessor.map(|old| old.attributes.pinned)) == Some(true),
+        pinned: draft.pinned.unwrap_or(predecessors.iter().any(|old| old.attributes.pinned)),
         expires_at: draft.expires_at.and_then(|it| it.instant()),
         text_version: 1,
         ..Attributes::default()
     };
     attributes.set_files(&draft.files)?;
     attributes.assert(now, draft.commit.as_deref())?;
-    Ok(Note {
+    let passed_on = Vec::from_iter(predecessors.iter().map(|old| &old.attributes.triggers));
+    triggers::inherit(&mut attributes.triggers, &draft.triggers, &passed_on, &mut call.warnings);
+    triggers::apply(&mut attributes.triggers, &draft.triggers)?;
+    let mut note = Note {
         id: ids::random_note(),
         version: 1,
         revision: 1,
@@ -119,9 +130,12 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
         changed_at: now,
         provenance: None,
         origin: None,
+        import_session: None,
         attributes,
         signals: Signals { author_name: call.caller.readable_name.clone(), ..Signals::default() },
-    })
+    };
+    note.attributes.archived = archive::is_archived_by_default(&note, None);
+    Ok(note)
 }
 
 /// Begins the write. It gives the draft as a note, and the active note that this repeats, locked.
@@ -135,10 +149,12 @@ async fn append_unless_duplicate(
         let tx = call.write().await?;
         let mut note = first_version(call, &tx, draft).await?;
         let existing = tx.duplicate_of(&note).await?;
-        let named = draft.supersedes.iter().chain(&draft.conflicts_with);
+        let named =
+            draft.supersedes.iter().chain(&draft.conflicts_with).chain(&draft.distinct_from);
         tx.lock_notes(existing.iter().map(|it| &it.id).chain(named)).await?;
-        if let Some(other) = draft.conflicts_with.as_ref().filter(|_| existing.is_none()) {
-            pairs::set(call, &tx, &mut note, other, Pairing::Conflict).await?;
+        if existing.is_none() {
+            pairs::set_all(call, &tx, &mut note, &draft.conflicts_with, &draft.distinct_from)
+                .await?;
         }
         let is_settled = match &existing {
             Some(existing) => {
@@ -168,12 +184,17 @@ async fn merge(
     let attributes = &mut next.attributes;
     attributes.set_files(stored.attributes.files.iter().chain(&draft.files))?;
     attributes.pinned = draft.pinned.unwrap_or(attributes.pinned);
+    triggers::extend(
+        &mut attributes.triggers,
+        &repeated.attributes.triggers,
+        draft.triggers.guard,
+    )?;
+    // Someone has now chosen to save what was only archived.
+    attributes.archived &= repeated.attributes.archived;
     attributes.expires_at = repeated.attributes.expires_at;
     if super::edit::is_anchored_anew(stored, attributes) {
         attributes.assert(next.changed_at, draft.commit.as_deref())?;
     }
-    if let Some(other) = &draft.conflicts_with {
-        pairs::set(call, tx, &mut next, other, Pairing::Conflict).await?;
-    }
+    pairs::set_all(call, tx, &mut next, &draft.conflicts_with, &draft.distinct_from).await?;
     if next == unchanged { Ok(stored.clone()) } else { revise(tx, stored, next).await }
 }

@@ -5,12 +5,13 @@ use agent_memory_api::code::is_trunk;
 use agent_memory_api::tools::{Edit, ForgetMemory, RateMemory};
 
 use super::{
-    add_vectors, distinct_tags, lock, lock_as_seen, next_version, pairs, revise, scope, sharing,
-    supersede,
+    add_vectors, adopt, distinct_tags, lock, lock_as_seen, next_version, pairs, predecessors,
+    revise, scope, sharing, supersede,
 };
-use crate::domain::attributes::{Attributes, Pairing};
+use crate::domain::attributes::Attributes;
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, NoteId, Provenance, ScopeSource, Status, Visibility};
+use crate::domain::{archive, triggers};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
@@ -55,6 +56,7 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
             next.attributes.text_version = current.attributes.text_version;
         }
     }
+    let unedited = next.clone();
     restate(call, &mut next, &edit)?;
     if let Some(tags) = edit.tags {
         next.tags = distinct_tags(tags)?;
@@ -68,6 +70,9 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
     } else if is_being_shared {
         sharing::leave_private_project(call, &tx, &mut next).await?;
     }
+    if is_being_shared {
+        sharing::drop_private_triggers(call, &tx, &mut next).await?;
+    }
     if let Some(visibility) = edit.visibility.filter(|visibility| *visibility != current.visibility)
     {
         sharing::change_visibility(call, &tx, &mut next, visibility).await?;
@@ -76,13 +81,20 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
         sharing::drop_private_reasons(&tx, &mut next).await?;
     }
 
-    for (other, pairing) in
-        [(&edit.conflicts_with, Pairing::Conflict), (&edit.distinct_from, Pairing::Distinct)]
-    {
-        if let Some(other) = other {
-            pairs::set(call, &tx, &mut next, other, pairing).await?;
-        }
-    }
+    pairs::set_all(call, &tx, &mut next, &edit.conflicts_with, &edit.distinct_from).await?;
+    let mut superseded = predecessors(&tx, &edit.supersedes).await?;
+    superseded
+        .retain(|old| old.status == Status::Active && next.visibility.may_draw_on(old.visibility));
+    let passed_on = Vec::from_iter(superseded.iter().map(|old| &old.attributes.triggers));
+    triggers::inherit(
+        &mut next.attributes.triggers,
+        &edit.triggers,
+        &passed_on,
+        &mut call.warnings,
+    );
+    triggers::apply(&mut next.attributes.triggers, &edit.triggers)?;
+    archive::adopt_if_edited(&mut next, &unedited);
+    next.attributes.archived &= edit.supersedes.is_empty();
 
     let changed = next.changed_since(&current);
     let (revision, before) = (current.revision, (current.content.clone(), current.visibility));
@@ -92,11 +104,15 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
     }
     let mut request = None;
     if note.revision != revision {
-        let vectors = InFlight::note(&call.backend.models, note.content.as_str());
+        let vectors = InFlight::note(
+            &call.backend.models,
+            note.content.as_str(),
+            &note.attributes.triggers.when,
+        );
         request = Some((vectors, Similar::plan(&tx, &note).await?));
     }
     let mut affected = vec![note.id.clone()];
-    if let Some(old) = edit.supersedes {
+    for old in edit.supersedes {
         supersede(call, &tx, &old, &note).await?;
         affected.push(old);
     }
@@ -163,6 +179,7 @@ pub async fn rate(call: &Call, request: RateMemory) -> Outcome<Note> {
     tx.rate(&note, member, rating, reason.as_deref()).await?;
     if rating == Rating::Helpful {
         tx.record_use(&note, member).await?;
+        adopt(call, &tx, &note, "rated helpful").await?;
     }
     let note = lock(&tx, &id).await?;
     call.commit(tx, &[id]).await.map(|()| note)

@@ -21,6 +21,7 @@ use crate::domain::note::{
     Change, Note, NoteId, Provenance, SHARED_ON_PURPOSE, Status, Visibility,
 };
 use crate::domain::text::terms::tag_term;
+use crate::domain::{archive, triggers};
 use crate::service::call::Call;
 use crate::service::call::CuratorCall;
 use crate::service::embedding::InFlight;
@@ -82,6 +83,16 @@ async fn revise(tx: &Tx<impl Editor>, previous: &Note, mut next: Note) -> Outcom
     Ok(next)
 }
 
+/// Makes a note of an entry of the archive, which is locked.
+async fn adopt(call: &Call, tx: &MemberTx, entry: &Note, reason: &str) -> Outcome<()> {
+    if entry.attributes.archived {
+        let mut note = next_version(call, tx, entry, Change::Edited).await?;
+        (note.attributes.archived, note.change_reason) = (false, Some(reason.into()));
+        revise(tx, entry, note).await?;
+    }
+    Ok(())
+}
+
 /// Adds a version on behalf of a decision, whose id goes into the history. `note` is locked.
 pub async fn amend(
     call: &CuratorCall,
@@ -101,6 +112,7 @@ pub async fn amend(
         next.attributes.assert(next.changed_at, None)?;
         tx.drop_twins(&note.id).await?;
     }
+    archive::adopt_if_edited(&mut next, note);
     revise(tx, note, next).await.map(drop)
 }
 
@@ -144,8 +156,31 @@ async fn add_vectors(
     Vec::new()
 }
 
+/// Those of the notes to be superseded that the caller can see, in the order given. Their successor
+/// has one audience, so they must have one too.
+async fn predecessors(tx: &MemberTx, ids: &[NoteId]) -> Outcome<Vec<Note>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut found = tx.notes_among(ids).await?;
+    let notes = Vec::from_iter(ids.iter().filter_map(|id| found.remove(id)));
+    let with = |visibility| notes.iter().find(|note| note.visibility == visibility);
+    if let Some((private, team)) = with(Visibility::Private).zip(with(Visibility::Team)) {
+        return Err(Code::InvalidArgument.because(format!(
+            "supersedes: {} is private and {} is a team note; give notes of one visibility",
+            private.id, team.id
+        )));
+    }
+    Ok(notes)
+}
+
 /// Retires the note `old` in favour of `successor`. False means that this had been done already.
-async fn supersede(call: &Call, tx: &MemberTx, old: &NoteId, successor: &Note) -> Outcome<bool> {
+async fn supersede(
+    call: &mut Call,
+    tx: &MemberTx,
+    old: &NoteId,
+    successor: &Note,
+) -> Outcome<bool> {
     if *old == successor.id {
         return Err(
             Code::InvalidArgument.because(format!("supersedes: {old} cannot supersede itself"))
@@ -176,6 +211,13 @@ async fn supersede(call: &Call, tx: &MemberTx, old: &NoteId, successor: &Note) -
     retired.superseded_by = Some(Successor::Note(successor.id.clone()));
     if !successor.visibility.may_draw_on(old.visibility) {
         retired.change_reason = Some(SHARED_ON_PURPOSE.into());
+    }
+    if triggers::ends_guard(&old.attributes.triggers, &successor.attributes.triggers) {
+        let message = format!(
+            "the guard of {} has ended; if it should still stop anything, give {} a guard with those patterns",
+            old.id, successor.id
+        );
+        call.warnings.add(Notice::GuardEnded, message);
     }
     tx.append(&retired).await
 }

@@ -7,8 +7,29 @@ use crate::domain::note::{Change, Note, NoteId, Status, Visibility};
 use crate::service::call::Call;
 use crate::store::MemberTx;
 
-/// Changes `note`, which is yet to be stored, and adds a version to the other note if need be.
-pub async fn set(
+/// Changes `note`, which is yet to be stored, and adds a version to the other notes if need be.
+pub async fn set_all(
+    call: &Call,
+    tx: &MemberTx,
+    note: &mut Note,
+    conflicts_with: &[NoteId],
+    distinct_from: &[NoteId],
+) -> Outcome<()> {
+    if let Some(id) = conflicts_with.iter().find(|id| distinct_from.contains(id)) {
+        let message = format!("{id} is under both conflicts_with and distinct_from; choose one");
+        return Err(Code::InvalidArgument.because(message));
+    }
+    for (others, pairing) in
+        [(conflicts_with, Pairing::Conflict), (distinct_from, Pairing::Distinct)]
+    {
+        for other in others {
+            set(call, tx, note, other, pairing).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn set(
     call: &Call,
     tx: &MemberTx,
     note: &mut Note,

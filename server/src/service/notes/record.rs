@@ -11,7 +11,7 @@ use super::distinct_tags;
 use crate::domain::attributes::{Attributes, repository_path};
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, Provenance, Status, Visibility};
-use crate::domain::project_names;
+use crate::domain::{archive, project_names, triggers};
 
 const MAX_ANCHORS: usize = 1000;
 
@@ -65,8 +65,22 @@ pub fn versions(
     }
     notes.reverse();
     notes[0].change = Change::Added;
+    sort_into_the_archive(&mut notes, record);
     number_versions(&mut notes, None);
     Ok(notes)
+}
+
+/// An export of an earlier release does not say which versions are archived.
+fn sort_into_the_archive(versions: &mut [Note], record: &Record) {
+    let states = record.history.iter().map(|version| &version.state).chain([&record.state]);
+    for (place, state) in states.enumerate() {
+        let by_default = record.ratings.helpful.is_none()
+            && archive::is_archived_by_default(&versions[place], versions[..place].last());
+        let attributes = &mut versions[place].attributes;
+        // The hooks would never tell an entry of the archive, whatever it asks for.
+        let asks_to_be_told = attributes.pinned || !attributes.triggers.is_empty();
+        attributes.archived = state.archived.unwrap_or(by_default) && !asks_to_be_told;
+    }
 }
 
 fn attributes(state: &VersionState, changed_at: Timestamp, now: Timestamp) -> Outcome<Attributes> {
@@ -81,6 +95,7 @@ fn attributes(state: &VersionState, changed_at: Timestamp, now: Timestamp) -> Ou
         ..Attributes::default()
     };
     attributes.set_files(&state.files)?;
+    triggers::apply(&mut attributes.triggers, &state.triggers.clone().into())?;
     let asserted_at = state.asserted_at.map_or(changed_at, |it| it.0.min(now));
     attributes.assert(asserted_at, state.commit.as_deref())?;
     attributes.basis = state.basis.unwrap_or(attributes.basis);
@@ -139,11 +154,7 @@ pub(super) fn number_versions(versions: &mut [Note], stored: Option<&Note>) {
         };
         before = Some(note);
     }
-    let have_one_text = |a: &Note, b: &Note| {
-        (&a.content, &a.attributes.files, a.visibility)
-            == (&b.content, &b.attributes.files, b.visibility)
-    };
-    for run in versions.chunk_by_mut(have_one_text) {
+    for run in versions.chunk_by_mut(Note::is_embedded_like) {
         let revision = run[run.len() - 1].version;
         run.iter_mut().for_each(|note| note.revision = revision);
     }
@@ -153,9 +164,10 @@ pub(super) fn number_versions(versions: &mut [Note], stored: Option<&Note>) {
 pub fn write(versions: &[Note]) -> Record {
     let last = &versions[versions.len() - 1];
     let text = |note: &Note| NoteText(note.content.as_str().into());
-    let past = |pair: &[Note]| PastVersion {
+    let state_at = |place: usize| state(&versions[place], versions[..place].last());
+    let past = |(place, pair): (usize, &[Note])| PastVersion {
         content: (pair[0].content != pair[1].content).then(|| text(&pair[0])),
-        state: state(&pair[0]),
+        state: state_at(place),
     };
     Record {
         format: Some(FORMAT),
@@ -173,13 +185,13 @@ pub fn write(versions: &[Note]) -> Record {
         anchors: last.signals.anchors().unwrap_or_default(),
         stale: last.signals.stale(),
         ratings: last.signals.ratings,
-        state: state(last),
-        history: versions.windows(2).map(past).collect(),
+        state: state_at(versions.len() - 1),
+        history: versions.windows(2).enumerate().map(past).collect(),
         ..Record::default()
     }
 }
 
-fn state(note: &Note) -> VersionState {
+fn state(note: &Note, previous: Option<&Note>) -> VersionState {
     let claimed =
         note.provenance.as_ref().and_then(|it| it.changed_by.clone().or(it.author.clone()));
     let attributes = note.attributes.clone();
@@ -204,6 +216,11 @@ fn state(note: &Note) -> VersionState {
         confirmed_by: attributes.confirmed_by,
         confirmed_at: attributes.confirmed_at.map(Start),
         pinned: attributes.pinned,
+        triggers: attributes.triggers,
+        archived: match attributes.archived || archive::is_archived_by_default(note, previous) {
+            true => Some(attributes.archived),
+            false => None,
+        },
         expires_at: attributes.expires_at.map(Expiry::At),
         conflicts_with: attributes.conflicts_with,
         distinct_from: attributes.distinct_from,

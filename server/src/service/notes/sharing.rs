@@ -6,6 +6,7 @@ use super::scope::{self, Location, Scope};
 use super::{lock, next_version};
 use crate::domain::failure::{Code, Notice, Outcome};
 use crate::domain::note::{Change, Note, NoteId, SHARED_ON_PURPOSE, ScopeSource, Visibility};
+use crate::domain::triggers;
 use crate::service::call::Call;
 use crate::store::MemberTx;
 
@@ -117,6 +118,22 @@ pub async fn acknowledge(
             next_version(call, tx, &lock(tx, predecessor).await?, Change::Edited).await?;
         next.change_reason = Some(SHARED_ON_PURPOSE.into());
         tx.append(&next).await?;
+    }
+    Ok(())
+}
+
+/// A successor took its triggers from private notes without its author choosing them, so they are not
+/// shared with it.
+pub async fn drop_private_triggers(call: &mut Call, tx: &MemberTx, next: &mut Note) -> Outcome<()> {
+    for old in tx.superseded_by(&next.id).await?.iter().filter(|it| it.private_to().is_some()) {
+        if triggers::drop_inherited(&mut next.attributes.triggers, &old.attributes.triggers) {
+            let message = format!(
+                "the triggers that it has in common with the private note {} are not shared; give \
+                 them again if the team should have them",
+                old.id
+            );
+            call.warnings.add(Notice::KeptPrivate, message);
+        }
     }
     Ok(())
 }

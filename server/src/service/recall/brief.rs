@@ -7,19 +7,27 @@ use crate::domain::failure::Outcome;
 use crate::domain::note::Note;
 use crate::domain::project_names::GENERAL;
 use crate::domain::summary::Summary;
+use crate::domain::triggers::everyday_tasks;
 use crate::store::MemberTx;
 use crate::store::filter::{Filter, SummaryFilter};
 
 const PINNED: usize = 60;
 const ON_CHANGED_FILES: usize = 6;
 const USEFUL: usize = 4;
-/// The newest notes fill the brief up to this many that are not pinned.
-const OTHERS: usize = 8;
+const EVERYDAY: usize = 10;
+/// No brief could hold more notes than this, however short they are.
+const MAX_NOTES: usize = 120;
+/// Where there are more without triggers, a brief has only this many of the newest.
+const NEWEST: usize = 8;
 const SESSIONS: usize = 3;
 
+#[derive(Default)]
 pub struct Found {
-    /// The pinned ones, those on the changed files, the most useful and the newest, in that order.
+    /// The pinned ones, those on the changed files, the most useful and those for everyday tasks.
     pub notes: Vec<Note>,
+    /// The rest, the newest first. Of too many, it has only some that have no triggers.
+    pub others: Vec<Note>,
+    pub has_all_without_triggers: bool,
     pub total: i64,
     pub total_pinned: i64,
 }
@@ -33,16 +41,17 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
     notes.sort_by_key(|note| (note.project == GENERAL, note.created_at));
     notes.truncate(PINNED);
     if request.pinned {
-        return Ok(Found { notes, total: total_pinned, total_pinned });
+        return Ok(Found { notes, total: total_pinned, total_pinned, ..Found::default() });
     }
 
-    let pinned = notes.len();
-    let unpinned = Filter { pinned: Some(false), ..Filter::chosen_in(project) };
-    let (on_files, used, newest, total) = tokio::try_join!(
+    let all = Filter::chosen_in(project);
+    let unpinned = Filter { pinned: Some(false), ..all.clone() };
+    let key = project::key(project);
+    let (on_files, used, mut tasks, extent) = tokio::try_join!(
         tx.notes_about(&request.files, &request.names, &unpinned, ON_CHANGED_FILES),
         tx.most_used(&unpinned, 4 * USEFUL),
-        tx.newest(&unpinned, None, OTHERS),
-        tx.count_standing(project),
+        tx.tasks_of_notes(&key),
+        tx.extent(&all),
     )?;
     let mut useful = tx.versions(&Vec::from_iter(used.iter().map(|(id, it)| (id, *it)))).await?;
     let votes = |note: &Note| {
@@ -54,23 +63,41 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
     useful.sort_by_key(|note| -votes(note));
     useful.truncate(USEFUL);
 
-    let wanted = pinned + OTHERS.max(on_files.len() + useful.len() + 2);
-    for note in on_files.into_iter().chain(useful).chain(newest) {
-        if notes.len() < wanted && notes.iter().all(|other| other.id != note.id) {
+    tasks.retain(|(.., when)| everyday_tasks(when) > 0);
+    tasks.sort_by_cached_key(|(.., when)| std::cmp::Reverse(everyday_tasks(when)));
+    tasks.truncate(EVERYDAY);
+    let everyday = tx.versions(&Vec::from_iter(tasks.iter().map(|(id, it, _)| (id, *it)))).await?;
+
+    for note in on_files.into_iter().chain(useful).chain(everyday) {
+        if notes.iter().all(|other| other.id != note.id) {
             notes.push(note);
         }
     }
-    let from_elsewhere =
-        notes.iter().filter(|it| it.project_key() != project::key(project)).count();
-    Ok(Found { total: total + from_elsewhere as i64, notes, total_pinned })
+
+    let total = (extent.all * extent.share).round() as i64;
+    let has_triggers = if total as usize > MAX_NOTES { Some(false) } else { None };
+    let candidates = Filter { has_triggers, ..unpinned };
+    let has_all_without_triggers =
+        has_triggers.is_none() || tx.entries(&candidates, MAX_NOTES + 1).await?.len() <= MAX_NOTES;
+    let limit = if has_all_without_triggers { MAX_NOTES } else { NEWEST };
+    let mut others = tx.newest(&candidates, None, limit).await?;
+    others.retain(|note| notes.iter().all(|other| other.id != note.id));
+    let from_elsewhere = notes.iter().filter(|it| it.project_key() != key).count();
+    Ok(Found {
+        total: total + from_elsewhere as i64,
+        notes,
+        others,
+        has_all_without_triggers,
+        total_pinned,
+    })
 }
 
-/// The project's latest summaries, and those of their notes that speak of code.
+/// The project's latest written summaries, and those of their notes that speak of code.
 pub async fn sessions(tx: &MemberTx, project: &str) -> Outcome<(Vec<Summary>, Vec<Note>)> {
     let filter = SummaryFilter { project: Some(project.into()), ..SummaryFilter::default() };
     let mut summaries = tx.newest_summaries(&filter, None, 3 * SESSIONS).await?;
-    // The summary of a single note only repeats it.
-    summaries.retain(|summary| summary.notes.len() > 1);
+    // An extractive summary, or that of a single note, only repeats notes.
+    summaries.retain(|summary| summary.model.is_some() && summary.notes.len() > 1);
     summaries.truncate(SESSIONS);
     let ids: Vec<_> = summaries.iter().flat_map(|summary| summary.notes.clone()).collect();
     if ids.is_empty() {

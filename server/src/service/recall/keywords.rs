@@ -27,6 +27,7 @@ const MAX_TERMS_WEIGHED: usize = 2048;
 const MAX_WORDS_COUNTED: usize = 200;
 /// An identifier that no more notes have leads to them, whatever their project.
 const MAX_NOTES_OF_A_RARE_IDENTIFIER: f64 = 5.0;
+const MAX_NOTES_OF_A_RARE_TERM: f64 = 2.0;
 
 /// A query's terms, rarest first.
 pub struct Keywords {
@@ -34,6 +35,8 @@ pub struct Keywords {
     mean_length: f64,
     /// How many words the query has.
     pub words: usize,
+    /// Someone who searches for a word or two expects to see them in the note.
+    is_a_look_up: bool,
 }
 
 struct Keyword {
@@ -77,7 +80,17 @@ impl Keywords {
         terms.truncate(MAX_TERMS);
         terms.sort_by(|a, b| a.notes.total_cmp(&b.notes));
         let words = query.split_whitespace().count();
-        Ok(Self { terms, mean_length: samples[0].mean_length.max(1.0), words })
+        Ok(Self {
+            terms,
+            mean_length: samples[0].mean_length.max(1.0),
+            words,
+            is_a_look_up: words <= 2,
+        })
+    }
+
+    /// For a prompt, in which `push it` does not ask for every note that has the word.
+    pub fn of_a_task(self) -> Self {
+        Self { is_a_look_up: false, ..self }
     }
 
     /// With bounded effort, for when vectors nominate too.
@@ -147,8 +160,7 @@ impl Keywords {
             found.exact_share = (found.exact_share + keyword.exact_share).min(1.0);
             found.terms.push(keyword.text.clone());
         }
-        // Someone who asks for a word or two expects to see them in the note.
-        let has_all = |found: &&mut Match| self.words <= 2 && found.terms.len() == texts.len();
+        let has_all = |found: &&mut Match| self.is_a_look_up && found.terms.len() == texts.len();
         for found in matches.iter_mut().filter(has_all) {
             found.exact_share = found.share;
         }
@@ -160,6 +172,15 @@ impl Keywords {
         let present = Terms::of(text).frequencies;
         self.weight(|keyword| present.contains_key(&keyword.text))
             / self.weight(|_| true).max(f64::EPSILON)
+    }
+
+    /// Those of its terms that only a few notes have.
+    pub fn rare_terms(&self) -> Vec<String> {
+        let rare = self
+            .terms
+            .iter()
+            .filter(|it| it.notes <= MAX_NOTES_OF_A_RARE_TERM && it.text.len() > 2);
+        rare.map(|keyword| keyword.text.clone()).collect()
     }
 
     /// The terms, and the rarity of each.

@@ -136,9 +136,12 @@ async fn contenders(
 async fn hits_of(tx: &MemberTx, entries: Vec<Ranked<Candidate>>) -> Outcome<Vec<Hit>> {
     let mut notes =
         load(tx, entries.iter().map(|ranked| &ranked.candidate)).await?.into_iter().peekable();
-    let hit = |rank: Ranked<Candidate>| {
+    let hit = |mut rank: Ranked<Candidate>| {
         // A note that was made private or purged a moment ago is missing here.
         let note = notes.next_if(|note| note.id == rank.candidate.id)?;
+        if !note.attributes.triggers.when.is_empty() {
+            rank.allow_for_when();
+        }
         Some(Hit { note, rank, start_byte: 0 })
     };
     Ok(entries.into_iter().filter_map(hit).collect())

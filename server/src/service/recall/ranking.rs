@@ -70,6 +70,7 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
         }
 
         let handicaps: Vec<_> = query.readings.iter().map(|reading| reading.handicap).collect();
+        let is_prompt = query.is_prompt;
         let vectors = query.vectors(call, tx).await?;
         let weigh = |(place, keywords): (usize, Keywords)| WeighedReading {
             vector: vectors.map(|vectors| vectors.passages[place].vector.clone()),
@@ -82,7 +83,7 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
                 texts: nearest.texts,
             },
             field: None,
-            keywords,
+            keywords: if is_prompt { keywords.of_a_task() } else { keywords },
         };
         let readings: Vec<_> = keywords.into_iter().enumerate().map(weigh).collect();
         let is_short = pool.len() < depth * readings.len();
@@ -120,7 +121,7 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
             let scored = reading.score(&pool, matches, closest, self.mode);
             best = match best.is_empty() {
                 true => scored,
-                false => best.into_iter().zip(scored).map(|(a, b)| better(a, b)).collect(),
+                false => best.into_iter().zip(scored).map(|(a, b)| a.or_better(b)).collect(),
             };
         }
         self.entries.extend(best);
@@ -172,10 +173,4 @@ impl WeighedReading {
         };
         pool.iter().zip(matches).zip(closest).map(score).collect()
     }
-}
-
-/// A candidate under the better of two readings. It bears on the query if it bears on either.
-fn better<E>(one: Ranked<E>, other: Ranked<E>) -> Ranked<E> {
-    let confidence = one.confidence.max(other.confidence);
-    Ranked { confidence, ..if other.score() > one.score() { other } else { one } }
 }

@@ -2,17 +2,25 @@
 
 use agent_memory_models::protocol::Calibration;
 
+use super::keywords::Keywords;
 use super::load;
 use super::nearest::Nearest;
 use crate::domain::failure::Outcome;
-use crate::domain::likeness::Likeness;
+use crate::domain::likeness::{Likeness, Neighbourhood};
 use crate::domain::note::{Note, Visibility};
+use crate::domain::reversal;
+use crate::domain::text::{language, passages};
+use crate::store::corpus::Index;
 use crate::store::filter::Filter;
 use crate::store::{Actor, Tx};
 
 const MAX_SIMILAR: usize = 5;
-/// The note itself and some captured turns may be among the nearest.
-const CANDIDATES: usize = MAX_SIMILAR + 3;
+/// The note itself is among the nearest, and shared terms may lift one from further down.
+const CANDIDATES: usize = 12;
+/// A note that is far in meaning never has more of the terms than this, so they are not looked up.
+const MOST_SHARE: f64 = 0.5;
+/// Where the model does not read a note's language, a similar one has this share of its terms.
+const LEAST_SHARE_IN_ANOTHER_LANGUAGE: f64 = 0.2;
 
 /// A search among the active notes of one project that a note's readers can see.
 pub struct Similar(Nearest<Filter>);
@@ -29,13 +37,13 @@ impl Similar {
     }
 
     fn filter_for(note: &Note) -> Filter {
-        let (project, reader) = (Some(note.project.clone()), note.private_to().map(String::from));
+        let reader = note.private_to().map(String::from);
         let visibility = reader.is_none().then_some(Visibility::Team);
-        Filter { project, reader, visibility, ..Filter::active() }
+        Filter { reader, visibility, ..Filter::chosen_in(&note.project) }
     }
 
-    /// Records the note's twins, and gives the similar notes, the closest first. `vector` is that of
-    /// its first passage. A captured turn is like no other note, since nobody vouches for it.
+    /// Gives the similar notes, the closest first, and records which reverse which. `vector` is that
+    /// of the note's first passage. An entry of the archive is like no other.
     pub async fn pair(
         &self,
         tx: &Tx<impl Actor>,
@@ -43,7 +51,7 @@ impl Similar {
         vector: &[f32],
         model: Calibration,
     ) -> Outcome<Vec<Note>> {
-        if note.is_captured() {
+        if note.attributes.archived {
             return Ok(Vec::new());
         }
         let mut pool = self.0.find(tx, vector).await?;
@@ -53,14 +61,45 @@ impl Similar {
         let mut close: Vec<_> = cosines.zip(&pool).collect();
         close.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (cosines, candidates): (Vec<_>, Vec<_>) = close.into_iter().unzip();
-        let likenesses = Likeness::of_each(note.content.as_str(), &cosines, model);
-        let at_least = |least| &candidates[..likenesses.partition_point(|it| *it >= least)];
+        let text = note.content.as_str();
+        let neighbourhood = Neighbourhood::of(text, &cosines, model);
+        if cosines.first().is_none_or(|nearest| neighbourhood.margin(*nearest, MOST_SHARE) < 0.0) {
+            return Ok(Vec::new());
+        }
 
-        let mut similar = load(tx, at_least(Likeness::Similar).iter().copied()).await?;
-        similar.retain(|other| !other.is_captured());
-        similar.truncate(MAX_SIMILAR);
-        let is_twin = |other: &&Note| at_least(Likeness::Twin).iter().any(|it| it.id == other.id);
-        tx.add_twins(note, &Vec::from_iter(similar.iter().filter(is_twin))).await?;
+        let is_foreign = language::is_foreign(text);
+        let opening = passages::shorten(text, passages::PASSAGE_BYTES);
+        let opening =
+            if is_foreign { language::without_foreign_stop_words(&opening) } else { opening };
+        let words = format!("{opening}\n{}", note.attributes.triggers.when.join("\n"));
+        let candidates = Vec::from_iter(candidates.into_iter().cloned());
+        let keywords = Keywords::weigh(tx, Index::Notes, &words).await?;
+        let matches = keywords.score::<Filter>(tx, &candidates).await?;
+        let least_share =
+            if is_foreign && model.is_english_only { LEAST_SHARE_IN_ANOTHER_LANGUAGE } else { 0.0 };
+        let mut alike = Vec::new();
+        for ((candidate, cosine), found) in candidates.iter().zip(cosines).zip(matches) {
+            let likeness = neighbourhood.judge(cosine, found.share);
+            if likeness > Likeness::Unlike && found.share >= least_share {
+                alike.push((neighbourhood.margin(cosine, found.share), likeness, candidate));
+            }
+        }
+        alike.sort_by(|a, b| b.0.total_cmp(&a.0));
+        alike.truncate(MAX_SIMILAR);
+
+        let similar = load(tx, alike.iter().map(|(.., candidate)| *candidate)).await?;
+        let (time, mut reversals) = (|note: &Note| (note.occurred_at, note.created_at), Vec::new());
+        for other in &similar {
+            let (earlier, later) =
+                if time(other) < time(note) { (other, note) } else { (note, other) };
+            let mut same_subject = alike.iter().filter(|it| it.1 == Likeness::SameSubject);
+            if same_subject.any(|it| it.2.id == other.id)
+                && reversal::is_reversed_by(earlier, later)
+            {
+                reversals.push((&earlier.id, &later.id));
+            }
+        }
+        tx.add_twins(&reversals).await?;
         Ok(similar)
     }
 }

@@ -3,8 +3,8 @@
 use agent_memory_api::Ratings;
 
 use super::Hit;
-use crate::domain::likeness::announces_a_change;
 use crate::domain::note::Note;
+use crate::domain::reversal::announces_a_change;
 
 const STALE: f64 = -0.25;
 /// For a turn that a hook saved, and that nobody chose to write.
@@ -33,10 +33,9 @@ pub fn weigh(hits: &mut [Hit]) {
     }
     raise_later_twins(hits);
     sort(hits);
-    let chosen = hits.iter().filter(|hit| !hit.note.is_captured() && !hit.rank.is_weak());
+    let chosen = hits.iter().filter(|hit| !is_a_turn(&hit.note) && !hit.rank.is_weak());
     if let Some(ceiling) = chosen.take(CHOSEN_FIRST).last().map(|hit| hit.rank.score()) {
-        let turns =
-            hits.iter_mut().filter(|it| it.note.is_captured() && it.rank.score() >= ceiling);
+        let turns = hits.iter_mut().filter(|it| is_a_turn(&it.note) && it.rank.score() >= ceiling);
         for (place, turn) in (1..).zip(turns) {
             turn.rank.parts.trust += ceiling - STEP * f64::from(place) - turn.rank.score();
         }
@@ -94,10 +93,15 @@ fn standing(note: &Note) -> f64 {
     let Ratings { helpful, irrelevant, wrong } = note.signals.ratings;
     let votes = |count: Option<i32>| f64::from(count.unwrap_or(0).min(MAX_VOTES));
     STALE * f64::from(note.signals.is_stale())
-        + CAPTURED * f64::from(note.is_captured())
+        + CAPTURED * f64::from(is_a_turn(note))
         + HELPFUL * votes(helpful)
         + IRRELEVANT * votes(irrelevant)
         + WRONG * votes(wrong)
+}
+
+/// A captured turn that has left the archive ranks as any other note.
+fn is_a_turn(note: &Note) -> bool {
+    note.attributes.archived && note.is_captured()
 }
 
 fn sort(hits: &mut [Hit]) {

@@ -24,7 +24,8 @@ const NOTES_PER_PAGE: usize = 500;
 pub async fn for_brief(call: &Call, request: RecallForBrief) -> Outcome<Brief> {
     let tx = call.read().await?;
     let project = project_at(&tx, &request.workplace).await?;
-    let brief::Found { notes, total, total_pinned } = brief::find(&tx, &project, &request).await?;
+    let brief::Found { notes, others, has_all_without_triggers, total, total_pinned } =
+        brief::find(&tx, &project, &request).await?;
     let contradicted = tx.count_contradicted(&call.caller.user).await?;
     let (summaries, summarised) = match request.pinned {
         true => Default::default(),
@@ -32,8 +33,22 @@ pub async fn for_brief(call: &Call, request: RecallForBrief) -> Outcome<Brief> {
     };
     let summaries = summaries.iter().map(views::summary).collect();
     let summarised = claimed(&summarised, &project);
-    let notes = commit(call, tx, claimed(&notes, &project)).await?;
-    Ok(Brief { project, notes, total, total_pinned, contradicted, summaries, summarised })
+    let key = project::key(&project);
+    let whole = |notes: &[Note]| Vec::from_iter(notes.iter().map(|note| claim_of(note, &key)));
+    let (notes, others) = (whole(&notes), whole(&others));
+    let ids: Vec<_> = notes.iter().chain(&others).map(|it| it.memory.id.clone()).collect();
+    call.commit(tx, &ids).await?;
+    Ok(Brief {
+        project,
+        notes,
+        others,
+        has_all_without_triggers,
+        total,
+        total_pinned,
+        contradicted,
+        summaries,
+        summarised,
+    })
 }
 
 pub async fn for_file(call: &Call, request: RecallForFile) -> Outcome<Page<Claimed>> {
@@ -56,12 +71,11 @@ pub async fn list(call: &mut Call, request: ListClaims) -> Outcome<Claims> {
     let (shown, rest) = notes.split_at(results.len());
     let next_cursor =
         shown.last().filter(|_| !rest.is_empty()).map(Bookmark::at).map(paging::cursor);
-    let mut shown = shown.iter();
-    results.retain(|it| !shown.next().is_some_and(Note::is_a_commit_message) && it.code.is_some());
+    results.retain(|it| it.code.is_some());
     Ok(Claims { project, results: commit(call, tx, results).await?, next_cursor })
 }
 
-async fn project_at(
+pub(super) async fn project_at(
     tx: &MemberTx,
     Workplace { path, repo, remotes }: &Workplace,
 ) -> Outcome<String> {
@@ -72,9 +86,14 @@ async fn project_at(
 /// As many of the notes as fit a reply.
 fn claimed(notes: &[Note], project: &str) -> Vec<Claimed> {
     let key = project::key(project);
-    let claimed =
-        |note| Claimed { memory: views::listed(note, 0), code: views::code_claim(note, &key) };
-    paging::page(notes.iter().map(claimed), usize::MAX)
+    paging::page(notes.iter().map(|note| claim_of(note, &key)), usize::MAX)
+}
+
+fn claim_of(note: &Note, project_key: &str) -> Claimed {
+    let mut memory = views::listed(note, 0);
+    // A hook needs to know only whether there are any.
+    memory.triggers.when.truncate(1);
+    Claimed { memory, code: views::code_claim(note, project_key) }
 }
 
 async fn commit(call: &Call, tx: MemberTx, shown: Vec<Claimed>) -> Outcome<Vec<Claimed>> {

@@ -10,7 +10,9 @@ Recall with query_memories before you start a task, when you meet an unfamiliar 
 
 Save with add_memory what a colleague would want a month from now and cannot read from the code: a \
      decision and its reason, the cause of a hard bug, a convention, a trap, how something is run \
-     or deployed. Write one self-contained fact per note, naming the things involved. Do not save \
+     or deployed. Write one self-contained fact per note, naming the things involved. Give its \
+     triggers, so that it reaches a colleague when it matters: when for the tasks that need it, and \
+     globs, commands or errors for the files, commands and error lines. Do not save \
      progress reports, guesses or secrets. Use visibility \"private\" for the user's own \
      preferences.
 

@@ -12,6 +12,7 @@ mod prompt;
 mod review;
 mod search;
 mod sessions;
+mod triggers;
 mod views;
 
 use std::panic::AssertUnwindSafe;
@@ -47,7 +48,7 @@ macro_rules! tool {
     };
 }
 
-static MEMORY: [Tool; 24] = [
+static MEMORY: [Tool; 25] = [
     tool!(api::AddMemory, notes::add),
     tool!(api::QueryMemories, search::query),
     tool!(api::GetMemory, notes::get),
@@ -65,6 +66,7 @@ static MEMORY: [Tool; 24] = [
     tool!(api::RecallForPrompt, prompt::recall).unlisted(),
     tool!(api::RecallForBrief, claims::for_brief).unlisted(),
     tool!(api::RecallForFile, claims::for_file).unlisted(),
+    tool!(api::RecallForTriggers, triggers::recall).unlisted(),
     tool!(api::ListClaims, claims::list).unlisted(),
     tool!(api::CheckPrivateReads, sessions::private_reads).unlisted(),
     tool!(api::CompleteId, notes::complete_id).unlisted(),

@@ -19,8 +19,9 @@ pub async fn add(call: &mut Call, request: AddMemory) -> Outcome<Added> {
     let added = notes::add(call, request).await?;
     call.session_added_to = (!added.is_duplicate).then(|| added.note.session_id.clone());
     let advice = format!(
-        "If this note replaces a similar one, call update_memory with id {} and supersedes. If you \
-         cannot tell which is right, give conflicts_with. If both are true, give distinct_from.",
+        "Answer for all of these in one call of update_memory with id {}. List under supersedes those \
+         that this note replaces, under conflicts_with those of which you cannot tell which is \
+         right, and under distinct_from those that are true too.",
         added.note.id
     );
     Ok(Added {

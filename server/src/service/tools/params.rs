@@ -100,7 +100,9 @@ impl Param<'_> {
                 self.clean(&text, limit, reading)?.into()
             }
             Kind::Text(limit) => self.clean(self.text(value)?.trim(), limit, reading)?.into(),
-            Kind::Texts { count, bytes } => self.texts(value, count, bytes, reading)?.into(),
+            Kind::Texts { count, bytes, separator } => {
+                self.texts(value, (count, bytes), separator, reading)?.into()
+            }
             Kind::Choice(ref choices) => {
                 let text = self.text(value)?;
                 let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(text.trim()));
@@ -198,18 +200,23 @@ impl Param<'_> {
         Ok(masked)
     }
 
-    /// Reads a list, a list in a string, or text with commas.
+    /// Reads a list, a list in a string, or one text with separators.
     fn texts(
         &self,
         value: Value,
-        max: usize,
-        max_bytes: usize,
+        (max, max_bytes): (usize, usize),
+        separator: char,
         reading: &mut Reading,
     ) -> Outcome<Vec<String>> {
+        // A line of a log may begin with a bracket too.
+        let is_a_list = |text: &str| {
+            let rest = text.trim_start().strip_prefix('[').map(str::trim_start);
+            rest.is_some_and(|rest| separator == ',' || rest.starts_with(['"', ']']))
+        };
         let value = match value {
-            Value::String(text) if !text.trim_start().starts_with('[') => {
-                reading.spend(self.name, text.split(',').count())?;
-                text.split(',').collect()
+            Value::String(text) if !is_a_list(&text) => {
+                reading.spend(self.name, text.split(separator).count())?;
+                text.split(separator).collect()
             }
             value => value,
         };
@@ -313,7 +320,8 @@ mod tests {
 
     use super::*;
 
-    const TAGS: Kind = Kind::Texts { count: 32, bytes: 100 };
+    const TAGS: Kind = Kind::Texts { count: 32, bytes: 100, separator: ',' };
+    const LINES: Kind = Kind::Texts { count: 8, bytes: 100, separator: '\n' };
 
     fn check(kind: Kind, value: Value) -> Result<Value, String> {
         let raw = Map::from_iter([("x".to_owned(), value)]);
@@ -331,6 +339,8 @@ mod tests {
             (Kind::Flag, json!("False"), json!(false)),
             (TAGS, json!("[\"db\"]"), json!(["db"])),
             (TAGS, json!("db, ops,"), json!(["db", "ops"])),
+            (LINES, json!("[ERROR] a, b\r\nc"), json!(["[ERROR] a, b", "c"])),
+            (LINES, json!("[\"a, b\"]"), json!(["a, b"])),
             (Kind::Verbatim(9), json!("[1,2]"), json!("[1,2]")),
             (Kind::Text(9), json!(42), json!("42")),
             (Kind::Text(9), json!(" "), Value::Null),

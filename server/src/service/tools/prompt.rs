@@ -1,6 +1,6 @@
 //! `recall_for_prompt`.
 
-use agent_memory_api::tools::{PromptCandidate, RecallForPrompt, Recalled, RecalledText};
+use agent_memory_api::tools::{Nearby, PromptCandidate, RecallForPrompt, Recalled, RecalledText};
 use agent_memory_api::{Offer, project};
 
 use super::views::{self, rounded};
@@ -13,13 +13,14 @@ use crate::service::recall::prompt::{self, Found, Prompt};
 use crate::store::events::Recall;
 
 pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recalled> {
-    let RecallForPrompt { prompt: text, path, repo, remotes, session_id } = &request;
+    let RecallForPrompt { prompt: text, path, repo, remotes, session_id, earlier } = &request;
     let tx = call.read().await?;
     let here = scope::locate(&tx, &Location::new(&None, path, repo, remotes)).await?;
     let own = here.as_ref().map(|scope| project::key(&scope.project)).unwrap_or_default();
     let project = here.map(|scope| (scope.project, scope.source));
-    let prompt = Prompt { text, project, session_id: session_id.as_deref() };
-    let Found { projects, notes, sections } = prompt::find(call, &tx, prompt).await?;
+    let prompt = Prompt { text, project, session_id: session_id.as_deref(), earlier };
+    let Found { projects, nearby, is_by_terms_only, notes, sections } =
+        prompt::find(call, &tx, prompt).await?;
 
     let shown: Vec<_> = notes.iter().map(|(hit, _)| hit.note.id.clone()).collect();
     // To be offered unasked is no use of a note, and a prompt that finds none is no missed search.
@@ -39,7 +40,14 @@ pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recall
         candidate(RecalledText::Passage(views::passage(hit)), &hit.rank, *offer)
     });
     let candidates = notes.chain(sections).collect();
-    Ok(Recalled { projects: projects.unwrap_or_default(), threshold: CLEAR, candidates })
+    let nearby = nearby.into_iter().map(|(id, it)| Nearby { id, confidence: rounded(it) });
+    Ok(Recalled {
+        projects: projects.unwrap_or_default(),
+        threshold: CLEAR,
+        candidates,
+        nearby: nearby.collect(),
+        by_terms_only: is_by_terms_only,
+    })
 }
 
 fn candidate<E>(text: RecalledText, rank: &Ranked<E>, offer: Offer) -> PromptCandidate {

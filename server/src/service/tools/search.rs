@@ -38,6 +38,7 @@ pub async fn query(call: &mut Call, request: QueryMemories) -> Outcome<Page<Memo
         branch: request.branch.clone(),
         stale: request.stale,
         pinned: request.pinned,
+        archived: request.archived,
         ..Filter::default()
     };
     let page = match query {

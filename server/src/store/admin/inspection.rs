@@ -49,6 +49,13 @@ impl Admin {
         Ok(rows.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect())
     }
 
+    /// The openings of some active notes. Ids are random, so the first are a sample of all.
+    pub async fn sample_notes(&self) -> Result<Vec<String>> {
+        let sql = "SELECT left(content, 1000) FROM notes
+                   WHERE valid_to IS NULL AND status = 'active' AND NOT archived ORDER BY id LIMIT 200";
+        Ok(self.client.query(sql, &[]).await?.iter().map(|row| row.get(0)).collect())
+    }
+
     /// Every hole in the walls, each with the SQL that closes it.
     pub async fn breaches(&self) -> Result<Vec<(String, String)>> {
         let rows = self.client.query(include_str!("breaches.sql"), &[]).await?;

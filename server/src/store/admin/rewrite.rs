@@ -20,8 +20,8 @@ pub async fn lock_notes(tx: &Transaction<'_>, tenant: &Tenant) -> Result<()> {
     // Writers that met can leave rows that add up to nothing, and these still name a project.
     let sql = "DELETE FROM tallies a WHERE tenant = $1 AND 0 = (
                    SELECT sum(notes) FROM tallies b
-                   WHERE (b.tenant, b.project, b.status, b.is_flagged)
-                         = (a.tenant, a.project, a.status, a.is_flagged)
+                   WHERE (b.tenant, b.project, b.status, b.is_flagged, b.archived)
+                         = (a.tenant, a.project, a.status, a.is_flagged, a.archived)
                      AND b.private_to IS NOT DISTINCT FROM a.private_to)";
     Ok(tx.execute(sql, &[&tenant.as_str()]).await.map(drop)?)
 }
@@ -41,9 +41,9 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, stored: &Note, note: &N
     let sql = "UPDATE notes n
                SET (content, bytes, project, project_spelling, tags, change_reason, review_reason,
                     path, repo, provenance, origin, files, branch, pinned, expires_at, confirmed_by,
-                    confirmed_at, text_version, conflicts_with, distinct_from)
+                    confirmed_at, text_version, conflicts_with, distinct_from, triggers)
                  = ($4, octet_length($4::text), $5, nullif($6::text, $5), $7, $8, $9, $10, $11, $12,
-                    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23),
+                    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24),
                    digest = CASE WHEN version = 1 AND valid_to IS NULL AND EXISTS (
                                      SELECT FROM notes twin WHERE digest = $13 AND tenant = $1
                                        AND id <> $2 AND version = 1 AND valid_to IS NULL)
@@ -74,6 +74,7 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, stored: &Note, note: &N
         &note.attributes.text_version,
         &note.attributes.conflicts_with,
         &note.attributes.distinct_from,
+        &notes::stored_triggers(note),
     ];
     let row = tx.query_one(sql, values).await?;
     // A check holds names and values from the note, and a rating's reason can quote its text.

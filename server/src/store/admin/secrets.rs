@@ -13,6 +13,7 @@ use crate::domain::caller::Tenant;
 use crate::domain::note::{Content, Note};
 use crate::domain::text::masking;
 use crate::domain::text::terms::Terms;
+use crate::domain::triggers;
 use crate::store::notes;
 
 /// A stored text that today's rules would mask. It never holds the secret.
@@ -78,9 +79,13 @@ impl Masker {
         });
         let optional = [path, repo, change_reason, review_reason, origin, &mut attributes.branch];
         let optional = optional.into_iter().flatten().chain(claims);
-        let lists = tags.iter_mut().chain(&mut attributes.files);
+        let patterns = attributes.triggers.lists_mut().into_iter().flatten();
+        let lists = tags.iter_mut().chain(&mut attributes.files).chain(patterns);
         let texts = [&mut content, project].into_iter().chain(lists);
         texts.chain(optional).for_each(|text| self.mask(text));
+        if !self.0.is_empty() {
+            triggers::drop_invalid(&mut attributes.triggers);
+        }
         // Two tags that differed only in their secrets are now one.
         let mut seen = BTreeSet::new();
         tags.retain(|tag| seen.insert(tag.to_lowercase()));

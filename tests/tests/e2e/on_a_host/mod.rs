@@ -27,4 +27,5 @@ mod setup;
 mod ssh;
 mod staleness;
 mod timescale;
+mod triggers;
 mod upgrades;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::service::sessions::summarise;
 use crate::service::staleness::{CONFIG, NOTE, add, git, make_shop};
 
-fn shop() -> Private {
+pub fn shop() -> Private {
     let store = Private::start();
     make_shop(&store);
     store.mcp().settle();
@@ -14,7 +14,7 @@ fn shop() -> Private {
 }
 
 /// The block, without the JSON that some events want around it.
-fn hook(store: &Private, event: &str, mut input: Value) -> String {
+pub fn hook(store: &Private, event: &str, mut input: Value) -> String {
     input["cwd"] = format!("{}/shop", store.home()).into();
     let output = store
         .command(&format!("agent-memory --local hook {event}"))
@@ -25,11 +25,11 @@ fn hook(store: &Private, event: &str, mut input: Value) -> String {
         .map_or(output, |it| it["hookSpecificOutput"]["additionalContext"].as_str().unwrap().into())
 }
 
-fn records(block: &str) -> Value {
+pub fn records(block: &str) -> Value {
     block.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).collect()
 }
 
-fn on_reading(store: &Private, session: &str, path: &str) -> Value {
+pub fn on_reading(store: &Private, session: &str, path: &str) -> Value {
     let file = json!({ "file_path": format!("{}/shop/{path}", store.home()) });
     records(&hook(
         store,
@@ -140,7 +140,7 @@ fn a_brief_has_the_rules_then_the_changed_files_then_the_useful_then_the_newest(
         each(&records(&brief), "id")[..4],
         [rule.clone(), on_a_file, useful, newest.unwrap()]
     );
-    assert!(brief.contains("It leaves out 6 more note(s)"), "{brief}");
+    assert!(!brief.contains("It leaves out"), "{brief}");
     for _ in 0..2 {
         let told = records(&hook(&store, "subagent-start", json!({ "session_id": "a" })));
         assert_eq!(json!([each(&told, "id"), told[0]["pinned"]]), json!([[rule], true]));
@@ -171,7 +171,12 @@ fn a_summary_in_the_brief_names_its_notes_that_the_work_tree_has_outdated() {
     let id = add(&store, &format!("--session work '{NOTE}'"));
     add(&store, "--session work Restart the workers after a deploy");
     summarise(&mut store.mcp(), Some("work"));
-    let marks = || records(&hook(&store, "session-start", json!({})))[2].take();
+    // Only a summary that a model wrote is in a brief, and only if it has notes that the brief lacks.
+    assert!(!hook(&store, "session-start", json!({})).contains(r#""session":"#));
+    store.sql("UPDATE summaries SET model = 'chat'");
+    assert!(!hook(&store, "session-start", json!({})).contains(r#""session":"#));
+    store.write("~/shop/CLAUDE.md", "Restart the workers after a deploy");
+    let marks = || records(&hook(&store, "session-start", json!({})))[1].take();
     assert!(marks()["session"].is_string() && marks()["stale"].is_null());
     store.commit("~/shop", &[("src/config.py", "TIMEOUT = 30\n")]);
     assert_eq!(marks()["stale"], json!([id]));

@@ -134,8 +134,9 @@ fn a_turn_is_captured_only_on_request_privately_and_once() {
     assert_eq!(client.call("resume_session", session)["summarization_status"], "none");
     eventually("the session is summarised", || {
         hook(&store, "session-end", json!({}));
-        hook(&store, "session-start", json!({})).contains("It was not running.")
+        client.call("query_summaries", json!({})).to_string().contains("It was not running.")
     });
+    assert!(!hook(&store, "session-start", json!({})).contains("It was not running."));
 }
 
 #[test]
@@ -149,7 +150,7 @@ fn a_session_that_was_shown_a_private_note_is_no_longer_captured_for_the_team() 
         hook(&store, "stop --capture=team", json!({ "last_assistant_message": answer }));
         each(&records(&recalled), "visibility")
     };
-    assert_eq!([turn(PROMPT), turn("who broke cache.py?")], [["team"], ["private"]]);
+    assert_eq!([turn(PROMPT), turn("who broke cache.py?")], [["null"], ["private"]]);
     turn("go on");
     let captured = client.call("query_memories", json!({ "session_id": "claude-1" }));
     assert_eq!(each(&captured["results"], "visibility"), ["private", "private", "team"]);

@@ -1,6 +1,7 @@
 //! The protocol tier: the doors, and the clients and commands that use them, as any user.
 
 mod agents;
+mod brief;
 mod client_config;
 mod clients;
 mod code_hooks;
@@ -15,3 +16,4 @@ mod page;
 mod prompt_hook;
 mod stdio;
 mod tidying;
+mod tool_hooks;

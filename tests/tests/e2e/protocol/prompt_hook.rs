@@ -166,3 +166,54 @@ fn explain_says_why_the_hook_speaks_or_keeps_silent() {
     check(ASKS_FOR_PAYMENTS, "already told");
     store.cli(&format!("hook prompt --explain '{ASKS_FOR_PAYMENTS}'")).says("Searched: all notes");
 }
+
+#[test]
+fn two_words_can_be_a_task_and_a_follow_up_leans_on_the_prompt_before_it() {
+    let store = two_repositories();
+    let mut client = store.mcp();
+    let (mypy, sleeping) = (
+        "mypy is pinned in requirements-dev.txt and in the pre-commit config, so upgrade both",
+        "In the async transport, wait between attempts with anyio.sleep",
+    );
+    let others = [
+        "The async tests need the trio marker",
+        "Push a tag only after the release notes are merged",
+    ];
+    for content in [mypy, sleeping].iter().chain(&others) {
+        client.add_with(json!({ "content": content, "project": "acme/shop" }));
+    }
+    assert_eq!(offered(&store, "shop", "upgrade mypy"), [mypy]);
+    assert_eq!(offered(&store, "shop", "tests fail now"), [""; 0]);
+
+    let told = |session: &str, prompt: &str| {
+        contents(&hook(
+            &store,
+            "prompt",
+            "shop",
+            json!({ "prompt": prompt, "session_id": session }),
+        ))
+    };
+    told("a", "make the sync client wait longer before it retries");
+    // So that it does not matter whether that prompt was told the note already.
+    hook(&store, "pre-compact", "shop", json!({ "session_id": "a" }));
+    assert_eq!(told("a", "same for the async one")[0], sleeping);
+    assert_ne!(told("b", "same for the async one").first(), Some(&sleeping.into()));
+    store.run("! grep -r retries ~/.local/state").ok();
+}
+
+#[test]
+fn in_another_language_only_shared_terms_count_and_doctor_names_the_multilingual_model() {
+    let store = two_repositories();
+    let mut client = store.mcp();
+    let german = "Die Rechnungen werden am Monatsende als PDF verschickt";
+    for content in [german, "Der Zwischenspeicher wird bei jedem Neustart geleert"] {
+        client.add_with(json!({ "content": content, "project": "acme/shop" }));
+    }
+    assert_eq!(offered(&store, "shop", "Wann werden die Rechnungen verschickt?"), [german]);
+    assert_eq!(
+        offered(&store, "shop", "Kannst du bitte die Farbe der Schaltfläche ändern?"),
+        [""; 0]
+    );
+    assert_eq!(offered(&store, "shop", "Warum ist der Gateway heute so langsam?"), [PAYMENTS]);
+    store.cli("doctor").says("reembed --model paraphrase-multilingual-MiniLM-L12-v2");
+}

@@ -27,7 +27,7 @@ fn tools_have_flat_schemas_and_honest_annotations() {
     );
 
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert!(tools.to_string().len() < 12_000, "{} bytes", tools.to_string().len());
+    assert!(tools.to_string().len() < 14_000, "{} bytes", tools.to_string().len());
     let marked = |hint| {
         tools
             .as_array()

@@ -159,8 +159,9 @@ fn perform(
     let (tool, mut arguments) = match step {
         Step::Add { content, project, hides, supersedes } => {
             let tags = supersedes.is_none().then_some([word]);
+            let commands = tags.map(|_| [format!("make {word}")]);
             let arguments = json!({
-                "content": content, "project": project, "tags": tags,
+                "content": content, "project": project, "tags": tags, "when": tags, "commands": commands,
                 "visibility": hides.map(visibility), "supersedes": supersedes.as_ref().map(id),
             });
             ("add_memory", arguments)
@@ -223,6 +224,7 @@ fn readings(dice: &mut Rng, model: &Model, word: &str) -> Vec<(&'static str, Val
         ("recall_for_prompt", json!({ "prompt": query, "path": path })),
         ("recall_for_brief", json!({ "path": path })),
         ("recall_for_file", json!({ "file": format!("src/{word}.rs"), "path": path })),
+        ("recall_for_triggers", json!({ "path": path })),
         ("list_claims", json!({ "path": path })),
         ("list_concerns", json!({ "concern": (["conflict", "wrong", "scope"][dice.usize(..3)]) })),
         ("get_overview", json!({})),

@@ -18,7 +18,7 @@ fn a_reversal_names_the_earlier_note_and_comes_first_until_both_are_said_to_be_t
     client.settle();
     let old = client.add(OLD);
     assert_eq!(client.call("add_memory", json!({ "content": OTHER }))["similar"], json!([]));
-    let added = client.call("add_memory", json!({ "content": NEW }));
+    let added = store.mcp().call("add_memory", json!({ "content": NEW }));
     assert_eq!(each(&added["similar"], "id"), [&*old]);
     assert!(added["advice"].as_str().unwrap().contains("supersedes"));
 
@@ -32,17 +32,60 @@ fn a_reversal_names_the_earlier_note_and_comes_first_until_both_are_said_to_be_t
 }
 
 #[test]
-fn imported_twins_are_paired_by_their_dates_and_each_wins_its_own_question() {
+fn newer_needs_evidence_and_is_never_between_notes_of_one_session_or_import() {
     let store = Private::start();
     let mut client = store.mcp();
-    let [staging, analytics] =
-        ["The staging database listens on 5433", "The analytics database listens on 5439"];
-    let records = json!([{ "content": analytics, "occurred_at": "2026-02-01" }, { "content": staging, "occurred_at": "2026-01-01" }]);
-    client.call("import_database", json!({ "records": records }));
     client.settle();
-    let found = hits(&mut client, "which port does the staging database use?");
-    assert_eq!(json!([found[0]["content"], found[0]["newer"]]), json!([staging, [found[1]["id"]]]));
-    assert_eq!(client.search("which port does the analytics database use?")[0], analytics);
+    let [earlier, later, other] = [
+        "staging database listens on 5433",
+        "staging database listens on 5439",
+        "analytics database listens on 5439",
+    ];
+    let note =
+        |text: &str, project: &str| json!({ "content": format!("The {text}"), "project": project });
+    for text in [earlier, later] {
+        client.add_with(note(text, "one session"));
+        store.mcp().add_with(note(text, "another value"));
+    }
+    let records = [earlier, later]
+        .map(|text| json!({ "content": text, "project": "one import", "session_id": text }));
+    store.mcp().call("import_database", json!({ "records": records }));
+    store.mcp().add_with(note(earlier, "only alike"));
+    assert_ne!(store.mcp().call("add_memory", note(other, "only alike"))["similar"], json!([]));
+    // An imported note is placed by its date.
+    client.add_with(note(later, "dated"));
+    let mut old = note(earlier, "dated");
+    old["occurred_at"] = "2020-01-01".into();
+    store.mcp().call("import_database", json!({ "records": [old] }));
+    client.settle();
+
+    let all = client.call("query_memories", json!({ "limit": 20 }))["results"].take();
+    let marked = Value::from_iter(
+        all.as_array().unwrap().iter().filter(|it| it["newer"].is_array()).cloned(),
+    );
+    assert_eq!(each(&marked, "project"), ["another value", "dated"]);
+    assert_eq!(each(&marked, "content"), [format!("The {earlier}"), format!("The {earlier}")]);
+}
+
+#[test]
+fn when_finds_a_reversal_in_other_words_and_one_call_answers_for_all_that_are_similar() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    client.settle();
+    let when = ["deploy the shop to production", "schedule a release", "ship a hotfix on Friday"];
+    let olds = ["Nothing goes out after Thursday noon", "Fridays are frozen"]
+        .map(|content| client.add_with(json!({ "content": content, "when": when })));
+    client.add_with(json!({ "content": OTHER, "when": ["add a field to the invoice"] }));
+    let when = ["deploy to production", "plan a release", "ship a hotfix before the weekend"];
+    let added = client.call(
+        "add_memory",
+        json!({ "content": "Any weekday is fine, since we have canaries", "when": when }),
+    );
+    let mut similar = each(&added["similar"], "id");
+    similar.sort_by_key(|id| *id != olds[0]);
+    assert_eq!(similar, olds);
+    client.call("update_memory", json!({ "id": added["memory"]["id"], "supersedes": similar }));
+    assert_eq!(client.find(json!({ "status": "superseded" })).len(), 2);
 }
 
 #[test]
@@ -59,11 +102,12 @@ fn a_later_twin_stays_behind_if_it_lacks_a_word_of_the_query() {
         client.add(note);
     }
     let earlier =
-        client.add("Delete old log files on the build server with `logs prune --days 30`");
-    let later = client.add("Delete log files on the build server with `logs prune --all`");
-    let found = hits(&mut client, "how do I delete old log files on the build server?");
+        client.add("The build server keeps log files for 30 days, and then deletes the old ones");
+    let later =
+        store.mcp().add("The build server keeps log files for 7 days, and then deletes them");
+    let found = hits(&mut client, "when are old log files deleted on the build server?");
     assert_eq!(json!([found[0]["id"], found[0]["newer"]]), json!([earlier, [later]]));
-    assert_eq!(hits(&mut client, "how do I delete log files on the build server?")[0]["id"], later);
+    assert_eq!(hits(&mut client, "how long does the build server keep log files?")[0]["id"], later);
 }
 
 #[test]

@@ -6,8 +6,15 @@ use std::time::{Duration, Instant};
 use agent_memory_tests::{LocalTeam, Mcp, Private, Provider, Run, Tenants, each, eventually};
 use serde_json::json;
 
+/// Takes the schema back to the version before triggers and the archive.
+pub const UNDO_TRIGGERS: &str = "
+    UPDATE notes SET archived = false; ALTER TABLE tallies DROP archived;
+    ALTER TABLE notes DROP triggers, DROP archived, DROP import_session;
+    DELETE FROM migrations WHERE version > 16";
+
 /// Takes the schema back to the version before the queue.
 pub const UNDO_MIGRATION: &str = "
+    ALTER TABLE notes DROP triggers, DROP archived, DROP import_session;
     DROP VIEW private_reads; DROP INDEX notes_private_by_successor;
     ALTER TABLE notes DROP text_version; ALTER TABLE summaries DROP expires_at;
     ALTER TABLE tenants DROP erased_at, DROP needs_vacuum;

@@ -1,5 +1,6 @@
 //! The service tier: each feature, on a real PostgreSQL and the real model, as any user.
 
+mod archive;
 mod backup;
 mod contention;
 mod digest;
@@ -35,4 +36,5 @@ pub mod sessions;
 pub mod staleness;
 mod starting_full;
 pub mod tallies;
+mod triggers;
 pub mod walls;

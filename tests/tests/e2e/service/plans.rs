@@ -82,7 +82,7 @@ fn store_without_statistics(copies: u64) -> Private {
     client.settle();
     // These two are twins, so a search looks up the newer.
     client.add(&text(30));
-    client.add(&text(90));
+    client.add_with(json!({ "content": text(90), "session_id": "later" }));
     let twins =
         "SELECT count(*) FROM twins WHERE note IN (SELECT id FROM notes WHERE content ^@ 'The')";
     assert_eq!(store.sql(twins), "1");

@@ -51,8 +51,8 @@ fn every_way_in_gives_a_work_tree_the_project_that_the_team_has() {
         clone(&store, folder, remotes);
         assert_eq!(project_in(&store, folder), project, "{remotes}");
     }
-    let mut brief = store.command("cd ~/click; agent-memory --local hook session-start");
-    brief.run_with("{}").says("pallets/click");
+    let told = store.run("cd ~/click; agent-memory --local hook prompt --explain 'the parser'");
+    told.says("Searched: pallets/click");
 }
 
 #[test]

@@ -202,9 +202,10 @@ fn a_private_notes_anchors_marks_and_edges_reach_nobody_else() {
     make_shop(&team);
     team.cli("docs add ~/shop").ok();
     let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
-    let shared = dev2.add_with(json!({ "content": "The config is cached, so restart after changing it", "project": "acme/shop" }));
+    let shared = dev2.add_with(json!({ "content": "The config file is read anew, so a change of the config needs no restart", "project": "acme/shop" }));
     let commit = git(&team, "rev-parse HEAD");
-    let note = json!({ "content": NOTE, "project": "acme/shop", "commit": commit, "conflicts_with": shared });
+    let content = "The config file is no longer read anew by parse_config, so a change of the config needs a restart";
+    let note = json!({ "content": content, "project": "acme/shop", "commit": commit, "conflicts_with": shared });
     let id = dev1.add_with(note);
     dev2.call("rate_memory", json!({ "id": id, "rating": "helpful" }));
     team.commit("~/shop", &[("src/config.py", "TIMEOUT = 30\n")]);

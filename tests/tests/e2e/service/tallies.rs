@@ -9,9 +9,9 @@ pub const WRONG_TALLIES: &str = "SELECT tenant, project, private_to, status, sum
         SELECT tenant, project, private_to, status,
                review_reason IS NOT NULL
                    AND (status = 'active' OR status = 'superseded' AND superseded_by ^@ 'd') IS TRUE,
-               -1
+               -1, archived
         FROM notes WHERE valid_to IS NULL) t
-    GROUP BY tenant, project, private_to, status, is_flagged HAVING sum(notes) <> 0";
+    GROUP BY tenant, project, private_to, status, is_flagged, archived HAVING sum(notes) <> 0";
 
 /// The counts by status, each project with its count, and the total in the brief of `shop`.
 fn counts(client: &mut Mcp) -> Value {

@@ -111,6 +111,7 @@ impl Import<'_> {
             changed_at: created_at,
             provenance: None,
             origin: record.origin.clone(),
+            import_session: Some(caller.session_id.clone()),
             attributes: Default::default(),
             signals: Default::default(),
         };

@@ -3,8 +3,8 @@
 use super::arrival::Arrival;
 use crate::domain::failure::{Code, Failure, Outcome};
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
-use crate::domain::project_names;
 use crate::domain::text::masking;
+use crate::domain::{archive, project_names};
 use crate::service::call::Call;
 use crate::service::notes::record::number_versions;
 use crate::service::notes::{lock, next_version, revise};
@@ -35,6 +35,7 @@ pub async fn catch_up(call: &Call, tx: &MemberTx, id: &NoteId, arrival: &Arrival
             next.attributes.assert(next.changed_at, None)?;
             tx.drop_twins(id).await?;
         }
+        archive::adopt_if_edited(&mut next, &stored);
         return revise(tx, &stored, next).await.map(|_| true);
     }
     let versions = &arrival.versions;
@@ -58,12 +59,15 @@ fn with_edits(stored: &Note, arrival: &Arrival) -> Note {
     if !is_same(stored.content.as_str(), imported.content.as_str()) {
         note.content = imported.content.clone();
     }
-    for (own, theirs) in [(&mut note.tags, &imported.tags), (&mut own.files, &theirs.files)] {
+    let triggers = own.triggers.lists_mut().into_iter().zip(theirs.triggers.lists().map(|it| it.1));
+    let lists = [(&mut note.tags, &imported.tags), (&mut own.files, &theirs.files)];
+    for (own, theirs) in lists.into_iter().chain(triggers) {
         if own.len() != theirs.len() || own.iter().zip(theirs).any(|(a, b)| !is_same(a, b)) {
             own.clone_from(theirs);
         }
     }
     (own.pinned, own.expires_at) = (theirs.pinned, theirs.expires_at);
+    own.triggers.guard = theirs.triggers.guard;
     own.branch.clone_from(&theirs.branch);
     note
 }
@@ -108,14 +112,19 @@ fn fixed_differences(stored: &Note, arrival: &Arrival) -> Vec<&'static str> {
 /// The fields in which a record says more than another note that has its text.
 pub fn additions(stored: &Note, imported: &Note) -> Vec<&'static str> {
     let (own, theirs) = (&stored.attributes, &imported.attributes);
-    names_of(&[
+    let lists = own.triggers.lists().into_iter().zip(theirs.triggers.lists());
+    let triggers =
+        Vec::from_iter(lists.map(|((name, own), (_, theirs))| (name, adds_to(own, theirs))));
+    let others = names_of(&[
         ("tags", adds_to(&stored.tags, &imported.tags)),
+        ("guard", theirs.triggers.guard && !own.triggers.guard),
         ("files", adds_to(&own.files, &theirs.files)),
         ("pinned", theirs.pinned && !own.pinned),
         ("expires_at", own.expires_at != theirs.expires_at),
         ("conflicts_with", adds_to(&own.conflicts_with, &theirs.conflicts_with)),
         ("distinct_from", adds_to(&own.distinct_from, &theirs.distinct_from)),
-    ])
+    ]);
+    [names_of(&triggers), others].concat()
 }
 
 fn is_same_project(stored: &Note, imported: &Note) -> bool {
@@ -168,7 +177,11 @@ async fn extend(tx: &MemberTx, stored: &Note, newer: &[Note]) -> Outcome<()> {
     if newer.iter().any(|version| version.author != stored.author) {
         return Err(conflict(&stored.id, "is another member's here"));
     }
-    let here = |version: &Note| Note { id: stored.id.clone(), ..version.clone() };
+    let here = |version: &Note| Note {
+        id: stored.id.clone(),
+        import_session: stored.import_session.clone(),
+        ..version.clone()
+    };
     let mut newer: Vec<_> = newer.iter().map(here).collect();
     number_versions(&mut newer, Some(stored));
     let last = newer[newer.len() - 1].clone();

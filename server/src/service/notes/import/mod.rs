@@ -16,6 +16,7 @@ use self::arrival::Arrival;
 use self::origins::Fate;
 use self::succession::Waiting;
 use super::scope::{Location, Scope};
+use super::{adopt, lock};
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
 use crate::domain::note::{Note, NoteId, Status, Visibility};
 use crate::service::call::Call;
@@ -113,8 +114,7 @@ impl Import<'_> {
         }
         let records: Vec<_> = from_files.iter().map(|arrival| arrival.last()).collect();
         let fates = origins::fates(&records, &stored);
-        let pinned = stored.iter().map(|(note, _)| note).filter(|note| note.attributes.pinned);
-        let pinned: BTreeSet<_> = pinned.map(|note| note.id.as_str()).collect();
+        let by_id: HashMap<_, _> = stored.iter().map(|(note, _)| (&note.id, note)).collect();
         let mut fates: HashMap<_, _> =
             fates.into_iter().map(|(place, fate)| (from_files[place].index, fate)).collect();
         let mut kept = Vec::new();
@@ -123,7 +123,7 @@ impl Import<'_> {
                 Some(Fate::IsContained) => self.report.duplicates += 1,
                 Some(Fate::Supersedes(id)) => {
                     for version in &mut arrival.versions {
-                        version.attributes.pinned |= pinned.contains(id.as_str());
+                        succession::take_standing(version, by_id[&id], &mut self.call.warnings);
                     }
                     kept.push(Arrival { supersedes: Some(id), is_revision: true, ..arrival });
                 }
@@ -217,7 +217,8 @@ impl Import<'_> {
         Ok(())
     }
 
-    /// A repeated text still replaces the note that it names. Whatever else it says is only reported,
+    /// A repeated text still replaces the note that it names, and can take an entry out of the archive.
+    /// Whatever else it says is only reported,
     /// since a file that is imported again must not undo what members have set.
     async fn settle_repeats(&mut self, repeats: &[Arrival]) -> Outcome<()> {
         let digests: Vec<_> = repeats.iter().map(|arrival| arrival.last().digest()).collect();
@@ -236,7 +237,12 @@ impl Import<'_> {
             let outcome = self.retire_predecessor(arrival, stored).await;
             if let Some(has_retired) = self.unless_refused(arrival.index, outcome)? {
                 self.leave(stored, catch_up::additions(stored, arrival.last()));
-                self.count(stored, has_retired);
+                let is_adopted = stored.attributes.archived && !arrival.last().attributes.archived;
+                if is_adopted {
+                    let entry = lock(self.tx, &stored.id).await?;
+                    adopt(self.call, self.tx, &entry, "imported as a note").await?;
+                }
+                self.count(stored, has_retired || is_adopted);
             }
         }
         Ok(())
@@ -293,6 +299,7 @@ impl Import<'_> {
             self.add_checks(&stored).await?;
             for last in stored.iter().map(Arrival::last) {
                 self.report.imported += 1;
+                self.report.archived += usize::from(last.attributes.archived);
                 self.report.private += usize::from(last.visibility == Visibility::Private);
                 *self.report.projects.entry(last.project.clone()).or_default() += 1;
                 self.affected.push(last.id.clone());

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::Import;
 use super::arrival::Arrival;
-use crate::domain::failure::{Notice, Outcome};
+use crate::domain::failure::{Notice, Outcome, Warnings};
 use crate::domain::note::{Note, NoteId, ScopeSource, Visibility};
+use crate::domain::triggers;
 use crate::service::notes::supersede;
 
 /// The retirements that wait for a record of the same call to be stored.
@@ -25,7 +26,7 @@ impl Waiting {
 
 impl Arrival {
     /// Takes from its predecessor what `add_memory` would, where the record says nothing.
-    fn inherit(&mut self, old: &Note) {
+    fn inherit(&mut self, old: &Note, warnings: &mut Warnings) {
         let is_exported = self.exported_id.is_some();
         for note in &mut self.versions {
             if self.inherits_visibility {
@@ -41,8 +42,18 @@ impl Arrival {
             if note.tags.is_empty() {
                 note.tags = old.tags_to_pass_on();
             }
-            note.attributes.pinned |= old.attributes.pinned;
+            take_standing(note, old, warnings);
         }
+    }
+}
+
+/// Gives a record the pin and the triggers of the note that it supersedes.
+pub fn take_standing(note: &mut Note, old: &Note, warnings: &mut Warnings) {
+    let (own, theirs) = (&mut note.attributes, &old.attributes);
+    own.pinned |= theirs.pinned;
+    own.archived &= theirs.archived;
+    if note.visibility.may_draw_on(old.visibility) {
+        triggers::inherit(&mut own.triggers, &Default::default(), &[&theirs.triggers], warnings);
     }
 }
 
@@ -70,7 +81,7 @@ impl Import<'_> {
                 let arriving = places.get(&id).map(|&place| arrivals[place].last());
                 let Some(old) = stored.get(&id).or(arriving).cloned() else { continue };
                 let before = arrivals[place].last().visibility;
-                arrivals[place].inherit(&old);
+                arrivals[place].inherit(&old, &mut self.call.warnings);
                 if arrivals[place].last().visibility != before {
                     let message = "some records are private, as the notes that they supersede are; \
                                    to share one, give that record the visibility team";

@@ -1,0 +1,120 @@
+//! The rules that an agent loads by itself, such as `CLAUDE.md` for Claude Code. A note that only
+//! repeats those is not told to that agent.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use agent_memory_api::Memory;
+use walkdir::WalkDir;
+
+use crate::configure::Agent;
+use crate::import::decoded;
+use crate::{settings, trigger_copy};
+
+const MAX_FILES: usize = 100;
+const MAX_FILE_BYTES: u64 = 256 << 10;
+
+/// The lines of those files, without their markup.
+#[derive(Default)]
+pub struct OwnRules(HashSet<String>);
+
+impl OwnRules {
+    /// For an agent that works in this folder. It reads the files from there up to the top of the
+    /// work tree, and those that they import.
+    pub fn of(agent: Agent, folder: &Path) -> Self {
+        let top = trigger_copy::work_tree_of(folder).unwrap_or(folder);
+        let folders = folder.ancestors().take_while(|it| it.starts_with(top));
+        let places = folders.flat_map(|it| agent.rules_files().iter().map(|name| it.join(name)));
+        let mut files =
+            Vec::from_iter(places.chain(agent.personal_rules_file()).flat_map(files_at));
+        let (mut lines, mut next) = (HashSet::new(), 0);
+        while let Some(file) = files.get(next).filter(|_| next < MAX_FILES).cloned() {
+            next += 1;
+            let read = |file| io::read_to_string(decoded(File::open(file)?).take(MAX_FILE_BYTES));
+            let Ok(text) = read(&file) else { continue };
+            // Cursor loads a rule that is not marked so only when it sees fit.
+            if file.extension().is_some_and(|it| it == "mdc") && !text.contains("alwaysApply: true")
+            {
+                continue;
+            }
+            // An agent may be given the file without its comments.
+            let uncommented = text.split("<!--").enumerate().map(|(place, part)| match place {
+                0 => part,
+                _ => part.split_once("-->").map_or("", |(_, rest)| rest),
+            });
+            let text = String::from_iter(uncommented);
+            lines.extend(text.split(['\n', '\r']).map(plain));
+            if matches!(agent, Agent::ClaudeCode | Agent::Gemini) {
+                let imports = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+                let imports = imports.take(MAX_FILES).map(|path| file.with_file_name(path));
+                let new = Vec::from_iter(imports.filter(|it| it.is_file() && !files.contains(it)));
+                files.extend(new);
+            }
+        }
+        Self(lines)
+    }
+
+    /// A note in doubt is told all the same, since the file does not say that it is.
+    pub fn has(&self, note: &Memory) -> bool {
+        if self.0.is_empty()
+            || !note.stale.is_empty()
+            || !note.conflicts.is_empty()
+            || note.ratings.wrong.is_some()
+        {
+            return false;
+        }
+        let mut lines = Vec::from_iter(note.content.lines().map(plain).filter(|it| !it.is_empty()));
+        if note.truncated {
+            lines.pop();
+        }
+        // An import puts the headings that a rule stood under into its first line.
+        let source =
+            note.provenance.as_ref().and_then(|it| it.source.as_deref()).unwrap_or_default();
+        let has_a_heading =
+            source.to_lowercase().contains(".md") && note.content.lines().nth(1) == Some("");
+        let heading = usize::from(has_a_heading && lines.len() > 1);
+        !lines.is_empty() && lines[heading..].iter().all(|line| self.0.contains(line))
+    }
+}
+
+/// The file itself, or those in a folder.
+fn files_at(place: PathBuf) -> impl Iterator<Item = PathBuf> {
+    let entries = WalkDir::new(place).max_depth(4).into_iter().take(MAX_FILES).flatten();
+    entries.map(|entry| entry.into_path()).filter(|path| path.is_file())
+}
+
+fn plain(line: &str) -> String {
+    let line = line.trim_start_matches(['-', '*', '+', '#', '>', ' ', '\t']);
+    let is_a_number = |(start, _): &(&str, _)| start.bytes().all(|byte| byte.is_ascii_digit());
+    let line = line.split_once(". ").filter(is_a_number).map_or(line, |(_, rest)| rest);
+    let line = line.replace("**", "").replace('`', "");
+    Vec::from_iter(line.trim_end().trim_end_matches('.').split_whitespace()).join(" ")
+}
+
+impl Agent {
+    /// The files and folders from which it loads rules, in any folder that it works in or below.
+    fn rules_files(self) -> &'static [&'static str] {
+        match self {
+            Self::ClaudeCode => {
+                &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"]
+            }
+            Self::Codex | Self::Opencode => &["AGENTS.md"],
+            Self::Cursor => &["AGENTS.md", ".cursorrules", ".cursor/rules"],
+            Self::Vscode => &["AGENTS.md", ".github/copilot-instructions.md"],
+            Self::Gemini => &["GEMINI.md"],
+        }
+    }
+
+    fn personal_rules_file(self) -> Option<PathBuf> {
+        match self {
+            Self::ClaudeCode => {
+                Some(settings::folder("CLAUDE_CONFIG_DIR", ".claude").ok()?.join("CLAUDE.md"))
+            }
+            Self::Codex | Self::Opencode => Some(self.file().ok()?.with_file_name("AGENTS.md")),
+            Self::Gemini => Some(self.file().ok()?.with_file_name("GEMINI.md")),
+            Self::Cursor | Self::Vscode => None,
+        }
+    }
+}
