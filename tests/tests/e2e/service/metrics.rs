@@ -52,9 +52,11 @@ fn each_call_is_counted_once_and_no_label_holds_a_users_text() {
         "database_up 1\n",
     ]);
 
+    // They age in two steps, so that a prune which is under way cannot drop them uncounted.
+    team.sql("UPDATE audit_events SET at = at - interval '1 hour'");
+    has(&calls);
+    has(&calls);
     team.sql("UPDATE audit_events SET at = at - interval '3 years'");
-    has(&calls);
-    has(&calls);
     team.cli("prune").ok();
     has(&calls);
     client.add("a third");
