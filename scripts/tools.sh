@@ -54,12 +54,12 @@ need_postgres() {
     need_conda $prefix postgresql=18 pgvector
 }
 
-# A browser, what drives it, and the web page's linter and type checker.
+# A browser, what drives it, and JavaScript's linter and type checker.
 need_page_tools() {
     need_packages chromium:chromium
     local prefix=$PWD/target/tools/clients
-    [ -e "$prefix/bin/biome" ] || npm install --silent --global --prefix "$prefix" \
-        playwright-core@1.66.1 axe-core@4.14.1 typescript@7.1.2 @biomejs/biome@2.6.12
+    [ -e "$prefix/lib/node_modules/@types/node" ] || npm install --silent --global --prefix "$prefix" \
+        playwright-core@1.66.1 axe-core@4.14.1 typescript@7.1.2 @biomejs/biome@2.6.12 @types/node@22
 }
 
 # Real MCP clients, the conformance suite, an OpenID provider, and the Python linters.
@@ -71,6 +71,23 @@ need_clients() {
         npm install --silent --global --prefix "$prefix" @modelcontextprotocol/inspector@2.12.0 \
             @modelcontextprotocol/conformance@0.2.0-alpha.12 oidc-provider@9.16.1
 }
+
+# The agents' own programs, with a Node of their own that a test host can be shown. With
+# AGENTS=latest it installs the newest release of each, in place of the one that is known to work.
+need_agents() (
+    local prefix=$PWD/target/tools/agents
+    local packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+        opencode-ai@1.19.5 @github/copilot@1.0.102)
+    if [ "${AGENTS:-}" = latest ]; then
+        packages=("${packages[@]%@*}")
+        packages=("${packages[@]/%/@latest}")
+        rm -f "$prefix/installed"
+    fi
+    need_conda agents nodejs=22
+    [ "$(cat "$prefix/installed" 2> /dev/null)" = "${packages[*]}" ] && return
+    npm install --silent --global --prefix "$prefix" "${packages[@]}"
+    echo "${packages[*]}" > "$prefix/installed"
+)
 
 # Runs a command, and then says how long this part of the script took.
 timed() {

@@ -61,8 +61,14 @@ keywords! {
     Verdict { Documented, New, Contradicted, Transient }
     /// Why something waits for a person, the most pressing first. An `overruled` note is one that
     /// the documentation contradicts, and `scope` stands for a project that was guessed. An
-    /// `exposed` note is a team note that supersedes a private one, and waits only for its author.
-    Concern { Exposed, Conflict, Wrong, Proposal, Overruled, Stale, Scope }
+    /// `exposed` note is a team note that supersedes a private one, and waits only for its author. An
+    /// `ignored` one is often told to no effect.
+    Concern { Exposed, Conflict, Wrong, Proposal, Overruled, Stale, Ignored, Scope }
+    /// Why a hook told a note. A `guard` has stopped a call.
+    Reason { Pinned, Handoff, Brief, Prompt, File, Command, Guard, Error }
+    /// What followed. A guard is `heeded` if the call is not made again. After a note on an error, the
+    /// command is `fixed` if it then works. Otherwise the note is `ignored`.
+    Sequel { Heeded, Fixed, Ignored }
     /// What a member wants done with a proposal.
     ReviewAction { Accept, Reject, Undo }
     /// How far the job has come with that.

@@ -6,6 +6,7 @@ pub mod code;
 mod codes;
 pub mod data_uri;
 pub mod id;
+pub mod instructions;
 pub mod jsonrpc;
 mod keywords;
 pub mod limits;
@@ -24,7 +25,9 @@ mod triggers;
 
 pub use self::codes::{ErrorCode, Notice, Warning};
 pub use self::keywords::*;
-pub use self::memory::{Memory, Passage, Provenance, RatingReason, Ratings, Section, Summary};
+pub use self::memory::{
+    Effects, Memory, Passage, Provenance, RatingReason, Ratings, Section, Summary,
+};
 pub use self::server_name::ServerName;
 pub use self::tolerant::{Open, Verbatim};
 pub use self::triggers::{GivenTriggers, Triggers};
@@ -32,6 +35,12 @@ pub use self::triggers::{GivenTriggers, Triggers};
 /// The key in a call's `_meta` that says that a hook made it. Such a call counts as no recall, and
 /// its disconnect ends no session.
 pub const AUTOMATIC: &str = "agent-memory/automatic";
+
+/// The key in a call's `_meta` under which Codex names its session.
+pub const AGENT_SESSION: &str = "sessionId";
+
+/// The HTTP header in which an agent's settings pass on its name for the session.
+pub const AGENT_SESSION_HEADER: &str = "Agent-Session-Id";
 
 /// The key in a result's `_meta` that gives the time of the tenant's last `purge` or `mask`, if it
 /// has had one. A client that sees a new time drops what it has cached of notes.

@@ -48,5 +48,7 @@ pub const MAX_COMMANDS: usize = 16;
 pub const MAX_PATTERN_BYTES: usize = 256;
 pub const MAX_ERRORS: usize = 8;
 pub const MAX_ERROR_BYTES: usize = 1024;
+/// How many rows of the record one call may bring.
+pub const MAX_TELLINGS: usize = 500;
 /// How many notes a reply names as being near a prompt's subject.
 pub const MAX_NEARBY: usize = 40;

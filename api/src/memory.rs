@@ -1,5 +1,7 @@
 //! The things that results show: notes, summaries and sections of the documentation.
 
+use std::fmt;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -70,6 +72,9 @@ pub struct Memory {
     /// True for an entry of the archive, which is searched and is not told unasked.
     #[serde(default, skip_serializing_if = "is_false")]
     pub archived: bool,
+    /// True for unfinished work on its `branch`.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub handoff: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_false")]
@@ -82,6 +87,9 @@ pub struct Memory {
     pub conflicts: Vec<NoteId>,
     #[serde(default, skip_serializing_if = "Ratings::is_empty")]
     pub ratings: Ratings,
+    /// Only where a note is shown whole.
+    #[serde(default, skip_serializing_if = "Effects::is_empty")]
+    pub effects: Effects,
 }
 
 impl Memory {
@@ -113,6 +121,33 @@ impl Ratings {
             irrelevant: sum(self.irrelevant, other.irrelevant),
             wrong: sum(self.wrong, other.wrong),
         }
+    }
+}
+
+/// How often the hooks have told a note outside a brief, and what followed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Effects {
+    pub told: i64,
+    pub heeded: i64,
+    pub fixed: i64,
+    pub ignored: i64,
+}
+
+impl Effects {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Each count with its name.
+    pub fn named(self) -> [(&'static str, i64); 4] {
+        let Self { told, heeded, fixed, ignored } = self;
+        [("told", told), ("heeded", heeded), ("fixed", fixed), ("ignored", ignored)]
+    }
+}
+
+impl fmt::Display for Effects {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.named().map(|(name, count)| format!("{name} {count}")).join(", "))
     }
 }
 

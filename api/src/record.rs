@@ -150,6 +150,8 @@ pub struct VersionState {
     /// Where it is absent, the record's origin, tags and history decide.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub archived: Option<bool>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub handoff: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Expiry>,
     #[schemars(length(max = MAX_PAIRS))]

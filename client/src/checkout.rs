@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use agent_memory_api::code::{DIRTY, is_commit_id, normal_path};
+use agent_memory_api::limits::MAX_BRANCH_BYTES;
 
 #[derive(Clone)]
 pub struct Checkout {
@@ -71,6 +72,12 @@ impl Checkout {
         };
         found.map_or(typed.into(), |path| if path.is_empty() { ".".into() } else { path })
     }
+}
+
+/// None if no branch is checked out there, or if its name is longer than a server takes.
+pub fn branch_at(folder: &Path) -> Option<String> {
+    let name = git(folder, &["branch", "--show-current"])?.trim_end().to_owned();
+    if (1..=MAX_BRANCH_BYTES).contains(&name.len()) { Some(name) } else { None }
 }
 
 pub fn stamp(file: &Path) -> Stamp {

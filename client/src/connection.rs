@@ -63,6 +63,16 @@ impl Connection {
         })
     }
 
+    /// Tells one memory from another, for the files that are kept about each.
+    pub fn identity(&self) -> String {
+        match &self.transport {
+            Transport::Local(store) => store.display().to_string(),
+            Transport::Ssh(host) => host.clone(),
+            Transport::Command { words, env } => format!("{words:?} {env:?}"),
+            Transport::Http(remote) => format!("{} {:?}", remote.url, self.name),
+        }
+    }
+
     /// This program, with the option that names the connection.
     pub fn this_program(&self) -> Result<Vec<String>> {
         let text =
@@ -86,21 +96,22 @@ impl Connection {
 
     /// The same as `command`, but past any master connection of ssh.
     pub fn fresh_command(&self, server: ServerName) -> Result<Command> {
-        let mut words = self.words(server)?;
-        if let Transport::Ssh(_) = self.transport {
-            words.splice(1..1, ["-o".into(), "ControlPath=none".into()]);
-        }
-        self.run(&words)
+        self.run(server, &["-o", "ControlPath=none"])
     }
 
     pub fn command(&self, server: ServerName) -> Result<Command> {
-        self.run(&self.words(server)?)
+        self.run(server, &[])
     }
 
-    fn run(&self, words: &[String]) -> Result<Command> {
+    fn run(&self, server: ServerName, ssh_options: &[&str]) -> Result<Command> {
+        let words = self.words(server)?;
         let (program, arguments) =
             words.split_first().context("the connection's command is empty")?;
         let mut command = Command::new(program);
+        if let Transport::Ssh(_) = self.transport {
+            // ssh refuses a command if the user's configuration has one of its own for this host.
+            command.args(["-o", "RemoteCommand=none"]).args(ssh_options);
+        }
         // A token in the environment is meant for an HTTP connection, and not for this command.
         command.args(arguments).env_remove(TOKEN_VARIABLE);
         if let Transport::Command { env, .. } = &self.transport {

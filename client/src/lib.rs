@@ -14,14 +14,16 @@ mod default_port;
 mod examiner;
 mod export;
 pub mod failure;
+mod file_age;
 mod findings;
 #[cfg(unix)]
 pub mod hook_socket;
-mod hooks;
+pub mod hooks;
 pub mod http;
 mod import;
 pub mod local_time;
 pub mod locator;
+mod refusal;
 mod render;
 pub mod report;
 pub mod review;

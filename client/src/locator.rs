@@ -1,5 +1,5 @@
-//! Adds to an agent's calls where it is working: the repository, the branch and the commit. What
-//! the agent says itself is left alone.
+//! Adds to an agent's calls where it is working: the repository, the branch, the commit and the
+//! session. What the agent says itself is left alone.
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -7,10 +7,13 @@ use std::time::{Duration, Instant};
 use std::{env, io};
 
 use agent_memory_api::project;
-use agent_memory_api::tools::{AddMemory, ListProjects, QueryMemories, Request, UpdateMemory};
+use agent_memory_api::tools::{
+    AddMemory, EndSession, ListProjects, QueryMemories, Request, UpdateMemory,
+};
 use serde_json::{Map, Value, json};
 
 use crate::checkout::{Checkout, Position, Stamp};
+use crate::hooks::agent_session::AgentSession;
 use crate::workspace::Workspace;
 
 /// While `HEAD` stays, a burst of notes asks git only once whether the work tree has changes.
@@ -19,6 +22,7 @@ const POSITION_LASTS: Duration = Duration::from_secs(2);
 pub struct Locator {
     /// Where the agent was started.
     folder: PathBuf,
+    session: Option<AgentSession>,
     /// Running git takes a while, so the last answer is kept.
     last: Mutex<Option<Known>>,
 }
@@ -36,7 +40,8 @@ impl Locator {
         let named = env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).into_iter();
         let named =
             named.chain(of_cursor.split(',').map(PathBuf::from)).find(|it| it.is_absolute());
-        Ok(Self { folder: named.map_or_else(env::current_dir, Ok)?, last: Mutex::default() })
+        let folder = named.map_or_else(env::current_dir, Ok)?;
+        Ok(Self { folder, session: AgentSession::of_this_process(), last: Mutex::default() })
     }
 
     pub fn folder(&self) -> &Path {
@@ -45,6 +50,9 @@ impl Locator {
 
     /// Says whether the tool is one that takes a workspace, and the call lacked one.
     pub fn fill_in(&self, tool: &str, arguments: &mut Map<String, Value>) -> bool {
+        if let Some(session) = &self.session {
+            add_session(tool, arguments, || session.id());
+        }
         let takes_one = [AddMemory::TOOL, QueryMemories::TOOL, ListProjects::TOOL].contains(&tool);
         let lacks_one = takes_one && is_absent(arguments.get("repo"));
         if !takes_one && tool != UpdateMemory::TOOL {
@@ -110,6 +118,14 @@ impl Known {
     }
 }
 
+/// Names the session in a call that saves or ends one. On a search it would be a filter.
+pub fn add_session(tool: &str, arguments: &mut Map<String, Value>, id: impl FnOnce() -> String) {
+    if [AddMemory::TOOL, EndSession::TOOL].contains(&tool) && is_absent(arguments.get("session_id"))
+    {
+        arguments.insert("session_id".into(), id().into());
+    }
+}
+
 fn add_absent(arguments: &mut Map<String, Value>, additions: Value) {
     for (name, value) in additions.as_object().into_iter().flatten() {
         if is_absent(arguments.get(name)) && !value.is_null() {
@@ -153,7 +169,8 @@ mod tests {
             git(top.path(), &format!("init {name}"));
             git(&top.path().join(name), &format!("remote add origin acme/{name}"));
         }
-        let locator = Locator { folder: top.path().join("shop"), last: Mutex::default() };
+        let locator =
+            Locator { folder: top.path().join("shop"), session: None, last: Mutex::default() };
         for (mut arguments, repo) in [
             (json!({}), json!("acme/shop")),
             (json!({ "path": "src/new.rs", "repo": " " }), json!("acme/shop")),
@@ -176,7 +193,7 @@ mod tests {
         ] {
             git(tree.path(), line);
         }
-        let locator = Locator { folder: tree.path().into(), last: Mutex::default() };
+        let locator = Locator { folder: tree.path().into(), session: None, last: Mutex::default() };
         let filled = |tool, mut arguments: Value| {
             locator.fill_in(tool, arguments.as_object_mut().unwrap());
             arguments

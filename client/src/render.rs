@@ -19,16 +19,24 @@ use crate::terminal::{quoted, word};
 
 const WEAK: &str = "weak match";
 
-pub fn added(Added { memory, duplicate, changed, similar, .. }: &Added) -> String {
+pub fn added(
+    Added { memory, duplicate, changed, similar, replaced_handoffs, .. }: &Added,
+) -> String {
     let verb = if *duplicate { "Already saved as" } else { "Saved" };
     let mut saved = format!("{verb} {} in {}", text(&memory.id), word(&memory.project));
     if memory.visibility == Visibility::Private {
         saved += "  [private]";
     }
+    if let Some(branch) = memory.branch.as_ref().filter(|_| memory.handoff) {
+        saved += &format!("  [handoff for {}]", word(branch));
+    }
     if memory.expired {
         saved += "  [expired]";
     }
     saved += &changed_fields(changed);
+    if !replaced_handoffs.is_empty() {
+        saved += &format!("\n  replaces: {}", list(replaced_handoffs));
+    }
     let advice = format!(
         "\n\nIf it replaces one of these, run `agent-memory edit {} --supersedes ID`.",
         text(&memory.id)
@@ -80,6 +88,7 @@ pub fn shown(shown: &Shown) -> String {
     let confirmation = memory.confirmed_by.as_ref().zip(memory.confirmed_at);
     let confirmation =
         confirmation.map(|(by, at)| format!("\n  confirmed by {} on {}", word(by), day(at)));
+    let effects = (!memory.effects.is_empty()).then(|| format!("\n  {}", memory.effects));
     let claims = memory.provenance.iter().flat_map(claims_of_an_import);
     let triggers = memory.triggers.lists().into_iter().flat_map(|(name, list)| {
         list.iter().map(move |entry| format!("\n  {}: {}", name.trim_end_matches('s'), word(entry)))
@@ -90,6 +99,7 @@ pub fn shown(shown: &Shown) -> String {
         triggers
             .chain(memory.anchors.iter().map(anchor))
             .chain(confirmation)
+            .chain(effects)
             .chain(claims)
             .collect::<String>(),
         history.iter().map(version).collect::<Vec<_>>().join("\n"),
@@ -204,9 +214,14 @@ fn note(memory: &Memory, context: Context) -> String {
         (*status != Status::Active).then(|| text(status)),
         memory.pinned.then(|| "pinned".into()),
         memory.triggers.guard.then(|| "guard".into()),
+        memory.handoff.then(|| "handoff".into()),
         memory.archived.then(|| "archived".into()),
         (!memory.stale.is_empty()).then(|| "stale".into()),
-        memory.branch.as_ref().filter(|it| !is_trunk(it)).map(|it| format!("branch {}", word(it))),
+        memory
+            .branch
+            .as_ref()
+            .filter(|it| memory.handoff || !is_trunk(it))
+            .map(|it| format!("branch {}", word(it))),
         memory.expires_at.map(|at| match memory.expired {
             true => "expired".into(),
             false => format!("until {}", day(at)),

@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use crate::connection::{Connection, Transport};
 use crate::http::Endpoint;
 use crate::terminal::{self, Progress};
-use crate::{findings, trigger_copy};
+use crate::{findings, refusal, trigger_copy};
 
 /// A tool's result and warnings. It serialises as the server sent it, so `--json` loses no field.
 pub type Received<T> = Verbatim<Reply<T>>;
@@ -44,7 +44,9 @@ impl Session {
             endpoint.ping().await?;
             return Ok(Self { channel: Channel::Http(endpoint), is_automatic: false });
         }
-        Self::start(connection.command(server)?.into(), false).await
+        let session = Self::start(connection.command(server)?.into(), false).await?;
+        refusal::forget(connection);
+        Ok(session)
     }
 
     pub async fn open_for_hook(connection: &Connection, errors: Option<File>) -> Result<Self> {
@@ -60,6 +62,7 @@ impl Session {
         {
             return Ok(session);
         }
+        refusal::check(connection)?;
         let mut command = connection.command(ServerName::Memory)?;
         command.stderr(errors.map_or(Stdio::null(), Stdio::from));
         Self::start(command.into(), true).await

@@ -15,8 +15,8 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::connection::{Connection, Transport};
-use crate::settings;
+use crate::connection::Connection;
+use crate::{file_age, settings};
 
 /// Where the copy for one server and one work tree is kept.
 pub struct TriggerCopy {
@@ -32,6 +32,8 @@ pub type Entry = (String, u64);
 pub struct Index {
     pub project: String,
     pub stamp: String,
+    #[serde(default)]
+    pub is_read_only: bool,
     /// None outside a work tree.
     pub git_folder: Option<PathBuf>,
     pub commands: Vec<Entry>,
@@ -49,14 +51,8 @@ pub struct Reader {
 impl TriggerCopy {
     /// It finds the work tree without running git, which would take longer than all the matching.
     pub fn for_folder(connection: &Connection, folder: &Path) -> Result<Self> {
-        let folder = folder.canonicalize().unwrap_or(folder.into());
-        let root = work_tree_of(&folder).unwrap_or(&folder).to_owned();
-        let server = match &connection.transport {
-            Transport::Local(store) => store.display().to_string(),
-            Transport::Ssh(host) => host.clone(),
-            Transport::Command { words, env } => format!("{words:?} {env:?}"),
-            Transport::Http(remote) => format!("{} {:?}", remote.url, connection.name),
-        };
+        let root = root_of(folder);
+        let server = connection.identity();
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((server, &root));
         Ok(Self { file: folder_of_copies()?.join(format!("{hash:016x}")), root })
     }
@@ -142,6 +138,12 @@ pub fn work_tree_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
+/// The real path of the top of a folder's work tree, or outside one of the folder itself.
+pub fn root_of(folder: &Path) -> PathBuf {
+    let folder = folder.canonicalize().unwrap_or(folder.into());
+    work_tree_of(&folder).unwrap_or(&folder).to_owned()
+}
+
 /// Has the next hook ask the server first, if this user's call of a tool may change a note.
 pub fn outdate_after(tool: &str) {
     if Effect::of(tool) == Some(Effect::Reads) {
@@ -184,6 +186,5 @@ fn unless_expired(line: &str) -> Result<Option<Claimed>> {
 
 /// A file that is missing, or dated ahead, is older than any other.
 fn age_of(file: &Path) -> Duration {
-    let modified = file.metadata().and_then(|facts| facts.modified());
-    modified.ok().and_then(|at| at.elapsed().ok()).unwrap_or(Duration::MAX)
+    file_age::of(file).unwrap_or(Duration::MAX)
 }

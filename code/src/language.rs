@@ -35,6 +35,9 @@ const OTHER_TEXTS: &str = "json jsonc yaml yml toml ini cfg conf env xml sql pro
     bash zsh ps1 bat html css scss vue svelte php kt kts swift scala dart lua ex exs erl hs zig \
     gradle cmake mk nix csproj properties service";
 
+const OTHER_CODE: &str = "kt kts swift php scala dart lua ex exs erl hs zig ml clj r jl pl m mm fs \
+    groovy vue svelte html css scss sql proto graphql tf snap sh bash";
+
 impl Language {
     /// By a file's extension, in lower case.
     pub fn of(extension: &str) -> Option<Self> {
@@ -99,6 +102,17 @@ impl FileKind {
             None => Self::Text,
         }
     }
+}
+
+/// Whether a file is source code, also in a language that is not parsed. So are scripts and the
+/// tests' data. Settings and build files are not.
+pub fn is_code(path: &str) -> bool {
+    let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase();
+    let is_a_setting = path.contains(".config.") || path.ends_with(".gradle.kts");
+    let is_test_data =
+        path.split('/').any(|name| is_among("fixtures testdata __snapshots__", name));
+    is_test_data
+        || !is_a_setting && (Language::of(&extension).is_some() || is_among(OTHER_CODE, &extension))
 }
 
 /// Whether a word without a slash looks like a file's name, and not like `object.method`.

@@ -143,3 +143,13 @@ fn every_link_and_every_test_that_the_docs_name_exists() {
         }
     }
 }
+
+#[test]
+fn the_registrys_entry_has_this_version_and_the_doors_path() {
+    let entry: serde_json::Value = serde_json::from_str(include_str!("../../server.json")).unwrap();
+    assert_eq!(entry["version"], env!("CARGO_PKG_VERSION"));
+    assert_eq!(
+        entry["remotes"][0]["url"],
+        format!("https://{{host}}{}", ServerName::Memory.path())
+    );
+}

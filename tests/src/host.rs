@@ -88,6 +88,17 @@ impl Host {
         linked.unwrap_or_else(|error| panic!("{}: {error}; run scripts/test", file.display()));
     }
 
+    /// The same for a folder.
+    pub fn share_folder(&self, folder: &Path, name: &str) {
+        assert!(folder.exists(), "{} is missing; run scripts/test", folder.display());
+        Command::new("cp")
+            .arg("-al")
+            .arg(folder)
+            .arg(self.folder.path().join("share").join(name))
+            .run()
+            .ok();
+    }
+
     /// A free port on the host's own loopback.
     pub fn listen(&self) -> TcpListener {
         in_network(&self.network(), || TcpListener::bind("127.0.0.1:0").unwrap())

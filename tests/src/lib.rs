@@ -6,7 +6,9 @@
 //! | [`LocalTeam`] | The same, with several members and two tenants | no |
 //! | [`Team`] | A team server on a throwaway Debian host | yes |
 //! | [`Workstation`] | A private store on such a host | yes |
+//! | [`agents::Laptop`] | A real coding agent, as a member of such a team | yes |
 
+pub mod agents;
 mod built;
 mod dice;
 mod host;

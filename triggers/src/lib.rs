@@ -4,6 +4,7 @@
 mod arguments;
 pub mod commands;
 pub mod errors;
+pub mod failures;
 pub mod globs;
 mod launchers;
 mod message;

@@ -36,6 +36,10 @@ pub struct RecallForBrief {
     #[schemars(length(max = MAX_PLACES), inner(length(max = MAX_NAME_BYTES)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<String>,
+    /// The branch that the user is on.
+    #[schemars(length(max = MAX_BRANCH_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// Only the standing rules.
     #[serde(default, skip_serializing_if = "is_false")]
     pub pinned: bool,
@@ -46,6 +50,9 @@ pub struct Brief {
     pub project: String,
     /// The pinned notes, then those on the changed files, the most useful, and those for everyday tasks.
     pub notes: Vec<Claimed>,
+    /// The branch's handoffs, the newest first: the team's, and the caller's private one.
+    #[serde(default)]
+    pub handoffs: Vec<Memory>,
     /// The project's other notes, the newest first. If there are more than a brief could hold, it has
     /// only some of those that have no triggers.
     pub others: Vec<Claimed>,
@@ -95,6 +102,9 @@ pub struct TriggeredNotes {
     pub project: String,
     /// It changes when any of the notes does.
     pub stamp: String,
+    /// True for a caller whom it is no use asking to save anything.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub is_read_only: bool,
     pub results: Vec<Claimed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,

@@ -14,6 +14,7 @@ mod prompt;
 mod review;
 mod search;
 mod sessions;
+mod told;
 mod transfer;
 
 use std::ops::Deref;
@@ -30,6 +31,7 @@ pub use self::prompt::*;
 pub use self::review::*;
 pub use self::search::*;
 pub use self::sessions::*;
+pub use self::told::*;
 pub use self::transfer::*;
 use crate::Warning;
 
@@ -43,10 +45,13 @@ pub trait Request {
 /// What a tool does to the store.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
+    /// Changes no note. It may leave events, such as its audit record.
     Reads,
     Adds,
-    /// Changes what a later read finds, though history keeps what was there.
+    /// Adds a version of a note.
     Alters,
+    /// Takes a note out of searches, though history keeps it.
+    Removes,
 }
 
 macro_rules! tools {
@@ -74,7 +79,7 @@ tools! {
     "query_memories": QueryMemories -> Page<MemoryHit>, Reads;
     "get_memory": GetMemory -> Shown, Reads;
     "update_memory": UpdateMemory -> Changed, Alters;
-    "forget_memory": ForgetMemory -> Changed, Alters;
+    "forget_memory": ForgetMemory -> Changed, Removes;
     "rate_memory": RateMemory -> Changed, Adds;
     "explore_graph": ExploreGraph -> Graph, Reads;
     "list_projects": ListProjects -> Projects, Reads;
@@ -88,6 +93,8 @@ tools! {
     "recall_for_brief": RecallForBrief -> Brief, Reads;
     "recall_for_file": RecallForFile -> Page<Claimed>, Reads;
     "recall_for_triggers": RecallForTriggers -> TriggeredNotes, Reads;
+    "record_told": RecordTold -> Recorded, Reads;
+    "list_told": ListTold -> Page<ToldNote>, Reads;
     "list_claims": ListClaims -> Claims, Reads;
     "check_private_reads": CheckPrivateReads -> PrivateReads, Reads;
     "complete_id": CompleteId -> Completions, Reads;

@@ -14,8 +14,8 @@ use crate::{
 
 /// Save one lasting fact for the team: a decision and its reason, the cause of a bug, a convention
 /// or a trap. Say when it matters, so that colleagues are told at that moment: always give when, and
-/// add globs, commands or errors where they fit. Identical text gives back the existing note with duplicate: true. `similar` lists
-/// notes that this one may replace. Secrets are masked.
+/// add globs, commands or errors where they fit. `similar` lists notes that this one may replace.
+/// Secrets are masked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AddMemory {
     /// The fact, self-contained. Up to 64 KiB.
@@ -47,7 +47,7 @@ pub struct AddMemory {
     pub supersedes: Vec<NoteId>,
     /// When it happened, RFC 3339. Default: now.
     pub occurred_at: Option<Start>,
-    /// Groups notes of one piece of work. Default: this connection.
+    /// Groups notes of one piece of work.
     #[schemars(length(max = MAX_NAME_BYTES))]
     pub session_id: Option<String>,
     /// Paths within the repository that it is about.
@@ -62,6 +62,9 @@ pub struct AddMemory {
     pub commit: Option<String>,
     /// A standing rule, told to every session.
     pub pinned: Option<bool>,
+    /// It is unfinished work on branch, for the next session.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub handoff: bool,
     /// A date, or a span such as 30d.
     pub expires_at: Option<Expiry>,
     /// The ids of notes that cannot also be true.
@@ -82,6 +85,9 @@ pub struct Added {
     /// The fields of that note which this call has changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
+    /// The earlier handoffs of its branch, which it has superseded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaced_handoffs: Vec<NoteId>,
     /// Notes that the new one may replace.
     pub similar: Vec<Memory>,
     /// What to do about those.
@@ -89,8 +95,8 @@ pub struct Added {
     pub advice: Option<String>,
 }
 
-/// Correct or confirm a note, move it, share it, mark it as replacing another, or restore an earlier version.
-/// A list of triggers replaces that list. Each change adds a version, so nothing is lost.
+/// Correct, confirm, move or share a note, have it replace another, or restore a version. A list of
+/// triggers replaces that list. Each change adds a version, so nothing is lost.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UpdateMemory {
     /// The note's id.
@@ -111,7 +117,7 @@ pub struct ForgetMemory {
     pub expected_version: Option<i32>,
 }
 
-/// Say whether a note that you were given helped. One rated wrong is marked, and goes to review.
+/// Say whether a note helped. One rated wrong is marked, and goes to review.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RateMemory {
     /// The note's id.
@@ -159,6 +165,8 @@ pub struct Edit {
     pub commit: Option<String>,
     /// Whether it is a standing rule.
     pub pinned: Option<bool>,
+    /// Whether it is a handoff.
+    pub handoff: Option<bool>,
     /// A date, a span, or never.
     pub expires_at: Option<Expiry>,
     /// The ids of notes that cannot also be true.
@@ -190,9 +198,7 @@ pub struct Changed<M = Memory> {
     pub changed: Vec<String>,
 }
 
-/// Read one note whole, with its history and what is related: the notes it supersedes or is
-/// superseded by, its session's summary, documentation, and notes that name the same file or
-/// identifier.
+/// Read one note whole, with its history and the related notes, summary and documentation.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GetMemory {
     /// The note's id.
@@ -241,6 +247,8 @@ pub struct HistoryEntry {
     pub triggers: Triggers,
     #[serde(default, skip_serializing_if = "is_false")]
     pub archived: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub handoff: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

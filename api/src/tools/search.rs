@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::argument::{End, Start};
 use crate::limits::*;
-use crate::{Memory, Mode, StatusFilter, is_false};
+use crate::{Memory, Mode, StatusFilter, Visibility, is_false};
 
 /// Search the team's memory by meaning and by exact words, identifiers and paths. Use it before
 /// starting a task and on meeting an error. Without a query it lists the newest notes. A result
-/// with weak: true probably does not apply; with truncated: true, get_memory has the rest.
+/// that is weak probably does not apply; if truncated, get_memory has the rest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct QueryMemories {
     /// A question, a description or an identifier.
@@ -63,15 +63,19 @@ pub struct QueryMemories {
     /// Adds the parts of each score.
     #[serde(default, skip_serializing_if = "is_false")]
     pub explain: bool,
-    /// Only notes about this file or folder of the repository.
+    /// Only notes about this file or folder.
     #[schemars(length(max = MAX_FILE_BYTES))]
     pub file: Option<String>,
     /// Only notes whose code has changed, or has not.
     pub stale: Option<bool>,
     /// Only standing rules, or none.
     pub pinned: Option<bool>,
-    /// Only the archive of commit messages, turns and prose, or none of it.
+    /// Only archived commit messages, turns and prose, or none.
     pub archived: Option<bool>,
+    /// Only notes with triggers, or without.
+    pub has_triggers: Option<bool>,
+    /// Only team or private notes.
+    pub visibility: Option<Visibility>,
     /// Only notes written on this branch.
     #[schemars(length(max = MAX_BRANCH_BYTES))]
     pub branch: Option<String>,
@@ -134,7 +138,7 @@ impl ScoreParts {
     }
 }
 
-/// List the projects that have notes, with their counts and last activity.
+/// List the projects that have notes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListProjects {
     /// The next_cursor of the previous page.

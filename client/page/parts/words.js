@@ -8,6 +8,7 @@ export const CONCERNS = {
   proposal: "Proposal",
   overruled: "Contradicted",
   stale: "Stale",
+  ignored: "To no effect",
   scope: "Maybe misfiled",
 };
 

@@ -122,15 +122,20 @@ impl Add {
             let text = File::open(path).map_err(Into::into).and_then(read_text);
             return text.with_context(|| format!("cannot read {}", path.display()));
         }
-        if !self.text.is_empty() && self.text != ["-"] {
-            return Ok(self.text.join(" "));
-        }
-        ensure!(
-            !self.text.is_empty() || !io::stdin().is_terminal(),
-            "give the note's text as an argument, with --file, or on standard input"
-        );
-        read_text(io::stdin()).context("cannot read standard input")
+        typed_or_piped(&self.text)
     }
+}
+
+/// The words of a command line, or without any standard input.
+pub(super) fn typed_or_piped(words: &[String]) -> Result<String> {
+    if !words.is_empty() && words != ["-"] {
+        return Ok(words.join(" "));
+    }
+    ensure!(
+        !words.is_empty() || !io::stdin().is_terminal(),
+        "give the text as an argument, or on standard input"
+    );
+    read_text(io::stdin()).context("cannot read standard input")
 }
 
 /// The same note, whichever editor saved it.

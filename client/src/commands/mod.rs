@@ -5,8 +5,10 @@
 mod add;
 mod batch;
 mod edit;
+mod handoff;
 pub mod ids;
 mod search;
+mod told;
 mod triggers;
 
 use std::process::ExitCode;
@@ -24,7 +26,9 @@ use serde::Serialize;
 use self::add::Add;
 use self::batch::Action;
 use self::edit::Edit;
+use self::handoff::Handoff;
 use self::search::{Search, Summaries};
+use self::told::Told;
 use crate::check::Check;
 use crate::connection::Connection;
 use crate::export::Export;
@@ -39,6 +43,8 @@ use crate::{render, status};
 pub enum UserCommand {
     /// Save a note
     Add(Add),
+    /// Leave this branch's unfinished work for a colleague, or for tomorrow
+    Handoff(Handoff),
     /// Find notes by meaning or by exact words, or list the newest
     Search(Search),
     /// Answer a question from the documentation, with paths and lines
@@ -86,6 +92,8 @@ pub enum UserCommand {
         #[command(flatten)]
         seen: Seen,
     },
+    /// Show what a session was told by the hooks, why, and what followed
+    Told(Told),
     /// List the projects that have notes
     Projects,
     /// Find the summaries of past sessions, or list the newest
@@ -128,8 +136,12 @@ impl UserCommand {
     }
 
     pub async fn run(self, connection: Result<Connection>, output: Output) -> Result<ExitCode> {
-        let session = match async { Session::open(&connection?, self.server()).await }.await {
-            Ok(session) => session,
+        let open = async {
+            let connection = connection?;
+            anyhow::Ok((Session::open(&connection, self.server()).await?, connection))
+        };
+        let (session, connection) = match open.await {
+            Ok(opened) => opened,
             Err(error) => {
                 if matches!(self, Self::Status { .. }) {
                     status::show_unreachable(&error, output)?;
@@ -137,18 +149,27 @@ impl UserCommand {
                 return Err(error);
             }
         };
-        let outcome = self.ask(&session, output).await;
+        let outcome = self.ask(&connection, &session, output).await;
         session.close().await;
         outcome
     }
 
-    async fn ask(self, session: &Session, output: Output) -> Result<ExitCode> {
+    async fn ask(
+        self,
+        connection: &Connection,
+        session: &Session,
+        output: Output,
+    ) -> Result<ExitCode> {
         match self {
             Self::Import(import) => import.run(session, output).await,
             Self::Export(export) => export.run(session).await,
             Self::Status { wait } => status::run(session, wait, output).await,
             Self::Check(check) => check.run(session, output).await,
             Self::Add(add) => print(add.ask(session).await?, render::added, output),
+            Self::Handoff(handoff) => print(handoff.ask(session).await?, render::added, output),
+            Self::Told(told) => {
+                told.run(connection, session, output).await.map(|()| ExitCode::SUCCESS)
+            }
             Self::Search(search) => print(search.ask(session).await?, render::notes, output),
             Self::Summaries(search) => print(search.ask(session).await?, render::summaries, output),
             Self::Edit(edit) => print(edit.ask(session).await?, render::edited, output),

@@ -24,7 +24,10 @@ pub enum Agent {
     #[value(alias = "claude")]
     ClaudeCode,
     Codex,
+    #[value(alias = "copilot-cli")]
+    Copilot,
     Cursor,
+    /// Its default agent reads Copilot's files, so it includes `copilot`
     #[value(alias = "vs-code")]
     Vscode,
     #[value(alias = "gemini-cli")]
@@ -37,6 +40,7 @@ impl Agent {
         match self {
             Self::ClaudeCode => "Claude Code",
             Self::Codex => "Codex",
+            Self::Copilot => "Copilot CLI",
             Self::Cursor => "Cursor",
             Self::Vscode => "VS Code",
             Self::Gemini => "Gemini CLI",
@@ -54,6 +58,7 @@ impl Agent {
         match self {
             Self::ClaudeCode => "~/.claude.json",
             Self::Codex => "~/.codex/config.toml",
+            Self::Copilot => "~/.copilot/mcp-config.json",
             Self::Cursor => "~/.cursor/mcp.json",
             Self::Vscode => "the file that `MCP: Open User Configuration` opens",
             Self::Gemini => "~/.gemini/settings.json",
@@ -67,6 +72,7 @@ impl Agent {
         Ok(match self {
             Self::ClaudeCode => settings::folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
             Self::Codex => settings::folder("CODEX_HOME", ".codex")?.join("config.toml"),
+            Self::Copilot => settings::folder("COPILOT_HOME", ".copilot")?.join("mcp-config.json"),
             Self::Cursor => settings::home()?.join(".cursor/mcp.json"),
             Self::Vscode => match env::consts::OS {
                 "macos" => settings::home()?.join("Library/Application Support"),
@@ -82,23 +88,25 @@ impl Agent {
         })
     }
 
-    /// None for an agent that has no hooks.
-    pub fn hooks_file(self) -> Result<Option<PathBuf>> {
-        Ok(Some(match self {
+    /// For OpenCode it is our plugin.
+    pub fn hooks_file(self) -> Result<PathBuf> {
+        Ok(match self {
             Self::ClaudeCode => {
                 settings::folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json")
             }
             Self::Codex | Self::Cursor => self.file()?.with_file_name("hooks.json"),
-            Self::Vscode => settings::home()?.join(".copilot/hooks/agent-memory.json"),
+            Self::Copilot | Self::Vscode => {
+                Self::Copilot.file()?.with_file_name("hooks").join("agent-memory.json")
+            }
             Self::Gemini => self.file()?,
-            Self::Opencode => return Ok(None),
-        }))
+            Self::Opencode => self.file()?.with_file_name("plugins").join("agent-memory.js"),
+        })
     }
 
     pub fn is_installed(self) -> bool {
         // Claude Code keeps its servers beside its folder, and its hooks inside.
         let inside = match self {
-            Self::ClaudeCode => self.hooks_file().ok().flatten(),
+            Self::ClaudeCode => self.hooks_file().ok(),
             _ => self.file().ok(),
         };
         self.file().is_ok_and(|file| file.exists())
@@ -114,10 +122,12 @@ impl Agent {
         })
     }
 
-    /// What its file of hooks holds.
+    /// What its file of hooks holds. For OpenCode that is no JSON.
     pub fn hook_settings(self) -> Result<Value> {
-        let text = self.hooks_file()?.map(|file| read_if_present(&file)).transpose()?;
-        json::read(&text.unwrap_or_default())
+        match self {
+            Self::Opencode => Ok(Value::Null),
+            _ => json::read(&read_if_present(&self.hooks_file()?)?),
+        }
     }
 
     /// The header's value, with the variable as this agent expands it.
@@ -125,7 +135,9 @@ impl Agent {
         match self {
             Self::Cursor | Self::Vscode => format!("Bearer ${{env:{variable}}}"),
             Self::Opencode => format!("Bearer {{env:{variable}}}"),
-            Self::ClaudeCode | Self::Codex | Self::Gemini => format!("Bearer ${{{variable}}}"),
+            Self::ClaudeCode | Self::Codex | Self::Copilot | Self::Gemini => {
+                format!("Bearer ${{{variable}}}")
+            }
         }
     }
 }

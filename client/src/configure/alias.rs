@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
 
 use crate::connection;
 
@@ -12,6 +13,8 @@ use crate::connection;
 pub const MARK: &str = "agent-memory";
 /// Only a block with the alias's own key has this line.
 const NO_AGENT: &str = "IdentityAgent none";
+/// ssh refuses to run our command if a later block of the user's has one for every host.
+const NO_OTHER_COMMAND: &str = "RemoteCommand none";
 
 pub struct Alias {
     pub name: String,
@@ -93,16 +96,17 @@ impl Alias {
         lines.extend(
             [
                 "PreferredAuthentications publickey",
+                NO_OTHER_COMMAND,
                 "ServerAliveInterval 30",
                 "ServerAliveCountMax 4",
             ]
             .map(String::from),
         );
         if has_masters {
-            lines.extend(
-                ["ControlMaster auto", "ControlPath ~/.ssh/mcp-%C", "ControlPersist 1h"]
-                    .map(String::from),
-            );
+            // %C is the same for two aliases of one host and user. A socket's path has to be short.
+            let control_path =
+                format!("ControlPath ~/.ssh/mcp-{}-%C", hex::encode(&Sha256::digest(name)[..3]));
+            lines.extend(["ControlMaster auto".into(), control_path, "ControlPersist 1h".into()]);
         }
         Ok(lines.join("\n    ") + "\n")
     }
@@ -132,6 +136,11 @@ pub fn remove(name: &str, config: &str) -> Result<String> {
 pub fn block_in<'a>(name: &str, config: &'a str) -> Option<&'a str> {
     let [begin, end] = fences(name);
     Some(config.split_once(&begin)?.1.split_once(&end)?.0)
+}
+
+/// True for a block that lacks what this release writes.
+pub fn is_outdated(block: &str) -> bool {
+    !block.contains(NO_OTHER_COMMAND)
 }
 
 /// The key of a block, if its user chose that key.

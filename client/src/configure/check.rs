@@ -11,6 +11,7 @@ use clap::ValueEnum;
 use serde_json::Value;
 
 use super::agents::Agent;
+use super::installed::Installed;
 use super::servers::words_of;
 use crate::connection::{Connection, Transport};
 use crate::hooks::{Event, TIMED_OUT, faults};
@@ -37,20 +38,25 @@ pub async fn agents(report: &mut Report) {
 }
 
 async fn findings(agent: Agent) -> Result<Vec<Finding>> {
-    let (server, hooks) = (agent.installed_server()?, agent.installed_hooks()?);
-    let fix = format!("run `{}`", repair(agent, server.as_ref(), &hooks));
+    let installed = Installed::of(agent)?;
+    let Installed { server, hooks, .. } = &installed;
+    let fix = format!("run `{}`", installed.repair());
+    let outdated = installed.outdated_parts()?;
+    let outdated = (!outdated.is_empty()).then(|| {
+        Finding::warning(format!("its settings are not up to date: {}", outdated.join(", ")), &fix)
+    });
     if agent.has_the_plugin() {
         let twice = (server.is_some() || !hooks.is_empty())
             .then(|| Finding::warning("it has the plugin too, and so all of it twice", &fix));
         let lacking = try_server(vec!["agent-memory".into(), "connect".into()]).await.err();
         let advice = "put agent-memory on the PATH, and run `agent-memory client-config --write`";
         let lacking = lacking.map(|it| Finding::fault(format!("its plugin fails: {it:#}"), advice));
-        return Ok(twice.into_iter().chain(lacking).collect());
+        return Ok([twice, lacking, outdated].into_iter().flatten().collect());
     }
     if server.is_none() && hooks.is_empty() {
         return Ok(vec![Finding::unset("it does not use the memory", fix)]);
     }
-    let mut found = Vec::new();
+    let mut found = Vec::from_iter(outdated);
     match server.as_ref().map(words_of) {
         None => found.push(Finding::warning("it has the hooks, and not the server", &fix)),
         Some(words) if words.is_empty() => found.extend(server.as_ref().and_then(missing_token)),
@@ -62,18 +68,19 @@ async fn findings(agent: Agent) -> Result<Vec<Finding>> {
         ),
     }
     if hooks.is_empty() {
-        let has_hooks = !agent.events().is_empty();
-        found.extend(has_hooks.then(|| Finding::unset("its hooks are off", &fix)));
+        found.push(Finding::unset("its hooks are off", &fix));
         return Ok(found);
     }
     if agent.hook_settings()?["disableAllHooks"] == true {
         found
             .push(Finding::warning("it runs no hooks", "take disableAllHooks out of its settings"));
     }
-    for (name, event) in agent.events().iter().filter(|(_, event)| *event != Event::Stop) {
-        if hooks.iter().all(|(installed, _)| installed != event) {
-            found.push(Finding::warning(format!("it lacks the hook for {name}"), &fix));
-        }
+    let is_missing = |event: Event| event != Event::Stop && hooks.iter().all(|it| it.0 != event);
+    let mut missing =
+        Vec::from_iter(agent.events().iter().filter(|it| is_missing(it.1)).map(|it| it.0));
+    missing.dedup();
+    if !missing.is_empty() {
+        found.push(Finding::warning(format!("it lacks the hook for {}", missing.join(", ")), &fix));
     }
     let mut trials = Vec::from_iter(hooks.iter().map(|(_, hook)| trial_of(hook)));
     trials.dedup();
@@ -83,20 +90,6 @@ async fn findings(agent: Agent) -> Result<Vec<Finding>> {
         found.push(finding(cause, &fix));
     }
     Ok(found)
-}
-
-/// The command that writes the agent's settings anew, with the choices that they show.
-fn repair(agent: Agent, server: Option<&Value>, hooks: &[(Event, Value)]) -> String {
-    let mut line = format!("agent-memory client-config --write --client {}", agent.name());
-    if server.is_some_and(|entry| words_of(entry).contains(&"connect".into())) {
-        line += " --connect";
-    }
-    let captures = hooks.iter().find(|(event, _)| *event == Event::Stop);
-    match captures.map(|(_, hook)| hook.to_string().contains("--capture=team")) {
-        Some(true) => line + " --capture=team",
-        Some(false) => line + " --capture",
-        None => line,
-    }
 }
 
 async fn try_server(words: Vec<String>) -> Result<()> {

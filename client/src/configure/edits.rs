@@ -13,8 +13,13 @@ pub struct Edits(Vec<(PathBuf, String)>);
 
 impl Edits {
     /// `change` sees plain text, with the changes that are planned so far. The file keeps its byte
-    /// order mark and its line endings. One that has nothing left is deleted.
-    pub fn plan(&mut self, file: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<()> {
+    /// order mark and its line endings. One that has nothing left is deleted. Says whether this
+    /// step has changed it.
+    pub fn plan(
+        &mut self,
+        file: &Path,
+        change: impl FnOnce(&str) -> Result<String>,
+    ) -> Result<bool> {
         let stored = read_if_present(file)?;
         let planned = self.0.extract_if(.., |(other, _)| other == file).last();
         let before = planned.map_or(stored.clone(), |(_, text)| text);
@@ -28,8 +33,9 @@ impl Edits {
             before[..before.len() - text.len()].to_owned() + &changed.replace('\n', line_end);
         // A file with mixed line endings is not rewritten for those alone.
         let after = if changed == text.replace("\r\n", "\n") { before.clone() } else { after };
+        let has_changed = after != before;
         self.0.extend((after != stored).then(|| (file.into(), after)));
-        Ok(())
+        Ok(has_changed)
     }
 
     /// Gives the files that changed.

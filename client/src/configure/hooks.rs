@@ -5,10 +5,14 @@ use jsonc_parser::cst::{CstArray, CstNode, CstRootNode};
 use serde_json::{Value, json};
 
 use super::agents::Agent;
-use super::json;
 use super::servers::words_of;
+use super::{json, opencode};
 use crate::hooks::Event;
 use crate::terminal::shell_line;
+
+/// Ends a hook's line, in sh and in PowerShell. An agent stops its user's command if a hook exits with
+/// an error, as it would if our program were broken or missing.
+const NEVER_FAIL: &str = "; exit 0";
 
 pub struct Hooks<'a> {
     /// This program, with the options that name the memory.
@@ -35,6 +39,7 @@ impl Agent {
                 ("PostToolUse", AfterTool),
                 ("PostToolUseFailure", AfterTool),
                 ("SubagentStart", SubagentStart),
+                ("PreCompact", PreCompact),
                 ("Stop", Stop),
                 ("SessionEnd", SessionEnd),
             ],
@@ -59,8 +64,7 @@ impl Agent {
                 ("afterAgentResponse", Stop),
                 ("sessionEnd", SessionEnd),
             ],
-            // It gives a hook no answer to capture, and has no event for the end of a session.
-            Self::Vscode => &[
+            Self::Copilot | Self::Vscode => &[
                 ("SessionStart", SessionStart),
                 ("UserPromptSubmit", Prompt),
                 ("PreToolUse", BeforeTool),
@@ -68,6 +72,8 @@ impl Agent {
                 ("PostToolUse", AfterTool),
                 ("SubagentStart", SubagentStart),
                 ("PreCompact", PreCompact),
+                ("Stop", Stop),
+                ("SessionEnd", SessionEnd),
             ],
             Self::Gemini => &[
                 ("SessionStart", SessionStart),
@@ -78,6 +84,7 @@ impl Agent {
                 ("AfterAgent", Stop),
                 ("SessionEnd", SessionEnd),
             ],
+            // Its plugin runs the hooks.
             Self::Opencode => &[],
         }
     }
@@ -101,21 +108,23 @@ impl Agent {
         Ok(found)
     }
 
-    /// The tools around which a hook runs. VS Code runs each around all of them.
+    /// The tools around which a hook runs. Copilot runs each around all of them.
     fn matcher(self, event: Event) -> Option<&'static str> {
         Some(match (self, event) {
             (Self::ClaudeCode, Event::BeforeTool) => {
                 "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"
             }
-            (Self::ClaudeCode, Event::File) => "Read|Edit|MultiEdit|Write|NotebookEdit",
+            (Self::ClaudeCode, Event::File) => {
+                "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
+            }
             (Self::ClaudeCode, Event::AfterTool) => "Bash|PowerShell",
             (Self::Codex, Event::BeforeTool | Event::File) => "Bash|apply_patch",
             (Self::Codex, Event::AfterTool) => "Bash",
             (Self::Cursor, Event::BeforeTool) => "Shell|Write|StrReplace|Delete",
-            (Self::Cursor, Event::File) => "Read|Write",
+            (Self::Cursor, Event::File) => "Read|Write|Shell",
             (Self::Cursor, Event::AfterTool) => "Shell",
             (Self::Gemini, Event::BeforeTool) => "^(run_shell_command|write_file|replace)$",
-            (Self::Gemini, Event::File) => "^(read_file|write_file|replace)$",
+            (Self::Gemini, Event::File) => "^(read_file|write_file|replace|run_shell_command)$",
             (Self::Gemini, Event::AfterTool) => "^run_shell_command$",
             _ => return None,
         })
@@ -128,6 +137,9 @@ impl Hooks<'_> {
 
     /// The file's `text` with exactly these hooks of ours. Everyone else's stay.
     pub fn merge(&self, agent: Agent, text: &str) -> Result<String> {
+        if agent == Agent::Opencode {
+            return opencode::plugin(self, text);
+        }
         if !self.are_wanted && !text.contains("agent-memory") {
             return Ok(text.into());
         }
@@ -142,12 +154,12 @@ impl Hooks<'_> {
             let name = namesakes[0].0;
             let hook = |&(_, event): &(_, Event)| Some((event, self.hook(agent, event)?));
             let mut wanted = Vec::from_iter(namesakes.iter().filter_map(hook));
-            if all.array_value(name).is_some_and(|list| keep_only(&list, &mut wanted)) {
+            if all.array_value(name).is_some_and(|list| keep_only(agent, &list, &mut wanted)) {
                 json::remove_if_empty(&all, name);
                 has_removed = true;
             }
             for (event, mut entry) in wanted {
-                if !matches!(agent, Agent::Cursor | Agent::Vscode) {
+                if !matches!(agent, Agent::Cursor | Agent::Copilot | Agent::Vscode) {
                     entry = json!({ "matcher": null, "hooks": [entry] });
                 }
                 entry["matcher"] = json!(agent.matcher(event));
@@ -171,19 +183,21 @@ impl Hooks<'_> {
             words.push(format!("--capture={}", self.capture?));
         }
         if agent != Agent::ClaudeCode {
-            words.push(format!("--client={}", agent.name()));
+            // VS Code and Copilot share one file.
+            let named = if agent == Agent::Vscode { Agent::Copilot } else { agent };
+            words.push(format!("--client={}", named.name()));
         }
         let hook = match (agent, self.is_on_windows) {
             // With `args` it starts no shell, and on Windows it may have either of two.
             (Agent::ClaudeCode, true) => {
                 json!({ "type": "command", "command": words[0], "args": words[1..] })
             }
-            (_, true) => json!({ "type": "command", "command": windows_line(&words) }),
-            // Copilot stops a call if this hook fails, as it would if our program were missing.
-            (Agent::Vscode, false) if event == Event::BeforeTool => {
-                json!({ "type": "command", "command": shell_line(&words) + " || true" })
+            // These two may run it in cmd.exe, and stop a command only for the status 2.
+            (Agent::Codex | Agent::Cursor, true) => {
+                json!({ "type": "command", "command": windows_line(&words) })
             }
-            (_, false) => json!({ "type": "command", "command": shell_line(&words) }),
+            (_, true) => json!({ "type": "command", "command": windows_line(&words) + NEVER_FAIL }),
+            (_, false) => json!({ "type": "command", "command": shell_line(&words) + NEVER_FAIL }),
         };
         self.are_wanted.then_some(hook)
     }
@@ -191,14 +205,19 @@ impl Hooks<'_> {
 
 /// Takes our hooks out of an event's list, but for the wanted ones, which are then wanted no more.
 /// Says whether it took any.
-fn keep_only(list: &CstArray, wanted: &mut Vec<(Event, Value)>) -> bool {
+fn keep_only(agent: Agent, list: &CstArray, wanted: &mut Vec<(Event, Value)>) -> bool {
     let mut has_removed = false;
     for entry in list.elements() {
         let group = entry.as_object().and_then(|it| it.array_value("hooks"));
         let hooks = || group.as_ref().map_or(vec![entry.clone()], CstArray::elements);
+        let matcher =
+            entry.to_serde_value().and_then(|it| it["matcher"].as_str().map(String::from));
         let ours = |node: CstNode| Some((node.to_serde_value().filter(is_ours)?, node));
         for (hook, node) in hooks().into_iter().filter_map(ours) {
-            if let Some(place) = wanted.iter().position(|(_, it)| words_of(it) == words_of(&hook)) {
+            let is_as_wanted = |(event, it): &(Event, Value)| {
+                words_of(it) == words_of(&hook) && agent.matcher(*event) == matcher.as_deref()
+            };
+            if let Some(place) = wanted.iter().position(is_as_wanted) {
                 wanted.remove(place);
             } else {
                 if hooks().len() == 1 {
@@ -258,7 +277,7 @@ mod tests {
         );
         assert_eq!(
             written(Agent::Vscode, r"C:\bin\agent-memory.exe", true)["PreCompact"][0]["command"],
-            r"C:\bin\agent-memory.exe hook pre-compact --client=vscode"
+            r"C:\bin\agent-memory.exe hook pre-compact --client=copilot; exit 0"
         );
     }
 

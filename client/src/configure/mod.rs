@@ -1,12 +1,16 @@
 //! `client-config`: what a machine needs to reach a memory, printed or merged into its files.
 
+mod agent_setup;
 mod agents;
 mod alias;
 pub mod check;
 mod edits;
 mod entries;
 mod hooks;
+mod installed;
 mod json;
+mod opencode;
+mod permissions;
 mod remove;
 mod servers;
 
@@ -17,10 +21,10 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
+use self::agent_setup::rules_step;
 pub use self::agents::Agent;
 use self::alias::{Alias, MARK};
 use self::edits::Edits;
-use self::entries::Entry;
 use self::hooks::Hooks;
 use crate::connection::{Connection, Transport};
 use crate::connections;
@@ -35,7 +39,7 @@ pub struct Configure {
     #[arg(long)]
     write: bool,
     /// Take out what --write has put in
-    #[arg(long, conflicts_with_all = ["connect", "no_hooks", "capture"])]
+    #[arg(long, conflicts_with_all = ["connect", "no_hooks", "capture", "allow_saving"])]
     remove: bool,
     /// Which agents [default: all, or with --write those that are installed]
     #[arg(long = "client", value_name = "AGENT", value_delimiter = ',')]
@@ -50,6 +54,9 @@ pub struct Configure {
     #[arg(long, value_name = "VISIBILITY", value_parser = ["private", "team"], conflicts_with = "no_hooks")]
     #[arg(num_args = 0..=1, default_missing_value = "private")]
     capture: Option<String>,
+    /// Also let the agents save, edit and rate notes without asking [default: only read]
+    #[arg(long)]
+    allow_saving: bool,
     /// The name of the ssh alias
     #[arg(long, default_value = MARK)]
     alias: String,
@@ -135,8 +142,11 @@ impl Configure {
         let mut steps = Vec::new();
         if self.write {
             let mut advice = Vec::new();
-            for agent in self.agents().filter(|it| it.is_installed() || !self.agents.is_empty()) {
-                advice.extend(plan_agent(agent, &entries, &hooks, &mut edits)?);
+            let is_here = |agent: &Agent| {
+                agent.is_installed() || *agent == Agent::Copilot && Agent::Vscode.is_installed()
+            };
+            for agent in self.agents().filter(|it| is_here(it) || !self.agents.is_empty()) {
+                advice.extend(self.plan_agent(agent, &entries, &hooks, &mut edits)?);
             }
             steps.extend(
                 alias.as_ref().map(|alias| self.install(alias, &folder, &mut edits)).transpose()?,
@@ -158,15 +168,7 @@ impl Configure {
                     .flatten(),
             );
             steps.extend(self.agent_steps(&entries)?);
-            for agent in self.agents() {
-                if let Some(file) = agent.hooks_file()?.filter(|_| hooks.are_wanted) {
-                    let title = format!("{}: add these hooks to {}", agent.title(), file.display());
-                    steps.push(step(title, hooks.merge(agent, "")?));
-                }
-            }
-            if self.agents().any(|agent| agent.events().is_empty() || !hooks.are_wanted) {
-                steps.push(rules_step("An agent without hooks"));
-            }
+            steps.extend(self.hook_steps(&hooks)?);
             steps.push(step("Or run this command again with --write, which does all of that", ""));
         }
         if let Transport::Http(remote) = &connection.transport
@@ -247,10 +249,14 @@ impl Configure {
     }
 
     fn agents(&self) -> impl Iterator<Item = Agent> {
+        let is_named = |agent: &Agent| {
+            self.agents.contains(agent)
+                || *agent == Agent::Copilot && self.agents.contains(&Agent::Vscode)
+        };
         Agent::value_variants()
             .iter()
             .copied()
-            .filter(|agent| self.agents.is_empty() || self.agents.contains(agent))
+            .filter(move |it| self.agents.is_empty() || is_named(it))
     }
 
     /// Plans the alias and the host key, makes the key, and says who has to get it.
@@ -311,53 +317,6 @@ impl Configure {
             .flatten()
             .collect())
     }
-
-    fn agent_steps(&self, entries: &[Entry]) -> Result<Vec<Step>> {
-        let describe = |agent: Agent| match agent {
-            Agent::ClaudeCode => Ok(step(
-                "Claude Code: run",
-                entries.iter().map(entries::claude_line).collect::<String>(),
-            )),
-            _ => Ok(step(
-                format!("{}: add this to {}", agent.title(), agent.usual_file()),
-                agent.with_servers("", entries)?,
-            )),
-        };
-        self.agents().map(describe).collect()
-    }
-}
-
-/// Plans one agent's servers and hooks, and gives what is then left for its user to do.
-fn plan_agent(
-    agent: Agent,
-    entries: &[Entry],
-    hooks: &Hooks,
-    edits: &mut Edits,
-) -> Result<Option<Step>> {
-    let has_the_plugin = agent.has_the_plugin();
-    edits.plan(&agent.file()?, |text| match has_the_plugin {
-        true => agent.without_servers(text),
-        false => agent.with_servers(text, entries),
-    })?;
-    if let Some(file) = agent.hooks_file()? {
-        let hooks = if has_the_plugin { &Hooks::NONE } else { hooks };
-        edits.plan(&file, |text| hooks.merge(agent, text))?;
-    }
-    Ok(match agent {
-        _ if has_the_plugin => None,
-        _ if agent.events().is_empty() || !hooks.are_wanted => Some(rules_step(agent.title())),
-        Agent::Codex => {
-            Some(step("Codex runs a new hook only once you trust it. In Codex, run", "/hooks"))
-        }
-        _ => None,
-    })
-}
-
-fn rules_step(who: &str) -> Step {
-    step(
-        format!("{who} has to ask by itself. Add this to its rules, such as AGENTS.md"),
-        agents::RULES,
-    )
 }
 
 fn step(title: impl Into<String>, text: impl Into<String>) -> Step {
@@ -369,8 +328,9 @@ fn show(written: &[PathBuf], command: &[String], steps: &[Step], output: Output)
         let verb = |file: &Path| if file.exists() { "Wrote" } else { "Deleted" };
         let files: String =
             written.iter().map(|file| format!("{} {}\n", verb(file), file.display())).collect();
-        let steps =
-            steps.iter().map(|Step { title, text }| format!("# {title}\n{}\n", text.trim_end()));
+        let steps = steps
+            .iter()
+            .map(|Step { title, text }| format!("# {title}\n{text}").trim_end().to_owned() + "\n");
         let blocks: Vec<_> =
             [files].into_iter().chain(steps).filter(|block| !block.is_empty()).collect();
         if blocks.is_empty() { "Nothing to change.".into() } else { blocks.join("\n") }

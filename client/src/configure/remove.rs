@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::alias::{self, MARK};
 use super::edits::Edits;
 use super::hooks::Hooks;
+use super::permissions::Permissions;
 use super::{Configure, Step, step};
 use crate::connection::Connection;
 use crate::connections;
@@ -21,8 +22,9 @@ impl Configure {
     ) -> Result<Vec<Step>> {
         for agent in self.agents() {
             edits.plan(&agent.file()?, |text| agent.without_servers(text))?;
-            if let Some(file) = agent.hooks_file()? {
-                edits.plan(&file, |text| Hooks::NONE.merge(agent, text))?;
+            edits.plan(&agent.hooks_file()?, |text| Hooks::NONE.merge(agent, text))?;
+            if let Some(file) = agent.permissions_file()? {
+                edits.plan(&file, |text| Permissions::NONE.merge(agent, text))?;
             }
         }
         if !self.agents.is_empty() {
@@ -51,7 +53,9 @@ impl Configure {
         if !read_if_present(&public)?.trim_end().ends_with(&format!(" {MARK}")) {
             return Ok(Vec::new());
         }
-        [key, public].iter().try_for_each(|file| edits.plan(file, |_| Ok(String::new())))?;
+        [key, public]
+            .iter()
+            .try_for_each(|file| edits.plan(file, |_| Ok(String::new())).map(drop))?;
         let title = "The server still lists this machine's key. An operator takes you out with";
         Ok(vec![step(title, "sudo agent-memory member remove NAME")])
     }

@@ -1,6 +1,6 @@
 //! Our servers in an agent's settings, in the shape that this agent takes.
 
-use agent_memory_api::ServerName;
+use agent_memory_api::{AGENT_SESSION_HEADER, ServerName};
 use anyhow::{Context, Result};
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
@@ -10,6 +10,10 @@ use super::agents::Agent;
 use super::entries::{Entry, Reach};
 use super::json;
 use crate::settings::{self, read_if_present};
+
+/// Codex passes on only the variables that are listed. These lead to ssh's keys and to our files.
+pub const VARIABLES_FOR_CODEX: [&str; 5] =
+    ["SSH_AUTH_SOCK", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
 
 impl Agent {
     /// The file's `text` with our servers in it. Comments, other keys and other servers stay, also
@@ -28,9 +32,7 @@ impl Agent {
 
     /// The file's `text` without them. A stranger's server of the same name stays.
     pub fn without_servers(self, text: &str) -> Result<String> {
-        let (listed, key) = (self.servers_in(text)?, self.key());
-        let is_listed = |server: &ServerName| is_ours(*server, &listed[server.as_str()]);
-        let ours = Vec::from_iter(ServerName::ALL.into_iter().filter(is_listed));
+        let (ours, key) = (self.our_servers(text)?, self.key());
         if ours.is_empty() {
             return Ok(text.into());
         }
@@ -46,6 +48,12 @@ impl Agent {
         ours.iter().for_each(|server| json::set(&servers, server.as_str(), Value::Null));
         json::remove_if_empty(&all, key);
         Ok(json::unless_empty(&root))
+    }
+
+    /// Those of our servers that the file's `text` has.
+    pub fn our_servers(self, text: &str) -> Result<Vec<ServerName>> {
+        let listed = self.servers_in(text)?;
+        Ok(ServerName::ALL.into_iter().filter(|it| is_ours(*it, &listed[it.as_str()])).collect())
     }
 
     /// The agent's entry for the memory server, as it stands in its file.
@@ -64,7 +72,7 @@ impl Agent {
             Self::Codex => "mcp_servers",
             Self::Vscode => "servers",
             Self::Opencode => "mcp",
-            Self::ClaudeCode | Self::Cursor | Self::Gemini => "mcpServers",
+            Self::ClaudeCode | Self::Copilot | Self::Cursor | Self::Gemini => "mcpServers",
         }
     }
 
@@ -95,6 +103,9 @@ impl Agent {
         for (name, value) in fields.as_object().into_iter().flatten() {
             json::set(&entry, name, value.clone());
         }
+        if self == Self::Copilot && entry.get("tools").is_none() {
+            json::set(&entry, "tools", json!(["*"]));
+        }
         let set_within = |outer: &str, name: &str, value: Value| {
             let object = entry.object_value_or_create(outer);
             json::set(&object.with_context(|| format!("`{outer}` is not an object"))?, name, value);
@@ -104,6 +115,13 @@ impl Agent {
             (Reach::Http { token_env, .. }, _) => {
                 let header = token_env.as_ref().map(|variable| self.authorization(variable));
                 set_within("headers", "Authorization", json!(header))?;
+                if self == Self::Copilot {
+                    set_within(
+                        "headers",
+                        AGENT_SESSION_HEADER,
+                        "${COPILOT_AGENT_SESSION_ID}".into(),
+                    )?;
+                }
             }
             // Cursor may start a server outside the workspace. Plain ssh has no use for it.
             (Reach::Command { words, .. }, Self::Cursor) if words[0] != "ssh" => {
@@ -161,13 +179,13 @@ fn merge_toml(text: &str, (server, reach): &Entry) -> Result<String> {
             }
             entry.insert("command", value(program));
             entry.insert("args", value(Array::from_iter(arguments)));
-            // Codex passes on only the variables that are listed.
+            let listed = entry.entry("env_vars").or_insert(value(Array::new())).as_array_mut();
             let listed =
-                entry.entry("env_vars").or_insert(value(Array::from_iter(["SSH_AUTH_SOCK"])));
-            if let Some((listed, variable)) = listed.as_array_mut().zip(token_env.as_deref())
-                && listed.iter().all(|name| name.as_str() != Some(variable))
-            {
-                listed.push(variable);
+                listed.with_context(|| format!("env_vars of its {server} entry is not a list"))?;
+            for variable in VARIABLES_FOR_CODEX.into_iter().chain(token_env.as_deref()) {
+                if listed.iter().all(|name| name.as_str() != Some(variable)) {
+                    listed.push(variable);
+                }
             }
         }
         Reach::Http { url, token_env } => {

@@ -1,18 +1,23 @@
 //! One run of a server's command, spoken to line by line.
 
+use std::io::{self, Write};
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
+
+use crate::refusal;
 
 /// A server answers a ping at once, even during a slow call. One that does not is out of reach.
 const SILENCE: Duration = Duration::from_secs(4);
 /// ssh may first have to connect, and ask for a key.
 const GREETING_LIMIT: Duration = Duration::from_secs(15);
+/// How long a command that has ended may take to say why.
+const LAST_WORDS: Duration = Duration::from_millis(200);
 const OWN_ID: &str = "agent-memory-connect";
 
 pub struct Link {
@@ -27,14 +32,26 @@ impl Link {
     pub async fn open(command: std::process::Command) -> Result<Self> {
         let mut command = Command::from(command);
         let program = command.as_std().get_program().display().to_string();
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         let mut server = command.spawn().with_context(|| format!("cannot start {program}"))?;
         let (output, input) =
             server.stdout.take().zip(server.stdin.take()).expect("both are piped");
+        let complaints = tokio::spawn(pass_on(server.stderr.take().expect("it is piped")));
         let mut link = Self { server, input, output: BufReader::new(output).lines(), pings: 0 };
-        let id = link.send_ping().await?;
-        link.relay_until(&id, GREETING_LIMIT).await?;
-        Ok(link)
+        let greeting = async {
+            let id = link.send_ping().await?;
+            link.relay_until(&id, GREETING_LIMIT).await
+        };
+        let Err(error) = greeting.await else { return Ok(link) };
+        drop(link);
+        match timeout(LAST_WORDS, complaints).await {
+            Ok(Ok(Some(refusal))) => bail!("{refusal}"),
+            _ => Err(error),
+        }
     }
 
     /// Returns once the server has read all that was sent before.
@@ -95,4 +112,17 @@ impl Link {
             }
         }
     }
+}
+
+/// Copies a command's standard error to ours, and gives the line that tells of a refusal.
+async fn pass_on(errors: ChildStderr) -> Option<String> {
+    let (mut lines, mut refusal) = (BufReader::new(errors).split(b'\n'), None);
+    while let Ok(Some(line)) = lines.next_segment().await {
+        let line = String::from_utf8_lossy(&line);
+        let _ = writeln!(io::stderr(), "{line}");
+        if refusal::is_in(&line) {
+            refusal = Some(line.trim().to_owned());
+        }
+    }
+    refusal
 }

@@ -6,11 +6,12 @@ mod link;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufRead, Read, Write};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
-use agent_memory_api::tools::{AddMemory, Effect, EndSession, Request};
-use agent_memory_api::{ErrorCode, ServerName, jsonrpc};
+use agent_memory_api::instructions::{WITH_THE_WORKSPACE, WITHOUT_THE_WORKSPACE};
+use agent_memory_api::tools::Effect;
+use agent_memory_api::{AGENT_SESSION, ErrorCode, ServerName, jsonrpc};
 use anyhow::Result;
 use backon::{BackoffBuilder, ConstantBuilder, ExponentialBuilder, Retryable};
 use serde_json::{Value, json};
@@ -18,10 +19,9 @@ use tokio::sync::mpsc;
 
 use self::link::Link;
 use crate::connection::{Connection, Transport};
-use crate::hooks::cleared;
 use crate::http::{Endpoint, Fault};
-use crate::locator::{Locator, is_absent};
-use crate::terminal;
+use crate::locator::{Locator, add_session, is_absent};
+use crate::{refusal, terminal};
 
 /// One byte more than a server takes, so that it is the one to refuse.
 const MAX_LINE_BYTES: u64 = agent_memory_api::jsonrpc::MAX_REQUEST_BYTES as u64 + 1;
@@ -46,14 +46,12 @@ struct Shim {
     /// The client's `initialize`, for each new server to hear.
     greeting: Option<Value>,
     locator: Locator,
-    session_id: String,
+    /// For an agent that names no session.
+    own_session_id: String,
 }
 
 /// Takes one request at a time, so a client's calls keep their order across a break.
 pub async fn run(connection: Connection, server: ServerName) -> Result<()> {
-    // Claude Code names this. Its hooks get the same session.
-    let session_id = env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.trim().is_empty());
-    let unnamed = || format!("connection-{:016x}", RandomState::new().hash_one(0));
     let mut shim = Shim {
         endpoint: match &connection.transport {
             Transport::Http(remote) => Some(remote.endpoint(server)?),
@@ -65,7 +63,7 @@ pub async fn run(connection: Connection, server: ServerName) -> Result<()> {
         has_failed: false,
         greeting: None,
         locator: Locator::of_this_process()?,
-        session_id: session_id.unwrap_or_else(unnamed),
+        own_session_id: format!("connection-{:016x}", RandomState::new().hash_one(0)),
     };
     let mut lines = read_lines();
     while let Some(line) = lines.recv().await {
@@ -113,7 +111,10 @@ impl Shim {
         }
         let id = &request["id"];
         match (outcome, remembered) {
-            (Some(Ok(reply)), _) => {
+            (Some(Ok(mut reply)), _) => {
+                if let Some(Value::String(text)) = reply.pointer_mut("/result/instructions") {
+                    *text = text.replace(WITHOUT_THE_WORKSPACE, WITH_THE_WORKSPACE);
+                }
                 greetings::remember(&self.connection, self.server, &request, &reply);
                 reply
             }
@@ -129,8 +130,12 @@ impl Shim {
         }
     }
 
-    /// What the agent says itself is left alone. On a search, a session would be a filter.
+    /// What the agent says itself is left alone.
     fn fill_in(&self, request: &mut Value) {
+        if request["method"] != "tools/call" {
+            return;
+        }
+        let names_its_session = request["params"]["_meta"][AGENT_SESSION].is_string();
         let Some(params) = request["params"].as_object_mut() else { return };
         let Some(tool) = params.get("name").and_then(Value::as_str).map(String::from) else {
             return;
@@ -144,9 +149,8 @@ impl Shim {
         if self.locator.fill_in(&tool, arguments) && is_absent(arguments.get("path")) {
             arguments.insert("path".into(), self.locator.folder().to_str().into());
         }
-        let wants_session = [AddMemory::TOOL, EndSession::TOOL].contains(&tool.as_str());
-        if wants_session && is_absent(arguments.get("session_id")) {
-            arguments.insert("session_id".into(), cleared::latest(&self.session_id).into());
+        if !names_its_session {
+            add_session(&tool, arguments, || self.own_session_id.clone());
         }
     }
 
@@ -178,7 +182,8 @@ impl Shim {
             };
             self.has_failed = true;
             let has_time = std::mem::take(&mut is_first_attempt) || began.elapsed() <= REDIAL_LIMIT;
-            let Some(pause) = pauses.next().filter(|_| has_time) else {
+            let is_refused = refusal::is_in(&error.to_string());
+            let Some(pause) = pauses.next().filter(|_| has_time && !is_refused) else {
                 terminal::complain("agent-memory connect:", &format!("{error:#}"));
                 return Err(format!(
                     "{}: {error:#}, and nothing was changed; call again later, or \
@@ -197,12 +202,15 @@ impl Shim {
             }
             return Ok(link);
         }
+        refusal::check(&self.connection)?;
         let command = if self.has_failed {
             self.connection.fresh_command(self.server)
         } else {
             self.connection.command(self.server)
         };
-        let mut link = Link::open(command?).await?;
+        let mut link = Link::open(command?).await.inspect_err(|error| {
+            refusal::notice(&self.connection, &error.to_string());
+        })?;
         if let Some(greeting) = &self.greeting {
             link.request(greeting).await?;
             link.send(br#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#).await?;

@@ -1,4 +1,4 @@
-//! Reads one line of a saved conversation, as Claude Code or Codex writes it.
+//! Reads one line of a saved conversation, as Claude Code, Codex or Copilot writes it.
 
 use serde_json::Value;
 
@@ -27,6 +27,8 @@ pub fn speech(entry: &Value) -> Option<Speech> {
         ("event_msg", event) if event["type"] == "agent_message" => {
             ("assistant", &event["message"])
         }
+        ("user.message", _) => ("user", &entry["data"]["content"]),
+        ("assistant.message", _) => ("assistant", &entry["data"]["content"]),
         _ => return None,
     };
     let text = match content {
@@ -43,9 +45,16 @@ pub fn speech(entry: &Value) -> Option<Speech> {
     }
 }
 
+/// True for the entry with which Codex begins the file of a subagent. Its prompts are another agent's.
+pub fn begins_a_subagent(entry: &Value) -> bool {
+    let meta = &entry["payload"];
+    entry["type"] == "session_meta"
+        && (meta["thread_source"] == "subagent" || meta["source"].get("subagent").is_some())
+}
+
 /// The folder that the agent worked in, if the entry tells.
 pub fn folder(entry: &Value) -> Option<&str> {
-    entry["cwd"].as_str().or(entry["payload"]["cwd"].as_str())
+    [entry, &entry["payload"], &entry["data"]["context"]].iter().find_map(|it| it["cwd"].as_str())
 }
 
 pub fn remote(entry: &Value) -> Option<&str> {
@@ -54,5 +63,5 @@ pub fn remote(entry: &Value) -> Option<&str> {
 
 pub fn session(entry: &Value) -> Option<&str> {
     let of_codex = entry["payload"]["id"].as_str().filter(|_| entry["type"] == "session_meta");
-    entry["sessionId"].as_str().or(of_codex)
+    entry["sessionId"].as_str().or(of_codex).or(entry["data"]["sessionId"].as_str())
 }

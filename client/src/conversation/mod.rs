@@ -3,10 +3,12 @@
 
 pub mod entries;
 mod own_words;
+mod rules;
 mod subject;
 mod worth;
 
 pub use self::own_words::own_words;
+pub use self::rules::lays_down_a_rule;
 pub use self::subject::{has_subject, is_a_follow_up};
 pub use self::worth::gives_a_reason;
 use crate::render::cut;

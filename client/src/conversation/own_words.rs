@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// The elements that agents' programs and these hooks put into a conversation.
-const INSERTED_ELEMENTS: &str = "team-memory system-reminder system_reminder task-notification \
+const INSERTED_ELEMENTS: &str = "team-memory team-memory-request hook_context \
+    system-reminder system_reminder task-notification \
     teammate-message user-prompt-submit-hook session-start-hook command-name command-message \
     local-command-stdout local-command-stderr local-command-caveat bash-input bash-stdout \
     bash-stderr bash-notification ide_opened_file ide_selection ide_diagnostics \

@@ -1,29 +1,28 @@
 //! `hook before-tool`: the notes on a command that is about to run, or on a file that is about to
 //! change. A guard stops the call once.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
-use agent_memory_api::Memory;
 use agent_memory_api::code::normal_path;
 use agent_memory_api::tools::Claimed;
+use agent_memory_api::{Memory, Reason};
 use agent_memory_triggers::shell::Script;
 use anyhow::Result;
-use jiff::Timestamp;
 
-use super::block::{self, Record};
+use super::block;
 use super::dialect::Answer;
+use super::guards::Guards;
 use super::input::Input;
 use super::nearby::NearbyNotes;
 use super::own_rules::OwnRules;
-use super::{file_notes, refresh, told, tool_call, touched};
+use super::{code_edits, file_notes, refresh, tool_call, touched};
 use crate::configure::Agent;
 use crate::connection::Connection;
 use crate::settings;
 use crate::trigger_copy::{self, Reader, TriggerCopy};
 
-pub const MOMENT: &str = "command";
 const MAX_NOTES_OF_A_COMMAND: usize = 3;
 const STOPPED: &str = "This call was stopped so that you read these notes first. If it is still \
                        right, make it again, and it will go ahead.";
@@ -41,7 +40,7 @@ struct Matches {
 
 pub async fn serve(
     agent: Agent,
-    input: Input,
+    input: Arc<Input>,
     connection: &Connection,
     deadline: Instant,
 ) -> Result<Option<Answer>> {
@@ -49,6 +48,7 @@ pub async fn serve(
     if named.is_empty() && touched::command(&input.tool_input).is_none() {
         return Ok(None);
     }
+    code_edits::notice(&input);
     let folder = input.folder()?;
     // A file may be in another repository than the agent is.
     let first_file = named.first().map(|file| resolved(&folder.join(file)));
@@ -58,57 +58,59 @@ pub async fn serve(
     let Some(reader) = copy.open() else { return Ok(None) };
 
     // A huge script must not keep the hook past its time limit.
-    let (root, within) = (copy.root.clone(), folder.clone());
-    let matching = move || Matches::of(&input, reader, &within, &root).map(|found| (found, input));
-    let (Matches { reader, mut by_command, by_file, paths, is_an_edit }, input) =
+    let (shared, root, within) = (input.clone(), copy.root.clone(), folder.clone());
+    let matching = move || Matches::of(&shared, reader, &within, &root);
+    let Matches { reader, mut by_command, by_file, paths, is_an_edit } =
         tokio::task::spawn_blocking(matching).await??;
-    if by_command.is_empty() && by_file.is_empty() {
-        return Ok(None);
-    }
-    let (told, session_id) = (input.told(), input.session_id.as_deref());
-
-    let (mut guards, mut bytes) = (Vec::new(), 0);
+    let (guards, session_id) = (Guards::of(&input, connection), input.session_id.as_deref());
     let stoppable = by_command.iter().chain(by_file.iter().filter(|_| is_an_edit));
-    for note in stoppable.filter(|note| note.memory.triggers.guard) {
-        let size = tool_call::record(MOMENT, &note.memory, &reader).bytes();
+    let guarded = Vec::from_iter(stoppable.filter(|note| note.memory.triggers.guard));
+    let (mut stopping, mut bytes) = (Vec::new(), 0);
+    for &note in &guarded {
+        let size = tool_call::record(Reason::Guard, &note.memory, &reader).bytes();
         // One that does not fit this block stops the next attempt.
-        if (guards.is_empty() || bytes + size <= block::MAX_BYTES / 2)
-            && spend_guard(&input, &note.memory)
+        if (stopping.is_empty() || bytes + size <= block::MAX_BYTES / 2)
+            && guards.spend(&note.memory)
         {
             bytes += size;
-            guards.push(note.clone());
+            stopping.push(note.clone());
         }
     }
-    if !guards.is_empty() {
-        tool_call::examine(&copy, &reader, &mut guards, deadline).await;
-        let records = guards.iter().map(|note| tool_call::record(MOMENT, &note.memory, &reader));
-        return block::tell(|_| STOPPED.into(), records, session_id, &told)
-            .map(Answer::Stop)
-            .map(Some);
+    if !stopping.is_empty() {
+        tool_call::examine(&copy, &reader, &mut stopping, deadline).await;
+        let records =
+            stopping.iter().map(|it| tool_call::record(Reason::Guard, &it.memory, &reader));
+        let block = block::tell(|_| STOPPED.into(), records, session_id, &input.told())?;
+        return Ok(Some(Answer::Stop(block)));
     }
+    guards.settle(guarded.iter().map(|note| &note.memory));
     // The hooks after the call tell these to an agent that would drop them now.
-    if !agent.takes_context_before_a_call() {
+    if by_command.is_empty() && by_file.is_empty() || !agent.takes_context_before_a_call() {
         return Ok(None);
     }
 
-    let own_rules = OwnRules::of(agent, &folder);
-    by_command.retain(|note| tool_call::is_new_at(MOMENT, note, &told));
+    let (own_rules, told) = (OwnRules::of(agent, &folder), input.told());
+    by_command.retain(|note| tool_call::is_new(Reason::Command, note, &told));
     by_command.truncate(MAX_NOTES_OF_A_COMMAND);
     let of_files =
         Vec::from_iter(by_file.iter().map(|it| it.memory.clone()).filter(|it| !own_rules.has(it)));
     let is_new = |note: &&Memory| {
-        !told.has(&Record::note(note, 0, Default::default()).identity)
+        !told.has(&block::identity_of(note))
             && by_command.iter().all(|other| other.memory.id != note.id)
     };
-    let chosen = file_notes::choose(&of_files, &paths, &NearbyNotes::of(session_id));
+    let chosen = file_notes::choose(&of_files, &paths, &NearbyNotes::for_the_task_of(&input));
     let chosen = Vec::from_iter(chosen.into_iter().filter(is_new).map(|note| &note.id));
     let subject = if by_command.is_empty() { "this file" } else { "this command" };
-    let mut notes = by_command;
+    let (on_the_command, mut notes) = (by_command.len(), by_command);
     notes.extend(by_file.into_iter().filter(|note| chosen.contains(&&note.memory.id)));
     tool_call::examine(&copy, &reader, &mut notes, deadline).await;
     // A note that only the work tree shows to be stale has another identity than the copy gave it.
-    let records = notes.iter().filter(|note| tool_call::is_new_at(MOMENT, note, &told));
-    let records = records.map(|note| tool_call::record(MOMENT, &note.memory, &reader));
+    let new =
+        notes.iter().enumerate().filter(|(_, it)| tool_call::is_new(Reason::Command, it, &told));
+    let records = new.map(|(place, note)| {
+        let reason = if place < on_the_command { Reason::Command } else { Reason::File };
+        tool_call::record(reason, &note.memory, &reader)
+    });
     block::tell(|_| format!("Notes on {subject}."), records, session_id, &told)
         .map(Answer::Context)
         .map(Some)
@@ -145,15 +147,4 @@ fn resolved(file: &Path) -> PathBuf {
     let real =
         |folder: &Path| Some(folder.canonicalize().ok()?.join(file.strip_prefix(folder).ok()?));
     file.ancestors().skip(1).find_map(real).unwrap_or(file.into())
-}
-
-/// True only the first time for a note and a session. It is false too if that cannot be recorded,
-/// since the call could then never go ahead. Compacting the context does not renew a guard.
-fn spend_guard(input: &Input, note: &Memory) -> bool {
-    // Without an id, a day in one folder counts as a session.
-    let today = || format!("{:?} {}", input.folder().ok(), Timestamp::now().strftime("%F"));
-    let session = input.context_id().unwrap_or_else(today);
-    told::file_for(&format!("guard {} in {session}", note.id)).is_some_and(|file| {
-        fs::create_dir_all(file.with_file_name("")).and_then(|()| File::create_new(file)).is_ok()
-    })
 }

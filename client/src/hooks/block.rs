@@ -2,7 +2,7 @@
 
 use agent_memory_api::code::{Stale, is_trunk};
 use agent_memory_api::id::NoteId;
-use agent_memory_api::{Memory, Open, Passage, Ratings, Summary, Visibility, project};
+use agent_memory_api::{Memory, Open, Passage, Ratings, Reason, Summary, Visibility, project};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -19,8 +19,12 @@ const MAX_STALE: usize = 3;
 type HasMark = fn(&Marks) -> bool;
 
 /// What an agent is to do about each kind of mark. It is told only those that a block has.
-const ADVICE: [(HasMark, &str); 7] = [
+const ADVICE: [(HasMark, &str); 8] = [
     (|it| it.pinned, "A pinned note is a standing rule of the team."),
+    (
+        |it| it.handoff,
+        "A handoff is where someone left this branch's work. Check it against the code before you go on.",
+    ),
     (
         |it| it.archived,
         "An archived entry is an old commit message, turn or page that nobody chose.",
@@ -36,6 +40,29 @@ const ADVICE: [(HasMark, &str); 7] = [
     (|it| !it.ratings.is_empty(), "A note that was rated wrong may be untrue."),
 ];
 
+/// A hook's text for the model, and the notes that are in it.
+#[derive(Default)]
+pub struct Block {
+    pub text: String,
+    pub notes: Vec<(NoteId, i32, Reason)>,
+}
+
+impl Block {
+    /// A text that tells no note.
+    pub fn plain(text: String) -> Self {
+        Self { text, notes: Vec::new() }
+    }
+
+    pub fn followed_by(mut self, other: Self) -> Self {
+        if !self.text.is_empty() && !other.text.is_empty() {
+            self.text.push('\n');
+        }
+        self.text += &other.text;
+        self.notes.extend(other.notes);
+        self
+    }
+}
+
 /// One line of JSON, in which no text can end the block or pose as another record.
 pub struct Record {
     /// It is the same for every excerpt of one version of a note with the same marks, or of one section.
@@ -44,6 +71,8 @@ pub struct Record {
     pub also_tells: Vec<String>,
     /// None unless it is a note.
     pub marks: Option<Marks>,
+    /// For the record of the session: the note's id and version, and why it is told.
+    note: Option<(NoteId, i32, Reason)>,
     line: String,
     is_private: bool,
     /// True for a summary of notes that may no longer hold.
@@ -55,6 +84,8 @@ pub struct Record {
 pub struct Marks {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pinned: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub handoff: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     archived: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -132,14 +163,15 @@ impl Record {
     }
 
     /// A note that is offered, cut to so many characters.
-    pub fn note(note: &Memory, chars: usize, usual: Usual) -> Self {
-        Self::with_text(note, cut(&note.content, chars), Some(day(note.occurred_at)), usual)
+    pub fn note(note: &Memory, reason: Reason, chars: usize, usual: Usual) -> Self {
+        Self::with_text(note, reason, cut(&note.content, chars), Some(day(note.occurred_at)), usual)
     }
 
     /// A note in a brief, which spends no bytes on dates. `text` is all of it, or its opening.
     pub fn in_a_brief(note: &Memory, text: String, usual: Usual) -> Self {
         let is_whole = text == note.content;
-        let mut record = Self::with_text(note, text, None, usual);
+        let reason = if note.pinned { Reason::Pinned } else { Reason::Brief };
+        let mut record = Self::with_text(note, reason, text, None, usual);
         if !is_whole {
             record.identity = Self::identity_of_an_opening(note);
         }
@@ -155,14 +187,21 @@ impl Record {
         self.line.len()
     }
 
-    fn with_text(note: &Memory, content: String, date: Option<String>, usual: Usual) -> Self {
+    fn with_text(
+        note: &Memory,
+        reason: Reason,
+        content: String,
+        date: Option<String>,
+        usual: Usual,
+    ) -> Self {
         let marks = Marks {
             pinned: note.pinned,
+            handoff: note.handoff,
             archived: note.archived,
             stale: note.stale.iter().take(MAX_STALE).cloned().collect(),
             newer: note.newer.clone(),
             conflicts: note.conflicts.clone(),
-            branch: note.branch.clone().filter(|branch| !is_trunk(branch)),
+            branch: note.branch.clone().filter(|branch| !is_trunk(branch) && !note.handoff),
             ratings: if note.ratings.wrong.is_some() { note.ratings } else { Ratings::default() },
         };
         let is_of_this_project =
@@ -177,7 +216,7 @@ impl Record {
             marks: &marks,
         };
         let record = Self::of(identity_of(note), fields);
-        Self { marks: Some(marks), ..record }
+        Self { marks: Some(marks), note: Some((note.id.clone(), note.version, reason)), ..record }
     }
 
     pub fn section(Passage { section, excerpt }: &Passage, chars: usize) -> Self {
@@ -202,7 +241,15 @@ impl Record {
         };
         let repeats_a_doubt = matches!(fields, Fields::Session { stale, disputed, .. } if stale.len() + disputed.len() > 0);
         let line = as_data(&fields) + "\n";
-        Self { identity, also_tells: Vec::new(), marks: None, line, is_private, repeats_a_doubt }
+        Self {
+            identity,
+            also_tells: Vec::new(),
+            marks: None,
+            note: None,
+            line,
+            is_private,
+            repeats_a_doubt,
+        }
     }
 }
 
@@ -212,7 +259,7 @@ pub fn as_data(value: &impl Serialize) -> String {
 }
 
 /// That a note has come into doubt is news to a session that was told it before.
-fn identity_of(note: &Memory) -> String {
+pub fn identity_of(note: &Memory) -> String {
     let doubts = (note.stale.is_empty(), note.conflicts.is_empty(), note.ratings.wrong.is_none());
     format!("{} {} {doubts:?}", note.id, note.version)
 }
@@ -228,8 +275,8 @@ pub fn tell(
     records: impl Iterator<Item = Record>,
     session_id: Option<&str>,
     told: &Told,
-) -> Result<String> {
-    let (block, shown) = compose(purpose, records);
+) -> Result<Block> {
+    let (text, shown) = compose(purpose, records);
     if shown.iter().any(|record| record.is_private) {
         private_recall::record(session_id)?;
     }
@@ -237,7 +284,7 @@ pub fn tell(
         let identities = shown.iter().flat_map(|it| it.also_tells.iter().chain([&it.identity]));
         told.add(&Vec::from_iter(identities.map(String::as_str)));
     }
-    Ok(block)
+    Ok(Block { text, notes: shown.into_iter().filter_map(|record| record.note).collect() })
 }
 
 /// The same block and its records, with nothing remembered.

@@ -3,27 +3,29 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use agent_memory_api::Memory;
 use agent_memory_api::id::NoteId;
 use agent_memory_api::tools::{Brief, Claimed, RecallForBrief};
+use agent_memory_api::{Memory, Reason};
 use agent_memory_code::git::Git;
-use agent_memory_code::leads;
+use agent_memory_code::{check, leads};
 use anyhow::Result;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout_at;
 
-use super::block::{self, Record, Usual};
+use super::block::{self, Block, Record, Usual};
 use super::brief_contents::{self, Candidates, Contents, opening};
+use super::occasion::Dial;
 use super::own_rules::OwnRules;
 use super::told::Told;
-use crate::examiner;
 use crate::render::cut;
 use crate::session::Session;
 use crate::workspace::Workspace;
+use crate::{checkout, examiner};
 
 const CHARS_OF_A_SUMMARY: usize = 300;
 /// A rule that is cut short may say the opposite.
 const CHARS_OF_A_RULE: usize = 1000;
+const CHARS_OF_A_HANDOFF: usize = 2500;
 /// An author of this many notes is named once, and not in each record.
 const NOTES_OF_A_USUAL_AUTHOR: usize = 8;
 
@@ -31,43 +33,64 @@ pub struct Briefing<'a> {
     pub workspace: &'a Workspace,
     pub session_id: Option<&'a str>,
     pub told: Told,
-    pub own_rules: OwnRules,
+    pub own_rules: &'a OwnRules,
     /// When to stop looking at the work tree.
     pub deadline: Instant,
 }
 
 impl Briefing<'_> {
-    /// Gives the session too, for the hook's other work.
-    pub async fn for_a_session(
-        self,
-        session: impl Future<Output = Result<Session>>,
-    ) -> Result<(String, Session)> {
+    /// It looks at the work tree while the connection opens, and gives that back for the hook's other work.
+    pub async fn for_a_session(self, session: impl Dial) -> Result<(Block, Session)> {
         let root = self.workspace.checkout.as_ref().map(|checkout| checkout.root.clone());
+        let folder = root.clone();
+        let branch = spawn_blocking(move || checkout::branch_at(&folder?));
         let changes = spawn_blocking(move || Some(leads::of_branch(&Git::around(&root?)?)));
         let halfway = Instant::now() + self.deadline.saturating_duration_since(Instant::now()) / 2;
         let session = session.await?;
         let changes = timeout_at(halfway.into(), changes).await.ok().and_then(|it| it.ok()?);
         let (files, names) = changes.unwrap_or_default();
-        let request =
-            RecallForBrief { workplace: self.workspace.workplace(), files, names, pinned: false };
-        let brief = self.recall(&session, request).await?;
+        let (workplace, branch) = (self.workspace.workplace(), branch.await?);
+        let request = RecallForBrief { workplace, files, names, branch, pinned: false };
+        let mut brief = self.recall(&session, request).await?;
+        self.drop_merged(&mut brief.handoffs).await;
         let block = self.tell("What this project's team knows, its pinned rules first.", &brief)?;
-        let text = match brief.contradicted {
-            0 => block,
+        let notice = match brief.contradicted {
+            0 => String::new(),
             count => format!(
                 "The team's documentation contradicts {count} of the user's notes, and may itself be \
-                 stale. Tell the user; query_memories with needs_review lists them.\n{block}"
+                 stale. Tell the user; query_memories with needs_review lists them."
             ),
         };
-        Ok((text, session))
+        Ok((Block::plain(notice).followed_by(block), session))
     }
 
-    pub async fn for_a_subagent(self, session: &Session) -> Result<String> {
+    pub async fn for_a_subagent(self, session: &Session) -> Result<Block> {
         let workplace = self.workspace.workplace();
         let brief = self
             .recall(session, RecallForBrief { workplace, pinned: true, ..Default::default() })
             .await?;
         self.tell("The rules that this project's team has pinned.", &brief)
+    }
+
+    /// Leaves out the handoffs whose branch has been merged, as far as git tells by the deadline.
+    async fn drop_merged(&self, handoffs: &mut Vec<Memory>) {
+        let Some(checkout) = &self.workspace.checkout else { return };
+        let (root, mut open) = (checkout.root.clone(), handoffs.clone());
+        if open.is_empty() {
+            return;
+        }
+        let filter = spawn_blocking(move || {
+            let git = Git::around(&root)?;
+            open.retain(|note| {
+                let written_at = note.updated_at.unwrap_or(note.created_at);
+                !check::has_been_merged_since(&git, written_at, note.commit.as_deref())
+                    .unwrap_or(false)
+            });
+            Some(open)
+        });
+        if let Ok(Ok(Some(open))) = timeout_at(self.deadline.into(), filter).await {
+            *handoffs = open;
+        }
     }
 
     /// The server's brief, held against the work tree and without what the agent loads by itself.
@@ -96,7 +119,7 @@ impl Briefing<'_> {
         Ok(brief)
     }
 
-    fn tell(&self, purpose: &str, brief: &Brief) -> Result<String> {
+    fn tell(&self, purpose: &str, brief: &Brief) -> Result<Block> {
         let (rules, leading): (Vec<_>, Vec<_>) =
             brief.notes.iter().map(|it| &it.memory).partition(|note| note.pinned);
         let others = Vec::from_iter(brief.others.iter().map(|it| &it.memory));
@@ -104,12 +127,23 @@ impl Briefing<'_> {
         let usual = Usual { project: Some(&brief.project), author };
         let rule =
             |note: &&Memory| Record::in_a_brief(note, cut(&note.content, CHARS_OF_A_RULE), usual);
+        let handoff = |note: &Memory| {
+            let note =
+                Memory { content: both_ends(&note.content, CHARS_OF_A_HANDOFF), ..note.clone() };
+            Record::note(&note, Reason::Handoff, usize::MAX, usual)
+        };
+        let handoffs = Vec::from_iter(brief.handoffs.iter().map(handoff));
+        // However many rules are pinned, the handoffs have their room.
+        let mut room = block::MAX_BYTES.saturating_sub(handoffs.iter().map(Record::bytes).sum());
         let mut records = Vec::from_iter(rules.iter().map(rule));
+        records.retain(|record| {
+            room.checked_sub(record.bytes()).inspect(|left| room = *left).is_some()
+        });
+        records.extend(handoffs);
 
         let is_whole = (rules.len() + leading.len() + others.len()) as i64 >= brief.total;
         let has_all_without_triggers = brief.has_all_without_triggers;
         let candidates = Candidates { leading, others, is_whole, has_all_without_triggers };
-        let room = block::MAX_BYTES.saturating_sub(records.iter().map(Record::bytes).sum());
         let record =
             |note: &Memory, chars| Record::in_a_brief(note, opening(&note.content, chars), usual);
         let Contents { notes, chars } =
@@ -128,6 +162,17 @@ impl Briefing<'_> {
     }
 }
 
+/// A handoff begins with its goal and ends with what is next, so a long one loses its middle.
+fn both_ends(text: &str, chars: usize) -> String {
+    let Some((start_of_the_end, _)) =
+        text.char_indices().rev().nth(chars / 2).filter(|_| text.chars().count() > chars)
+    else {
+        return text.into();
+    };
+    let end = text[start_of_the_end..].trim_start_matches(|c: char| c.is_ascii_graphic());
+    cut(text, chars / 2) + end
+}
+
 fn usual_author<'a>(notes: impl Iterator<Item = &'a Memory>) -> Option<&'a str> {
     let mut counts = HashMap::<_, usize>::new();
     notes.for_each(|note| *counts.entry(note.readable_author()).or_default() += 1);
@@ -136,7 +181,7 @@ fn usual_author<'a>(notes: impl Iterator<Item = &'a Memory>) -> Option<&'a str> 
 }
 
 fn what_is_left_out(brief: &Brief, shown: &[Record]) -> String {
-    let notes = shown.iter().filter_map(|record| record.marks.as_ref());
+    let notes = shown.iter().filter_map(|record| record.marks.as_ref()).filter(|it| !it.handoff);
     let pinned = notes.clone().filter(|marks| marks.pinned).count();
     match (brief.total - notes.count() as i64, brief.total_pinned - pinned as i64) {
         (..=0, _) => String::new(),

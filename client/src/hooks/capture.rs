@@ -1,17 +1,13 @@
 //! `hook stop --capture`: saves the turn that has just ended as a note.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
-
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::tools::AddMemory;
 use agent_memory_api::{CAPTURED_TAG, Visibility};
 use anyhow::Result;
 
 use super::input::Input;
-use super::private_recall;
 use super::told::Told;
+use super::{private_recall, transcript};
 use crate::conversation::entries::{self, Speech};
 use crate::conversation::{Turn, own_words};
 use crate::session::Session;
@@ -67,7 +63,11 @@ impl Capture {
 
 /// None for a turn without an answer.
 fn last_turn(input: &Input) -> Option<Turn> {
-    let lines = input.transcript_path.as_deref().and_then(tail).unwrap_or_default();
+    let lines = input
+        .transcript_path
+        .as_deref()
+        .and_then(|it| transcript::tail(it, TAIL_BYTES))
+        .unwrap_or_default();
     let said =
         || lines.rsplit('\n').filter_map(|line| entries::speech(&serde_json::from_str(line).ok()?));
     let answer =
@@ -78,12 +78,4 @@ fn last_turn(input: &Input) -> Option<Turn> {
         answer: input.last_assistant_message.as_deref().map_or_else(answer, own_words)?,
         prompt: input.prompt.as_deref().and_then(own_words).or_else(prompt),
     })
-}
-
-fn tail(transcript: &Path) -> Option<String> {
-    let length = transcript.metadata().ok().filter(|file| file.is_file())?.len();
-    let (mut file, mut bytes) = (File::open(transcript).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES))).ok()?;
-    file.take(TAIL_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into())
 }

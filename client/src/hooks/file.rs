@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use agent_memory_api::Memory;
 use agent_memory_api::code::{endings, folders, normal_path};
 use agent_memory_api::tools::{Claimed, RecallForFile};
+use agent_memory_api::{Memory, Reason};
 use agent_memory_code::check::Finding;
 use agent_memory_code::git::Git;
 use agent_memory_code::leads;
@@ -12,10 +12,11 @@ use anyhow::{Result, anyhow};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout_at;
 
-use super::block::{self, Record, Usual};
+use super::block::{self, Block, Record, Usual};
 use super::input::Input;
 use super::nearby::NearbyNotes;
-use super::{Event, Occasion, faults, file_notes, refresh};
+use super::occasion::{Dial, Occasion};
+use super::{Event, faults, file_notes, refresh};
 use crate::examiner;
 use crate::session::Session;
 use crate::workspace::Workspace;
@@ -34,32 +35,26 @@ pub fn paths_of(input: &Input, workspace: &Workspace) -> Vec<String> {
 
 /// While the server cannot be reached, it tells the notes that the copy has for the files.
 pub async fn tell(
-    session: Option<impl Future<Output = Result<Session>>>,
-    Occasion { input, workspace, copy, own_rules, deadline }: Occasion<'_>,
+    session: Option<impl Dial>,
+    &Occasion { input, workspace, copy, ref own_rules, deadline, .. }: &Occasion<'_>,
     files: Vec<String>,
-) -> Result<Option<String>> {
-    let asked = match session {
-        Some(session) => {
-            let asking = timeout_at(deadline.into(), ask(session, workspace, &files)).await;
-            Some(asking.unwrap_or_else(|_| Err(anyhow!(super::TIMED_OUT))))
-        }
-        None => None,
-    };
+) -> Result<Option<Block>> {
     let (mut found, mut failure) = (Vec::new(), None);
-    match asked {
-        Some(Ok((session, candidates))) => {
-            refresh::along_the_way(copy, &session, workspace, deadline).await;
-            faults::record(&Event::File.name(), None);
-            found = candidates;
+    if let Some(session) = session {
+        match timeout_at(deadline.into(), ask(session, workspace, &files)).await {
+            Ok(Ok((session, candidates))) => {
+                refresh::along_the_way(copy, &session, workspace, deadline).await;
+                faults::record(&Event::File.name(), None);
+                found = candidates;
+            }
+            Ok(Err(error)) => failure = Some(error),
+            Err(_) => failure = Some(anyhow!(super::TIMED_OUT)),
         }
-        Some(Err(error)) => failure = Some(error),
-        None => {}
     }
-    let has_asked = failure.is_none() && !found.is_empty();
     let mut reader = copy.open();
     let by_globs = reader.as_mut().map(|it| file_notes::by_globs(it, &files)).transpose()?;
     let mut by_globs = by_globs.unwrap_or_default();
-    if by_globs.is_empty() && !has_asked {
+    if by_globs.is_empty() && found.is_empty() {
         return failure.map_or(Ok(None), Err);
     }
     if let Some(error) = failure {
@@ -79,7 +74,8 @@ pub async fn tell(
     notes.extend(by_globs.into_iter().map(|note| note.memory));
     notes.retain(|note| !own_rules.has(note));
 
-    let chosen = file_notes::choose(&notes, &files, &NearbyNotes::of(input.session_id.as_deref()));
+    let nearby = NearbyNotes::for_the_task_of(input);
+    let chosen = file_notes::choose(&notes, &files, &nearby);
     let subject = if files.len() == 1 { "this file" } else { "these files" };
     let purpose = match chosen.len() == notes.len() {
         true => format!("Notes on {subject}."),
@@ -92,14 +88,15 @@ pub async fn tell(
     // Reading a file is no reason to complete a note that the brief began. Editing it is.
     let unopened =
         chosen.into_iter().filter(|note| !told.has(&Record::identity_of_an_opening(note)));
-    let records =
-        unopened.map(|it| Record::note(it, CHARS, usual)).filter(|it| !told.has(&it.identity));
+    let records = unopened
+        .map(|it| Record::note(it, Reason::File, CHARS, usual))
+        .filter(|it| !told.has(&it.identity));
     block::tell(|_| purpose, records, input.session_id.as_deref(), &told).map(Some)
 }
 
 /// For each file, the notes that the server thinks may be about it.
 async fn ask(
-    session: impl Future<Output = Result<Session>>,
+    session: impl Dial,
     workspace: &Workspace,
     files: &[String],
 ) -> Result<(Session, Vec<Vec<Claimed>>)> {

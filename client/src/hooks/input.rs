@@ -40,7 +40,12 @@ pub struct Input {
     pub last_assistant_message: Option<String>,
     #[serde(alias = "toolName")]
     pub tool_name: Option<String>,
+    pub tool_use_id: Option<String>,
     pub tool_input: Value,
+    /// True if the user broke the call off.
+    pub is_interrupt: Value,
+    /// Claude Code gives its size, and the plugin for OpenCode also how much of it is used.
+    pub context_window: Value,
     /// What a tool gave back, in whatever shape.
     pub tool_response: Value,
     /// Present if the tool failed.
@@ -95,7 +100,7 @@ impl Input {
     pub fn files(&self) -> Vec<PathBuf> {
         let Ok(folder) = self.folder() else { return Vec::new() };
         let files = touched::files(&self.tool_input, |word| folder.join(word).is_file());
-        files.iter().map(|file| folder.join(file)).collect()
+        files.iter().map(|file| folder.join(file)).filter(|file| !file.is_dir()).collect()
     }
 
     /// Names the conversation that the hook runs in. A subagent has one of its own.

@@ -1,13 +1,11 @@
 //! The notes that were nearest to a session's latest prompts. A follow-up leans on them, and they
 //! tell which of a busy file's notes bear on the task. Only their ids are kept, and no prompt.
 
-use std::fs;
-use std::path::PathBuf;
-
 use agent_memory_api::id::NoteId;
 use agent_memory_api::tools::Nearby;
 
-use super::told;
+use super::input::Input;
+use super::session_files;
 
 /// How many prompts are remembered.
 const PROMPTS: usize = 3;
@@ -21,8 +19,14 @@ pub struct NearbyNotes(Vec<Vec<Nearby>>);
 
 impl NearbyNotes {
     pub fn of(session_id: Option<&str>) -> Self {
-        let read = || serde_json::from_slice(&fs::read(file_of(session_id)?).ok()?).ok();
+        let read = || serde_json::from_str(&session_files::read(&subject(session_id?))?).ok();
         Self(read().unwrap_or_default())
+    }
+
+    /// A subagent goes by its own prompt, or if no hook has seen that by its parent's.
+    pub fn for_the_task_of(input: &Input) -> Self {
+        let own = Self::of(input.context_id().as_deref());
+        if own.is_known() { own } else { Self::of(input.session_id.as_deref()) }
     }
 
     /// A follow-up does not take the place of the prompt that it leans on.
@@ -34,9 +38,7 @@ impl NearbyNotes {
     ) -> Option<()> {
         self.0.insert(usize::from(is_a_follow_up).min(self.0.len()), nearby.into());
         self.0.truncate(PROMPTS);
-        let file = file_of(session_id)?;
-        fs::create_dir_all(file.parent()?).ok()?;
-        fs::write(file, serde_json::to_vec(&self.0).ok()?).ok()
+        session_files::write(&subject(session_id?), &serde_json::to_string(&self.0).ok()?)
     }
 
     pub fn is_known(&self) -> bool {
@@ -57,6 +59,6 @@ impl NearbyNotes {
     }
 }
 
-fn file_of(session_id: Option<&str>) -> Option<PathBuf> {
-    told::file_for(&format!("nearby in {}", session_id?))
+fn subject(session_id: &str) -> String {
+    format!("nearby in {session_id}")
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use agent_memory_api::Memory;
 use walkdir::WalkDir;
@@ -16,14 +17,23 @@ use crate::{settings, trigger_copy};
 const MAX_FILES: usize = 100;
 const MAX_FILE_BYTES: u64 = 256 << 10;
 
-/// The lines of those files, without their markup.
-#[derive(Default)]
-pub struct OwnRules(HashSet<String>);
+pub struct OwnRules {
+    agent: Agent,
+    folder: PathBuf,
+    /// The lines of those files, without their markup. Most hooks have no note to hold against them,
+    /// so they are read on first use.
+    lines: OnceLock<HashSet<String>>,
+}
 
 impl OwnRules {
-    /// For an agent that works in this folder. It reads the files from there up to the top of the
-    /// work tree, and those that they import.
+    /// For an agent that works in this folder.
     pub fn of(agent: Agent, folder: &Path) -> Self {
+        Self { agent, folder: folder.into(), lines: OnceLock::new() }
+    }
+
+    /// Reads the files from the folder up to the top of the work tree, and those that they import.
+    fn read(&self) -> HashSet<String> {
+        let (agent, folder) = (self.agent, self.folder.as_path());
         let top = trigger_copy::work_tree_of(folder).unwrap_or(folder);
         let folders = folder.ancestors().take_while(|it| it.starts_with(top));
         let places = folders.flat_map(|it| agent.rules_files().iter().map(|name| it.join(name)));
@@ -53,12 +63,13 @@ impl OwnRules {
                 files.extend(new);
             }
         }
-        Self(lines)
+        lines
     }
 
     /// A note in doubt is told all the same, since the file does not say that it is.
     pub fn has(&self, note: &Memory) -> bool {
-        if self.0.is_empty()
+        let own = self.lines.get_or_init(|| self.read());
+        if own.is_empty()
             || !note.stale.is_empty()
             || !note.conflicts.is_empty()
             || note.ratings.wrong.is_some()
@@ -75,7 +86,7 @@ impl OwnRules {
         let has_a_heading =
             source.to_lowercase().contains(".md") && note.content.lines().nth(1) == Some("");
         let heading = usize::from(has_a_heading && lines.len() > 1);
-        !lines.is_empty() && lines[heading..].iter().all(|line| self.0.contains(line))
+        !lines.is_empty() && lines[heading..].iter().all(|line| own.contains(line))
     }
 }
 
@@ -102,7 +113,7 @@ impl Agent {
             }
             Self::Codex | Self::Opencode => &["AGENTS.md"],
             Self::Cursor => &["AGENTS.md", ".cursorrules", ".cursor/rules"],
-            Self::Vscode => &["AGENTS.md", ".github/copilot-instructions.md"],
+            Self::Copilot | Self::Vscode => &["AGENTS.md", ".github/copilot-instructions.md"],
             Self::Gemini => &["GEMINI.md"],
         }
     }
@@ -114,6 +125,7 @@ impl Agent {
             }
             Self::Codex | Self::Opencode => Some(self.file().ok()?.with_file_name("AGENTS.md")),
             Self::Gemini => Some(self.file().ok()?.with_file_name("GEMINI.md")),
+            Self::Copilot => Some(self.file().ok()?.with_file_name("copilot-instructions.md")),
             Self::Cursor | Self::Vscode => None,
         }
     }

@@ -15,9 +15,10 @@ use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use regex::bytes::Regex;
 use serde_json::json;
+use tokio::task::spawn_blocking;
 
 use super::input::Input;
-use super::told;
+use super::session_files;
 use crate::session::Session;
 use crate::settings;
 
@@ -69,17 +70,18 @@ pub(super) fn begin(input: &Input) -> Result<()> {
 
 /// Keeps the time at which a hook first ran in a session.
 pub(super) fn note_first_contact(input: &Input) -> Option<()> {
-    let file = beginning_of(input)?;
-    fs::create_dir_all(file.parent()?).ok()?;
-    File::create_new(file).ok()?.write_all(Timestamp::now().to_string().as_bytes()).ok()
+    let mut file = session_files::open(&beginning_of(input)?, File::options().create_new(true))?;
+    file.write_all(Timestamp::now().to_string().as_bytes()).ok()
 }
 
-fn beginning_of(input: &Input) -> Option<PathBuf> {
-    told::file_for(&format!("beginning of {}", input.session_id.as_ref()?))
+fn beginning_of(input: &Input) -> Option<String> {
+    Some(format!("beginning of {}", input.session_id.as_ref()?))
 }
 
 pub(super) async fn session_saw_private_note(input: &Input, session: &Session) -> Result<bool> {
-    if is_known_here(input)? {
+    // A long transcript must not keep the hook past its time limit.
+    let (session_id, transcript) = (input.session_id.clone(), input.transcript_path.clone());
+    if spawn_blocking(move || is_known_here(session_id.as_deref(), transcript.as_deref())).await?? {
         return Ok(true);
     }
     let age = age_of(input).unwrap_or(ASSUMED_AGE).as_millis();
@@ -93,24 +95,24 @@ pub(super) async fn session_saw_private_note(input: &Input, session: &Session) -
 
 /// The time since a hook first ran in a session, or else since its transcript was created.
 fn age_of(input: &Input) -> Option<SignedDuration> {
-    let noted = beginning_of(input).and_then(|file| fs::read_to_string(file).ok()?.parse().ok());
+    let noted = beginning_of(input).and_then(|subject| session_files::read(&subject)?.parse().ok());
     let created =
         || input.transcript_path.as_ref()?.metadata().ok()?.created().ok()?.try_into().ok();
     Some(Timestamp::now().duration_since(noted.or_else(created)?))
 }
 
-fn is_known_here(input: &Input) -> Result<bool> {
+fn is_known_here(session_id: Option<&str>, transcript: Option<&Path>) -> Result<bool> {
     let sessions = listed()?;
-    if sessions.contains(&json!(input.session_id).to_string()) {
+    if sessions.contains(&json!(session_id).to_string()) {
         return Ok(true);
     }
-    let Some(transcript) = &input.transcript_path else { return Ok(false) };
+    let Some(transcript) = transcript else { return Ok(false) };
     let is_shown = match shows_it(transcript, &sessions) {
         Err(error) => error.kind() != io::ErrorKind::NotFound,
         Ok(is_shown) => is_shown,
     };
     if is_shown {
-        record(input.session_id.as_deref())?;
+        record(session_id)?;
     }
     Ok(is_shown)
 }

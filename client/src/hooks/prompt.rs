@@ -3,15 +3,16 @@
 use std::fmt::Write;
 use std::time::Instant;
 
-use agent_memory_api::Offer;
+use agent_memory_api::id::NoteId;
 use agent_memory_api::limits::MAX_QUERY_BYTES;
 use agent_memory_api::tools::{
     Claimed, PromptCandidate, RecallForPrompt, Recalled, RecalledText, Reply,
 };
+use agent_memory_api::{Offer, Reason};
 use anyhow::Result;
 
-use super::block::{self, Record, Usual};
-use super::nearby::NearbyNotes;
+use super::block::{self, Block, Record, Usual};
+use super::input::Input;
 use super::own_rules::OwnRules;
 use super::told::Told;
 use crate::conversation::{has_subject, is_a_follow_up, own_words};
@@ -35,20 +36,18 @@ pub enum Unsearched {
     NoSubject,
 }
 
+/// `nearby` gives the notes that a follow-up leans on.
 pub fn request(
     prompt: &str,
     Workspace { path, repo, remotes, .. }: Workspace,
     session_id: Option<&str>,
+    nearby: impl FnOnce() -> Vec<NoteId>,
 ) -> Result<RecallForPrompt, Unsearched> {
     let prompt = own_words(prompt).ok_or(Unsearched::Inserted)?;
     if !has_subject(&prompt) {
         return Err(Unsearched::NoSubject);
     }
-    let earlier = if is_a_follow_up(&prompt) {
-        NearbyNotes::of(session_id).for_a_follow_up()
-    } else {
-        Vec::new()
-    };
+    let earlier = if is_a_follow_up(&prompt) { nearby() } else { Vec::new() };
     let session_id = session_id.map(String::from);
     Ok(RecallForPrompt { prompt: both_ends(prompt), path, repo, remotes, session_id, earlier })
 }
@@ -66,8 +65,8 @@ pub async fn examine(found: &mut Recalled, workspace: &Workspace, deadline: Inst
     offered.into_iter().zip(notes).for_each(|(memory, examined)| **memory = examined.memory);
 }
 
-pub fn tell(found: &Recalled, session_id: Option<&str>, own_rules: &OwnRules) -> Result<String> {
-    let told = Told::of(session_id);
+pub(super) fn tell(found: &Recalled, input: &Input, own_rules: &OwnRules) -> Result<Block> {
+    let (told, session_id) = (input.told(), input.session_id.as_deref());
     let is_new = |it: &&PromptCandidate| why_not_again(it, &told, own_rules).is_none();
     let records = offered(found).filter(is_new).map(|it| record(it, found));
     block::tell(|_| PURPOSE.into(), records, session_id, &told)
@@ -94,7 +93,7 @@ fn why_not_again(
         }
         RecalledText::Memory(note) => {
             let has_the_opening = told.has(&Record::identity_of_an_opening(note));
-            told.has(&Record::note(note, CHARS, Usual::default()).identity)
+            told.has(&block::identity_of(note))
                 || has_the_opening && candidate.confidence < CONFIDENCE_TO_COMPLETE
         }
         RecalledText::Passage(passage) => told.has(&Record::section(passage, CHARS).identity),
@@ -103,14 +102,13 @@ fn why_not_again(
 }
 
 /// Says what [`tell`] would do, and why.
-pub fn explain(
+pub(super) fn explain(
     found: &Reply<Recalled>,
-    session_id: Option<&str>,
+    told: &Told,
     own_rules: &OwnRules,
 ) -> Result<String> {
-    let told = Told::of(session_id);
     let why_not = |it: &PromptCandidate| {
-        why_not_again(it, &told, own_rules).filter(|_| it.offer == Offer::Offered)
+        why_not_again(it, told, own_rules).filter(|_| it.offer == Offer::Offered)
     };
     let offered = offered(found);
     let threshold = found.threshold;
@@ -158,7 +156,7 @@ pub fn explain(
 fn record(candidate: &PromptCandidate, found: &Recalled) -> Record {
     let usual = Usual { project: found.projects.first().map(String::as_str), author: None };
     match &candidate.text {
-        RecalledText::Memory(note) => Record::note(note, CHARS, usual),
+        RecalledText::Memory(note) => Record::note(note, Reason::Prompt, CHARS, usual),
         RecalledText::Passage(passage) => Record::section(passage, CHARS),
     }
 }
@@ -181,7 +179,7 @@ mod tests {
     use super::*;
 
     fn searched(prompt: &str) -> Result<String, Unsearched> {
-        request(prompt, Workspace::default(), None).map(|request| request.prompt)
+        request(prompt, Workspace::default(), None, Vec::new).map(|request| request.prompt)
     }
 
     #[test]

@@ -101,8 +101,8 @@ async fn fetch(copy: &TriggerCopy, session: &Session, workspace: &Workspace) -> 
         if is_current { session.call(request.clone()).await?.into_inner().result } else { first };
     // A note that changes between two pages changes the stamp too, so the next check sees it.
     let git_folder = workspace.checkout.as_ref().map(|it| it.git_folder.clone());
-    let index =
-        Index { project: first.project, stamp: first.stamp, git_folder, ..Index::default() };
+    let (project, stamp, is_read_only) = (first.project, first.stamp, first.is_read_only);
+    let index = Index { project, stamp, is_read_only, git_folder, ..Index::default() };
     let mut notes = first.results;
     request.cursor = first.next_cursor;
     while request.cursor.is_some() {

@@ -3,9 +3,9 @@
 
 use std::time::Instant;
 
-use agent_memory_api::Memory;
 use agent_memory_api::tools::Claimed;
-use agent_memory_triggers::commands;
+use agent_memory_api::{Memory, Reason};
+use agent_memory_triggers::{commands, errors};
 use anyhow::Result;
 
 use super::block::{Record, Usual};
@@ -17,21 +17,26 @@ use crate::trigger_copy::{Entry, Reader, TriggerCopy};
 /// At this moment a note is needed whole.
 const CHARS: usize = 2000;
 
-pub fn patterns(entries: &[Entry]) -> Vec<&str> {
-    entries.iter().map(|(pattern, _)| pattern.as_str()).collect()
-}
-
 /// The notes whose `commands` match a script.
 pub fn by_commands(reader: &mut Reader, script: &str) -> Result<Vec<Claimed>> {
-    let entries = &reader.index.commands;
-    let places = commands::matching(&patterns(entries), script);
-    let offsets = Vec::from_iter(places.into_iter().map(|place| entries[place].1));
-    reader.notes_at(offsets)
+    reader
+        .notes_at(matching(&reader.index.commands, |patterns| commands::matching(patterns, script)))
 }
 
-/// A note is told once at each kind of `moment`, even if the session has had it in another way.
-pub fn is_new_at(moment: &str, note: &Claimed, told: &Told) -> bool {
-    !told.has(&identity_at(moment, &note.memory))
+/// The notes whose `errors` match an output.
+pub fn by_errors(reader: &mut Reader, output: &str) -> Result<Vec<Claimed>> {
+    reader.notes_at(matching(&reader.index.errors, |patterns| errors::matching(patterns, output)))
+}
+
+/// Where the notes of those entries begin, whose places `find` gives.
+fn matching(entries: &[Entry], find: impl Fn(&[&str]) -> Vec<usize>) -> Vec<u64> {
+    let patterns = Vec::from_iter(entries.iter().map(|(pattern, _)| pattern.as_str()));
+    find(&patterns).into_iter().map(|place| entries[place].1).collect()
+}
+
+/// A note is told once before a call and once for an error, even if the session has had it in another way.
+pub fn is_new(reason: Reason, note: &Claimed, told: &Told) -> bool {
+    !told.has(&identity_for(reason, &note.memory))
 }
 
 /// Brings the notes' marks into line with the work tree.
@@ -47,13 +52,14 @@ pub async fn examine(
         .await;
 }
 
-pub fn record(moment: &str, note: &Memory, reader: &Reader) -> Record {
-    let mut record =
-        Record::note(note, CHARS, Usual { project: Some(&reader.index.project), author: None });
-    record.also_tells.push(identity_at(moment, note));
+pub fn record(reason: Reason, note: &Memory, reader: &Reader) -> Record {
+    let usual = Usual { project: Some(&reader.index.project), author: None };
+    let mut record = Record::note(note, reason, CHARS, usual);
+    record.also_tells.push(identity_for(reason, note));
     record
 }
 
-fn identity_at(moment: &str, note: &Memory) -> String {
+fn identity_for(reason: Reason, note: &Memory) -> String {
+    let moment = if reason == Reason::Error { "error" } else { "command" };
     format!("{moment} {} {}", note.id, note.version)
 }

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 /// One call of a hook looks at this many.
 const MAX_FILES: usize = 4;
-const PATH_ARGUMENTS: [&str; 4] = ["file_path", "filePath", "notebook_path", "files"];
+const PATH_ARGUMENTS: [&str; 5] = ["file_path", "filePath", "path", "notebook_path", "files"];
 const START_OF_A_PATCH: &str = "*** Begin Patch";
 const PATCH_HEADERS: [&str; 4] =
     ["*** Move to: ", "*** Update File: ", "*** Add File: ", "*** Delete File: "];
-/// Codex has no tool for reading, and runs one of these.
+/// The programs with which agents read a file. Codex has no other way.
 const READERS: [&str; 6] = ["cat", "sed", "head", "tail", "nl", "Get-Content"];
 
 /// The name of a tool that changes a file has one of these.
@@ -48,8 +48,12 @@ pub fn is_an_editor(tool_name: &str, tool_input: &Value) -> bool {
 }
 
 fn patch(tool_input: &Value) -> Option<&str> {
-    let texts = [&tool_input["command"], &tool_input["input"], &tool_input["patch"], tool_input];
-    texts.into_iter().filter_map(Value::as_str).find(|text| text.contains(START_OF_A_PATCH))
+    let texts = ["command", "input", "patch", "patchText"].map(|name| &tool_input[name]);
+    texts
+        .into_iter()
+        .chain([tool_input])
+        .filter_map(Value::as_str)
+        .find(|text| text.contains(START_OF_A_PATCH))
 }
 
 /// All the files that its arguments or its patch name.

@@ -87,6 +87,10 @@ impl Reader<'_> {
                 }
                 _ if line.trim_ascii().is_empty() => {}
                 _ => match serde_json::from_slice(&line) {
+                    Ok(entry) if entries::begins_a_subagent(&entry) => {
+                        self.has_met_a_turn = true;
+                        break;
+                    }
                     Ok(entry) => self.take(file, number, &entry, &mut talk)?,
                     Err(error) => {
                         let cause = format!("invalid JSON at column {}", error.column());

@@ -2,13 +2,14 @@
 
 use clap::{Args, Subcommand};
 
-const KINDS: [&str; 9] = [
+const KINDS: [&str; 10] = [
     "documented",
     "new",
     "contradicted",
     "transient",
     "scope",
     "stale",
+    "ignored",
     "conflict",
     "wrong",
     "exposed",

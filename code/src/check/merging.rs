@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use std::io;
 
 use agent_memory_api::Basis;
-use agent_memory_api::code::{Claim, is_trunk};
+use agent_memory_api::code::{Claim, is_commit_id, is_trunk};
 use jiff::Timestamp;
 
 use super::codebase::{At, Codebase};
 use super::{Subject, anchoring};
 use crate::clone::Gap;
+use crate::git::Git;
 
 /// The share of a branch's lines that a commit must have. A review changes some of them.
 const MOST_LINES: f64 = 0.75;
@@ -64,6 +65,67 @@ pub fn is_merged(code: &mut Codebase, subject: &Subject) -> io::Result<bool> {
         }
         None => is_named_in_a_message(code, branch, claim) || has_gained_its_names(code, subject)?,
     })
+}
+
+/// Whether the branch that is checked out has reached the trunk since `moment`, when it was at `commit`.
+/// It goes by commits and their changes alone. A commit that this clone lacks has not been merged.
+pub fn has_been_merged_since(
+    git: &Git,
+    moment: Timestamp,
+    commit: Option<&str>,
+) -> io::Result<bool> {
+    let Some(trunk) = git.at_trunk()?.filter(|trunk| trunk.branch != git.branch) else {
+        return Ok(false);
+    };
+    let mut code = Codebase::open(&trunk, std::iter::empty())?;
+    let (tip, second) = (git.head.as_str(), moment.as_second());
+    let Some(commit) = code.resolve(commit.or(Some(tip)))? else { return Ok(false) };
+    if git.is_ancestor(&commit, tip) {
+        return has_landed_since(&mut code, git, tip, second);
+    }
+    // The branch has been rewritten or made anew, or this clone is behind.
+    Ok(has_landed_since(&mut code, git, &commit, second)?
+        || !git.is_ancestor(tip, &commit) && has_landed_since(&mut code, git, tip, second)?)
+}
+
+/// Whether the trunk has the work up to `commit`, and lacked it when this second began.
+fn has_landed_since(
+    trunk: &mut Codebase,
+    git: &Git,
+    commit: &str,
+    second: i64,
+) -> io::Result<bool> {
+    let history = trunk.history()?;
+    if history.is_on_mainline(commit) {
+        return was_fast_forwarded_since(trunk, git, commit, second);
+    }
+    let earlier = history.before(second, None);
+    if history.time_of(commit).is_some() {
+        return Ok(earlier.is_none_or(|earlier| !git.is_ancestor(commit, earlier)));
+    }
+    if trunk.gap == Some(Gap::Partial) || !has_its_changes(trunk, commit)? {
+        return Ok(false);
+    }
+    let Some(earlier) = earlier else { return Ok(true) };
+    let earlier = Git { head: earlier.into(), ..trunk.git.clone() };
+    Ok(!has_its_changes(&mut Codebase::open(&earlier, std::iter::empty())?, commit)?)
+}
+
+/// Only the reflogs tell a fast-forward from a branch that has no commit of its own yet.
+fn was_fast_forwarded_since(
+    trunk: &mut Codebase,
+    git: &Git,
+    commit: &str,
+    second: i64,
+) -> io::Result<bool> {
+    let [branch, trunk_name] = [git, trunk.git].map(|it| it.branch.as_deref().unwrap_or_default());
+    let last_step =
+        trunk.ask(&["reflog", "-1", "--format=%gs", &format!("refs/heads/{branch}"), "--"]);
+    let earlier = trunk.ask(&["rev-parse", &format!("refs/heads/{trunk_name}@{{{}}}", second - 1)]);
+    Ok(last_step.starts_with("commit")
+        && is_commit_id(earlier.trim())
+        && !git.is_ancestor(commit, earlier.trim())
+        && git.run(&["status", "--porcelain"])?.is_empty())
 }
 
 /// The last commit of a local branch, or else of a remote one.

@@ -23,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use self::codebase::Codebase;
 pub use self::codebase::Target;
+pub use self::merging::has_been_merged_since;
 use crate::git::Git;
 use crate::mentions;
 

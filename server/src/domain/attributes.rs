@@ -27,6 +27,8 @@ pub struct Attributes {
     pub triggers: Triggers,
     /// See [`archive`](super::archive).
     pub archived: bool,
+    /// See [`handoff`](super::handoff).
+    pub handoff: bool,
     pub expires_at: Option<Timestamp>,
     pub conflicts_with: Vec<NoteId>,
     pub distinct_from: Vec<NoteId>,

@@ -1,5 +1,7 @@
 //! Who is calling. A door produces this; no argument of a call can change it.
 
+use agent_memory_api::limits::MAX_NAME_BYTES;
+
 /// A tenant is a role: everyone with the role shares one memory, walled off from every other.
 pub type Tenant = mcp_platform::names::RoleName;
 
@@ -11,6 +13,11 @@ pub const OIDC_USER: &str = "oidc:";
 
 pub fn unnamed_session() -> String {
     format!("{UNNAMED_SESSION}{}", super::random::digits::<10>())
+}
+
+/// Whether a client's own name for its session can be stored as it is.
+pub fn is_a_session_id(id: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
 #[derive(Clone, Debug)]

@@ -16,6 +16,8 @@ pub fn without_edits_of(user: &str, versions: &[Note]) -> Vec<Note> {
     cleaned.iter_mut().for_each(|note| triggers::drop_invalid(&mut note.attributes.triggers));
     revert(user, versions, &mut cleaned, |it| &mut it.expires_at);
     revert(user, versions, &mut cleaned, |it| &mut it.branch);
+    revert(user, versions, &mut cleaned, |it| &mut it.handoff);
+    cleaned.iter_mut().for_each(|it| it.attributes.handoff &= it.attributes.branch.is_some());
     revert(user, versions, &mut cleaned, |it| &mut it.confirmed_by);
     revert(user, versions, &mut cleaned, |it| &mut it.confirmed_at);
     revert(user, versions, &mut cleaned, |it| &mut it.text_version);

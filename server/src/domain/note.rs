@@ -65,6 +65,9 @@ impl Note {
     /// What it seems to say of its project's code.
     pub fn claim(&self) -> Claim {
         let Attributes { files, branch, commit, basis, asserted_at, .. } = self.attributes.clone();
+        if self.attributes.handoff {
+            return Claim { asserted_at, ..Claim::default() };
+        }
         let mentioned = mentions::claim_of(self.content.as_str(), self.path.as_deref());
         let is_renewed = asserted_at > self.created_at;
         Claim { asserted_at, is_renewed, basis, commit, branch, files, ..mentioned }
@@ -80,6 +83,11 @@ impl Note {
         let is_passed_on =
             |tag: &&String| ![CAPTURED_TAG, COMMIT_TAG, REVERTED_TAG].contains(&tag.as_str());
         self.tags.iter().filter(is_passed_on).cloned().collect()
+    }
+
+    /// None unless it is a handoff.
+    pub fn handoff_branch(&self) -> Option<&str> {
+        if self.attributes.handoff { self.attributes.branch.as_deref() } else { None }
     }
 
     pub fn private_to(&self) -> Option<&str> {
@@ -140,6 +148,7 @@ impl Note {
             ("errors", new.triggers.errors != old.triggers.errors),
             ("guard", new.triggers.guard != old.triggers.guard),
             ("archived", new.archived != old.archived),
+            ("handoff", new.handoff != old.handoff),
             ("expires_at", new.expires_at != old.expires_at),
             ("conflicts_with", new.conflicts_with != old.conflicts_with),
             ("distinct_from", new.distinct_from != old.distinct_from),
@@ -151,7 +160,9 @@ impl Note {
     pub fn digest(&self) -> Vec<u8> {
         // No stored text holds a NUL, so the parts cannot run into each other.
         let project = self.project_key();
-        let parts = [&project, self.private_to().unwrap_or_default(), self.content.as_str()];
+        let mut parts =
+            vec![&project, self.private_to().unwrap_or_default(), self.content.as_str()];
+        parts.extend(self.handoff_branch());
         Sha256::digest(parts.join("\0")).to_vec()
     }
 }

@@ -1,8 +1,8 @@
 //! What is known of a note's present version from elsewhere: from the code, from other notes and
 //! from its readers.
 
-use agent_memory_api::Ratings;
 use agent_memory_api::code::{Anchor, Anchoring, Stale};
+use agent_memory_api::{Effects, Ratings};
 use serde::{Deserialize, Serialize};
 
 use super::ids::NoteId;
@@ -20,6 +20,9 @@ pub struct Signals {
     /// The private note that it supersedes, while its author has not said that the team may read it.
     pub exposes: Option<NoteId>,
     pub author_name: Option<String>,
+    pub effects: Effects,
+    /// True if the present version is often told to no effect.
+    pub is_ignored: bool,
 }
 
 /// How a note stood to one source's code at the last sync.
@@ -33,7 +36,7 @@ pub struct Check {
     pub is_merged: bool,
 }
 
-/// Why a note may be untrue, the weightiest reason first.
+/// Why a note may be untrue or useless, the weightiest reason first.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -41,6 +44,7 @@ pub enum Doubt {
     Conflict,
     Wrong,
     Stale,
+    Ignored,
 }
 
 impl Signals {
@@ -82,9 +86,23 @@ impl Signals {
                 format!("it was rated wrong{}", reason.unwrap_or_default()),
             ));
         }
-        let Stale { detail, commit, .. } = self.checks.iter().flat_map(|it| &it.stale).next()?;
-        let commit = commit.as_deref().unwrap_or_default();
-        Some((Doubt::Stale, format!("it is stale since commit {commit:.10}: {detail}")))
+        if let Some(Stale { detail, commit, .. }) =
+            self.checks.iter().flat_map(|it| &it.stale).next()
+        {
+            let commit = commit.as_deref().unwrap_or_default();
+            return Some((
+                Doubt::Stale,
+                format!("it is stale since commit {commit:.10}: {detail}"),
+            ));
+        }
+        if !self.is_ignored {
+            return None;
+        }
+        let counts = self.effects;
+        Some((
+            Doubt::Ignored,
+            format!("it is often told to no effect ({counts}); mend it or its triggers"),
+        ))
     }
 }
 

@@ -1,12 +1,15 @@
-//! The tools as an MCP server. `initialize` and `tools/list` need nothing but this process.
+//! The tools and the prompts as an MCP server. `initialize` and the lists need nothing but this process.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use agent_memory_api::{AUTOMATIC, ERASED_AT};
+use agent_memory_api::tools::{AddMemory, QueryMemories, Request};
+use agent_memory_api::{AGENT_SESSION, AUTOMATIC, ERASED_AT, ServerName};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, GetPromptResult, Implementation, ListPromptsRequestMethod,
+    ListPromptsResult, ListToolsResult, PaginatedRequestParams, Prompt, PromptArgument,
+    PromptMessage, Role, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -14,9 +17,10 @@ use serde_json::{Map, Value};
 use tokio::sync::RwLock;
 
 use super::admission::Admission;
-use crate::domain::caller::Caller;
+use crate::domain::caller::{Caller, is_a_session_id};
 use crate::domain::failure::{Code, Outcome};
 use crate::service::call::{Backend, Call};
+use crate::service::prompts;
 use crate::service::tools::{self, Effect, Tool, Toolbox};
 
 /// A hook has under two seconds in all, and keywords alone are better than no answer.
@@ -60,7 +64,9 @@ impl Server {
     ) -> Outcome<Value> {
         let _turn = match tool.effect {
             Effect::Reads => (Some(self.turn.read().await), None),
-            Effect::Adds | Effect::Alters => (None, Some(self.turn.write().await)),
+            Effect::Adds | Effect::Alters | Effect::Removes => {
+                (None, Some(self.turn.write().await))
+            }
         };
         match self.admission.admit().await {
             // The database would refuse it too, in less helpful words.
@@ -79,12 +85,48 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new(
-                self.toolbox.name.as_str(),
-                env!("CARGO_PKG_VERSION"),
-            ))
-            .with_instructions(self.toolbox.instructions_for(&self.caller))
+        let (name, adds_the_workspace) = (self.toolbox.name, self.add_workspace.is_some());
+        let capabilities = match name {
+            ServerName::Memory => {
+                ServerCapabilities::builder().enable_tools().enable_prompts().build()
+            }
+            ServerName::KnowledgeBase => ServerCapabilities::builder().enable_tools().build(),
+        };
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new(name.as_str(), env!("CARGO_PKG_VERSION")))
+            .with_instructions(tools::instructions::of(name, &self.caller, adds_the_workspace))
+    }
+
+    async fn list_prompts(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        if self.toolbox.name == ServerName::KnowledgeBase {
+            return Err(ErrorData::method_not_found::<ListPromptsRequestMethod>());
+        }
+        let offered = prompts::offered(self.toolbox.name, &self.caller);
+        Ok(ListPromptsResult::with_all_items(offered.map(describe_prompt).collect()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let offered = || prompts::offered(self.toolbox.name, &self.caller);
+        let Some(prompt) = offered().find(|prompt| prompt.name == request.name) else {
+            let asked: String = request.name.chars().take(64).collect();
+            let names = Vec::from_iter(offered().map(|prompt| prompt.name));
+            let message = format!("there is no prompt {asked:?} for you; you have {names:?}");
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let argument =
+            request.arguments.as_ref().and_then(|it| it.get(prompt.argument.0)?.as_str());
+        let text =
+            prompt.with(argument).map_err(|it| ErrorData::invalid_params(it.to_string(), None))?;
+        let messages = vec![PromptMessage::new_text(Role::User, text)];
+        Ok(GetPromptResult::new(messages).with_description(prompt.description).into())
     }
 
     async fn list_tools(
@@ -108,6 +150,10 @@ impl ServerHandler for Server {
         };
         let mut call = Call::new(self.backend.clone(), self.caller.clone(), tool.name);
         call.is_automatic = context.meta.get(AUTOMATIC) == Some(&Value::Bool(true));
+        let named_session = context.meta.get(AGENT_SESSION).and_then(Value::as_str);
+        if let Some(session_id) = named_session.filter(|id| is_a_session_id(id)) {
+            call.caller.session_id = session_id.into();
+        }
         let mut arguments = request.arguments.unwrap_or_default();
         if call.is_automatic {
             call.backend.models = call.backend.models.with_timeout(MODEL_TIMEOUT_OF_A_HOOK);
@@ -146,10 +192,24 @@ impl ServerHandler for Server {
 }
 
 fn describe(tool: &Tool) -> rmcp::model::Tool {
-    let annotations = ToolAnnotations::new()
-        .read_only(tool.effect == Effect::Reads)
-        .destructive(tool.effect == Effect::Alters)
-        .open_world(false);
-    rmcp::model::Tool::new(tool.name, tool.rules().description.clone(), tool.rules().flat_schema())
-        .with_annotations(annotations)
+    let annotations = match tool.effect {
+        Effect::Reads => ToolAnnotations::new().read_only(true),
+        effect => ToolAnnotations::new().read_only(false).destructive(effect == Effect::Removes),
+    };
+    let (description, schema) = (tool.rules().description.clone(), tool.rules().flat_schema());
+    let mut described = rmcp::model::Tool::new(tool.name, description, schema)
+        .with_annotations(annotations.open_world(false));
+    described.title = tool.title.map(String::from);
+    // Claude Code otherwise shows its model only the tool's name, until the model searches for it.
+    if [AddMemory::TOOL, QueryMemories::TOOL].contains(&tool.name) {
+        described.meta.get_or_insert_default().insert("anthropic/alwaysLoad".into(), true.into());
+    }
+    described
+}
+
+fn describe_prompt(prompt: &prompts::Prompt) -> Prompt {
+    let (name, purpose) = prompt.argument;
+    let argument = PromptArgument::new(name).with_description(purpose).with_required(false);
+    Prompt::new(prompt.name, Some(prompt.description), Some(vec![argument]))
+        .with_title(prompt.title)
 }

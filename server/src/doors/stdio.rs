@@ -179,7 +179,7 @@ mod tests {
                 .unwrap();
         let models = agent_memory_models::client::Client::new(folder.path().join("none"));
         let server = Server::new(
-            Toolbox { name: ServerName::Memory, instructions: "", tools: &TOOLS },
+            Toolbox { name: ServerName::Memory, tools: &TOOLS },
             Backend {
                 store,
                 models,

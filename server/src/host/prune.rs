@@ -1,4 +1,4 @@
-//! `prune`: drops audit and recall events that are past their time.
+//! `prune`: drops the events that are past their time.
 
 use std::fmt;
 use std::num::NonZero;
@@ -18,6 +18,7 @@ const KEEP_RECALL_DAYS: u16 = 180;
 struct Pruned {
     audit_events: i64,
     recall_events: i64,
+    told_events: i64,
 }
 
 pub async fn run(installation: &Installation, output: Output) -> Result<()> {
@@ -26,8 +27,9 @@ pub async fn run(installation: &Installation, output: Output) -> Result<()> {
     let recall_days = settings.keep_recall_days.map_or(KEEP_RECALL_DAYS, NonZero::get);
     admin.add_up_calls().await?;
     let pruned = Pruned {
-        audit_events: admin.drop_events(Series::AuditEvents, audit_days).await?,
-        recall_events: admin.drop_events(Series::RecallEvents, recall_days).await?,
+        audit_events: admin.drop_events(Series::Audit, audit_days).await?,
+        recall_events: admin.drop_events(Series::Recall, recall_days).await?,
+        told_events: admin.drop_events(Series::Told, recall_days).await?,
     };
     if !installation.site.keeps_queries {
         admin.drop_query_text().await?;
@@ -37,6 +39,8 @@ pub async fn run(installation: &Installation, output: Output) -> Result<()> {
 
 impl fmt::Display for Pruned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Dropped {} audit and {} recall events.", self.audit_events, self.recall_events)
+        let Self { audit_events, recall_events, told_events } = self;
+        write!(f, "Dropped {audit_events} audit and {recall_events} recall events. ")?;
+        write!(f, "Dropped {told_events} rows of what sessions were told.")
     }
 }

@@ -8,6 +8,7 @@ mod graph;
 pub mod knowledge;
 pub mod notes;
 mod paging;
+pub mod prompts;
 mod reading;
 pub mod recall;
 pub mod reviews;

@@ -172,9 +172,10 @@ impl MemberTx {
             if same_text.is_none() {
                 text_of = note.version;
             }
-            if same_text
-                .is_none_or(|it| (&it.project, it.visibility) != (&note.project, note.visibility))
-            {
+            if same_text.is_none_or(|it| {
+                (&it.project, it.visibility, it.handoff_branch())
+                    != (&note.project, note.visibility, note.handoff_branch())
+            }) {
                 digest = format!("\\x{}", hex::encode(note.digest()));
             }
             let key = note.project_key();

@@ -8,6 +8,7 @@ use agent_memory_api::tools::Week;
 use tokio_postgres::Row;
 
 use super::MemberTx;
+use super::effects::IGNORED;
 use super::exposure::EXPOSED;
 use super::filter::CONTRADICTED;
 use super::signals::{OUTDATED, RATED_WRONG, STALE, conflicts, holds};
@@ -15,13 +16,14 @@ use crate::domain::failure::Outcome;
 use crate::domain::note::NoteId;
 
 /// By their ranks in [`WAITING`].
-const CONCERNS: [Concern; 7] = [
+const CONCERNS: [Concern; 8] = [
     Concern::Exposed,
     Concern::Conflict,
     Concern::Wrong,
     Concern::Proposal,
     Concern::Overruled,
     Concern::Stale,
+    Concern::Ignored,
     Concern::Scope,
 ];
 const WEEKS: i32 = 26;
@@ -30,12 +32,14 @@ const WEEKS: i32 = 26;
 /// the note that names the other. A note in doubt is there for its weightiest doubt alone.
 static WAITING: LazyLock<String> = LazyLock::new(|| {
     let (holds, pairs, outdated, exposed) = (holds("n"), conflicts("true"), &*OUTDATED, &*EXPOSED);
+    let ignored = &*IGNORED;
     format!(
         "WITH pairs AS ({pairs}),
          doubts AS (SELECT note, min(rank) AS rank FROM (
                         SELECT one, 1 FROM pairs
                         UNION ALL SELECT note, 2 FROM ({RATED_WRONG}) r
-                        UNION ALL SELECT note, 5 FROM ({outdated}) s) d (note, rank)
+                        UNION ALL SELECT note, 5 FROM ({outdated}) s
+                        UNION ALL SELECT note, 6 FROM ({ignored}) i) d (note, rank)
                     GROUP BY note),
          waiting AS (SELECT * FROM (
              SELECT d.rank, n.id AS item, n.id AS note, n.version, n.project
@@ -53,7 +57,7 @@ static WAITING: LazyLock<String> = LazyLock::new(|| {
                AND n.content = (SELECT content FROM notes
                                 WHERE tenant = :tenant AND id = d.note AND version = d.version)
              UNION ALL
-             SELECT CASE status WHEN 'active' THEN 6 ELSE 4 END, id, id, version, project FROM notes n
+             SELECT CASE status WHEN 'active' THEN 7 ELSE 4 END, id, id, version, project FROM notes n
              WHERE tenant = :tenant AND review_reason IS NOT NULL AND valid_to IS NULL
                AND ({holds} OR {CONTRADICTED})) w
              WHERE $1::text IS NULL OR project = $1)"

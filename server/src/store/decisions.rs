@@ -42,7 +42,7 @@ impl CuratorTx {
             "SELECT * FROM (
                  SELECT id, max(people) AS people, max(days) AS days, min(created_at) AS created_at
                  FROM (SELECT id, 0 AS people, 0 AS days, created_at FROM notes n
-                       WHERE {STANDING} AND (n.id = ANY ($3) OR $3 = '{{}}' AND NOT n.archived AND NOT EXISTS (
+                       WHERE {STANDING} AND (n.id = ANY ($3) OR $3 = '{{}}' AND NOT n.archived AND NOT n.handoff AND NOT EXISTS (
                            SELECT FROM decisions d JOIN notes judged
                              ON (judged.tenant, judged.id, judged.version)
                               = (d.tenant, d.note, d.version)
@@ -75,7 +75,7 @@ impl CuratorTx {
         self.notes(&condition, &[]).await
     }
 
-    /// The team notes that are stale, in conflict or rated wrong, oldest first.
+    /// The team notes that are stale, in conflict, rated wrong or ignored, oldest first.
     pub async fn doubted(&self) -> Outcome<Vec<Note>> {
         let condition = format!(
             "{STANDING} AND n.id IN ({}) AND (n.expires_at IS NULL OR n.expires_at > now())

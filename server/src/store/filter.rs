@@ -46,6 +46,7 @@ pub struct Filter {
     pub pinned: Option<bool>,
     pub archived: Option<bool>,
     pub has_triggers: Option<bool>,
+    pub handoff: Option<bool>,
     /// Leaves out the turns that were captured in this session.
     pub except_turns_of: Option<String>,
     /// Only notes that such a summary links to.
@@ -114,6 +115,7 @@ impl Corpus for Filter {
         parts.extend(self.branch.clone().map(|it| format!("n.branch = {}", bindings.add(it))));
         parts.extend(self.file.as_deref().map(|path| is_about(path, bindings)));
         parts.extend(self.archived.map(|it| format!("{} n.archived", not(it))));
+        parts.extend(self.handoff.map(|it| format!("{} n.handoff", not(it))));
         parts.extend(self.has_triggers.map(|it| format!("n.triggers IS {} NULL", not(!it))));
         let is_readable =
             |it| format!("(n.private_to IS NULL OR n.private_to = {})", bindings.add(it));

@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use super::effects::{EFFECTS_OF_A_NOTE, IGNORED};
 use super::exposure::{EXPOSED, exposed};
 
 /// True of a present version, under this alias, that is active and has not expired.
@@ -51,11 +52,13 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
                            WHERE t.tenant = :tenant AND t.note = n.id AND n.status = 'active'
                              AND NOT n.archived AND l.project = n.project AND t.newer <> ALL (n.distinct_from)
                            ORDER BY l.occurred_at DESC LIMIT 5) l)))
+             || coalesce(({}), '{{}}')
          END AS signals",
         super::people::name_of("n.author"),
         conflicts("n.id IN (a.id, named.id)"),
         exposed("= n.id"),
         holds("l"),
+        *EFFECTS_OF_A_NOTE,
     )
 });
 
@@ -77,15 +80,17 @@ pub const RATED_WRONG: &str =
     AND text_version = (SELECT text_version FROM notes
                         WHERE tenant = :tenant AND id = r.note AND valid_to IS NULL)";
 
-/// The ids of the notes that are outdated, in conflict, rated wrong or exposed.
+/// The ids of the notes that are outdated, in conflict, rated wrong, ignored or exposed.
 pub static DOUBTED: LazyLock<String> = LazyLock::new(|| {
     format!(
         "{}
          UNION ALL SELECT unnest(ARRAY[one, other]) FROM ({}) pairs
          UNION ALL {RATED_WRONG}
+         UNION ALL {}
          UNION ALL SELECT note FROM ({}) e WHERE tenant = :tenant",
         *OUTDATED,
         conflicts("true"),
+        *IGNORED,
         *EXPOSED
     )
 });

@@ -24,7 +24,7 @@ impl MemberTx {
         let sql = format!(
             "SELECT id, version, triggers FROM (
                  SELECT id, version, triggers, pinned FROM notes n
-                 WHERE project BETWEEN $1 AND $1 AND NOT archived AND {}
+                 WHERE project BETWEEN $1 AND $1 AND NOT archived AND NOT handoff AND {}
                  ORDER BY project DESC, occurred_at DESC, created_at DESC LIMIT {NEWEST}) n
              WHERE triggers ? 'when' AND NOT pinned",
             holds("n")

@@ -34,7 +34,35 @@ pub fn rows(folder: &Path) {
     decisions(&data::json_xz(folder, "decisions.json.xz"));
     errors(&data::json_xz(folder, "log-errors.json.xz"));
     quoted_errors(&data::json_xz(folder, "failed-commands.json.xz"));
+    needless_requests(&data::json_xz(folder, "how-tos.json.xz"));
     speed();
+}
+
+/// None of these prompts lays down a rule. Each has a session of its own, so none meets the limit of three.
+fn needless_requests(how_tos: &Value) {
+    let store = Store::empty("requests", DEFAULT.name);
+    let tasks = include_str!("replay-tasks.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let of_the_replay = Vec::from_iter(
+        tasks.flat_map(|task| list(&task["steps"]).to_vec()).map(|step| step["prompt"].clone()),
+    );
+    let questions =
+        Vec::from_iter(list(&how_tos["questions"]).iter().map(|it| it["query"].clone()));
+    let counts = [of_the_replay, questions].map(|mut prompts| {
+        prompts.retain(Value::is_string);
+        let asks = |prompt: &&Value| {
+            let session = format!("{:?}", std::time::SystemTime::now());
+            store
+                .hook("prompt", &json!({ "session_id": session, "prompt": prompt }))
+                .contains("<team-memory-request>")
+        };
+        format!("{} of {}", prompts.iter().filter(asks).count(), prompts.len())
+    });
+    row(
+        "Requests to save a rule: on the replay's prompts; on the how-to questions",
+        counts.join("; "),
+    );
 }
 
 pub fn list(value: &Value) -> &[Value] {

@@ -1,6 +1,7 @@
 //! Tests of the built programs, in the tiers that `docs/testing.md` describes.
 
 mod in_a_browser;
+mod in_an_agent;
 mod on_a_host;
 mod protocol;
 mod seeded;

@@ -24,6 +24,7 @@ use crate::service::curation::merges;
 use crate::service::curation::review::{self, Item, Question};
 use crate::service::notes::scope::Scope;
 use crate::store::activity::{Day, Miss, Recalled};
+use crate::store::effects::{NoteEffects, ProjectEffects};
 use crate::unix;
 
 const LISTED: i64 = 10;
@@ -63,12 +64,15 @@ struct Report {
     days: Vec<Day>,
     unrouted: Vec<Unrouted>,
     most_recalled: Vec<Recalled>,
+    /// What the hooks told outside a brief, and what followed.
+    effects_by_project: Vec<ProjectEffects>,
+    effects_by_note: Vec<NoteEffects>,
     /// The searches that found nothing. It is none unless their text is kept.
     found_nothing: Option<Vec<Miss>>,
     /// How many of each verdict were applied.
     applied: BTreeMap<Verdict, usize>,
     promotions: Vec<Promoted>,
-    /// How many notes are stale, in conflict or rated wrong, and the newest of them.
+    /// How many notes are stale, in conflict, rated wrong or ignored, and the newest of them.
     in_doubt: usize,
     doubts: Vec<Doubted>,
 }
@@ -139,6 +143,8 @@ impl Report {
         let notes = sum(|day| day.placed + day.inferred + day.fallback);
         let mut most_recalled = tx.most_recalled(since, LISTED).await?;
         most_recalled.iter_mut().for_each(|it| it.content = opening(&it.content, OPENING_BYTES));
+        let mut effects_by_note = tx.effects_by_note(since, LISTED).await?;
+        effects_by_note.iter_mut().for_each(|it| it.content = opening(&it.content, OPENING_BYTES));
 
         let (mut applied, mut promotions) = (BTreeMap::new(), Vec::new());
         let is_news = |it: &&Decision| it.state == State::Applied && it.decided_at >= Some(since);
@@ -166,6 +172,8 @@ impl Report {
             doubts: doubts.into_iter().take(LISTED as usize).collect(),
             unrouted: unrouted(&tenant, &tx.guessed_paths(since).await?, &tx.routes().await?),
             most_recalled,
+            effects_by_project: tx.effects_by_project(since).await?,
+            effects_by_note,
             found_nothing: Some(tx.misses(since, LISTED).await?)
                 .filter(|_| call.backend.keeps_queries),
             days,

@@ -72,6 +72,15 @@ fn tenant(report: &Report) -> Markup {
             }
             td { (it.people) }
         }))
+        @let columns = ["Project", "Told", "Heeded", "Fixed", "Ignored"];
+        (table("Told by the hooks", &columns, &report.effects_by_project, |it| html! {
+            td { (word(&it.project)) } @for (_, count) in it.effects.named() { td { (count) } }
+        }))
+        @let columns = ["Note", "Told", "Heeded", "Fixed", "Ignored"];
+        (table("Notes that were told", &columns, &report.effects_by_note, |it| html! {
+            td { (word(&it.content)) " " code { (it.id) } }
+            @for (_, count) in it.effects.named() { td { (count) } }
+        }))
         @if let Some(queries) = &report.found_nothing {
             (table("Searches that found nothing", &["Query", "Times"], queries, |it| html! {
                 td { (word(&it.query)) } td { (it.count) }

@@ -24,6 +24,29 @@ pub fn render(period: &str, reports: &[Report]) -> String {
             list("Notes in doubt", table!(report.doubts, note, kind, content, reason)),
             list("Paths with no route", table!(report.unrouted, notes, folder, route)),
             list("Most recalled", table!(report.most_recalled, recalls, people, id, content)),
+            list(
+                "Told by the hooks",
+                table!(
+                    report.effects_by_project,
+                    effects.told,
+                    effects.heeded,
+                    effects.fixed,
+                    effects.ignored,
+                    project
+                ),
+            ),
+            list(
+                "Notes that were told",
+                table!(
+                    report.effects_by_note,
+                    effects.told,
+                    effects.heeded,
+                    effects.fixed,
+                    effects.ignored,
+                    id,
+                    content
+                ),
+            ),
             match &report.found_nothing {
                 Some(queries) => list(misses, table!(queries, count, query)),
                 None => format!("{misses}\n{NOT_KEPT}\n"),

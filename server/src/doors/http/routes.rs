@@ -140,7 +140,7 @@ async fn call(
 ) -> Result<Response, Rejection> {
     let named = session::take(&mut head)?;
     let ends_a_session = named.is_some() && head.method == Method::DELETE;
-    caller.session_id = named.unwrap_or_else(session::of_today);
+    caller.session_id = session::of_the_agent(&head).or(named).unwrap_or_else(session::of_today);
     let tenant = door.tenants.get(&door.site, &caller.tenant)?;
     let permit = tenant.reserve()?;
     let body = read_body(request).await?;

@@ -7,6 +7,8 @@ mod remove;
 pub mod sessions;
 
 use std::fmt;
+use std::fs::File;
+use std::os::unix::fs::OpenOptionsExt;
 
 use agent_memory_client::table;
 use agent_memory_client::terminal::Output;
@@ -77,6 +79,7 @@ enum Account {
 
 impl MemberCommand {
     pub async fn run(self, team: &Team, output: Output) -> Result<()> {
+        let _lock = if matches!(self, Self::List) { None } else { Some(lock_members()?) };
         let mut installer = Installer::new(false, Some(output));
         let outcome = match self {
             Self::Add { name, role, key, read_only } => {
@@ -126,4 +129,12 @@ impl fmt::Display for MemberList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&table!(self.members, user, role, account, keys, access, shadowed))
     }
+}
+
+/// gpasswd reads a group before it locks that, so of two changes at once one would be lost. Only root
+/// can open this file, so no member can hold up their own removal.
+fn lock_members() -> Result<File> {
+    let path = "/run/agent-memory-members.lock";
+    let file = File::options().create(true).append(true).mode(0o600).open(path);
+    file.and_then(|file| file.lock().map(|()| file)).with_context(|| format!("cannot lock {path}"))
 }

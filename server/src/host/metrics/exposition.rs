@@ -51,13 +51,18 @@ impl Family {
     }
 }
 
+/// The format knows only these three escapes.
+fn escaped(value: &str) -> String {
+    value.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
+}
+
 impl fmt::Display for Exposition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for Family { name, kind, help, samples } in &self.metrics {
             writeln!(f, "# HELP {name} {help}\n# TYPE {name} {kind}")?;
             for Sample { name, labels, value } in samples {
-                let labels =
-                    Vec::from_iter(labels.iter().map(|(name, it)| format!("{name}={it:?}")));
+                let label = |(name, value): (_, &String)| format!("{name}=\"{}\"", escaped(value));
+                let labels = Vec::from_iter(labels.iter().map(label));
                 match labels.is_empty() {
                     true => writeln!(f, "{name} {value}")?,
                     false => writeln!(f, "{name}{{{}}} {value}", labels.join(","))?,

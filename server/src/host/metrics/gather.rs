@@ -1,10 +1,11 @@
 //! What is measured. A label is a tenant's name, which the operator chose, or a word of this program.
+//! Only the operator also gets the names of projects.
 
 use std::collections::BTreeMap;
 
 use agent_memory_api::{ErrorCode, ServerName};
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use strum::VariantArray;
 
 use super::exposition::Exposition;
@@ -13,10 +14,20 @@ use crate::host::backup::{self, trial};
 use crate::host::installation::Installation;
 use crate::service::tools::Toolbox;
 use crate::store::admin::metrics::{BOUNDS_MS, Calls, Queue, TenantState};
+use crate::store::effects::ProjectEffects;
 
 const GAUGE: &str = "gauge";
 /// Stands for a tool or code that this program does not know, since raw SQL can record any.
 const OTHER: &str = "other";
+
+const SPAN_OF_EFFECTS: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+/// Who reads the metrics. The listener answers anyone, and a project's name is its tenant's own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reader {
+    Operator,
+    Anyone,
+}
 
 /// The calls of one tool in one tenant.
 #[derive(Default)]
@@ -27,9 +38,9 @@ struct Totals {
 }
 
 /// A database that is down is itself a measurement, so this does not fail.
-pub async fn all(installation: &Installation) -> Exposition {
+pub async fn all(installation: &Installation, reader: Reader) -> Exposition {
     let mut all = Exposition::default();
-    let from_database = of_the_database(installation, &mut all).await;
+    let from_database = of_the_database(installation, reader, &mut all).await;
     if let Err(error) = &from_database {
         tracing::warn!("{error:#}");
     }
@@ -50,7 +61,11 @@ pub async fn all(installation: &Installation) -> Exposition {
     all
 }
 
-async fn of_the_database(installation: &Installation, all: &mut Exposition) -> Result<()> {
+async fn of_the_database(
+    installation: &Installation,
+    reader: Reader,
+    all: &mut Exposition,
+) -> Result<()> {
     let admin = installation.admin().await?;
     admin.add_up_calls().await?;
     add_calls(all, &admin.calls().await?);
@@ -60,6 +75,7 @@ async fn of_the_database(installation: &Installation, all: &mut Exposition) -> R
     let kinds = JobKind::VARIANTS.iter().filter(is_done).map(Into::into).chain(["review"]);
     add_queues(all, &admin.queues(&Vec::from_iter(kinds)).await?);
     add_tenants(all, &admin.tenant_states().await?);
+    add_effects(all, &admin.effects(Timestamp::now() - SPAN_OF_EFFECTS).await?, reader);
     Ok(())
 }
 
@@ -128,6 +144,30 @@ fn add_tenants(all: &mut Exposition, states: &[TenantState]) {
     add("sync_age_seconds", "The longest time since a source's last sync.", |it| {
         it.synced_at.map(age)
     });
+}
+
+fn add_effects(all: &mut Exposition, projects: &[(String, ProjectEffects)], reader: Reader) {
+    let mut of_tenants = BTreeMap::<_, i64>::new();
+    for (tenant, project) in projects {
+        for (effect, count) in project.effects.named() {
+            *of_tenants.entry([("tenant", &**tenant), ("effect", effect)]).or_default() += count;
+        }
+    }
+    let help =
+        "How often team notes were told, heeded, fixed an error or were ignored, in 30 days.";
+    let family = all.family(GAUGE, "effects", help);
+    of_tenants.iter().for_each(|(labels, count)| family.add(labels, *count as f64));
+    if reader == Reader::Operator {
+        let family = all.family(GAUGE, "project_effects", "The same counts for each project.");
+        for (tenant, ProjectEffects { project, effects }) in projects {
+            for (effect, count) in effects.named() {
+                family.add(
+                    &[("tenant", tenant), ("project", project), ("effect", effect)],
+                    count as f64,
+                );
+            }
+        }
+    }
 }
 
 fn age(since: Timestamp) -> f64 {

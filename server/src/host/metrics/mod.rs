@@ -16,6 +16,7 @@ use clap::Args;
 use tokio::sync::Mutex;
 use tower_http::normalize_path::NormalizePath;
 
+use self::gather::Reader;
 use super::installation::Installation;
 use crate::doors::http::{on_tcp, port};
 
@@ -33,7 +34,7 @@ pub struct Metrics {
 impl Metrics {
     pub async fn run(self, installation: Installation, output: Output) -> Result<()> {
         let Some(given) = self.listen else {
-            return Ok(output.present(&gather::all(&installation).await)?);
+            return Ok(output.present(&gather::all(&installation, Reader::Operator).await)?);
         };
         let address = given.or(installation.site.layout.settings()?.metrics_listen);
         let address = address.context("give --listen an address, such as 127.0.0.1:3103")?;
@@ -44,7 +45,7 @@ impl Metrics {
             last.take_if(|(at, _)| at.elapsed() > ANSWER_STANDS);
             let text = match &*last {
                 Some((_, text)) => text.clone(),
-                None => gather::all(installation).await.to_string(),
+                None => gather::all(installation, Reader::Anyone).await.to_string(),
             };
             last.get_or_insert((Instant::now(), text.clone()));
             ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)

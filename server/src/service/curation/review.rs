@@ -185,7 +185,7 @@ pub async fn settle(
             }
             (Change::Edited, "both are true")
         }
-        Doubt::Stale | Doubt::Wrong => {
+        Doubt::Stale | Doubt::Wrong | Doubt::Ignored => {
             attributes.confirm(&call.caller.user, tx.now().await?, None)?;
             (Change::Confirmed, "confirmed")
         }

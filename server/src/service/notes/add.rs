@@ -1,16 +1,18 @@
 //! Adds a note, or finds that it is already there.
 
 use agent_memory_api::tools::AddMemory;
+use jiff::Timestamp;
 
 use super::scope::{self, Location, Scope};
 use super::{
-    add_vectors, distinct_tags, lock, next_version, pairs, predecessors, revise, supersede,
+    add_vectors, distinct_tags, handoffs, lock, next_version, pairs, predecessors, revise,
+    supersede,
 };
 use crate::domain::attributes::Attributes;
 use crate::domain::failure::{Code, Outcome};
-use crate::domain::note::{Change, Note, Status, Visibility};
+use crate::domain::note::{Change, Note, NoteId, Status, Visibility};
 use crate::domain::signals::Signals;
-use crate::domain::{archive, ids, triggers};
+use crate::domain::{archive, handoff, ids, triggers};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
@@ -25,13 +27,15 @@ pub struct Added {
     /// The fields of the duplicate that the call has changed.
     pub changed: Vec<String>,
     pub similar: Vec<Note>,
+    pub replaced_handoffs: Vec<NoteId>,
 }
 
 pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
     let (models, text) = (call.backend.models.clone(), &draft.content.0);
     let given_when = draft.triggers.when.clone().unwrap_or_default();
     let mut request = InFlight::note(&models, text, &given_when);
-    let (tx, note, existing) = append_unless_duplicate(call, &draft).await?;
+    let Begun { tx, note, existing, earlier_handoffs } =
+        append_unless_duplicate(call, &draft).await?;
     let is_duplicate = existing.is_some();
     let mut changed = Vec::new();
     let (mut note, is_new_revision) = match existing {
@@ -49,7 +53,7 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
     };
     let mut affected = vec![note.id.clone()];
     // Repeating a note that "supersedes" itself is a retry, not a mistake.
-    for old in draft.supersedes.iter().filter(|old| **old != note.id) {
+    for old in draft.supersedes.iter().chain(&earlier_handoffs).filter(|old| **old != note.id) {
         supersede(call, &tx, old, &note).await?;
         affected.push(old.clone());
     }
@@ -72,7 +76,9 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
             similar.iter().filter(|it| !is_duplicate && !is_answered(&it.id)).cloned(),
         );
     }
-    Ok(Added { note, is_duplicate, changed, similar })
+    let replaced_handoffs =
+        Vec::from_iter(earlier_handoffs.into_iter().filter(|id| *id != note.id));
+    Ok(Added { note, is_duplicate, changed, similar, replaced_handoffs })
 }
 
 async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Outcome<Note> {
@@ -102,9 +108,13 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
     };
     attributes.set_files(&draft.files)?;
     attributes.assert(now, draft.commit.as_deref())?;
+    if draft.handoff {
+        handoff::begin(&mut attributes, now)?;
+    }
     let passed_on = Vec::from_iter(predecessors.iter().map(|old| &old.attributes.triggers));
     triggers::inherit(&mut attributes.triggers, &draft.triggers, &passed_on, &mut call.warnings);
     triggers::apply(&mut attributes.triggers, &draft.triggers)?;
+    handoff::check(&attributes)?;
     let mut note = Note {
         id: ids::random_note(),
         version: 1,
@@ -134,23 +144,30 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
         attributes,
         signals: Signals { author_name: call.caller.readable_name.clone(), ..Signals::default() },
     };
-    note.attributes.archived = archive::is_archived_by_default(&note, None);
+    note.attributes.archived = !draft.handoff && archive::is_archived_by_default(&note, None);
     Ok(note)
 }
 
-/// Begins the write. It gives the draft as a note, and the active note that this repeats, locked.
-/// If there is none, it has appended the new one.
-async fn append_unless_duplicate(
-    call: &mut Call,
-    draft: &AddMemory,
-) -> Outcome<(MemberTx, Note, Option<Note>)> {
+/// A write that has begun, with the notes that it changes locked.
+struct Begun {
+    tx: MemberTx,
+    /// The draft as a note.
+    note: Note,
+    /// The active note that this repeats. If there is none, the new one has been appended.
+    existing: Option<Note>,
+    earlier_handoffs: Vec<NoteId>,
+}
+
+async fn append_unless_duplicate(call: &mut Call, draft: &AddMemory) -> Outcome<Begun> {
     // When another writer gets in between these statements, it starts over with no locks.
     for _ in 0..MAX_ATTEMPTS {
         let tx = call.write().await?;
         let mut note = first_version(call, &tx, draft).await?;
+        let earlier_handoffs = handoffs::replaced_by(&tx, &note, Timestamp::MAX).await?;
         let existing = tx.duplicate_of(&note).await?;
         let named =
-            draft.supersedes.iter().chain(&draft.conflicts_with).chain(&draft.distinct_from);
+            [&draft.supersedes, &draft.conflicts_with, &draft.distinct_from, &earlier_handoffs];
+        let named = named.into_iter().flatten();
         tx.lock_notes(existing.iter().map(|it| &it.id).chain(named)).await?;
         if existing.is_none() {
             pairs::set_all(call, &tx, &mut note, &draft.conflicts_with, &draft.distinct_from)
@@ -163,7 +180,7 @@ async fn append_unless_duplicate(
             None => tx.append(&note).await?,
         };
         if is_settled {
-            return Ok((tx, note, existing));
+            return Ok(Begun { tx, note, existing, earlier_handoffs });
         }
     }
     Err(Code::Conflict.because("other calls keep changing a note with this text; call again"))

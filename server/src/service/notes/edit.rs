@@ -3,15 +3,16 @@
 use agent_memory_api::Rating;
 use agent_memory_api::code::is_trunk;
 use agent_memory_api::tools::{Edit, ForgetMemory, RateMemory};
+use jiff::Timestamp;
 
 use super::{
-    add_vectors, adopt, distinct_tags, lock, lock_as_seen, next_version, pairs, predecessors,
-    revise, scope, sharing, supersede,
+    add_vectors, adopt, distinct_tags, handoffs, lock, lock_as_seen, next_version, pairs,
+    predecessors, revise, scope, sharing, supersede,
 };
 use crate::domain::attributes::Attributes;
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, NoteId, Provenance, ScopeSource, Status, Visibility};
-use crate::domain::{archive, triggers};
+use crate::domain::{archive, handoff, triggers};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
@@ -31,7 +32,8 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
         Some(Visibility::Team) => sharing::private_predecessors(&tx, id).await?,
         _ => Vec::new(),
     };
-    tx.lock_notes(others.chain([id]).chain(&exposed)).await?;
+    let earlier_handoffs = handoffs_replaced_by(&tx, id, &edit).await?;
+    tx.lock_notes(others.chain([id]).chain(&exposed).chain(&earlier_handoffs)).await?;
     let current = lock_as_seen(&tx, id, edit.expected_version).await?;
     // The team can still read a forgotten note, so an exposed one must be able to become private.
     let settles_exposure =
@@ -93,10 +95,12 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
         &mut call.warnings,
     );
     triggers::apply(&mut next.attributes.triggers, &edit.triggers)?;
+    handoff::check(&next.attributes)?;
     archive::adopt_if_edited(&mut next, &unedited);
     next.attributes.archived &= edit.supersedes.is_empty();
 
-    let changed = next.changed_since(&current);
+    let mut changed = next.changed_since(&current);
+    changed.extend(earlier_handoffs.iter().map(|id| format!("supersedes {id}")));
     let (revision, before) = (current.revision, (current.content.clone(), current.visibility));
     let note = if next == unchanged { current } else { revise(&tx, &current, next).await? };
     if (&note.content, note.visibility) != (&before.0, before.1) {
@@ -112,7 +116,7 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
         request = Some((vectors, Similar::plan(&tx, &note).await?));
     }
     let mut affected = vec![note.id.clone()];
-    for old in edit.supersedes {
+    for old in edit.supersedes.into_iter().chain(earlier_handoffs) {
         supersede(call, &tx, &old, &note).await?;
         affected.push(old);
     }
@@ -126,6 +130,32 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
         add_vectors(call, &note, vectors, search).await;
     }
     Ok((note, changed))
+}
+
+/// The handoffs that give way because an edit makes a handoff of this note, or shares one.
+async fn handoffs_replaced_by(tx: &MemberTx, id: &NoteId, edit: &Edit) -> Outcome<Vec<NoteId>> {
+    let may_replace = edit.handoff == Some(true) || edit.visibility == Some(Visibility::Team);
+    if !may_replace || edit.project.is_some() {
+        return Ok(Vec::new());
+    }
+    let Some(mut note) = tx.note(id).await? else { return Ok(Vec::new()) };
+    if note.status != Status::Active || note.attributes.is_expired() {
+        return Ok(Vec::new());
+    }
+    // To share an old handoff does not make it the latest.
+    let written_at =
+        if note.attributes.handoff { note.attributes.asserted_at } else { Timestamp::MAX };
+    note.visibility = edit.visibility.unwrap_or(note.visibility);
+    note.attributes.branch = branch_of_a_handoff(&note.attributes, edit);
+    note.attributes.handoff = edit.handoff.unwrap_or(note.attributes.handoff);
+    handoffs::replaced_by(tx, &note, written_at).await
+}
+
+/// A client sends its own branch with every text, and that does not move a handoff.
+fn branch_of_a_handoff(before: &Attributes, edit: &Edit) -> Option<String> {
+    let is_incidental = edit.content.is_some() || edit.files.is_some() || edit.confirm;
+    let given = if before.handoff && is_incidental { &None } else { &edit.branch };
+    given.clone().or(before.branch.clone())
 }
 
 /// Applies what an edit says of the text and the code. A new text is anchored afresh.
@@ -161,6 +191,23 @@ fn restate(call: &Call, next: &mut Note, edit: &Edit) -> Outcome<()> {
         && (is_restated && !is_trunk(branch) || comes_alone && !edit.confirm)
     {
         attributes.branch = Some(branch.clone());
+    }
+    if edit.handoff.unwrap_or(before.attributes.handoff) {
+        attributes.branch = branch_of_a_handoff(&before.attributes, edit);
+    }
+    match (before.attributes.handoff, edit.handoff) {
+        (false, Some(true)) => {
+            attributes.asserted_at = next.changed_at;
+            handoff::begin(attributes, next.changed_at)?;
+        }
+        (true, None | Some(true)) if edit.expires_at.is_some() => {
+            handoff::begin(attributes, next.changed_at)?
+        }
+        (true, Some(false)) => {
+            attributes.handoff = false;
+            attributes.expires_at = edit.expires_at.and_then(|it| it.instant());
+        }
+        _ => {}
     }
     Ok(())
 }

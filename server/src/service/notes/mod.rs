@@ -3,6 +3,7 @@
 mod add;
 mod edit;
 mod export;
+mod handoffs;
 mod import;
 mod pairs;
 mod record;

@@ -11,7 +11,7 @@ use super::distinct_tags;
 use crate::domain::attributes::{Attributes, repository_path};
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, Provenance, Status, Visibility};
-use crate::domain::{archive, project_names, triggers};
+use crate::domain::{archive, handoff, project_names, triggers};
 
 const MAX_ANCHORS: usize = 1000;
 
@@ -89,6 +89,7 @@ fn attributes(state: &VersionState, changed_at: Timestamp, now: Timestamp) -> Ou
         confirmed_by: state.confirmed_by.clone(),
         confirmed_at: state.confirmed_at.map(|it| it.0.min(now)),
         pinned: state.pinned,
+        handoff: state.handoff,
         expires_at: state.expires_at.and_then(Expiry::instant),
         conflicts_with: state.conflicts_with.clone(),
         distinct_from: state.distinct_from.clone(),
@@ -99,6 +100,10 @@ fn attributes(state: &VersionState, changed_at: Timestamp, now: Timestamp) -> Ou
     let asserted_at = state.asserted_at.map_or(changed_at, |it| it.0.min(now));
     attributes.assert(asserted_at, state.commit.as_deref())?;
     attributes.basis = state.basis.unwrap_or(attributes.basis);
+    if state.handoff && (state.expires_at.is_none() || state.branch.is_none()) {
+        handoff::begin(&mut attributes, changed_at)?;
+    }
+    handoff::check(&attributes)?;
     Ok(attributes)
 }
 
@@ -221,6 +226,7 @@ fn state(note: &Note, previous: Option<&Note>) -> VersionState {
             true => Some(attributes.archived),
             false => None,
         },
+        handoff: attributes.handoff,
         expires_at: attributes.expires_at.map(Expiry::At),
         conflicts_with: attributes.conflicts_with,
         distinct_from: attributes.distinct_from,

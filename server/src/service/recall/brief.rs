@@ -1,5 +1,7 @@
 //! Chooses the notes that an agent is told of when it starts.
 
+use std::collections::HashSet;
+
 use agent_memory_api::project;
 use agent_memory_api::tools::RecallForBrief;
 
@@ -25,6 +27,7 @@ const SESSIONS: usize = 3;
 pub struct Found {
     /// The pinned ones, those on the changed files, the most useful and those for everyday tasks.
     pub notes: Vec<Note>,
+    pub handoffs: Vec<Note>,
     /// The rest, the newest first. Of too many, it has only some that have no triggers.
     pub others: Vec<Note>,
     pub has_all_without_triggers: bool,
@@ -34,7 +37,7 @@ pub struct Found {
 
 pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Outcome<Found> {
     let projects = Some(vec![project::key(project), GENERAL.into()]);
-    let rules = Filter { projects, pinned: Some(true), ..Filter::active() };
+    let rules = Filter { projects, pinned: Some(true), handoff: Some(false), ..Filter::active() };
     let entries = tx.entries(&rules, 10 * PINNED).await?;
     let total_pinned = entries.len() as i64;
     let mut notes = super::load(tx, entries.iter()).await?;
@@ -45,14 +48,22 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
     }
 
     let all = Filter::chosen_in(project);
-    let unpinned = Filter { pinned: Some(false), ..all.clone() };
+    let unpinned = Filter { pinned: Some(false), handoff: Some(false), ..all.clone() };
     let key = project::key(project);
-    let (on_files, used, mut tasks, extent) = tokio::try_join!(
+    let (on_files, used, mut tasks, extent, all_handoffs) = tokio::try_join!(
         tx.notes_about(&request.files, &request.names, &unpinned, ON_CHANGED_FILES),
         tx.most_used(&unpinned, 4 * USEFUL),
         tx.tasks_of_notes(&key),
         tx.extent(&all),
+        tx.count_handoffs(&key),
     )?;
+    let mut handoffs = match &request.branch {
+        Some(branch) if all_handoffs > 0 => tx.handoffs(&key, branch).await?,
+        _ => Vec::new(),
+    };
+    // An import or a restored version can leave more than one of a kind.
+    let mut kinds = HashSet::new();
+    handoffs.retain(|note| !note.attributes.is_expired() && kinds.insert(note.visibility));
     let mut useful = tx.versions(&Vec::from_iter(used.iter().map(|(id, it)| (id, *it)))).await?;
     let votes = |note: &Note| {
         let ratings = note.signals.ratings;
@@ -74,7 +85,7 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
         }
     }
 
-    let total = (extent.all * extent.share).round() as i64;
+    let total = (extent.all * extent.share).round() as i64 - all_handoffs;
     let has_triggers = if total as usize > MAX_NOTES { Some(false) } else { None };
     let candidates = Filter { has_triggers, ..unpinned };
     let has_all_without_triggers =
@@ -86,6 +97,7 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
     Ok(Found {
         total: total + from_elsewhere as i64,
         notes,
+        handoffs,
         others,
         has_all_without_triggers,
         total_pinned,

@@ -138,6 +138,7 @@ async fn notes(
     let nearby = nearest.map(|it| (it.candidate.id.clone(), it.confidence)).collect();
     let rare_terms = ranking.keywords().rare_terms();
     let mut hits = best_hits(tx, ranking, &search).await?;
+    hits.retain(|hit| !hit.note.attributes.handoff);
     // What a prompt in another language shares with an English note can only be a technical term.
     for Hit { note, rank, .. } in hits.iter_mut().filter(|_| query.is_by_terms_only()) {
         if rank.terms.iter().any(|it| rare_terms.contains(it))

@@ -43,7 +43,7 @@ impl Similar {
     }
 
     /// Gives the similar notes, the closest first, and records which reverse which. `vector` is that
-    /// of the note's first passage. An entry of the archive is like no other.
+    /// of the note's first passage. An entry of the archive and a handoff are like no other.
     pub async fn pair(
         &self,
         tx: &Tx<impl Actor>,
@@ -51,7 +51,7 @@ impl Similar {
         vector: &[f32],
         model: Calibration,
     ) -> Outcome<Vec<Note>> {
-        if note.attributes.archived {
+        if note.attributes.archived || note.attributes.handoff {
             return Ok(Vec::new());
         }
         let mut pool = self.0.find(tx, vector).await?;
@@ -87,7 +87,8 @@ impl Similar {
         alike.sort_by(|a, b| b.0.total_cmp(&a.0));
         alike.truncate(MAX_SIMILAR);
 
-        let similar = load(tx, alike.iter().map(|(.., candidate)| *candidate)).await?;
+        let mut similar = load(tx, alike.iter().map(|(.., candidate)| *candidate)).await?;
+        similar.retain(|other| !other.attributes.handoff);
         let (time, mut reversals) = (|note: &Note| (note.occurred_at, note.created_at), Vec::new());
         for other in &similar {
             let (earlier, later) =

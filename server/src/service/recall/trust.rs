@@ -1,6 +1,6 @@
 //! Moves the best hits by what is known of whether they hold. No note is ever left out for it.
 
-use agent_memory_api::Ratings;
+use agent_memory_api::{Effects, Ratings};
 
 use super::Hit;
 use crate::domain::note::Note;
@@ -17,6 +17,9 @@ const HELPFUL: f64 = 0.03;
 const IRRELEVANT: f64 = -0.03;
 const WRONG: f64 = -0.15;
 const MAX_VOTES: i32 = 3;
+/// For each time more that a note was heeded or fixed an error than it was ignored, and the reverse.
+const EFFECT: f64 = 0.02;
+const MAX_EFFECTS: i64 = 3;
 /// Twins whose scores differ by less match a query about equally.
 const ABOUT_EQUAL: f64 = 0.32;
 /// The same where the later one announces a change, and so spends words on other things.
@@ -92,11 +95,14 @@ fn fits_as_well(later: &Hit, earlier: &Hit) -> bool {
 fn standing(note: &Note) -> f64 {
     let Ratings { helpful, irrelevant, wrong } = note.signals.ratings;
     let votes = |count: Option<i32>| f64::from(count.unwrap_or(0).min(MAX_VOTES));
+    let Effects { heeded, fixed, ignored, .. } = note.signals.effects;
+    let effects = (heeded + fixed - ignored).clamp(-MAX_EFFECTS, MAX_EFFECTS);
     STALE * f64::from(note.signals.is_stale())
         + CAPTURED * f64::from(is_a_turn(note))
         + HELPFUL * votes(helpful)
         + IRRELEVANT * votes(irrelevant)
         + WRONG * votes(wrong)
+        + EFFECT * effects as f64
 }
 
 /// A captured turn that has left the archive ranks as any other note.

@@ -24,7 +24,7 @@ const NOTES_PER_PAGE: usize = 500;
 pub async fn for_brief(call: &Call, request: RecallForBrief) -> Outcome<Brief> {
     let tx = call.read().await?;
     let project = project_at(&tx, &request.workplace).await?;
-    let brief::Found { notes, others, has_all_without_triggers, total, total_pinned } =
+    let brief::Found { notes, handoffs, others, has_all_without_triggers, total, total_pinned } =
         brief::find(&tx, &project, &request).await?;
     let contradicted = tx.count_contradicted(&call.caller.user).await?;
     let (summaries, summarised) = match request.pinned {
@@ -36,11 +36,14 @@ pub async fn for_brief(call: &Call, request: RecallForBrief) -> Outcome<Brief> {
     let key = project::key(&project);
     let whole = |notes: &[Note]| Vec::from_iter(notes.iter().map(|note| claim_of(note, &key)));
     let (notes, others) = (whole(&notes), whole(&others));
-    let ids: Vec<_> = notes.iter().chain(&others).map(|it| it.memory.id.clone()).collect();
+    let handoffs = Vec::from_iter(handoffs.iter().map(views::whole));
+    let shown = notes.iter().chain(&others).map(|it| &it.memory).chain(&handoffs);
+    let ids: Vec<_> = shown.map(|note| note.id.clone()).collect();
     call.commit(tx, &ids).await?;
     Ok(Brief {
         project,
         notes,
+        handoffs,
         others,
         has_all_without_triggers,
         total,
@@ -54,7 +57,7 @@ pub async fn for_brief(call: &Call, request: RecallForBrief) -> Outcome<Brief> {
 pub async fn for_file(call: &Call, request: RecallForFile) -> Outcome<Page<Claimed>> {
     let (file, tx) = (repository_path("file", &request.file)?, call.read().await?);
     let project = project_at(&tx, &request.workplace).await?;
-    let filter = Filter::chosen_in(&project);
+    let filter = Filter { handoff: Some(false), ..Filter::chosen_in(&project) };
     let notes = tx.notes_about(&[file], &request.names, &filter, CANDIDATES_OF_A_FILE).await?;
     Ok(Page { results: commit(call, tx, claimed(&notes, &project)).await?, next_cursor: None })
 }

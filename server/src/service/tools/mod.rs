@@ -4,7 +4,7 @@
 mod claims;
 mod documents;
 mod health;
-mod instructions;
+pub mod instructions;
 mod notes;
 mod overview;
 pub mod params;
@@ -12,6 +12,7 @@ mod prompt;
 mod review;
 mod search;
 mod sessions;
+mod told;
 mod triggers;
 mod views;
 
@@ -30,7 +31,6 @@ use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use self::params::Arguments;
-use crate::domain::caller::Caller;
 use crate::domain::failure::{Code, Failure, Outcome};
 use crate::service::call::Call;
 use crate::service::{self, knowledge};
@@ -48,75 +48,70 @@ macro_rules! tool {
     };
 }
 
-static MEMORY: [Tool; 25] = [
-    tool!(api::AddMemory, notes::add),
-    tool!(api::QueryMemories, search::query),
-    tool!(api::GetMemory, notes::get),
-    tool!(api::UpdateMemory, notes::update),
-    tool!(api::ForgetMemory, notes::forget),
-    tool!(api::RateMemory, notes::rate),
-    tool!(api::ExploreGraph, service::graph::explore),
-    tool!(api::ListProjects, search::projects),
-    tool!(api::QuerySummaries, sessions::query),
-    tool!(api::ResumeSession, sessions::resume),
-    tool!(api::EndSession, sessions::end),
-    tool!(api::ExportDatabase, service::notes::export),
-    tool!(api::ImportDatabase, service::notes::import),
-    tool!(api::Healthcheck, health::of_memory),
-    tool!(api::RecallForPrompt, prompt::recall).unlisted(),
-    tool!(api::RecallForBrief, claims::for_brief).unlisted(),
-    tool!(api::RecallForFile, claims::for_file).unlisted(),
-    tool!(api::RecallForTriggers, triggers::recall).unlisted(),
-    tool!(api::ListClaims, claims::list).unlisted(),
-    tool!(api::CheckPrivateReads, sessions::private_reads).unlisted(),
-    tool!(api::CompleteId, notes::complete_id).unlisted(),
-    tool!(api::ListConcerns, review::concerns).unlisted(),
-    tool!(api::ReviewProposal, review::decide).unlisted(),
-    tool!(api::ListReviews, review::list).unlisted(),
-    tool!(api::GetOverview, overview::get).unlisted(),
+static MEMORY: [Tool; 27] = [
+    tool!(api::AddMemory, notes::add).listed_as("Save a note"),
+    tool!(api::QueryMemories, search::query).listed_as("Search notes"),
+    tool!(api::GetMemory, notes::get).listed_as("Read a note"),
+    tool!(api::UpdateMemory, notes::update).listed_as("Edit a note"),
+    tool!(api::ForgetMemory, notes::forget).listed_as("Forget a note"),
+    tool!(api::RateMemory, notes::rate).listed_as("Rate a note"),
+    tool!(api::ExploreGraph, service::graph::explore).listed_as("Follow links"),
+    tool!(api::ListProjects, search::projects).listed_as("List projects"),
+    tool!(api::QuerySummaries, sessions::query).listed_as("Search sessions"),
+    tool!(api::ResumeSession, sessions::resume).listed_as("Resume a session"),
+    tool!(api::EndSession, sessions::end).listed_as("End a session"),
+    tool!(api::ExportDatabase, service::notes::export).listed_as("Export notes"),
+    tool!(api::ImportDatabase, service::notes::import).listed_as("Import notes"),
+    tool!(api::Healthcheck, health::of_memory).listed_as("Check health"),
+    tool!(api::RecallForPrompt, prompt::recall),
+    tool!(api::RecallForBrief, claims::for_brief),
+    tool!(api::RecallForFile, claims::for_file),
+    tool!(api::RecallForTriggers, triggers::recall),
+    tool!(api::RecordTold, told::record),
+    tool!(api::ListTold, told::list),
+    tool!(api::ListClaims, claims::list),
+    tool!(api::CheckPrivateReads, sessions::private_reads),
+    tool!(api::CompleteId, notes::complete_id),
+    tool!(api::ListConcerns, review::concerns),
+    tool!(api::ReviewProposal, review::decide),
+    tool!(api::ListReviews, review::list),
+    tool!(api::GetOverview, overview::get),
 ];
 
 static KNOWLEDGE_BASE: [Tool; 4] = [
-    tool!(api::QueryDocuments, documents::query),
-    tool!(api::GetDocument, knowledge::pages::get),
-    tool!(api::AskKnowledgeBase, documents::ask),
-    tool!(api::Healthcheck, health::of_knowledge_base),
+    tool!(api::QueryDocuments, documents::query).listed_as("Search documents"),
+    tool!(api::GetDocument, knowledge::pages::get).listed_as("Read a document"),
+    tool!(api::AskKnowledgeBase, documents::ask).listed_as("Ask the documents"),
+    tool!(api::Healthcheck, health::of_knowledge_base).listed_as("Check health"),
 ];
 
 /// What one MCP server offers.
 #[derive(Clone, Copy)]
 pub struct Toolbox {
     pub name: ServerName,
-    pub instructions: &'static str,
     pub tools: &'static [Tool],
 }
 
 impl Toolbox {
     pub fn of(name: ServerName) -> Self {
-        let (instructions, tools) = match name {
-            ServerName::Memory => (instructions::MEMORY, &MEMORY[..]),
-            ServerName::KnowledgeBase => (instructions::KNOWLEDGE_BASE, &KNOWLEDGE_BASE[..]),
+        let tools = match name {
+            ServerName::Memory => &MEMORY[..],
+            ServerName::KnowledgeBase => &KNOWLEDGE_BASE[..],
         };
-        Self { name, instructions, tools }
-    }
-
-    pub fn instructions_for(&self, caller: &Caller) -> &'static str {
-        match self.name {
-            ServerName::Memory if caller.is_read_only() => instructions::READ_ONLY_MEMORY,
-            _ => self.instructions,
-        }
+        Self { name, tools }
     }
 
     /// The tools that agents are told of.
     pub fn listed(&self) -> impl Iterator<Item = &'static Tool> {
-        self.tools.iter().filter(|tool| tool.is_listed)
+        self.tools.iter().filter(|tool| tool.title.is_some())
     }
 }
 
 pub struct Tool {
     pub name: &'static str,
     pub effect: Effect,
-    is_listed: bool,
+    /// None for a tool that only the client calls, so that it takes no room in an agent's context.
+    pub title: Option<&'static str>,
     /// The rules are derived on first use, so that a process pays only for the tools that it serves.
     rules: OnceLock<Rules>,
     derive_rules: fn() -> Rules,
@@ -129,12 +124,12 @@ impl Tool {
     const fn new<R: Request + JsonSchema>(run: Run) -> Self {
         let (name, effect) = (R::TOOL, R::EFFECT);
         let derive_rules = Rules::of::<R>;
-        Self { name, effect, is_listed: true, rules: OnceLock::new(), derive_rules, run }
+        Self { name, effect, title: None, rules: OnceLock::new(), derive_rules, run }
     }
 
-    /// For a tool that only the client calls, so that it takes no room in an agent's context.
-    const fn unlisted(mut self) -> Self {
-        self.is_listed = false;
+    /// Lists it for agents, under a title for people.
+    const fn listed_as(mut self, title: &'static str) -> Self {
+        self.title = Some(title);
         self
     }
 
@@ -145,7 +140,7 @@ impl Tool {
         Self {
             name,
             effect: Effect::Adds,
-            is_listed: true,
+            title: Some(name),
             rules: OnceLock::new(),
             derive_rules,
             run,

@@ -29,6 +29,7 @@ pub async fn add(call: &mut Call, request: AddMemory) -> Outcome<Added> {
         memory: views::whole(&added.note),
         duplicate: added.is_duplicate,
         changed: added.changed,
+        replaced_handoffs: added.replaced_handoffs,
         similar: added.similar.iter().map(|note| views::listed(note, 0)).collect(),
     })
 }

@@ -68,7 +68,7 @@ async fn items_of(tx: &MemberTx, waiting: &[Waiting]) -> Outcome<Vec<ConcernItem
             Concern::Proposal => decision.map(|it| it.evidence.reason.clone()),
             Concern::Exposed => note.signals.exposure(),
             Concern::Scope | Concern::Overruled => note.review_reason.clone(),
-            Concern::Conflict | Concern::Wrong | Concern::Stale => {
+            Concern::Conflict | Concern::Wrong | Concern::Stale | Concern::Ignored => {
                 note.signals.doubt().map(|it| it.1)
             }
         };

@@ -39,6 +39,8 @@ pub async fn query(call: &mut Call, request: QueryMemories) -> Outcome<Page<Memo
         stale: request.stale,
         pinned: request.pinned,
         archived: request.archived,
+        has_triggers: request.has_triggers,
+        visibility: request.visibility,
         ..Filter::default()
     };
     let page = match query {

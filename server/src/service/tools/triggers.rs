@@ -25,7 +25,8 @@ pub async fn recall(call: &Call, request: RecallForTriggers) -> Outcome<Triggere
     let mut listed = tx.notes_for_triggers(&keys).await?;
     // A purge or a mask changes notes without adding a version.
     let erased_at = call.backend.store.erased_at();
-    let mut hash = Sha256::new_with_prefix(format!("{project} {erased_at:?}"));
+    let is_read_only = call.caller.is_read_only();
+    let mut hash = Sha256::new_with_prefix(format!("{project} {erased_at:?} {is_read_only}"));
     for note in &listed {
         hash.update(format!("{} {} {:?}", note.id, note.version, note.marks));
     }
@@ -40,11 +41,14 @@ pub async fn recall(call: &Call, request: RecallForTriggers) -> Outcome<Triggere
     let results = Vec::from_iter(notes.iter().filter_map(|note| for_the_copy(note, &keys[0])));
     let ids: Vec<NoteId> = results.iter().map(|it| it.memory.id.clone()).collect();
     call.commit(tx, &ids).await?;
-    Ok(TriggeredNotes { project, stamp, results, next_cursor })
+    Ok(TriggeredNotes { project, stamp, is_read_only, results, next_cursor })
 }
 
 /// None for a note that no command, file or output can match.
 fn for_the_copy(note: &Note, project_key: &str) -> Option<Claimed> {
+    if note.attributes.handoff {
+        return None;
+    }
     let mut memory = views::listed(note, 0);
     let text = note.content.as_str();
     memory.content = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].into();

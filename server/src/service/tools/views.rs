@@ -17,7 +17,8 @@ use crate::service::recall::excerpt::excerpt;
 const MAX_PROJECTS: usize = 50;
 
 pub fn whole(note: &Note) -> Memory {
-    memory(note, note.content.as_str(), note.provenance.clone())
+    let effects = note.signals.effects;
+    Memory { effects, ..memory(note, note.content.as_str(), note.provenance.clone()) }
 }
 
 /// A note as a list shows it: if long, only from `start_byte` and a few passages on.
@@ -51,6 +52,7 @@ pub fn history_entry(note: &Note, before: Option<&Note>) -> HistoryEntry {
         pinned: note.attributes.pinned,
         triggers: note.attributes.triggers.clone(),
         archived: note.attributes.archived,
+        handoff: note.attributes.handoff,
         expires_at: note.attributes.expires_at,
         files: note.attributes.files.clone(),
         superseded_by: note.superseded_by.clone(),
@@ -176,17 +178,19 @@ fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory 
         files: attributes.files.clone(),
         anchors: signals.anchors().unwrap_or(attributes.files.iter().map(unchecked).collect()),
         stale: signals.stale(),
-        branch: attributes.branch.clone().filter(|_| !signals.is_merged()),
+        branch: attributes.branch.clone().filter(|_| attributes.handoff || !signals.is_merged()),
         commit: attributes.commit.clone(),
         confirmed_by: attributes.confirmed_by.clone(),
         confirmed_at: attributes.confirmed_at,
         pinned: attributes.pinned,
         triggers: attributes.triggers.clone(),
         archived: attributes.archived,
+        handoff: attributes.handoff,
         expires_at: attributes.expires_at,
         expired: attributes.is_expired(),
         newer: signals.newer.clone(),
         conflicts: signals.conflicts.clone(),
         ratings: signals.ratings,
+        effects: Default::default(),
     }
 }

@@ -36,7 +36,8 @@ async fn rename(tx: &Transaction<'_>, tenant: &str, from: &str, to: &str) -> Res
     let digest = |author: &str| {
         format!(
             r"sha256(convert_to(n.project, 'UTF8') || '\x00' || convert_to({author}::text, 'UTF8')
-                     || '\x00' || convert_to(n.content, 'UTF8'))"
+                     || '\x00' || convert_to(n.content, 'UTF8')
+                     || CASE WHEN n.handoff THEN '\x00' || convert_to(n.branch, 'UTF8') ELSE '' END)"
         )
     };
     let (old, new) = (digest("$2"), digest("$3"));
@@ -55,6 +56,10 @@ async fn rename(tx: &Transaction<'_>, tenant: &str, from: &str, to: &str) -> Res
     for (table, same) in [
         ("ratings", "a.note = b.note"),
         ("uses", "(a.note, a.day) = (b.note, b.day)"),
+        (
+            "told_events",
+            "(a.session_id, a.note, a.reason, a.outcome) = (b.session_id, b.note, b.reason, b.outcome)",
+        ),
         ("reviews", "(a.decision, a.state, 'queued') = (b.decision, b.state, b.state)"),
     ] {
         statements.push(format!(
@@ -62,14 +67,16 @@ async fn rename(tx: &Transaction<'_>, tenant: &str, from: &str, to: &str) -> Res
              WHERE (a.tenant, a.member, b.tenant, b.member) = ($1, $2, $1, $3) AND {same}"
         ));
     }
-    let walled =
-        DERIVED.into_iter().chain(["links", "checks", "anchors", "twins", "ratings", "uses"]);
+    let walled = DERIVED
+        .into_iter()
+        .chain(["links", "checks", "anchors", "twins", "ratings", "uses", "effects"]);
     let columns = walled.map(|table| (table, "private_to")).chain([
         ("ratings", "member"),
         ("uses", "member"),
         ("reviews", "member"),
         ("decisions", "decided_by"),
         ("recall_events", "member"),
+        ("told_events", "member"),
     ]);
     statements.extend(columns.map(|(table, column)| {
         format!("UPDATE {table} SET {column} = $3 WHERE tenant = $1 AND {column} = $2")

@@ -32,10 +32,13 @@ pub struct AuditEvent {
 }
 
 #[derive(Clone, Copy, strum::Display)]
-#[strum(serialize_all = "snake_case")]
 pub enum Series {
-    AuditEvents,
-    RecallEvents,
+    #[strum(to_string = "audit_events")]
+    Audit,
+    #[strum(to_string = "recall_events")]
+    Recall,
+    #[strum(to_string = "told_events")]
+    Told,
 }
 
 impl Admin {
@@ -89,8 +92,13 @@ impl Admin {
              DELETE FROM {series} WHERE at < {horizon}"
         );
         tx.batch_execute(&statements).await?;
-        if matches!(series, Series::RecallEvents) {
-            tx.batch_execute(&format!("DELETE FROM uses WHERE day < ({horizon})::date")).await?;
+        let counts = match series {
+            Series::Audit => None,
+            Series::Recall => Some("uses"),
+            Series::Told => Some("effects"),
+        };
+        if let Some(table) = counts {
+            tx.batch_execute(&format!("DELETE FROM {table} WHERE day < ({horizon})::date")).await?;
         }
         tx.commit().await?;
         Ok(count.get(0))

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use tokio_postgres::Row;
 
 use super::Admin;
+use crate::store::effects::{OF_TEAM_NOTES, ProjectEffects, SUMS, read_project};
 use crate::store::signals::{OUTDATED, holds};
 
 /// The upper bounds of the latency histogram. Stored totals refer to them by their places.
@@ -121,6 +122,16 @@ impl Admin {
             age_seconds: row.get(4),
         };
         Ok(self.client.query(sql, &[&kinds]).await?.iter().map(read).collect())
+    }
+
+    /// For each tenant's projects, the counts of its team notes since that day.
+    pub async fn effects(&self, since: Timestamp) -> Result<Vec<(String, ProjectEffects)>> {
+        let sql = format!(
+            "SELECT t.name, project, {SUMS} FROM tenants t, LATERAL ({OF_TEAM_NOTES}) e
+             GROUP BY 1, 2 ORDER BY 1, 2"
+        );
+        let rows = self.client.query(&sql.replace(":tenant", "t.name"), &[&since]).await?;
+        Ok(rows.iter().map(|row| (row.get(0), read_project(row))).collect())
     }
 
     pub async fn tenant_states(&self) -> Result<Vec<TenantState>> {

@@ -62,7 +62,9 @@ impl Admin {
             deleted.iter().map(|row| (row.get("id"), row.get("version"))).collect();
         let session_ids: Vec<String> = deleted.iter().map(|row| row.get("session_id")).collect();
         let erased = ids(deleted);
-        for table in DERIVED.into_iter().chain(ANNOTATIONS).chain(["twins", "reviews"]) {
+        for table in
+            DERIVED.into_iter().chain(ANNOTATIONS).chain(["twins", "reviews", "told_events"])
+        {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = ANY ($2)");
             tx.execute(&sql, &[&name, &erased]).await?;
         }
@@ -71,7 +73,7 @@ impl Admin {
         let sql = "DELETE FROM twins WHERE tenant = $1 AND newer = ANY ($2)";
         tx.execute(sql, &[&name, &erased]).await?;
         let mut records = 0;
-        for table in ["ratings", "uses", "reviews", "people", "recall_events"] {
+        for table in ["ratings", "uses", "reviews", "people", "recall_events", "told_events"] {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND member = $2");
             records += tx.execute(&sql, &[&name, &author]).await?;
         }

@@ -41,9 +41,10 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, stored: &Note, note: &N
     let sql = "UPDATE notes n
                SET (content, bytes, project, project_spelling, tags, change_reason, review_reason,
                     path, repo, provenance, origin, files, branch, pinned, expires_at, confirmed_by,
-                    confirmed_at, text_version, conflicts_with, distinct_from, triggers)
+                    confirmed_at, text_version, conflicts_with, distinct_from, triggers,
+                    handoff)
                  = ($4, octet_length($4::text), $5, nullif($6::text, $5), $7, $8, $9, $10, $11, $12,
-                    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24),
+                    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25),
                    digest = CASE WHEN version = 1 AND valid_to IS NULL AND EXISTS (
                                      SELECT FROM notes twin WHERE digest = $13 AND tenant = $1
                                        AND id <> $2 AND version = 1 AND valid_to IS NULL)
@@ -75,6 +76,7 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, stored: &Note, note: &N
         &note.attributes.conflicts_with,
         &note.attributes.distinct_from,
         &notes::stored_triggers(note),
+        &note.attributes.handoff,
     ];
     let row = tx.query_one(sql, values).await?;
     // A check holds names and values from the note, and a rating's reason can quote its text.

@@ -41,7 +41,7 @@ fn what_the_server_prints_is_all_that_a_laptop_with_only_ssh_needs() {
     assert!(
         steps[4].contains("SSH_AUTH_SOCK")
             && steps[5].contains("\"mcpServers\"")
-            && steps[6].contains("\"servers\"")
+            && steps[7].contains("\"servers\"")
     );
 }
 
@@ -103,4 +103,37 @@ fn merging_keeps_all_that_the_user_had_and_saves_the_default() {
         "ssh -G elsewhere | grep -x 'user me'; test ! -e ~/.cursor; stat -c %a ~/.claude.json",
     )
     .says("640");
+}
+
+#[test]
+fn two_aliases_keep_their_own_keys_a_remote_command_is_no_obstacle_and_a_refused_key_is_tried_once()
+{
+    let team = with_laptop();
+    let users_own =
+        "Host *\n    RemoteCommand tmux attach\n    NoHostAuthenticationForLocalhost yes\n";
+    team.write("laptop", "~/.ssh/config", users_own);
+    for alias in ["known", "unknown"] {
+        team.run_as(
+            "laptop",
+            &format!("agent-memory client-config --write --ssh dev3@localhost --alias {alias}"),
+        )
+        .ok();
+    }
+    team.run("agent-memory member add dev3 --role developer --key ~laptop/.ssh/known_ed25519.pub")
+        .ok();
+    Mcp::open(team.command("laptop", "ssh -T known 'mcp agent-memory'"))
+        .add("over the first alias");
+
+    let mut refused =
+        Mcp::without_greeting(team.command("laptop", "agent-memory --ssh unknown connect"));
+    for _ in 0..3 {
+        let cause = refused.attempt("healthcheck", serde_json::json!({})).unwrap_err();
+        assert!(
+            cause.starts_with("SERVER_UNREACHABLE") && cause.contains("Permission denied"),
+            "{cause}"
+        );
+    }
+    team.command("laptop", "agent-memory --ssh unknown hook session-start").run_with("{}").ok();
+    let attempts = "journalctl --sync; journalctl | grep -c 'authenticating user dev3'";
+    assert_eq!(team.run(attempts).ok(), "1");
 }

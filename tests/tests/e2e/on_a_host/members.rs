@@ -40,6 +40,13 @@ fn an_existing_account_keeps_its_own_keys() {
     assert_eq!(team.ssh("dev3").count(), 1);
     team.run("agent-memory member remove dev3; diff /keys/own.pub ~dev3/.ssh/authorized_keys").ok();
     team.run("ssh -i /keys/own dev3@localhost id").says("dev3");
+
+    team.run("seq 8 | xargs -P8 -I{} agent-memory member add many{} --role developer --key /keys/dev1.pub").ok();
+    assert_eq!(
+        team.run("getent group developers | grep -o many | wc -l").ok(),
+        "8",
+        "none is lost to another"
+    );
 }
 
 #[test]

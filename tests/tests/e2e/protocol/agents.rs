@@ -136,8 +136,8 @@ fn removing_leaves_each_file_as_it_was() {
     for (connection, more) in [("--local", "--capture"), ("--url https://memory.test", "")] {
         store
             .run(&format!("agent-memory {connection} client-config --write {more}"))
-            .says("AGENTS.md");
-        assert!(files().matches("\"knowledge-base\":").count() == 5, "{}", files());
+            .says("plugins/agent-memory.js");
+        assert!(files().matches("\"knowledge-base\":").count() == 6, "{}", files());
         store.run("agent-memory client-config --remove").says("Deleted");
         assert_eq!(files(), before, "{connection}");
     }
@@ -186,4 +186,21 @@ fn with_the_plugin_claude_code_gets_nothing_twice() {
     store.cli("client-config --write; test ! -e ~/.claude.json").ok();
     assert_eq!(store.run("cat ~/.claude/settings.json").json()["hooks"], Value::Null);
     store.cli("doctor").says("ok       Claude Code");
+}
+
+#[test]
+fn after_a_clear_in_gemini_or_a_compaction_in_copilot_the_next_prompt_brings_the_brief() {
+    let store = configured();
+    for (file, event, own, prompt_event) in [
+        (".gemini/settings.json", "SessionStart", json!({ "source": "clear" }), "BeforeAgent"),
+        (".copilot/hooks/agent-memory.json", "PreCompact", json!({}), "UserPromptSubmit"),
+    ] {
+        let common = json!({ "cwd": format!("{}/shop", store.home()), "session_id": file });
+        let next_prompt =
+            || fire(&store, file, prompt_event, &common, json!({ "prompt": "go on" }));
+        assert_eq!(next_prompt(), "");
+        assert_eq!(fire(&store, file, event, &common, own), "");
+        has(&next_prompt(), "/hookSpecificOutput/additionalContext", RULE);
+        assert_eq!(next_prompt(), "");
+    }
 }

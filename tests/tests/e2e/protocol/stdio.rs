@@ -50,7 +50,8 @@ fn tools_have_flat_schemas_and_honest_annotations() {
             "healthcheck"
         ])
     );
-    assert_eq!(marked("destructiveHint"), json!(["update_memory", "forget_memory"]));
+    assert_eq!(marked("destructiveHint"), json!(["forget_memory"]));
+    assert!(tools.as_array().unwrap().iter().all(|tool| tool["title"].is_string()), "{tools}");
     for schema in tools.as_array().unwrap().iter().map(|tool| &tool["inputSchema"]) {
         assert!(
             schema

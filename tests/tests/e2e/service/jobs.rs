@@ -8,6 +8,7 @@ use serde_json::json;
 
 /// Takes the schema back to the version before triggers and the archive.
 pub const UNDO_TRIGGERS: &str = "
+    DROP TABLE told_events, effects CASCADE; ALTER TABLE notes DROP handoff;
     UPDATE notes SET archived = false; ALTER TABLE tallies DROP archived;
     ALTER TABLE notes DROP triggers, DROP archived, DROP import_session;
     DELETE FROM migrations WHERE version > 16";
@@ -27,6 +28,7 @@ pub const UNDO_MIGRATION: &str = "
     CREATE OR REPLACE PROCEDURE wall_off_tenants(relation regclass) LANGUAGE plpgsql
         AS 'BEGIN CALL memory.lock_down(relation); END';
     DROP POLICY on_team_notes ON decisions; DROP PROCEDURE wall_off_reviews, wall_off_decisions;
+    DROP TABLE told_events, effects CASCADE; ALTER TABLE notes DROP handoff;
     DROP TABLE reviews, checks, anchors, twins, ratings, uses;
     ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD PRIMARY KEY (tenant, id, version);
     ALTER TABLE notes DROP origin, DROP files, DROP branch, DROP commit, DROP basis,

@@ -6,6 +6,9 @@ use serde_json::json;
 #[test]
 fn each_call_is_counted_once_and_no_label_holds_a_users_text() {
     let team = LocalTeam::start();
+    // The store is a copy that has an older call. Once that is added up, the calls that this test
+    // dates back would come before it, and count as added up too.
+    team.sql("TRUNCATE call_totals, audit_events");
     let mut client = team.ssh("dev1");
     client.add_with(json!({ "content": "zebra", "project": "zebra", "tags": ["zebra"] }));
     client.add("another");

@@ -143,6 +143,8 @@ pub fn fill_the_other_tables(team: &impl Tenants) {
          INSERT INTO twins SELECT name, note, 'm', private_to FROM fillers;
          INSERT INTO ratings SELECT name, note, 'dev1', private_to, 'wrong' FROM fillers;
          INSERT INTO uses SELECT name, note, 'dev1', private_to FROM fillers;
+         INSERT INTO effects SELECT name, note, 1, private_to, current_date FROM fillers;
+         INSERT INTO told_events SELECT name, 'dev1', 's', 'm', 'brief', '', 1, 'h', now() FROM tenants;
          INSERT INTO reviews SELECT name, 'id', 'someone', 'p', 'm', 'accept' FROM tenants;
          INSERT INTO people SELECT name, 'oidc:0:someone', 'Someone (OIDC)' FROM tenants;
          INSERT INTO call_totals SELECT name, '', 'tool', 'OK', 0, 1, 1, now() FROM tenants;

@@ -69,6 +69,7 @@ fn with_edits(stored: &Note, arrival: &Arrival) -> Note {
     (own.pinned, own.expires_at) = (theirs.pinned, theirs.expires_at);
     own.triggers.guard = theirs.triggers.guard;
     own.branch.clone_from(&theirs.branch);
+    own.handoff = theirs.handoff;
     note
 }
 
