@@ -38,6 +38,19 @@ pub struct Stale {
     pub commit: Option<String>,
 }
 
+/// An anchor whose code has changed since the note was written, and is still there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Drift {
+    /// The name of the anchor, or the line that the note quotes.
+    #[schemars(length(max = MAX_FILE_BYTES))]
+    pub anchor: String,
+    /// The commit that did it. It is null for a change that is not committed yet.
+    #[schemars(length(max = MAX_COMMIT_BYTES))]
+    pub commit: Option<String>,
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    pub detail: String,
+}
+
 /// What a note seems to say of the code, before any code has been looked at.
 #[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -53,10 +66,23 @@ pub struct Claim {
     pub files: Vec<String>,
     /// The paths in its text, which may lack their first folders.
     pub paths: Vec<String>,
-    /// The code-shaped names in its text, such as `parse_config` or `Context.invoke`.
+    /// The folder that it applies to, from which its paths and names are looked for first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// The code-shaped names in its text, such as `parse_config` or `Context.invoke`. A parameter
+    /// is spelt `Client(app=)`.
     pub names: Vec<String>,
     /// The numbers and strings that it quotes.
     pub values: Vec<String>,
+    /// The make targets and package scripts that it runs, such as `npm run test:e2e`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<String>,
+    /// The packages that it gives a version of, each with that version.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pins: Vec<(String, String)>,
+    /// The lines of code that it quotes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub quotes: Vec<String>,
 }
 
 /// What a repository had of a [`Claim`] when the note was written.
@@ -97,15 +123,26 @@ pub enum Hold {
     Member,
     /// Anywhere outside a comment, as a setting's key or a parameter is.
     Named,
+    /// In the signature of the function, or of the class's constructor, that the name begins with.
+    Parameter,
+    /// As a make target or a package script.
+    Task,
+    /// As a dependency, at the version in the tie's value.
+    Pin,
+    /// As a line of code. Such a tie can drift, and never goes stale.
+    Quote,
 }
 
 impl Claim {
     /// True if no state of the code could bear on the note.
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
-            && self.paths.is_empty()
-            && self.names.is_empty()
-            && self.branch.as_deref().is_none_or(is_trunk)
+        self.mentions() == 0 && self.branch.as_deref().is_none_or(is_trunk)
+    }
+
+    /// How many ties it could have.
+    pub fn mentions(&self) -> usize {
+        let lists = [&self.files, &self.paths, &self.names, &self.tasks, &self.quotes];
+        lists.iter().map(|list| list.len()).sum::<usize>() + self.pins.len()
     }
 }
 

@@ -168,4 +168,4 @@ macro_rules! as_arguments {
     )+};
 }
 
-as_arguments!(NoteId, DecisionId, Successor, ReadableId);
+as_arguments!(NoteId, DecisionId, RunId, Successor, ReadableId);

@@ -23,6 +23,8 @@ pub const MAX_RESULTS: usize = 100;
 pub const DEFAULT_RESULTS: usize = 10;
 /// How many records one import may bring.
 pub const MAX_RECORDS: usize = 500;
+/// How many origins an imported record may name under `replaces`.
+pub const MAX_REPLACED: usize = 100;
 /// How many `files` a note may name.
 pub const MAX_FILES: usize = 32;
 /// The limit on a path within a repository.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::argument::Start;
-use crate::code::{Anchor, Stale};
+use crate::code::{Anchor, Drift, Stale};
 use crate::id::{NoteId, Successor, SummaryId};
 use crate::limits::*;
 use crate::{
@@ -56,6 +56,8 @@ pub struct Memory {
     pub anchors: Vec<Anchor>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stale: Vec<Stale>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drift: Vec<Drift>,
     /// The branch that it was written on, until that is known to be merged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,

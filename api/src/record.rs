@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::argument::{Expiry, NoteText, Start};
-use crate::code::{Anchor, Stale};
+use crate::code::{Anchor, Drift, Stale};
 use crate::id::{NoteId, Successor};
 use crate::limits::*;
 use crate::{
@@ -17,6 +17,15 @@ pub const FORMAT: i32 = 1;
 
 /// What the `origin` of a commit's message begins with. The commit's id follows.
 pub const COMMIT_ORIGIN: &str = "git:";
+
+/// What the middle part of the `origin` of a decision record begins with. The whole record is one note,
+/// which later imports keep up to date.
+pub const DECISION_ORIGIN: &str = "#decision";
+
+/// The path in the `origin` of a text from a Markdown file. A hash of its heading and a number follow.
+pub fn file_of(origin: &str) -> Option<&str> {
+    origin.rsplitn(3, '#').nth(2)
+}
 
 /// A note with its history. Only `content` is required.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -61,10 +70,20 @@ pub struct Record {
     #[schemars(length(max = MAX_FILE_BYTES))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
+    /// The origins of the notes that it takes the place of, such as an earlier decision record's.
+    #[schemars(length(max = MAX_REPLACED), inner(length(max = MAX_FILE_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<String>,
+    /// The origin of the note that has taken its place.
+    #[schemars(length(max = MAX_FILE_BYTES))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub anchors: Vec<Anchor>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stale: Vec<Stale>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drift: Vec<Drift>,
     #[serde(default, skip_serializing_if = "Ratings::is_empty")]
     pub ratings: Ratings,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -26,6 +26,7 @@ interface Memory {
   };
   anchors?: { kind: string; name: string; path: string }[];
   stale?: { anchor: string; reason: string; detail: string; commit: string | null }[];
+  drift?: { anchor: string; detail: string; commit: string | null }[];
   branch?: string;
   commit?: string;
   confirmed_by?: string;

@@ -113,6 +113,7 @@ impl Outdated {
                 self.results.push(Memory {
                     anchors: finding.anchors,
                     stale: finding.stale,
+                    drift: finding.drift,
                     branch,
                     ..note
                 });

@@ -72,8 +72,11 @@ pub async fn examine(
         open.into_iter().zip(answers).for_each(|(place, it)| findings[place] = Some(it));
     }
     for (Claimed { memory, .. }, finding) in notes.iter_mut().zip(&findings) {
-        if let Some(Finding { stale, is_merged, .. }) = finding {
+        if let Some(Finding { anchoring, stale, drift, is_merged, .. }) = finding {
             memory.stale.clone_from(stale);
+            if anchoring.baseline.is_some() {
+                memory.drift.clone_from(drift);
+            }
             memory.branch.take_if(|_| *is_merged);
         }
     }

@@ -3,7 +3,7 @@
 
 use std::fmt::Display;
 
-use agent_memory_api::code::{Anchor, Stale, is_trunk};
+use agent_memory_api::code::{Anchor, Drift, Stale, is_trunk};
 use agent_memory_api::id::Successor;
 use agent_memory_api::tools::{
     Added, Changed, Explanation, HistoryEntry, MemoryHit, Page, Project, Related, RelatedItem,
@@ -235,6 +235,10 @@ fn note(memory: &Memory, context: Context) -> String {
     for Stale { detail, commit, .. } in &memory.stale {
         let since = commit.as_ref().map(|commit| format!(" since {:.10}", word(commit)));
         block += &format!("\n  stale{}: {}", since.unwrap_or_default(), word(detail));
+    }
+    for Drift { detail, commit, .. } in &memory.drift {
+        let since = commit.as_ref().map(|commit| format!(" since {:.10}", word(commit)));
+        block += &format!("\n  drift{}: {}", since.unwrap_or_default(), word(detail));
     }
     for (label, ids) in [("newer", &memory.newer), ("conflicts with", &memory.conflicts)] {
         block.extend((!ids.is_empty()).then(|| format!("\n  {label}: {}", list(ids))));

@@ -16,11 +16,16 @@ pub enum Language {
     Cpp,
     CSharp,
     Ruby,
+    Kotlin,
+    Swift,
+    Php,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FileKind {
     Source(Language),
+    /// A Jupyter notebook, of which only the code cells count.
+    Notebook,
     /// Any other text that programs read, such as settings, scripts and other languages.
     Text,
     /// A document, a generated file or a picture. No name lives on in one.
@@ -32,10 +37,10 @@ const DOCUMENT_NAMES: &str = "readme changelog changes history news releases aut
 const NOT_WRITTEN_BY_HAND: &str = "lock sum map snap log patch diff po svg png jpg jpeg gif ico webp \
     pdf zip gz xz bz2 tar jar woff woff2 ttf otf mp3 mp4 so dll exe bin wasm";
 const OTHER_TEXTS: &str = "json jsonc yaml yml toml ini cfg conf env xml sql proto graphql tf sh \
-    bash zsh ps1 bat html css scss vue svelte php kt kts swift scala dart lua ex exs erl hs zig \
+    bash zsh ps1 bat html css scss vue svelte astro ipynb scala dart lua ex exs erl hs zig \
     gradle cmake mk nix csproj properties service";
 
-const OTHER_CODE: &str = "kt kts swift php scala dart lua ex exs erl hs zig ml clj r jl pl m mm fs \
+const OTHER_CODE: &str = "scala dart lua ex exs erl hs zig ml clj r jl pl m mm fs \
     groovy vue svelte html css scss sql proto graphql tf snap sh bash";
 
 impl Language {
@@ -53,6 +58,9 @@ impl Language {
             "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "hxx" => Self::Cpp,
             "cs" => Self::CSharp,
             "rb" | "rake" => Self::Ruby,
+            "kt" | "kts" => Self::Kotlin,
+            "swift" => Self::Swift,
+            "php" => Self::Php,
             _ => return None,
         })
     }
@@ -69,6 +77,9 @@ impl Language {
             Self::Cpp => tree_sitter_cpp::LANGUAGE,
             Self::CSharp => tree_sitter_c_sharp::LANGUAGE,
             Self::Ruby => tree_sitter_ruby::LANGUAGE,
+            Self::Kotlin => tree_sitter_kotlin_ng::LANGUAGE,
+            Self::Swift => tree_sitter_swift::LANGUAGE,
+            Self::Php => tree_sitter_php::LANGUAGE_PHP,
         };
         let mut parser = Parser::new();
         parser.set_language(&grammar.into()).expect("the grammars are pinned with the parser");
@@ -99,6 +110,7 @@ impl FileKind {
             {
                 Self::Inert
             }
+            None if extension == "ipynb" => Self::Notebook,
             None => Self::Text,
         }
     }

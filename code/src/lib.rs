@@ -2,7 +2,7 @@
 //!
 //! | module | says |
 //! |---|---|
-//! | [`mentions`] | Which paths, names and values a note's text has |
+//! | [`mentions`] | Which paths, names, values, tasks and versions a note's text has |
 //! | [`outline`], [`symbols`] | What a source file consists of, and what it defines |
 //! | [`leads`] | By which files and names the notes on a piece of work can be looked up |
 //! | [`check`] | What a repository had of a note then, and what it has now |
@@ -14,6 +14,7 @@ pub mod clone;
 pub mod git;
 pub mod language;
 pub mod leads;
+mod manifests;
 pub mod mentions;
 pub mod outline;
 pub mod symbols;

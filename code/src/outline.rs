@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use crate::language::Language;
-use crate::symbols::syntax::{declared_name, receiver};
+use crate::symbols::syntax::{block_of, declared_name, receiver};
 
 /// How many modules and classes inside each other get a place in a trail.
 const MAX_TRAIL: usize = 4;
@@ -64,7 +64,7 @@ impl Outline<'_> {
             let trail = [outer, &[title]].concat();
             self.marks.push(Mark { start, trail: trail.clone() });
             follows_item = true;
-            if let Some(body) = item.child_by_field_name("body")
+            if let Some(body) = block_of(item)
                 && holds_items(item.kind())
                 && trail.len() < MAX_TRAIL
             {
@@ -91,11 +91,19 @@ impl Outline<'_> {
             "method_declaration" if self.language == Language::Go => {
                 return Some(format!("func ({}) {}", receiver(item, text)?, field(item, "name")?));
             }
+            "function_declaration" if self.language == Language::Kotlin => "fun",
+            "function_declaration" if self.language == Language::Swift => "func",
+            "function_definition" if self.language == Language::Php => "function",
+            "class_declaration" | "protocol_declaration" if self.language == Language::Swift => {
+                field(item, "declaration_kind")?
+            }
+            "init_declaration" => return Some("init".into()),
+            "object_declaration" => "object",
             "function_item" => "fn",
             "struct_item" | "struct_declaration" => "struct",
             "union_item" => "union",
             "enum_item" | "enum_declaration" => "enum",
-            "trait_item" => "trait",
+            "trait_item" | "trait_declaration" => "trait",
             "macro_definition" => "macro",
             "mod_item" => with_body("mod")?,
             "struct_specifier" => with_body("struct")?,
@@ -134,7 +142,8 @@ impl Outline<'_> {
 
 fn holds_items(kind: &str) -> bool {
     let kinds = ["impl_item", "trait_item", "mod_item", "struct_declaration", "record_declaration"];
-    kinds.contains(&kind) || ["class", "module", "namespace"].iter().any(|it| kind.contains(it))
+    kinds.contains(&kind)
+        || ["class", "module", "namespace", "object", "trait"].iter().any(|it| kind.contains(it))
 }
 
 /// The inside of an include guard, an `extern "C"` or a namespace without a name.

@@ -41,9 +41,38 @@ pub fn is_only_code(name: &str) -> bool {
     name.trim_matches('_').contains('_') || is_camel_case && is_compound(name)
 }
 
-/// The owner and the last part of a name such as `Context.invoke`, `Walk::new` or `User#save`.
+/// The owner and the last part of a name such as `Context.invoke`, `Walk::new`, `User#save` or
+/// `Client(app=)`.
 pub fn split(name: &str) -> (Option<&str>, &str) {
-    let mut parts = name.rsplit(['.', ':', '#']).filter(|part| !part.is_empty());
+    let mut parts =
+        name.trim_end_matches("=)").rsplit(['.', ':', '#', '(']).filter(|part| !part.is_empty());
     let last = parts.next().unwrap_or_default();
     (parts.next(), last)
+}
+
+/// True for a name that is spelt as a parameter is, like `Client(app=)`.
+pub fn is_parameter(name: &str) -> bool {
+    name.ends_with("=)")
+}
+
+/// Code without its layout: its words and signs, each between spaces. Quotation marks, commas and
+/// semicolons are left out, since formatters change them.
+pub fn without_layout(code: &str) -> String {
+    let mut tokens = String::from(" ");
+    for c in code.chars() {
+        if is_in_word(c) {
+            tokens.push(c);
+            continue;
+        }
+        if !tokens.ends_with(' ') {
+            tokens.push(' ');
+        }
+        if !c.is_whitespace() && !"\"',;\\".contains(c) {
+            tokens.extend([c, ' ']);
+        }
+    }
+    if !tokens.ends_with(' ') {
+        tokens.push(' ');
+    }
+    tokens
 }

@@ -12,32 +12,43 @@ const MAX_ALTERNATIVES: usize = 256;
 /// Paths that have nothing in common. A pattern that matches all of them matches nearly any file.
 const UNRELATED_PATHS: [&str; 3] = ["src/app/main.rs", "docs/how-to/Guide.md", "lib/x/y.py"];
 
-/// The patterns in a text. Rules files separate several with commas.
+/// The patterns in a text, each of which is valid.
 pub fn parse(text: &str) -> Result<Vec<String>, Refusal> {
-    let (mut patterns, mut start, mut depth, mut choices) = (Vec::new(), 0, 0_usize, Vec::new());
-    let mut alternatives = 1_usize;
+    split(text)?.into_iter().map(check).collect()
+}
+
+/// Rules files separate several patterns with commas. Only their braces are checked here.
+pub fn split(text: &str) -> Result<Vec<&str>, Refusal> {
+    let (mut patterns, mut start, mut choices) = (Vec::new(), 0, Vec::new());
+    let (mut alternatives, mut braces) = (1_usize, 0);
     for (place, character) in text.char_indices().chain([(text.len(), ',')]) {
-        match character {
-            '{' => {
-                depth += 1;
+        match (character, choices.last_mut()) {
+            ('{', _) => {
+                braces += 1;
                 choices.push(1);
             }
-            '}' => {
+            ('}', _) => {
                 let count = choices.pop().ok_or(Refusal("has a } without its {"))?;
-                (depth, alternatives) = (depth - 1, alternatives.saturating_mul(count));
+                alternatives = alternatives.saturating_mul(count);
             }
-            ',' if depth > 0 => choices[depth - 1] += 1,
-            ',' => patterns.push(text[std::mem::replace(&mut start, place + 1)..place].trim()),
+            (',', Some(count)) => *count += 1,
+            (',', None) if alternatives > MAX_ALTERNATIVES || braces > 8 => {
+                return Err(Refusal(
+                    "has too many alternatives in braces; split it into several patterns",
+                ));
+            }
+            (',', None) => {
+                patterns.push(text[start..place].trim());
+                (start, alternatives, braces) = (place + 1, 1, 0);
+            }
             _ => {}
         }
     }
-    if depth > 0 {
+    if !choices.is_empty() {
         return Err(Refusal("has a { that is not closed"));
     }
-    if alternatives > MAX_ALTERNATIVES || text.matches('{').count() > 8 {
-        return Err(Refusal("has too many alternatives in braces; split it into several patterns"));
-    }
-    patterns.into_iter().filter(|pattern| !pattern.is_empty()).map(check).collect()
+    patterns.retain(|pattern| !pattern.is_empty());
+    Ok(patterns)
 }
 
 fn check(pattern: &str) -> Result<String, Refusal> {
@@ -54,11 +65,25 @@ fn check(pattern: &str) -> Result<String, Refusal> {
     if pattern.rfind('[') > pattern.rfind(']') {
         return Err(Refusal("has a [ that is not closed"));
     }
-    let names_the_top = pattern.trim_matches(['.', '/']).is_empty();
-    if names_the_top || UNRELATED_PATHS.iter().all(|path| matches(pattern, path)) {
+    if matches_every_file(pattern) {
         return Err(Refusal("would match every file; narrow it, or pin the note instead"));
     }
     Ok(pattern.into())
+}
+
+/// For a pattern that has few alternatives, as one from [`split`] has.
+pub fn matches_every_file(pattern: &str) -> bool {
+    let names_the_top = pattern.trim_matches(['.', '/']).is_empty();
+    names_the_top || UNRELATED_PATHS.iter().all(|path| matches(pattern, path))
+}
+
+/// The deepest folder that has every file which these patterns match, unless that is the top.
+pub fn common_folder(patterns: &[String]) -> Option<&str> {
+    let first = patterns.first()?;
+    let fixed = &first[..first.find(['*', '?', '{']).unwrap_or(first.len())];
+    let mut ends = fixed.rmatch_indices('/').map(|(end, _)| end);
+    let end = ends.find(|&end| patterns.iter().all(|it| it.starts_with(&first[..=end])))?;
+    Some(first[..end].trim_start_matches("./")).filter(|folder| *folder != ".")
 }
 
 pub fn matches(pattern: &str, path: &str) -> bool {

@@ -17,7 +17,7 @@ pub struct Workplace {
     /// The git remote URL.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub repo: Option<String>,
-    /// Its other remotes, for a fork.
+    /// A fork's other remotes.
     #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remotes: Vec<String>,
@@ -92,7 +92,7 @@ pub struct RecallForTriggers {
     /// The stamp of the copy that the client has. If it still holds, no note is given.
     #[schemars(length(max = MAX_NAME_BYTES))]
     pub stamp: Option<String>,
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
 }
@@ -118,7 +118,7 @@ pub struct ListClaims {
     pub project: Option<String>,
     #[serde(flatten)]
     pub workplace: Workplace,
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
 }

@@ -48,7 +48,7 @@ pub struct GetDocument {
     /// A heading or a code item, as a result gives it.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub heading: Option<String>,
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
 }

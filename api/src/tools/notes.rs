@@ -31,7 +31,7 @@ pub struct AddMemory {
     /// The git remote URL you are working in.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub repo: Option<String>,
-    /// Its other remotes, for a fork.
+    /// A fork's other remotes.
     #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remotes: Vec<String>,
@@ -41,7 +41,7 @@ pub struct AddMemory {
     pub tags: Vec<String>,
     /// team, or private to this user. Default: team, or that of the note it supersedes.
     pub visibility: Option<Visibility>,
-    /// The ids of notes that this one replaces.
+    /// Ids of notes that this one replaces.
     #[schemars(length(max = MAX_PAIRS))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supersedes: Vec<NoteId>,
@@ -67,11 +67,11 @@ pub struct AddMemory {
     pub handoff: bool,
     /// A date, or a span such as 30d.
     pub expires_at: Option<Expiry>,
-    /// The ids of notes that cannot also be true.
+    /// Ids of notes that cannot also be true.
     #[schemars(length(max = MAX_PAIRS))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts_with: Vec<NoteId>,
-    /// The ids of similar notes that are true too.
+    /// Ids of similar notes that are true too.
     #[schemars(length(max = MAX_PAIRS))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub distinct_from: Vec<NoteId>,
@@ -113,7 +113,7 @@ pub struct ForgetMemory {
     /// Why, for the note's history.
     #[schemars(length(max = MAX_REASON_BYTES))]
     pub reason: Option<String>,
-    /// Fails if the note is no longer at this version.
+    /// Fails unless it is at this version.
     pub expected_version: Option<i32>,
 }
 
@@ -127,12 +127,13 @@ pub struct RateMemory {
     /// Why.
     #[schemars(length(max = MAX_REASON_BYTES))]
     pub reason: Option<String>,
-    /// Fails if the note is no longer at this version.
+    /// Fails unless it is at this version.
     pub expected_version: Option<i32>,
 }
 
 /// The arguments of `update_memory` beside the note's id.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(transform = refer_to_add_memory)]
 pub struct Edit {
     /// The whole new text.
     pub content: Option<NoteText>,
@@ -146,13 +147,13 @@ pub struct Edit {
     pub tags: Option<Vec<String>>,
     /// Only the author can change it.
     pub visibility: Option<Visibility>,
-    /// The ids of notes that this one replaces.
+    /// Ids of notes that this one replaces.
     #[schemars(length(max = MAX_PAIRS))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supersedes: Vec<NoteId>,
     /// Brings that version back as active. Undoes forgetting.
     pub restore_version: Option<i32>,
-    /// Fails if the note is no longer at this version.
+    /// Fails unless it is at this version.
     pub expected_version: Option<i32>,
     /// Replaces the paths that it is about.
     #[schemars(length(max = MAX_FILES), inner(length(max = MAX_FILE_BYTES)))]
@@ -169,17 +170,26 @@ pub struct Edit {
     pub handoff: Option<bool>,
     /// A date, a span, or never.
     pub expires_at: Option<Expiry>,
-    /// The ids of notes that cannot also be true.
+    /// Ids of notes that cannot also be true.
     #[schemars(length(max = MAX_PAIRS))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts_with: Vec<NoteId>,
-    /// The ids of similar notes that are true too.
+    /// Ids of similar notes that are true too.
     #[schemars(length(max = MAX_PAIRS))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub distinct_from: Vec<NoteId>,
     /// You checked, and it still holds. Clears stale.
     #[serde(default, skip_serializing_if = "is_false")]
     pub confirm: bool,
+}
+
+/// Every agent pays for each byte of the list of tools, so the triggers are explained only once.
+fn refer_to_add_memory(schema: &mut schemars::Schema) {
+    for name in ["when", "globs", "commands", "errors", "guard"] {
+        if let Some(description) = schema.pointer_mut(&format!("/properties/{name}/description")) {
+            *description = "As in add_memory.".into();
+        }
+    }
 }
 
 impl Edit {

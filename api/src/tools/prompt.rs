@@ -20,7 +20,7 @@ pub struct RecallForPrompt {
     /// The git remote URL that the user works in.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub repo: Option<String>,
-    /// Its other remotes, for a fork.
+    /// A fork's other remotes.
     #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remotes: Vec<String>,

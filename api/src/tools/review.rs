@@ -1,4 +1,4 @@
-//! The tools with which a person keeps the memory tidy. Agents do not see them in the list of tools.
+//! The tools with which a person keeps the memory tidy. Agents see only `judge_proposal`.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ pub struct ListConcerns {
     /// Only this project.
     #[schemars(length(max = MAX_PROJECT_BYTES))]
     pub project: Option<String>,
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
 }
@@ -81,6 +81,31 @@ pub struct ReviewProposal {
 pub struct Reviewed {
     /// Null if a queued review was taken back.
     pub review: Option<ReviewRecord>,
+}
+
+/// List notes proposed for the documentation, or give a verdict on one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct JudgeProposal {
+    /// Only this project.
+    #[schemars(length(max = MAX_PROJECT_BYTES))]
+    pub project: Option<String>,
+    /// The proposal's id.
+    pub id: Option<DecisionId>,
+    /// Goes with id.
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Judged {
+    /// Those on the most used notes, and how many more wait.
+    Listed {
+        proposals: Vec<ConcernItem>,
+        more: usize,
+    },
+    Queued {
+        review: ReviewRecord,
+    },
 }
 
 /// Give the caller's latest reviews of proposals, the newest first, with what became of each.

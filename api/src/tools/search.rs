@@ -27,7 +27,7 @@ pub struct QueryMemories {
     /// The git remote URL you are working in. Favours its project.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub repo: Option<String>,
-    /// Its other remotes, for a fork.
+    /// A fork's other remotes.
     #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remotes: Vec<String>,
@@ -55,7 +55,7 @@ pub struct QueryMemories {
     /// Default 10, at most 100.
     #[schemars(range(max = MAX_RESULTS))]
     pub limit: Option<usize>,
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
     /// Default hybrid. The others rank by that signal alone.
@@ -66,7 +66,7 @@ pub struct QueryMemories {
     /// Only notes about this file or folder.
     #[schemars(length(max = MAX_FILE_BYTES))]
     pub file: Option<String>,
-    /// Only notes whose code has changed, or has not.
+    /// Only stale notes, or none.
     pub stale: Option<bool>,
     /// Only standing rules, or none.
     pub pinned: Option<bool>,
@@ -141,7 +141,7 @@ impl ScoreParts {
 /// List the projects that have notes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListProjects {
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
     /// With it or repo, `current` names the project you are in.
@@ -150,7 +150,7 @@ pub struct ListProjects {
     /// The git remote URL you are working in.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub repo: Option<String>,
-    /// Its other remotes, for a fork.
+    /// A fork's other remotes.
     #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remotes: Vec<String>,

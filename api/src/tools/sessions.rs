@@ -22,7 +22,7 @@ pub struct QuerySummaries {
     /// Default 10, at most 100.
     #[schemars(range(max = MAX_RESULTS))]
     pub limit: Option<usize>,
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
 }

@@ -47,7 +47,7 @@ pub struct ListTold {
     /// The agent's name for the session.
     #[schemars(length(max = MAX_NAME_BYTES))]
     pub session_id: String,
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
 }

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::argument::Checked;
+use crate::id::RunId;
 use crate::limits::*;
 use crate::record::Record;
 use crate::{Visibility, is_false};
 
-/// Give a page of the notes that you can see, with their history, as records that import_database
-/// takes.
+/// Give a page of your notes and the team's, with their history, for import_database.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ExportDatabase {
     /// Only this project.
@@ -19,7 +19,7 @@ pub struct ExportDatabase {
     pub project: Option<String>,
     /// Only team notes, or only your private ones.
     pub visibility: Option<Visibility>,
-    /// The next_cursor of the previous page.
+    /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
 }
@@ -44,6 +44,8 @@ pub struct ImportDatabase<R = Checked<Record>> {
     /// Count, and save nothing.
     #[serde(default, skip_serializing_if = "is_false")]
     pub dry_run: bool,
+    /// That of the last page.
+    pub run: Option<RunId>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -61,6 +63,9 @@ pub struct Imported {
     pub duplicates: usize,
     pub rejected: Vec<Rejection>,
     pub dry_run: bool,
+    /// By this, all of the import can be taken back. A dry run has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
 }
 
 /// A record that was not imported.

@@ -108,12 +108,12 @@ function buttons(memory, perform, write) {
 }
 
 /** @param {Memory} memory */
-function warnings({ stale = [], review_reason: reason, status }) {
-  const marks = stale.map(({ detail, commit }) =>
+function warnings({ stale = [], drift = [], review_reason: reason, status }) {
+  const marks = [...stale, ...drift].map(({ detail, commit }, place) =>
     h(
       "p",
-      { class: "notice stale" },
-      h("strong", {}, "Stale"),
+      { class: place < stale.length ? "notice stale" : "notice" },
+      h("strong", {}, place < stale.length ? "Stale" : "Drift"),
       commit && [" since ", h("code", {}, commit.slice(0, 10))],
       `: ${detail}`,
     ),

@@ -5,8 +5,10 @@
 mod add;
 mod batch;
 mod edit;
+mod forget;
 mod handoff;
 pub mod ids;
+mod rules;
 mod search;
 mod told;
 mod triggers;
@@ -26,7 +28,9 @@ use serde::Serialize;
 use self::add::Add;
 use self::batch::Action;
 use self::edit::Edit;
+use self::forget::Forget;
 use self::handoff::Handoff;
+use self::rules::Rules;
 use self::search::{Search, Summaries};
 use self::told::Told;
 use crate::check::Check;
@@ -79,19 +83,10 @@ pub enum UserCommand {
     },
     /// List the notes that this work tree has outdated, and exit with 1 if there are any
     Check(Check),
-    /// Take notes out of searches
-    Forget {
-        #[arg(required = true, value_name = "ID")]
-        ids: Vec<String>,
-        /// Why, for the note's history
-        #[arg(long)]
-        reason: Option<String>,
-        /// Bring a forgotten note back
-        #[arg(long, conflicts_with_all = ["reason", "expected_version"])]
-        undo: bool,
-        #[command(flatten)]
-        seen: Seen,
-    },
+    /// Take notes out of searches, by their ids or by the filters of `search`
+    Forget(Forget),
+    /// Print the project's rules as Markdown, or keep them in a file such as AGENTS.md
+    Rules(Rules),
     /// Show what a session was told by the hooks, why, and what followed
     Told(Told),
     /// List the projects that have notes
@@ -192,12 +187,8 @@ impl UserCommand {
                 let commit = Workspace::at(".".as_ref()).position().commit;
                 Action::Confirm { commit }.run(&ids, seen.expected_version, session, output).await
             }
-            Self::Forget { ids, undo: true, .. } => {
-                Action::BringBack.run(&ids, None, session, output).await
-            }
-            Self::Forget { ids, reason, seen, .. } => {
-                Action::Forget { reason }.run(&ids, seen.expected_version, session, output).await
-            }
+            Self::Forget(forget) => forget.run(session, output).await,
+            Self::Rules(rules) => rules.run(session, output).await.map(|()| ExitCode::SUCCESS),
             Self::Projects => {
                 let all = all_projects(session).await?;
                 output.show(&all, || render::projects(&all.projects))?;

@@ -14,6 +14,29 @@ pub struct Search {
     /// A question, a description or an identifier
     #[serde(skip)]
     query: Vec<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    filters: Filters,
+    /// Show what was known then
+    #[arg(long, value_name = "TIME", value_parser = local_time::end)]
+    as_of: Option<String>,
+    /// How many notes, up to 100 [default: 10]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<String>,
+    /// Go on from an earlier page
+    #[arg(long, allow_hyphen_values = true)]
+    cursor: Option<String>,
+    /// Rank by one signal alone: keyword or vector [default: hybrid]
+    #[arg(long)]
+    mode: Option<String>,
+    /// Show why each note ranked where it did
+    #[arg(long)]
+    explain: bool,
+}
+
+/// The options that choose notes, which `forget` has too.
+#[derive(Args, Serialize)]
+pub struct Filters {
     /// Only this project
     #[arg(long, short)]
     project: Option<String>,
@@ -35,9 +58,6 @@ pub struct Search {
     /// Occurred at or before this time or date
     #[arg(long, value_name = "TIME", value_parser = local_time::end)]
     until: Option<String>,
-    /// Show what was known then
-    #[arg(long, value_name = "TIME", value_parser = local_time::end)]
-    as_of: Option<String>,
     /// Only notes about this file or folder of the repository
     #[arg(long, value_name = "PATH")]
     #[serde(skip)]
@@ -59,18 +79,6 @@ pub struct Search {
     /// Only notes that await review
     #[arg(long)]
     needs_review: bool,
-    /// How many notes, up to 100 [default: 10]
-    #[arg(long, short = 'n', value_name = "N")]
-    limit: Option<String>,
-    /// Go on from an earlier page
-    #[arg(long, allow_hyphen_values = true)]
-    cursor: Option<String>,
-    /// Rank by one signal alone: keyword or vector [default: hybrid]
-    #[arg(long)]
-    mode: Option<String>,
-    /// Show why each note ranked where it did
-    #[arg(long)]
-    explain: bool,
 }
 
 #[derive(Args, Serialize)]
@@ -94,14 +102,26 @@ pub struct Summaries {
 
 impl Search {
     pub async fn ask(self, session: &Session) -> Result<Received<Page<MemoryHit>>> {
+        let request = QueryMemories { query: Some(self.query.join(" ")), ..self.filters.request() };
+        session.call_with(request, &self).await
+    }
+}
+
+impl Filters {
+    /// The arguments that do not go to the server as they were typed.
+    pub fn request(&self) -> QueryMemories {
         let workspace = Workspace::at(".".as_ref());
         let file = self.file.as_ref().map(|typed| workspace.typed_path(typed));
-        let (query, Workspace { path, repo, remotes, .. }) =
-            (Some(self.query.join(" ")), workspace);
+        let Workspace { path, repo, remotes, .. } = workspace;
         let [stale, pinned] = [self.stale, self.pinned].map(|is_given| is_given.then_some(true));
-        let request =
-            QueryMemories { query, path, repo, remotes, file, stale, pinned, ..Default::default() };
-        session.call_with(request, &self).await
+        QueryMemories { path, repo, remotes, file, stale, pinned, ..Default::default() }
+    }
+
+    /// True if one of them is given and blank, as it is when a script's variable is not set.
+    pub fn has_a_blank(&self) -> bool {
+        let Self { project, author, session_id, file, archived, branch, status, .. } = self;
+        let texts = [project, author, session_id, file, archived, branch, status];
+        texts.into_iter().flatten().chain(&self.tags).any(|text| text.trim().is_empty())
     }
 }
 

@@ -47,6 +47,15 @@ impl Edits {
         };
         self.0.into_iter().map(write).collect()
     }
+
+    /// The same for the files of a repository. A new one gets the usual mode, and is not private.
+    pub fn write_shared(self) -> Result<Vec<PathBuf>> {
+        for (file, _) in &self.0 {
+            let created = fs::OpenOptions::new().create(true).append(true).open(file);
+            created.with_context(|| format!("cannot write {}", file.display()))?;
+        }
+        self.write()
+    }
 }
 
 /// Whole or not at all, through a link, and with the mode that the file had.

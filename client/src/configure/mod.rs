@@ -24,7 +24,7 @@ use serde::Serialize;
 use self::agent_setup::rules_step;
 pub use self::agents::Agent;
 use self::alias::{Alias, MARK};
-use self::edits::Edits;
+pub(crate) use self::edits::Edits;
 use self::hooks::Hooks;
 use crate::connection::{Connection, Transport};
 use crate::connections;

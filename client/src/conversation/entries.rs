@@ -7,12 +7,20 @@ use super::own_words;
 #[derive(Debug, PartialEq)]
 pub enum Speech {
     User(String),
+    /// What the user has typed while the agent was at work.
+    Interjection(String),
     Agent(String),
+    /// Something without words of the user's that begins a turn, such as a slash command or a notice.
+    Event,
 }
+
+/// What the entries have that begin a turn without a prompt.
+const EVENTS: [&str; 4] =
+    ["<command-name>", "<task-notification>", "<teammate-message", "Stop hook feedback:"];
 
 /// None for a tool's call or result, for reasoning, and for what the agent's program has added.
 pub fn speech(entry: &Value) -> Option<Speech> {
-    let marks = ["isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage"];
+    let marks = ["isSidechain", "isCompactSummary", "isApiErrorMessage"];
     if marks.iter().any(|mark| entry[mark] == true) || entry["message"]["model"] == "<synthetic>" {
         return None;
     }
@@ -21,6 +29,9 @@ pub fn speech(entry: &Value) -> Option<Speech> {
         (role @ ("user" | "assistant"), _) => (role, &entry["message"]["content"]),
         ("response_item", item) if item["type"] == "message" => {
             (item["role"].as_str()?, &item["content"])
+        }
+        ("attachment", _) if entry["attachment"]["type"] == "queued_command" => {
+            ("queued", &entry["attachment"]["prompt"])
         }
         ("message", _) => (entry["role"].as_str()?, &entry["content"]),
         ("event_msg", event) if event["type"] == "user_message" => ("user", &event["message"]),
@@ -32,15 +43,17 @@ pub fn speech(entry: &Value) -> Option<Speech> {
         _ => return None,
     };
     let text = match content {
-        Value::String(text) => own_words(text)?,
+        Value::String(text) => text.clone(),
         blocks => {
             let texts = blocks.as_array()?.iter().filter_map(|block| block["text"].as_str());
-            own_words(&Vec::from_iter(texts).join("\n"))?
+            Vec::from_iter(texts).join("\n")
         }
     };
-    match role {
-        "user" => Some(Speech::User(text)),
-        "assistant" => Some(Speech::Agent(text)),
+    match (role, own_words(&text).filter(|_| entry["isMeta"] != true)) {
+        ("user", Some(words)) => Some(Speech::User(words)),
+        ("user", None) if EVENTS.iter().any(|sign| text.contains(sign)) => Some(Speech::Event),
+        ("queued", Some(words)) => Some(Speech::Interjection(words)),
+        ("assistant", Some(words)) => Some(Speech::Agent(words)),
         _ => None,
     }
 }

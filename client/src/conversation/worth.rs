@@ -1,5 +1,5 @@
-//! Tells a turn that could help later from one that only reports that the work is done. The word
-//! lists are English, so in another language only the shortest answers are left out.
+//! Tells a turn that could help later from one that only reports that the work is done. Most
+//! word lists are English, so in another language only the shortest answers are left out.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -29,8 +29,55 @@ static REASON: LazyLock<Regex> = LazyLock::new(|| {
 static RULE: LazyLock<Regex> = LazyLock::new(|| {
     let words = "always|never|remember|from now on|in future|going forward|note that|by convention|\
                  (we|i) (use|prefer|decided|agreed|don.t|do not|only)";
-    Regex::new(&format!(r"(?i)\b({words})\b")).expect("a valid pattern")
+    Regex::new(&format!(r"(?i)\b({words}|{RULE_WORDS})\b")).expect("a valid pattern")
 });
+
+/// "Always", "never", "from now on" and "remember" in other languages that many teams write in.
+const RULE_WORDS: &str = "immer|nie|niemals|ab jetzt|ab sofort|künftig|in zukunft|merke? dir|\
+    toujours|jamais|désormais|dorénavant|à partir de maintenant|siempre|nunca|a partir de ahora|\
+    de ahora en adelante|sempre|a partir de agora|daqui em diante|d'ora in poi|da ora in poi|altijd|\
+    nooit|voortaan|vanaf nu|zawsze|nigdy|od teraz|alltid|aldrig|her zaman|asla|bundan sonra|всегда|\
+    никогда|отныне|запомни|завжди|ніколи";
+/// The same for languages that put no space between words, or add endings to them.
+const RULE_SIGNS: [&str; 14] = [
+    "以后",
+    "今后",
+    "从现在",
+    "始终",
+    "总是",
+    "永远",
+    "记住",
+    "一律",
+    "今後",
+    "これから",
+    "必ず",
+    "常に",
+    "항상",
+    "앞으로",
+];
+/// An agent that only says this has been told something, and has not been given a task.
+const UNDERSTOOD: [&str; 20] = [
+    "verstanden",
+    "alles klar",
+    "notiert",
+    "compris",
+    "c'est noté",
+    "entendido",
+    "entendi",
+    "anotado",
+    "capito",
+    "begrepen",
+    "rozumiem",
+    "förstått",
+    "anladım",
+    "понял",
+    "зрозуміло",
+    "明白",
+    "记住了",
+    "了解",
+    "承知",
+    "알겠",
+];
 
 /// A task that is only worded as a question.
 static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
@@ -41,7 +88,11 @@ static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
 pub fn could_help(prompt: &str, answer: &str) -> bool {
     // What a user lays down is worth keeping, though the agent only agrees.
     let is_question = prompt.contains(['?', '？']) && !REQUEST.is_match(prompt);
-    if RULE.is_match(prompt) && !is_question && telling_words(prompt) >= 2 {
+    let agreement = answer.to_lowercase();
+    let is_a_rule = RULE.is_match(prompt)
+        || RULE_SIGNS.iter().any(|sign| prompt.contains(sign))
+        || UNDERSTOOD.iter().any(|word| agreement.starts_with(word));
+    if is_a_rule && !is_question && telling_words(prompt) >= 2 {
         return true;
     }
     let first = words(answer).find(|word| word == "done" || !is_small_talk(word));
@@ -106,6 +157,9 @@ mod tests {
             ("go on", "Invoices are numbered per year and per legal entity."),
             ("Which port does staging use?", "5433."),
             ("Always use pnpm here, never npm", "Got it."),
+            ("Ab jetzt immer pnpm benutzen", "Verstanden."),
+            ("Aquí usamos pnpm", "Entendido."),
+            ("以后一律使用 pnpm", "好的。"),
             ("", "ステージングのデータベースはポート5433を使います"),
         ] {
             assert!(could_help(prompt, answer), "{answer}");

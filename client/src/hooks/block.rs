@@ -1,6 +1,6 @@
 //! The `<team-memory>` block, in which the hooks tell an agent something.
 
-use agent_memory_api::code::{Stale, is_trunk};
+use agent_memory_api::code::{Drift, Stale, is_trunk};
 use agent_memory_api::id::NoteId;
 use agent_memory_api::{Memory, Open, Passage, Ratings, Reason, Summary, Visibility, project};
 use anyhow::Result;
@@ -19,7 +19,7 @@ const MAX_STALE: usize = 3;
 type HasMark = fn(&Marks) -> bool;
 
 /// What an agent is to do about each kind of mark. It is told only those that a block has.
-const ADVICE: [(HasMark, &str); 8] = [
+const ADVICE: [(HasMark, &str); 9] = [
     (|it| it.pinned, "A pinned note is a standing rule of the team."),
     (
         |it| it.handoff,
@@ -31,8 +31,12 @@ const ADVICE: [(HasMark, &str); 8] = [
     ),
     (
         |it| !it.stale.is_empty(),
-        "The code that a stale note names has changed: check the note, then confirm or correct it \
-         with update_memory, or forget it.",
+        "The code that a stale note names has changed. The code may have broken the rule: check the \
+         note, then confirm or correct it with update_memory, or forget it.",
+    ),
+    (
+        |it| !it.drift.is_empty(),
+        "The code under drift was edited after the note, and may have outdated it or broken its rule.",
     ),
     (|it| !it.newer.is_empty(), "The notes under newer may have replaced a note."),
     (|it| !it.conflicts.is_empty(), "A note and its conflicts cannot all be true."),
@@ -91,6 +95,8 @@ pub struct Marks {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     stale: Vec<Stale>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    drift: Vec<ShortDrift>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     newer: Vec<NoteId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     conflicts: Vec<NoteId>,
@@ -99,6 +105,13 @@ pub struct Marks {
     /// Only if someone has rated it wrong.
     #[serde(skip_serializing_if = "Ratings::is_empty")]
     ratings: Ratings,
+}
+
+/// Drift is common, so it is told in few bytes.
+#[derive(Serialize)]
+struct ShortDrift {
+    anchor: String,
+    commit: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -194,7 +207,12 @@ impl Record {
         date: Option<String>,
         usual: Usual,
     ) -> Self {
+        let short = |Drift { anchor, commit, .. }: &Drift| ShortDrift {
+            anchor: cut(anchor, 60),
+            commit: commit.as_ref().map(|id| format!("{id:.10}")),
+        };
         let marks = Marks {
+            drift: note.drift.iter().take(1).map(short).collect(),
             pinned: note.pinned,
             handoff: note.handoff,
             archived: note.archived,

@@ -72,8 +72,12 @@ fn last_turn(input: &Input) -> Option<Turn> {
         || lines.rsplit('\n').filter_map(|line| entries::speech(&serde_json::from_str(line).ok()?));
     let answer =
         || said().find_map(|it| if let Speech::Agent(text) = it { Some(text) } else { None });
-    let prompt =
-        || said().find_map(|it| if let Speech::User(text) = it { Some(text) } else { None });
+    let opening = |speech| match speech {
+        Speech::User(text) | Speech::Interjection(text) => Some(Some(text)),
+        Speech::Event => Some(None),
+        Speech::Agent(_) => None,
+    };
+    let prompt = || said().find_map(opening).flatten();
     Some(Turn {
         answer: input.last_assistant_message.as_deref().map_or_else(answer, own_words)?,
         prompt: input.prompt.as_deref().and_then(own_words).or_else(prompt),

@@ -21,7 +21,7 @@ mod lost_brief;
 mod nearby;
 mod occasion;
 pub mod outbox;
-mod own_rules;
+pub mod own_rules;
 mod private_recall;
 pub mod prompt;
 mod refresh;

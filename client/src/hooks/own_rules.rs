@@ -55,7 +55,7 @@ impl OwnRules {
                 _ => part.split_once("-->").map_or("", |(_, rest)| rest),
             });
             let text = String::from_iter(uncommented);
-            lines.extend(text.split(['\n', '\r']).map(plain));
+            lines.extend(lines_of(&text));
             if matches!(agent, Agent::ClaudeCode | Agent::Gemini) {
                 let imports = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
                 let imports = imports.take(MAX_FILES).map(|path| file.with_file_name(path));
@@ -76,18 +76,27 @@ impl OwnRules {
         {
             return false;
         }
-        let mut lines = Vec::from_iter(note.content.lines().map(plain).filter(|it| !it.is_empty()));
-        if note.truncated {
-            lines.pop();
-        }
-        // An import puts the headings that a rule stood under into its first line.
-        let source =
-            note.provenance.as_ref().and_then(|it| it.source.as_deref()).unwrap_or_default();
-        let has_a_heading =
-            source.to_lowercase().contains(".md") && note.content.lines().nth(1) == Some("");
-        let heading = usize::from(has_a_heading && lines.len() > 1);
-        !lines.is_empty() && lines[heading..].iter().all(|line| own.contains(line))
+        is_among(note, own)
     }
+}
+
+/// The lines of a rules file, without their markup.
+pub fn lines_of(text: &str) -> HashSet<String> {
+    text.split(['\n', '\r']).map(plain).collect()
+}
+
+/// Whether a note only repeats such lines.
+pub fn is_among(note: &Memory, own: &HashSet<String>) -> bool {
+    let mut lines = Vec::from_iter(note.content.lines().map(plain).filter(|it| !it.is_empty()));
+    if note.truncated {
+        lines.pop();
+    }
+    // An import puts the headings that a rule stood under into its first line.
+    let source = note.provenance.as_ref().and_then(|it| it.source.as_deref()).unwrap_or_default();
+    let is_from_a_file = source.to_lowercase().contains(".md") || source.ends_with("rules");
+    let has_a_heading = is_from_a_file && note.content.lines().nth(1) == Some("");
+    let heading = usize::from(has_a_heading && lines.len() > 1);
+    !lines.is_empty() && lines[heading..].iter().all(|line| own.contains(line))
 }
 
 /// The file itself, or those in a folder.
@@ -100,7 +109,7 @@ fn plain(line: &str) -> String {
     let line = line.trim_start_matches(['-', '*', '+', '#', '>', ' ', '\t']);
     let is_a_number = |(start, _): &(&str, _)| start.bytes().all(|byte| byte.is_ascii_digit());
     let line = line.split_once(". ").filter(is_a_number).map_or(line, |(_, rest)| rest);
-    let line = line.replace("**", "").replace('`', "");
+    let line = line.replace("**", "").replace(['`', '\\'], "");
     Vec::from_iter(line.trim_end().trim_end_matches('.').split_whitespace()).join(" ")
 }
 

@@ -1,10 +1,14 @@
 //! Finds the files of an import, and hands each to the reader of its format.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use agent_memory_api::markdown_files::{folder_of_rules, is_an_agents_folder};
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::personal::{self, Ignored};
@@ -16,85 +20,146 @@ const DEPENDENCIES: [&str; 2] = ["node_modules", "site-packages"];
 const PERSONAL: &str =
     "this file is personal, so its notes are private; `--visibility team` shares them";
 
+/// What a folder has to import.
+#[derive(Default)]
+struct Listing {
+    /// The rules files come first, those near the top before those below them.
+    files: Vec<PathBuf>,
+    ignored: usize,
+}
+
+/// The rules that a source has for its team.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Rules {
+    /// Each with its file, from the source's folder, and its line.
+    pub records: Vec<(String, u64, Value)>,
+    /// The files that could not be read, each with the line and the cause.
+    pub faults: Vec<(String, u64, String)>,
+    pub warnings: Vec<(String, u64, String)>,
+}
+
 /// With `is_for_the_team`, the user has said so, and a personal file's name no longer counts.
 pub fn read(path: &Path, is_for_the_team: bool, found: Found) -> Result<()> {
-    let sink = |file: &Path| {
-        let file = file.display().to_string();
-        move |line, item| found(Place { file: file.clone(), line }, item)
-    };
     let cannot_read = || format!("cannot read {}", path.display());
     if path == "-" {
-        return json::read(decoded(io::stdin()), &mut sink(Path::new("standard input")));
+        return json::read(decoded(io::stdin()), &mut sink("standard input".as_ref(), found));
     }
-    if !path.is_dir() && !markdown::is_markdown(path) {
+    if !path.is_dir() && !markdown::is_markdown(path) && !is_rules(&std::path::absolute(path)?) {
         let file = File::open(path).with_context(cannot_read)?;
-        return json::read(decoded(file), &mut sink(path)).with_context(cannot_read);
+        return json::read(decoded(file), &mut sink(path, found)).with_context(cannot_read);
     }
-
     let is_all_personal = personal::is_personal(path)?;
-    let (real, mut reader) = (path.canonicalize()?, markdown::Reader::default());
-    let (mut ignored, mut files, mut skipped) = (Ignored::around(&real)?, 0, 0);
-    // Hidden files are left out, and links are not followed.
-    let mut walk = WalkDir::new(path).sort_by_file_name().into_iter();
-    while let Some(entry) = walk.next() {
-        let entry = match entry {
-            Ok(entry) => entry,
-            Err(error) if error.depth() == 0 => return Err(error).with_context(cannot_read),
-            Err(error) => {
-                sink(error.path().unwrap_or(path))(1, Err(error.to_string().into()))?;
-                continue;
-            }
-        };
-        let (file, name) = (entry.path(), entry.file_name().to_string_lossy());
-        let is_markdown = markdown::is_markdown(file) && !file.is_dir();
-        if entry.depth() > 0 {
-            let real = real.join(file.strip_prefix(path)?);
-            let is_ignored = ignored.contains(&real) || DEPENDENCIES.contains(&&*name);
-            let is_left_out = is_ignored || name.starts_with('.');
-            if entry.file_type().is_dir() {
-                if is_left_out {
-                    walk.skip_current_dir();
-                } else if real.join(".git").exists() {
-                    ignored.add_repository(&real)?;
-                }
-            }
-            skipped += usize::from(is_ignored && is_markdown);
-            if is_left_out || !entry.file_type().is_file() {
-                continue;
-            }
-        }
-        if is_markdown {
-            files += 1;
-            let is_private =
-                !is_for_the_team && (is_all_personal || personal::has_personal_name(file));
-            let sink = sink(file);
-            if is_private {
-                sink(1, Err(Problem::Warning(PERSONAL.into())))?;
-            }
-            reader.read(file, &mut |line, item| {
-                sink(line, if is_private { hide(item) } else { item })
-            })?;
-        }
+    let Listing { files, ignored } = list(path, found).with_context(cannot_read)?;
+    let shown = path.display();
+    ensure!(
+        !files.is_empty() || ignored == 0,
+        "git ignores every Markdown file in {shown}; name the one to import"
+    );
+    ensure!(!files.is_empty(), "{shown} holds no Markdown file; give a JSON file by its own name");
+
+    let is_private =
+        |file: &PathBuf| !is_for_the_team && (is_all_personal || personal::has_personal_name(file));
+    let (private, shared): (Vec<_>, Vec<_>) = files.into_iter().partition(is_private);
+    let mut reader = markdown::Reader::new(top_of(path)?, None, found);
+    let read = if path.is_dir() { markdown::Reader::read } else { markdown::Reader::read_named };
+    shared.iter().try_for_each(|file| read(&mut reader, file, false))?;
+    for file in &private {
+        sink(file, found)(1, Err(Problem::Warning(PERSONAL.into())))?;
+        read(&mut reader, file, true)?;
     }
-    ensure!(
-        files > 0 || skipped == 0,
-        "git ignores every Markdown file in {}; name the one to import",
-        path.display()
-    );
-    ensure!(
-        files > 0,
-        "{} holds no Markdown file; give a JSON file by its own name",
-        path.display()
-    );
-    if skipped > 0 {
-        let warning = format!("{skipped} Markdown file(s) that git ignores were skipped");
-        sink(path)(1, Err(Problem::Warning(warning)))?;
+    reader.finish()?;
+    if ignored > 0 {
+        let warning = format!("{ignored} Markdown file(s) that git ignores were skipped");
+        sink(path, found)(1, Err(Problem::Warning(warning)))?;
     }
     Ok(())
 }
 
-fn hide(item: Item) -> Item {
-    let mut record = item?;
-    record["visibility"] = "private".into();
-    Ok(record)
+/// The rules of a source, whose folder is absolute and free of links. Personal ones are left out.
+pub fn rules_of_a_source(folder: &Path, project: &str) -> Result<Rules> {
+    let rules = RefCell::new(Rules::default());
+    let found = |Place { file, line }, item: Item| {
+        let file =
+            Path::new(&file).strip_prefix(folder).unwrap_or(file.as_ref()).display().to_string();
+        let mut rules = rules.borrow_mut();
+        match item {
+            Ok(record) if record["visibility"] == "private" => {}
+            Ok(record) => rules.records.push((file, line, record)),
+            Err(Problem::Rejection(cause)) => rules.faults.push((file, line, cause)),
+            Err(Problem::Warning(remark)) => rules.warnings.push((file, line, remark)),
+        }
+        Ok(())
+    };
+    let mut reader = markdown::Reader::new(folder.into(), Some(project), &found);
+    for file in list(folder, &found)?.files.iter().filter(|it| !personal::has_personal_name(it)) {
+        reader.read(file, false)?;
+    }
+    drop(reader);
+    Ok(rules.into_inner())
+}
+
+fn sink<'a>(file: &Path, found: Found<'a>) -> impl Fn(u64, Item) -> io::Result<()> + use<'a> {
+    let file = file.display().to_string();
+    move |line, item| found(Place { file: file.clone(), line }, item)
+}
+
+fn is_rules(file: &Path) -> bool {
+    folder_of_rules(&file.to_string_lossy()).is_some()
+}
+
+/// The folder itself, or that to which a file belongs.
+fn top_of(path: &Path) -> io::Result<PathBuf> {
+    if path.is_dir() {
+        return path.canonicalize();
+    }
+    let file = std::path::absolute(path)?;
+    let own = folder_of_rules(&file.to_string_lossy()).filter(|it| !it.is_empty());
+    own.map_or(file.with_file_name(""), PathBuf::from).canonicalize()
+}
+
+/// Of hidden files and of links, only rules files are taken.
+fn list(path: &Path, found: Found) -> Result<Listing> {
+    let real = path.canonicalize()?;
+    let (mut ignored, mut listing) = (Ignored::around(&real)?, Listing::default());
+    let (mut walk, mut ranked) = (WalkDir::new(path).sort_by_file_name().into_iter(), Vec::new());
+    while let Some(entry) = walk.next() {
+        let entry = match entry {
+            Ok(entry) if entry.depth() > 0 => entry,
+            Ok(_) if path.is_dir() => continue,
+            Ok(_) => return Ok(Listing { files: vec![path.into()], ignored: 0 }),
+            Err(error) if error.depth() == 0 => return Err(error.into()),
+            Err(error) => {
+                sink(error.path().unwrap_or(path), found)(1, Err(error.to_string().into()))?;
+                continue;
+            }
+        };
+        let (below, name) = (entry.path().strip_prefix(path)?, entry.file_name().to_string_lossy());
+        let (real, is_hidden) =
+            (real.join(below), below.iter().any(|it| it.as_encoded_bytes()[0] == b'.'));
+        let is_ignored = ignored.contains(&real) || DEPENDENCIES.contains(&&*name);
+        if entry.file_type().is_dir() {
+            let is_a_repository = real.join(".git").exists();
+            // Claude Code keeps copies of the whole repository in `.claude/worktrees`.
+            if is_ignored
+                || name.starts_with('.') && !is_an_agents_folder(&name)
+                || is_hidden && is_a_repository
+            {
+                walk.skip_current_dir();
+            } else if is_a_repository {
+                ignored.add_repository(&real)?;
+            }
+            continue;
+        }
+        // The folder that is imported may itself be one of rules.
+        let is_a_rule = is_rules(below) || !markdown::is_markdown(below) && is_rules(&real);
+        let is_wanted =
+            is_a_rule || markdown::is_markdown(below) && !is_hidden && entry.file_type().is_file();
+        listing.ignored += usize::from(is_wanted && is_ignored);
+        if is_wanted && !is_ignored && (entry.file_type().is_file() || entry.path_is_symlink()) {
+            ranked.push((if is_a_rule { entry.depth() } else { usize::MAX }, entry.into_path()));
+        }
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    listing.files.extend(ranked.into_iter().map(|(_, file)| file));
+    Ok(listing)
 }

@@ -130,6 +130,7 @@ fn mem0(mut record: Fields) -> Value {
         "session_id": record.take("run_id"),
         "tags": record.take("categories"),
         "created_at": record.take("created_at"),
+        "expires_at": record.take("expiration_date"),
     });
     record.finish(note, "mem0")
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::conversation::gives_a_reason;
 
 /// A body of this many words of prose explains something, and one of fewer does if it gives a reason.
-const ENOUGH_WORDS: usize = 14;
+const ENOUGH_WORDS: usize = 8;
 const WORDS_OF_A_REASON: usize = 6;
 /// So long a subject can hold a reason by itself.
 const WORDS_OF_A_SUBJECT: usize = 10;
@@ -128,6 +128,7 @@ mod tests {
         ));
         assert!(!explains("Revert \"Add the pool\"\n\nThis reverts commit abc1234."));
         assert!(explains(&format!("Release the socket\n\n{WHY}")));
+        assert!(explains("Use cents\n\nFloats lose a cent in large sums of prices."));
         assert!(explains("Keep prices as integer cents, because floats lose a cent in large sums"));
     }
 

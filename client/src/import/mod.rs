@@ -12,7 +12,6 @@ mod markdown;
 mod message;
 mod order;
 pub mod personal;
-mod rules;
 mod totals;
 mod transcripts;
 
@@ -31,11 +30,13 @@ use clap::Args;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+pub use self::files::{Rules, rules_of_a_source};
 use self::order::Order;
 use self::totals::{Place, Totals};
 use crate::cli::visibility;
 use crate::session::Session;
 use crate::terminal::{Output, Progress};
+use crate::undo;
 
 const PAGE_BYTES: usize = 1 << 20;
 /// A page ends this early if a new section begins, since the server compares a section as a whole.
@@ -45,7 +46,7 @@ const TOO_LONG: &str = "a record can have 4 MB and 150,000 JSON values at most";
 #[derive(Args, Clone)]
 pub struct Import {
     /// JSON Lines, another memory tool's export, a Markdown file or folder, or - for standard input
-    #[arg(required_unless_present = "git")]
+    #[arg(required_unless_present_any = ["git", "undo"])]
     path: Option<PathBuf>,
     /// Take the commit messages that explain something, from the repository at PATH or around you
     #[arg(long)]
@@ -65,6 +66,10 @@ pub struct Import {
     /// Make notes of what would go to the archive, so that the hooks tell it
     #[arg(long)]
     as_notes: bool,
+    /// Take back an earlier import, by the run that it printed
+    #[arg(long, value_name = "RUN")]
+    #[arg(conflicts_with_all = ["path", "git", "transcripts", "dry_run", "visibility", "project", "as_notes"])]
+    undo: Option<String>,
 }
 
 /// A record, or something to tell the user about the file.
@@ -92,6 +97,9 @@ type Found<'a> = &'a dyn Fn(Place, Item) -> io::Result<()>;
 
 impl Import {
     pub async fn run(self, session: &Session, output: Output) -> Result<ExitCode> {
+        if let Some(run) = self.undo {
+            return undo::run(run.into(), session, output).await;
+        }
         let (found, mut items) = mpsc::channel(16);
         let Self { path, git, transcripts, visibility, .. } = self.clone();
         let reader = tokio::task::spawn_blocking(move || {
@@ -184,10 +192,11 @@ impl Import {
     ) -> Result<()> {
         let (places, records): (Vec<_>, Vec<_>) = page.into_iter().unzip();
         let Some(Place { file, line }) = places.first() else { return Ok(()) };
-        let request =
-            ImportDatabase { records, visibility: self.visibility, dry_run: self.dry_run };
-        let result = session.call(request).await.with_context(|| {
-            format!("the import stopped at {file}:{line}, and running it again is safe")
+        let (visibility, dry_run, run) = (self.visibility, self.dry_run, totals.run.clone());
+        let result = session.call(ImportDatabase { records, visibility, dry_run, run }).await;
+        let result = result.with_context(|| {
+            let run = totals.run.as_ref().map(|run| format!(" {run}")).unwrap_or_default();
+            format!("the import{run} stopped at {file}:{line}, and running it again is safe")
         })?;
         totals.add(&result);
         for Rejection { index, error } in &result.rejected {

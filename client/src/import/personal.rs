@@ -17,6 +17,16 @@ const AGENT_FOLDERS: [(&str, &str); 4] = [
     (".copilot", "COPILOT_HOME"),
     (".gemini", "GEMINI_CLI_HOME"),
 ];
+/// The same for the agents that have no such variable.
+const OTHER_FOLDERS: [&str; 7] = [
+    ".agents",
+    ".cline",
+    ".codeium/windsurf/memories",
+    ".config/opencode",
+    ".cursor",
+    "Cline/Rules",
+    "Documents/Cline/Rules",
+];
 
 /// For a file or a folder that a user has named.
 pub fn is_personal(path: &Path) -> Result<bool> {
@@ -37,7 +47,8 @@ pub fn has_personal_name(file: &Path) -> bool {
     own_place().into_iter().chain(file.canonicalize()).any(|file| {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_in = |folder: &PathBuf| {
-            file.parent() == Some(folder) || file.starts_with(folder.join("rules"))
+            file.parent() == Some(folder)
+                || ["rules", "instructions"].iter().any(|it| file.starts_with(folder.join(it)))
         };
         stem.ends_with(".local") || stem.ends_with(".override") || folders.iter().any(is_in)
     })
@@ -51,7 +62,13 @@ fn agent_folders() -> Vec<PathBuf> {
         let chosen = chosen.map(|it| if name == ".gemini" { it.join(name) } else { it });
         env::home_dir().map(|home| home.join(name)).into_iter().chain(chosen)
     };
-    AGENT_FOLDERS.into_iter().flat_map(places).filter_map(|it| it.canonicalize().ok()).collect()
+    let others = OTHER_FOLDERS.into_iter().filter_map(|name| Some(env::home_dir()?.join(name)));
+    AGENT_FOLDERS
+        .into_iter()
+        .flat_map(places)
+        .chain(others)
+        .filter_map(|it| it.canonicalize().ok())
+        .collect()
 }
 
 /// The real paths of files and folders that git ignores.

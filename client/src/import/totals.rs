@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use agent_memory_api::id::RunId;
 use agent_memory_api::tools::{Imported, Reply};
 use agent_memory_api::{Open, Warning};
 use serde::Serialize;
@@ -23,6 +24,8 @@ pub struct Place {
 #[derive(Default, Serialize)]
 pub struct Totals {
     dry_run: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
     imported: usize,
     private: usize,
     archived: usize,
@@ -47,6 +50,7 @@ impl Totals {
     }
 
     pub fn add(&mut self, page: &Reply<Imported>) {
+        self.run.clone_from(&page.run);
         self.imported += page.imported;
         self.private += page.private;
         self.archived += page.archived;
@@ -110,6 +114,9 @@ impl Totals {
                 "Keywords find them now. `agent-memory status --wait` waits for their vectors."
                     .into(),
             );
+        }
+        if let Some(run) = self.run.as_ref().filter(|_| imported + updated != 0) {
+            lines.push(format!("`agent-memory import --undo {run}` takes this import back."));
         }
         lines.join("\n")
     }

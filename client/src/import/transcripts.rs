@@ -11,6 +11,7 @@ use agent_memory_api::limits::MAX_NAME_BYTES;
 use agent_memory_api::record::{Record, VersionState};
 use agent_memory_api::{CAPTURED_TAG, Visibility};
 use anyhow::{Context, Result, ensure};
+use ruzstd::decoding::StreamingDecoder;
 use serde_json::Value;
 
 use super::totals::Place;
@@ -20,7 +21,7 @@ use crate::conversation::entries::{self, Speech};
 use crate::workspace::Workspace;
 
 /// A longer line is a tool's result or a picture.
-const MAX_LINE_BYTES: u64 = 16 << 20;
+const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// One file, as far as it has been read.
 #[derive(Default)]
@@ -40,7 +41,7 @@ struct Reader<'a> {
     has_met_a_turn: bool,
 }
 
-/// Reads one file, or every `.jsonl` file below a folder.
+/// Reads one file, or every `.jsonl` and `.jsonl.zst` file below a folder.
 pub fn read(path: &Path, found: Found) -> Result<()> {
     let mut reader = Reader { found, workspaces: HashMap::new(), has_met_a_turn: false };
     for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
@@ -71,35 +72,68 @@ pub fn read(path: &Path, found: Found) -> Result<()> {
 }
 
 fn is_json_lines(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl"))
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.trim_end_matches(".zst").ends_with(".jsonl")
+}
+
+/// Codex compresses its older files.
+fn open(file: &Path) -> io::Result<impl BufRead> {
+    let mut bytes: Box<dyn Read> = Box::new(File::open(file)?);
+    if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zst")) {
+        bytes = Box::new(StreamingDecoder::new(BufReader::new(bytes)).map_err(io::Error::other)?);
+    }
+    Ok(BufReader::new(decoded(bytes)))
+}
+
+/// The next line, which ends with CR, LF or both. One that is too long is empty.
+fn next_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let (mut line, mut length) = (Vec::new(), 0);
+    loop {
+        let buffer = input.fill_buf()?;
+        if buffer.is_empty() && length == 0 {
+            return Ok(None);
+        }
+        let end = buffer.iter().position(|byte| b"\r\n".contains(byte));
+        let (part, is_last) =
+            (&buffer[..end.map_or(buffer.len(), |end| end + 1)], buffer.is_empty());
+        let (read, ends_with_cr) = (part.len(), part.ends_with(b"\r"));
+        length += read;
+        if length <= MAX_LINE_BYTES {
+            line.extend(part)
+        } else {
+            line.clear()
+        }
+        input.consume(read);
+        if ends_with_cr && input.fill_buf()?.starts_with(b"\n") {
+            input.consume(1);
+        }
+        if end.is_some() || is_last {
+            return Ok(Some(line));
+        }
+    }
 }
 
 impl Reader<'_> {
     fn read(&mut self, file: &Path) -> io::Result<()> {
-        let (mut input, mut talk) =
-            (BufReader::new(decoded(File::open(file)?)), Conversation::default());
+        let (mut input, mut talk) = (open(file)?, Conversation::default());
         for number in 1.. {
-            let mut line = Vec::new();
-            match input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? {
-                0 => break,
-                length if length as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n") => {
-                    input.skip_until(b'\n')?;
+            let Some(line) = next_line(&mut input)? else { break };
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            match serde_json::from_slice(&line) {
+                Ok(entry) if entries::begins_a_subagent(&entry) => {
+                    self.has_met_a_turn = true;
+                    break;
                 }
-                _ if line.trim_ascii().is_empty() => {}
-                _ => match serde_json::from_slice(&line) {
-                    Ok(entry) if entries::begins_a_subagent(&entry) => {
-                        self.has_met_a_turn = true;
-                        break;
-                    }
-                    Ok(entry) => self.take(file, number, &entry, &mut talk)?,
-                    Err(error) => {
-                        let cause = format!("invalid JSON at column {}", error.column());
-                        self.send(file, number, Err(cause.into()))?;
-                    }
-                },
+                Ok(entry) => self.take(file, number, &entry, &mut talk)?,
+                Err(error) => {
+                    let cause = format!("invalid JSON at column {}", error.column());
+                    self.send(file, number, Err(cause.into()))?;
+                }
             }
         }
-        self.end_turn(file, &mut talk)
+        self.end_turn(file, &mut talk).map(drop)
     }
 
     fn take(
@@ -114,6 +148,13 @@ impl Reader<'_> {
                 self.end_turn(file, talk)?;
                 talk.prompt = Some(prompt);
             }
+            Some(Speech::Interjection(words)) => {
+                // Unless what the agent has said so far is a turn, its next answer is to both.
+                let earlier = talk.prompt.clone();
+                let earlier = if self.end_turn(file, talk)? { None } else { earlier };
+                talk.prompt = Some(earlier.map_or(words.clone(), |it| format!("{it}\n\n{words}")));
+            }
+            Some(Speech::Event) => drop(self.end_turn(file, talk)?),
             Some(Speech::Agent(answer)) => {
                 let time = entry["timestamp"].as_str().and_then(|time| time.parse().ok());
                 talk.answer = Some((answer, line, time.map(Start)));
@@ -130,12 +171,13 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn end_turn(&mut self, file: &Path, talk: &mut Conversation) -> io::Result<()> {
-        let Some((answer, line, occurred_at)) = talk.answer.take() else { return Ok(()) };
+    /// Says whether the turn was worth a note.
+    fn end_turn(&mut self, file: &Path, talk: &mut Conversation) -> io::Result<bool> {
+        let Some((answer, line, occurred_at)) = talk.answer.take() else { return Ok(false) };
         self.has_met_a_turn = true;
         let turn = Turn { prompt: talk.prompt.take(), answer };
         let Some(content) = turn.as_note().filter(|_| talk.gists.insert(turn.gist())) else {
-            return Ok(());
+            return Ok(false);
         };
         let find = |folder: &String| Workspace::even_without_git(folder.as_ref());
         let workspace = talk
@@ -158,7 +200,7 @@ impl Reader<'_> {
             },
             ..Record::default()
         };
-        self.send(file, line, Ok(serde_json::to_value(record)?))
+        self.send(file, line, Ok(serde_json::to_value(record)?)).map(|()| true)
     }
 
     fn send(&self, file: &Path, line: u64, item: Item) -> io::Result<()> {

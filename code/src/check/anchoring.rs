@@ -3,24 +3,22 @@
 use std::io;
 
 use agent_memory_api::Basis;
-use agent_memory_api::code::{Anchoring, Claim, Hold, Tie};
+use agent_memory_api::code::{Anchoring, Claim};
 use jiff::Timestamp;
 
-use super::codebase::{At, Codebase};
-use super::{MANY_FILES, Subject};
+use super::Subject;
+use super::codebase::Codebase;
+use super::ties::at;
 use crate::clone::Gap;
-use crate::words;
 
-const DAY: i64 = 24 * 60 * 60;
+pub const DAY: i64 = 24 * 60 * 60;
 /// How long a note waits for its commit to be pushed. Then its date stands in, since a rebase
 /// gives a commit another id.
 const WAIT_FOR_A_PUSH: i64 = 7 * DAY;
 /// Work that was uncommitted is looked for in this many of the next commits, for a day.
-const NEXT_COMMITS: usize = 8;
+pub const NEXT_COMMITS: usize = 8;
 /// The squash of a branch that was never pushed is looked for in this many commits.
 const COMMITS_TO_A_SQUASH: usize = 100;
-/// A word that more files have is no anchor, unless one that the note names defines it.
-const MAX_FILES_PARSED: usize = 200;
 
 /// About when the code was as the note's author saw it, in seconds.
 pub fn time_of(code: &mut Codebase, subject: &Subject) -> io::Result<i64> {
@@ -127,8 +125,7 @@ fn from(code: &mut Codebase, start: &str, claim: &Claim) -> io::Result<(Anchorin
 }
 
 fn is_complete(anchoring: &Anchoring, claim: &Claim) -> bool {
-    let mentions = claim.files.len() + claim.paths.len() + claim.names.len();
-    anchoring.ties.len() == mentions && claim.values.is_empty()
+    anchoring.ties.len() == claim.mentions() && claim.values.is_empty()
 }
 
 /// Whether the later anchoring has a name or a value that the earlier one lacks.
@@ -137,73 +134,4 @@ fn has_gained(earlier: &Anchoring, later: &Anchoring) -> bool {
         let old = earlier.ties.iter().find(|old| old.name == new.name);
         old.is_none_or(|old| old.value.is_none() && new.value.is_some())
     })
-}
-
-/// The ties that a note has to one commit.
-pub fn at(code: &mut Codebase, commit: &str, claim: &Claim) -> io::Result<Anchoring> {
-    let mut ties: Vec<Tie> = Vec::new();
-    for name in claim.files.iter().chain(&claim.paths) {
-        let paths = code.paths_called(commit, name)?;
-        if (1..MANY_FILES).contains(&paths.len()) && ties.iter().all(|tie| tie.paths != paths) {
-            let name = name.clone();
-            ties.push(Tie { name, hold: Hold::Path, paths, is_placed: false, value: None });
-        }
-    }
-    let named: Vec<_> = ties.iter().flat_map(|tie| tie.paths.clone()).collect();
-    for name in &claim.names {
-        let placed = symbol(code, commit, name, &named, claim)?
-            .filter(|it| it.hold != Hold::Named || it.value.is_some());
-        if let Some(tie) = placed {
-            ties.push(Tie { is_placed: tie.hold != Hold::Named, ..tie });
-            continue;
-        }
-        let holders = code.holders(At::Commit(commit), words::split(name).1)?;
-        if holders.len() <= MAX_FILES_PARSED {
-            ties.extend(symbol(code, commit, name, &holders, claim)?);
-        }
-    }
-    Ok(Anchoring { baseline: Some(commit.into()), is_provisional: false, ties })
-}
-
-/// The firmest tie that a name has to some of these files.
-fn symbol(
-    code: &mut Codebase,
-    commit: &str,
-    name: &str,
-    paths: &[String],
-    claim: &Claim,
-) -> io::Result<Option<Tie>> {
-    let (owner, word) = words::split(name);
-    let mut found = Vec::new();
-    for path in paths {
-        let Some(symbols) = code.symbols(At::Commit(commit), path, word)? else { continue };
-        let assigned = symbols.assignments(word).flat_map(|it| Vec::from_iter(it.values()));
-        let value = Vec::from_iter(assigned).into_iter().find(|it| claim.values.contains(it));
-        let owners: Vec<_> = symbols.definitions_of(word).map(|it| it.owner.as_deref()).collect();
-        // The owner of `click.echo` is a module, and that of `self.retry_count` a variable.
-        let is_meant = owner.is_none_or(|owner| {
-            words::all(path).any(|part| part == owner) && owners.contains(&None)
-                || owner.starts_with(char::is_lowercase) && words::is_compound(word)
-        });
-        let is_telling = words::is_only_code(word) || value.is_some();
-        let hold = match owner {
-            Some(_) if owners.contains(&owner) => Hold::Member,
-            _ if is_meant && !owners.is_empty() => Hold::Defined,
-            _ if is_meant && is_telling && symbols.names(word) => Hold::Named,
-            _ => continue,
-        };
-        found.push((hold, value, path));
-    }
-    let firmness = |(hold, value, _): &(Hold, Option<String>, _)| {
-        (*hold == Hold::Member, *hold == Hold::Defined, value.is_some())
-    };
-    let Some(best) = found.iter().max_by_key(|it| firmness(it)) else { return Ok(None) };
-    let paths = found.iter().filter(|it| firmness(it) == firmness(best)).map(|it| it.2.clone());
-    Ok(Some(Tie {
-        name: name.into(),
-        hold: best.0,
-        paths: paths.take(MANY_FILES).collect(),
-        is_placed: false,
-        value: best.1.clone(),
-    }))
 }

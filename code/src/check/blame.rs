@@ -2,14 +2,15 @@
 
 use std::io;
 
-use agent_memory_api::code::{Hold, Tie};
+use agent_memory_api::code::Tie;
 
 use super::codebase::{At, Codebase};
-use crate::symbols::{Definition, Symbols};
+use super::feature::Feature;
 use crate::words;
 
 /// How many moves of one file or symbol are followed.
 const MAX_MOVES: usize = 8;
+const MAX_QUOTED_CHARS: usize = 100;
 
 pub enum Cause {
     Commit(Commit),
@@ -19,44 +20,26 @@ pub enum Cause {
 pub struct Commit {
     pub id: String,
     pub subject: String,
-    time: i64,
+    pub time: i64,
 }
 
-/// Something that a file has or lacks.
-#[derive(Clone, Copy)]
-pub enum Feature<'a> {
-    /// An anchor, in the way that it was first found.
-    Presence(&'a Tie),
-    /// An assignment of this value to an anchor.
-    Value(&'a Tie, &'a str),
-}
-
-impl Feature<'_> {
-    /// A file that cannot be read gets the benefit of the doubt.
-    pub fn is_in(self, code: &mut Codebase, at: At, path: &str) -> io::Result<bool> {
-        let (Self::Presence(tie) | Self::Value(tie, _)) = self;
-        let (owner, word) = words::split(&tie.name);
-        if tie.hold == Hold::Path {
-            return Ok(code.read(at, path)?.is_some());
+impl Cause {
+    /// A sentence on a change, followed by the commit's subject; and the commit's id.
+    pub fn explain(self, what: &str) -> (String, Option<String>) {
+        match self {
+            Self::Commit(it) => (format!("{what} (\"{}\")", shortened(&it.subject)), Some(it.id)),
+            Self::Uncommitted => (format!("{what} (not committed yet)"), None),
         }
-        let is_own = tie.paths.iter().any(|own| own == path);
-        let Some(symbols) = code.symbols(at, path, word)? else { return Ok(is_own) };
-        let mut definitions = symbols.definitions_of(word);
-        Ok(match (self, tie.hold) {
-            (Self::Value(_, value), _) => {
-                symbols.assignments(word).any(|it| it.values().any(|it| it == value))
-            }
-            (_, Hold::Member) => {
-                definitions.any(|it| it.owner.as_deref() == owner)
-                    || is_own && symbols.may_define(word)
-            }
-            // A plain word in a script is most likely something else.
-            (_, Hold::Defined) => {
-                definitions.next().is_some()
-                    || (is_own || words::is_compound(word)) && symbols.may_define(word)
-            }
-            (_, Hold::Named | Hold::Path) => symbols.names(word),
-        })
+    }
+}
+
+pub fn shortened(text: &str) -> String {
+    // The cut is between words, since a part of a secret would not be known for one.
+    match text.char_indices().nth(MAX_QUOTED_CHARS) {
+        Some((end, _)) => {
+            format!("{}…", text[..end].trim_end_matches(|c: char| c.is_ascii_graphic()))
+        }
+        None => text.into(),
     }
 }
 
@@ -74,8 +57,12 @@ pub fn loss(
         if matches!(now, At::WorkTree) && lost.is_in(code, At::Commit(&git.head), path)? {
             return Ok(Some((Cause::Uncommitted, path.clone())));
         }
-        let log = code.log_of(path)?;
-        for commit in log.lines().filter_map(Commit::parse) {
+        let mut commits = Vec::from_iter(code.log_of(path)?.lines().filter_map(Commit::parse));
+        if matches!(lost, Feature::Body(..)) {
+            let likely = bisect(code, baseline, lost, path, &commits)?;
+            commits.rotate_left(likely);
+        }
+        for commit in commits {
             if lost.is_in(code, At::Commit(&format!("{}^", commit.id)), path)?
                 && !lost.is_in(code, At::Commit(&commit.id), path)?
             {
@@ -89,6 +76,27 @@ pub fn loss(
         code.ask(&["merge-base", &commit.id, baseline]).trim_end() != commit.id
     });
     Ok(latest.map(|(commit, path)| (Cause::Commit(commit), path)))
+}
+
+/// The place in a file's log of the commit that most likely lost a feature. Many bodies change, and
+/// long ago, so it would be slow to parse every version of their files since.
+fn bisect(
+    code: &mut Codebase,
+    baseline: &str,
+    lost: Feature,
+    path: &str,
+    log: &[Commit],
+) -> io::Result<usize> {
+    let since = code.history()?.time_of(baseline).unwrap_or_default();
+    let (mut lacks, mut has) = (0, log.iter().take_while(|commit| commit.time > since).count());
+    while has > lacks + 1 {
+        let middle = lacks.midpoint(has);
+        match lost.is_in(code, At::Commit(&log[middle].id), path)? {
+            true => has = middle,
+            false => lacks = middle,
+        }
+    }
+    Ok(lacks)
 }
 
 /// The change that took a symbol out of the last file that it was moved to, and that file.
@@ -161,29 +169,6 @@ fn renamed(code: &mut Codebase, cause: &Cause, path: &str) -> io::Result<Option<
     let text =
         code.read(At::Commit(head), path)?.and_then(|it| it.text).filter(|it| !it.is_empty());
     text.map_or(Ok(None), |text| code.uncommitted_with(&text))
-}
-
-/// The one definition that a change put into a file, if it took out only `old`.
-pub fn new_name(
-    code: &mut Codebase,
-    cause: &Cause,
-    path: &str,
-    old: &str,
-) -> io::Result<Option<String>> {
-    let (parent, after) = match cause {
-        Cause::Commit(Commit { id, .. }) => (format!("{id}^"), At::Commit(id)),
-        Cause::Uncommitted => (code.git.head.clone(), At::WorkTree),
-    };
-    let before = code.symbols(At::Commit(&parent), path, "")?.unwrap_or_default();
-    let after = code.symbols(after, path, "")?.unwrap_or_default();
-    let only_in = |one: &Symbols, other: &Symbols| -> Vec<Definition> {
-        let lacks = |it: &&Definition| other.definitions_of(&it.name).next().is_none();
-        one.definitions.iter().filter(lacks).take(2).cloned().collect()
-    };
-    Ok(match (&only_in(&before, &after)[..], &only_in(&after, &before)[..]) {
-        ([gone], [new]) if gone.name == old && gone.owner == new.owner => Some(new.name.clone()),
-        _ => None,
-    })
 }
 
 impl Commit {

@@ -16,13 +16,16 @@ use crate::clone::Gap;
 use crate::git::{self, Git, MAX_FILE_BYTES, Objects};
 use crate::language::FileKind;
 use crate::symbols::Symbols;
-use crate::words;
+use crate::{manifests, words};
 
 /// The parsed files are dropped when their texts add up to this.
 const MAX_PARSED_BYTES: usize = 64 << 20;
 
 /// So many of a commit's files are searched for a symbol's new place.
 const MAX_FILES_OF_A_COMMIT: usize = 5000;
+
+/// A repository's tasks and pins are looked for in so many files, the nearest to its top first.
+const MAX_MANIFESTS: usize = 500;
 
 /// The state of the code that notes are held against.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +54,8 @@ pub struct Codebase<'a> {
     /// By path and content.
     parsed: HashMap<(String, String), Rc<Symbols>>,
     parsed_bytes: usize,
+    /// The text of each manifest that has been read, by its content.
+    manifest_texts: HashMap<String, Rc<str>>,
     listing: Listing,
     wanted: HashSet<&'a str>,
     /// The wanted words in each content that has been read.
@@ -71,6 +76,8 @@ struct Listing {
     files: BTreeMap<String, String>,
     /// The paths, by their last part.
     by_name: HashMap<String, BTreeSet<String>>,
+    /// The manifests' depths and paths.
+    manifests: BTreeSet<(usize, String)>,
     unread: HashSet<String>,
 }
 
@@ -86,6 +93,7 @@ impl<'a> Codebase<'a> {
             answers: HashMap::new(),
             parsed: HashMap::new(),
             parsed_bytes: 0,
+            manifest_texts: HashMap::new(),
             listing: Listing::default(),
             wanted: wanted.collect(),
             words_in: HashMap::new(),
@@ -201,8 +209,46 @@ impl<'a> Codebase<'a> {
         Ok(holders.into_iter().collect())
     }
 
-    /// Those of them that this commit, or the uncommitted work, has changed. The files of one change
-    /// are read once, however many notes ask.
+    /// The files that may have every name in a piece of code.
+    pub fn holders_of_all(&mut self, at: At, code: &str) -> io::Result<Vec<String>> {
+        let mut names = words::all(code).filter(|word| words::is_identifier(word));
+        let mut holders = self.holders(at, names.next().unwrap_or_default())?;
+        for name in names {
+            let of_this_name = self.holders(at, name)?;
+            holders.retain(|path| of_this_name.binary_search(path).is_ok());
+        }
+        Ok(holders)
+    }
+
+    /// The path and the text of each of a commit's manifests.
+    pub fn manifests(&mut self, commit: &str) -> io::Result<Vec<(String, Rc<str>)>> {
+        self.move_to(commit)?;
+        let mut found = Vec::new();
+        for (_, path) in self.listing.manifests.iter().take(MAX_MANIFESTS) {
+            let content = &self.listing.files[path];
+            if !self.manifest_texts.contains_key(content) {
+                let text = self.objects.read(content)?.and_then(|object| object.text);
+                self.manifest_texts.insert(content.clone(), text.unwrap_or_default().into());
+            }
+            found.push((path.clone(), self.manifest_texts[content].clone()));
+        }
+        Ok(found)
+    }
+
+    /// The paths of the manifests, with those that are not committed yet for the work tree.
+    pub fn manifest_paths(&mut self, at: At) -> io::Result<Vec<String>> {
+        let commit = if let At::Commit(commit) = at { commit } else { &self.git.head };
+        let mut paths = Vec::from_iter(self.manifests(commit)?.into_iter().map(|(path, _)| path));
+        if matches!(at, At::WorkTree) {
+            paths.extend(
+                self.uncommitted()?.iter().filter(|it| manifests::is_manifest(it)).cloned(),
+            );
+        }
+        Ok(paths)
+    }
+
+    /// The files with a wanted word that this commit, or the uncommitted work, has changed. The files
+    /// of one change are read once, however many notes ask.
     pub fn changed_holders(&mut self, at: At, word: &str) -> io::Result<BTreeSet<String>> {
         let change = if let At::Commit(id) = at { Some(id.to_owned()) } else { None };
         if !self.changed_holders.contains_key(&change) {
@@ -240,7 +286,7 @@ impl<'a> Codebase<'a> {
     }
 
     fn move_to(&mut self, commit: &str) -> io::Result<()> {
-        let Listing { commit: current, files, by_name, unread } = &mut self.listing;
+        let Listing { commit: current, files, by_name, manifests, unread } = &mut self.listing;
         if current.as_deref() == Some(commit) {
             return Ok(());
         }
@@ -252,11 +298,16 @@ impl<'a> Codebase<'a> {
                 self.holders.entry(word).or_default().remove(&path);
             }
             let namesakes = by_name.entry(file_name(&path).into()).or_default();
+            let depth_and_path = (path.matches('/').count(), path.clone());
             let Some(content) = after else {
+                manifests.remove(&depth_and_path);
                 namesakes.remove(&path);
                 unread.remove(&path);
                 continue;
             };
+            if manifests::is_manifest(&path) {
+                manifests.insert(depth_and_path);
+            }
             namesakes.insert(path.clone());
             unread.insert(path.clone());
             files.insert(path, content);

@@ -9,7 +9,7 @@ use agent_memory_api::code::{Claim, is_commit_id, is_trunk};
 use jiff::Timestamp;
 
 use super::codebase::{At, Codebase};
-use super::{Subject, anchoring};
+use super::{Subject, ties};
 use crate::clone::Gap;
 use crate::git::Git;
 
@@ -202,7 +202,7 @@ fn has_gained_its_names(code: &mut Codebase, subject: &Subject) -> io::Result<bo
     let Subject { claim, earlier_head, .. } = subject;
     let history = code.history()?;
     let then = history.before(claim.asserted_at.as_second(), earlier_head.as_deref());
-    let before = anchoring::at(code, then.unwrap_or(history.first()), claim)?.ties;
-    let now = anchoring::at(code, &code.git.head, claim)?.ties;
+    let before = ties::at(code, then.unwrap_or(history.first()), claim)?.ties;
+    let now = ties::at(code, &code.git.head, claim)?.ties;
     Ok(now.iter().any(|tie| before.iter().all(|old| old.name != tie.name)))
 }

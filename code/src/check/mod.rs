@@ -2,6 +2,7 @@
 //!
 //! 1. `anchoring` finds what the code had of a note when that was written.
 //! 2. `staleness` finds what has become of each anchor, and `blame` the commit that did it.
+//!    `drift` finds the anchors that are still there and have changed.
 //! 3. `merging` finds whether the note's branch has been merged.
 //!
 //! A false alarm teaches people to ignore the mark, so whatever cannot be told gives none.
@@ -10,22 +11,26 @@ mod anchoring;
 mod blame;
 pub mod changes;
 mod codebase;
+mod drift;
+mod feature;
 mod history;
 mod merging;
+mod renames;
 mod staleness;
 #[cfg(test)]
 mod tests;
+mod ties;
 
 use std::io;
 
-use agent_memory_api::code::{Anchor, Anchoring, Claim, Stale, is_trunk};
+use agent_memory_api::code::{Anchor, Anchoring, Claim, Drift, Stale, is_trunk};
 use serde::{Deserialize, Serialize};
 
 use self::codebase::Codebase;
 pub use self::codebase::Target;
 pub use self::merging::has_been_merged_since;
 use crate::git::Git;
-use crate::mentions;
+use crate::{mentions, words};
 
 /// A name that this many files have is about none of them in particular.
 const MANY_FILES: usize = 4;
@@ -46,6 +51,7 @@ pub struct Finding {
     /// Each where it is now, or where it last was.
     pub anchors: Vec<Anchor>,
     pub stale: Vec<Stale>,
+    pub drift: Vec<Drift>,
     /// The files and folders that the note is about, by their old names and their new.
     pub paths: Vec<String>,
     /// False if the note is from a branch whose work the repository's `HEAD` lacks.
@@ -61,9 +67,8 @@ impl Finding {
 
 /// One finding for each subject. The cost of reading the repository is shared between them.
 pub fn check(git: &Git, target: Target, subjects: &[Subject]) -> io::Result<Vec<Finding>> {
-    let names = subjects.iter().flat_map(|subject| &subject.claim.names);
-    let words: Vec<_> = names.flat_map(|name| mentions::words_of(name)).collect();
-    let mut code = Codebase::open(git, words.iter().copied())?;
+    let words = Vec::from_iter(subjects.iter().flat_map(|subject| wanted_words(&subject.claim)));
+    let mut code = Codebase::open(git, words.iter().map(String::as_str))?;
 
     // In the order of time, each note's commit differs little from the one before.
     let mut order: Vec<_> = (0..subjects.len()).collect();
@@ -84,8 +89,8 @@ pub fn check(git: &Git, target: Target, subjects: &[Subject]) -> io::Result<Vec<
     // What is found of a commit is told to everyone, so there only the trunk merges.
     if target == Target::Head && !git.branch.as_deref().is_some_and(is_trunk) {
         let trunk = git.at_trunk()?;
-        let mut trunk =
-            trunk.as_ref().map(|trunk| Codebase::open(trunk, words.into_iter())).transpose()?;
+        let words = words.iter().map(String::as_str);
+        let mut trunk = trunk.as_ref().map(|trunk| Codebase::open(trunk, words)).transpose()?;
         for (subject, finding) in subjects.iter().zip(&mut findings) {
             finding.is_merged = match &mut trunk {
                 Some(trunk) => merging::is_merged(trunk, subject)?,
@@ -94,4 +99,12 @@ pub fn check(git: &Git, target: Target, subjects: &[Subject]) -> io::Result<Vec<
         }
     }
     Ok(findings)
+}
+
+/// The words for which a check may ask which files have them.
+fn wanted_words(claim: &Claim) -> impl Iterator<Item = String> {
+    let of_names = claim.names.iter().flat_map(|name| mentions::words_of(name));
+    let of_quotes = claim.quotes.iter().flat_map(|quote| words::all(quote));
+    let respellings = claim.names.iter().flat_map(|it| renames::respellings(words::split(it).1));
+    of_names.chain(of_quotes).map(String::from).chain(respellings)
 }

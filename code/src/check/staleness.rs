@@ -5,16 +5,17 @@ use std::io;
 use agent_memory_api::code::{Anchor, Claim, Hold, Stale, Tie};
 use agent_memory_api::{AnchorKind, Basis, StaleReason};
 
-use super::blame::{self, Cause, Feature};
+use super::blame::{self, Cause, shortened};
 use super::codebase::{At, Codebase, Target};
-use super::{Finding, MANY_FILES};
-use crate::words;
+use super::drift::Comparison;
+use super::feature::{self, Feature};
+use super::{Finding, MANY_FILES, renames};
+use crate::{manifests, words};
 
 /// A word that more files have is taken to live on in one of them.
 const MAX_FILES_PARSED: usize = 1000;
 /// How many classes up an inherited member is looked for.
 const MAX_GENERATIONS: usize = 4;
-const MAX_QUOTED_CHARS: usize = 100;
 
 /// Where an anchor is now, and what is wrong with it.
 struct Fate {
@@ -35,10 +36,15 @@ pub fn judge(
     claim: &Claim,
     finding: &mut Finding,
 ) -> io::Result<()> {
-    let Finding { anchoring, anchors, stale, paths, .. } = finding;
+    let Finding { anchoring, anchors, stale, drift, paths, .. } = finding;
     let now = if target == Target::Head { At::Commit(&code.git.head) } else { At::WorkTree };
-    let mut renamed_to: Vec<String> = Vec::new();
+    let (mut renamed_to, mut kept) = (Vec::<String>::new(), Vec::new());
     for tie in anchoring.ties.iter().filter(|tie| !tie.paths.is_empty()) {
+        if tie.hold == Hold::Quote {
+            paths.extend(tie.paths.iter().cloned());
+            kept.push((tie, tie.paths.clone()));
+            continue;
+        }
         let fate = match &anchoring.baseline {
             Some(baseline) => Judge { code, now, baseline }.fate_of(tie)?,
             None => Fate::kept_in(&tie.paths),
@@ -53,7 +59,10 @@ pub fn judge(
         anchors.extend(fate.paths.iter().take(if is_common { 1 } else { MANY_FILES }).map(anchor));
         paths.extend(tie.paths.iter().chain(&fate.paths).filter(|_| !is_common).cloned());
 
-        let Some((reason, what, cause)) = fate.fault else { continue };
+        let Some((reason, what, cause)) = fate.fault else {
+            kept.push((tie, fate.paths));
+            continue;
+        };
         // The note's author had this uncommitted work before them.
         let is_older = |path: &String| !code.git.was_touched_since(path, claim.asserted_at);
         if matches!(cause, Cause::Uncommitted)
@@ -64,14 +73,15 @@ pub fn judge(
         }
         // A symbol that has only gone along with its file needs no mark of its own.
         if reason == StaleReason::Moved && renamed_to.contains(&fate.paths[0]) {
+            kept.push((tie, fate.paths));
             continue;
         }
         renamed_to.extend(fate.paths.into_iter().filter(|_| kind == AnchorKind::File));
-        let (detail, commit) = match cause {
-            Cause::Commit(it) => (format!("{what} (\"{}\")", shortened(&it.subject)), Some(it.id)),
-            Cause::Uncommitted => (format!("{what} (not committed yet)"), None),
-        };
+        let (detail, commit) = cause.explain(&what);
         stale.push(Stale { anchor: tie.name.clone(), reason: reason.into(), detail, commit });
+    }
+    if let Some(baseline) = &anchoring.baseline {
+        *drift = Comparison { code, now, baseline, claim }.drift(&kept, stale)?;
     }
     paths.sort();
     paths.dedup();
@@ -95,9 +105,13 @@ impl Judge<'_, '_> {
         let fate = match tie.hold {
             _ if !kept.is_empty() => Fate::kept_in(&kept),
             Hold::Path => self.of_missing_file(tie)?,
+            Hold::Task | Hold::Pin => self.of_missing_entry(tie)?,
             _ => self.of_missing_symbol(tie)?,
         };
         match &tie.value {
+            Some(version) if fate.fault.is_none() && tie.hold == Hold::Pin => {
+                self.of_version(tie, version, fate)
+            }
             Some(value) if fate.fault.is_none() => self.of_value(tie, value, fate),
             _ => Ok(fate),
         }
@@ -121,6 +135,43 @@ impl Judge<'_, '_> {
                 cause,
             ),
         })
+    }
+
+    /// For a task or a pin that its manifests no longer have.
+    fn of_missing_entry(&mut self, tie: &Tie) -> io::Result<Fate> {
+        let (presence, manifests) = (Feature::Presence(tie), self.code.manifest_paths(self.now)?);
+        let elsewhere = self.having(presence, self.now, &manifests)?;
+        // A tie has only the first of many files, and the others count as much.
+        let homes = match tie.paths.len() >= MANY_FILES {
+            true => elsewhere,
+            false => self.newly_having(presence, &elsewhere)?,
+        };
+        if !homes.is_empty() {
+            return Ok(Fate::kept_in(&homes));
+        }
+        let Some((cause, path)) =
+            blame::loss(self.code, self.now, self.baseline, presence, &tie.paths)?
+        else {
+            return Ok(Fate::kept_in(&tie.paths));
+        };
+        let what = match tie.hold {
+            Hold::Pin => format!("{path} no longer pins {}", tie.name),
+            _ => format!("{path} no longer defines {}", tie.name),
+        };
+        Ok(Fate::kept_in(&tie.paths).with(StaleReason::Gone, what, Some(cause)))
+    }
+
+    fn of_version(&mut self, tie: &Tie, version: &str, fate: Fate) -> io::Result<Fate> {
+        let (pinned, path) = (Feature::Value(tie, version), &fate.paths[0]);
+        if !self.having(pinned, self.now, &fate.paths)?.is_empty() {
+            return Ok(fate);
+        }
+        let text = self.code.read(self.now, path)?.and_then(|it| it.text).unwrap_or_default();
+        let new = manifests::versions(&text, &tie.name).first().copied().unwrap_or_default();
+        let what = format!("{path} now has {} {}, and not {version}", tie.name, shortened(new));
+        let paths = [&fate.paths[..], &tie.paths].concat();
+        let cause = blame::loss(self.code, self.now, self.baseline, pinned, &paths)?;
+        Ok(fate.with(StaleReason::Changed, what, cause.map(|it| it.0)))
     }
 
     fn of_missing_symbol(&mut self, tie: &Tie) -> io::Result<Fate> {
@@ -151,10 +202,32 @@ impl Judge<'_, '_> {
         else {
             return Ok(Fate::kept_in(paths));
         };
-        let what = match blame::new_name(self.code, &cause, &path, word)? {
-            Some(new) => format!("{name} is no longer in {path}, and seems to be {new} now"),
-            None => format!("{name} is no longer in {path}"),
+        let is_named = self.names(self.now, &path, word)?;
+        // The name has been put back in another form, as when a function returns as an import.
+        if is_named
+            && let Cause::Commit(commit) = &cause
+            && tie.hold != Hold::Parameter
+            && !self.names(At::Commit(&commit.id), &path, word)?
+            && owner.is_none_or(|owner| self.names(self.now, &path, owner).unwrap_or(false))
+        {
+            return Ok(Fate::kept_in(&[path]));
+        }
+        let mut what = match owner {
+            Some(owner) if tie.hold == Hold::Parameter => {
+                format!("{owner} in {path} no longer has the parameter {word}")
+            }
+            _ if is_named => format!("{name} is no longer defined in {path}"),
+            _ => format!("{name} is no longer in {path}"),
         };
+        if tie.hold != Hold::Parameter {
+            match renames::successor(self.code, self.now, &cause, (&path, word))? {
+                Some((new, home)) if home == path => {
+                    what += &format!(", and seems to be {new} now")
+                }
+                Some((new, home)) => what += &format!(", and seems to be {new} in {home} now"),
+                None => {}
+            }
+        }
         Ok(Fate::kept_in(paths).with(StaleReason::Gone, what, Some(cause)))
     }
 
@@ -175,7 +248,7 @@ impl Judge<'_, '_> {
         let is_hidden = path.split('/').any(|name| name.starts_with('.'));
         let what = match symbols.assignments(word).next().filter(|_| !is_hidden) {
             Some(it) => format!("{path} now has {}, and not {value}", shortened(it.text)),
-            None => format!("{} is no longer {value} in {path}", tie.name),
+            None => format!("{path} no longer gives {word} the value {value}"),
         };
         let paths = [&fate.paths[..], &tie.paths].concat();
         let cause = blame::loss(self.code, self.now, self.baseline, quoted, &paths)?;
@@ -210,28 +283,16 @@ impl Judge<'_, '_> {
     }
 
     fn having(&mut self, wanted: Feature, at: At, paths: &[String]) -> io::Result<Vec<String>> {
-        let mut found = Vec::new();
-        for path in paths {
-            if wanted.is_in(self.code, at, path)? {
-                found.push(path.clone());
-            }
-        }
-        Ok(found)
+        feature::having(self.code, wanted, at, paths)
+    }
+
+    fn names(&mut self, at: At, path: &str, word: &str) -> io::Result<bool> {
+        Ok(self.code.symbols(at, path, word)?.is_some_and(|symbols| symbols.names(word)))
     }
 
     /// Those of the files that lacked it when the note was written, and so are no mere namesakes.
     fn newly_having(&mut self, wanted: Feature, paths: &[String]) -> io::Result<Vec<String>> {
         let before = self.having(wanted, At::Commit(self.baseline), paths)?;
         Ok(paths.iter().filter(|path| !before.contains(path)).cloned().collect())
-    }
-}
-
-fn shortened(text: &str) -> String {
-    // The cut is between words, since a part of a secret would not be known for one.
-    match text.char_indices().nth(MAX_QUOTED_CHARS) {
-        Some((end, _)) => {
-            format!("{}…", text[..end].trim_end_matches(|c: char| c.is_ascii_graphic()))
-        }
-        None => text.into(),
     }
 }

@@ -53,6 +53,22 @@ impl Repository {
         check(&self.git(), Target::WorkTree, std::slice::from_ref(note)).unwrap().remove(0)
     }
 
+    /// A note on a repository that has been given this content, and that content changed.
+    fn after(content: &str, text: &str, change: &str) -> (Self, Finding) {
+        let repository = Self::new();
+        repository.run(&format!("{content}; commit"));
+        let note = repository.note(text);
+        let before = repository.check(&note);
+        assert!(before.stale.is_empty() && before.drift.is_empty(), "{text}");
+        repository.run(&format!("{change}; commit Edit"));
+        let finding = repository.check(&note);
+        (repository, finding)
+    }
+
+    fn drift(&self, note: &Subject) -> Vec<(String, Option<String>)> {
+        self.check(note).drift.into_iter().map(|it| (it.anchor, it.commit)).collect()
+    }
+
     fn marks(&self, note: &Subject) -> String {
         let marks = self.check(note).stale.into_iter();
         Vec::from_iter(marks.map(|it| format!("{} {}", it.anchor, it.reason))).join(", ")
@@ -69,7 +85,7 @@ fn a_change_gives_the_mark_that_fits_it_and_any_other_edit_gives_none() {
         ("parse_config is slow", "mv src/config.py CHANGELOG.md", "parse_config gone"),
         ("parse_config is slow", "sed -i s/open/load/ src/config.py", ""),
         ("parse_config is slow", move_out, ""),
-        ("parse_config is slow", "rm src/config.py; echo 'fun parse_config()' > a.kt", ""),
+        ("parse_config is slow", "rm src/config.py; echo 'def parse_config()' > a.ex", ""),
         ("parse_config in src/config.py", move_out, "parse_config moved"),
         ("parse_config in src/config.py", "mv src/config.py src/cfg.py", "src/config.py moved"),
         ("See config.py", "mkdir lib; mv src/config.py lib", ""),
@@ -238,4 +254,160 @@ fn a_change_is_told_by_its_paths_and_the_words_on_its_lines() {
     assert_eq!(Vec::from_iter(changes.paths), ["src/config.py"]);
     assert_eq!(Vec::from_iter(changes.words), ["LIMIT", "TIMEOUT"]);
     assert!(changes::since(&repository.git(), "abc123").unwrap().is_none());
+}
+
+#[test]
+fn each_kind_of_anchor_is_marked_with_a_sentence_that_says_what_happened() {
+    let client = r"printf 'class Client:\n  def __init__(self, app=None, proxies=None):\n    self.app = f(proxies=proxies)\n' > c.py; echo 'app = 1' > wsgi.py";
+    let notebook = r#"printf '%s' '{"cells": [{"cell_type": "code", "source": ["%time\n", "def load_rows(): pass"], "outputs": [{"text": ["in load_rows"]}]}]}' > a.ipynb"#;
+    for (content, text, change, detail) in [
+        (
+            r"printf 'class Basket {\n fun addVoucher() {}\n}\n' > B.kt; echo 'fun addVoucher() {}' > C.kt",
+            "Basket.addVoucher rounds down",
+            "sed -i s/addVoucher/redeem/ B.kt",
+            "Basket.addVoucher is no longer in B.kt, and seems to be redeem now",
+        ),
+        (
+            "echo 'extension Basket { func addVoucher() {} }' > B.swift",
+            "Basket.addVoucher rounds down",
+            "sed -i s/addVoucher/redeem/ B.swift",
+            "Basket.addVoucher is no longer in B.swift, and seems to be redeem now",
+        ),
+        (
+            "echo '<?php class Basket { function addVoucher() {} }' > B.php",
+            "Basket::addVoucher rounds down",
+            "sed -i s/addVoucher/redeem/ B.php",
+            "Basket::addVoucher is no longer in B.php, and seems to be redeem now",
+        ),
+        (
+            r"printf '.PHONY: lint-all\nlint-all:\n' > Makefile",
+            "Before a push, make lint-all",
+            "sed -i 2d Makefile",
+            "Makefile no longer defines make lint-all",
+        ),
+        ("echo 'lint:' > Makefile", "Run `make lint`", "mv Makefile rules.mk", ""),
+        ("echo 'clean:' > Makefile", "We make clean commits", "rm Makefile", ""),
+        (
+            r#"echo '{"scripts": {"test:e2e": "a"}}' > package.json"#,
+            "`npm run test:e2e` needs Docker",
+            "sed -i s/e2e/unit/ package.json",
+            "package.json no longer defines npm run test:e2e",
+        ),
+        (
+            "mkdir -p 'app/[id]'; touch 'app/[id]/page.tsx' app/page.tsx",
+            "app/[id]/page.tsx is cached",
+            "rm -r 'app/[id]'",
+            "app/[id]/page.tsx was deleted",
+        ),
+        (
+            "touch src/+page.svelte",
+            "See `+page.svelte`",
+            "rm src/+*",
+            "src/+page.svelte was deleted",
+        ),
+        (
+            "mkdir 文档; touch 文档/部署.md",
+            "请看文档/部署.md里的步骤",
+            "rm -r 文档",
+            "文档/部署.md was deleted",
+        ),
+        (
+            notebook,
+            "load_rows is slow",
+            "sed -i 's/def load_rows/def read_rows/' a.ipynb",
+            "load_rows is no longer in a.ipynb, and seems to be read_rows now",
+        ),
+        (
+            "echo 'twine==5.1.0' > requirements.txt",
+            "twine==5.1.0 rejects our metadata",
+            "sed -i s/5.1/6.1/ requirements.txt",
+            "requirements.txt now has twine 6.1.0, and not 5.1.0",
+        ),
+        (
+            "echo 'twine==5.1.0' > requirements.txt",
+            "twine 5.1 is slow",
+            "sed -i s/0/1/ requirements.txt",
+            "",
+        ),
+        (
+            client,
+            "`Client`'s `app=` argument skips the network",
+            "sed -i 's/app=None, //' c.py",
+            "Client in c.py no longer has the parameter app",
+        ),
+        (client, "`Client`'s `app=` argument skips the network", "rm wsgi.py", ""),
+        (client, "The `app=` argument skips the network", "rm wsgi.py", ""),
+        (client, "Never pass `proxies` by position", "sed -i s/=proxies/=p/ c.py", ""),
+        (
+            "touch a",
+            "parse_config is slow",
+            "sed -i 3,4d src/config.py; echo 'def _parse_config(): pass' > src/io.py",
+            "parse_config is no longer in src/config.py, and seems to be _parse_config in src/io.py now",
+        ),
+        (
+            "touch a",
+            "parse_config is slow",
+            "sed -i 3,4d src/config.py; commit; echo 'from yaml import parse_config' >> src/config.py",
+            "",
+        ),
+    ] {
+        let (_, finding) = Repository::after(content, text, change);
+        let details =
+            Vec::from_iter(finding.stale.iter().map(|it| it.detail.replace(" (\"Edit\")", "")));
+        assert_eq!(details.join("; "), detail, "{text}, after {change}");
+    }
+}
+
+#[test]
+fn a_note_for_a_folder_is_anchored_there_first() {
+    let repository = Repository::new();
+    repository.run("mkdir api; cp -r src api; commit");
+    let mut note = repository.note("See src/config.py, and Loader.load");
+    note.claim.folder = Some("api".into());
+    assert_eq!(repository.check(&note).paths, ["api/src/config.py"]);
+}
+
+#[test]
+fn a_changed_body_or_quoted_line_drifts_and_names_the_commit_that_did_it() {
+    let (change, quote) = ("sed -i s/open/load/ src/config.py", "return open(path).read()");
+    for (text, anchor) in
+        [("parse_config is slow", "parse_config"), (&format!("It does `{quote}`"), quote)]
+    {
+        let repository = Repository::new();
+        let note = repository.note(text);
+        repository.run(
+            "sed -i 's/(path)/( path ) /; s/read()/read()  # why/; s/pass/return 1/' src/config.py",
+        );
+        repository.run("commit; git mv src/config.py src/cfg.py; commit; git mv src/cfg.py src/config.py; commit");
+        assert_eq!(repository.drift(&note), [], "{text}");
+        repository.run(change);
+        assert_eq!(repository.drift(&note), [(anchor.into(), None)]);
+        repository.run("commit");
+        let culprit = repository.git().head;
+        repository.run("for n in 1 2 3; do echo \"A$n = 1\" >> src/config.py; commit; done");
+        assert_eq!(repository.drift(&note), [(anchor.into(), Some(culprit))]);
+        assert_eq!(repository.marks(&note), "");
+        repository.run("sed -i 's/load( path/open( path/' src/config.py; commit");
+        assert_eq!(repository.drift(&note), [], "{text}");
+    }
+}
+
+#[test]
+fn a_class_drifts_only_for_a_note_that_names_none_of_its_members() {
+    let change = r"printf '    def save(self): pass\n' >> src/config.py";
+    let drift = |text| Repository::after("touch a", text, change).1.drift.len();
+    assert_eq!((drift("The Loader class is lazy"), drift("`Loader` is lazy in `load`")), (1, 0));
+}
+
+#[test]
+fn the_work_that_was_uncommitted_beside_a_note_is_no_drift() {
+    let repository = Repository::new();
+    repository.run("sed -i s/open/load/ src/config.py");
+    let mut note = repository.note("parse_config is fast now");
+    note.claim.basis = Basis::WorkTree;
+    assert_eq!(repository.drift(&note), []);
+    repository.run("commit");
+    assert_eq!(repository.drift(&note), []);
+    repository.run("sed -i s/read/lines/ src/config.py; commit");
+    assert_eq!(repository.drift(&note), [("parse_config".into(), Some(repository.git().head))]);
 }

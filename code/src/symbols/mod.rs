@@ -1,9 +1,12 @@
 //! What one file defines, and which names it has outside its comments.
 
+mod fingerprint;
+mod notebook;
 pub(crate) mod syntax;
 #[cfg(test)]
 mod tests;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +17,9 @@ use crate::language::{FileKind, Language};
 use crate::values::{self, Assignment};
 use crate::words;
 
+const CONSTRUCTORS: [&str; 6] =
+    ["__init__", "__construct", "constructor", "init", "initialize", "new"];
+
 #[derive(Default)]
 pub struct Symbols {
     pub definitions: Vec<Definition>,
@@ -21,6 +27,8 @@ pub struct Symbols {
     code: String,
     /// The parts in which a definition could hide, such as a macro's arguments or a syntax error.
     unparsed: Vec<Range<usize>>,
+    /// The code without its layout, made on first use.
+    tokens: OnceCell<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,19 +40,40 @@ pub struct Definition {
     pub line: usize,
     /// What it extends or implements.
     pub bases: Vec<String>,
+    #[serde(skip)]
+    pub(crate) body: Body,
+}
+
+/// What a definition has beside its name.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Body {
+    /// It stays the same when only the name, the layout or a comment changes.
+    pub fingerprint: u64,
+    /// The whole definition, its name, and what stands between the name and its block.
+    pub range: Range<usize>,
+    pub name: Range<usize>,
+    pub signature: Range<usize>,
+    /// False for a constant, a field or a mere declaration.
+    pub has_block: bool,
 }
 
 impl Symbols {
     pub fn of(path: &str, text: &str) -> Self {
         match FileKind::of(path) {
             FileKind::Source(language) => Self::parse(language, text),
-            FileKind::Text => Self {
-                definitions: Vec::new(),
-                code: blanked(text, &likely_comments(text)),
-                unparsed: Vec::from_iter(Some(0..text.len())),
+            FileKind::Notebook => match notebook::code_of(text) {
+                Some((Some(language), code)) => Self::parse(language, &code),
+                Some((None, code)) => Self::unparsed(&code),
+                None => Self::unparsed(text),
             },
+            FileKind::Text => Self::unparsed(text),
             FileKind::Inert => Self::default(),
         }
+    }
+
+    fn unparsed(text: &str) -> Self {
+        let (code, whole) = (blanked(text, &likely_comments(text)), 0..text.len());
+        Self { code, unparsed: vec![whole], ..Self::default() }
     }
 
     fn parse(language: Language, text: &str) -> Self {
@@ -69,6 +98,9 @@ impl Symbols {
             let first = pending.len();
             pending.extend(node.named_children(&mut node.walk()).map(|it| (it, owner, is_local)));
             pending[first..].reverse();
+        }
+        if let Some(tree) = &tree {
+            fingerprint::fill_in(&syntax, tree, &mut symbols.definitions);
         }
         Self { code: blanked(text, &comments), ..symbols }
     }
@@ -96,6 +128,32 @@ impl Symbols {
     /// Whether the name stands where no parser could tell if it is being defined.
     pub(crate) fn may_define(&self, name: &str) -> bool {
         words::places(&self.code, name).any(|at| self.unparsed.iter().any(|it| it.contains(&at)))
+    }
+
+    /// Whether a function, or a class's constructor, has this parameter. None if the file defines
+    /// no such thing, or only a class that leaves its constructor to another.
+    pub(crate) fn has_parameter(&self, callable: &str, parameter: &str) -> Option<bool> {
+        let is_its_constructor = |it: &&Definition| {
+            it.owner.as_deref() == Some(callable)
+                && (CONSTRUCTORS.contains(&it.name.as_str()) || it.name == callable)
+        };
+        let has_it = |it: &Definition| {
+            let signature = self.code.get(it.body.signature.clone()).unwrap_or_default();
+            words::places(signature, parameter).next().is_some()
+        };
+        let constructors = Vec::from_iter(self.definitions.iter().filter(is_its_constructor));
+        let own = Vec::from_iter(self.definitions_of(callable));
+        if own.iter().chain(&constructors).any(|it| has_it(it)) {
+            return Some(true);
+        }
+        let is_known = !constructors.is_empty() || own.iter().any(|it| it.bases.is_empty());
+        if is_known { Some(false) } else { None }
+    }
+
+    /// Whether it has this code, in any layout.
+    pub(crate) fn has_code(&self, quote: &str) -> bool {
+        let tokens = self.tokens.get_or_init(|| words::without_layout(&self.code));
+        tokens.contains(&words::without_layout(quote))
     }
 
     pub(crate) fn assignments<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Assignment<'a>> {

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::Definition;
+use super::{Body, Definition};
 use crate::language::Language;
 use crate::words;
 
@@ -47,6 +47,16 @@ impl<'a> Syntax<'a> {
                 | "func_literal"
                 | "lambda"
                 | "lambda_expression"
+                | "lambda_literal"
+                | "anonymous_function"
+                | "anonymous_initializer"
+                | "secondary_constructor"
+                | "init_declaration"
+                | "deinit_declaration"
+                | "computed_property"
+                | "willset_didset_block"
+                | "getter"
+                | "setter"
         )
     }
 
@@ -70,6 +80,9 @@ impl<'a> Syntax<'a> {
             | "record_declaration"
             | "type_spec"
             | "annotation_type_declaration"
+            | "object_declaration"
+            | "protocol_declaration"
+            | "trait_declaration"
             | "internal_module"
             | "class"
             | "module" => node.child_by_field_name("name")?,
@@ -89,12 +102,14 @@ impl<'a> Syntax<'a> {
                 Some("prototype") => text.split('.').next(),
                 other => other,
             };
-            let last = last.trim_end_matches(['?', '!', '=']).trim_start_matches('@');
+            let last = last.trim_end_matches(['?', '!', '=']).trim_start_matches(['@', '$']);
+            let receiver = receiver(node, self.text).or_else(|| self.extended_type(node, name));
             words::is_identifier(last).then(|| Definition {
                 name: last.into(),
-                owner: receiver(node, self.text).or(qualifier).or(owner).map(String::from),
+                owner: receiver.or(qualifier).or(owner).map(String::from),
                 line: name.start_position().row + 1,
                 bases: self.bases(node),
+                body: body(node, name),
             })
         };
         self.names_defined_by(node, is_local).into_iter().filter_map(definition).collect()
@@ -103,7 +118,30 @@ impl<'a> Syntax<'a> {
     fn names_defined_by<'t>(&self, node: Node<'t>, is_local: bool) -> Vec<Node<'t>> {
         let field = |name| Vec::from_iter(node.children_by_field_name(name, &mut node.walk()));
         let is_function = || field("value").iter().any(|value| self.is_function(*value));
+        let child = |node: Node<'t>, kind| child_of_kind(node, kind);
+        let is_kotlin = self.language == Language::Kotlin;
         match node.kind() {
+            "property_declaration" | "protocol_property_declaration" if is_local => Vec::new(),
+            "property_declaration" if is_kotlin => {
+                let variable = child(node, "variable_declaration");
+                Vec::from_iter(variable.and_then(|it| child(it, "identifier")))
+            }
+            "class_parameter" if child(node, "val").or(child(node, "var")).is_some() => {
+                Vec::from_iter(child(node, "identifier"))
+            }
+            "enum_entry" | "type_alias" if is_kotlin => Vec::from_iter(child(node, "identifier")),
+            "const_element" => Vec::from_iter(child(node, "name")),
+            "class_declaration" if child(node, "extension").is_some() => Vec::new(),
+            // Swift's grammar gives a type that follows the name the same field.
+            "function_declaration"
+            | "protocol_function_declaration"
+            | "init_declaration"
+            | "typealias_declaration"
+            | "associatedtype_declaration" => Vec::from_iter(node.child_by_field_name("name")),
+            "protocol_property_declaration" => {
+                let pattern = node.child_by_field_name("name");
+                Vec::from_iter(pattern.and_then(|it| it.child_by_field_name("bound_identifier")))
+            }
             "function_definition" | "type_definition" | "declaration" | "field_declaration"
                 if self.language.is_c_or_cpp() =>
             {
@@ -115,7 +153,6 @@ impl<'a> Syntax<'a> {
             "function_item"
             | "function_signature_item"
             | "function_definition"
-            | "function_declaration"
             | "generator_function_declaration"
             | "function_signature"
             | "function_expression"
@@ -150,6 +187,10 @@ impl<'a> Syntax<'a> {
             | "public_field_definition"
             | "property_signature"
             | "property_declaration"
+            | "property_element"
+            | "property_promotion_parameter"
+            | "enum_case"
+            | "enum_entry"
             | "enum_body" => field("name"),
             "variable_declarator" | "var_spec" if !is_local || is_function() => field("name"),
             "pair" if is_function() => field("key"),
@@ -177,11 +218,18 @@ impl<'a> Syntax<'a> {
                     | "extends_type_clause"
                     | "base_class_clause"
                     | "base_list"
+                    | "delegation_specifiers"
+                    | "inheritance_specifier"
+                    | "base_clause"
+                    | "class_interface_clause"
             ) || node.kind() == "class_definition" && it.kind() == "argument_list"
                 || node.kind() == "trait_item" && it.kind() == "trait_bounds"
         };
         let mut pending: Vec<_> = node.named_children(&mut node.walk()).filter(is_list).collect();
         pending.extend(embedded_types(node));
+        if self.language == Language::Php {
+            pending.extend(used_traits(node));
+        }
         let mut bases = Vec::new();
         while let Some(part) = pending.pop() {
             match part.kind() {
@@ -197,9 +245,57 @@ impl<'a> Syntax<'a> {
         bases
     }
 
-    fn text_of(&self, node: Node) -> &'a str {
+    /// The `Cart` of Kotlin's `fun Cart.total()`.
+    fn extended_type(&self, node: Node, name: Node) -> Option<&'a str> {
+        if self.language != Language::Kotlin || self.type_opened_by(node).is_some() {
+            return None;
+        }
+        let extended = child_of_kind(node, "user_type").or(child_of_kind(node, "nullable_type"))?;
+        type_name(self.text_of(extended)).filter(|_| extended.end_byte() < name.start_byte())
+    }
+
+    pub fn is_javascript(&self) -> bool {
+        matches!(self.language, Language::TypeScript | Language::Tsx)
+    }
+
+    pub fn text_of(&self, node: Node) -> &'a str {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
+}
+
+/// Its fingerprint is filled in later.
+fn body(node: Node, name: Node) -> Body {
+    let value = node.child_by_field_name("value").unwrap_or(node);
+    let block = block_of(node).or_else(|| block_of(value));
+    let end = block.map_or(node.end_byte(), |block| block.start_byte());
+    Body {
+        fingerprint: 0,
+        // The members of such an enum have no node of their own.
+        range: if node.kind() == "enum_body" { name.byte_range() } else { node.byte_range() },
+        name: name.byte_range(),
+        signature: name.end_byte()..end,
+        has_block: block.is_some(),
+    }
+}
+
+/// The block of a function or a type. Kotlin's grammar has no field for it.
+pub fn block_of(node: Node) -> Option<Node> {
+    let mut kinds = ["function_body", "class_body", "enum_class_body"].into_iter();
+    node.child_by_field_name("body").or_else(|| kinds.find_map(|kind| child_of_kind(node, kind)))
+}
+
+fn child_of_kind<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
+    node.children(&mut node.walk()).find(|child| child.kind() == kind)
+}
+
+/// The traits that a PHP class takes members from.
+fn used_traits(class: Node) -> Vec<Node> {
+    let Some(block) = class.child_by_field_name("body") else { return Vec::new() };
+    let mut traits = Vec::new();
+    for usage in block.children(&mut block.walk()).filter(|it| it.kind() == "use_declaration") {
+        traits.extend(usage.named_children(&mut usage.walk()).filter(|it| it.kind() != "use_list"));
+    }
+    traits
 }
 
 /// The types that a Go struct embeds, which is how that language extends one.

@@ -2,7 +2,7 @@
 //! An entry becomes a note as soon as someone shows that they care for it.
 
 use agent_memory_api::markdown_files;
-use agent_memory_api::record::COMMIT_ORIGIN;
+use agent_memory_api::record::{COMMIT_ORIGIN, file_of};
 
 use super::note::Note;
 
@@ -34,11 +34,7 @@ fn is_adopted(note: &Note, before: &Note) -> bool {
 }
 
 fn came_in_bulk(note: &Note) -> bool {
-    // The origin of a Markdown file's text is its path, a hash of its heading and a number.
-    let is_prose = |origin: &str| match Vec::from_iter(origin.rsplitn(3, '#'))[..] {
-        [_, _, path] => !markdown_files::holds_notes(path),
-        _ => false,
-    };
+    let is_prose = |origin| file_of(origin).is_some_and(|path| !markdown_files::holds_notes(path));
     let origin = note.origin.as_deref().unwrap_or_default();
     note.is_captured() || origin.starts_with(COMMIT_ORIGIN) || is_prose(origin)
 }

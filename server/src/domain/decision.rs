@@ -59,6 +59,12 @@ pub struct Durability {
     pub days: i64,
 }
 
+impl Durability {
+    pub fn value(self) -> i64 {
+        self.people * self.days
+    }
+}
+
 /// Where a note's bullet goes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Promotion {

@@ -21,6 +21,9 @@ pub struct Source {
     pub fetch: bool,
     /// If it takes promotions, the branch that they are for.
     pub promote: Option<String>,
+    /// True if its rules files are notes.
+    #[serde(rename = "rules")]
+    pub has_rules: bool,
     pub synced_at: Option<Timestamp>,
 }
 

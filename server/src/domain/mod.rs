@@ -10,6 +10,7 @@ pub mod document;
 pub mod erasure;
 pub mod failure;
 pub mod fusion;
+pub mod git_rules;
 pub mod handoff;
 pub mod ids;
 pub mod job;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::code::Claim;
 pub use agent_memory_api::limits::MAX_PROJECT_BYTES;
+use agent_memory_api::markdown_files::scope_in_words;
 use agent_memory_api::{CAPTURED_TAG, COMMIT_TAG, REVERTED_TAG, project};
 pub use agent_memory_api::{Change, Provenance, ScopeSource, Status, Visibility};
 use agent_memory_code::mentions;
@@ -15,12 +16,15 @@ use sha2::{Digest, Sha256};
 
 use super::attributes::Attributes;
 pub use super::ids::NoteId;
-use super::ids::Successor;
+use super::ids::{RunId, Successor};
 use super::signals::Signals;
 
 /// The reason of a private note's version which records that its successor is meant for the team.
 /// It is stored and exported, so its wording is fixed.
 pub const SHARED_ON_PURPOSE: &str = "its successor was shared with the team on purpose";
+
+/// The reason of the version with which the undo of an import removes a note. Its wording is fixed too.
+pub const TAKEN_BACK: &str = "its import was taken back";
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Note {
@@ -54,6 +58,8 @@ pub struct Note {
     pub origin: Option<String>,
     /// The session of the import that stored it, if one did.
     pub import_session: Option<String>,
+    /// The import, or the `forget` by filters, that wrote this version.
+    pub run: Option<RunId>,
     #[serde(flatten)]
     pub attributes: Attributes,
     /// Empty for any version but the present one.
@@ -68,9 +74,18 @@ impl Note {
         if self.attributes.handoff {
             return Claim { asserted_at, ..Claim::default() };
         }
-        let mentioned = mentions::claim_of(self.content.as_str(), self.path.as_deref());
+        // The patterns in an imported rule's heading say where it applies, and name no file.
+        let globs = &self.attributes.triggers.globs;
+        let text = self.content.as_str().replacen(&scope_in_words(globs), "", 1);
+        let mentioned = mentions::claim_of(&text, self.path.as_deref());
+        let folder = agent_memory_triggers::globs::common_folder(globs).map(String::from);
         let is_renewed = asserted_at > self.created_at;
-        Claim { asserted_at, is_renewed, basis, commit, branch, files, ..mentioned }
+        Claim { asserted_at, is_renewed, basis, commit, branch, files, folder, ..mentioned }
+    }
+
+    /// True if it counts for a later import as if it had never been here.
+    pub fn is_taken_back(&self) -> bool {
+        self.status == Status::Forgotten && self.change_reason.as_deref() == Some(TAKEN_BACK)
     }
 
     /// True for a turn that a hook has saved, and that nobody chose to write.

@@ -46,6 +46,14 @@ pub fn is_reversed_by(earlier: &Note, later: &Note) -> bool {
     if is_one_session || is_one_import || file(earlier).is_some_and(|it| Some(it) == file(later)) {
         return false;
     }
+    // Rules for different files can both hold, and so can a rule and its exception for some files.
+    let [old_globs, new_globs] = [earlier, later].map(|note| &note.attributes.triggers.globs);
+    let is_imported = earlier.origin.is_some() || later.origin.is_some();
+    let are_apart = !old_globs.iter().any(|glob| new_globs.contains(glob));
+    let scoped = [old_globs, new_globs].iter().filter(|globs| !globs.is_empty()).count();
+    if are_apart && (scoped == 2 || scoped == 1 && is_imported) {
+        return false;
+    }
     let (earlier, later) = (earlier.content.as_str(), later.content.as_str());
     changes_what_is_said(earlier, later) || gives_another_value(earlier, later)
 }

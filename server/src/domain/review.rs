@@ -17,6 +17,8 @@ pub struct Intent {
     pub verdict: Option<Verdict>,
     pub wording: Option<String>,
     pub destination: Option<String>,
+    /// True if the member's agent has given the verdict.
+    pub by_agent: bool,
 }
 
 /// The members whom the operator lets change the documentation. Each is `USER`, `TENANT/USER`,

@@ -1,7 +1,7 @@
 //! What is known of a note's present version from elsewhere: from the code, from other notes and
 //! from its readers.
 
-use agent_memory_api::code::{Anchor, Anchoring, Stale};
+use agent_memory_api::code::{Anchor, Anchoring, Drift, Stale};
 use agent_memory_api::{Effects, Ratings};
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,7 @@ pub struct Check {
     /// None until the note has been checked.
     pub anchors: Option<Vec<Anchor>>,
     pub stale: Vec<Stale>,
+    pub drift: Vec<Drift>,
     pub is_merged: bool,
 }
 
@@ -57,6 +58,10 @@ impl Signals {
 
     pub fn stale(&self) -> Vec<Stale> {
         distinct(self.checks.iter().flat_map(|check| &check.stale))
+    }
+
+    pub fn drift(&self) -> Vec<Drift> {
+        distinct(self.checks.iter().flat_map(|check| &check.drift))
     }
 
     pub fn is_stale(&self) -> bool {

@@ -9,7 +9,7 @@ use agent_memory_models::config::ModelConfig;
 
 use crate::domain::caller::Caller;
 use crate::domain::failure::{Code, Failure, Outcome, Warnings};
-use crate::domain::ids::{NoteId, SummaryId};
+use crate::domain::ids::{NoteId, RunId, SummaryId};
 use crate::domain::random;
 use crate::domain::review::Reviewers;
 use crate::store::events::{AuditRecord, Recall, RecallKey};
@@ -42,6 +42,8 @@ pub struct Call<A = Member> {
     pub is_automatic: bool,
     /// The session that the call has added a new note to, which a door ends when its client goes.
     pub session_added_to: Option<String>,
+    /// The run that the versions which this call writes belong to.
+    pub run: Option<RunId>,
     tool: String,
     started: Instant,
 }
@@ -57,6 +59,7 @@ impl<A: Actor> Call<A> {
             warnings: Warnings::default(),
             is_automatic: false,
             session_added_to: None,
+            run: None,
             tool: tool.into(),
             started: Instant::now(),
         }

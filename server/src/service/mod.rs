@@ -12,6 +12,7 @@ pub mod prompts;
 mod reading;
 pub mod recall;
 pub mod reviews;
+pub mod rules;
 pub mod sessions;
 pub mod site;
 pub mod sources;

@@ -57,7 +57,7 @@ async fn perform(operator: &CuratorCall, intent: &Intent) -> Result<String> {
                 verdict: intent.verdict(),
                 wording: tools::check_edit(&edit)?.content.map(Into::into),
                 destination: intent.destination.clone(),
-                measures_the_judge: is_a_reviewer,
+                measures_the_judge: is_a_reviewer && !intent.by_agent,
             };
             apply::apply(&mut call, id, Authority::Review(&amendments)).await?
         }

@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use super::MemberTx;
 use super::index::postings_for;
 use super::notes::{COLUMNS, read};
 use super::signals::SIGNALS;
+use super::{Editor, Tx};
 use crate::domain::failure::Outcome;
-use crate::domain::note::{Content, Note, NoteId, Status};
+use crate::domain::note::{Content, Note, NoteId, Status, TAKEN_BACK};
 
 /// The versions that have the digest `q.digest`. Without the range and the order, the plan that is
 /// made while the table is empty reads every note for each digest.
@@ -22,7 +22,7 @@ const WITH_DIGEST: &str =
 const INSERT: &str = "INSERT INTO notes SELECT * FROM jsonb_populate_recordset(NULL::notes, $1)
                       ORDER BY digest, id ON CONFLICT DO NOTHING RETURNING id";
 
-impl MemberTx {
+impl<A: Editor> Tx<A> {
     /// The current versions of those that the member can see.
     pub async fn notes_among(&self, ids: &[NoteId]) -> Outcome<HashMap<NoteId, Note>> {
         let ids: Vec<_> = ids.iter().map(NoteId::as_str).collect();
@@ -66,28 +66,19 @@ impl MemberTx {
     }
 
     /// Each digest that some visible version has, and whether that is an active note's current one.
+    /// A note whose import was taken back does not count.
     pub async fn digests_among(&self, digests: &[Vec<u8>]) -> Outcome<HashMap<Vec<u8>, bool>> {
         let sql = format!(
             "SELECT q.digest, n.is_active FROM unnest($1::bytea[]) q (digest),
                    LATERAL (SELECT bool_or(valid_to IS NULL AND status = 'active') AS is_active
                             FROM ({WITH_DIGEST}) n
-                            WHERE tenant = :tenant) n
+                            WHERE tenant = :tenant AND (valid_to IS NULL AND status = 'active' OR (
+                                SELECT change_reason FROM notes WHERE tenant = :tenant AND id = n.id
+                                ORDER BY version DESC LIMIT 1) IS DISTINCT FROM $2)) n
                    WHERE n.is_active IS NOT NULL"
         );
-        Ok(self.rows(&sql, &[&digests]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
-    }
-
-    /// The notes from these origins that nothing has superseded, each with its first text.
-    pub async fn notes_from(&self, origins: &[String]) -> Outcome<Vec<(Note, String)>> {
-        let sql = format!(
-            "SELECT {COLUMNS}, (SELECT content FROM notes WHERE tenant = :tenant AND id = n.id
-                                ORDER BY version LIMIT 1) AS first_content
-             FROM unnest($1::text[]) q (origin),
-             LATERAL (SELECT * FROM notes WHERE origin = q.origin OFFSET 0) n
-             WHERE n.tenant = :tenant AND n.valid_to IS NULL AND n.status <> 'superseded'"
-        );
-        let rows = self.rows(&sql, &[&origins]).await?;
-        rows.iter().map(|row| Ok((read(row)?, row.get("first_content")))).collect()
+        let rows = self.rows(&sql, &[&digests, &TAKEN_BACK]).await?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
     /// Stores whole histories, searchable by keyword and in the backlog. It leaves out a note whose

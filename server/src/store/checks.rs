@@ -3,7 +3,7 @@
 //! A write makes a note due, and a sync checks those that are due. Both change the note's row in
 //! `checks`, so its lock and its `asserted_at` keep a sync from storing a result for an older text.
 
-use agent_memory_api::code::{Anchor, Stale, endings};
+use agent_memory_api::code::endings;
 use agent_memory_api::project;
 use agent_memory_code::check::changes::Changes;
 use agent_memory_code::check::{Finding, Subject};
@@ -15,6 +15,7 @@ use super::{Editor, MemberTx, Tx, WorkerTx};
 use crate::domain::document::Source;
 use crate::domain::failure::Outcome;
 use crate::domain::note::{Note, NoteId, Status};
+use crate::domain::signals::Check;
 use crate::domain::text::terms::{name_term, path_term};
 
 /// How many of the notes that wait for a push or a merge one sync looks at again.
@@ -58,11 +59,20 @@ impl<A: Editor> Tx<A> {
                 self.run(&sql, &[&next.id]).await?;
             }
         } else if is_asserted {
-            // The anchors stay until the next sync, so that the note is still found by its files.
+            // The anchors that still hold stay until the next sync, so that the note is found by its files.
             let sql = "UPDATE checks
                        SET anchoring = nullif(set_aside -> $3::text -> 0, 'null'),
                            stale = nullif(set_aside -> $3::text -> 1, 'null'),
-                           set_aside = jsonb_build_object($2::text, jsonb_build_array(anchoring, stale))
+                           drift = nullif(set_aside -> $3::text -> 2, 'null'),
+                           anchors = coalesce(
+                               nullif(set_aside -> $3::text -> 3, 'null'),
+                               (SELECT coalesce(jsonb_agg(a), '[]') FROM jsonb_array_elements(anchors) a
+                                WHERE NOT stale @> jsonb_build_array(jsonb_build_object(
+                                              'anchor', a -> 'name', 'reason', 'gone'))
+                                HAVING stale IS NOT NULL),
+                               anchors),
+                           set_aside = jsonb_build_object(
+                               $2::text, jsonb_build_array(anchoring, stale, drift, anchors))
                        WHERE tenant = :tenant AND note = $1";
             let [from, to] = [before, now].map(|it| it.asserted_at.as_microsecond().to_string());
             self.run(sql, &[&next.id, &from, &to]).await?;
@@ -75,19 +85,19 @@ impl<A: Editor> Tx<A> {
 
 impl MemberTx {
     /// Keeps the anchors and marks that an export had, until a source here has checked the notes.
-    pub async fn import_checks(&self, checks: &[(&Note, &[Anchor], &[Stale])]) -> Outcome<()> {
+    pub async fn import_checks(&self, checks: &[(&Note, &Check)]) -> Outcome<()> {
         if checks.is_empty() {
             return Ok(());
         }
-        let row = |(note, anchors, stale): &(&Note, &[Anchor], &[Stale])| {
-            let stale = Some(stale).filter(|it| !it.is_empty());
-            json!({ "note": note.id, "private_to": note.private_to(), "anchors": anchors, "stale": stale })
+        let row = |(note, Check { anchors, stale, drift, .. }): &(&Note, &Check)| {
+            let (stale, drift) = (unless_empty(stale), unless_empty(drift));
+            json!({ "note": note.id, "private_to": note.private_to(), "anchors": anchors, "stale": stale, "drift": drift })
         };
         let sql = "WITH r AS (SELECT * FROM jsonb_to_recordset($1)
-                                  r (note text, private_to text, anchors jsonb, stale jsonb)),
+                                  r (note text, private_to text, anchors jsonb, stale jsonb, drift jsonb)),
                    stored AS (INSERT INTO checks (tenant, note, source, private_to, asserted_at,
-                                                  is_due, anchors, stale)
-                              SELECT :tenant, note, '', private_to, now(), false, anchors, stale
+                                                  is_due, anchors, stale, drift)
+                              SELECT :tenant, note, '', private_to, now(), false, anchors, stale, drift
                               FROM r ON CONFLICT DO NOTHING)
                    INSERT INTO anchors SELECT :tenant, anchor ->> 'path', note, '', private_to
                    FROM r, jsonb_array_elements(anchors) anchor ON CONFLICT DO NOTHING";
@@ -215,7 +225,8 @@ impl WorkerTx {
                 json!({
                     "anchoring": it.anchoring,
                     "anchors": it.anchors,
-                    "stale": Some(&it.stale).filter(|marks| !marks.is_empty()),
+                    "stale": unless_empty(&it.stale),
+                    "drift": unless_empty(&it.drift),
                     "is_merged": it.is_merged,
                     "is_waiting": it.is_waiting(),
                     "paths": it.paths,
@@ -241,11 +252,12 @@ impl WorkerTx {
         self.run(sql, &[&source, &locked]).await?;
         let sql = "WITH stored AS (
                        UPDATE checks c
-                       SET (is_due, waits_since, anchoring, anchors, stale, is_merged)
+                       SET (is_due, waits_since, anchoring, anchors, stale, drift, is_merged)
                          = (false, CASE WHEN r.is_waiting THEN now() END, r.anchoring, r.anchors,
-                            r.stale, r.is_merged IS TRUE)
+                            r.stale, r.drift, r.is_merged IS TRUE)
                        FROM jsonb_to_recordset($3) r (note text, anchoring jsonb, anchors jsonb,
-                                stale jsonb, is_merged bool, is_waiting bool, paths text[])
+                                stale jsonb, drift jsonb, is_merged bool, is_waiting bool,
+                                paths text[])
                        WHERE c.tenant = :tenant AND c.note = r.note AND c.source = $1
                          AND c.note = ANY ($2)
                        RETURNING c.note, c.private_to, r.paths)
@@ -253,4 +265,8 @@ impl WorkerTx {
                    FROM stored, unnest(paths) path WHERE octet_length(path) <= 1024";
         self.run(sql, &[&source, &locked, &rows]).await.map(|()| locked.len())
     }
+}
+
+fn unless_empty<T>(marks: &[T]) -> Option<&[T]> {
+    if marks.is_empty() { None } else { Some(marks) }
 }

@@ -29,6 +29,15 @@ pub struct Measurement {
     pub verdicts: BTreeMap<DecisionId, Option<Verdict>>,
 }
 
+/// Of a note `n`: it still has the text of a Markdown file in a repository or in a source, so it is
+/// written down already. Only a file outside a repository has an absolute path as its origin.
+const IS_IN_A_REPOSITORY: &str = r"n.source = 'git' OR n.origin ~ '#[^#]+#\d+$'
+    AND (n.origin !~ '^([/\\]|.:)'
+         OR EXISTS (SELECT FROM sources WHERE tenant = :tenant AND n.origin ^@ (folder || '/')))
+    AND (n.origin ~ '#decision#\d+$'
+         OR n.content = (SELECT content FROM notes WHERE tenant = :tenant AND id = n.id
+                         ORDER BY version LIMIT 1))";
+
 impl CuratorTx {
     /// The notes outside the archive whose present text has no decision and no proposal from this judge, most durable
     /// first; or else the `named` ones. Durability is people times days of use.
@@ -42,7 +51,8 @@ impl CuratorTx {
             "SELECT * FROM (
                  SELECT id, max(people) AS people, max(days) AS days, min(created_at) AS created_at
                  FROM (SELECT id, 0 AS people, 0 AS days, created_at FROM notes n
-                       WHERE {STANDING} AND (n.id = ANY ($3) OR $3 = '{{}}' AND NOT n.archived AND NOT n.handoff AND NOT EXISTS (
+                       WHERE {STANDING} AND (n.id = ANY ($3) OR $3 = '{{}}' AND NOT n.archived
+                           AND NOT n.handoff AND ({IS_IN_A_REPOSITORY}) IS NOT TRUE AND NOT EXISTS (
                            SELECT FROM decisions d JOIN notes judged
                              ON (judged.tenant, judged.id, judged.version)
                               = (d.tenant, d.note, d.version)

@@ -24,12 +24,14 @@ impl CuratorTx {
     }
 
     pub async fn set_source(&self, source: &Source) -> Outcome<()> {
-        let Source { name, folder, project, fetch, promote, .. } = source;
-        let sql = "INSERT INTO sources VALUES (:tenant, $1, $2, $3, $4, $5, $6)
+        let Source { name, folder, project, fetch, promote, has_rules, .. } = source;
+        let sql = "INSERT INTO sources (tenant, name, folder, owner, project, fetches, base_branch, has_rules)
+                   VALUES (:tenant, $1, $2, $3, $4, $5, $6, $7)
                    ON CONFLICT (tenant, name) DO UPDATE
-                   SET (folder, owner, project, fetches, base_branch) = ($2, $3, $4, $5, $6)";
+                   SET (folder, owner, project, fetches, base_branch, has_rules)
+                     = ($2, $3, $4, $5, $6, $7)";
         let (path, owner) = (folder.path.to_string_lossy(), i64::from(folder.owner));
-        self.run(sql, &[name, &path, &owner, project, fetch, promote]).await?;
+        self.run(sql, &[name, &path, &owner, project, fetch, promote, has_rules]).await?;
         let sql = "UPDATE sections SET project = $2
                    WHERE tenant = :tenant AND source = $1 AND project <> $2";
         self.run(sql, &[name, &project::key(project)]).await
@@ -75,6 +77,7 @@ fn read(row: &Row) -> Source {
         project: row.get("project"),
         fetch: row.get("fetches"),
         promote: row.get("base_branch"),
+        has_rules: row.get("has_rules"),
         synced_at: row.get("synced_at"),
     }
 }

@@ -22,14 +22,19 @@ impl MemberTx {
         intent: &Intent,
         note: &NoteId,
     ) -> Outcome<Option<ReviewRecord>> {
-        let Intent { member, decision, action, verdict, wording, destination } = intent;
-        let sql = "INSERT INTO reviews (tenant, id, member, decision, note, action, verdict, wording,
-                                        destination)
-                   VALUES (:tenant, $1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING *";
+        let Intent { member, decision, action, verdict, wording, destination, by_agent } = intent;
+        let sql =
+            "INSERT INTO reviews (tenant, id, member, decision, note, action, verdict, wording,
+                                        destination, by_agent)
+                   VALUES (:tenant, $1, $2, $3, $4, $5, $6, $7, $8, $9)
+                   ON CONFLICT DO NOTHING RETURNING *";
         let (id, action, verdict) =
             (random::digits::<16>(), action.to_string(), verdict.map(|it| it.to_string()));
         let rows = self
-            .rows(sql, &[&id, member, decision, note, &action, &verdict, wording, destination])
+            .rows(
+                sql,
+                &[&id, member, decision, note, &action, &verdict, wording, destination, by_agent],
+            )
             .await?;
         rows.first().map(record).transpose()
     }
@@ -69,6 +74,7 @@ impl CuratorTx {
             verdict: row.get::<_, Option<&str>>("verdict").and_then(|it| it.parse().ok()),
             wording: row.get("wording"),
             destination: row.get("destination"),
+            by_agent: row.get("by_agent"),
         };
         Ok(Some((row.get("id"), intent)))
     }

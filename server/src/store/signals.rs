@@ -33,7 +33,8 @@ pub static SIGNALS: LazyLock<String> = LazyLock::new(|| {
     format!(
         "CASE WHEN n.valid_to IS NULL THEN jsonb_strip_nulls(jsonb_build_object(
              'checks', (SELECT jsonb_agg(jsonb_build_object('anchoring', anchoring,
-                                   'anchors', anchors, 'stale', stale, 'is_merged', is_merged)
+                                   'anchors', anchors, 'stale', stale, 'drift', drift,
+                                   'is_merged', is_merged)
                                ORDER BY c.source)
                         FROM checks c WHERE c.tenant = :tenant AND c.note = n.id),
              'author_name', {},

@@ -3,6 +3,7 @@
 
 mod data;
 mod documents;
+mod drift;
 mod encoder;
 mod gate;
 mod growth;

@@ -12,12 +12,14 @@ use agent_memory_tests::{Run, each};
 use regex::Regex;
 use serde_json::{Value, json};
 
+use crate::drift;
 use crate::quality::{mean, row};
 use crate::store::Store;
 use crate::timing::{compare, contest, median, time};
 
-const DEFINITION: &str = r"^\s*(?:(?:pub(?:\(\w+\))?|async|unsafe|const|export|default)\s+)*(?:def|class|fn|struct|enum|trait|func|function|interface)\s+([A-Za-z_]\w{3,})";
-const SOURCES: [&str; 6] = ["*.py", "*.rs", "*.go", "*.js", "*.ts", "*.rb"];
+const DEFINITION: &str = r"^\s*(?:(?:@\w+|pub(?:\(\w+\))?|async|unsafe|const|export|default|public|private|protected|internal|fileprivate|open|final|static|abstract|override|mutating|actual|expect|inline|operator|data|sealed)\s+)*(?:def|class|fn|struct|enum|trait|func|fun|function|interface|protocol|object)\s+(?:<[^>]*> )?(?:\w+\.)?([A-Za-z_]\w{3,})(?:[^\w.]|$)";
+const SOURCES: [&str; 9] =
+    ["*.py", "*.rs", "*.go", "*.js", "*.ts", "*.rb", "*.kt", "*.swift", "*.php"];
 
 /// A note, with its kind and whether the code that it names has gone.
 struct Case {
@@ -45,10 +47,11 @@ pub fn run(repository: &Path, old: &str, new: &str) {
 
     let export = store.cli(&["export"]).ok();
     let records = export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let marked: BTreeSet<_> = records
-        .filter(|it| it["stale"].is_array())
-        .map(|it| it["content"].as_str().unwrap().to_owned())
-        .collect();
+    let records = Vec::from_iter(records);
+    let [marked, drifted] = ["stale", "drift"].map(|mark| {
+        let having = records.iter().filter(|it| it[mark].is_array());
+        BTreeSet::from_iter(having.map(|it| it["content"].as_str().unwrap().to_owned()))
+    });
     println!("| measure | {old:.8} to {new:.8} |\n|---|---|");
     for (has_gone, what) in [(true, "went"), (false, "is still there")] {
         for kind in ["file", "symbol", "symbol in its file", "code"] {
@@ -60,6 +63,7 @@ pub fn run(repository: &Path, old: &str, new: &str) {
             row(&format!("Notes whose {kind} {what}, and are marked"), figure);
         }
     }
+    drift::report(&clone, [&old, &new], &drifted);
     let check =
         store.command().args(["check", "--json", "--project", "clone"]).current_dir(&clone).run();
     let listed = each(&serde_json::from_str::<Value>(&check.stdout).unwrap()["results"], "content");
@@ -93,7 +97,7 @@ fn cases(clone: &Path, old: &str, new: &str) -> Vec<Case> {
     }
     for (name, paths) in before.iter().filter(|(_, paths)| paths.len() == 1) {
         let (path, now) = (paths.first().unwrap(), after.get(name));
-        let content = format!("`{name}` is slow on large inputs");
+        let content = note_on(name);
         cases.push(Case { kind: "symbol", content, has_gone: now.is_none() });
         let content = format!("`{name}` in {path} must not be called twice");
         cases.push(Case {
@@ -105,8 +109,12 @@ fn cases(clone: &Path, old: &str, new: &str) -> Vec<Case> {
     cases
 }
 
+pub fn note_on(name: &str) -> String {
+    format!("`{name}` is slow on large inputs")
+}
+
 /// The files that define each name.
-fn definitions(clone: &Path, commit: &str) -> BTreeMap<String, BTreeSet<String>> {
+pub fn definitions(clone: &Path, commit: &str) -> BTreeMap<String, BTreeSet<String>> {
     let (pattern, mut found) = (Regex::new(DEFINITION).unwrap(), BTreeMap::<_, BTreeSet<_>>::new());
     for line in
         git(clone, &[&["grep", "-Iz", "-e", "", commit, "--"][..], &SOURCES].concat()).lines()

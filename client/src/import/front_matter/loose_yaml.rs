@@ -47,6 +47,7 @@ fn mend(text: &str, is_second_try: bool) -> String {
         Regex::new(line).expect("a valid pattern")
     });
     let (mut mended, mut block_scalar) = (String::new(), BlockScalar::default());
+    let mut is_in_errors = false;
     for line in text.lines() {
         let Some(parts) = LINE.captures(line).filter(|_| !block_scalar.holds(line)) else {
             mended.extend([line, "\n"]);
@@ -55,13 +56,22 @@ fn mend(text: &str, is_second_try: bool) -> String {
         let [indentation, dashes, key, space, value] =
             [1, 2, 3, 4, 5].map(|part| parts.get(part).map_or("", |part| part.as_str()));
         let (name, value) = (key.trim_matches(['"', '\'', ' ']).to_lowercase(), value.trim_end());
+        if dashes.is_empty() && !key.is_empty() {
+            is_in_errors = name == "errors";
+        }
+        // An error line is one text, whatever colons it has.
+        let item = line[indentation.len() + dashes.len()..].trim_end();
+        if is_in_errors && !dashes.is_empty() && !item.starts_with(['"', '\'', '|', '>']) {
+            mended.extend([indentation, dashes, "'", &item.replace('\'', "''"), "'\n"]);
+            continue;
+        }
         // Without a space after its colon, a line can also be a URL or a list item such as `a:b`.
         let is_field = FIELDS.contains(&name.as_str())
             || is_second_try && indentation.is_empty() && !key.contains(' ');
         let has_key = !key.is_empty() && (!space.is_empty() || is_field && dashes.is_empty());
         let (lead, value) = match has_key {
             true => (format!("{key}: "), value),
-            false => (String::new(), line[indentation.len() + dashes.len()..].trim_end()),
+            false => (String::new(), item),
         };
         let is_quoted = (has_key || !dashes.is_empty())
             && (would_be_misread(&name, value) || is_second_try && is_invalid(value, text))

@@ -8,8 +8,8 @@ mod tree;
 use jiff::Timestamp;
 
 use self::block::{Block, Syntax};
-pub use self::tree::Remark;
-use self::tree::{Node, Scalar};
+use self::tree::Node;
+pub use self::tree::{Remark, Scalar};
 use super::dates;
 
 /// The fields that an import uses.
@@ -25,6 +25,25 @@ const FIELDS: [&str; 11] = [
     "occurred_at",
     "date",
     "author",
+];
+/// Those of rules and of decision records. Other text has such keys too, so they count only in a
+/// block that is front matter anyway.
+const FURTHER_FIELDS: [&str; 15] = [
+    "globs",
+    "paths",
+    "applyto",
+    "alwaysapply",
+    "trigger",
+    "pinned",
+    "when",
+    "commands",
+    "errors",
+    "guard",
+    "status",
+    "supersedes",
+    "superseded_by",
+    "superseded-by",
+    "supersededby",
 ];
 /// Claude Code, Hugo and Zola keep fields under these keys. The last is YAML's merge key.
 const CONTAINERS: [&str; 5] = ["metadata", "params", "extra", "taxonomies", "<<"];
@@ -46,6 +65,7 @@ pub struct FrontMatter {
     /// The offset at which headings count. Before it are any fenced blocks that are kept as text.
     pub markdown: usize,
     pub warnings: Vec<Remark>,
+    fields: Fields,
 }
 
 /// The values of each field, in the order in which they count.
@@ -70,7 +90,24 @@ impl FrontMatter {
                 matter.occurred_at = date.map_err(|message| Remark { line, message })?;
             }
         }
-        Ok(matter)
+        Ok(Self { fields, ..matter })
+    }
+
+    /// A field's text, or each item of its list, as it is written.
+    pub fn texts(&self, key: &str) -> Vec<Scalar> {
+        self.fields.values(key).flat_map(Node::texts).collect()
+    }
+
+    /// None if the field is absent or empty.
+    pub fn flag(&self, key: &str) -> Result<Option<bool>, Remark> {
+        let Some(Scalar { text, line }) = self.texts(key).into_iter().next() else {
+            return Ok(None);
+        };
+        match text.trim().to_lowercase().as_str() {
+            "true" | "yes" | "on" => Ok(Some(true)),
+            "false" | "no" | "off" => Ok(Some(false)),
+            _ => Err(Remark { line, message: format!("{key} is {text:.60}; write true or false") }),
+        }
     }
 
     fn read_blocks(&mut self, file: &str) -> Result<Fields, Remark> {
@@ -85,12 +122,15 @@ impl FrontMatter {
                 Ok(node) => {
                     let (own, is_private) = (Fields::of(&node), privacy::is_marked(&node));
                     let is_empty = place == 0 && node.entries().is_empty();
-                    let is_matter = is_expected || is_empty || is_private || !own.0.is_empty();
+                    let has_a_field = own.0.iter().any(|(key, _)| FIELDS.contains(&key.as_str()));
+                    let is_matter = is_expected || is_empty || is_private || has_a_field;
                     if is_matter && self.body == self.markdown {
                         self.body = block.end;
                     }
                     self.is_private |= is_private;
-                    fields.0.extend(own.0);
+                    if is_matter {
+                        fields.0.extend(own.0);
+                    }
                 }
                 Err(Remark { line, message }) if is_expected || block.names_a_field() => {
                     let fault = format!("the front matter cannot be read ({message})");
@@ -160,7 +200,7 @@ impl Fields {
             mapping.entries().iter().filter(|(key, _)| keys.contains(&key.as_str()))
         };
         let nested = under(&CONTAINERS).flat_map(|(_, inner)| Self::of(inner).0);
-        Self(under(&FIELDS).cloned().chain(nested).collect())
+        Self(under(&FIELDS).chain(under(&FURTHER_FIELDS)).cloned().chain(nested).collect())
     }
 
     fn values(&self, key: &str) -> impl Iterator<Item = &Node> {

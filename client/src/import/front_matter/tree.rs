@@ -45,6 +45,23 @@ impl Node {
         }
     }
 
+    /// The same, for texts that may have a colon. YAML reads `- Error: disk full` as a key and a value.
+    pub fn texts(&self) -> Vec<Scalar> {
+        match self {
+            Self::List(items) => items.iter().flat_map(Self::texts).collect(),
+            Self::Scalar(_) => self.scalars().into_iter().cloned().collect(),
+            Self::Map(entries) => {
+                let joined = |(key, value): &(String, Self)| {
+                    let texts = value.texts().into_iter();
+                    Vec::from_iter(
+                        texts.map(|it| Scalar { text: format!("{key}: {}", it.text), ..it }),
+                    )
+                };
+                entries.iter().flat_map(joined).collect()
+            }
+        }
+    }
+
     pub fn entries(&self) -> &[(String, Self)] {
         if let Self::Map(entries) = self { entries } else { &[] }
     }

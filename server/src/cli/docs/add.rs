@@ -34,6 +34,9 @@ pub struct Add {
     /// Let these tenants' lasting notes be committed here, for the branch that is checked out
     #[arg(long)]
     promote: bool,
+    /// Make notes of its rules files, which follow them. With --project general, for all projects
+    #[arg(long)]
+    rules: bool,
 }
 
 impl Add {
@@ -103,6 +106,6 @@ impl Add {
         }
         ensure!(!name.contains('/'), "a source's name cannot have a slash");
         let (fetch, promote) = (self.fetch, base.filter(|_| self.promote));
-        Ok(Source { name, folder, project, fetch, promote, synced_at: None })
+        Ok(Source { name, folder, project, fetch, promote, has_rules: self.rules, synced_at: None })
     }
 }

@@ -18,8 +18,8 @@ use self::sync::{sync_all, wait_for_vectors};
 use crate::domain::caller::Tenant;
 use crate::domain::document::Source;
 use crate::host::installation::{Installation, Tenants};
-use crate::service::knowledge;
 use crate::service::sources::{self, Repository, Task};
+use crate::service::{knowledge, rules};
 
 #[derive(Subcommand)]
 pub enum DocsCommand {
@@ -111,6 +111,7 @@ async fn list(sources: Vec<TenantSource>, output: Output) -> Result<()> {
 async fn remove(sources: Vec<TenantSource>, output: Output) -> Result<()> {
     let mut removed = Vec::new();
     for (call, source) in sources {
+        rules::sync(&call, &Source { has_rules: false, ..source.clone() }).await?;
         knowledge::sync::remove(&call, &source).await?;
         let one = RemovedSource { tenant: call.caller.tenant.clone(), source: source.name };
         output.say(&one.to_string())?;
@@ -129,6 +130,7 @@ impl fmt::Display for SourceList {
             documents,
             source.fetch,
             source.promote,
+            source.has_rules,
             source.synced_at,
             source.folder.path
         ))

@@ -8,10 +8,14 @@ use serde::Serialize;
 
 use super::lookup::TenantSource;
 use crate::domain::caller::Tenant;
+use crate::domain::document::Source;
 use crate::host::backlog::wait_for_worker;
 use crate::host::installation::{Installation, Tenants};
+use crate::service::call::CuratorCall;
 use crate::service::curation::{merges, retract};
 use crate::service::knowledge::sync::{self, Skipped, Synced};
+use crate::service::notes::from_git::Followed;
+use crate::service::rules::{self, SyncedRules};
 use crate::store::corpus::Index;
 
 /// After so many files have been read, searches gain by a vacuum.
@@ -27,6 +31,8 @@ struct SyncReport<'a> {
 struct SourceSync<'a> {
     #[serde(flatten)]
     outcome: SyncOutcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rules: Option<SyncedRules>,
     tenant: &'a Tenant,
     source: &'a str,
 }
@@ -57,7 +63,13 @@ pub async fn sync_all(
             }
             Err(error) => SyncOutcome::Failed { error: format!("{error:#}") },
         };
-        let result = SourceSync { outcome, tenant: &call.caller.tenant, source: &source.name };
+        let rules = match outcome {
+            SyncOutcome::Synced(_) => sync_rules(call, source).await,
+            SyncOutcome::Failed { .. } => None,
+        };
+        report.advice.extend(rules.iter().flat_map(|it| &it.remarks).map(|it| terminal::word(it)));
+        let result =
+            SourceSync { outcome, rules, tenant: &call.caller.tenant, source: &source.name };
         output.say(&result.to_string())?;
         report.sources.push(result);
     }
@@ -73,9 +85,18 @@ pub async fn sync_all(
     }
     output.present(&report)?;
     output.advise(&report.advice);
-    let faults: Vec<_> = report.sources.iter().filter_map(SourceSync::fault).collect();
+    let faults: Vec<_> = report.sources.iter().flat_map(SourceSync::faults).collect();
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
     Ok(())
+}
+
+/// None for a source that has no rules, and had none.
+async fn sync_rules(call: &CuratorCall, source: &Source) -> Option<SyncedRules> {
+    let failed =
+        |error| SyncedRules { errors: vec![format!("{error:#}")], ..SyncedRules::default() };
+    let synced = rules::sync(call, source).await.unwrap_or_else(failed);
+    let is_news = source.has_rules || synced.notes.removed > 0 || !synced.errors.is_empty();
+    is_news.then_some(synced)
 }
 
 fn remarks(name: &str, synced: &Synced) -> Vec<String> {
@@ -99,23 +120,27 @@ pub async fn wait_for_vectors(sources: &[TenantSource]) -> Result<()> {
 }
 
 impl SourceSync<'_> {
-    fn fault(&self) -> Option<String> {
-        let Self { outcome, tenant, source } = self;
-        match outcome {
+    fn faults(&self) -> impl Iterator<Item = String> {
+        let Self { outcome, rules, tenant, source } = self;
+        let of_rules = rules.iter().flat_map(|it| &it.errors);
+        let of_rules = of_rules
+            .map(move |error| format!("some rules stay as they were for {tenant}: {error}"));
+        let of_files = match outcome {
             SyncOutcome::Synced(synced) => {
                 synced.fetch_error.as_ref().map(|error| format!("cannot fetch {source}: {error}"))
             }
             SyncOutcome::Failed { error } => {
                 Some(format!("cannot sync {source} for {tenant}: {error}"))
             }
-        }
+        };
+        of_files.into_iter().chain(of_rules)
     }
 }
 
 /// A failure has no text here, since it goes to standard error at the end.
 impl fmt::Display for SourceSync<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { outcome: SyncOutcome::Synced(synced), tenant, source } = self else {
+        let Self { outcome: SyncOutcome::Synced(synced), rules, tenant, source } = self else {
             return Ok(());
         };
         let Synced { added, changed, renamed, removed, unchanged, .. } = synced;
@@ -123,6 +148,12 @@ impl fmt::Display for SourceSync<'_> {
             f,
             "{source}, for {tenant}: {added} added, {changed} changed, {renamed} renamed, \
              {removed} removed, {unchanged} unchanged."
+        )?;
+        let Some(SyncedRules { notes, .. }) = rules else { return Ok(()) };
+        let Followed { added, changed, removed, unchanged, .. } = notes;
+        write!(
+            f,
+            "\nIts rules: {added} added, {changed} changed, {removed} removed, {unchanged} unchanged."
         )
     }
 }

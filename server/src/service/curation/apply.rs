@@ -34,7 +34,7 @@ pub struct Amendments {
     pub wording: Option<Content>,
     /// As [`home::named`] reads it.
     pub destination: Option<String>,
-    /// False for a member who may not change the documentation, and so must not open the gate.
+    /// False for an agent, and for a member who may not change the documentation. Neither may open the gate.
     pub measures_the_judge: bool,
 }
 

@@ -1,9 +1,14 @@
-//! Where a note's bullet goes: under a heading that fits it, on its project's page of notes, or
-//! where its reviewer says.
+//! Where a note's bullet goes: a rule to the rules file, and any other under a heading that fits it
+//! or on its project's page of notes. A reviewer may choose another place.
 
-use agent_memory_api::code::normal_path;
+use std::sync::LazyLock;
+
+use agent_memory_api::code::{folders, normal_path};
 use agent_memory_api::project;
+use agent_memory_client::rules_block;
+use agent_memory_triggers::globs;
 use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
 
 use super::closest;
 use crate::domain::decision::Promotion;
@@ -19,6 +24,9 @@ use crate::store::sections::Writable;
 
 /// The folder of the pages that take what fits under no heading.
 const NOTES_FOLDER: &str = "team-notes";
+/// The files that take a rule, the one that the most agents read first.
+const RULES_FILES: [&str; 5] =
+    ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"];
 pub const NO_SOURCE: &str =
     "no Markdown file can take it; add a repository with `docs add PATH --promote`";
 
@@ -28,6 +36,7 @@ pub async fn find(call: &mut CuratorCall, note: &Note) -> Outcome<Option<Promoti
     let (sources, mut writable) =
         (sources_for(&call.read().await?, note).await?, Writable::default());
     let Some(first) = sources.first().map(|it| it.name.clone()) else { return Ok(None) };
+    let is_its_own = project::key(&sources[0].project) == note.project_key();
     for Source { name, folder, .. } in sources {
         // If git fails here, it will say why when the note is promoted.
         let untracked: Vec<String> =
@@ -36,12 +45,57 @@ pub async fn find(call: &mut CuratorCall, note: &Note) -> Outcome<Option<Promoti
         writable.sources.push(name);
     }
     let tx = call.read().await?;
-    Ok(Some(match closest(call, &tx, note, Mode::Hybrid, Some(writable)).await? {
-        Some(hit) if !hit.rank.is_weak() && !hit.section.path.starts_with(NOTES_FOLDER) => {
-            under(hit.section)
+    if is_a_rule(note) {
+        // Agents read only the rules file of the repository that they work in, so none is made elsewhere.
+        let new_file = (first.clone(), RULES_FILES[0].into());
+        let file = rules_file(&tx, note, &writable).await?.or(is_its_own.then_some(new_file));
+        if let Some((source, path)) = file {
+            return Ok(Some(Promotion::new(source, path, Place::END)));
         }
+    }
+    let takes_bullets = |Section { path, part, .. }: &Section| {
+        !path.starts_with(NOTES_FOLDER) && !part.trail.iter().any(|it| it == rules_block::HEADING)
+    };
+    Ok(Some(match closest(call, &tx, note, Mode::Hybrid, Some(writable)).await? {
+        Some(hit) if !hit.rank.is_weak() && takes_bullets(&hit.section) => under(hit.section),
         hit => Promotion::new(hit.map_or(first, |it| it.section.source), page_of(note), Place::END),
     }))
+}
+
+/// True for a note that tells an agent what to do, and not how something works.
+fn is_a_rule(note: &Note) -> bool {
+    static ORDER: LazyLock<Regex> = LazyLock::new(|| {
+        let order = r"(?im)(^|[.;:,] )(always|never|do not|don['’]t|prefer|avoid)\b|^(use|run)\b|\b(must|we never|we always)\b";
+        Regex::new(order).expect("a valid pattern")
+    });
+    let (attributes, triggers) = (&note.attributes, &note.attributes.triggers);
+    attributes.pinned
+        || !triggers.commands.is_empty()
+        || !triggers.globs.is_empty()
+        || ORDER.is_match(note.content.as_str())
+}
+
+/// The source and the path of the rules file that is nearest to the files for which a note is.
+async fn rules_file(
+    tx: &CuratorTx,
+    note: &Note,
+    writable: &Writable,
+) -> Outcome<Option<(String, String)>> {
+    let own = globs::common_folder(&note.attributes.triggers.globs).into_iter();
+    let nested = own.flat_map(|folder| [folder].into_iter().chain(folders(folder)));
+    let prefixes = Vec::from_iter(nested.map(|folder| format!("{folder}/")).chain([String::new()]));
+    for prefix in prefixes {
+        for path in RULES_FILES.map(|name| format!("{prefix}{name}")) {
+            let is_writable = |source: &String| {
+                writable.sources.contains(source)
+                    && !writable.except.contains(&format!("{source}/{path}"))
+            };
+            if let Some(source) = tx.sources_with(&path).await?.into_iter().find(is_writable) {
+                return Ok(Some((source, path)));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Reads a reviewer's `[SOURCE/]PATH[#HEADING]`.

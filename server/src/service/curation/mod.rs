@@ -123,7 +123,8 @@ async fn why_none(
         reasons.push(format!("{in_doubt} note(s) are in doubt, and wait in `review`"));
     }
     if reasons.is_empty() {
-        reasons.push("no active team note is without a decision or a proposal".into());
+        reasons.push("no active team note is without a decision or a proposal, apart from the archive and what is \
+             in a repository's files already".into());
     }
     Ok(reasons.join("; "))
 }

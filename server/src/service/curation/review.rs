@@ -70,7 +70,9 @@ pub async fn queue(call: &CuratorCall) -> Result<Vec<Item>> {
         let found = tx.note(&id).await?.zip(reason.map(Question::Exposure));
         items.extend(found.map(|(note, question)| Item { note, question }));
     }
-    for proposal in tx.decisions_in(State::Proposed).await? {
+    let mut proposals = tx.decisions_in(State::Proposed).await?;
+    proposals.sort_by_key(|proposal| -proposal.evidence.durability.value());
+    for proposal in proposals {
         let note = subject(&tx, &proposal).await?;
         items.extend(note.map(|note| Item { note, question: Question::Proposal(proposal.into()) }));
     }

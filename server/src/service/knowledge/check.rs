@@ -42,8 +42,11 @@ pub async fn check_notes(
             findings = sources::run_as_owner(&source.folder, Task::Check(subjects.into())).await?;
         }
         // A mark quotes a commit's subject and a line of code.
-        for mark in findings.iter_mut().flat_map(|finding| &mut finding.stale) {
-            mark.detail = masking::mask(&mark.detail).0;
+        for Finding { stale, drift, .. } in &mut findings {
+            let details = stale.iter_mut().map(|it| &mut it.detail);
+            for detail in details.chain(drift.iter_mut().map(|it| &mut it.detail)) {
+                *detail = masking::mask(detail).0;
+            }
         }
         let mut findings = findings.into_iter();
         let mut finding_for = |is_empty: bool| if is_empty { None } else { findings.next() };

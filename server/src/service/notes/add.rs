@@ -141,6 +141,7 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
         provenance: None,
         origin: None,
         import_session: None,
+        run: None,
         attributes,
         signals: Signals { author_name: call.caller.readable_name.clone(), ..Signals::default() },
     };

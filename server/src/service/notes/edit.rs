@@ -12,7 +12,7 @@ use super::{
 use crate::domain::attributes::Attributes;
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, NoteId, Provenance, ScopeSource, Status, Visibility};
-use crate::domain::{archive, handoff, triggers};
+use crate::domain::{archive, git_rules, handoff, triggers};
 use crate::service::call::Call;
 use crate::service::embedding::InFlight;
 use crate::service::recall::similar::Similar;
@@ -235,14 +235,25 @@ pub async fn rate(call: &Call, request: RateMemory) -> Outcome<Note> {
 pub async fn forget(call: &mut Call, request: ForgetMemory) -> Outcome<Note> {
     let ForgetMemory { id, reason, expected_version } = request;
     let tx = call.write().await?;
-    let mut note = lock_as_seen(&tx, &id, expected_version).await?;
-    if note.status != Status::Forgotten {
-        note = next_version(call, &tx, &note, Change::Forgotten).await?;
-        (note.status, note.change_reason) = (Status::Forgotten, reason);
-        tx.append(&note).await?;
+    let note = forget_as_seen(call, &tx, &id, expected_version, reason).await?;
+    call.commit(tx, &[id]).await.map(|()| note)
+}
+
+pub(super) async fn forget_as_seen(
+    call: &Call,
+    tx: &MemberTx,
+    id: &NoteId,
+    expected_version: Option<i32>,
+    reason: Option<String>,
+) -> Outcome<Note> {
+    let note = lock_as_seen(tx, id, expected_version).await?;
+    if note.status == Status::Forgotten {
+        return Ok(note);
     }
-    call.commit(tx, &[id]).await?;
-    Ok(note)
+    let mut next = next_version(call, tx, &note, Change::Forgotten).await?;
+    (next.status, next.change_reason) = (Status::Forgotten, reason);
+    git_rules::check_change(&note, &next)?;
+    tx.append(&next).await.map(|_| next)
 }
 
 async fn restore(

@@ -3,10 +3,12 @@
 mod add;
 mod edit;
 mod export;
+pub mod from_git;
 mod handoffs;
 mod import;
 mod pairs;
 mod record;
+pub mod runs;
 pub mod scope;
 mod sharing;
 
@@ -22,7 +24,7 @@ use crate::domain::note::{
     Change, Note, NoteId, Provenance, SHARED_ON_PURPOSE, Status, Visibility,
 };
 use crate::domain::text::terms::tag_term;
-use crate::domain::{archive, triggers};
+use crate::domain::{archive, git_rules, triggers};
 use crate::service::call::Call;
 use crate::service::call::CuratorCall;
 use crate::service::embedding::InFlight;
@@ -63,6 +65,7 @@ async fn next_version<A: Editor>(
         version: note.version + 1,
         change,
         change_reason: None,
+        run: call.run.clone(),
         changed_by: call.caller.user.clone(),
         changed_at: tx.now().await?.max(note.changed_at),
         provenance: note
@@ -73,8 +76,14 @@ async fn next_version<A: Editor>(
     })
 }
 
+/// Appends a member's or a reviewer's version.
+async fn revise(tx: &Tx<impl Editor>, previous: &Note, next: Note) -> Outcome<Note> {
+    git_rules::check_change(previous, &next)?;
+    append(tx, previous, next).await
+}
+
 /// Appends `next`, with new search entries if those of `previous` no longer stand for it.
-async fn revise(tx: &Tx<impl Editor>, previous: &Note, mut next: Note) -> Outcome<Note> {
+async fn append(tx: &Tx<impl Editor>, previous: &Note, mut next: Note) -> Outcome<Note> {
     if !next.is_indexed_like(previous) {
         next.revision = next.version;
         tx.index(&next).await?;
@@ -210,6 +219,7 @@ async fn supersede(
     let mut retired = next_version(call, tx, &old, Change::Superseded).await?;
     retired.status = Status::Superseded;
     retired.superseded_by = Some(Successor::Note(successor.id.clone()));
+    git_rules::check_change(&old, &retired)?;
     if !successor.visibility.may_draw_on(old.visibility) {
         retired.change_reason = Some(SHARED_ON_PURPOSE.into());
     }

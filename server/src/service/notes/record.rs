@@ -109,7 +109,7 @@ fn attributes(state: &VersionState, changed_at: Timestamp, now: Timestamp) -> Ou
 
 /// Refuses a record whose anchors leave the repository, or that has more than a check could find.
 pub fn check_anchors(record: &Record) -> Outcome<()> {
-    if record.anchors.len().max(record.stale.len()) > MAX_ANCHORS {
+    if record.anchors.len().max(record.stale.len()).max(record.drift.len()) > MAX_ANCHORS {
         return Err(
             Code::LimitExceeded.because(format!("a note has {MAX_ANCHORS} anchors at most"))
         );
@@ -189,6 +189,7 @@ pub fn write(versions: &[Note]) -> Record {
         origin: last.origin.clone(),
         anchors: last.signals.anchors().unwrap_or_default(),
         stale: last.signals.stale(),
+        drift: last.signals.drift(),
         ratings: last.signals.ratings,
         state: state_at(versions.len() - 1),
         history: versions.windows(2).enumerate().map(past).collect(),

@@ -34,7 +34,7 @@ pub async fn change_visibility(
                     "a private note cannot supersede the team note {old}; restore {old} first"
                 )));
             }
-            tx.hide(next).await?;
+            tx.hide(&[id], author).await?;
         }
         (Visibility::Team, Some(successor)) => {
             if tx.note(successor).await?.is_some_and(|note| note.visibility == Visibility::Private)

@@ -13,6 +13,7 @@ use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 use std::time::Duration;
 
+use agent_memory_client::import;
 use agent_memory_code::check::changes::{self, Changes};
 use agent_memory_code::check::{self, Subject, Target};
 use agent_memory_code::clone::Gap;
@@ -62,6 +63,8 @@ pub enum Task {
     CodeState(Option<String>),
     /// Gives a [`check::Finding`] for each note.
     Check(Vec<Subject>),
+    /// Gives the [`Rules`](import::Rules) that the source has for this project.
+    Rules(String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,8 +104,11 @@ impl OwnerProcess {
         let mut child = command.spawn()?;
         let (output, mut input) = child.stdout.take().zip(child.stdin.take()).expect("piped");
         input.write_all((serde_json::to_string(&(folder, &task))? + "\n").as_bytes()).await?;
-        let timeout =
-            if matches!(task, Task::Fetch | Task::Check(_)) { LONG_LIMIT } else { USUAL_LIMIT };
+        let timeout = if matches!(task, Task::Fetch | Task::Check(_) | Task::Rules(_)) {
+            LONG_LIMIT
+        } else {
+            USUAL_LIMIT
+        };
         Ok(Self { child, _input: input, replies: BufReader::new(output).lines(), timeout })
     }
 
@@ -151,6 +157,7 @@ pub fn serve() -> Result<()> {
         Task::AreMerged(bullets) => {
             reply(bullets.iter().map(|it| it.is_merged(&git)).collect::<Result<Vec<_>>>()?)
         }
+        Task::Rules(project) => reply(import::rules_of_a_source(&folder.path, &project)?),
         Task::Untracked => reply(git.untracked()?),
         Task::CodeState(last) => reply(git.code().map(|it| code_state(&it, last)).transpose()?),
         Task::Check(subjects) => {

@@ -17,9 +17,10 @@ mod triggers;
 mod views;
 
 use std::panic::AssertUnwindSafe;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use agent_memory_api::ServerName;
+use agent_memory_api::record::Record;
 use agent_memory_api::schema::Rules;
 pub use agent_memory_api::tools::Effect;
 use agent_memory_api::tools::{self as api, Edit, Reply, Request};
@@ -48,7 +49,7 @@ macro_rules! tool {
     };
 }
 
-static MEMORY: [Tool; 27] = [
+static MEMORY: [Tool; 30] = [
     tool!(api::AddMemory, notes::add).listed_as("Save a note"),
     tool!(api::QueryMemories, search::query).listed_as("Search notes"),
     tool!(api::GetMemory, notes::get).listed_as("Read a note"),
@@ -62,6 +63,7 @@ static MEMORY: [Tool; 27] = [
     tool!(api::EndSession, sessions::end).listed_as("End a session"),
     tool!(api::ExportDatabase, service::notes::export).listed_as("Export notes"),
     tool!(api::ImportDatabase, service::notes::import).listed_as("Import notes"),
+    tool!(api::JudgeProposal, review::judge).listed_as("Judge a proposal"),
     tool!(api::Healthcheck, health::of_memory).listed_as("Check health"),
     tool!(api::RecallForPrompt, prompt::recall),
     tool!(api::RecallForBrief, claims::for_brief),
@@ -75,6 +77,8 @@ static MEMORY: [Tool; 27] = [
     tool!(api::ListConcerns, review::concerns),
     tool!(api::ReviewProposal, review::decide),
     tool!(api::ListReviews, review::list),
+    tool!(api::ForgetNotes, service::notes::runs::forget),
+    tool!(api::UndoRun, service::notes::runs::undo),
     tool!(api::GetOverview, overview::get),
 ];
 
@@ -180,6 +184,13 @@ pub fn check_edit(edit: &Edit) -> Outcome<Edit> {
         unreachable!("a struct is an object")
     };
     params::parse(&Rules::of::<Edit>().fields, fields, &mut Default::default())?.read()
+}
+
+/// Holds a record from a source's rules file to the limits and the masking of `import_database`.
+pub fn check_record(record: Value) -> Outcome<Record> {
+    static RULES: LazyLock<Rules> = LazyLock::new(Rules::of::<Record>);
+    let fields = if let Value::Object(fields) = record { fields } else { Map::new() };
+    params::parse(&RULES.fields, fields, &mut Default::default())?.read()
 }
 
 /// A result as a door sends it, with the call's warnings.

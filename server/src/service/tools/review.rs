@@ -1,12 +1,12 @@
-//! `list_concerns`, `review_proposal` and `list_reviews`.
+//! `list_concerns`, `review_proposal`, `judge_proposal` and `list_reviews`.
 
 use std::collections::BTreeMap;
 
 use agent_memory_api::tools::{
-    ConcernItem, Concerns, ListConcerns, ListReviews, Page, Proposal, ReviewProposal, ReviewRecord,
-    Reviewed,
+    ConcernItem, Concerns, JudgeProposal, Judged, ListConcerns, ListReviews, Page, Proposal,
+    ReviewProposal, ReviewRecord, Reviewed,
 };
-use agent_memory_api::{Concern, ReviewAction, project};
+use agent_memory_api::{Concern, ReviewAction, ReviewState, project};
 
 use super::views;
 use crate::domain::decision::{Decision, Promotion, State, Verdict};
@@ -21,6 +21,9 @@ use crate::store::concerns::Waiting;
 const ITEMS_PER_PAGE: usize = 30;
 const RIVALS: usize = 3;
 const REVIEWS: i64 = 100;
+/// An agent is given so many proposals at once, the most used of the first so many.
+const TO_JUDGE: usize = 10;
+const CANDIDATES_TO_JUDGE: usize = 2000;
 
 pub async fn concerns(call: &mut Call, request: ListConcerns) -> Outcome<Concerns> {
     let (tx, after) = (call.read().await?, paging::read_cursor(request.cursor.as_deref())?);
@@ -97,8 +100,54 @@ fn proposal(decision: &Decision, reviews: &[ReviewRecord]) -> Option<Proposal> {
     })
 }
 
-/// It only records the intent. The job checks it again, since this process is not trusted.
+/// An agent's verdict is its member's review, with that member's rights.
+pub async fn judge(
+    call: &mut Call,
+    JudgeProposal { project, id, verdict }: JudgeProposal,
+) -> Outcome<Judged> {
+    let id = match (id, verdict) {
+        (None, None) => return list_to_judge(call, project.as_deref()).await,
+        (Some(id), Some(_)) => id,
+        _ => {
+            return Err(
+                Code::InvalidArgument.because("give both id and verdict, or neither for the list")
+            );
+        }
+    };
+    let request =
+        ReviewProposal { id, action: ReviewAction::Accept, verdict, text: None, destination: None };
+    let review = queue(call, request, true).await?.review.expect("only an undo queues none");
+    Ok(Judged::Queued { review })
+}
+
+async fn list_to_judge(call: &mut Call, project: Option<&str>) -> Outcome<Judged> {
+    let tx = call.read().await?;
+    let key = scope::name_for_filter(call, &tx, project).await?.as_deref().map(project::key);
+    let mut waiting =
+        tx.waiting(key.as_deref(), Some(Concern::Proposal), None, CANDIDATES_TO_JUDGE).await?;
+    let ids = Vec::from_iter(waiting.iter().map(|it| it.item.as_str()));
+    let (decisions, reviews) =
+        (tx.decisions_among(&ids).await?, tx.reviews(Some(&ids), REVIEWS).await?);
+    let use_of = BTreeMap::from_iter(
+        decisions.iter().map(|it| (it.id.as_str(), it.evidence.durability.value())),
+    );
+    let is_queued = |id: &str| {
+        reviews.iter().any(|it| it.decision.as_str() == id && it.state == ReviewState::Queued)
+    };
+    waiting.retain(|it| !is_queued(&it.item));
+    waiting.sort_by_key(|it| std::cmp::Reverse(use_of.get(it.item.as_str()).copied()));
+    let proposals =
+        paging::page(items_of(&tx, &waiting[..waiting.len().min(TO_JUDGE)]).await?, TO_JUDGE);
+    call.commit(tx, &Vec::from_iter(proposals.iter().map(|it| it.memory.id.clone()))).await?;
+    Ok(Judged::Listed { more: waiting.len() - proposals.len(), proposals })
+}
+
 pub async fn decide(call: &Call, request: ReviewProposal) -> Outcome<Reviewed> {
+    queue(call, request, false).await
+}
+
+/// It only records the intent. The job checks it again, since this process is not trusted.
+async fn queue(call: &Call, request: ReviewProposal, by_agent: bool) -> Outcome<Reviewed> {
     let ReviewProposal { id, action, verdict, text, destination } = request;
     let (member, wording) = (call.caller.user.clone(), text.map(|text| text.0));
     let is_amended = verdict.is_some() || wording.is_some() || destination.is_some();
@@ -127,7 +176,7 @@ pub async fn decide(call: &Call, request: ReviewProposal) -> Outcome<Reviewed> {
             Code::Conflict.because(format!("cannot {action} {id}, which is {}", decision.state))
         );
     }
-    let intent = Intent { member, decision: id, action, verdict, wording, destination };
+    let intent = Intent { member, decision: id, action, verdict, wording, destination, by_agent };
     intent.check(&decision, call.may_change_documentation())?;
     let review = tx.queue_review(&intent, &decision.note).await?;
     let review =

@@ -178,6 +178,7 @@ fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory 
         files: attributes.files.clone(),
         anchors: signals.anchors().unwrap_or(attributes.files.iter().map(unchecked).collect()),
         stale: signals.stale(),
+        drift: signals.drift(),
         branch: attributes.branch.clone().filter(|_| attributes.handoff || !signals.is_merged()),
         commit: attributes.commit.clone(),
         confirmed_by: attributes.confirmed_by.clone(),

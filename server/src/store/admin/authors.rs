@@ -67,9 +67,16 @@ async fn rename(tx: &Transaction<'_>, tenant: &str, from: &str, to: &str) -> Res
              WHERE (a.tenant, a.member, b.tenant, b.member) = ($1, $2, $1, $3) AND {same}"
         ));
     }
-    let walled = DERIVED
-        .into_iter()
-        .chain(["links", "checks", "anchors", "twins", "ratings", "uses", "effects"]);
+    let walled = DERIVED.into_iter().chain([
+        "links",
+        "checks",
+        "anchors",
+        "twins",
+        "ratings",
+        "uses",
+        "effects",
+        "other_origins",
+    ]);
     let columns = walled.map(|table| (table, "private_to")).chain([
         ("ratings", "member"),
         ("uses", "member"),

@@ -84,8 +84,8 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, stored: &Note, note: &N
         || note.content != stored.content
     {
         for sql in [
-            "UPDATE checks SET (is_due, anchoring, anchors, stale, set_aside)
-                             = (source <> '', NULL, NULL, NULL, NULL)",
+            "UPDATE checks SET (is_due, anchoring, anchors, stale, drift, set_aside)
+                             = (source <> '', NULL, NULL, NULL, NULL, NULL)",
             "DELETE FROM anchors",
         ] {
             tx.execute(&format!("{sql} WHERE tenant = $1 AND note = $2"), &[&tenant, &id]).await?;

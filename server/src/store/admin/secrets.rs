@@ -114,10 +114,11 @@ const OTHER_TEXTS: [Texts; 5] = [
     Texts {
         holder: Holder::Mark,
         select: "SELECT note, string_agg(detail #>> '{}', E'\\n'), ''
-                 FROM checks, jsonb_path_query(jsonb_build_array(stale, set_aside),
+                 FROM checks, jsonb_path_query(jsonb_build_array(stale, drift, set_aside),
                                                'strict $.**.detail', '{}', true) detail
                  WHERE tenant = $1 GROUP BY note",
-        update: "UPDATE checks SET (is_due, stale, set_aside) = (source <> '', NULL, NULL)
+        update:
+            "UPDATE checks SET (is_due, stale, drift, set_aside) = (source <> '', NULL, NULL, NULL)
                  WHERE tenant = $1 AND note = $2 AND ($3::text, $4::text, $5::text[]) IS NOT NULL",
     },
     Texts {

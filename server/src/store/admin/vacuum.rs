@@ -15,7 +15,7 @@ impl Admin {
         self.end_staging().await?;
         let tables = "notes, postings, summaries, decisions, sections, section_postings, sessions,
                       jobs, checks, anchors, ratings, reviews, people, tallies, recall_events,
-                      told_events";
+                      told_events, other_origins";
         self.client.batch_execute(&format!("{VACUUM} {tables}")).await?;
         // Before pgvector 0.8.4, a vacuum beside an insert can corrupt a vector index. Whoever stores
         // vectors writes to one of these tables too, and locking the passages would stop the vacuum.

@@ -26,7 +26,8 @@ fn the_prompts_name_only_real_tools_and_arguments_and_a_reader_gets_only_onboard
         let text = text_of(&mut client, &name, Value::Null);
         let words = Vec::from_iter(identifier.find_iter(&text).map(|it| it.as_str()));
         let is_known = |word: &&str| {
-            tools.contains(word) || ["query_documents", "review_reason"].contains(word)
+            tools.contains(word)
+                || ["query_documents", "get_document", "review_reason"].contains(word)
         };
         assert!(!words.is_empty() && words.iter().all(is_known), "{words:?}");
     }

@@ -11,7 +11,7 @@ mod connect;
 mod handoffs;
 mod hooks;
 mod http;
-mod laptop;
+pub mod laptop;
 mod lessons;
 mod limits;
 mod mcp_prompts;

@@ -144,3 +144,12 @@ fn add_keeps_a_file_private_that_says_so() {
     store.write("~/a.md", "+++\nvisibility = \"private\"\n+++\nMy own reminder");
     assert_eq!(store.cli("add --json --file ~/a.md").json()["memory"]["visibility"], "private");
 }
+
+#[test]
+fn mem0s_expiration_date_is_the_notes_expiry() {
+    let store = Private::start();
+    let text = json!([{ "memory": "a", "expiration_date": "2099-03-05" }]).to_string();
+    assert!(
+        import(&store, "mem0", &text)[0]["expires_at"].as_str().unwrap().starts_with("2099-03-05")
+    );
+}

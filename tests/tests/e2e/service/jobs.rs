@@ -8,6 +8,8 @@ use serde_json::json;
 
 /// Takes the schema back to the version before triggers and the archive.
 pub const UNDO_TRIGGERS: &str = "
+    DROP TABLE other_origins; ALTER TABLE notes DROP run; ALTER TABLE sources DROP has_rules;
+    ALTER TABLE checks DROP drift; ALTER TABLE reviews DROP by_agent;
     DROP TABLE told_events, effects CASCADE; ALTER TABLE notes DROP handoff;
     UPDATE notes SET archived = false; ALTER TABLE tallies DROP archived;
     ALTER TABLE notes DROP triggers, DROP archived, DROP import_session;
@@ -15,6 +17,7 @@ pub const UNDO_TRIGGERS: &str = "
 
 /// Takes the schema back to the version before the queue.
 pub const UNDO_MIGRATION: &str = "
+    DROP TABLE other_origins; ALTER TABLE notes DROP run; ALTER TABLE sources DROP has_rules;
     ALTER TABLE notes DROP triggers, DROP archived, DROP import_session;
     DROP VIEW private_reads; DROP INDEX notes_private_by_successor;
     ALTER TABLE notes DROP text_version; ALTER TABLE summaries DROP expires_at;

@@ -80,3 +80,23 @@ fn the_job_checks_a_review_that_was_written_past_the_server() {
     by(&team, "dev2", "review log").says("may not change the documentation");
     assert_eq!(git(&team, "branch"), "* main");
 }
+
+#[test]
+fn an_agents_verdict_has_its_members_rights_and_does_not_measure_the_judge() {
+    let (team, proposal) = with_a_proposal();
+    let (mut dev1, mut dev2) = (team.ssh("dev1"), team.ssh("dev2"));
+    let listed = dev2.call("judge_proposal", json!({}));
+    assert_eq!(
+        json!([listed["proposals"][0]["memory"]["content"], listed["more"]]),
+        json!([NOTE, 0])
+    );
+    let verdict = json!({ "id": proposal, "verdict": "new" });
+    dev2.fails("judge_proposal", json!({ "id": proposal }), "INVALID_ARGUMENT");
+    dev2.fails("judge_proposal", verdict.clone(), "FORBIDDEN");
+    assert_eq!(dev1.call("judge_proposal", verdict)["review"]["state"], "queued");
+    assert_eq!(dev1.call("judge_proposal", json!({}))["proposals"], json!([]));
+    team.cli("review work").says("done");
+    assert!(git(&team, "show agent-memory/local:docs/guide.md").contains(NOTE));
+    assert!(!git(&team, "show main:docs/guide.md").contains(NOTE));
+    assert_eq!(team.sql("SELECT is_reviewed FROM decisions"), "f");
+}

@@ -291,3 +291,25 @@ fn a_fetch_holds_no_transaction_and_ends_with_its_killed_command() {
         store.processes("as-owner|git fetch|sleep 9999").is_empty()
     });
 }
+
+#[test]
+fn what_a_repository_has_already_is_not_proposed_and_a_rule_goes_to_the_rules_file() {
+    let store = Private::start();
+    let rules = "# Rules\n\n- Rebase before each merge\n- Sign all of your commits";
+    store.commit("~/handbook", &[("docs/guide.md", GUIDE), ("CLAUDE.md", rules)]);
+    store.cli("import ~/handbook --as-notes").ok();
+    store.cli("docs add ~/handbook --promote").ok();
+    store.cli("docs sync --wait").ok();
+    let mut client = store.mcp();
+    let rule = "Never release without a green canary";
+    client.add_with(json!({ "content": rule, "project": "handbook" }));
+    let used = client.add_with(json!({ "content": NOTE, "project": "handbook" }));
+    client.call("rate_memory", json!({ "id": used, "rating": "helpful" }));
+    store.cli("reconcile --all").says("made 2 proposal(s)");
+    let listed = client.call("judge_proposal", json!({}))["proposals"].take();
+    let destinations =
+        [0, 1].map(|place| listed[place]["proposal"]["destination"].as_str().unwrap());
+    assert_eq!(listed[0]["memory"]["id"], used);
+    assert!(destinations[0].starts_with("handbook/docs/guide.md"), "{destinations:?}");
+    assert_eq!(destinations[1], "handbook/CLAUDE.md");
+}

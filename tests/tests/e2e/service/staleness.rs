@@ -300,3 +300,44 @@ fn every_new_field_survives_an_export_and_an_import() {
         [&json!({ "helpful": 1 }); 2]
     );
 }
+
+#[test]
+fn drift_is_shown_and_told_and_exported_and_casts_no_doubt() {
+    let store = with_a_source();
+    let (id, mut client) = (add(&store, &format!("'{NOTE}'")), store.mcp());
+    store.commit("~/shop", &[("src/config.py", &CONFIG.replace("open(path)", "cached(path)"))]);
+    let commit = git(&store, "rev-parse HEAD");
+    let hook = "cd ~/shop; echo '{}' | agent-memory --local hook session-start";
+    store
+        .run(hook)
+        .says(&format!(r#""drift":[{{"anchor":"parse_config","commit":"{commit:.10}"}}]"#));
+    store.cli("docs sync").ok();
+    let note = read(&mut client, &id);
+    let detail = "parse_config has changed in src/config.py (\"change\")";
+    assert_eq!(
+        note["drift"],
+        json!([{ "anchor": "parse_config", "commit": commit, "detail": detail }])
+    );
+    assert_eq!(json!([note["stale"], note["review_reason"]]), json!([null, null]));
+    store.run("cd ~/shop; agent-memory --local check").says("Nothing is stale");
+
+    store.add_store("~/other");
+    store.cli("export | agent-memory --local=$HOME/other import -").ok();
+    store.run(&format!("agent-memory --local=$HOME/other show {id}")).says("drift since");
+    store.cli(&format!("confirm {id}")).ok();
+    assert_eq!(read(&mut client, &id)["drift"], json!(null));
+}
+
+#[test]
+fn a_stale_note_that_is_accepted_in_review_loses_its_dead_anchor_at_once() {
+    let store = with_a_source();
+    let (id, mut client) = (add(&store, "'parse_config calls Pool.drain_all'"), store.mcp());
+    store.commit("~/shop", &[("src/config.py", "")]);
+    store.cli("docs sync").ok();
+    assert_eq!(reasons(&mut client, &id), "gone");
+    store.cli(&format!("review accept {id}")).ok();
+    for _ in 0..2 {
+        assert_eq!(each(&read(&mut client, &id)["anchors"], "name"), ["Pool.drain_all"]);
+        store.cli("docs sync").ok();
+    }
+}

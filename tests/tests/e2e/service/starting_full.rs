@@ -167,3 +167,44 @@ fn a_list_of_rules_becomes_separate_notes_and_what_has_changed_supersedes_its_ea
     );
     assert_eq!(with_status("active").len(), 3);
 }
+
+#[test]
+fn each_turn_is_kept_whatever_begins_it_and_however_its_file_is_saved() {
+    let store = Private::start();
+    let said = |role, text: &str| json!({ "type": role, "message": { "content": text } });
+    let queued = json!({ "type": "queued_command", "prompt": "keep the audit table" });
+    let entries = [
+        said("user", "why does the pool leak?"),
+        said("assistant", "The timeout fires before the handshake has ended."),
+        said("user", "<command-name>/review</command-name>"),
+        said("assistant", "Invoices are rounded twice in the exporter."),
+        said("user", "<task-notification>done</task-notification>"),
+        said("assistant", "The nightly job needs a larger disk quota."),
+        said("user", "clean up the schema"),
+        said("assistant", "Let me look."),
+        json!({ "type": "attachment", "attachment": queued }),
+        said("assistant", "Three unused tables are gone, because nothing reads them."),
+        said("user", "Ab jetzt immer pnpm benutzen"),
+        said("assistant", "Verstanden."),
+    ];
+    let text = Vec::from_iter(entries.iter().map(ToString::to_string)).join("\r");
+    // A Zstandard frame with one block that is stored as it is.
+    let header = ((text.len() as u32) << 3 | 1).to_le_bytes();
+    store.write(
+        "~/talks/a.jsonl.zst",
+        [b"\x28\xb5\x2f\xfd\0\x58", &header[..3], text.as_bytes()].concat(),
+    );
+    store.cli("import --transcripts ~/talks").ok();
+    let mut turns = each(&store.cli("search --json").json()["results"], "content");
+    turns.reverse();
+    assert_eq!(
+        turns,
+        [
+            "User: why does the pool leak?\n\nAgent: The timeout fires before the handshake has ended.",
+            "Invoices are rounded twice in the exporter.",
+            "The nightly job needs a larger disk quota.",
+            "User: clean up the schema\n\nkeep the audit table\n\nAgent: Three unused tables are gone, because nothing reads them.",
+            "User: Ab jetzt immer pnpm benutzen\n\nAgent: Verstanden.",
+        ]
+    );
+}

@@ -140,6 +140,7 @@ pub fn fill_the_other_tables(team: &impl Tenants) {
          INSERT INTO links SELECT name, note, 'links_to', 's', 1, private_to FROM fillers;
          INSERT INTO checks SELECT name, note, 's', private_to, now() FROM fillers;
          INSERT INTO anchors SELECT name, 'a.rs', note, 's', private_to FROM fillers;
+         INSERT INTO other_origins SELECT name, 'a.md#0#1', note, private_to FROM fillers;
          INSERT INTO twins SELECT name, note, 'm', private_to FROM fillers;
          INSERT INTO ratings SELECT name, note, 'dev1', private_to, 'wrong' FROM fillers;
          INSERT INTO uses SELECT name, note, 'dev1', private_to FROM fillers;

@@ -16,7 +16,7 @@ use super::terms::Terms;
 use crate::domain::document::{DocumentKind, Part};
 
 /// It is in every file's fingerprint, so raising it has the next sync read them all again.
-pub const RULES: u32 = 3;
+pub const RULES: u32 = 4;
 
 const MAX_PART_BYTES: usize = 3000;
 /// Any more white space before or after a part is dropped, so that the part fits in a reply.

@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 
-use agent_memory_api::code::{Anchor, Stale};
 use agent_memory_api::parts::{MAX_EXPANDED_BYTES, TOO_LARGE};
 use agent_memory_api::project;
 use agent_memory_api::record::Record;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Import;
+use super::file_state;
+use super::links::Links;
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
+use crate::domain::signals::Check;
 use crate::domain::{ids, project_names};
 use crate::service::notes::record;
 use crate::service::notes::scope::{self, Location, Scope};
@@ -29,8 +31,9 @@ pub struct Arrival {
     pub states_visibility: bool,
     /// True if the record itself does not say, so that a private predecessor makes it private.
     pub inherits_visibility: bool,
-    pub anchors: Vec<Anchor>,
-    pub stale: Vec<Stale>,
+    /// The anchors and marks that an export had.
+    pub check: Check,
+    pub links: Links,
 }
 
 impl Arrival {
@@ -50,7 +53,10 @@ impl Arrival {
 
     /// The note that an earlier import made of this record, or that it was exported from.
     pub fn stored_in<'a>(&self, known: &'a HashMap<NoteId, Note>) -> Option<&'a Note> {
-        let is_same = |stored: &&Note| first_saved(stored) == first_saved(self.last());
+        let is_same = |stored: &&Note| {
+            first_saved(stored) == first_saved(self.last())
+                && (!stored.is_taken_back() || self.last().is_taken_back())
+        };
         self.ids().filter_map(|id| known.get(&id)).find(is_same)
     }
 
@@ -112,6 +118,7 @@ impl Import<'_> {
             provenance: None,
             origin: record.origin.clone(),
             import_session: Some(caller.session_id.clone()),
+            run: self.call.run.clone(),
             attributes: Default::default(),
             signals: Default::default(),
         };
@@ -119,6 +126,9 @@ impl Import<'_> {
         let mut versions = record::versions(&record, blank, make_private, now)?;
         for version in &mut versions {
             version.project = self.spelling(&version.project, version.visibility).await?;
+        }
+        if let ([only], None) = (&mut versions[..], record.format) {
+            file_state::record_in(only);
         }
         Ok(Arrival {
             index,
@@ -130,8 +140,17 @@ impl Import<'_> {
             states_project: record.state.project.is_some(),
             states_visibility: record.state.visibility.or(self.visibility).is_some(),
             inherits_visibility: record.state.visibility.is_none(),
-            anchors: record.anchors,
-            stale: record.stale,
+            check: Check {
+                anchors: Some(record.anchors),
+                stale: record.stale,
+                drift: record.drift,
+                ..Check::default()
+            },
+            links: Links {
+                replaces: record.replaces,
+                replaced_by: record.replaced_by,
+                ..Links::default()
+            },
         })
     }
 

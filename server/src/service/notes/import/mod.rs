@@ -2,22 +2,25 @@
 
 mod arrival;
 mod catch_up;
-mod origins;
+mod file_state;
+mod from_files;
+mod links;
+pub(super) mod origins;
 mod references;
 mod succession;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use agent_memory_api::argument::Checked;
 use agent_memory_api::tools::{ImportDatabase, Imported, Rejection};
 use jiff::Timestamp;
 
 use self::arrival::Arrival;
-use self::origins::Fate;
 use self::succession::Waiting;
 use super::scope::{Location, Scope};
 use super::{adopt, lock};
 use crate::domain::failure::{Code, Failure, Notice, Outcome};
+use crate::domain::ids;
 use crate::domain::note::{Note, NoteId, Status, Visibility};
 use crate::service::call::Call;
 use crate::store::MemberTx;
@@ -43,7 +46,9 @@ struct Import<'a> {
 }
 
 pub async fn import(call: &mut Call, request: ImportDatabase) -> Outcome<Imported> {
-    let ImportDatabase { records, visibility, dry_run: is_dry_run } = request;
+    let ImportDatabase { records, visibility, dry_run: is_dry_run, run } = request;
+    call.run = Some(run.unwrap_or_else(ids::random_run));
+    let run = if is_dry_run { None } else { call.run.clone() };
     let tx = call.write().await?;
     let mut import = Import {
         call,
@@ -53,7 +58,7 @@ pub async fn import(call: &mut Call, request: ImportDatabase) -> Outcome<Importe
         scopes: HashMap::new(),
         spellings: HashMap::new(),
         expanded_bytes: 0,
-        report: Imported { dry_run: is_dry_run, ..Imported::default() },
+        report: Imported { dry_run: is_dry_run, run, ..Imported::default() },
         affected: Vec::new(),
         not_applied: Vec::new(),
         waiting: Waiting::default(),
@@ -69,7 +74,7 @@ pub async fn import(call: &mut Call, request: ImportDatabase) -> Outcome<Importe
         }
     }
     import.warn_of_team_copies(&arrivals).await?;
-    let mut arrivals = import.follow_origins(arrivals).await?;
+    let (mut arrivals, linked) = import.follow_origins(arrivals).await?;
     let known = import.identify(&mut arrivals).await?;
     import.waiting = Waiting::for_new(&arrivals, &known);
     let (records, further_parts) = arrivals.into_iter().partition(|it| it.continues.is_none());
@@ -77,6 +82,7 @@ pub async fn import(call: &mut Call, request: ImportDatabase) -> Outcome<Importe
     import.add(new).await?;
     import.retire_those_that_waited().await?;
     import.settle_repeats(&repeats).await?;
+    import.follow_links(&linked).await?;
     // A dry run has not stored the parts that came in earlier calls.
     for part in further_parts.iter().filter(|_| !is_dry_run) {
         let outcome = import.continue_history(part).await;
@@ -94,45 +100,6 @@ pub async fn import(call: &mut Call, request: ImportDatabase) -> Outcome<Importe
 }
 
 impl Import<'_> {
-    /// Has each changed text supersede the note that an earlier import made of its origin.
-    async fn follow_origins(&mut self, mut arrivals: Vec<Arrival>) -> Outcome<Vec<Arrival>> {
-        // An export's notes have their own histories.
-        let is_from_a_file = |it: &Arrival| it.exported_id.is_none() && it.last().origin.is_some();
-        let mut from_files: Vec<_> = arrivals.iter_mut().filter(|it| is_from_a_file(it)).collect();
-        if from_files.is_empty() {
-            return Ok(arrivals);
-        }
-        let known = from_files.iter().flat_map(|it| origins::known_as(it.last()));
-        let stored = self.tx.notes_from(&Vec::from_iter(BTreeSet::from_iter(known))).await?;
-        for arrival in from_files.iter_mut().filter(|it| !it.states_visibility) {
-            if origins::inherited_visibility(arrival.last(), &stored) == Visibility::Private {
-                arrival.versions.iter_mut().for_each(|it| it.visibility = Visibility::Private);
-                let message = "some of these texts stay private, as their earlier notes are; to \
-                               share them, import with the visibility team";
-                self.call.warnings.add(Notice::KeptPrivate, message);
-            }
-        }
-        let records: Vec<_> = from_files.iter().map(|arrival| arrival.last()).collect();
-        let fates = origins::fates(&records, &stored);
-        let by_id: HashMap<_, _> = stored.iter().map(|(note, _)| (&note.id, note)).collect();
-        let mut fates: HashMap<_, _> =
-            fates.into_iter().map(|(place, fate)| (from_files[place].index, fate)).collect();
-        let mut kept = Vec::new();
-        for mut arrival in arrivals {
-            match fates.remove(&arrival.index) {
-                Some(Fate::IsContained) => self.report.duplicates += 1,
-                Some(Fate::Supersedes(id)) => {
-                    for version in &mut arrival.versions {
-                        succession::take_standing(version, by_id[&id], &mut self.call.warnings);
-                    }
-                    kept.push(Arrival { supersedes: Some(id), is_revision: true, ..arrival });
-                }
-                None => kept.push(arrival),
-            }
-        }
-        Ok(kept)
-    }
-
     /// Someone who forgot to ask for privacy the first time may think that this mends it.
     async fn warn_of_team_copies(&mut self, arrivals: &[Arrival]) -> Outcome<()> {
         let shared = |it: &Arrival| Note { visibility: Visibility::Team, ..it.last().clone() };
@@ -223,6 +190,7 @@ impl Import<'_> {
     async fn settle_repeats(&mut self, repeats: &[Arrival]) -> Outcome<()> {
         let digests: Vec<_> = repeats.iter().map(|arrival| arrival.last().digest()).collect();
         let stored = self.tx.active_among(&digests).await?;
+        self.remember_origins(repeats.iter().zip(digests.iter().map(|it| stored.get(it)))).await?;
         for (arrival, digest) in repeats.iter().zip(&digests) {
             let Some(stored) = stored.get(digest) else {
                 self.report.duplicates += 1;
@@ -318,9 +286,12 @@ impl Import<'_> {
 
     /// Keeps the anchors and marks that an export had.
     async fn add_checks(&self, stored: &[Arrival]) -> Outcome<()> {
-        let checked = stored.iter().filter(|it| !it.anchors.is_empty() || !it.stale.is_empty());
-        let checks: Vec<_> =
-            checked.map(|it| (it.last(), &it.anchors[..], &it.stale[..])).collect();
+        let has_any = |it: &&Arrival| {
+            it.check.anchors.iter().flatten().next().is_some()
+                || !it.check.stale.is_empty()
+                || !it.check.drift.is_empty()
+        };
+        let checks = Vec::from_iter(stored.iter().filter(has_any).map(|it| (it.last(), &it.check)));
         self.tx.import_checks(&checks).await
     }
 

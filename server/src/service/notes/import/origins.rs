@@ -5,6 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
+use super::file_state;
+use crate::domain::git_rules;
 use crate::domain::note::{Note, NoteId, Status, Visibility};
 use crate::domain::text::terms::Terms;
 
@@ -14,8 +16,10 @@ const SHARED_WORDS: f64 = 0.5;
 /// What becomes of a record.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fate {
-    /// It is a changed form of this note.
-    Supersedes(NoteId),
+    /// It is a changed form of this note, and has those others in it too.
+    Supersedes(NoteId, Vec<NoteId>),
+    /// It is this note, which its file may now say other things of.
+    Is(NoteId),
     /// It is one rule of a list that is stored as a whole.
     IsContained,
 }
@@ -36,6 +40,7 @@ pub fn known_as(note: &Note) -> impl Iterator<Item = String> {
 pub fn inherited_visibility(record: &Note, stored: &[(Note, String)]) -> Visibility {
     let is_its_section = |(note, _): &&(Note, String)| {
         note.origin == record.origin
+            && (note.status != Status::Superseded || file_state::is_a_decision(note))
             && match (&note.repo, &record.repo) {
                 (Some(stored), Some(given)) if stored == given => true,
                 _ => note.project_key() == record.project_key(),
@@ -64,17 +69,20 @@ pub fn fates(records: &[&Note], stored: &[(Note, String)]) -> HashMap<usize, Fat
     for group in records.chunk_by(|a, b| a.origin == b.origin) {
         let origins = BTreeSet::from_iter(known_as(group[0])).into_iter();
         let earlier = origins.filter_map(|origin| by_origin.get(&Some(origin))).flatten().copied();
-        let is_beside = |(note, _): &&(Note, String)| {
-            let repos = note.repo.as_ref().zip(group[0].repo.as_ref());
-            repos.is_none_or(|(stored, given)| stored == given)
-                && (note.project_key(), note.private_to())
-                    == (group[0].project_key(), group[0].private_to())
-        };
-        let found = of_one_origin(group, &Vec::from_iter(earlier.filter(is_beside)), &texts);
+        let earlier = Vec::from_iter(earlier.filter(|(note, _)| is_beside(note, group[0])));
+        let found = of_one_origin(group, &earlier, &texts);
         fates.extend(found.into_iter().map(|(place, fate)| (start + place, fate)));
         start += group.len();
     }
     fates
+}
+
+/// Whether a stored note with a record's origin is from the same file, as the same people see it.
+pub fn is_beside(note: &Note, record: &Note) -> bool {
+    let repos = note.repo.as_ref().zip(record.repo.as_ref());
+    repos.is_none_or(|(stored, given)| stored == given)
+        && (note.project_key(), note.private_to()) == (record.project_key(), record.private_to())
+        && note.source != git_rules::SOURCE
 }
 
 /// `texts` are those of all the records, since a file can have one heading in several places.
@@ -83,45 +91,83 @@ fn of_one_origin(
     earlier: &[&(Note, String)],
     texts: &HashSet<&str>,
 ) -> Vec<(usize, Fate)> {
-    let is_same = |record: &Note, (note, first): &(Note, String)| {
-        record.content == note.content || record.content.as_str() == first
-    };
-    let gone = earlier.iter().filter(|(note, first)| {
+    if let ([record], Some((stored, _))) = (records, earlier.first())
+        && file_state::is_a_decision(record)
+    {
+        return vec![(0, Fate::Is(stored.id.clone()))];
+    }
+    let earlier =
+        Vec::from_iter(earlier.iter().filter(|(note, _)| note.status != Status::Superseded));
+    let (mut fates, mut new) = (Vec::new(), Vec::new());
+    for (place, record) in records.iter().enumerate() {
+        let text = record.content.as_str();
+        match earlier.iter().find(|(note, first)| text == note.content.as_str() || text == first) {
+            Some((same, _)) if file_state::has_changed(same, record) => {
+                fates.push((place, Fate::Is(same.id.clone())))
+            }
+            Some(_) => {}
+            None => new.push(place),
+        }
+    }
+    let is_gone = |(note, first): &(Note, String)| {
         !texts.contains(note.content.as_str()) && !texts.contains(first.as_str())
-    });
-    let is_new = |place: &usize| earlier.iter().all(|it| !is_same(records[*place], it));
-    let new = (0..records.len()).filter(is_new);
-
-    let lines = records.iter().flat_map(|it| last_paragraph(it.content.as_str()).lines());
-    let has_all = |text: &str| lines.clone().all(|line| text.contains(line.trim()));
-    if records.len() > 1 && gone.clone().any(|(_, text)| has_all(text)) {
-        return new.map(|place| (place, Fate::IsContained)).collect();
-    }
-    let is_active = |(note, _): &&&(Note, String)| note.status == Status::Active;
-    let mut gone: Vec<_> = gone.filter(is_active).map(|it| (&it.0.id, words(&it.1))).collect();
-    // A section that was one note and still is needs no resemblance, if its file is surely the same.
-    let least = match (&Vec::from_iter(earlier.iter().filter(is_active))[..], records) {
-        ([(old, _)], [new]) if old.origin == new.origin || new.path.is_some() => 0.0,
-        _ => SHARED_WORDS,
     };
-    let mut pairs = Vec::new();
-    for place in new.filter(|_| !gone.is_empty()) {
-        let own = words(records[place].content.as_str());
-        for (id, theirs) in &gone {
-            let share =
-                own.intersection(theirs).count() as f64 / own.len().min(theirs.len()).max(1) as f64;
-            pairs.extend((share >= least).then_some((share, place, *id)));
-        }
+    let gone = Vec::from_iter(earlier.iter().filter(|it| is_gone(it)));
+    let has_all =
+        |text: &str| records.iter().all(|record| is_within(record.content.as_str(), text));
+    if records.len() > 1
+        && records[0].attributes.triggers.is_empty()
+        && gone.iter().any(|(_, text)| has_all(text))
+    {
+        return new.into_iter().map(|place| (place, Fate::IsContained)).collect();
     }
-    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut fates: Vec<(usize, Fate)> = Vec::new();
-    for (_, place, id) in pairs {
-        if gone.iter().any(|it| it.0 == id) && fates.iter().all(|(taken, _)| *taken != place) {
-            gone.retain(|it| it.0 != id);
-            fates.push((place, Fate::Supersedes(id.clone())));
-        }
+    let is_active = |note: &Note| note.status == Status::Active;
+    let gone = Vec::from_iter(gone.into_iter().filter(|(note, _)| is_active(note)));
+    // A section that was one note and still is needs no resemblance, if its file is surely the same.
+    let is_alone =
+        match (&Vec::from_iter(earlier.iter().filter(|it| is_active(&it.0)))[..], records) {
+            ([(old, _)], [new]) => old.origin == new.origin || new.path.is_some(),
+            _ => false,
+        };
+    let new_texts = Vec::from_iter(new.iter().map(|place| records[*place].content.as_str()));
+    let pairs = pair_up(&new_texts, &Vec::from_iter(gone.iter().map(|it| it.1.as_str())), is_alone);
+    for (new_place, old_place) in &pairs {
+        let is_unpaired = |place: &usize| pairs.iter().all(|(_, paired)| paired != place);
+        let parts = (0..gone.len()).filter(is_unpaired).map(|place| gone[place]);
+        let parts = parts.filter(|(_, text)| is_within(text, new_texts[*new_place]));
+        let parts = parts.map(|(note, _)| note.id.clone()).collect();
+        fates.push((new[*new_place], Fate::Supersedes(gone[*old_place].0.id.clone(), parts)));
     }
     fates
+}
+
+/// The place of each new text with that of the old one which it is a changed form of. With
+/// `is_alone`, they need no resemblance.
+pub fn pair_up(new: &[&str], old: &[&str], is_alone: bool) -> Vec<(usize, usize)> {
+    let (old, mut candidates) = (Vec::from_iter(old.iter().map(|text| words(text))), Vec::new());
+    for (new_place, text) in new.iter().enumerate().filter(|_| !old.is_empty()) {
+        let own = words(text);
+        for (old_place, theirs) in old.iter().enumerate() {
+            let share =
+                own.intersection(theirs).count() as f64 / own.len().min(theirs.len()).max(1) as f64;
+            if is_alone || share >= SHARED_WORDS {
+                candidates.push((share, new_place, old_place));
+            }
+        }
+    }
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut pairs = Vec::<(usize, usize)>::new();
+    for (_, new_place, old_place) in candidates {
+        if pairs.iter().all(|pair| pair.0 != new_place && pair.1 != old_place) {
+            pairs.push((new_place, old_place));
+        }
+    }
+    pairs
+}
+
+/// Whether a rule's own lines are all in a longer text.
+fn is_within(rule: &str, text: &str) -> bool {
+    last_paragraph(rule).lines().all(|line| text.contains(line.trim()))
 }
 
 fn words(text: &str) -> BTreeSet<String> {

@@ -53,6 +53,7 @@ impl Import<'_> {
             let equal = equals.get(&arrival.last().digest()).filter(|_| arrival.has_no_past());
             let id = match arrival.stored_in(known).or(equal) {
                 Some(stored) => stored.id.clone(),
+                None if known.get(&spare).is_some_and(Note::is_taken_back) => ids::random_note(),
                 None if taken.contains(&own) || known.contains_key(&own) => spare,
                 None => own.clone(),
             };

@@ -1,6 +1,9 @@
 //! Finds the paths, names and values in a note's text. Most are only candidates: one becomes an
 //! anchor if the project's code turns out to have it.
 
+mod paths;
+mod phrases;
+
 use agent_memory_api::code::{Claim, normal_path};
 
 use crate::language::has_known_ending;
@@ -19,22 +22,43 @@ const KEYWORDS: &str = "true false none null nil self this main new init test st
 /// A claim with what `text` mentions. `folder` is where its author worked, if that is known.
 pub fn claim_of(text: &str, folder: Option<&str>) -> Claim {
     let mut claim = Claim::default();
+    let (unusual_paths, members) = (paths::unusual(text), phrases::members(text));
     for Token { text: token, before, after } in tokens(text) {
-        let below = folder.and_then(|folder| token.strip_prefix(folder)?.strip_prefix('/'));
+        let start = before.len();
+        if let Some(name) = members.get(&start) {
+            add(&mut claim.names, Some(name.clone()));
+            continue;
+        }
+        // The `app/` of `app/[id]/page.tsx` is no mention of that folder.
+        let is_a_piece = token.ends_with('/') || before.ends_with(['+', '$']);
+        if is_a_piece && paths::is_within(&unusual_paths, start) {
+            continue;
+        }
+        let token = below(folder, token);
         // What follows a path and a colon is a line's number, or a name as in `a.py::test_b`.
-        let token = below.unwrap_or(token);
         let (first, rest) = token.split_once([':', '#']).unwrap_or((token, ""));
         if is_path(first) {
             add(&mut claim.paths, normal_path(first).filter(|path| !path.is_empty()));
             let name = rest.trim_start_matches(':');
             add(&mut claim.names, is_name(name, "`", "`").then(|| name.into()));
-        } else if is_name(token.trim_start_matches(['@', '.', ':']), before, after) {
-            add(&mut claim.names, Some(token.trim_start_matches(['@', '.', ':']).into()));
+        } else {
+            // PHP separates namespaces with a backslash.
+            let name =
+                token.rsplit('\\').next().unwrap_or(token).trim_start_matches(['@', '.', ':']);
+            if is_name(name, before, after) {
+                add(&mut claim.names, Some(name.into()));
+            }
         }
         if before.trim_end_matches(' ').ends_with(['=', ':']) {
             add(&mut claim.values, values::normal(token));
         }
     }
+    for path in unusual_paths.into_iter().flat_map(|range| paths::readings(text, range)) {
+        add(&mut claim.paths, normal_path(below(folder, path)));
+    }
+    phrases::tasks(text).for_each(|task| add(&mut claim.tasks, Some(task)));
+    phrases::pins(text).for_each(|pin| add(&mut claim.pins, Some(pin)));
+    phrases::quotes(text).for_each(|quote| add(&mut claim.quotes, Some(quote.into())));
     if claim.names.is_empty() {
         claim.values.clear();
         return claim;
@@ -49,8 +73,12 @@ pub fn words_of(name: &str) -> impl Iterator<Item = &str> {
     [last].into_iter().chain(owner)
 }
 
-fn add(list: &mut Vec<String>, item: Option<String>) {
-    let is_wanted = |item: &String| list.len() < MAX_MENTIONS && !list.contains(item);
+fn below<'a>(folder: Option<&str>, path: &'a str) -> &'a str {
+    folder.and_then(|folder| path.strip_prefix(folder)?.strip_prefix('/')).unwrap_or(path)
+}
+
+fn add<T: PartialEq>(list: &mut Vec<T>, item: Option<T>) {
+    let is_wanted = |item: &T| list.len() < MAX_MENTIONS && !list.contains(item);
     if let Some(item) = item.filter(is_wanted) {
         list.push(item);
     }
@@ -116,6 +144,20 @@ mod tests {
             ("It is in /home/dev/shop/lib/cart.rb, not /etc/hosts", "lib/cart.rb", ""),
             ("请先调用loadUser再看README.md", "README.md", "loadUser"),
             ("We deploy on Fridays, e.g. from https://example.com/a_b/c.py at 10:30.", "", ""),
+            ("(See app/[id]/page.tsx.)", "app/[id]/page.tsx", ""),
+            ("Edit app/(shop)/cart/page.tsx", "app/(shop)/cart/page.tsx", ""),
+            (
+                "It is `routes/+page.svelte` or `文档/部署.md`",
+                "routes/+page.svelte 文档/部署.md",
+                "",
+            ),
+            ("See [the guide](docs/a.md) and (b.py)", "docs/a.md b.py", ""),
+            ("看文档/部署.md里的", "看文档/部署.md 文档/部署.md 档/部署.md", ""),
+            (r"Call App\Basket::addVoucher first", "", "Basket::addVoucher"),
+            ("`Client`'s `app=` argument is slow", "", "Client Client(app=)"),
+            ("Pass the `verify` parameter of `connect()`", "", "connect(verify=) connect"),
+            ("Use `Client(base, app=x)`", "", "Client Client(app=)"),
+            ("Its `app=` argument, and `Pool`'s `size` field", "", "(app=) Pool Pool.size"),
             ("It returns `true`, and ../secret.py is elsewhere.", "", ""),
         ] {
             let claim = claim_of(text, Some("/home/dev/shop"));
@@ -129,6 +171,19 @@ mod tests {
         for value in ["30000", "eu-west", "us east"] {
             assert!(claim.values.iter().any(|it| it == value), "{value} in {:?}", claim.values);
         }
+    }
+
+    #[test]
+    fn tasks_versions_and_lines_of_code_are_mentions_and_prose_is_not() {
+        let claim = claim_of(
+            "Run make lint, `make -j4 docs` or npm run test:e2e, and make clean commits. We use \
+             twine==5.1.0, `@scope/ui@2.1` and Node 20.11 on 3 hosts. `sleep(2 ** attempt)` beats `git pull`.",
+            None,
+        );
+        assert_eq!(claim.tasks, ["make lint", "make docs", "npm run test:e2e"]);
+        let pins = Vec::from_iter(claim.pins.iter().map(|it| format!("{} {}", it.0, it.1)));
+        assert_eq!(pins, ["twine 5.1.0", "@scope/ui 2.1", "Node 20.11"]);
+        assert_eq!(claim.quotes, ["sleep(2 ** attempt)"]);
     }
 
     #[test]

@@ -1,0 +1,210 @@
+//! `rules`, which gives a project's rules as Markdown, for agents that have no hooks.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use agent_memory_api::code::is_trunk;
+use agent_memory_api::limits::MAX_RESULTS;
+use agent_memory_api::tools::{ListProjects, QueryMemories};
+use agent_memory_api::{Memory, Triggers, Visibility};
+use anyhow::{Context, Result};
+use clap::Args;
+use pulldown_cmark::{Event, Parser, Tag};
+use serde::Serialize;
+use similar::TextDiff;
+
+use super::peek;
+use crate::configure::Edits;
+use crate::hooks::own_rules;
+use crate::rules_block;
+use crate::session::Session;
+use crate::terminal::{self, Output};
+use crate::workspace::Workspace;
+
+const GENERAL: &str = "general";
+
+#[derive(Args)]
+pub struct Rules {
+    /// [default: that of the git repository you are in]
+    #[arg(long, short)]
+    project: Option<String>,
+    /// Keep those that are pinned or confirmed in a marked block of this file, such as AGENTS.md
+    #[arg(long, value_name = "FILE")]
+    write: Option<PathBuf>,
+    /// Write without asking
+    #[arg(long, short, requires = "write")]
+    yes: bool,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    project: String,
+    results: Vec<Memory>,
+    /// With `--write`, whether the file has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changed: Option<bool>,
+}
+
+impl Rules {
+    pub async fn run(self, session: &Session, output: Output) -> Result<()> {
+        // The file belongs to the repository that it is in, wherever the command is run.
+        let folder = self
+            .write
+            .as_ref()
+            .map_or(".".into(), |file| Path::new(".").join(file).with_file_name(""));
+        let project = match self.project {
+            Some(project) => project,
+            None => project_at(session, &folder).await?,
+        };
+        let mut listed =
+            Listed { results: rules_of(session, &project).await?, project, changed: None };
+        let Some(file) = self.write else {
+            return Ok(output.show(&listed, || markdown(&listed.results))?);
+        };
+        let is_vouched_for = |note: &mut Memory| note.pinned || note.confirmed_by.is_some();
+        let left_out = listed.results.extract_if(.., |note| !is_vouched_for(note)).count();
+        let (mut edits, mut difference) = (Edits::default(), String::new());
+        let has_changed = edits.plan(&file, |before| {
+            let own = own_rules::lines_of(&rules_block::blanked(before));
+            listed.results.retain(|note| !own_rules::is_among(note, &own));
+            let after = rules_block::with_rules(before, &markdown(&listed.results))?;
+            difference = TextDiff::from_lines(before, &after).unified_diff().to_string();
+            Ok(after)
+        })?;
+        let (name, count) = (file.display(), listed.results.len());
+        if has_changed {
+            output.say(&difference)?;
+            if !self.yes {
+                terminal::confirm(&format!(
+                    "This changes {name}, which agents take as instructions."
+                ))?;
+            }
+            edits.write_shared()?;
+        }
+        listed.changed = Some(has_changed);
+        let state = if has_changed { "now has" } else { "already has" };
+        let rest = match left_out {
+            0 => String::new(),
+            _ => format!(
+                " {left_out} more are neither pinned nor confirmed; `agent-memory rules` shows them."
+            ),
+        };
+        Ok(output
+            .show(&listed, || terminal::word(&format!("{name} {state} {count} rule(s).{rest}")))?)
+    }
+}
+
+async fn project_at(session: &Session, folder: &Path) -> Result<String> {
+    let Workspace { path, repo, remotes, .. } = Workspace::at(folder);
+    let projects = session.peek(ListProjects { path, repo, remotes, cursor: None }).await?;
+    projects
+        .into_inner()
+        .result
+        .current
+        .context("this folder belongs to no project; give --project")
+}
+
+/// The team's pinned and triggered notes that the hooks would tell in a project, the oldest first.
+async fn rules_of(session: &Session, project: &str) -> Result<Vec<Memory>> {
+    let (mut notes, mut seen) = (Vec::new(), HashSet::new());
+    for project in [project, GENERAL] {
+        for (pinned, has_triggers) in [(Some(true), None), (None, Some(true))] {
+            let (project, visibility) = (Some(project.into()), Some(Visibility::Team));
+            let limit = Some(MAX_RESULTS);
+            let mut request = QueryMemories {
+                project,
+                visibility,
+                pinned,
+                has_triggers,
+                limit,
+                ..Default::default()
+            };
+            loop {
+                let page = session.peek(request.clone()).await?.into_inner().result;
+                notes.extend(page.results.into_iter().map(|hit| hit.memory));
+                request.cursor = page.next_cursor;
+                if request.cursor.is_none() {
+                    break;
+                }
+            }
+        }
+    }
+    for note in notes.iter_mut().filter(|note| note.truncated) {
+        *note = peek(session, note.id.clone()).await?;
+    }
+    notes.retain(|note| {
+        let is_merged = note.branch.as_deref().is_none_or(is_trunk);
+        note.visibility == Visibility::Team
+            && !note.handoff
+            && (is_merged || note.pinned)
+            && seen.insert(note.id.clone())
+    });
+    notes.sort_by_key(|note| (!note.pinned, note.created_at, note.id.clone()));
+    Ok(notes)
+}
+
+fn markdown(notes: &[Memory]) -> String {
+    if notes.is_empty() {
+        return String::new();
+    }
+    format!(
+        "## {}\n\n{}",
+        rules_block::HEADING,
+        Vec::from_iter(notes.iter().map(item)).join("\n\n")
+    )
+}
+
+/// A bullet, with a line below it for each moment at which the rule applies.
+fn item(note: &Memory) -> String {
+    let Triggers { globs, commands, errors, .. } = &note.triggers;
+    let mut remarks = Vec::new();
+    for (label, patterns) in
+        [("For", globs), ("Before running", commands), ("After the error", errors)]
+    {
+        let patterns = Vec::from_iter(patterns.iter().map(|it| code_span(it)));
+        if !patterns.is_empty() {
+            remarks.push(format!("{label} {}.", patterns.join(", ")));
+        }
+    }
+    if !note.stale.is_empty() || !note.conflicts.is_empty() || note.ratings.wrong.is_some() {
+        remarks.push("This rule is in doubt, and waits for review.".into());
+    }
+    let text = format!("{}\n\n{}", inert(note.content.trim()), remarks.join(" "));
+    let lines = text
+        .trim_end()
+        .lines()
+        .map(|line| if line.is_empty() { line.into() } else { format!("  {line}") });
+    format!("-{}", &Vec::from_iter(lines).join("\n")[1..])
+}
+
+/// A note's text, in which nothing outside code includes a file or hides what follows from a reader.
+fn inert(text: &str) -> String {
+    let is_invisible = |c: char| {
+        c.is_control() && !"\n\t".contains(c)
+            || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+    };
+    let text = text.replace("\r\n", "\n").replace(is_invisible, "");
+    let events = Parser::new(&text).into_offset_iter();
+    let code = events
+        .filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
+    let (mut escaped, mut from) = (String::new(), 0);
+    for range in code.map(|(_, range)| range).chain(Some(text.len()..text.len())) {
+        for c in text[from..range.start].chars() {
+            let opens_a_word = !escaped.ends_with(|c: char| c.is_alphanumeric() || c == '\\');
+            escaped.extend((c == '<' || c == '@' && opens_a_word).then_some('\\'));
+            escaped.push(c);
+        }
+        escaped += &text[range.clone()];
+        from = range.end;
+    }
+    escaped.replace("<!-- agent-memory:", "<!- - agent-memory:")
+}
+
+fn code_span(text: &str) -> String {
+    let text =
+        text.replace(char::is_control, " ").replace("<!-- agent-memory:", "<!- - agent-memory:");
+    match text.split(|c| c != '`').map(str::len).max().unwrap_or(0) {
+        0 => format!("`{text}`"),
+        longest => format!("{0} {text} {0}", "`".repeat(longest + 1)),
+    }
+}
