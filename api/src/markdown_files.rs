@@ -28,7 +28,6 @@ const AGENT_FOLDERS: [(&str, &str); 8] = [
 ];
 /// What Cline keeps beside its rules, and loads only when it is asked to.
 const NOT_RULES: [&str; 3] = ["hooks", "skills", "workflows"];
-/// In one of these, `agents.md` and `gemini.md` are pages about those subjects.
 const DOCUMENTATION: [&str; 6] = ["content", "doc", "docs", "documentation", "site", "website"];
 
 /// The files in which people collect notes, without their extension.
@@ -74,9 +73,7 @@ pub fn folder_of_rules(path: &str) -> Option<String> {
             return None;
         }
     }
-    let is_a_page = !spelt.starts_with(|c: char| c.is_ascii_uppercase() || c == '.')
-        && folders.iter().any(|folder| DOCUMENTATION.iter().any(|it| is(it, folder)));
-    if RULES_FILES.contains(&&*name) && !is_a_page {
+    if RULES_FILES.contains(&&*name) && !is_a_page(path) {
         return Some(folders.join("/"));
     }
     if extension == "mdc" || name.ends_with(".instructions.md") {
@@ -84,6 +81,15 @@ pub fn folder_of_rules(path: &str) -> Option<String> {
     } else {
         None
     }
+}
+
+/// In a folder of documentation, `agents.md` and `memory.md` are pages about those subjects.
+fn is_a_page(path: &str) -> bool {
+    let mut parts = path.rsplit(['/', '\\']);
+    parts.next().is_some_and(|name| name.starts_with(char::is_lowercase))
+        && parts
+            .take(3)
+            .any(|folder| DOCUMENTATION.iter().any(|it| it.eq_ignore_ascii_case(folder)))
 }
 
 /// True for a folder such as `adr`, `decisions` or `architecture-decision-records`.
@@ -99,14 +105,14 @@ pub fn holds_notes(path: &str) -> bool {
     if folder_of_rules(path).is_some() {
         return true;
     }
-    let path = path.to_lowercase();
+    let (is_a_page, path) = (is_a_page(path), path.to_lowercase());
     let mut parts = path.rsplit(['/', '\\']);
     let name = parts.next().unwrap_or_default();
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     if ["index", "readme"].contains(&stem) || stem.ends_with("template") {
         return false;
     }
-    NOTES_FILES.contains(&stem)
+    NOTES_FILES.contains(&stem) && !(stem == "memory" && is_a_page)
         || stem.starts_with("adr") && !stem[3..].starts_with(char::is_alphabetic)
         // Further up, an absolute path has folders that say nothing of the file.
         || parts.take(2).any(|folder| NOTES_FOLDERS.contains(&folder) || is_a_decision_log(folder))

@@ -34,7 +34,7 @@ pub struct Search {
     explain: bool,
 }
 
-/// The options that choose notes, which `forget` has too.
+// The options that choose notes, which `forget` has too. clap would take a doc comment as the command's help.
 #[derive(Args, Serialize)]
 pub struct Filters {
     /// Only this project

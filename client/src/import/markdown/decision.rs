@@ -199,9 +199,11 @@ fn references(text: &str) -> Vec<Reference> {
     let target = |link: regex::Captures| {
         Some(link.iter().skip(1).flatten().next()?.as_str().trim().replace("%20", " "))
     };
-    let links = Vec::from_iter(LINK.captures_iter(text).filter_map(target).map(Reference::Path));
+    let links = Vec::from_iter(LINK.captures_iter(text).filter_map(target));
     if !links.is_empty() {
-        return links;
+        let is_a_record =
+            |link: &String| !link.contains("://") || link.to_lowercase().ends_with(".md");
+        return links.into_iter().filter(is_a_record).map(Reference::Path).collect();
     }
     let numbers =
         NUMBER.captures_iter(text).filter_map(|it| it.name("number")?.as_str().parse().ok());

@@ -84,7 +84,9 @@ pub fn resolve(
     boundary: &Path,
 ) -> Result<Option<PathBuf>, &'static str> {
     let (file, name) = (from.with_file_name("").join(target), Path::new(target));
-    let real = file.canonicalize().ok().filter(|it| it.is_file());
+    // Cline and Cursor read a path from the top of the repository.
+    let mut places = [file, boundary.join(target)].into_iter();
+    let real = places.find_map(|it| it.canonicalize().ok().filter(|it| it.is_file()));
     let is_text =
         name.extension().is_none_or(|it| it.eq_ignore_ascii_case("txt")) && real.is_some();
     let is_a_build_file = name.file_name().is_some_and(|it| it.to_string_lossy().ends_with("file"));

@@ -10,6 +10,8 @@ use regex::Regex;
 const LEAST_WORDS: usize = 3;
 /// A longer paragraph before a list is a note in itself, and only its last sentence leads into the list.
 const MAX_LEAD_BYTES: usize = 200;
+/// A lead of up to so many words is a label, such as "In the API:".
+const LONGEST_LABEL: usize = 4;
 /// A longer list is a table of data.
 const MAX_RULES: usize = 100;
 
@@ -71,6 +73,11 @@ fn are_rules(items: &[String], context: [&str; 2]) -> bool {
     });
     static PRESCRIBES: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\b(never|always|must|do not|don['’]t|prefer|avoid|should)\b"));
+    static IMPERATIVE: LazyLock<Regex> = LazyLock::new(|| {
+        let verbs = "add|ask|call|check|commit|create|define|document|ensure|follow|format|import|\
+                     include|keep|log|make|name|pass|pin|put|read|return|run|store|test|update|use|write";
+        pattern(&format!(r"(^|: )\W*({verbs}) "))
+    });
     static ENTRY: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^[*_]*`[^`\n]+`[*_]*( *\([^)\n]*\))?( +[-–—→#]|:| *$)"));
     if !(2..=MAX_RULES).contains(&items.len()) || !items.iter().all(|item| is_a_sentence(item)) {
@@ -81,7 +88,19 @@ fn are_rules(items: &[String], context: [&str; 2]) -> bool {
     let are_steps =
         count(&NEXT_STEP) > 0 || !are_prescriptions && context.into_iter().any(announces_steps);
     let is_a_table = !are_prescriptions && 2 * count(&ENTRY) > items.len();
-    !are_steps && !is_a_table
+    let is_an_enumeration =
+        completes(context[1], items.len(), count(&PRESCRIBES) + count(&IMPERATIVE));
+    !are_steps && !is_a_table && !is_an_enumeration
+}
+
+/// Whether a list completes the sentence that leads into it, as conditions, kinds and examples do. One
+/// of those alone would say something else than the list.
+fn completes(lead: &str, items: usize, orders: usize) -> bool {
+    static CONDITIONS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\b(when|if|unless|either|example)\W*$|\b(criteria|conditions|(one|all|any) of)\b")
+    });
+    let is_a_sentence = lead.split_whitespace().count() > LONGEST_LABEL;
+    CONDITIONS.is_match(lead) || is_a_sentence && 2 * orders < items
 }
 
 /// True for a heading or a lead such as "Releasing" or "To rotate a key:".
@@ -154,6 +173,8 @@ mod tests {
             "- Stop the old server\n- Then start the new server",
             "- `bin/dev` - Start the server\n- `bin/test`: run all tests",
             "- Name each handler well\n- Keep each handler short\n\n```\nfn on_paid()\n```",
+            "Use a partial when:\n- It has no logic\n- It is used once",
+            "A worker handles these two tasks:\n- Syncing of each account\n- Sending of all mail",
             "We support:\n- Linux\n- macOS on any chip",
             "- [ ] Write the first test\n- [x] Write the second test",
             "```\n- one line of code\n- another line of code\n```",

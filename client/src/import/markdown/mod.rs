@@ -341,7 +341,11 @@ impl Document<'_> {
     }
 
     fn cleaned(&self, section: &str) -> String {
-        sections::trimmed(&claude::without_index_lines(self.path, &data_uri::close_up(section)))
+        let section = data_uri::close_up(section);
+        match holds_notes(&self.name) {
+            true => sections::trimmed(&claude::without_index_lines(self.path, &section)),
+            false => sections::trimmed(&section),
+        }
     }
 
     /// A text that is too long for one note becomes several.

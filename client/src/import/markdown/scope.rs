@@ -35,7 +35,7 @@ pub fn heading_of(document: &Document) -> Option<String> {
             .iter()
             .any(|it| stem.to_lowercase().starts_with(it));
     let stem = Some(stem.replace(['-', '_'], " ")).filter(|_| is_a_subject);
-    name.clone().or(description.as_ref().map(|it| cut(it, 120))).or(stem)
+    name.clone().or(stem).or(description.as_ref().map(|it| cut(it, 120)))
 }
 
 impl Scope {

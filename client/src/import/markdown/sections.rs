@@ -117,6 +117,9 @@ pub fn joined(sections: Vec<(Section, Heading)>, text: &str) -> Vec<Section> {
     let mut joined = Vec::<Section>::new();
     // The level of the last section that stands by itself, and that of a heading that was joined to it.
     let (mut own_level, mut joined_level) = (0, None);
+    let is_a_step = |heading: &str| {
+        heading.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase().starts_with("step ")
+    };
     for (section, Heading { level, range, .. }) in sections {
         let heading = words(&text[range]);
         let is_numbered = heading
@@ -125,6 +128,8 @@ pub fn joined(sections: Vec<(Section, Heading)>, text: &str) -> Vec<Section> {
         let is_dependent = |earlier: &Section| {
             let parent = earlier.headings.last().map_or("", String::as_str);
             joined_level.is_some_and(|above| level > above)
+                || is_a_step(parent)
+                    && (level > own_level || level == own_level && is_a_step(heading))
                 || level > own_level
                     && (DEPENDENT.is_match(heading)
                         || is_numbered && lists::announces_steps(parent))

@@ -64,3 +64,16 @@ fn a_log_in_one_file_gives_a_note_for_each_decision() {
     let expected = [(7, "ADR 2: Valkey\n\nStatus: accepted\n\nUse Valkey."), (2, "Log\n\nOurs.")];
     check(text, &expected);
 }
+
+#[test]
+fn steps_beside_another_section_are_one_note() {
+    let text = "## Needs\nA key.\n## Step 1\nTag it.\n## Step 2\nPush it.\n## Later\nRest.";
+    check(
+        text,
+        &[
+            (2, "Needs\n\nA key."),
+            (4, "Step 1\n\nTag it.\n## Step 2\nPush it."),
+            (8, "Later\n\nRest."),
+        ],
+    );
+}
