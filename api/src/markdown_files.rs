@@ -1,6 +1,22 @@
 //! Tells by its path whether a Markdown file holds an agent's rules, other notes, or prose that goes
 //! to the archive.
 
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The heading of the block that `rules --write` keeps in a rules file.
+pub const BLOCK_HEADING: &str = "Rules from the team's memory";
+
+/// The rules that a source has for its team.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Rules {
+    /// Each with its file, from the source's folder, and its line.
+    pub records: Vec<(String, u64, Value)>,
+    /// The files that could not be read, each with the line and the cause.
+    pub faults: Vec<(String, u64, String)>,
+    pub warnings: Vec<(String, u64, String)>,
+}
+
 /// The files that agents load from any folder, in lower case.
 const RULES_FILES: [&str; 11] = [
     "agent.md",

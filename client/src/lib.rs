@@ -27,7 +27,7 @@ mod refusal;
 mod render;
 pub mod report;
 pub mod review;
-pub mod rules_block;
+mod rules_block;
 pub mod session;
 pub mod settings;
 mod status;

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 
-pub const HEADING: &str = "Rules from the team's memory";
 const BEGIN: &str = "<!-- agent-memory:begin";
 const END: &str = "<!-- agent-memory:end -->";
 const NOTICE: &str =

@@ -149,7 +149,7 @@ fn markdown(notes: &[Memory]) -> String {
     }
     format!(
         "## {}\n\n{}",
-        rules_block::HEADING,
+        agent_memory_api::markdown_files::BLOCK_HEADING,
         Vec::from_iter(notes.iter().map(item)).join("\n\n")
     )
 }

@@ -5,10 +5,8 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use agent_memory_api::markdown_files::{folder_of_rules, is_an_agents_folder};
+use agent_memory_api::markdown_files::{Rules, folder_of_rules, is_an_agents_folder};
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::personal::{self, Ignored};
@@ -26,16 +24,6 @@ struct Listing {
     /// The rules files come first, those near the top before those below them.
     files: Vec<PathBuf>,
     ignored: usize,
-}
-
-/// The rules that a source has for its team.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Rules {
-    /// Each with its file, from the source's folder, and its line.
-    pub records: Vec<(String, u64, Value)>,
-    /// The files that could not be read, each with the line and the cause.
-    pub faults: Vec<(String, u64, String)>,
-    pub warnings: Vec<(String, u64, String)>,
 }
 
 /// With `is_for_the_team`, the user has said so, and a personal file's name no longer counts.

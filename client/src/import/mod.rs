@@ -30,7 +30,7 @@ use clap::Args;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-pub use self::files::{Rules, rules_of_a_source};
+pub use self::files::rules_of_a_source;
 use self::order::Order;
 use self::totals::{Place, Totals};
 use crate::cli::visibility;

@@ -1,6 +1,6 @@
 //! Reads a source's rules files as its owner, and has its notes follow them.
 
-use agent_memory_client::import::Rules;
+use agent_memory_api::markdown_files::Rules;
 use anyhow::{Context, Result};
 use serde::Serialize;
 

@@ -4,8 +4,8 @@
 use std::sync::LazyLock;
 
 use agent_memory_api::code::{folders, normal_path};
+use agent_memory_api::markdown_files::BLOCK_HEADING;
 use agent_memory_api::project;
-use agent_memory_client::rules_block;
 use agent_memory_triggers::globs;
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
@@ -54,7 +54,7 @@ pub async fn find(call: &mut CuratorCall, note: &Note) -> Outcome<Option<Promoti
         }
     }
     let takes_bullets = |Section { path, part, .. }: &Section| {
-        !path.starts_with(NOTES_FOLDER) && !part.trail.iter().any(|it| it == rules_block::HEADING)
+        !path.starts_with(NOTES_FOLDER) && !part.trail.iter().any(|it| it == BLOCK_HEADING)
     };
     Ok(Some(match closest(call, &tx, note, Mode::Hybrid, Some(writable)).await? {
         Some(hit) if !hit.rank.is_weak() && takes_bullets(&hit.section) => under(hit.section),

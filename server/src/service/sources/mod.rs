@@ -10,10 +10,11 @@ pub mod trace;
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use agent_memory_client::import;
+use agent_memory_api::markdown_files::Rules;
 use agent_memory_code::check::changes::{self, Changes};
 use agent_memory_code::check::{self, Subject, Target};
 use agent_memory_code::clone::Gap;
@@ -63,7 +64,7 @@ pub enum Task {
     CodeState(Option<String>),
     /// Gives a [`check::Finding`] for each note.
     Check(Vec<Subject>),
-    /// Gives the [`Rules`](import::Rules) that the source has for this project.
+    /// Gives the [`Rules`] that the source has for this project.
     Rules(String),
 }
 
@@ -137,7 +138,7 @@ impl Drop for OwnerProcess {
 }
 
 /// Runs in the child: reads one task, becomes the owner, and writes the replies.
-pub fn serve() -> Result<()> {
+pub fn serve(read_rules: fn(&Path, &str) -> Result<Rules>) -> Result<()> {
     // In a session of its own, a hook cannot reach the operator's terminal.
     unistd::setsid()?;
     let mut line = String::new();
@@ -157,7 +158,7 @@ pub fn serve() -> Result<()> {
         Task::AreMerged(bullets) => {
             reply(bullets.iter().map(|it| it.is_merged(&git)).collect::<Result<Vec<_>>>()?)
         }
-        Task::Rules(project) => reply(import::rules_of_a_source(&folder.path, &project)?),
+        Task::Rules(project) => reply(read_rules(&folder.path, &project)?),
         Task::Untracked => reply(git.untracked()?),
         Task::CodeState(last) => reply(git.code().map(|it| code_state(&it, last)).transpose()?),
         Task::Check(subjects) => {

@@ -9,7 +9,6 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Import;
 use super::file_state;
-use super::links::Links;
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::domain::signals::Check;
@@ -34,6 +33,15 @@ pub struct Arrival {
     /// The anchors and marks that an export had.
     pub check: Check,
     pub links: Links,
+}
+
+#[derive(Clone, Default)]
+pub struct Links {
+    /// Origins, as the record has them.
+    pub replaces: Vec<String>,
+    pub replaced_by: Option<String>,
+    /// Notes from its own origin that it has in it.
+    pub parts: Vec<NoteId>,
 }
 
 impl Arrival {

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use agent_memory_api::record::file_of;
 
-use super::arrival::Arrival;
-use super::links::{self, Links};
+use super::arrival::{Arrival, Links};
+use super::links;
 use super::origins::{self, Fate};
 use super::{Import, file_state, succession};
 use crate::domain::failure::{Notice, Outcome};

@@ -2,22 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::arrival::Arrival;
+use super::arrival::{Arrival, Links};
 use super::{Import, file_state, origins};
 use crate::domain::failure::Outcome;
 use crate::domain::git_rules;
 use crate::domain::ids::Successor;
 use crate::domain::note::{Change, Note, NoteId, Status};
 use crate::service::notes::{lock, next_version};
-
-#[derive(Clone, Default)]
-pub struct Links {
-    /// Origins, as the record has them.
-    pub replaces: Vec<String>,
-    pub replaced_by: Option<String>,
-    /// Notes from its own origin that it has in it.
-    pub parts: Vec<NoteId>,
-}
 
 /// The records that have links, which are followed once all are stored.
 pub fn of(arrivals: &[Arrival]) -> Vec<(Note, Links)> {
