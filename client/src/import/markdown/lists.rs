@@ -12,6 +12,8 @@ const LEAST_WORDS: usize = 3;
 const MAX_LEAD_BYTES: usize = 200;
 /// A lead of up to so many words is a label, such as "In the API:".
 const LONGEST_LABEL: usize = 4;
+/// An item of up to so many words that gives no order only completes its lead.
+const LONGEST_PHRASE: usize = 8;
 /// A longer list is a table of data.
 const MAX_RULES: usize = 100;
 
@@ -76,7 +78,7 @@ fn are_rules(items: &[String], context: [&str; 2]) -> bool {
     static IMPERATIVE: LazyLock<Regex> = LazyLock::new(|| {
         let verbs = "add|ask|call|check|commit|create|define|document|ensure|follow|format|import|\
                      include|keep|log|make|name|pass|pin|put|read|return|run|store|test|update|use|write";
-        pattern(&format!(r"(^|: )\W*({verbs}) "))
+        pattern(&format!(r#"(^|: )[^\w"“]*({verbs}) "#))
     });
     static ENTRY: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^[*_]*`[^`\n]+`[*_]*( *\([^)\n]*\))?( +[-–—→#]|:| *$)"));
@@ -89,18 +91,22 @@ fn are_rules(items: &[String], context: [&str; 2]) -> bool {
         count(&NEXT_STEP) > 0 || !are_prescriptions && context.into_iter().any(announces_steps);
     let is_a_table = !are_prescriptions && 2 * count(&ENTRY) > items.len();
     let is_an_enumeration =
-        completes(context[1], items.len(), count(&PRESCRIBES) + count(&IMPERATIVE));
+        completes(context[1], items, count(&PRESCRIBES) + count(&IMPERATIVE));
     !are_steps && !is_a_table && !is_an_enumeration
 }
 
 /// Whether a list completes the sentence that leads into it, as conditions, kinds and examples do. One
 /// of those alone would say something else than the list.
-fn completes(lead: &str, items: usize, orders: usize) -> bool {
+fn completes(lead: &str, items: &[String], orders: usize) -> bool {
     static CONDITIONS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"\b(when|if|unless|either|example)\W*$|\b(criteria|conditions|(one|all|any) of)\b")
     });
     let is_a_sentence = lead.split_whitespace().count() > LONGEST_LABEL;
-    CONDITIONS.is_match(lead) || is_a_sentence && 2 * orders < items
+    let are_phrases =
+        orders == 0 && items.iter().all(|item| item.split_whitespace().count() <= LONGEST_PHRASE);
+    CONDITIONS.is_match(lead)
+        || is_a_sentence && 2 * orders < items.len()
+        || !lead.is_empty() && are_phrases
 }
 
 /// True for a heading or a lead such as "Releasing" or "To rotate a key:".
@@ -175,6 +181,7 @@ mod tests {
             "- Name each handler well\n- Keep each handler short\n\n```\nfn on_paid()\n```",
             "Use a partial when:\n- It has no logic\n- It is used once",
             "A worker handles these two tasks:\n- Syncing of each account\n- Sending of all mail",
+            "Requests:\n- \"Write a test\"\n- Files with test names",
             "We support:\n- Linux\n- macOS on any chip",
             "- [ ] Write the first test\n- [x] Write the second test",
             "```\n- one line of code\n- another line of code\n```",
