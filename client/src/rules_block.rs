@@ -11,9 +11,12 @@ const NOTICE: &str =
 
 /// The lines that open or close a block. A rule's own lines are indented, so none can pass for one.
 fn marks(text: &str) -> Vec<(bool, Range<usize>)> {
-    let (mut marks, mut start) = (Vec::new(), 0);
+    let (mut marks, mut start, mut is_fenced) = (Vec::<(bool, _)>::new(), 0, false);
     for line in text.split_inclusive('\n') {
-        if line.starts_with(BEGIN) || line.starts_with(END) {
+        // An example of the marks is no block.
+        let is_inside = marks.last().is_some_and(|(opens, _)| *opens);
+        is_fenced ^= !is_inside && (line.starts_with("```") || line.starts_with("~~~"));
+        if !is_fenced && (line.starts_with(BEGIN) || line.starts_with(END)) {
             marks.push((line.starts_with(BEGIN), start..start + line.len()));
         }
         start += line.len();

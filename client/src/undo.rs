@@ -42,10 +42,10 @@ fn describe(run: &RunId, Undone { removed, restored, kept, .. }: &Undone) -> Str
     match kept.len() {
         0 => done,
         count @ ..=MAX_NAMED => {
-            format!("{done}\n{count} stay, as someone has changed them since: {named}")
+            format!("{done}\n{count} stay, as they have changed since: {named}")
         }
         count => {
-            format!("{done}\n{count} stay, as someone has changed them since, such as {named}")
+            format!("{done}\n{count} stay, as they have changed since, such as {named}")
         }
     }
 }

@@ -89,11 +89,14 @@ pub fn common_folder(patterns: &[String]) -> Option<&str> {
 pub fn matches(pattern: &str, path: &str) -> bool {
     let (is_folder, pattern) = (pattern.ends_with('/'), pattern.trim_end_matches('/'));
     let (is_anchored, pattern) = (pattern.contains('/'), pattern.trim_start_matches("./"));
+    // Some frameworks have brackets in the names of their folders, as in `app/[id]`.
+    let is_a_route =
+        |name: &str| name.starts_with('[') && name.ends_with(']') && !name.contains('-');
+    let has_a_route = pattern.split('/').any(is_a_route);
     let is_match = |path: &str| {
         let path = if is_anchored { path } else { path.rsplit('/').next().unwrap_or(path) };
-        // Some frameworks have brackets in the names of their folders.
         pattern == path
-            || glob_match(pattern, path)
+            || !has_a_route && glob_match(pattern, path)
             || pattern.contains('[') && glob_match(pattern.replace('[', "\\["), path)
     };
     let may_be_a_folder =
@@ -119,6 +122,7 @@ mod tests {
             ("vendor/", "vendor/a a/vendor/b/c", "vendor"),
             (".github/**", ".github/workflows/ci.yml", "github/a"),
             ("app/[id]/*.tsx", "app/[id]/page.tsx", "app/other/page.tsx"),
+            ("app/[id]/**", "app/[id]/page.tsx", "app/i/page.tsx"),
         ] {
             for (paths, expected) in [(matched, true), (unmatched, false)] {
                 for path in paths.split(' ') {

@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
+use agent_memory_api::Notice;
 use agent_memory_api::id::RunId;
 use agent_memory_api::limits::{MAX_RECORDS, MAX_RESULTS};
 use agent_memory_api::tools::{ForgetNotes, Forgotten, QueryMemories, SeenNote};
 use agent_memory_api::{Memory, Status, Visibility};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::Seen;
@@ -98,6 +99,10 @@ impl Forget {
         loop {
             let page = session.call_with(request.clone(), &self.filters).await?.into_inner();
             if request.cursor.is_none() {
+                let guess = page.warnings.iter().find(|it| it.code == Notice::ProjectResolved);
+                if let Some(guess) = guess.filter(|_| self.yes) {
+                    bail!("{}; with --yes, give the project's whole name", guess.message);
+                }
                 output.warn(&page.warnings);
             }
             let found = page.result.results.into_iter().map(|hit| hit.memory);

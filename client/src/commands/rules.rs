@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use agent_memory_api::code::is_trunk;
 use agent_memory_api::limits::MAX_RESULTS;
+use agent_memory_api::markdown_files::{BLOCK_HEADING, scope_in_words};
 use agent_memory_api::tools::{ListProjects, QueryMemories};
 use agent_memory_api::{Memory, Triggers, Visibility};
-use anyhow::{Context, Result};
+use agent_memory_text::is_invisible;
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use pulldown_cmark::{Event, Parser, Tag};
 use serde::Serialize;
@@ -18,6 +20,7 @@ use crate::configure::Edits;
 use crate::hooks::own_rules;
 use crate::rules_block;
 use crate::session::Session;
+use crate::settings::read_if_present;
 use crate::terminal::{self, Output};
 use crate::workspace::Workspace;
 
@@ -52,6 +55,7 @@ impl Rules {
             .write
             .as_ref()
             .map_or(".".into(), |file| Path::new(".").join(file).with_file_name(""));
+        ensure!(folder.is_dir(), "there is no folder {}", folder.display());
         let project = match self.project {
             Some(project) => project,
             None => project_at(session, &folder).await?,
@@ -64,6 +68,7 @@ impl Rules {
         let is_vouched_for = |note: &mut Memory| note.pinned || note.confirmed_by.is_some();
         let left_out = listed.results.extract_if(.., |note| !is_vouched_for(note)).count();
         let (mut edits, mut difference) = (Edits::default(), String::new());
+        let shown = read_if_present(&file)?;
         let has_changed = edits.plan(&file, |before| {
             let own = own_rules::lines_of(&rules_block::blanked(before));
             listed.results.retain(|note| !own_rules::is_among(note, &own));
@@ -72,6 +77,10 @@ impl Rules {
             Ok(after)
         })?;
         let (name, count) = (file.display(), listed.results.len());
+        let name = match file.read_link() {
+            Ok(target) => format!("{name}, a link to {}", target.display()),
+            Err(_) => name.to_string(),
+        };
         if has_changed {
             output.say(&difference)?;
             if !self.yes {
@@ -79,6 +88,10 @@ impl Rules {
                     "This changes {name}, which agents take as instructions."
                 ))?;
             }
+            ensure!(
+                read_if_present(&file)? == shown,
+                "{name} has changed meanwhile; run this again"
+            );
             edits.write_shared()?;
         }
         listed.changed = Some(has_changed);
@@ -147,25 +160,23 @@ fn markdown(notes: &[Memory]) -> String {
     if notes.is_empty() {
         return String::new();
     }
-    format!(
-        "## {}\n\n{}",
-        agent_memory_api::markdown_files::BLOCK_HEADING,
-        Vec::from_iter(notes.iter().map(item)).join("\n\n")
-    )
+    format!("## {}\n\n{}", BLOCK_HEADING, Vec::from_iter(notes.iter().map(item)).join("\n\n"))
 }
 
 /// A bullet, with a line below it for each moment at which the rule applies.
 fn item(note: &Memory) -> String {
-    let Triggers { globs, commands, errors, .. } = &note.triggers;
+    let Triggers { when, globs, commands, errors, .. } = &note.triggers;
+    let globs = if note.content.contains(&scope_in_words(globs)) { &Vec::new() } else { globs };
     let mut remarks = Vec::new();
     for (label, patterns) in
-        [("For", globs), ("Before running", commands), ("After the error", errors)]
+        [("When", when), ("For", globs), ("Before running", commands), ("After the error", errors)]
     {
         let patterns = Vec::from_iter(patterns.iter().map(|it| code_span(it)));
         if !patterns.is_empty() {
             remarks.push(format!("{label} {}.", patterns.join(", ")));
         }
     }
+    remarks.extend(note.expires_at.map(|end| format!("Until {}.", end.strftime("%F"))));
     if !note.stale.is_empty() || !note.conflicts.is_empty() || note.ratings.wrong.is_some() {
         remarks.push("This rule is in doubt, and waits for review.".into());
     }
@@ -179,19 +190,20 @@ fn item(note: &Memory) -> String {
 
 /// A note's text, in which nothing outside code includes a file or hides what follows from a reader.
 fn inert(text: &str) -> String {
-    let is_invisible = |c: char| {
-        c.is_control() && !"\n\t".contains(c)
-            || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
-    };
-    let text = text.replace("\r\n", "\n").replace(is_invisible, "");
+    // A tab would be of another width once the text is indented, and could turn code into prose.
+    let text = text.replace('\t', "    ").replace(|c| c != '\n' && is_invisible(c), "");
     let events = Parser::new(&text).into_offset_iter();
     let code = events
         .filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
     let (mut escaped, mut from) = (String::new(), 0);
     for range in code.map(|(_, range)| range).chain(Some(text.len()..text.len())) {
         for c in text[from..range.start].chars() {
-            let opens_a_word = !escaped.ends_with(|c: char| c.is_alphanumeric() || c == '\\');
-            escaped.extend((c == '<' || c == '@' && opens_a_word).then_some('\\'));
+            let is_escaped = escaped.chars().rev().take_while(|c| *c == '\\').count() % 2 == 1;
+            let is_markup =
+                "<[".contains(c) || c == '@' && !escaped.ends_with(char::is_alphanumeric);
+            if is_markup && !is_escaped {
+                escaped.push('\\');
+            }
             escaped.push(c);
         }
         escaped += &text[range.clone()];
@@ -201,8 +213,7 @@ fn inert(text: &str) -> String {
 }
 
 fn code_span(text: &str) -> String {
-    let text =
-        text.replace(char::is_control, " ").replace("<!-- agent-memory:", "<!- - agent-memory:");
+    let text = text.replace(is_invisible, " ").replace("<!-- agent-memory:", "<!- - agent-memory:");
     match text.split(|c| c != '`').map(str::len).max().unwrap_or(0) {
         0 => format!("`{text}`"),
         longest => format!("{0} {text} {0}", "`".repeat(longest + 1)),

@@ -7,6 +7,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::front_matter::FrontMatter;
 use crate::checkout::git;
 
 /// The folders whose instructions apply to all of one user's projects: each in a home, and the
@@ -52,6 +53,11 @@ pub fn has_personal_name(file: &Path) -> bool {
         };
         stem.ends_with(".local") || stem.ends_with(".override") || folders.iter().any(is_in)
     })
+}
+
+/// Whether a Markdown file with this text is one person's own, by its name or its front matter.
+pub fn is_private_file(file: &Path, text: &str) -> bool {
+    has_personal_name(file) || FrontMatter::marks_private(text)
 }
 
 /// Their real paths, for those that exist.

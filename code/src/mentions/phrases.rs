@@ -27,7 +27,7 @@ pub fn members(text: &str) -> HashMap<usize, String> {
             format!(r"`{word}(?:=`|` {PARAMETER}\b)"),
             format!(r"\b{owner}(?:\(\))?`?['’]s `?{word}(?:=`?|(?:\(\))?`? (?:{PARAMETER}|(?<member>{member}))\b)"),
             format!(r"\b{word}=?`? {PARAMETER} (?:of|to|on|in) (?:the )?`?(?:{NAME}\.)*{owner}"),
-            format!(r"\b{owner}\((?:[^()=\n]*, *)?{word}="),
+            format!(r"\b{owner}\((?:[^()=:\n]*, *)?{word}(?: ?=[^=]|=|:[^:])"),
         ]
         .map(|source| pattern(&source))
     });
@@ -39,7 +39,8 @@ pub fn members(text: &str) -> HashMap<usize, String> {
         };
         Some((word.start(), name)).filter(|(_, name)| name.len() <= MAX_MENTION_BYTES)
     };
-    if !["=", "'s ", "’s ", " arg", " kwarg", " param"].iter().any(|sign| text.contains(sign)) {
+    if !["=", "(", "'s ", "’s ", " arg", " kwarg", " param"].iter().any(|sign| text.contains(sign))
+    {
         return HashMap::new();
     }
     // A later phrase says more, and replaces an earlier one.
@@ -60,7 +61,7 @@ pub fn tasks(text: &str) -> impl Iterator<Item = String> {
         // `make` and `just` are also English words, so those have to look like a command.
         let is_a_command = !["make", "just"].contains(&runner)
             || name.contains(['-', '_', ':'])
-            || before.ends_with('`')
+            || before.ends_with(['`', ':'])
             || ["", "$", "&&", "run", "runs", "running", "with", "use"].contains(&&*last_word);
         if is_a_command { Some(format!("{runner} {name}")) } else { None }
     };

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use agent_memory_api::ServerName;
+use agent_memory_client::import::personal::is_private_file;
 use agent_memory_client::import::rules_of_a_source;
 use agent_memory_client::locator::Locator;
 use agent_memory_client::terminal::Output;
@@ -102,7 +103,9 @@ impl ServingCommand {
             (Self::HoldPort, _) => {
                 until_signalled(http::port::hold(&team_as(HTTP_ACCOUNT)?.layout)).await
             }
-            (Self::AsOwner, _) => sources::serve(rules_of_a_source),
+            (Self::AsOwner, _) => {
+                sources::serve(&sources::Readers { rules_of_a_source, is_private_file })
+            }
             (Self::Starter, local) => starter::run(&local.context("it needs --local")?).await,
             (Self::Postgres, local) => {
                 match local.context("it needs --local")?.become_postgres()? {}

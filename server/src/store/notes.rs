@@ -65,6 +65,10 @@ impl<A: Actor> Tx<A> {
         self.notes(condition, &[&id.as_str(), &last, &(limit as i64)]).await
     }
 
+    pub async fn superseded_by(&self, id: &NoteId) -> Outcome<Vec<Note>> {
+        self.notes("n.superseded_by = $1 AND n.valid_to IS NULL", &[&id.as_str()]).await
+    }
+
     /// These versions, in the order given.
     pub async fn versions(&self, wanted: &[(&NoteId, i32)]) -> Outcome<Vec<Note>> {
         let (ids, versions): (Vec<_>, Vec<_>) =
@@ -216,10 +220,6 @@ impl MemberTx {
         }
         let duplicates = self.notes(condition, &[&note.digest()]).await?;
         Ok(duplicates.into_iter().min_by_key(|note| note.created_at))
-    }
-
-    pub async fn superseded_by(&self, id: &NoteId) -> Outcome<Vec<Note>> {
-        self.notes("n.superseded_by = $1 AND n.valid_to IS NULL", &[&id.as_str()]).await
     }
 
     pub async fn newest(

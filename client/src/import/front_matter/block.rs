@@ -88,6 +88,13 @@ impl<'a> Block<'a> {
         FIELD.is_match(self.text) || privacy::has_field(self.text)
     }
 
+    /// Whether a line of it says where or when a rule applies.
+    pub fn names_a_trigger(&self) -> bool {
+        let keys = ["globs", "paths", "applyto", "alwaysapply", "commands", "errors", "guard"];
+        let mut found = self.text.lines().filter_map(|line| line.split_once([':', '=']));
+        found.any(|(key, _)| keys.contains(&key.trim_end().to_lowercase().as_str()))
+    }
+
     /// Whether its first line, after any comments, has a key of one word. Prose seldom does.
     pub fn starts_with_a_key(&self) -> bool {
         let mut lines = self.text.lines().map(str::trim);

@@ -93,6 +93,13 @@ impl FrontMatter {
         Ok(Self { fields, ..matter })
     }
 
+    /// Whether a file's front matter says that it is private, whatever else is wrong with it.
+    pub fn marks_private(file: &str) -> bool {
+        let mut matter = Self::default();
+        let _ = matter.read_blocks(file);
+        matter.is_private
+    }
+
     /// A field's text, or each item of its list, as it is written.
     pub fn texts(&self, key: &str) -> Vec<Scalar> {
         self.fields.values(key).flat_map(Node::texts).collect()
@@ -136,6 +143,10 @@ impl FrontMatter {
                     let fault = format!("the front matter cannot be read ({message})");
                     if privacy::is_mentioned(block.text) {
                         let advice = "it may say who can see the note, so correct it first";
+                        return Err(Remark { line, message: format!("{fault}; {advice}") });
+                    }
+                    if block.names_a_trigger() {
+                        let advice = "it says when its rules apply, so correct it first";
                         return Err(Remark { line, message: format!("{fault}; {advice}") });
                     }
                     self.warn(line, format!("{fault}, so it is imported as text"));

@@ -27,9 +27,20 @@ pub fn take_out(
     let start = document.fields.markdown;
     let text = sections::blanked(document.text, sections::comments(document.text, start));
     let (mut files, mut unwanted) = (Vec::new(), Vec::new());
-    for (range, target) in references(&text, start).into_iter().take(MAX_PER_FILE) {
+    // Where git cannot make links, it writes a file with only the target's path.
+    let is_a_path = !text.contains(char::is_whitespace) && !text.starts_with('@');
+    let references = match document.is_link || is_a_path {
+        true => vec![(0..text.len(), text.clone())],
+        false => references(&text, start),
+    };
+    if let Some((range, _)) = references.get(MAX_PER_FILE) {
+        let message = format!("only the first {MAX_PER_FILE} files that it includes are read");
+        document.warn(Document::line_after(&text, range.start), message)?;
+    }
+    for (range, target) in references.into_iter().take(MAX_PER_FILE) {
         let number = Document::line_after(&text, range.start);
-        let file = match resolve(document.path, &target, boundary) {
+        let file = match resolve(document, &target, boundary) {
+            Ok(None) if document.is_link => Err("is no file of rules"),
             Ok(Some(_)) if depth >= MAX_DEPTH => Err("is more than five inclusions deep"),
             file => file,
         };
@@ -55,14 +66,10 @@ pub fn take_out(
     Ok((sections::blanked(&text, unwanted), files))
 }
 
-/// Each `@path` outside code. Where git cannot make links, it writes a file with only the target's
-/// path, and that counts too.
+/// Each `@path` outside code.
 fn references(text: &str, start: usize) -> Vec<(Range<usize>, String)> {
     static REFERENCE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?:^|[\s(])@((?:\\ |[^\s)`*])+)").expect("a valid pattern"));
-    if !text.contains(char::is_whitespace) && !text.starts_with('@') {
-        return vec![(0..text.len(), text.into())];
-    }
     let events = Parser::new(&text[start..]).into_offset_iter();
     let code = events
         .filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
@@ -78,12 +85,12 @@ fn references(text: &str, start: usize) -> Vec<(Range<usize>, String)> {
 }
 
 /// None for what is no file of text, such as `@scope/package` or `@package.json`.
-pub fn resolve(
-    from: &Path,
+fn resolve(
+    from: &Document,
     target: &str,
     boundary: &Path,
 ) -> Result<Option<PathBuf>, &'static str> {
-    let (file, name) = (from.with_file_name("").join(target), Path::new(target));
+    let (file, name) = (from.path.with_file_name("").join(target), Path::new(target));
     // Cline and Cursor read a path from the top of the repository.
     let mut places = [file, boundary.join(target)].into_iter();
     let real = places.find_map(|it| it.canonicalize().ok().filter(|it| it.is_file()));
@@ -109,8 +116,7 @@ pub fn resolve(
     {
         return Ok(None);
     }
-    if personal::is_personal(&real).unwrap_or(true) && !personal::is_personal(from).unwrap_or(false)
-    {
+    if !from.is_private() && personal::is_personal(&real).unwrap_or(true) {
         return Err("is a personal file");
     }
     Ok(Some(real))

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 
-/// An item of fewer words is a name or a label, and means nothing without its list.
+/// A list in which most items have fewer words holds names or labels, which mean nothing alone.
 const LEAST_WORDS: usize = 3;
 /// A longer paragraph before a list is a note in itself, and only its last sentence leads into the list.
 const MAX_LEAD_BYTES: usize = 200;
@@ -14,7 +14,7 @@ const MAX_LEAD_BYTES: usize = 200;
 const LONGEST_LABEL: usize = 4;
 /// An item of up to so many words that gives no order only completes its lead.
 const LONGEST_PHRASE: usize = 8;
-/// A longer list is a table of data.
+/// A longer list is a table of data, unless most of its items prescribe something.
 const MAX_RULES: usize = 100;
 
 fn pattern(source: &str) -> Regex {
@@ -82,16 +82,20 @@ fn are_rules(items: &[String], context: [&str; 2]) -> bool {
     });
     static ENTRY: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^[*_]*`[^`\n]+`[*_]*( *\([^)\n]*\))?( +[-–—→#]|:| *$)"));
-    if !(2..=MAX_RULES).contains(&items.len()) || !items.iter().all(|item| is_a_sentence(item)) {
+    let lengths = Vec::from_iter(items.iter().map(|item| word_count(item)));
+    let sentences = lengths.iter().filter(|words| **words >= LEAST_WORDS).count();
+    // A task to tick off is no rule, and neither is an entry of a table of contents.
+    let has_a_label = lengths.contains(&1) || items.iter().any(|item| item.starts_with('['));
+    if items.len() < 2 || has_a_label || 2 * sentences < items.len() {
         return false;
     }
     let count = |sign: &Regex| items.iter().filter(|item| sign.is_match(item)).count();
     let are_prescriptions = 2 * count(&PRESCRIBES) >= items.len();
     let are_steps =
         count(&NEXT_STEP) > 0 || !are_prescriptions && context.into_iter().any(announces_steps);
-    let is_a_table = !are_prescriptions && 2 * count(&ENTRY) > items.len();
-    let is_an_enumeration =
-        completes(context[1], items, count(&PRESCRIBES) + count(&IMPERATIVE));
+    let is_a_table =
+        !are_prescriptions && (2 * count(&ENTRY) > items.len() || items.len() > MAX_RULES);
+    let is_an_enumeration = completes(context[1], items, count(&PRESCRIBES) + count(&IMPERATIVE));
     !are_steps && !is_a_table && !is_an_enumeration
 }
 
@@ -141,11 +145,8 @@ fn blocks(text: &str) -> Vec<Block> {
     blocks
 }
 
-/// A task to tick off is no rule, and neither is an entry of a table of contents.
-fn is_a_sentence(item: &str) -> bool {
-    let words =
-        item.split_whitespace().count() + item.chars().filter(|c| *c >= '\u{2e80}').count() / 2;
-    words >= LEAST_WORDS && !item.starts_with('[')
+fn word_count(item: &str) -> usize {
+    item.split_whitespace().count() + item.chars().filter(|c| *c >= '\u{2e80}').count() / 2
 }
 
 fn without_marker(item: &str) -> String {

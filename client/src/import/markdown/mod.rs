@@ -54,6 +54,8 @@ struct Document<'a> {
     /// From the top of its repository, which is the same in every clone, or else absolute.
     name: String,
     text: &'a str,
+    /// True for a link, whose `text` is the path of its target.
+    is_link: bool,
     fields: FrontMatter,
     /// What all of its notes have in common.
     template: Record,
@@ -101,6 +103,7 @@ impl<'a> Reader<'a> {
         let send = |line, item| found(Place { file: path.display().to_string(), line }, item);
         // A link in a folder is read as a file that includes its target, which may be anywhere.
         let link = path.read_link().ok().filter(|_| reason.follows_no_link);
+        let is_link = link.is_some();
         let text = match link.map_or_else(|| load(path), |it| Ok(it.to_string_lossy().into())) {
             Ok(text) => rules_block::blanked(&data_uri::omit(&text)),
             Err(error) => return send(1, Err(format!("{error:#}").into())),
@@ -109,7 +112,8 @@ impl<'a> Reader<'a> {
             Ok(fields) => fields,
             Err(Remark { line, message }) => return send(line, Err(message.into())),
         };
-        let mut document = self.document(path, &text, fields, reason.is_private)?;
+        let mut document =
+            Document { is_link, ..self.document(path, &text, fields, reason.is_private)? };
         let own_folder = self.folder_of_rules(&document.name);
         let is_rules = own_folder.is_some()
             || reason.included_by.is_some()
@@ -164,8 +168,8 @@ impl<'a> Reader<'a> {
         }
         self.read_as_rules.insert((real.clone(), globs.clone()));
         warnings.into_iter().try_for_each(|it| document.warn(it.line, it.message))?;
-        let is_private = document.template.state.visibility.is_some();
-        if inherited.is_some() && !is_private {
+        let is_private = document.is_private();
+        if inherited.is_some() {
             self.included.insert(real);
         }
         let state = &mut document.template.state;
@@ -222,7 +226,7 @@ impl<'a> Reader<'a> {
             },
             ..Record::default()
         };
-        Ok(Document { path, name, text, fields, template, found: self.found })
+        Ok(Document { path, name, text, is_link: false, fields, template, found: self.found })
     }
 
     /// From the top of the repository, or outside one from the folder that is imported.
@@ -266,6 +270,10 @@ impl<'a> Reader<'a> {
 }
 
 impl Document<'_> {
+    fn is_private(&self) -> bool {
+        self.template.state.visibility == Some(Visibility::Private)
+    }
+
     fn send(&self, line: u64, item: Item) -> io::Result<()> {
         (self.found)(self.place(line), item)
     }

@@ -62,7 +62,7 @@ impl Scope {
             && (always_apply == Some(false)
                 || ["manual", "model_decision"].contains(&&*activation));
         let has_no_patterns = patterns.is_empty();
-        if has_every_file {
+        if has_every_file || activation == "manual" {
             patterns.clear();
         }
         if !folder.is_empty() && (is_always || has_no_patterns) {

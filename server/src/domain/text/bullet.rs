@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use agent_memory_text::is_invisible;
 use anyhow::{Context, Result, ensure};
 use pulldown_cmark::{Event, Tag};
 use serde::{Deserialize, Serialize};
@@ -41,11 +42,6 @@ impl Place {
 /// One line, in which nothing but a code span is markup to CommonMark, GitHub, MDX or a site
 /// generator.
 pub fn line(content: &str, note: &str, spelling: Spelling) -> String {
-    let is_invisible = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{200b}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}'
-                | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
-    };
     let words = content.split(|c: char| c.is_whitespace() || is_invisible(c));
     let mut line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     if line.len() > MAX_BYTES || line.is_empty() {

@@ -1,5 +1,6 @@
 //! The one action of each verdict.
 
+use agent_memory_api::Triggers;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{has_its_section, home, subject};
@@ -57,9 +58,14 @@ pub async fn apply(
     tx.lock_note(&decision.note).await?;
     let note =
         subject(&tx, &decision).await?.with_context(|| format!("its note has changed; {STALE}"))?;
-    if let Authority::Review(Amendments { wording: Some(wording), .. }) = authority
-        && *wording != note.content
-    {
+    let mut wording = match authority {
+        Authority::Review(Amendments { wording: Some(wording), .. }) => wording.clone(),
+        _ => note.content.clone(),
+    };
+    if decision.action == Some(Verdict::New) {
+        wording = with_its_scope(wording, &note.attributes.triggers);
+    }
+    if wording != note.content {
         let reword = |next: &mut Note| next.content = wording.clone();
         notes::amend(call, &tx, &note, (Change::Edited, &decision.id), reword).await?;
         decision.version = note.version + 1;
@@ -85,6 +91,20 @@ pub async fn apply(
     tx.save_decision(&decision).await?;
     tx.commit().await?;
     finish(call, id).await
+}
+
+/// A bullet has no triggers, so its text has to say for which files and commands it is.
+fn with_its_scope(text: Content, Triggers { globs, commands, .. }: &Triggers) -> Content {
+    let is_named = |patterns: &[String]| patterns.iter().all(|it| text.as_str().contains(it));
+    let spans = |patterns: &[String]| format!("`{}`", patterns.join("`, `"));
+    let mut scoped = text.as_str().to_owned();
+    if !is_named(globs) {
+        scoped += &format!(" (applies to {})", spans(globs));
+    }
+    if !is_named(commands) {
+        scoped += &format!(" (before running {})", spans(commands));
+    }
+    Content::from_store(scoped)
 }
 
 /// The place that the reviewer has named, or one for a promotion that has none or has lost it. It

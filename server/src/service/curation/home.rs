@@ -15,6 +15,7 @@ use crate::domain::decision::Promotion;
 use crate::domain::document::{Section, Source};
 use crate::domain::failure::Outcome;
 use crate::domain::note::Note;
+use crate::domain::project_names::GENERAL;
 use crate::domain::text::bullet::Place;
 use crate::service::call::CuratorCall;
 use crate::service::recall::Mode;
@@ -45,7 +46,7 @@ pub async fn find(call: &mut CuratorCall, note: &Note) -> Outcome<Option<Promoti
         writable.sources.push(name);
     }
     let tx = call.read().await?;
-    if is_a_rule(note) {
+    if is_a_rule(note) && (is_its_own || note.project_key() == GENERAL) {
         // Agents read only the rules file of the repository that they work in, so none is made elsewhere.
         let new_file = (first.clone(), RULES_FILES[0].into());
         let file = rules_file(&tx, note, &writable).await?.or(is_its_own.then_some(new_file));

@@ -1,7 +1,9 @@
 //! Makes a source's notes say what its rules files say.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
+use agent_memory_api::markdown_files::folder_of_rules;
 use agent_memory_api::project;
 use agent_memory_api::record::Record;
 use jiff::{SignedDuration, Timestamp};
@@ -12,7 +14,7 @@ use super::{append, next_version, record};
 use crate::domain::document::Source;
 use crate::domain::failure::Outcome;
 use crate::domain::ids::{self, Successor};
-use crate::domain::note::{Change, Note, NoteId, ScopeSource, Status, Visibility};
+use crate::domain::note::{Change, Content, Note, NoteId, ScopeSource, Status, Visibility};
 use crate::domain::{git_rules, project_names, triggers};
 use crate::service::call::CuratorCall;
 use crate::store::CuratorTx;
@@ -78,19 +80,23 @@ pub async fn follow(
 ) -> Outcome<(Followed, Vec<NoteId>)> {
     let ids = Vec::from_iter(tx.rules_of(&source.name).await?.into_iter().map(|note| note.id));
     tx.lock_notes(&ids).await?;
-    let (stored, rules) = (tx.rules_of(&source.name).await?, distinct(tx, rules).await?);
+    let (stored, mut rules) = (tx.rules_of(&source.name).await?, distinct(tx, rules).await?);
+    tell_apart_from_other_sources(tx, source, &mut rules).await?;
     let mut earlier = earlier_notes(&rules, &stored);
     let mut sync = Sync { call, tx, followed: Followed::default(), affected: Vec::new() };
     let kept = HashSet::<_>::from_iter(earlier.values().map(|note| &note.id));
     let is_unreadable = |note: &Note| {
-        let file = std::path::Path::new(git_rules::file_of(note));
-        unreadable.iter().any(|path| file.starts_with(format!("{}/{path}", source.name)))
+        let file = git_rules::file_of(note);
+        // A file that is no rules file by its name may be included by one that cannot be read.
+        let may_be_included = folder_of_rules(file).is_none();
+        let is_within = |path| Path::new(file).starts_with(format!("{}/{path}", source.name));
+        unreadable.iter().any(|path| may_be_included || is_within(path))
     };
     for note in stored
         .iter()
         .filter(|it| it.status == Status::Active && !kept.contains(&it.id) && !is_unreadable(it))
     {
-        sync.remove(note).await?;
+        sync.remove(note, source).await?;
     }
     let mut new = Vec::new();
     for (place, rule) in rules.into_iter().enumerate() {
@@ -126,6 +132,24 @@ async fn distinct(tx: &CuratorTx, rules: Vec<Note>) -> Outcome<Vec<Note>> {
         first.pinned |= rule.attributes.pinned;
     }
     Ok(distinct)
+}
+
+/// Two sources may have one rule for a project, each with its own triggers. Equal notes would be taken
+/// for duplicates, so the second names its source.
+async fn tell_apart_from_other_sources(
+    tx: &CuratorTx,
+    source: &Source,
+    rules: &mut [Note],
+) -> Outcome<()> {
+    let equals = tx.active_among(&Vec::from_iter(rules.iter().map(Note::digest))).await?;
+    for rule in rules {
+        let equal = equals.get(&rule.digest());
+        if equal.is_some_and(|it| it.source == git_rules::SOURCE && it.author != rule.author) {
+            let text = format!("{}\n(From {}.)", rule.content.as_str(), source.name);
+            rule.content = Content::from_store(text);
+        }
+    }
+    Ok(())
 }
 
 /// The note of each rule that has one, by the rule's place: that with its text, or else the one from
@@ -171,13 +195,26 @@ impl Sync<'_> {
         Ok(Note { changed_by: note.author.clone(), provenance: note.provenance.clone(), ..next })
     }
 
-    async fn remove(&mut self, note: &Note) -> Outcome<()> {
+    /// A member's note that the rule had superseded stands again. An import of the same file does so
+    /// only if the whole source goes, since otherwise the rule was deleted on purpose.
+    async fn remove(&mut self, note: &Note, source: &Source) -> Outcome<()> {
         let mut next = self.next_version(note, Change::Forgotten).await?;
         (next.status, next.change_reason) =
             (Status::Forgotten, Some("it is no longer in its file".into()));
         self.followed.removed += 1;
         self.affected.push(note.id.clone());
-        append(self.tx, note, next).await.map(drop)
+        append(self.tx, note, next).await?;
+        for Note { id, .. } in self.tx.superseded_by(&note.id).await? {
+            let Some(old) = self.tx.lock_note(&id).await? else { continue };
+            if old.successor() == Some(&note.id) && (old.origin.is_none() || !source.has_rules) {
+                let mut next = next_version(self.call, self.tx, &old, Change::Restored).await?;
+                (next.status, next.superseded_by) = (Status::Active, None);
+                next.change_reason = Some("the rule that took its place is gone".into());
+                append(self.tx, &old, next).await?;
+                self.affected.push(id);
+            }
+        }
+        Ok(())
     }
 
     async fn update(&mut self, note: &Note, rule: Note) -> Outcome<()> {
@@ -209,19 +246,18 @@ impl Sync<'_> {
     }
 
     /// A rule takes the place of a member's note with its text, which that member could change.
-    async fn add(&mut self, mut rules: Vec<Note>) -> Outcome<()> {
+    async fn add(&mut self, rules: Vec<Note>) -> Outcome<()> {
         let equals = self.tx.active_among(&Vec::from_iter(rules.iter().map(Note::digest))).await?;
-        // Another source has the same rule for this project.
-        rules.retain(|rule| {
-            equals.get(&rule.digest()).is_none_or(|it| it.source != git_rules::SOURCE)
-        });
         let equals = Vec::from_iter(
             rules.iter().filter_map(|rule| Some((rule, &equals.get(&rule.digest())?.id))),
         );
         self.tx.lock_notes(equals.iter().map(|(_, id)| *id)).await?;
         for (rule, id) in equals {
-            let is_still_equal =
-                |it: &Note| it.status == Status::Active && it.digest() == rule.digest();
+            let is_still_equal = |it: &Note| {
+                it.status == Status::Active
+                    && it.source != git_rules::SOURCE
+                    && it.digest() == rule.digest()
+            };
             let Some(equal) = self.tx.lock_note(id).await?.filter(is_still_equal) else { continue };
             let mut next = next_version(self.call, self.tx, &equal, Change::Superseded).await?;
             (next.status, next.superseded_by) =

@@ -137,8 +137,14 @@ impl Drop for OwnerProcess {
     }
 }
 
+/// The client's readers of Markdown, with which a sync takes a file as an import does.
+pub struct Readers {
+    pub rules_of_a_source: fn(&Path, &str) -> Result<Rules>,
+    pub is_private_file: fn(&Path, &str) -> bool,
+}
+
 /// Runs in the child: reads one task, becomes the owner, and writes the replies.
-pub fn serve(read_rules: fn(&Path, &str) -> Result<Rules>) -> Result<()> {
+pub fn serve(readers: &Readers) -> Result<()> {
     // In a session of its own, a hook cannot reach the operator's terminal.
     unistd::setsid()?;
     let mut line = String::new();
@@ -148,7 +154,7 @@ pub fn serve(read_rules: fn(&Path, &str) -> Result<Rules>) -> Result<()> {
     let outcome = enter(&folder).and_then(|git| match task {
         Task::Inspect => reply(git.repository()?),
         Task::Fetch => reply(git.fetch()?),
-        Task::Scan(known) => scan::run(&git, &known, reply),
+        Task::Scan(known) => scan::run(&git, &known, readers, reply),
         Task::Promote(bullet) => reply(bullet.promote(&git)?),
         Task::Find(bullet) => reply(bullet.find(&git)?),
         Task::Withdraw(bullet) => reply(bullet.withdraw(&git)?),
@@ -158,7 +164,7 @@ pub fn serve(read_rules: fn(&Path, &str) -> Result<Rules>) -> Result<()> {
         Task::AreMerged(bullets) => {
             reply(bullets.iter().map(|it| it.is_merged(&git)).collect::<Result<Vec<_>>>()?)
         }
-        Task::Rules(project) => reply(read_rules(&folder.path, &project)?),
+        Task::Rules(project) => reply((readers.rules_of_a_source)(&folder.path, &project)?),
         Task::Untracked => reply(git.untracked()?),
         Task::CodeState(last) => reply(git.code().map(|it| code_state(&it, last)).transpose()?),
         Task::Check(subjects) => {

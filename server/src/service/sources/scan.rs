@@ -16,6 +16,7 @@ use nix::libc::{O_NOFOLLOW, O_NONBLOCK};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Readers;
 use super::git::Git;
 use super::promotion::BRANCHES;
 use crate::domain::document::{Fingerprint, Part};
@@ -54,6 +55,7 @@ pub enum State {
 pub(super) fn run(
     git: &Git,
     known: &HashMap<String, Fingerprint>,
+    readers: &Readers,
     report: impl Fn(Finding) -> Result<()>,
 ) -> Result<()> {
     if let Some(branch) = git.repository()?.and_then(|repository| repository.branch) {
@@ -82,7 +84,7 @@ pub(super) fn run(
         };
         let path = file.strip_prefix(&top)?.to_string_lossy().into_owned();
         if is_wanted(&path) {
-            let state = examine(file, &path, known.get(&path));
+            let state = examine(file, &path, known.get(&path), readers);
             let state = state.unwrap_or_else(|error| Some(State::Skipped(format!("{error:#}"))));
             state.map(|state| report(Finding { path, state })).transpose()?;
         }
@@ -98,7 +100,12 @@ fn is_wanted(path: &str) -> bool {
 }
 
 /// None for a file that is not text for people and does not claim to be.
-fn examine(file: &Path, path: &str, known: Option<&Fingerprint>) -> Result<Option<State>> {
+fn examine(
+    file: &Path,
+    path: &str,
+    known: Option<&Fingerprint>,
+    readers: &Readers,
+) -> Result<Option<State>> {
     let (metadata, format) = (file.symlink_metadata()?, Format::of(path));
     let stamp = stamp(&metadata);
     if known.is_some_and(|known| known.stamp == stamp) {
@@ -110,6 +117,10 @@ fn examine(file: &Path, path: &str, known: Option<&Fingerprint>) -> Result<Optio
         Err(error) if format == Format::Other && !error.is::<std::io::Error>() => return Ok(None),
         text => text?,
     };
+    ensure!(
+        format != Format::Markdown || !(readers.is_private_file)(file, &text),
+        "it is a personal file, or its front matter says that it is private"
+    );
     let text = data_uri::omit(&text);
     if outline::is_minified(format, &text) {
         ensure!(format == Format::Other, "its lines are so long that it seems to be minified");

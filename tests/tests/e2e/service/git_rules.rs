@@ -77,7 +77,7 @@ fn the_notes_follow_their_files_and_a_broken_file_changes_none() {
     assert_eq!(json!(states), json!([["git", "active"], ["ssh", "superseded"]]));
 
     team.cli("docs remove platform").ok();
-    assert_eq!(team.ssh("dev1").find(json!({})), [""; 0]);
+    assert_eq!(team.ssh("dev1").find(json!({})), ["Rotate keys every month"]);
 }
 
 #[test]
@@ -114,4 +114,46 @@ fn only_pinned_or_confirmed_team_notes_are_written_to_the_block_and_none_comes_b
     assert_eq!([notes_with(&dev1, "cents").len(), notes_with(&dev1, "Squash").len()], [1, 1]);
     team.run("sed -i /agent-memory:end/d ~/shop/AGENTS.md").ok();
     dev1.cli("rules --write AGENTS.md --yes").fails("it needs one line with");
+}
+
+#[test]
+fn a_broken_file_ends_no_guard_and_no_rule_that_it_includes() {
+    let team = with_platform_rules();
+    let dev1 = Session::of(&team, "dev1", "s1");
+    team.commit(
+        "~/platform",
+        &[("CLAUDE.md", "@docs/keys.md"), ("docs/keys.md", "Rotate all keys")],
+    );
+    team.cli("docs sync").says("Its rules: 1 added");
+    team.commit(
+        "~/platform",
+        &[
+            ("CLAUDE.md", "---\npaths: [\"src/{a\"]\n---\n@docs/keys.md"),
+            ("rules/terraform.md", &GUARD.replace("true\n---", "true")),
+        ],
+    );
+    team.cli("docs sync").fails("it says when its rules apply");
+    assert_eq!(note_with(&dev1, "Rotate")["status"], "active");
+    assert_eq!(note_with(&dev1, "Terraform")["guard"], true);
+    let found = dev1.cli("ask my own habit").stdout;
+    assert!(found.contains("platform/") && !found.contains("habit"), "{found}");
+}
+
+#[test]
+fn no_rule_is_lost_to_another_with_the_same_text() {
+    let team = team_with_a_shop();
+    let dev1 = Session::of(&team, "dev1", "s1");
+    dev1.cli("add --project general --pin 'Never force a push'").ok();
+    team.commit("~/one", &[("AGENTS.md", "Never force a push")]);
+    let guard = "---\ncommands: git push --force\nguard: true\n---\nNever force a push";
+    team.commit("~/two", &[("AGENTS.md", guard)]);
+    for source in ["one", "two"] {
+        team.cli(&format!("docs add ~/{source} --rules --project general")).says("rules: 1 added");
+    }
+    assert!(dev1.is_about_to_run("git push --force").contains("deny"));
+    team.cli("docs remove one").ok();
+    let notes = json!(notes_with(&dev1, "Never force"));
+    let mut states = each(&notes, "status");
+    states.sort();
+    assert_eq!(states, ["active", "active", "forgotten"]);
 }

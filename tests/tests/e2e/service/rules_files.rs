@@ -241,3 +241,18 @@ fn a_decision_takes_the_place_of_the_sections_that_it_was_imported_as() {
         json!([note_with(&dev1, "Use Redis")["id"]])
     );
 }
+
+#[test]
+fn no_link_and_no_private_file_publishes_what_is_personal() {
+    let team = shop_with(&[(".gitignore", "mine/"), ("mine/me.md", "I like tabs")]);
+    team.commit(
+        "~/shop",
+        &[("GEMINI.md", "---\nvisibility: private\n---\n@me.md"), ("me.md", "I like vim")],
+    );
+    let dev1 = Session::of(&team, "dev1", "s1");
+    std::os::unix::fs::symlink("mine/me.md", format!("{}/shop/CLAUDE.md", team.home()))
+        .unwrap();
+    let imported = dev1.cli("import .");
+    assert!(imported.stderr.contains("is a personal file"), "{}", imported.stderr);
+    assert_eq!(note_with(&dev1, "")["visibility"], "private");
+}

@@ -64,9 +64,9 @@ pub fn follow(note: &mut Note, record: &Note) {
     }
     let changes = old.triggers.lists().into_iter().zip(new.triggers.lists());
     for (list, ((_, old), (_, new))) in attributes.triggers.lists_mut().into_iter().zip(changes) {
-        if old != new {
-            list.clone_from(new);
-        }
+        list.retain(|entry| new.contains(entry) || !old.contains(entry));
+        let added = new.iter().filter(|entry| !old.contains(entry) && !list.contains(entry));
+        list.extend(Vec::from_iter(added.cloned()));
     }
     triggers::drop_invalid(&mut attributes.triggers);
     attributes.archived = false;

@@ -10,6 +10,7 @@ use super::origins::{self, Fate};
 use super::{Import, file_state, succession};
 use crate::domain::failure::{Notice, Outcome};
 use crate::domain::note::{Change, Note, NoteId, Visibility};
+use crate::domain::triggers;
 use crate::service::notes::{distinct_tags, lock, next_version, revise};
 
 /// An export's notes have their own histories.
@@ -53,6 +54,12 @@ impl Import<'_> {
                     let old = file_state::without_the_files_part(by_id[&id]);
                     for version in &mut arrival.versions {
                         succession::take_standing(version, &old, &mut self.call.warnings);
+                        let mut both = version.attributes.triggers.clone();
+                        if !both.guard
+                            && triggers::extend(&mut both, &old.attributes.triggers, None).is_ok()
+                        {
+                            version.attributes.triggers = both;
+                        }
                     }
                     (arrival.supersedes, arrival.is_revision, arrival.links.parts) =
                         (Some(id), true, parts);
