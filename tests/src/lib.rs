@@ -30,7 +30,7 @@ use std::sync::Once;
 use std::time::{Duration, Instant};
 use std::{env, process, thread};
 
-pub use self::built::target_folder;
+pub use self::built::{program, target_folder};
 pub use self::dice::{dice, effort, mutate, soak_seed};
 pub use self::host::Host;
 pub use self::http::{Http, Reply};

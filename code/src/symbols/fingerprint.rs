@@ -55,8 +55,9 @@ pub(super) fn fill_in(syntax: &Syntax, tree: &Tree, definitions: &mut [Definitio
 
 fn is_layout(syntax: &Syntax, node: Node) -> bool {
     let kind = node.kind();
-    ["(", ")", "{", "}", ",", ";", "\n", "line_continuation", "empty_statement"].contains(&kind)
-        || kind == "visibility_modifier"
+    ["(", ")", "{", "}", ",", ";", "\n", "\\", "line_continuation", "empty_statement"].contains(&kind)
+        // Like a decorator, these stand before the body and are no part of it.
+        || ["visibility_modifier", "modifiers", "attribute_list"].contains(&kind)
         || node.byte_range().is_empty()
         || syntax.is_comment(node)
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use agent_memory_tests::{Mcp, Ran, Run, target_folder};
+use agent_memory_tests::{Mcp, Ran, Run, program, target_folder};
 use serde_json::Value;
 
 /// Its folder, and the program that serves it.
@@ -16,7 +16,7 @@ impl Store {
     }
 
     pub fn this_build() -> PathBuf {
-        target_folder().join("release/agent-memory")
+        program("agent-memory")
     }
 
     pub fn empty(name: &str, model: &str) -> Self {
