@@ -162,8 +162,18 @@ fn a_fingerprint_changes_with_the_code_and_not_with_its_layout() {
             "package a\nfunc f() {\n g(\n1,\n)\n h()\n}",
             "package a\nfunc f() { h(); g(1) }",
         ),
-        ("a.swift", "class A {\nfunc f() { g() }\n}", "class A {\n@MainActor\nfunc f() { g() }\n}", "class A {\nfunc f() { h() }\n}"),
-        ("a.php", "<?php function f() { g(); }", "<?php function f() { \\g(); }", "<?php function f() { h(); }"),
+        (
+            "a.swift",
+            "class A {\nfunc f() { g() }\n}",
+            "class A {\n@MainActor\nfunc f() { g() }\n}",
+            "class A {\nfunc f() { h() }\n}",
+        ),
+        (
+            "a.php",
+            "<?php function f() { g(); }",
+            "<?php function f() { \\g(); }",
+            "<?php function f() { h(); }",
+        ),
         ("a.kt", "fun f() = g(1)\n", "fun f() =\n g(\n 1, // so\n )\n", "fun f() = g(2)\n"),
         (
             "a.swift",

@@ -23,8 +23,9 @@ pub enum JobKind {
     Summary,
     /// Makes the vectors of everything in a tenant's backlog.
     Vectors,
-    /// Finds the twins among all of a tenant's notes.
-    Twins,
+    /// Finds the reversals among all of a tenant's notes. The metrics know it as `twins`.
+    #[strum(to_string = "twins")]
+    Reversals,
 }
 
 /// Where an unfinished job stands.
@@ -49,7 +50,7 @@ impl JobKind {
             // A note must get its vectors however long the model was down. The longest pause is
             // shorter than the 10 s for which `doctor` watches the backlog.
             Self::Vectors => RetryPolicy { pauses: &[1, 2, 4, 8], max_attempts: None },
-            Self::Twins => RetryPolicy { pauses: &[1, 5, 30, 300], max_attempts: None },
+            Self::Reversals => RetryPolicy { pauses: &[1, 5, 30, 300], max_attempts: None },
             // Five attempts leave room for two retries and for workers that were killed.
             _ => RetryPolicy { pauses: &[3, 20], max_attempts: Some(5) },
         }

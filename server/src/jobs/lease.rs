@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::sharing::Peers;
-use super::{summaries, twins, vectors};
+use super::{reversals, summaries, vectors};
 use crate::domain::job::JobKind;
 use crate::service::call::Backend;
 use crate::store::Store;
@@ -16,15 +15,15 @@ pub const LEASE_TIME: Duration = Duration::from_secs(12);
 
 /// Does a job's work. Each function calls `finish_job` in the transaction that stores its result.
 /// It may be dropped at any await, which happens when the lease is lost.
-async fn perform(backend: &Backend, peers: &Peers, job: &Job) -> Result<()> {
+async fn perform(backend: &Backend, job: &Job) -> Result<()> {
     match job.kind {
         JobKind::Summary => summaries::summarise(backend, job).await,
-        JobKind::Vectors => vectors::embed_backlog(backend, peers, job).await,
-        JobKind::Twins => twins::pair_all(backend, job).await,
+        JobKind::Vectors => vectors::embed_backlog(backend, job).await,
+        JobKind::Reversals => reversals::pair_all(backend, job).await,
     }
 }
 
-pub async fn run(backend: &Backend, peers: &Peers, job: &Job) -> Result<()> {
+pub async fn run(backend: &Backend, job: &Job) -> Result<()> {
     let (store, policy) = (&backend.store, job.kind.retry_policy());
     if !policy.allows(job.attempt) {
         let tx = store.begin_as_worker().await?;
@@ -33,7 +32,7 @@ pub async fn run(backend: &Backend, peers: &Peers, job: &Job) -> Result<()> {
         bail!("gave up on a job after {} attempts", job.attempt - 1);
     }
     let outcome = tokio::select! {
-        outcome = perform(backend, peers, job) => outcome,
+        outcome = perform(backend, job) => outcome,
         outcome = renew_until_lost(store, job) => outcome,
     };
     if outcome.is_err() {

@@ -5,10 +5,9 @@
 //! modules each do one kind of job.
 
 mod lease;
+mod reversals;
 mod scheduler;
-mod sharing;
 mod summaries;
-mod twins;
 mod vectors;
 
 use std::collections::BTreeMap;
@@ -19,7 +18,6 @@ use anyhow::{Context, Result};
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 
 use self::scheduler::Scheduler;
-use self::sharing::Peers;
 use crate::domain::caller::Tenant;
 use crate::service::site::Site;
 
@@ -44,7 +42,6 @@ struct Tenants {
     /// When each tenant's password was written, and the task that uses it.
     served: BTreeMap<Tenant, (SystemTime, AbortHandle)>,
     tasks: JoinSet<()>,
-    peers: Peers,
 }
 
 impl Tenants {
@@ -55,8 +52,7 @@ impl Tenants {
             passwords_in(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
         let is_outdated =
             |tenant: &Tenant, (written_at, _): &mut (_, _)| found.get(tenant) != Some(written_at);
-        for (tenant, (_, task)) in self.served.extract_if(.., is_outdated) {
-            self.peers.remove(&tenant);
+        for (_, (_, task)) in self.served.extract_if(.., is_outdated) {
             task.abort();
         }
 
@@ -66,7 +62,7 @@ impl Tenants {
             if self.served.contains_key(&tenant) {
                 continue;
             }
-            match Scheduler::new(site, &folder, &tenant, self.peers.clone()) {
+            match Scheduler::new(site, &folder, &tenant) {
                 Ok(scheduler) => {
                     self.served.insert(tenant, (written_at, self.tasks.spawn(scheduler.run())));
                 }

@@ -15,7 +15,6 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::sharing::Peers;
 use super::{FaultLog, lease, pass_on_panic};
 use crate::domain::caller::{Permission, Tenant};
 use crate::domain::job::JobKind;
@@ -35,7 +34,6 @@ const MIN_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Scheduler {
     backend: Backend,
-    peers: Peers,
     login: Login,
     listener: Option<Listener>,
     wake: Arc<Notify>,
@@ -47,12 +45,10 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(site: &Site, passwords: &Path, tenant: &Tenant, peers: Peers) -> Result<Self> {
+    pub fn new(site: &Site, passwords: &Path, tenant: &Tenant) -> Result<Self> {
         let backend = site.backend(passwords, tenant, Permission::ReadWrite)?;
-        peers.add(backend.store.clone());
         Ok(Self {
             backend,
-            peers,
             login: site.tenant_login(passwords, tenant, Permission::ReadWrite)?,
             listener: None,
             wake: Arc::default(),
@@ -119,8 +115,8 @@ impl Scheduler {
 
         for job in claimed {
             self.busy.insert(job.kind);
-            let (backend, peers) = (self.backend.clone(), self.peers.clone());
-            self.jobs.spawn(async move { (job.kind, lease::run(&backend, &peers, &job).await) });
+            let backend = self.backend.clone();
+            self.jobs.spawn(async move { (job.kind, lease::run(&backend, &job).await) });
         }
         if is_sweep {
             self.next_sweep = Instant::now() + SWEEP_INTERVAL;

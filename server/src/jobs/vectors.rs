@@ -7,8 +7,7 @@ use agent_memory_models::client::Error;
 use agent_memory_models::protocol::ModelError;
 use anyhow::Result;
 
-use super::sharing::Peers;
-use super::twins;
+use super::reversals;
 use crate::service::call::Backend;
 use crate::service::embedding;
 use crate::store::corpus::Index;
@@ -22,11 +21,11 @@ const BATCH_BYTES: usize = 16_000;
 const FAILURE_PAUSE: Duration = Duration::from_secs(1);
 
 /// Notes go first, also those that arrive meanwhile, because documentation can take hours.
-pub async fn embed_backlog(backend: &Backend, peers: &Peers, job: &Job) -> Result<()> {
+pub async fn embed_backlog(backend: &Backend, job: &Job) -> Result<()> {
     let (mut notes, mut sections) = (Pass::over(Index::Notes), Pass::over(Index::Sections));
     loop {
-        while notes.embed_batch(backend, peers).await? {}
-        if !sections.embed_batch(backend, peers).await? {
+        while notes.embed_batch(backend).await? {}
+        if !sections.embed_batch(backend).await? {
             break;
         }
         let tx = backend.store.begin_as_worker().await?;
@@ -67,7 +66,7 @@ impl Pass {
     }
 
     /// False means that the pass is over. No transaction is open while the model works.
-    async fn embed_batch(&mut self, backend: &Backend, peers: &Peers) -> Result<bool> {
+    async fn embed_batch(&mut self, backend: &Backend) -> Result<bool> {
         if self.is_done {
             return Ok(false);
         }
@@ -83,10 +82,6 @@ impl Pass {
         // Asking which model runs is free, whereas vectors from the wrong one may be paid for.
         let running = models.status().await?;
         embedding::check_model(&running, &pinned)?;
-        let turn = if self.index == Index::Sections { Some(peers.turn.lock().await) } else { None };
-        if turn.is_some() && peers.lend(store, &batch, &running).await? {
-            return Ok(true);
-        }
         batch.truncate(if self.suspects > 0 { 1 } else { count_that_fits(&batch) });
         self.suspects = self.suspects.saturating_sub(1);
 
@@ -106,15 +101,15 @@ impl Pass {
                 tx.keep_fingerprint(&model).await?;
                 let mut firsts = Vec::new();
                 for (pending, passages) in batch.iter().zip(passages) {
-                    tx.settle(self.index, (&pending.id, pending.revision), &passages).await?;
-                    if self.index == Index::Notes
-                        && tx.is_present(&pending.id, pending.revision).await?
+                    if tx
+                        .store_passages(self.index, (&pending.id, pending.revision), &passages)
+                        .await?
                     {
                         let first = passages.into_iter().next().map(|passage| passage.vector);
                         firsts.extend(first.map(|vector| (pending.id.clone().into(), vector)));
                     }
                 }
-                twins::pair(&tx, &firsts, calibration).await?;
+                reversals::pair(&tx, &firsts, calibration).await?;
                 tx.commit().await?;
             }
             Err(error) => {
@@ -124,7 +119,6 @@ impl Pass {
                 if let Some(earlier) = self.failure.replace(error) {
                     tracing::warn!("tenant {}: vectors: {earlier:#}", store.tenant());
                 }
-                drop(turn);
                 tokio::time::sleep(FAILURE_PAUSE).await;
             }
         }

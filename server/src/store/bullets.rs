@@ -3,6 +3,7 @@
 use tokio_postgres::Row;
 use tokio_postgres::types::Json;
 
+use super::note_rows::json;
 use super::{CuratorTx, WorkerTx};
 use crate::domain::decision::{CommittedLine, Decision};
 use crate::domain::document::Folder;
@@ -12,7 +13,7 @@ use crate::domain::text::bullet::Spelling;
 
 /// Flags the bullets of the notes `$1` at the versions `$2`.
 pub(super) const MARK_ERASED: &str = "UPDATE bullets SET is_erased = true
-    WHERE tenant = :tenant AND (note, version) IN (SELECT * FROM unnest($1::text[], $2::int[]))";
+    WHERE tenant = this_tenant() AND (note, version) IN (SELECT * FROM unnest($1::text[], $2::int[]))";
 
 /// A note's version that was committed to a source's repository.
 pub struct PromotedBullet {
@@ -55,15 +56,14 @@ impl WorkerTx {
         let sql = "SELECT b.*, promoted.content,
                           d.promotion -> 'spelling' AS spelling,
                           (d.state = 'applied') IS TRUE AS is_applied,
-                          (latest.private_to IS NOT NULL OR promoted.private_to IS NOT NULL
+                          (latest.audience <> '' OR promoted.audience <> ''
                              AND promoted.content <> latest.content) IS TRUE AS is_private,
                           (latest.status = 'forgotten') IS TRUE AS is_forgotten
-                   FROM bullets b LEFT JOIN decisions d ON d.tenant = :tenant AND d.id = b.decision
-                   LEFT JOIN LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = b.note
-                                        AND version = b.version OFFSET 0) promoted ON true
-                   LEFT JOIN LATERAL (SELECT * FROM notes WHERE tenant = :tenant AND id = b.note
-                                        AND valid_to IS NULL OFFSET 0) latest ON true
-                   WHERE b.tenant = :tenant ORDER BY b.note, b.decision";
+                   FROM bullets b LEFT JOIN decisions d ON d.tenant = this_tenant() AND d.id = b.decision
+                   LEFT JOIN note_versions promoted
+                     ON (promoted.tenant, promoted.id, promoted.version) = (this_tenant(), b.note, b.version)
+                   LEFT JOIN notes latest ON (latest.tenant, latest.id) = (this_tenant(), b.note)
+                   WHERE b.tenant = this_tenant() ORDER BY b.note, b.decision";
         self.rows(sql, &[]).await?.iter().map(read).collect()
     }
 }
@@ -77,8 +77,8 @@ impl CuratorTx {
                    SELECT d.tenant, d.id, d.run, d.note, d.version, s.name, s.folder, s.owner,
                           s.base_branch
                    FROM decisions d JOIN sources s
-                     ON s.tenant = :tenant AND s.name = d.promotion ->> 'source'
-                   WHERE d.tenant = :tenant AND d.id = $1 AND d.state = 'applying'
+                     ON s.tenant = this_tenant() AND s.name = d.promotion ->> 'source'
+                   WHERE d.tenant = this_tenant() AND d.id = $1 AND d.state = 'applying'
                      AND d.action = 'new' AND s.base_branch IS NOT NULL
                    ON CONFLICT (tenant, decision) DO UPDATE
                    SET (run, source, folder, owner, base_branch) = (excluded.run, excluded.source,
@@ -96,15 +96,16 @@ impl CuratorTx {
         decision: &DecisionId,
         location: &CommittedLine,
     ) -> Outcome<()> {
-        let sql = "UPDATE bullets SET location = $2 WHERE tenant = :tenant AND decision = $1";
+        let sql = "UPDATE bullets SET location = $2 WHERE tenant = this_tenant() AND decision = $1";
         self.run(sql, &[&decision, &Json(location)]).await
     }
 
     /// The row stays while its decision is being applied, since the commit may be yet to come.
     pub async fn drop_bullet(&self, decision: &DecisionId) -> Outcome<()> {
-        let sql = "DELETE FROM bullets WHERE tenant = :tenant AND decision = $1 AND NOT EXISTS (
+        let sql =
+            "DELETE FROM bullets WHERE tenant = this_tenant() AND decision = $1 AND NOT EXISTS (
                        SELECT FROM decisions
-                       WHERE tenant = :tenant AND id = $1 AND state = 'applying')";
+                       WHERE tenant = this_tenant() AND id = $1 AND state = 'applying')";
         self.run(sql, &[&decision]).await
     }
 
@@ -112,7 +113,7 @@ impl CuratorTx {
     pub async fn set_promotion_commit(&self, decision: &DecisionId, commit: &str) -> Outcome<()> {
         let sql = "UPDATE decisions
                    SET promotion = promotion || jsonb_build_object('commit', $2::text)
-                   WHERE tenant = :tenant AND id = $1";
+                   WHERE tenant = this_tenant() AND id = $1";
         self.run(sql, &[&decision, &commit]).await
     }
 }
@@ -138,8 +139,8 @@ fn read(row: &Row) -> Outcome<PromotedBullet> {
         folder: folder.map(|(path, owner)| Folder { path: path.into(), owner: owner as u32 }),
         base: row.get("base_branch"),
         content: row.get("content"),
-        spelling: row.try_get::<_, Option<Json<_>>>("spelling")?.map(|it| it.0).unwrap_or_default(),
-        location: row.try_get::<_, Option<Json<_>>>("location")?.map(|json| json.0),
+        spelling: json(row, "spelling")?.unwrap_or_default(),
+        location: json(row, "location")?,
         is_applied: row.get("is_applied"),
         withdrawn: causes.into_iter().find(|(column, _)| row.get(column)).map(|(_, cause)| cause),
     })

@@ -1,14 +1,14 @@
 //! Notes as a search sees them.
 
 use jiff::Timestamp;
-use tokio_postgres::Row;
+use postgres_from_row::FromRow;
 
 use super::corpus::Entry;
 use crate::domain::fusion::Scorable;
 use crate::domain::note::NoteId;
 
 /// A version of a note that passes the filter.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, FromRow)]
 pub struct Candidate {
     pub id: NoteId,
     pub version: i32,
@@ -25,20 +25,6 @@ impl Entry for Candidate {
     type Id = NoteId;
     const COLUMNS: &str = "n.id, n.version, n.revision, n.project, n.occurred_at, n.session_id,
                            n.author, n.created_at, n.bytes";
-
-    fn read(row: &Row) -> Self {
-        Self {
-            id: row.get("id"),
-            version: row.get(1),
-            revision: row.get(2),
-            project: row.get(3),
-            occurred_at: row.get(4),
-            session_id: row.get(5),
-            author: row.get(6),
-            created_at: row.get(7),
-            bytes: row.get(8),
-        }
-    }
 
     fn id(&self) -> &NoteId {
         &self.id

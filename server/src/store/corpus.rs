@@ -1,22 +1,32 @@
 //! What notes and sections have in common, so that one ranking serves both.
 
-use tokio_postgres::Row;
+use postgres_from_row::FromRow;
 
 use super::bindings::Bindings;
 use crate::domain::fusion::Scorable;
 use crate::domain::period::Period;
 
-/// A table of texts, with its postings, passages and backlog.
+/// Which texts are searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Index {
     Notes,
+    /// Every version of the notes, for a search with `as_of`.
+    History,
     Sections,
+}
+
+/// The names of an index's tables. Those of all three have one shape, so the same statements search any.
+pub(super) struct Tables {
+    pub texts: &'static str,
+    pub postings: &'static str,
+    pub passages: &'static str,
 }
 
 /// The texts that one search may find. A filter is one.
 pub trait Corpus: Clone + Send + Sync {
     type Entry: Entry;
-    const INDEX: Index;
+
+    fn index(&self) -> Index;
 
     /// A condition on the text `n` that admits at most one version of it.
     fn condition(&self, bindings: &mut Bindings) -> String;
@@ -33,17 +43,17 @@ pub trait Corpus: Clone + Send + Sync {
 }
 
 /// About how many texts there are, and the share of them that passes a filter.
+#[derive(FromRow)]
 pub struct Extent {
     pub all: f64,
     pub share: f64,
 }
 
 /// What ranking knows of a text without reading it.
-pub trait Entry: Scorable + Clone + Send + Sync {
+pub trait Entry: FromRow + Scorable + Clone + Send + Sync {
     type Id: AsRef<str> + Clone + Eq + std::hash::Hash + Send + Sync;
     const COLUMNS: &str;
 
-    fn read(row: &Row) -> Self;
     fn id(&self) -> &Self::Id;
     fn revision(&self) -> i32;
 }
@@ -58,18 +68,15 @@ pub(super) fn indexed_part(vector: &str, dimension: i32) -> String {
 }
 
 impl Index {
+    /// Those that have a backlog and a vector index.
     pub const ALL: [Self; 2] = [Self::Notes, Self::Sections];
 
-    /// `sql` with `:texts`, `:postings`, `:passages` and `:backlog` written out.
-    pub(super) fn tables_in(self, sql: &str) -> String {
-        let (texts, prefix) = match self {
-            Self::Notes => ("notes", ""),
-            Self::Sections => ("sections", "section_"),
+    pub(super) fn tables(self) -> Tables {
+        let [texts, postings, passages] = match self {
+            Self::Notes => ["notes", "postings", "passages"],
+            Self::History => ["note_versions", "all_postings", "all_passages"],
+            Self::Sections => ["sections", "section_postings", "section_passages"],
         };
-        ["postings", "passages", "backlog"]
-            .iter()
-            .fold(sql.replace(":texts", texts), |sql, name| {
-                sql.replace(&format!(":{name}"), &format!("{prefix}{name}"))
-            })
+        Tables { texts, postings, passages }
     }
 }

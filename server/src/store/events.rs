@@ -45,7 +45,7 @@ impl<A: Actor> Tx<A> {
         self.run(
             "INSERT INTO audit (tenant, request_id, member, door, address, tool, arguments_hash,
                                 affected, duration_ms, status, key_id)
-             VALUES (:tenant, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+             VALUES (this_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
             &[
                 &request_id,
                 &caller.user,
@@ -66,9 +66,9 @@ impl<A: Actor> Tx<A> {
 impl MemberTx {
     /// Whether one of the member's calls in this last span of time gave or saved something private.
     pub async fn has_read_private(&self, within: Duration) -> Outcome<bool> {
-        let sql = "SELECT EXISTS (SELECT FROM private_reads WHERE tenant = :tenant
+        let sql = "SELECT EXISTS (SELECT FROM private_reads WHERE tenant = this_tenant()
                                     AND at >= (SELECT now() - make_interval(secs => $1)))";
-        Ok(self.row(sql, &[&within.as_secs_f64()]).await?.get(0))
+        self.value(sql, &[&within.as_secs_f64()]).await
     }
 
     pub async fn record_recall(
@@ -77,21 +77,19 @@ impl MemberTx {
         request_id: &str,
         Recall { recalled, shown, missed, query }: Recall<'_, impl AsRef<str> + Sync>,
     ) -> Outcome<RecallKey> {
-        let sql = "INSERT INTO recalls (tenant, request_id, member, recalled, shown, missed, query,
-                                        is_use)
-                   VALUES (:tenant, $1, $2, $3, $4, $5, $6, false) RETURNING at";
+        let sql = "INSERT INTO recalls (tenant, request_id, member, recalled, shown, missed, query)
+                   VALUES (this_tenant(), $1, $2, $3, $4, $5, $6) RETURNING at";
         let (recalled, shown) = (texts(recalled), texts(shown));
         let row =
             self.row(sql, &[&request_id, &caller.user, &recalled, &shown, &missed, &query]).await?;
-        Ok(RecallKey { at: row.get(0), request_id: request_id.into() })
+        Ok(RecallKey { at: row.get("at"), request_id: request_id.into() })
     }
 
     /// What a search had shown by that event, if the event is this member's.
     pub async fn shown_by<Id: From<String>>(&self, key: &RecallKey) -> Outcome<Option<Vec<Id>>> {
-        let sql =
-            "SELECT shown FROM recalls WHERE tenant = :tenant AND at = $1 AND request_id = $2";
+        let sql = "SELECT shown FROM recalls WHERE tenant = this_tenant() AND at = $1 AND request_id = $2";
         let row = self.rows(sql, &[&key.at, &key.request_id]).await?.pop();
-        Ok(row.map(|row| row.get::<_, Vec<String>>(0).into_iter().map(Id::from).collect()))
+        Ok(row.map(|row| row.get::<_, Vec<String>>("shown").into_iter().map(Id::from).collect()))
     }
 }
 

@@ -6,16 +6,11 @@ use jiff::Timestamp;
 use super::bindings::Bindings;
 use super::candidates::Candidate;
 use super::corpus::{Corpus, Index};
-use super::signals::{DOUBTED, STALE};
 use crate::domain::ids::SummaryId;
 use crate::domain::note::{Status, Visibility};
 use crate::domain::period::Period;
 use crate::domain::summary::Category;
 use crate::domain::text::terms::{path_term, tag_term};
-
-/// Of a note `n`. A section's id starts with `d`.
-pub(super) const CONTRADICTED: &str =
-    "n.status = 'superseded' AND n.superseded_by >= 'd' AND n.superseded_by < 'e'";
 
 /// Of a summary `s`: none of its notes has expired.
 pub(super) const IS_CURRENT: &str = "(s.expires_at IS NULL OR s.expires_at > now())";
@@ -30,8 +25,6 @@ pub struct Filter {
     pub session_id: Option<String>,
     /// None admits every status. A note that has expired does not pass for active.
     pub status: Option<Status>,
-    /// Beside that status, the notes that a section of the documentation has superseded.
-    pub or_contradicted: bool,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
     pub as_of: Option<Timestamp>,
@@ -62,31 +55,31 @@ impl Filter {
     pub fn chosen_in(project: &str) -> Self {
         Self { project: Some(project.into()), archived: Some(false), ..Self::active() }
     }
-
-    /// The columns that must have one value, the most selective first. Each leads an index.
-    pub(super) fn equalities(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let (session_id, author) = (self.session_id.clone(), self.author.clone());
-        let project = self.project.as_deref().map(project::key);
-        [("session_id", session_id), ("project", project), ("author", author)]
-            .into_iter()
-            .filter_map(|(column, text)| Some((column, text?)))
-    }
 }
 
 impl Corpus for Filter {
     type Entry = Candidate;
-    const INDEX: Index = Index::Notes;
+
+    fn index(&self) -> Index {
+        if self.as_of.is_some() { Index::History } else { Index::Notes }
+    }
 
     fn condition(&self, bindings: &mut Bindings) -> String {
+        let postings = self.index().tables().postings;
         let mut parts = vec![match self.as_of.map(|instant| bindings.add(instant)) {
-            Some(then) => {
-                format!("n.valid_from <= {then} AND (n.valid_to IS NULL OR n.valid_to > {then})")
-            }
-            None => "n.valid_to IS NULL".to_owned(),
+            Some(then) => format!(
+                "n.changed_at <= {then} AND NOT EXISTS (
+                     SELECT FROM note_versions next WHERE next.changed_at <= {then}
+                       AND (next.tenant, next.id, next.version) = (this_tenant(), n.id, n.version + 1))"
+            ),
+            None => "true".to_owned(),
         }];
-        for (column, text) in self.equalities() {
-            // With `=`, the planner reads every note when it believes that all have one value.
-            parts.push(format!("n.{column} BETWEEN {0} AND {0}", bindings.add(text)));
+        for (column, value) in [
+            ("project", self.project.as_deref().map(project::key)),
+            ("session_id", self.session_id.clone()),
+            ("author", self.author.clone()),
+        ] {
+            parts.extend(value.map(|it| format!("n.{column} = {}", bindings.add(it))));
         }
         let is_among = |keys| format!("n.project = ANY ({})", bindings.add(keys));
         parts.extend(self.projects.clone().map(is_among));
@@ -95,34 +88,37 @@ impl Corpus for Filter {
                 instant.map(|at| format!("n.occurred_at {comparison} {}", bindings.add(at))),
             );
         }
-        parts.extend(self.tags.iter().map(|tag| has_tag(tag, bindings)));
+        parts.extend(self.tags.iter().map(|tag| has_tag(tag, postings, bindings)));
         if let Some(session_id) = &self.except_turns_of {
-            let (id, is_turn) = (bindings.add(session_id.clone()), has_tag(CAPTURED_TAG, bindings));
+            let (id, is_turn) =
+                (bindings.add(session_id.clone()), has_tag(CAPTURED_TAG, postings, bindings));
             parts.push(format!("(n.session_id <> {id} OR NOT {is_turn})"));
         }
-        let besides = if self.or_contradicted { CONTRADICTED } else { "false" };
-        parts.extend(self.status.map(|status| format!("(n.status = '{status}' OR {besides})")));
+        parts.extend(self.status.map(|status| format!("n.status = '{status}'")));
         if self.status == Some(Status::Active) {
             let now = self.as_of.map_or("now()".into(), |instant| bindings.add(instant));
             parts.push(format!("(n.expires_at IS NULL OR n.expires_at > {now})"));
         }
         if self.needs_review {
-            parts.push(format!("(n.review_reason IS NOT NULL OR n.id IN ({}))", *DOUBTED));
+            parts.push("n.id IN (SELECT note FROM concerns)".into());
         }
         let not = |is_wanted: bool| if is_wanted { "" } else { "NOT" };
-        parts.extend(self.stale.map(|it| format!("({} n.id IN ({STALE})) IS TRUE", not(it))));
+        parts.extend(
+            self.stale.map(|it| {
+                format!("{} EXISTS (SELECT FROM stale_checks WHERE note = n.id)", not(it))
+            }),
+        );
         parts.extend(self.pinned.map(|it| format!("{} n.pinned", not(it))));
         parts.extend(self.branch.clone().map(|it| format!("n.branch = {}", bindings.add(it))));
-        parts.extend(self.file.as_deref().map(|path| is_about(path, bindings)));
+        parts.extend(self.file.as_deref().map(|path| is_about(path, postings, bindings)));
         parts.extend(self.archived.map(|it| format!("{} n.archived", not(it))));
         parts.extend(self.handoff.map(|it| format!("{} n.handoff", not(it))));
         parts.extend(self.has_triggers.map(|it| format!("n.triggers IS {} NULL", not(!it))));
-        let is_readable =
-            |it| format!("(n.private_to IS NULL OR n.private_to = {})", bindings.add(it));
+        let is_readable = |it| format!("n.audience IN ('', {})", bindings.add(it));
         parts.extend(self.reader.clone().map(is_readable));
         parts.extend(self.visibility.map(|visibility| match visibility {
-            Visibility::Team => "n.private_to IS NULL".to_owned(),
-            Visibility::Private => "n.private_to IS NOT NULL".to_owned(),
+            Visibility::Team => "n.audience = ''".to_owned(),
+            Visibility::Private => "n.audience <> ''".to_owned(),
         }));
         if let Some(summaries) = &self.summarised {
             parts.push(format!(
@@ -150,7 +146,7 @@ impl Corpus for Filter {
 }
 
 /// A note is about a path if a check has anchored it there or below, or if it mentions such a path.
-fn is_about(path: &str, bindings: &mut Bindings) -> String {
+fn is_about(path: &str, postings: &str, bindings: &mut Bindings) -> String {
     // In the order of bytes, `0` follows `/`. The top of the repository is the empty path.
     let mut is_within = |column: &str, text: String| {
         let (below, past) = match path.is_empty() {
@@ -163,19 +159,23 @@ fn is_about(path: &str, bindings: &mut Bindings) -> String {
         )
     };
     format!(
-        "(n.id IN (SELECT note FROM anchors a WHERE a.tenant = :tenant AND {})
-          OR (n.id, n.revision) IN (SELECT note, revision FROM postings p
-                                    WHERE p.tenant = :tenant AND {}))",
+        "(n.id IN (SELECT note FROM anchors a WHERE a.tenant = this_tenant() AND {})
+          OR (n.id, n.revision) IN (SELECT note, revision FROM {postings} p
+                                    WHERE p.tenant = this_tenant() AND {}))",
         is_within("a.path", path.into()),
         is_within("p.term", path_term(path)),
     )
 }
 
-/// An imported version that shares the revision of a later one has its tags under its own number.
-fn has_tag(tag: &str, bindings: &mut Bindings) -> String {
+fn has_tag(tag: &str, postings: &str, bindings: &mut Bindings) -> String {
+    // An imported version that shares the revision of a later one has its tags under its own number.
+    let is_its_own = match postings {
+        "postings" => "true",
+        _ => "t.revision = least(n.revision, n.version)",
+    };
     format!(
-        "EXISTS (SELECT FROM postings t WHERE t.tenant = :tenant AND t.term = {}
-                 AND t.note = n.id AND t.revision = least(n.revision, n.version))",
+        "EXISTS (SELECT FROM {postings} t WHERE t.tenant = this_tenant() AND t.term = {}
+                 AND t.note = n.id AND {is_its_own})",
         bindings.add(tag_term(tag))
     )
 }
@@ -192,7 +192,7 @@ impl SummaryFilter {
     pub(super) fn condition(&self, bindings: &mut Bindings) -> String {
         let except: Vec<_> = self.except.iter().map(SummaryId::to_string).collect();
         let mut parts =
-            vec![format!("s.tenant = :tenant AND s.id <> ALL ({})", bindings.add(except))];
+            vec![format!("s.tenant = this_tenant() AND s.id <> ALL ({})", bindings.add(except))];
         let has = |project| format!("{} = ANY (s.project_keys)", bindings.add(project));
         parts.extend(self.project.as_deref().map(project::key).map(has));
         parts.extend(self.category.map(|category| format!("s.category = '{category}'")));

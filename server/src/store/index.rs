@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use agent_memory_models::protocol::{Fingerprint, ModelInfo};
 use pgvector::Vector;
+use serde_json::{Value, json};
 use tokio_postgres::Row;
 
 use super::corpus::Index;
-use super::{Actor, Editor, Tx, WorkerTx};
-use super::{notes, sections};
+use super::{Actor, Tx, WorkerTx};
+use super::{note_rows, sections};
 use crate::domain::document::Part;
 use crate::domain::failure::Outcome;
 use crate::domain::job::JobKind;
@@ -44,20 +45,33 @@ impl Text {
     }
 }
 
-pub(super) const INSERT_POSTINGS: &str = "
-    INSERT INTO postings (tenant, term, frequency, note, revision, length, private_to)
-    SELECT :tenant, term, frequency, $3, $4, $5, $6
-    FROM unnest($1::text[], $2::int[]) t (term, frequency)";
+/// Takes a list of [`index_entry`] for versions that are stored, and whether they lack their vectors.
+pub(super) const INDEX_VERSIONS: &str = "
+    WITH entries AS (
+        SELECT e.*, v.audience, v.revision = v.version AS needs_vectors, n.revision = v.version AS is_present
+        FROM jsonb_to_recordset($1) e (note text, version int, length int, terms text[], frequencies int[])
+        JOIN note_versions v ON (v.tenant, v.id, v.version) = (this_tenant(), e.note, e.version)
+        JOIN notes n ON (n.tenant, n.id) = (this_tenant(), e.note)),
+    queued AS (
+        INSERT INTO backlog (tenant, note, revision, audience)
+        SELECT this_tenant(), note, version, audience FROM entries WHERE needs_vectors AND $2),
+    past AS (
+        INSERT INTO past_postings (tenant, term, note, revision, frequency, length, audience)
+        SELECT this_tenant(), term, note, version, frequency, length, audience
+        FROM entries, unnest(terms, frequencies) t (term, frequency) WHERE NOT is_present)
+    INSERT INTO postings (tenant, term, note, revision, frequency, length, audience)
+    SELECT this_tenant(), term, note, version, frequency, length, audience
+    FROM entries, unnest(terms, frequencies) t (term, frequency) WHERE is_present";
 
 /// The terms, with the empty one that every revision has, and their frequencies.
 pub(super) fn postings_of(terms: &Terms) -> (Vec<&str>, Vec<i32>) {
     terms.frequencies.iter().map(|(term, count)| (term.as_str(), *count)).chain([("", 1)]).unzip()
 }
 
-/// The terms that are stored under this version's number, their frequencies, and its length.
-pub(super) fn postings_for(note: &Note) -> (Vec<String>, Vec<i32>, i32) {
+/// The terms that are stored under this version's number. None if an earlier version's stand for it.
+pub(super) fn index_entry(note: &Note) -> Option<Value> {
     let (terms, length): (Vec<_>, _) = match note.revision.cmp(&note.version) {
-        Ordering::Less => (Vec::new(), 0),
+        Ordering::Less => return None,
         // A later version's words stand for its own, but its tags may differ.
         Ordering::Greater => (note.tags.iter().map(|tag| (tag_term(tag), 1)).collect(), 0),
         Ordering::Equal => {
@@ -68,8 +82,11 @@ pub(super) fn postings_for(note: &Note) -> (Vec<String>, Vec<i32>, i32) {
             (frequencies.into_iter().chain([(String::new(), 1)]).collect(), length)
         }
     };
-    let (terms, frequencies) = terms.into_iter().unzip();
-    (terms, frequencies, length)
+    let (terms, frequencies): (Vec<_>, Vec<_>) = terms.into_iter().unzip();
+    let Note { id, version, .. } = note;
+    Some(
+        json!({ "note": id, "version": version, "length": length, "terms": terms, "frequencies": frequencies }),
+    )
 }
 
 impl<A: Actor> Tx<A> {
@@ -93,63 +110,68 @@ impl<A: Actor> Tx<A> {
     }
 
     pub async fn backlog_length(&self, index: Index) -> Outcome<i64> {
-        let sql = index.tables_in("SELECT count(*) FROM :backlog WHERE tenant = :tenant");
-        Ok(self.row(&sql, &[]).await?.get(0))
+        let sql = match index {
+            Index::Sections => "SELECT count(*) FROM section_backlog WHERE tenant = this_tenant()",
+            Index::Notes | Index::History => {
+                "SELECT count(*) FROM backlog WHERE tenant = this_tenant()"
+            }
+        };
+        self.value(sql, &[]).await
     }
 
     /// Goes with the storing of vectors. The tenant's first fingerprint of a model stays.
     pub async fn keep_fingerprint(&self, model: &ModelInfo) -> Outcome<()> {
         match model.fingerprint.as_ref().filter(|_| self.model.fingerprints.is_empty()) {
             Some(Fingerprint(numbers)) => {
-                let sql =
-                    "INSERT INTO fingerprints VALUES (:tenant, :model, $1) ON CONFLICT DO NOTHING";
-                self.run(sql, &[numbers]).await
+                let sql = "INSERT INTO fingerprints VALUES (this_tenant(), $2, $1) ON CONFLICT DO NOTHING";
+                self.run(sql, &[numbers, &self.model.id]).await
             }
             None => Ok(()),
         }
     }
 
-    /// Stores a pending revision's passages, unless another worker has done so or it was purged.
-    pub async fn settle(
+    /// Stores a pending revision's passages, unless another worker has done so or it was purged. Says
+    /// whether they are those of a note's present text.
+    pub async fn store_passages(
         &self,
         index: Index,
         (id, revision): (&str, i32),
         passages: &[Passage],
-    ) -> Outcome<()> {
+    ) -> Outcome<bool> {
         let (starts, vectors): (Vec<_>, Vec<_>) =
             passages.iter().map(|p| (p.start_byte as i32, Vector::from(p.vector.clone()))).unzip();
-        let sql = "WITH settled AS (DELETE FROM :backlog
-                                    WHERE tenant = :tenant AND note = $3 AND revision = $4
-                                    RETURNING private_to)
-                   INSERT INTO :passages (tenant, model, start_byte, embedding, note, revision,
-                                          private_to)
-                   SELECT :tenant, :model, start_byte, embedding::halfvec(:dimension), $3, $4,
-                          private_to
-                   FROM settled, unnest($1::int[], $2::vector[]) p (start_byte, embedding)
-                   ON CONFLICT DO NOTHING";
-        self.run(&index.tables_in(sql), &[&starts, &vectors, &id, &revision]).await
-    }
-}
-
-impl<A: Editor> Tx<A> {
-    /// Makes a new revision searchable by keyword, and leaves its vectors to the worker.
-    pub async fn index(&self, note: &Note) -> Outcome<()> {
-        self.leave_vectors_to_worker();
-        let ((terms, frequencies, length), id) = (postings_for(note), note.id.as_str());
-        let sql = format!(
-            "WITH queued AS (INSERT INTO backlog VALUES (:tenant, $3, $4, $6)) {INSERT_POSTINGS}"
-        );
-        self.run(&sql, &[&terms, &frequencies, &id, &note.revision, &length, &note.private_to()])
-            .await
+        let sql = match index {
+            // The note is locked before its backlog, in the order of a call that hides it.
+            Index::Notes | Index::History => "
+                WITH n AS (SELECT revision = $4 AS is_present FROM notes
+                           WHERE tenant = this_tenant() AND id = $3 FOR KEY SHARE),
+                done AS (DELETE FROM backlog USING n
+                         WHERE tenant = this_tenant() AND note = $3 AND revision = $4
+                         RETURNING tenant, note, revision, audience, is_present),
+                new AS (SELECT * FROM done, unnest($1::int[], $2::vector[]) p (start_byte, embedding)),
+                past AS (INSERT INTO past_passages (tenant, note, revision, audience, model, start_byte, embedding)
+                         SELECT tenant, note, revision, audience, $5, start_byte, embedding FROM new
+                         WHERE NOT is_present ON CONFLICT DO NOTHING)
+                INSERT INTO passages (tenant, note, revision, audience, model, start_byte, embedding)
+                SELECT tenant, note, revision, audience, $5, start_byte, embedding FROM new
+                WHERE is_present ON CONFLICT DO NOTHING RETURNING true",
+            Index::Sections => "
+                WITH done AS (DELETE FROM section_backlog
+                              WHERE tenant = this_tenant() AND note = $3 AND revision = $4 RETURNING *)
+                INSERT INTO section_passages (tenant, note, revision, model, start_byte, embedding)
+                SELECT tenant, note, revision, $5, start_byte, embedding
+                FROM done, unnest($1::int[], $2::vector[]) p (start_byte, embedding) ON CONFLICT DO NOTHING",
+        };
+        Ok(!self.rows(sql, &[&starts, &vectors, &id, &revision, &self.model.id]).await?.is_empty())
     }
 }
 
 impl WorkerTx {
     /// Queues the vectors job if there is a backlog without one, as a writer's crash leaves.
     pub async fn queue_forgotten_vectors(&self) -> Outcome<()> {
-        let sql = "INSERT INTO jobs (tenant, kind, subject) SELECT :tenant, 'vectors', ''
-                   WHERE EXISTS (SELECT FROM backlog WHERE tenant = :tenant)
-                      OR EXISTS (SELECT FROM section_backlog WHERE tenant = :tenant)
+        let sql = "INSERT INTO jobs (tenant, kind, subject) SELECT this_tenant(), 'vectors', ''
+                   WHERE EXISTS (SELECT FROM backlog WHERE tenant = this_tenant())
+                      OR EXISTS (SELECT FROM section_backlog WHERE tenant = this_tenant())
                    ON CONFLICT DO NOTHING";
         self.run(sql, &[]).await
     }
@@ -161,21 +183,26 @@ impl WorkerTx {
         after: (&str, i32),
         limit: usize,
     ) -> Outcome<Vec<Pending>> {
-        let version = if index == Index::Notes { "version" } else { "revision" };
-        let sql = format!(
-            "SELECT n.* FROM (SELECT note, revision FROM :backlog
-                              WHERE tenant = :tenant AND (note, revision) > ($1, $2)
-                              ORDER BY note, revision LIMIT $3) b,
-             LATERAL (SELECT * FROM :texts WHERE tenant = :tenant AND id = b.note
-                        AND {version} = b.revision OFFSET 0) n"
-        );
-        let rows =
-            self.rows(&index.tables_in(&sql), &[&after.0, &after.1, &(limit as i64)]).await?;
+        let sql = match index {
+            Index::Notes | Index::History => "
+                SELECT v.* FROM (SELECT note, revision FROM backlog
+                                 WHERE tenant = this_tenant() AND (note, revision) > ($1, $2)
+                                 ORDER BY note, revision LIMIT $3) b
+                JOIN note_versions v ON (v.tenant, v.id, v.version) = (this_tenant(), b.note, b.revision)
+                ORDER BY b.note, b.revision",
+            Index::Sections => "
+                SELECT s.* FROM (SELECT note, revision FROM section_backlog
+                                 WHERE tenant = this_tenant() AND (note, revision) > ($1, $2)
+                                 ORDER BY note, revision LIMIT $3) b
+                JOIN sections s ON (s.tenant, s.id, s.revision) = (this_tenant(), b.note, b.revision)
+                ORDER BY b.note, b.revision",
+        };
+        let rows = self.rows(sql, &[&after.0, &after.1, &(limit as i64)]).await?;
         let pending = |row| {
             let text = match index {
-                Index::Notes => Text::Note {
+                Index::Notes | Index::History => Text::Note {
                     content: Row::get(row, "content"),
-                    when: notes::triggers(row)?.when,
+                    when: note_rows::triggers(row)?.when,
                 },
                 Index::Sections => Text::Section(sections::read(row)?.part),
             };

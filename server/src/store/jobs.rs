@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio_postgres::Row;
 
-use super::notes::keyword;
+use super::note_rows::keyword;
 use super::{Actor, Tx, WorkerTx};
 use crate::domain::failure::Outcome;
 use crate::domain::job::JobKind;
@@ -28,7 +28,7 @@ pub(super) const OR_RERUN: &str = "
         attempts = 0, needs_rerun = jobs.state = 'running'";
 
 /// Matches a job, given as `$1` to `$3`, if its worker still holds the lease.
-const IS_HELD: &str = "(tenant, kind, subject, lease) = (:tenant, $1, $2, $3)";
+const IS_HELD: &str = "(tenant, kind, subject, lease) = (this_tenant(), $1, $2, $3)";
 
 /// A job that this worker has claimed.
 #[derive(Debug)]
@@ -43,8 +43,9 @@ pub struct Job {
 impl<A: Actor> Tx<A> {
     /// Queues a job that every member of the tenant may know of.
     pub async fn queue_job(&self, kind: JobKind, subject: &str) -> Outcome<()> {
-        let sql =
-            format!("INSERT INTO jobs (tenant, kind, subject) VALUES (:tenant, $1, $2) {OR_RERUN}");
+        let sql = format!(
+            "INSERT INTO jobs (tenant, kind, subject) VALUES (this_tenant(), $1, $2) {OR_RERUN}"
+        );
         self.run(&sql, &[&kind.to_string(), &subject]).await
     }
 }
@@ -55,9 +56,9 @@ impl WorkerTx {
     pub async fn claim_job(&self, kind: JobKind, lease_time: Duration) -> Outcome<Option<Job>> {
         let sql = "UPDATE jobs SET (state, due_at, lease, attempts, needs_rerun)
                      = ('running', now() + make_interval(secs => $2), $3, attempts + 1, false)
-                   WHERE tenant = :tenant AND kind = $1 AND subject = (
+                   WHERE tenant = this_tenant() AND kind = $1 AND subject = (
                        SELECT subject FROM jobs
-                       WHERE tenant = :tenant AND kind = $1 AND state <> 'failed' AND due_at <= now()
+                       WHERE tenant = this_tenant() AND kind = $1 AND state <> 'failed' AND due_at <= now()
                        ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
                    RETURNING kind, subject, attempts";
         let lease = random::digits::<16>();
@@ -72,7 +73,7 @@ impl WorkerTx {
     /// How long it is until a job of this kind is due, by the database's clock.
     pub async fn next_job_in(&self, kind: JobKind) -> Outcome<Option<Duration>> {
         let sql = "SELECT date_part('epoch', min(due_at) - clock_timestamp()) FROM jobs
-                   WHERE tenant = :tenant AND kind = $1 AND state <> 'failed'";
+                   WHERE tenant = this_tenant() AND kind = $1 AND state <> 'failed'";
         Ok(time_left(&self.row(sql, &[&kind.to_string()]).await?))
     }
 

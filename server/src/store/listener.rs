@@ -37,7 +37,11 @@ impl Listener {
             client.batch_execute(&format!("LISTEN {channel}")).await?;
             let sql = "SELECT pid, backend_start FROM pg_stat_get_activity(pg_backend_pid())";
             let row = client.query_one(sql, &[]).await?;
-            anyhow::Ok(Self { client, process: (row.get(0), row.get(1)), _reader: reader })
+            anyhow::Ok(Self {
+                client,
+                process: (row.get("pid"), row.get("backend_start")),
+                _reader: reader,
+            })
         };
         let started = tokio::time::timeout(CONNECT_LIMIT, start).await;
         started.context("no connection in time").flatten().context("cannot listen for jobs")

@@ -7,7 +7,6 @@ mod actor;
 mod address;
 pub mod admin;
 mod bindings;
-mod bulk;
 pub mod bullets;
 pub mod candidates;
 pub mod checks;
@@ -17,7 +16,6 @@ pub mod decisions;
 pub mod documents;
 pub mod effects;
 pub mod events;
-mod exposure;
 pub mod feedback;
 pub mod filter;
 mod handoffs;
@@ -27,26 +25,26 @@ mod links;
 pub mod listener;
 pub mod migrations;
 pub mod neighbours;
+mod note_rows;
+mod note_writes;
 pub mod notes;
 mod origins;
 mod people;
 pub mod places;
 mod prefixes;
 pub mod projects;
+mod reversals;
 mod reviews;
 mod runs;
 pub mod search;
-mod section_vectors;
 mod section_writes;
 pub mod sections;
 pub mod sessions;
-mod signals;
 pub mod summaries;
 mod tallies;
 mod tls;
 pub mod told;
 mod triggered;
-mod twins;
 mod tx;
 
 use std::sync::{Arc, Mutex};
@@ -70,8 +68,8 @@ const STALL_LIMIT: Duration = Duration::from_secs(3);
 /// Past `statement_timeout`: the database has frozen, or a commit waits for a standby that is gone.
 const SILENCE_LIMIT: Duration = Duration::from_secs(35);
 
-/// Every statement has one good plan, on indexes. These settings make the planner find it once,
-/// also while a young table has no statistics.
+/// Planning takes longer than running most statements, so each is planned once, on indexes. The trigger
+/// `keep_statistics` has it planned again when its table has doubled.
 const SESSION_OPTIONS: &str = "-c plan_cache_mode=force_generic_plan -c enable_seqscan=off \
     -c jit=off -c max_parallel_workers_per_gather=0 -c work_mem=16MB \
     -c hnsw.iterative_scan=relaxed_order -c synchronous_commit=on \
@@ -122,7 +120,8 @@ impl Store {
                 if is_direct { Ok(()) } else { Err(HookError::message(address::POOLED)) }
             })
         });
-        let pool = Pool::builder(login.manager(SESSION_OPTIONS)?).post_create(refuse_poolers);
+        let options = format!("{SESSION_OPTIONS} -c memory.tenant={tenant}");
+        let pool = Pool::builder(login.manager(&options)?).post_create(refuse_poolers);
         let pool = pool.max_size(most).build();
         let pool = pool.expect("a pool without time-outs needs no runtime");
         Ok(Self(Arc::new(Shared {
@@ -205,7 +204,7 @@ impl From<tokio_postgres::Error> for Failure {
         let is_io = std::error::Error::source(&error).is_some_and(|e| e.is::<std::io::Error>());
         match error.code() {
             None if error.is_closed() || is_io => unavailable(&cause),
-            Some(&SqlState::T_R_DEADLOCK_DETECTED) => {
+            Some(&SqlState::T_R_DEADLOCK_DETECTED | &SqlState::FOREIGN_KEY_VIOLATION) => {
                 Code::Conflict.because("another call changed the same notes at once; call again")
             }
             // Connection, resource, operator and system errors.

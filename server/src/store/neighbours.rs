@@ -1,5 +1,6 @@
 //! The notes that were written just before and after a search's hits.
 
+use postgres_from_row::FromRow;
 use tokio_postgres::Row;
 
 use super::MemberTx;
@@ -33,29 +34,26 @@ impl MemberTx {
         let authors = bindings.add(candidates.iter().map(|c| c.author.clone()).collect::<Vec<_>>());
         let times = bindings.add(candidates.iter().map(|c| c.created_at).collect::<Vec<_>>());
         let standing = Filter { as_of: filter.as_of, ..Filter::default() }.condition(&mut bindings);
-        let side = |comparison, direction, sign| {
-            format!(
-                "(SELECT n.*, {sign} row_number() OVER (ORDER BY n.created_at {direction})
-                 AS steps FROM (
-                      SELECT * FROM notes n WHERE n.tenant = :tenant AND n.session_id = c.session
-                        AND n.author = c.author AND n.created_at {comparison} c.at AND {standing}
-                      ORDER BY n.created_at {direction} LIMIT 2) n)"
-            )
-        };
+        let (columns, texts) = (Candidate::COLUMNS, filter.index().tables().texts);
         let sql = format!(
-            "SELECT {}, c.place, n.steps
+            "SELECT {columns}, c.place, n.steps
              FROM unnest({sessions}::text[], {authors}::text[], {times}::timestamptz[])
                   WITH ORDINALITY c (session, author, at, place),
-             LATERAL (SELECT * FROM ({} UNION ALL {}) n WHERE {} OFFSET 0) n",
-            Candidate::COLUMNS,
-            side(">", "ASC", "+"),
-            side("<", "DESC", "-"),
+             LATERAL (
+                 (SELECT *, row_number() OVER (ORDER BY created_at ROWS UNBOUNDED PRECEDING) AS steps FROM {texts} n
+                  WHERE (tenant, session_id, author) = (this_tenant(), c.session, c.author)
+                    AND created_at > c.at AND {standing} ORDER BY created_at LIMIT 2)
+                 UNION ALL
+                 (SELECT *, -row_number() OVER (ORDER BY created_at DESC ROWS UNBOUNDED PRECEDING) FROM {texts} n
+                  WHERE (tenant, session_id, author) = (this_tenant(), c.session, c.author)
+                    AND created_at < c.at AND {standing} ORDER BY created_at DESC LIMIT 2)) n
+             WHERE {}",
             filter.condition(&mut bindings)
         );
         let neighbour = |row: &Row| Neighbour {
-            place: place(row, 9),
+            place: place(row),
             steps: row.get("steps"),
-            candidate: Candidate::read(row),
+            candidate: Candidate::from_row(row),
         };
         Ok(self.rows(&sql, &bindings.values()).await?.iter().map(neighbour).collect())
     }

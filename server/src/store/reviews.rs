@@ -4,7 +4,7 @@ use agent_memory_api::tools::ReviewRecord;
 use agent_memory_api::{ReviewAction, ReviewState};
 use tokio_postgres::Row;
 
-use super::notes::keyword;
+use super::note_rows::keyword;
 use super::{CuratorTx, MemberTx};
 use crate::domain::failure::Outcome;
 use crate::domain::ids::{DecisionId, NoteId};
@@ -26,7 +26,7 @@ impl MemberTx {
         let sql =
             "INSERT INTO reviews (tenant, id, member, decision, note, action, verdict, wording,
                                         destination, by_agent)
-                   VALUES (:tenant, $1, $2, $3, $4, $5, $6, $7, $8, $9)
+                   VALUES (this_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9)
                    ON CONFLICT DO NOTHING RETURNING *";
         let (id, action, verdict) =
             (random::digits::<16>(), action.to_string(), verdict.map(|it| it.to_string()));
@@ -42,14 +42,14 @@ impl MemberTx {
     /// Says whether there was one that the job had not begun.
     pub async fn withdraw_review(&self, decision: &DecisionId) -> Outcome<bool> {
         let sql =
-            "DELETE FROM reviews WHERE tenant = :tenant AND decision = $1 AND state = 'queued'
+            "DELETE FROM reviews WHERE tenant = this_tenant() AND decision = $1 AND state = 'queued'
                      AND action <> 'undo' RETURNING id";
         Ok(!self.rows(sql, &[decision]).await?.is_empty())
     }
 
     /// The newest first, of these proposals or of any.
     pub async fn reviews(&self, of: Option<&[&str]>, limit: i64) -> Outcome<Vec<ReviewRecord>> {
-        let sql = "SELECT * FROM reviews WHERE tenant = :tenant
+        let sql = "SELECT * FROM reviews WHERE tenant = this_tenant()
                      AND ($1::text[] IS NULL OR decision = ANY ($1))
                    ORDER BY requested_at DESC LIMIT $2";
         self.rows(sql, &[&of, &limit]).await?.iter().map(record).collect()
@@ -60,8 +60,8 @@ impl CuratorTx {
     /// The oldest that nobody works on, with its id.
     pub async fn claim_review(&self) -> Outcome<Option<(String, Intent)>> {
         let sql = format!(
-            "UPDATE reviews SET claimed_at = now() WHERE tenant = :tenant AND id = (
-                 SELECT id FROM reviews WHERE tenant = :tenant AND state = 'queued'
+            "UPDATE reviews SET claimed_at = now() WHERE tenant = this_tenant() AND id = (
+                 SELECT id FROM reviews WHERE tenant = this_tenant() AND state = 'queued'
                    AND (claimed_at IS NULL OR claimed_at < now() - interval '{LEASE}')
                  ORDER BY requested_at LIMIT 1 FOR UPDATE SKIP LOCKED)
              RETURNING *"
@@ -81,7 +81,7 @@ impl CuratorTx {
 
     pub async fn finish_review(&self, id: &str, state: ReviewState, outcome: &str) -> Outcome<()> {
         let sql = "UPDATE reviews SET (state, outcome, wording) = ($2, $3, NULL)
-                   WHERE tenant = :tenant AND id = $1";
+                   WHERE tenant = this_tenant() AND id = $1";
         self.run(sql, &[&id, &state.to_string(), &outcome]).await
     }
 }

@@ -13,12 +13,10 @@ impl MemberTx {
         after: &str,
         limit: usize,
     ) -> Outcome<Vec<(NoteId, i32)>> {
-        let sql = "SELECT id, min(version) FROM notes
-                   WHERE tenant = :tenant AND run BETWEEN $1 AND $1 AND (run, id) > ($1, $3)
-                     AND changed_by = $2
-                   GROUP BY run, id ORDER BY run, id LIMIT $4";
-        let rows =
-            self.rows_without_sorting("", sql, &[run, &member, &after, &(limit as i64)]).await?;
-        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+        let sql = "SELECT id, min(version) FROM note_versions
+                   WHERE tenant = this_tenant() AND run = $1 AND id > $3 AND changed_by = $2
+                   GROUP BY id ORDER BY id LIMIT $4";
+        let rows = self.rows_by_custom_plan(sql, &[run, &member, &after, &(limit as i64)]).await?;
+        Ok(rows.iter().map(|row| (row.get("id"), row.get("min"))).collect())
     }
 }

@@ -1,13 +1,14 @@
-//! The statements of a search, of notes or of sections. Each is shaped, with `LATERAL` and
-//! `OFFSET 0`, to have one plan.
+//! The statements of a search. They are the only ones that are put together at run time, from a filter's
+//! condition and the names of an index's tables.
 
 use std::collections::HashMap;
 
 use pgvector::Vector;
+use postgres_from_row::FromRow;
 use tokio_postgres::Row;
 
 use super::bindings::Bindings;
-use super::corpus::{Corpus, Entry, Extent, Index, indexed_part};
+use super::corpus::{Corpus, Entry, Extent, Index, Tables, indexed_part};
 use super::{Actor, Tx};
 use crate::domain::failure::Outcome;
 use crate::domain::fusion::Closest;
@@ -40,24 +41,27 @@ pub struct Posting {
 }
 
 impl<A: Actor> Tx<A> {
-    /// A note counts once for a term, however many of its revisions have that term.
     pub async fn sample_postings(&self, index: Index, terms: &[&str]) -> Outcome<Vec<Sample>> {
-        let sql = "SELECT s.* FROM unnest($1::text[]) WITH ORDINALITY q (term, place),
-                   LATERAL (SELECT count(*), max(note), coalesce(avg(length), 0)::float8
-                            FROM (SELECT DISTINCT ON (note) note, length FROM :postings
-                                  WHERE tenant = :tenant AND term = q.term AND private_to IS NULL
-                                  ORDER BY note LIMIT $2) p) s
-                   ORDER BY q.place";
+        // Earlier texts must not make a term seem commoner.
+        let postings = if index == Index::History { Index::Notes } else { index }.tables().postings;
+        let sql = format!(
+            "SELECT s.* FROM unnest($1::text[]) WITH ORDINALITY q (term, place),
+             LATERAL (SELECT count(*), max(note), coalesce(avg(length), 0)::float8 AS mean_length
+                      FROM (SELECT note, length FROM {postings}
+                            WHERE tenant = this_tenant() AND term = q.term AND audience = ''
+                            ORDER BY note LIMIT {SAMPLE}) p) s
+             ORDER BY q.place"
+        );
         // Ids are uniform, so how early in their range the sample filled up tells the whole number.
         let sample = |row: &Row| {
-            let notes = match row.get(0) {
+            let notes = match row.get("count") {
                 SAMPLE => ((SAMPLE - 1) as f64 / crate::domain::ids::position(row.get("max")))
                     .max(SAMPLE as f64),
                 count => count as f64,
             };
-            Sample { notes, mean_length: row.get(2) }
+            Sample { notes, mean_length: row.get("mean_length") }
         };
-        Ok(self.rows(&index.tables_in(sql), &[&terms, &SAMPLE]).await?.iter().map(sample).collect())
+        Ok(self.rows(&sql, &[&terms]).await?.iter().map(sample).collect())
     }
 
     pub async fn extent<C: Corpus>(&self, filter: &C) -> Outcome<Extent> {
@@ -65,7 +69,7 @@ impl<A: Actor> Tx<A> {
             return self.tallied_extent(&filter).await;
         }
         let (all, share) = tokio::try_join!(
-            self.sample_postings(C::INDEX, &[""]),
+            self.sample_postings(filter.index(), &[""]),
             self.share_that_passes(filter)
         )?;
         Ok(Extent { all: all[0].notes, share })
@@ -74,15 +78,14 @@ impl<A: Actor> Tx<A> {
     /// Ids are random, so the first texts are a sample of all.
     async fn share_that_passes<C: Corpus>(&self, filter: &C) -> Outcome<f64> {
         let mut bindings = Bindings::default();
-        // With a limit that it can see, the planner sorts all of a table that has no statistics yet.
-        let sample = bindings.add(SAMPLE);
         let sql = format!(
             "SELECT coalesce(sum((SELECT count(*) FROM (SELECT WHERE {} OFFSET 0) passes))
                              / nullif(count(DISTINCT id), 0), 0)::float8
-             FROM (SELECT * FROM :texts WHERE tenant = :tenant ORDER BY id LIMIT {sample}) n",
-            filter.condition(&mut bindings)
+             FROM (SELECT * FROM {} WHERE tenant = this_tenant() ORDER BY id LIMIT {SAMPLE}) n",
+            filter.condition(&mut bindings),
+            filter.index().tables().texts
         );
-        Ok(self.row(&C::INDEX.tables_in(&sql), &bindings.values()).await?.get(0))
+        self.value(&sql, &bindings.values()).await
     }
 
     /// The best notes by BM25. It reads all postings of the terms, and filters only the winners.
@@ -92,27 +95,26 @@ impl<A: Actor> Tx<A> {
         filter: &C,
         limit: usize,
     ) -> Outcome<Vec<C::Entry>> {
+        if query.terms.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut bindings = Bindings::default();
         let (terms, weights) = (bindings.add(query.terms), bindings.add(query.weights));
         let (flat, per_word) = (bindings.add(query.flat), bindings.add(query.per_word));
-        let max_candidates = bindings.add(query.max_candidates);
-        let scored = format!(
-            "SELECT p.note, p.revision,
-                    sum(q.weight * p.frequency
-                        / (p.frequency + {flat}::float8 + {per_word}::float8 * p.length)) AS score
-             FROM unnest({terms}::text[], {weights}::float8[]) q (term, weight),
-             LATERAL (SELECT note, revision, frequency, length FROM :postings
-                      WHERE tenant = :tenant AND term = q.term OFFSET 0) p
-             GROUP BY p.note, p.revision"
+        // The earlier texts of one note could take every place.
+        let max_candidates = query.max_candidates.filter(|_| filter.index() != Index::History);
+        let best = format!(
+            "SELECT p.note, p.revision
+             FROM unnest({terms}::text[], {weights}::float8[]) q (term, weight)
+             JOIN {} p ON (p.tenant, p.term) = (this_tenant(), q.term)
+             GROUP BY p.note, p.revision
+             ORDER BY sum(q.weight * p.frequency
+                          / (p.frequency + {flat}::float8 + {per_word}::float8 * p.length)) DESC
+             LIMIT {}",
+            filter.index().tables().postings,
+            bindings.add(max_candidates)
         );
-        let scored = match C::INDEX {
-            Index::Notes => {
-                without_other_revisions(&scored, &max_candidates, filter, &mut bindings)
-            }
-            Index::Sections => scored,
-        };
-        let best = format!("{scored} ORDER BY score DESC LIMIT {max_candidates}");
-        self.entries_of::<C>(&first_that_pass(&best, filter, limit, &mut bindings), bindings).await
+        self.fetch(&first_that_pass(&best, filter, limit, &mut bindings), &bindings.values()).await
     }
 
     /// The notes with the nearest passages, by the HNSW index. A note can come several times, and a
@@ -125,17 +127,21 @@ impl<A: Actor> Tx<A> {
         breadth: u32,
     ) -> Outcome<Vec<C::Entry>> {
         let mut bindings = Bindings::default();
+        // Each model has an index of its own, which the planner finds only by a literal.
         let nearest = format!(
-            "SELECT note, revision FROM :passages WHERE tenant = :tenant AND model = :model
+            "SELECT note, revision FROM {} WHERE tenant = this_tenant() AND model = {}
              ORDER BY {} <#> (SELECT {})",
+            filter.index().tables().passages,
+            self.model.id,
             indexed_part("embedding", self.model.dimension),
             indexed_part(&bind_vector(vector, &mut bindings), self.model.dimension)
         );
-        let settings = format!("SET LOCAL hnsw.ef_search = {breadth}");
-        let sql = C::INDEX.tables_in(&first_that_pass(&nearest, filter, limit, &mut bindings));
+        let sql = first_that_pass(&nearest, filter, limit, &mut bindings);
         // The planner cannot know how early the walk ends, and would sort every vector instead.
-        let rows = self.rows_without_sorting(&settings, &sql, &bindings.values()).await?;
-        Ok(rows.iter().map(Entry::read).collect())
+        let before = format!("SET LOCAL enable_sort = off; SET LOCAL hnsw.ef_search = {breadth}");
+        let settings = [&before, "SET LOCAL enable_sort = on"];
+        let rows = self.rows_between(settings, &sql, &bindings.values()).await?;
+        Ok(rows.iter().map(FromRow::from_row).collect())
     }
 
     /// The notes with the nearest passages, by looking at every note that passes the filter.
@@ -145,19 +151,21 @@ impl<A: Actor> Tx<A> {
         filter: &C,
         limit: usize,
     ) -> Outcome<Vec<C::Entry>> {
-        let mut bindings = Bindings::default();
+        let (mut bindings, Tables { texts, passages, .. }) =
+            (Bindings::default(), filter.index().tables());
         let (vector, count) = (bind_vector(vector, &mut bindings), bindings.add(limit as i64));
         let nearest = format!(
-            "SELECT n.id AS note, n.revision
-             FROM (SELECT id, revision FROM :texts n WHERE n.tenant = :tenant AND {} OFFSET 0) n,
-             LATERAL (SELECT min(embedding <#> {vector}) AS distance FROM :passages
-                      WHERE tenant = :tenant AND note = n.id AND revision = n.revision
-                        AND model = :model) p
-             WHERE p.distance IS NOT NULL ORDER BY p.distance LIMIT {count}",
+            "SELECT n.id AS note, n.revision FROM {texts} n,
+             LATERAL (SELECT min(embedding <#> {vector}) AS distance FROM {passages}
+                      WHERE (tenant, note, revision, model) = (this_tenant(), n.id, n.revision, {})) p
+             WHERE n.tenant = this_tenant() AND {} AND p.distance IS NOT NULL
+             ORDER BY p.distance LIMIT {count}",
+            self.model.id,
             filter.condition(&mut bindings)
         );
-        self.entries_of::<C>(&first_that_pass(&nearest, filter, limit, &mut bindings), bindings)
-            .await
+        let sql = first_that_pass(&nearest, filter, limit, &mut bindings);
+        let rows = self.rows_by_custom_plan(&sql, &bindings.values()).await?;
+        Ok(rows.iter().map(FromRow::from_row).collect())
     }
 
     /// Those of these texts that pass the filter.
@@ -172,62 +180,61 @@ impl<A: Actor> Tx<A> {
         let mut bindings = Bindings::default();
         let ids = bindings.add(Vec::from_iter(ids.iter().map(|id| id.to_string())));
         let sql = format!(
-            "SELECT {} FROM (SELECT * FROM :texts WHERE tenant = :tenant AND id = ANY ({ids})
-                             OFFSET 0) n WHERE {}",
+            "SELECT {} FROM {} n WHERE tenant = this_tenant() AND id = ANY ({ids}) AND {}",
             C::Entry::COLUMNS,
+            filter.index().tables().texts,
             filter.condition(&mut bindings)
         );
-        self.entries_of::<C>(&sql, bindings).await
+        self.fetch(&sql, &bindings.values()).await
     }
 
     /// Some of the texts that pass a filter which few do.
     pub async fn entries<C: Corpus>(&self, filter: &C, limit: usize) -> Outcome<Vec<C::Entry>> {
         let mut bindings = Bindings::default();
         let sql = format!(
-            "SELECT {} FROM :texts n WHERE n.tenant = :tenant AND {} LIMIT {limit}",
+            "SELECT {} FROM {} n WHERE n.tenant = this_tenant() AND {} LIMIT {limit}",
             C::Entry::COLUMNS,
+            filter.index().tables().texts,
             filter.condition(&mut bindings)
         );
-        self.entries_of::<C>(&sql, bindings).await
+        self.fetch(&sql, &bindings.values()).await
     }
 
-    async fn entries_of<C: Corpus>(&self, sql: &str, bindings: Bindings) -> Outcome<Vec<C::Entry>> {
-        let rows = self.rows(&C::INDEX.tables_in(sql), &bindings.values()).await?;
-        Ok(rows.iter().map(Entry::read).collect())
-    }
-
-    pub async fn postings<C: Corpus>(
+    pub async fn postings(
         &self,
-        candidates: &[C::Entry],
+        index: Index,
+        candidates: &[impl Entry],
         terms: &[&str],
     ) -> Outcome<Vec<Posting>> {
         let ids: Vec<_> = candidates.iter().map(|candidate| candidate.id().as_ref()).collect();
-        let sql = "SELECT q.place, p.* FROM unnest($2::text[]) WITH ORDINALITY q (term, place),
-                   LATERAL (SELECT note, revision, frequency, length FROM :postings
-                            WHERE tenant = :tenant AND term = q.term AND note = ANY ($1)
-                            OFFSET 0) p";
+        let sql = format!(
+            "SELECT q.place, p.note, p.revision, p.frequency, p.length
+             FROM unnest($2::text[]) WITH ORDINALITY q (term, place),
+             LATERAL (SELECT * FROM {} WHERE tenant = this_tenant() AND term = q.term AND note = ANY ($1)
+                      OFFSET 0) p",
+            index.tables().postings
+        );
         let places: HashMap<_, _> = candidates
             .iter()
             .enumerate()
             .map(|(place, c)| ((c.id().as_ref(), c.revision()), place))
             .collect();
         let posting = |row: &Row| {
-            let candidate = *places.get(&(row.get(1), row.get(2)))?;
             Some(Posting {
-                place: candidate,
-                term: place(row, 0),
-                frequency: row.get(3),
-                length: row.get(4),
+                place: *places.get(&(row.get("note"), row.get("revision")))?,
+                term: place(row),
+                frequency: row.get("frequency"),
+                length: row.get("length"),
             })
         };
-        let rows = self.rows(&C::INDEX.tables_in(sql), &[&ids, &terms]).await?;
-        Ok(rows.iter().filter_map(posting).collect())
+        Ok(self.rows(&sql, &[&ids, &terms]).await?.iter().filter_map(posting).collect())
     }
 
     /// One per candidate, and none for those whose vectors are pending.
-    pub async fn closest_passages<C: Corpus>(
+    pub async fn closest_passages(
         &self,
-        candidates: &[C::Entry],
+        index: Index,
+        candidates: &[impl Entry],
         vector: &[f32],
     ) -> Outcome<Vec<Option<Closest>>> {
         let (ids, revisions): (Vec<_>, Vec<_>) = candidates
@@ -238,18 +245,18 @@ impl<A: Actor> Tx<A> {
         let (ids, revisions) = (bindings.add(ids), bindings.add(revisions));
         let sql = format!(
             "SELECT c.place, p.start_byte, p.distance
-             FROM unnest({ids}::text[], {revisions}::int[])
-             WITH ORDINALITY c (note, revision, place),
-             LATERAL (SELECT start_byte, embedding <#> {} AS distance FROM :passages
-                      WHERE tenant = :tenant AND note = c.note AND revision = c.revision
-                        AND model = :model
+             FROM unnest({ids}::text[], {revisions}::int[]) WITH ORDINALITY c (note, revision, place),
+             LATERAL (SELECT start_byte, embedding <#> {} AS distance FROM {}
+                      WHERE (tenant, note, revision, model) = (this_tenant(), c.note, c.revision, {})
                       ORDER BY distance LIMIT 1) p",
-            bind_vector(vector, &mut bindings)
+            bind_vector(vector, &mut bindings),
+            index.tables().passages,
+            self.model.id
         );
         let mut closest = vec![None; candidates.len()];
-        for row in self.rows(&C::INDEX.tables_in(&sql), &bindings.values()).await? {
-            let (start_byte, distance): (i32, f64) = (row.get(1), row.get(2));
-            closest[place(&row, 0)] =
+        for row in self.rows(&sql, &bindings.values()).await? {
+            let (start_byte, distance): (i32, f64) = (row.get("start_byte"), row.get("distance"));
+            closest[place(&row)] =
                 Some(Closest { start_byte: start_byte as usize, cosine: -distance as f32 });
         }
         Ok(closest)
@@ -257,6 +264,7 @@ impl<A: Actor> Tx<A> {
 }
 
 /// A query that walks `ranked`, a list of notes and revisions, until enough have passed the filter.
+/// Without `OFFSET 0` the planner could start from the filter, and lose that order.
 fn first_that_pass<C: Corpus>(
     ranked: &str,
     filter: &C,
@@ -266,46 +274,21 @@ fn first_that_pass<C: Corpus>(
     let limit = bindings.add(limit as i64);
     format!(
         "SELECT {} FROM ({ranked} OFFSET 0) r,
-         LATERAL (SELECT * FROM (SELECT * FROM :texts WHERE tenant = :tenant AND id = r.note
-                                 OFFSET 0) n
+         LATERAL (SELECT * FROM (SELECT * FROM {} WHERE tenant = this_tenant() AND id = r.note OFFSET 0) n
                   WHERE n.revision = r.revision AND {} OFFSET 0) n
          LIMIT {limit}",
         C::Entry::COLUMNS,
-        filter.condition(bindings)
-    )
-}
-
-/// Reduces `scored`, a query of notes, revisions and scores, to the one later revision of each edited
-/// note that passes the filter. Old revisions keep their postings for searches with `as_of`, and
-/// those of one note could otherwise fill all `limit` places. First revisions are left for the
-/// caller to filter, so a note that was never edited costs no look-up here.
-fn without_other_revisions(
-    scored: &str,
-    limit: &str,
-    filter: &impl Corpus,
-    bindings: &mut Bindings,
-) -> String {
-    format!(
-        "WITH scored AS MATERIALIZED ({scored})
-         SELECT note, revision, score FROM scored WHERE revision = 1
-         UNION ALL
-         SELECT e.note, n.revision, e.scores[array_position(e.revisions, n.revision)]
-         FROM (SELECT note, array_agg(revision) AS revisions, array_agg(score) AS scores
-               FROM scored WHERE revision > 1
-               GROUP BY note ORDER BY max(score) DESC LIMIT {limit}) e,
-         LATERAL (SELECT n.revision
-                  FROM (SELECT * FROM :texts WHERE tenant = :tenant AND id = e.note OFFSET 0) n
-                  WHERE {} OFFSET 0) n
-         WHERE n.revision = ANY (e.revisions)",
+        filter.index().tables().texts,
         filter.condition(bindings)
     )
 }
 
 /// As a subquery, the conversion to half precision runs once and not for each row.
 fn bind_vector(vector: &[f32], bindings: &mut Bindings) -> String {
-    format!("(SELECT {}::vector::halfvec(:dimension))", bindings.add(Vector::from(vector.to_vec())))
+    format!("(SELECT {}::vector::halfvec)", bindings.add(Vector::from(vector.to_vec())))
 }
 
-pub(super) fn place(row: &Row, column: usize) -> usize {
-    row.get::<_, i64>(column) as usize - 1
+/// Counts from zero, where `WITH ORDINALITY` counts from one.
+pub(super) fn place(row: &Row) -> usize {
+    row.get::<_, i64>("place") as usize - 1
 }

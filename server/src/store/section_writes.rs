@@ -3,6 +3,7 @@
 
 use agent_memory_api::project;
 use agent_memory_code::symbols::Definition;
+use postgres_from_row::FromRow;
 use serde::Serialize;
 use tokio_postgres::types::Json;
 
@@ -20,6 +21,7 @@ const MAX_TARGET_BYTES: usize = 1024;
 /// A section's postings take many times the memory of its text, so a long document goes in parts.
 const SECTIONS_AT_ONCE: usize = 200;
 
+#[derive(FromRow)]
 struct Stored {
     id: SectionId,
     revision: i32,
@@ -55,12 +57,14 @@ impl CuratorTx {
     ) -> Outcome<()> {
         let mut rows: Vec<_> = documents.iter().flat_map(Row::all_of).collect();
         let paths: Vec<_> = documents.iter().map(|document| document.path.as_str()).collect();
-        let mut stored = self.stored(&source.name, "path", &paths).await?;
+        let mut stored = self.stored_at(&source.name, &paths).await?;
         let replaced = stored.len();
         if !vanished.is_empty() {
             let digests: Vec<_> = rows.iter().map(|row| row.digest.as_str()).collect();
-            let twins = self.stored(&source.name, "digest", &digests).await?.into_iter();
-            stored.extend(twins.filter(|it| vanished.binary_search(&it.path).is_ok()));
+            let sql = "SELECT id, revision, path, trail, digest FROM sections
+                       WHERE tenant = this_tenant() AND source = $1 AND digest = ANY ($2) ORDER BY path, place";
+            let equal = self.fetch::<Stored>(sql, &[&source.name, &digests]).await?.into_iter();
+            stored.extend(equal.filter(|it| vanished.binary_search(&it.path).is_ok()));
         }
         let old: Vec<_> = stored.iter().map(Stored::likeness).collect();
         let predecessors =
@@ -90,34 +94,23 @@ impl CuratorTx {
     }
 
     pub async fn remove_documents(&self, source: &str, paths: &[&str]) -> Outcome<()> {
-        let stored = self.stored(source, "path", paths).await?;
+        let stored = self.stored_at(source, paths).await?;
         self.remove_sections(&Vec::from_iter(stored.iter().map(|it| it.id.as_str()))).await?;
-        let sql =
-            "DELETE FROM documents WHERE tenant = :tenant AND path = ANY ($2) AND source = $1";
+        let sql = "DELETE FROM documents WHERE tenant = this_tenant() AND path = ANY ($2) AND source = $1";
         self.run(sql, &[&source, &paths]).await
     }
 
-    /// The source's sections that have one of these values in a column, in the order of their files.
-    async fn stored(&self, source: &str, column: &str, values: &[&str]) -> Outcome<Vec<Stored>> {
-        let sql = format!(
-            "SELECT id, revision, path, trail, digest
-             FROM (SELECT * FROM sections WHERE tenant = :tenant AND {column} = ANY ($2) OFFSET 0) s
-             WHERE source = $1 ORDER BY path, place"
-        );
-        let read = |row: tokio_postgres::Row| Stored {
-            id: row.get("id"),
-            revision: row.get("revision"),
-            path: row.get("path"),
-            trail: row.get("trail"),
-            digest: row.get("digest"),
-        };
-        Ok(self.rows(&sql, &[&source, &values]).await?.into_iter().map(read).collect())
+    /// The sections of these documents, in order.
+    async fn stored_at(&self, source: &str, paths: &[&str]) -> Outcome<Vec<Stored>> {
+        let sql = "SELECT id, revision, path, trail, digest FROM sections
+                   WHERE tenant = this_tenant() AND source = $1 AND path = ANY ($2) ORDER BY path, place";
+        self.fetch(sql, &[&source, &paths]).await
     }
 
     /// With their postings and their links.
     async fn insert_sections(&self, source: &Source, rows: &[Row<'_>]) -> Outcome<()> {
         let sql = "INSERT INTO sections
-                   SELECT :tenant, id, revision, $1, path, place, $2, kind, trail, start_line, content,
+                   SELECT this_tenant(), id, revision, $1, path, place, $2, kind, trail, start_line, content,
                           octet_length(content), digest
                    FROM jsonb_populate_recordset(NULL::sections, $3)";
         self.run(sql, &[&source.name, &project::key(&source.project), &Json(rows)]).await?;
@@ -130,7 +123,7 @@ impl CuratorTx {
             columns.extend(texts.into_iter().zip(frequencies).map(posting));
         }
         let sql = "INSERT INTO section_postings (tenant, term, note, revision, frequency, length)
-                   SELECT :tenant, *
+                   SELECT this_tenant(), *
                    FROM unnest($1::text[], $2::text[], $3::int[], $4::int[], $5::int[])";
         self.run(sql, &[&columns.0, &columns.1, &columns.2, &columns.3, &columns.4]).await?;
 
@@ -155,20 +148,19 @@ impl CuratorTx {
         let sql = "WITH pairs AS MATERIALIZED (
                        SELECT new.id, new.revision,
                               (SELECT id FROM sections old
-                               WHERE tenant = :tenant AND digest = new.digest
-                                 AND (SELECT true FROM section_passages WHERE tenant = :tenant
-                                      AND note = old.id AND model = :model LIMIT 1)
-                               LIMIT 1) AS twin
-                       FROM sections new WHERE tenant = :tenant AND id = ANY ($1)
+                               WHERE tenant = this_tenant() AND digest = new.digest
+                                 AND (SELECT true FROM section_passages WHERE tenant = this_tenant()
+                                      AND note = old.id AND model = $2 LIMIT 1)
+                               LIMIT 1) AS same_text
+                       FROM sections new WHERE tenant = this_tenant() AND id = ANY ($1)
                    ), copied AS (
                        INSERT INTO section_passages
-                       SELECT :tenant, id, revision, :model, start_byte, embedding FROM pairs,
-                       LATERAL (SELECT start_byte, embedding FROM section_passages
-                                WHERE tenant = :tenant AND note = twin AND model = :model OFFSET 0) p
+                       SELECT this_tenant(), id, pairs.revision, $2, start_byte, embedding FROM pairs
+                       JOIN section_passages p ON (p.tenant, p.note, p.model) = (this_tenant(), same_text, $2)
                    )
                    INSERT INTO section_backlog
-                   SELECT :tenant, id, revision FROM pairs WHERE twin IS NULL RETURNING true";
-        if !self.rows(sql, &[&ids]).await?.is_empty() {
+                   SELECT this_tenant(), id, revision FROM pairs WHERE same_text IS NULL RETURNING true";
+        if !self.rows(sql, &[&ids, &self.model.id]).await?.is_empty() {
             self.leave_vectors_to_worker();
         }
         Ok(())
@@ -189,7 +181,8 @@ impl CuratorTx {
     async fn delete_from(&self, tables: &[&str], ids: &[&str]) -> Outcome<()> {
         for &table in tables {
             let column = if table == "sections" { "id" } else { "note" };
-            let sql = format!("DELETE FROM {table} WHERE tenant = :tenant AND {column} = ANY ($1)");
+            let sql =
+                format!("DELETE FROM {table} WHERE tenant = this_tenant() AND {column} = ANY ($1)");
             self.run(&sql, &[&ids]).await?;
         }
         Ok(())

@@ -2,12 +2,13 @@
 
 use agent_memory_api::project;
 use jiff::Timestamp;
+use postgres_from_row::FromRow;
 use serde::Serialize;
 use tokio_postgres::Row;
 
 use super::bindings::Bindings;
 use super::corpus::{Corpus, Entry, Index};
-use super::notes::keyword;
+use super::note_rows::keyword;
 use super::tx::Parameters;
 use super::{Actor, Tx};
 use crate::domain::document::{DocumentKind, Part, Section};
@@ -37,16 +38,23 @@ pub struct Writable {
 }
 
 /// A section that passes the filter.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, FromRow)]
 pub struct SectionEntry {
     id: SectionId,
     project: String,
     bytes: i32,
     revision: i32,
-    pub document: DocumentPath,
+    source: String,
+    path: String,
 }
 
-#[derive(Serialize)]
+impl SectionEntry {
+    pub fn document(&self) -> DocumentPath {
+        DocumentPath { source: self.source.clone(), path: self.path.clone() }
+    }
+}
+
+#[derive(Serialize, FromRow)]
 pub struct Counts {
     pub sources: i64,
     pub documents: i64,
@@ -55,7 +63,10 @@ pub struct Counts {
 
 impl Corpus for SectionFilter {
     type Entry = SectionEntry;
-    const INDEX: Index = Index::Sections;
+
+    fn index(&self) -> Index {
+        Index::Sections
+    }
 
     fn condition(&self, bindings: &mut Bindings) -> String {
         let mut parts = vec!["true".to_owned()];
@@ -78,17 +89,6 @@ impl Corpus for SectionFilter {
 impl Entry for SectionEntry {
     type Id = SectionId;
     const COLUMNS: &str = "n.id, n.project, n.bytes, n.source, n.path, n.revision";
-
-    fn read(row: &Row) -> Self {
-        let document = DocumentPath { source: row.get(3), path: row.get(4) };
-        Self {
-            id: row.get("id"),
-            project: row.get(1),
-            bytes: row.get(2),
-            document,
-            revision: row.get(5),
-        }
-    }
 
     fn id(&self) -> &SectionId {
         &self.id
@@ -116,17 +116,26 @@ impl Scorable for SectionEntry {
 impl<A: Actor> Tx<A> {
     /// In no order.
     pub async fn sections(&self, ids: &[&str]) -> Outcome<Vec<Section>> {
-        self.sections_where("id = ANY ($1)", &[&ids]).await
+        self.select_sections(
+            "SELECT * FROM sections WHERE tenant = this_tenant() AND id = ANY ($1)",
+            &[&ids],
+        )
+        .await
     }
 
     /// A document's sections, in order.
     pub async fn document(&self, source: &str, path: &str) -> Outcome<Vec<Section>> {
-        self.sections_where("path = $2 AND source = $1 ORDER BY place", &[&source, &path]).await
+        self.select_sections("SELECT * FROM sections WHERE tenant = this_tenant() AND path = $2 AND source = $1 ORDER BY place", &[&source, &path]).await
     }
 
     /// What has become of a section: the same text wherever it now is, or else its heading.
     pub async fn successor_of(&self, old: &Section) -> Outcome<Option<Section>> {
-        let mut moved = self.sections_where("digest = $1", &[&old.part.digest()]).await?;
+        let mut moved = self
+            .select_sections(
+                "SELECT * FROM sections WHERE tenant = this_tenant() AND digest = $1",
+                &[&old.part.digest()],
+            )
+            .await?;
         moved.retain(|section| section.source == old.source);
         if let Some(section) = moved.into_iter().max_by_key(|section| section.path == old.path) {
             return Ok(Some(section));
@@ -137,37 +146,33 @@ impl<A: Actor> Tx<A> {
 
     /// The sources that have a document at this path.
     pub async fn sources_with(&self, path: &str) -> Outcome<Vec<String>> {
-        let sql = "SELECT source FROM documents WHERE tenant = :tenant AND path = $1 ORDER BY 1";
-        Ok(self.rows(sql, &[&path]).await?.iter().map(|row| row.get(0)).collect())
+        let sql =
+            "SELECT source FROM documents WHERE tenant = this_tenant() AND path = $1 ORDER BY 1";
+        self.column(sql, &[&path]).await
     }
 
     /// The source and the path of each document whose path Unicode may spell in another way.
     pub async fn non_ascii_paths(&self) -> Outcome<Vec<(String, String)>> {
         let sql = "SELECT source, path FROM documents
-                   WHERE tenant = :tenant AND path ~ '[^[:ascii:]]' ORDER BY 1, 2";
-        Ok(self.rows(sql, &[]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
+                   WHERE tenant = this_tenant() AND path ~ '[^[:ascii:]]' ORDER BY 1, 2";
+        self.pairs(sql, &[]).await
     }
 
     /// The name and the project of each source.
     pub async fn source_names(&self) -> Outcome<Vec<(String, String)>> {
-        let sql = "SELECT name, project FROM sources WHERE tenant = :tenant ORDER BY name";
-        Ok(self.rows(sql, &[]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
+        let sql = "SELECT name, project FROM sources WHERE tenant = this_tenant() ORDER BY name";
+        self.pairs(sql, &[]).await
     }
 
     pub async fn document_counts(&self) -> Outcome<Counts> {
-        let count = |table| format!("(SELECT count(*) FROM {table} WHERE tenant = :tenant)");
-        let sql = format!("SELECT {}", ["sources", "documents", "sections"].map(count).join(", "));
-        let row = self.row(&sql, &[]).await?;
-        Ok(Counts { sources: row.get(0), documents: row.get(1), sections: row.get(2) })
+        let sql = "SELECT (SELECT count(*) FROM sources WHERE tenant = this_tenant()) AS sources,
+                          (SELECT count(*) FROM documents WHERE tenant = this_tenant()) AS documents,
+                          (SELECT count(*) FROM sections WHERE tenant = this_tenant()) AS sections";
+        Ok(self.fetch(sql, &[]).await?.remove(0))
     }
 
-    async fn sections_where(
-        &self,
-        condition: &str,
-        values: &Parameters<'_>,
-    ) -> Outcome<Vec<Section>> {
-        let sql = format!("SELECT * FROM sections WHERE tenant = :tenant AND {condition}");
-        self.rows(&sql, values).await?.iter().map(read).collect()
+    async fn select_sections(&self, sql: &str, values: &Parameters<'_>) -> Outcome<Vec<Section>> {
+        self.rows(sql, values).await?.iter().map(read).collect()
     }
 }
 

@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::filter::IS_CURRENT;
 use super::jobs::{Job, OR_RESTART, time_left};
-use super::signals::holds;
 use super::tx::{Parameters, SessionWrites};
 use super::{Actor, MemberTx, Tx, WorkerTx};
 use crate::domain::failure::{Code, Outcome};
@@ -17,7 +15,8 @@ use crate::domain::note::{Note, NoteId, Visibility};
 use crate::domain::summary::{SessionPart, SummaryState};
 
 /// Matches the rows of one session part, given as `$1` to `$3`.
-pub(super) const IN_PART: &str = "(tenant, author, session_id, visibility) = (:tenant, $1, $2, $3)";
+pub(super) const IN_PART: &str =
+    "(tenant, author, session_id, visibility) = (this_tenant(), $1, $2, $3)";
 
 /// The subject of the summary job for the row `s` of `sessions`.
 const SUBJECT: &str = "jsonb_build_array(s.author, s.session_id, s.visibility)::text";
@@ -35,8 +34,8 @@ pub struct SessionActivity {
 /// `rows` gives. A worker that is making one of them loses its lease.
 pub(super) fn queue_summaries(rows: &str, due: &str) -> String {
     format!(
-        "INSERT INTO jobs (tenant, kind, subject, private_to, due_at)
-         SELECT tenant, 'summary', {SUBJECT}, private_to, {due} FROM {rows} {OR_RESTART}"
+        "INSERT INTO jobs (tenant, kind, subject, audience, due_at)
+         SELECT tenant, 'summary', {SUBJECT}, audience, {due} FROM {rows} {OR_RESTART}"
     )
 }
 
@@ -80,7 +79,7 @@ impl<A: Actor> Tx<A> {
     /// Brings the sessions that this transaction wrote to up to date, just before it commits. A new
     /// note opens its session. A changed note removes its summary, and queues another. Sessions are
     /// locked last and in order, so that writers neither wait long nor deadlock.
-    pub(super) async fn settle_sessions(&self) -> Outcome<()> {
+    pub(super) async fn update_sessions(&self) -> Outcome<()> {
         let touched = std::mem::take(&mut *self.touched.lock().expect("no holder panics"));
         for (part, SessionWrites { has_new_note, changed }) in touched {
             let [author, session_id, visibility] = part.key();
@@ -115,15 +114,15 @@ impl<A: Actor> Tx<A> {
             return Ok(());
         }
         let sql = "INSERT INTO sessions
-                       (tenant, author, session_id, visibility, private_to, written_at, is_open)
-                   VALUES (:tenant, $1, $2, $3, CASE $3 WHEN 'private' THEN $1 END,
+                       (tenant, author, session_id, visibility, audience, written_at, is_open)
+                   VALUES (this_tenant(), $1, $2, $3, CASE $3 WHEN 'private' THEN $1 ELSE '' END,
                            clock_timestamp(), true)
                    ON CONFLICT (tenant, author, session_id, visibility) DO UPDATE
                    SET (written_at, is_open) = (clock_timestamp(), true)";
         self.run(sql, key).await?;
         // This is a statement of its own, so that it sees a job that was queued while the one
         // above waited for its lock.
-        self.run(&cancel_summaries(":tenant", IN_PART), key).await
+        self.run(&cancel_summaries("this_tenant()", IN_PART), key).await
     }
 }
 
@@ -134,17 +133,14 @@ impl MemberTx {
         author: &str,
         session_id: &str,
     ) -> Outcome<Option<SessionActivity>> {
-        let session = "tenant = :tenant AND author = $1 AND session_id = $2";
-        let sql = format!(
-            "SELECT count(*) FILTER (WHERE {}), max(valid_from),
-                    ARRAY(SELECT CASE WHEN is_open THEN 'open' ELSE {} END
-                          FROM sessions s WHERE {session}),
-                    EXISTS (SELECT FROM summaries s WHERE {session} AND {IS_CURRENT})
-             FROM notes n WHERE {session} AND valid_to IS NULL",
-            holds("n"),
-            job_state()
-        );
-        let row = self.row(&sql, &[&author, &session_id]).await?;
+        let sql = "SELECT count(*) FILTER (WHERE status = 'active' AND (expires_at <= now()) IS NOT TRUE) AS notes,
+                          max(changed_at) AS last_at,
+                          ARRAY(SELECT state FROM session_states WHERE author = $1 AND session_id = $2) AS states,
+                          EXISTS (SELECT FROM summaries
+                                  WHERE (tenant, author, session_id) = (this_tenant(), $1, $2)
+                                    AND (expires_at <= now()) IS NOT TRUE) AS has_summary
+                   FROM notes WHERE (tenant, author, session_id) = (this_tenant(), $1, $2)";
+        let row = self.row(sql, &[&author, &session_id]).await?;
         let state_of_part = |state: Option<&str>| match state.map(str::parse) {
             None => SummaryState::Done,
             Some(Ok(JobState::Queued)) => SummaryState::Queued,
@@ -152,28 +148,28 @@ impl MemberTx {
             Some(Ok(JobState::Failed)) => SummaryState::Failed,
             Some(Err(_)) => SummaryState::Open,
         };
-        let state = row.get::<_, Vec<_>>(2).into_iter().map(state_of_part).min();
+        let state = row.get::<_, Vec<_>>("states").into_iter().map(state_of_part).min();
         let activity = |last_at| SessionActivity {
-            notes: row.get(0),
+            notes: row.get("notes"),
             last_at,
             state,
-            has_summary: row.get(3),
+            has_summary: row.get("has_summary"),
         };
-        Ok(row.get::<_, Option<_>>(1).map(activity))
+        Ok(row.get::<_, Option<_>>("last_at").map(activity))
     }
 
     /// Queues a summary, due after `wait`, for each part that is open, has failed or was imported.
     pub async fn end_session(&self, author: &str, session_id: &str, wait: Duration) -> Outcome<()> {
-        let session = "tenant = :tenant AND author = $1 AND session_id = $2";
+        let session = "tenant = this_tenant() AND author = $1 AND session_id = $2";
         // A part is still open when its last note has changed visibility, so it is looked for too.
         let sql = format!(
             "WITH ended AS (
                  INSERT INTO sessions AS s
-                     (tenant, author, session_id, visibility, private_to, written_at, is_open)
-                 SELECT tenant, author, session_id, visibility, private_to, now(), false
-                 FROM notes WHERE {session} AND valid_to IS NULL
+                     (tenant, author, session_id, visibility, audience, written_at, is_open)
+                 SELECT tenant, author, session_id, visibility, audience, now(), false
+                 FROM notes WHERE {session}
                  UNION
-                 SELECT tenant, author, session_id, visibility, private_to, now(), false
+                 SELECT tenant, author, session_id, visibility, audience, now(), false
                  FROM sessions WHERE {session} AND is_open
                  ORDER BY visibility DESC
                  ON CONFLICT (tenant, author, session_id, visibility) DO UPDATE SET is_open = false
@@ -189,7 +185,7 @@ impl MemberTx {
 impl WorkerTx {
     /// Ends the sessions that have had no write for `idle`, and says how long it is until the next.
     pub async fn end_idle_sessions(&self, idle: Duration) -> Outcome<Option<Duration>> {
-        let is_idle = "tenant = :tenant AND is_open
+        let is_idle = "tenant = this_tenant() AND is_open
                        AND written_at <= (SELECT now() - make_interval(secs => $1))";
         // The inner query passes over sessions that a writer has locked.
         let sql = format!(
@@ -202,7 +198,7 @@ impl WorkerTx {
         );
         self.run(&sql, &[&idle.as_secs_f64()]).await?;
         let sql = "SELECT date_part('epoch', min(written_at) - clock_timestamp()) + $1
-                   FROM sessions WHERE tenant = :tenant AND is_open";
+                   FROM sessions WHERE tenant = this_tenant() AND is_open";
         Ok(time_left(&self.row(sql, &[&idle.as_secs_f64()]).await?))
     }
 
@@ -210,9 +206,8 @@ impl WorkerTx {
     pub async fn queue_expired_summaries(&self) -> Outcome<()> {
         let sql = format!(
             "WITH due AS (
-                 SELECT s.* FROM (SELECT * FROM summaries WHERE expires_at <= now() OFFSET 0) expired
-                 JOIN sessions s USING (tenant, author, session_id, visibility)
-                 WHERE tenant = :tenant AND NOT is_open AND {} IS NULL
+                 SELECT s.* FROM summaries JOIN sessions s USING (tenant, author, session_id, visibility)
+                 WHERE tenant = this_tenant() AND expires_at <= now() AND NOT is_open AND {} IS NULL
                  FOR UPDATE OF s SKIP LOCKED) {}",
             job_state(),
             queue_summaries("due s", "now()")
@@ -222,10 +217,13 @@ impl WorkerTx {
 
     /// The last notes of a session part that are active and have not expired, oldest first.
     pub async fn notes_of(&self, part: &SessionPart, limit: usize) -> Outcome<Vec<Note>> {
-        let condition = format!("{IN_PART} AND {} ORDER BY created_at DESC LIMIT $4", holds("n"));
+        let sql = "SELECT * FROM notes_with_signals
+                   WHERE (author, session_id, visibility) = ($1, $2, $3)
+                     AND status = 'active' AND (expires_at <= now()) IS NOT TRUE
+                   ORDER BY created_at DESC LIMIT $4";
         let [author, session_id, visibility] = part.key();
         let mut notes =
-            self.notes(&condition, &[&author, &session_id, &visibility, &(limit as i64)]).await?;
+            self.notes(sql, &[&author, &session_id, &visibility, &(limit as i64)]).await?;
         notes.reverse();
         Ok(notes)
     }

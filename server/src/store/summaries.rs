@@ -8,7 +8,6 @@ use tokio_postgres::types::Json;
 use super::bindings::Bindings;
 use super::filter::{IS_CURRENT, SummaryFilter};
 use super::sessions::IN_PART;
-use super::signals::{RATED_WRONG, STALE, conflicts};
 use super::{MemberTx, WorkerTx};
 use crate::domain::failure::Outcome;
 use crate::domain::ids::SummaryId;
@@ -19,7 +18,8 @@ use crate::domain::text::terms::Terms;
 impl MemberTx {
     pub async fn summary(&self, id: &SummaryId) -> Outcome<Option<Summary>> {
         let mut bindings = Bindings::default();
-        let condition = format!("s.tenant = :tenant AND s.id = {}", bindings.add(id.to_string()));
+        let condition =
+            format!("s.tenant = this_tenant() AND s.id = {}", bindings.add(id.to_string()));
         Ok(self.summaries(&condition, bindings).await?.pop())
     }
 
@@ -76,15 +76,15 @@ impl MemberTx {
 
     async fn summaries(&self, condition: &str, bindings: Bindings) -> Outcome<Vec<Summary>> {
         let sql = format!(
-            "SELECT to_jsonb(s) - 'terms' - 'expires_at' || jsonb_build_object('author_names', ARRAY(
-                        SELECT coalesce({}, a.member) FROM unnest(s.authors) a (member)),
-                    'stale', ARRAY(SELECT DISTINCT note FROM ({STALE}) c WHERE note = ANY (s.notes)),
-                    'disputed', ARRAY(SELECT note FROM ({RATED_WRONG}) r WHERE note = ANY (s.notes)
-                                      UNION SELECT id FROM ({}) pairs, unnest(ARRAY[one, other]) id
-                                      WHERE id = ANY (s.notes)))
-             FROM (SELECT * FROM summaries s WHERE {IS_CURRENT} AND {condition}) s",
-            super::people::name_of("a.member"),
-            conflicts("(a.id = ANY (s.notes) OR named.id = ANY (s.notes))"),
+            "SELECT to_jsonb(s) - 'terms' - 'expires_at' || jsonb_build_object(
+                 'author_names', ARRAY(
+                     SELECT coalesce((SELECT name FROM people p WHERE (p.tenant, p.member) = (this_tenant(), a.member)
+                                        AND a.member ^@ 'oidc:'), a.member)
+                     FROM unnest(s.authors) a (member)),
+                 'stale', ARRAY(SELECT DISTINCT note FROM stale_checks WHERE note = ANY (s.notes)),
+                 'disputed', ARRAY(SELECT DISTINCT note FROM concerns
+                                   WHERE concern IN ('wrong', 'conflict') AND note = ANY (s.notes)))
+             FROM (SELECT * FROM summaries s WHERE {IS_CURRENT} AND {condition}) s"
         );
         let rows = self.rows(&sql, &bindings.values()).await?;
         rows.iter().map(|row| Ok(row.try_get::<_, Json<_>>(0)?.0)).collect()
@@ -106,7 +106,7 @@ impl WorkerTx {
         let terms = Terms::of(&format!("{}\n{}", summary.prose.title, summary.prose.text));
         let mut row = json!(summary);
         row["tenant"] = json!(self.tenant());
-        row["private_to"] = json!((part.visibility == Visibility::Private).then_some(author));
+        row["audience"] = json!(if part.visibility == Visibility::Private { author } else { "" });
         row["project_keys"] = summary.projects.iter().map(|name| project::key(name)).collect();
         row["expires_at"] = json!(expires_at);
         row["terms"] = terms.frequencies.into_keys().collect();

@@ -7,7 +7,7 @@ use agent_memory_api::tools::Telling;
 use tokio_postgres::Row;
 
 use super::MemberTx;
-use super::notes::keyword;
+use super::note_rows::keyword;
 use crate::domain::failure::Outcome;
 use crate::domain::note::NoteId;
 
@@ -15,28 +15,26 @@ impl MemberTx {
     /// Two hooks of one session may send the same rows at once.
     pub async fn lock_record(&self, member: &str, session_id: &str) -> Outcome<()> {
         let sql = "SELECT pg_advisory_xact_lock(
-                       hashtextextended(concat_ws(' ', :tenant, 'told', $1::text, $2::text), 0))";
+                       hashtextextended(concat_ws(' ', this_tenant(), 'told', $1::text, $2::text), 0))";
         self.run(sql, &[&member, &session_id]).await
     }
 
     /// Those of these versions of notes that the member can see.
     pub async fn visible_versions(
         &self,
-        wanted: &[(&NoteId, i32)],
+        wanted: &[(NoteId, i32)],
     ) -> Outcome<HashSet<(NoteId, i32)>> {
         let (ids, versions): (Vec<_>, Vec<_>) =
             wanted.iter().map(|(id, it)| (id.as_str(), *it)).unzip();
-        let sql = "SELECT n.* FROM unnest($1::text[], $2::int[]) w (id, version),
-                   LATERAL (SELECT id, version FROM notes
-                            WHERE tenant = :tenant AND id = w.id AND version = w.version OFFSET 0) n";
-        let rows = self.rows(sql, &[&ids, &versions]).await?;
-        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+        let sql = "SELECT id, version FROM unnest($1::text[], $2::int[]) w (id, version)
+                   JOIN note_versions USING (id, version) WHERE tenant = this_tenant()";
+        Ok(HashSet::from_iter(self.pairs(sql, &[&ids, &versions]).await?))
     }
 
     /// Oldest first.
     pub async fn tellings(&self, member: &str, session_id: &str) -> Outcome<Vec<Telling>> {
         let sql = "SELECT note, version, hook, reason, outcome, at FROM tellings
-                   WHERE tenant = :tenant AND member = $1 AND session_id = $2
+                   WHERE tenant = this_tenant() AND member = $1 AND session_id = $2
                    ORDER BY at, note, reason, outcome";
         self.rows(sql, &[&member, &session_id]).await?.iter().map(read).collect()
     }
@@ -49,7 +47,7 @@ impl MemberTx {
     ) -> Outcome<()> {
         let sql = "INSERT INTO tellings (tenant, member, session_id, note, version, hook, reason,
                                          outcome, at)
-                   SELECT :tenant, $1, $2, id, version, hook, reason, coalesce(outcome, ''), at
+                   SELECT this_tenant(), $1, $2, id, version, hook, reason, coalesce(outcome, ''), at
                    FROM jsonb_to_recordset($3)
                      AS t (id text, version int, hook text, reason text, outcome text, at timestamptz)";
         self.run(sql, &[&member, &session_id, &tokio_postgres::types::Json(tellings)]).await

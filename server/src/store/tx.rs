@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use agent_memory_models::protocol::{Fingerprint, ModelInfo};
 use deadpool_postgres::Object;
+use postgres_from_row::FromRow;
+use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
-use tokio_postgres::types::ToSql;
-use tokio_postgres::{Row, Statement};
+use tokio_postgres::types::{FromSqlOwned, ToSql};
 
 use super::actor::{Actor, Curator, Member, Worker};
 use super::{Store, migrations};
@@ -55,7 +56,12 @@ pub struct PinnedModel {
 
 impl PinnedModel {
     pub(super) fn read(row: &Row) -> Self {
-        Self { id: row.get(0), identity: row.get(1), dimension: row.get(2), fingerprints: vec![] }
+        Self {
+            id: row.get("id"),
+            identity: row.get("identity"),
+            dimension: row.get("dimension"),
+            fingerprints: vec![],
+        }
     }
 
     pub fn is(&self, model: &ModelInfo) -> bool {
@@ -75,7 +81,7 @@ pub struct Tx<A> {
     /// Taken when the transaction ends.
     connection: Option<Object>,
     unanswered: AtomicUsize,
-    /// Kept by `append` and settled by `commit`, so that no write can leave a summary stale.
+    /// Kept by `append` and stored by `commit`, so that no write can leave a summary stale.
     pub(super) touched: Mutex<BTreeMap<SessionPart, SessionWrites>>,
     /// True if `commit` has to queue the job that makes vectors.
     pub(super) needs_vectors: AtomicBool,
@@ -131,13 +137,13 @@ impl<A: Actor> Tx<A> {
             Access::Write => "BEGIN",
         };
         let facts = "SELECT id, identity, dimension,
-                            (SELECT erased_at FROM tenants WHERE name = :tenant) AS erased_at
+                            (SELECT erased_at FROM tenants WHERE name = this_tenant()) AS erased_at
                      FROM models WHERE is_current";
         // Polled in this order, so they travel in this order, in one round trip.
         let (begun, version, facts) = tokio::join!(
             biased;
             self.script(begin),
-            self.introduce(),
+            self.set_rls_context(),
             self.rows(facts, &[]),
         );
         begun?;
@@ -147,9 +153,10 @@ impl<A: Actor> Tx<A> {
         let mut model = PinnedModel::read(&facts);
         // Only a provider's identity has a colon. A built-in model is pinned to its bytes.
         if model.identity.contains(':') {
-            let sql = "SELECT fingerprint FROM fingerprints WHERE tenant = :tenant AND model = $1";
-            let rows = self.rows(sql, &[&model.id]).await?;
-            model.fingerprints = rows.iter().map(|row| Fingerprint(row.get(0))).collect();
+            let sql =
+                "SELECT fingerprint FROM fingerprints WHERE tenant = this_tenant() AND model = $1";
+            model.fingerprints =
+                self.column(sql, &[&model.id]).await?.into_iter().map(Fingerprint).collect();
         }
         Ok(model)
     }
@@ -171,7 +178,7 @@ impl<A: Actor> Tx<A> {
 
     /// Names the actor to the database, and gives the schema's version. It sets all three settings,
     /// so that none can be left over from the connection or the login.
-    async fn introduce(&self) -> Outcome<i32> {
+    async fn set_rls_context(&self) -> Outcome<i32> {
         let sql = "SELECT (SELECT max(version) FROM migrations),
                           set_config('memory.member', $1, true),
                           set_config('memory.worker', $2, true),
@@ -193,7 +200,7 @@ impl<A: Actor> Tx<A> {
     }
 
     pub async fn commit(mut self) -> Outcome<()> {
-        self.settle_sessions().await?;
+        self.update_sessions().await?;
         self.queue_needed_vectors().await?;
         self.script("COMMIT").await.map_err(|mut failure| {
             if matches!(failure.code, Code::DatabaseUnavailable | Code::Cancelled) {
@@ -207,44 +214,86 @@ impl<A: Actor> Tx<A> {
 
     pub(super) async fn rows(&self, sql: &str, parameters: &Parameters<'_>) -> Outcome<Vec<Row>> {
         self.watched(async {
-            let statement = self.prepare(sql).await?;
+            let statement = self.connection().prepare_cached(sql).await?;
             Ok(self.connection().query(&statement, parameters).await?)
         })
         .await
     }
 
-    /// Runs a statement that has to follow an index's order, where the planner might rather sort.
-    /// `settings` is a script that goes before it, in the same round trip.
-    pub(super) async fn rows_without_sorting(
+    pub(super) async fn fetch<T: FromRow>(
         &self,
-        settings: &str,
+        sql: &str,
+        parameters: &Parameters<'_>,
+    ) -> Outcome<Vec<T>> {
+        Ok(self
+            .rows(sql, parameters)
+            .await?
+            .iter()
+            .map(T::try_from_row)
+            .collect::<Result<_, _>>()?)
+    }
+
+    /// For a statement that selects one column.
+    pub(super) async fn column<T: FromSqlOwned>(
+        &self,
+        sql: &str,
+        parameters: &Parameters<'_>,
+    ) -> Outcome<Vec<T>> {
+        self.rows(sql, parameters).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+
+    /// For one that selects two.
+    pub(super) async fn pairs<T: FromSqlOwned, U: FromSqlOwned>(
+        &self,
+        sql: &str,
+        parameters: &Parameters<'_>,
+    ) -> Outcome<Vec<(T, U)>> {
+        let rows = self.rows(sql, parameters).await?;
+        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+    }
+
+    /// For one that always selects one value.
+    pub(super) async fn value<T: FromSqlOwned>(
+        &self,
+        sql: &str,
+        parameters: &Parameters<'_>,
+    ) -> Outcome<T> {
+        Ok(self.row(sql, parameters).await?.try_get(0)?)
+    }
+
+    /// For a statement whose best index depends on its values, as that of a filter does.
+    pub(super) async fn rows_by_custom_plan(
+        &self,
         sql: &str,
         parameters: &Parameters<'_>,
     ) -> Outcome<Vec<Row>> {
-        let before = format!("SET LOCAL enable_sort = off; {settings}");
-        let after = "SET LOCAL enable_sort = on";
+        let settings = [
+            "SET LOCAL plan_cache_mode = force_custom_plan",
+            "SET LOCAL plan_cache_mode TO DEFAULT",
+        ];
+        self.rows_between(settings, sql, parameters).await
+    }
+
+    /// Runs a statement between two scripts, all in one round trip.
+    pub(super) async fn rows_between(
+        &self,
+        [before, after]: [&str; 2],
+        sql: &str,
+        parameters: &Parameters<'_>,
+    ) -> Outcome<Vec<Row>> {
         self.watched(async {
             // Preparing takes a round trip of its own, in which `after` would overtake.
-            let (statement, connection) = (self.prepare(sql).await?, self.connection());
+            let connection = self.connection();
+            let statement = connection.prepare_cached(sql).await?;
             let (began, rows, ended) = tokio::join!(
                 biased;
-                connection.batch_execute(&before),
+                connection.batch_execute(before),
                 connection.query(&statement, parameters),
                 connection.batch_execute(after),
             );
             Ok(began.and(rows).and_then(|rows| ended.map(|()| rows))?)
         })
         .await
-    }
-
-    /// Writes out `:tenant`, `:model` and `:dimension`. As literals they let the planner pick one
-    /// partition and one vector index. None of them is free text.
-    async fn prepare(&self, sql: &str) -> Outcome<Statement> {
-        let sql = sql
-            .replace(":tenant", &format!("'{}'", self.store.tenant()))
-            .replace(":model", &self.model.id.to_string())
-            .replace(":dimension", &self.model.dimension.to_string());
-        Ok(self.connection().prepare_cached(&sql).await?)
     }
 
     pub(super) async fn row(&self, sql: &str, parameters: &Parameters<'_>) -> Outcome<Row> {

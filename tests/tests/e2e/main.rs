@@ -2,6 +2,7 @@
 
 mod in_a_browser;
 mod in_an_agent;
+mod old_schemas;
 mod on_a_host;
 mod protocol;
 mod seeded;

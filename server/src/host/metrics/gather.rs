@@ -86,7 +86,7 @@ fn add_calls(all: &mut Exposition, calls: &[Calls]) {
     for Calls { tenant, tool, status, bucket, count, duration_ms } in calls {
         let tool = if tools.contains(&tool.as_str()) { tool } else { OTHER };
         let total = totals.entry([("tenant", tenant.as_str()), ("tool", tool)]).or_default();
-        total.buckets[*bucket.min(&BOUNDS_MS.len())] += count;
+        total.buckets[(*bucket as usize).min(BOUNDS_MS.len())] += count;
         total.duration_ms += duration_ms;
         if status != "OK" {
             let code = status.parse::<ErrorCode>().map_or(OTHER.into(), |code| code.to_string());

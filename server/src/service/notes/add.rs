@@ -45,11 +45,7 @@ pub async fn add(call: &mut Call, draft: AddMemory) -> Outcome<Added> {
             changed = merged.changed_since(&existing);
             (merged, is_new_revision)
         }
-        None => {
-            let notes = [&note];
-            tokio::try_join!(tx.index(&note), tx.queue_checks(&notes, true))?;
-            (note, true)
-        }
+        None => tx.queue_checks(&[&note], true).await.map(|()| (note, true))?,
     };
     let mut affected = vec![note.id.clone()];
     // Repeating a note that "supersedes" itself is a retry, not a mistake.

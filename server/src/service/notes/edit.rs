@@ -104,7 +104,7 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
     let (revision, before) = (current.revision, (current.content.clone(), current.visibility));
     let note = if next == unchanged { current } else { revise(&tx, &current, next).await? };
     if (&note.content, note.visibility) != (&before.0, before.1) {
-        tx.drop_twins(id).await?;
+        tx.drop_reversals(id).await?;
     }
     let mut request = None;
     if note.revision != revision {

@@ -28,7 +28,6 @@ pub async fn export(call: &mut Call, request: ExportDatabase) -> Outcome<Exporte
     let (tx, cursor) = (call.read().await?, paging::read_cursor(cursor.as_deref())?);
     let project = scope::name_for_filter(call, &tx, project.as_deref()).await?;
     let filter = Filter { project, visibility, ..Filter::default() };
-    tx.keep_to_index_order().await?;
     let (after, unfinished, mut sent) = match cursor {
         Some(Cursor::Within(place, sent)) => {
             let is_wanted = |note: &Note| visibility.is_none_or(|only| only == note.visibility);

@@ -234,7 +234,7 @@ impl Sync<'_> {
             (next.attributes.commit, next.attributes.basis) =
                 (rule.attributes.commit, rule.attributes.basis);
             next.attributes.asserted_at = next.changed_at;
-            self.tx.drop_twins(&note.id).await?;
+            self.tx.drop_reversals(&note.id).await?;
         }
         *if note.status == Status::Active {
             &mut self.followed.changed

@@ -86,7 +86,6 @@ async fn revise(tx: &Tx<impl Editor>, previous: &Note, next: Note) -> Outcome<No
 async fn append(tx: &Tx<impl Editor>, previous: &Note, mut next: Note) -> Outcome<Note> {
     if !next.is_indexed_like(previous) {
         next.revision = next.version;
-        tx.index(&next).await?;
     }
     tx.append(&next).await?;
     tx.renew_checks(previous, &next).await?;
@@ -120,7 +119,7 @@ pub async fn amend(
     if next.content != note.content {
         next.start_new_text();
         next.attributes.assert(next.changed_at, None)?;
-        tx.drop_twins(&note.id).await?;
+        tx.drop_reversals(&note.id).await?;
     }
     archive::adopt_if_edited(&mut next, note);
     revise(tx, note, next).await.map(drop)
@@ -130,7 +129,7 @@ pub fn reason_of(decision: &DecisionId) -> String {
     format!("decision {decision}")
 }
 
-/// Stores the vectors and the twins of a revision that has been committed, and gives the similar
+/// Stores the vectors and the reversals of a revision that has been committed, and gives the similar
 /// notes. No transaction is open while the model works. If anything fails, the revision stays in the
 /// backlog for the worker, and the call only gets a warning.
 async fn add_vectors(
@@ -151,7 +150,8 @@ async fn add_vectors(
             }
         };
         tx.keep_fingerprint(&vectors.model).await?;
-        tx.settle(Index::Notes, (note.id.as_str(), note.revision), &vectors.passages).await?;
+        tx.store_passages(Index::Notes, (note.id.as_str(), note.revision), &vectors.passages)
+            .await?;
         let similar =
             search.pair(&tx, note, &vectors.passages[0].vector, vectors.calibration).await?;
         tx.commit().await.map(|()| Ok(similar))

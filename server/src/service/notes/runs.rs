@@ -131,7 +131,7 @@ async fn put_back(
         ..old
     };
     if next.content != note.content {
-        tx.drop_twins(&note.id).await?;
+        tx.drop_reversals(&note.id).await?;
     }
     revise(tx, note, next).await.map(|_| true)
 }
@@ -146,9 +146,6 @@ async fn remove(call: &Call, tx: &MemberTx, notes: &[Note], run: &RunId) -> Outc
         if !tx.superseded_by(&note.id).await?.iter().any(stays) {
             hidden.push(&note.id);
         }
-    }
-    if !hidden.is_empty() {
-        tx.hide(&hidden, &call.caller.user).await?;
     }
     for note in notes {
         let mut next = next_version(call, tx, note, Change::Forgotten).await?;

@@ -34,7 +34,6 @@ pub async fn change_visibility(
                     "a private note cannot supersede the team note {old}; restore {old} first"
                 )));
             }
-            tx.hide(&[id], author).await?;
         }
         (Visibility::Team, Some(successor)) => {
             if tx.note(successor).await?.is_some_and(|note| note.visibility == Visibility::Private)
@@ -46,9 +45,6 @@ pub async fn change_visibility(
             }
         }
         (Visibility::Team, None) => {}
-    }
-    if visibility == Visibility::Team {
-        tx.reveal(&next.id).await?;
     }
     next.visibility = visibility;
     Ok(())

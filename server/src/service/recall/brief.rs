@@ -64,7 +64,7 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
     // An import or a restored version can leave more than one of a kind.
     let mut kinds = HashSet::new();
     handoffs.retain(|note| !note.attributes.is_expired() && kinds.insert(note.visibility));
-    let mut useful = tx.versions(&Vec::from_iter(used.iter().map(|(id, it)| (id, *it)))).await?;
+    let mut useful = tx.versions(&used).await?;
     let votes = |note: &Note| {
         let ratings = note.signals.ratings;
         ratings.helpful.unwrap_or(0) - ratings.irrelevant.unwrap_or(0)
@@ -77,7 +77,8 @@ pub async fn find(tx: &MemberTx, project: &str, request: &RecallForBrief) -> Out
     tasks.retain(|(.., when)| everyday_tasks(when) > 0);
     tasks.sort_by_cached_key(|(.., when)| std::cmp::Reverse(everyday_tasks(when)));
     tasks.truncate(EVERYDAY);
-    let everyday = tx.versions(&Vec::from_iter(tasks.iter().map(|(id, it, _)| (id, *it)))).await?;
+    let everyday =
+        tx.versions(&Vec::from_iter(tasks.into_iter().map(|(id, it, _)| (id, it)))).await?;
 
     for note in on_files.into_iter().chain(useful).chain(everyday) {
         if notes.iter().all(|other| other.id != note.id) {

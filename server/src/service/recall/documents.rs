@@ -93,7 +93,7 @@ async fn boost_linked<A: Actor>(
         let (boost, share): (&mut f64, _) = match link {
             Link::LinksTo(document) => (of_documents.entry(document).or_default(), LINKED),
             Link::Inherits { base, .. } => {
-                (of_bases.entry((base, &entry.document.source)).or_default(), INHERITED)
+                (of_bases.entry((base, entry.document().source)).or_default(), INHERITED)
             }
             _ => continue,
         };
@@ -105,12 +105,12 @@ async fn boost_linked<A: Actor>(
         let homes = links.iter().filter(|(_, link)| matches!(link, Link::Defines(_)));
         let ids: Vec<_> = homes.map(|(origin, _)| origin.as_str()).collect();
         let mut homes = tx.entries_among(&ids, filter).await?;
-        homes.retain(|home| home.document.source == *source);
+        homes.retain(|home| home.document().source == source);
         of_sections.extend(homes.iter().map(|home| (home.id().clone(), boost)));
         ranking.add(homes).await?;
     }
     for Ranked { candidate, parts, .. } in &mut ranking.entries {
-        let boosts = [of_documents.get(&candidate.document), of_sections.get(candidate.id())];
+        let boosts = [of_documents.get(&candidate.document()), of_sections.get(candidate.id())];
         parts.context = boosts.into_iter().flatten().sum();
     }
     fusion::order(&mut ranking.entries);
@@ -121,7 +121,7 @@ async fn boost_linked<A: Actor>(
 fn make_room(entries: &mut [Ranked<SectionEntry>]) {
     let mut better: HashMap<_, f64> = HashMap::new();
     for Ranked { candidate, parts, .. } in entries.iter_mut() {
-        let count = better.entry(candidate.document.clone()).or_default();
+        let count = better.entry(candidate.document()).or_default();
         parts.context -= CROWDING * *count;
         *count += 1.0;
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::domain::failure::Outcome;
 use crate::domain::fusion::Match;
 use crate::domain::text::terms::{Terms, is_distinctive};
-use crate::store::corpus::{Corpus, Index};
+use crate::store::corpus::{Corpus, Entry, Index};
 use crate::store::search::{Sample, Weighted};
 use crate::store::{Actor, Tx};
 
@@ -31,6 +31,7 @@ const MAX_NOTES_OF_A_RARE_TERM: f64 = 2.0;
 
 /// A query's terms, rarest first.
 pub struct Keywords {
+    pub index: Index,
     terms: Vec<Keyword>,
     mean_length: f64,
     /// How many words the query has.
@@ -67,7 +68,7 @@ impl Keywords {
         let keyword = |(text, sample): (&&str, &Sample)| {
             let notes = sample.notes.min(all);
             let is_exact = identifiers.contains(text)
-                && (index == Index::Notes || notes <= MAX_SECTIONS_OF_AN_IDENTIFIER);
+                && (index != Index::Sections || notes <= MAX_SECTIONS_OF_AN_IDENTIFIER);
             let rarity = (idf(notes) / idf(all.min(1.0))).min(1.0);
             let exact_share = if is_exact { rarity / subjects.max(1) as f64 } else { 0.0 };
             Keyword { text: (*text).to_owned(), notes, idf: idf(notes), is_exact, exact_share }
@@ -81,6 +82,7 @@ impl Keywords {
         terms.sort_by(|a, b| a.notes.total_cmp(&b.notes));
         let words = query.split_whitespace().count();
         Ok(Self {
+            index,
             terms,
             mean_length: samples[0].mean_length.max(1.0),
             words,
@@ -100,8 +102,8 @@ impl Keywords {
         filter: &C,
         count: usize,
     ) -> Outcome<Vec<C::Entry>> {
-        let budget = match C::INDEX {
-            Index::Notes => NOMINATION_BUDGET,
+        let budget = match filter.index() {
+            Index::Notes | Index::History => NOMINATION_BUDGET,
             Index::Sections => NOMINATION_BUDGET_OF_SECTIONS,
         };
         let mut postings = 0.0;
@@ -143,15 +145,15 @@ impl Keywords {
     }
 
     /// One match per candidate.
-    pub async fn score<C: Corpus>(
+    pub async fn score(
         &self,
         tx: &Tx<impl Actor>,
-        candidates: &[C::Entry],
+        candidates: &[impl Entry],
     ) -> Outcome<Vec<Match>> {
         let texts: Vec<_> = self.terms.iter().map(|keyword| keyword.text.as_str()).collect();
         let whole = self.weight(|_| true);
         let mut matches = vec![Match::default(); candidates.len()];
-        for posting in tx.postings::<C>(candidates, &texts).await? {
+        for posting in tx.postings(self.index, candidates, &texts).await? {
             let (keyword, found) = (&self.terms[posting.term], &mut matches[posting.place]);
             let (frequency, length) = (f64::from(posting.frequency), f64::from(posting.length));
             let norm = K1 * (1.0 - B + B * length / self.mean_length);

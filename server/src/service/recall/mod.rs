@@ -151,6 +151,7 @@ async fn load(
     tx: &Tx<impl Actor>,
     candidates: impl Iterator<Item = &Candidate>,
 ) -> Outcome<Vec<Note>> {
-    let versions: Vec<_> = candidates.map(|candidate| (&candidate.id, candidate.version)).collect();
-    if versions.is_empty() { Ok(Vec::new()) } else { tx.versions(&versions).await }
+    let versions: Vec<_> =
+        candidates.map(|candidate| (candidate.id.clone(), candidate.version)).collect();
+    tx.versions(&versions).await
 }

@@ -61,7 +61,7 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
             None => reading.text.clone(),
         };
         let texts: Vec<_> = query.readings.iter().map(words).collect();
-        let weighed = texts.iter().map(|text| Keywords::weigh(tx, C::INDEX, text));
+        let weighed = texts.iter().map(|text| Keywords::weigh(tx, filter.index(), text));
         let (keywords, nearest) =
             tokio::try_join!(try_join_all(weighed), Nearest::plan(tx, filter, needed..=depth))?;
         let mut pool = Vec::new();
@@ -117,7 +117,7 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
         }
         let mut best: Vec<Ranked<C::Entry>> = Vec::new();
         for reading in &mut self.readings {
-            let (matches, closest) = reading.evidence::<C>(self.tx, &pool).await?;
+            let (matches, closest) = reading.evidence(self.tx, &pool).await?;
             let scored = reading.score(&pool, matches, closest, self.mode);
             best = match best.is_empty() {
                 true => scored,
@@ -141,14 +141,14 @@ impl<'a, C: Corpus, A: Actor> Ranking<'a, C, A> {
 }
 
 impl WeighedReading {
-    async fn evidence<C: Corpus>(
+    async fn evidence(
         &self,
         tx: &Tx<impl Actor>,
-        pool: &[C::Entry],
+        pool: &[impl Entry],
     ) -> Outcome<(Vec<Match>, Vec<Option<Closest>>)> {
-        tokio::try_join!(self.keywords.score::<C>(tx, pool), async {
+        tokio::try_join!(self.keywords.score(tx, pool), async {
             let Some(vector) = &self.vector else { return Ok(vec![None; pool.len()]) };
-            tx.closest_passages::<C>(pool, vector).await
+            tx.closest_passages(self.keywords.index, pool, vector).await
         })
     }
 

@@ -56,7 +56,7 @@ impl Similar {
         }
         let mut pool = self.0.find(tx, vector).await?;
         pool.retain(|candidate| candidate.id != note.id);
-        let passages = tx.closest_passages::<Filter>(&pool, vector).await?;
+        let passages = tx.closest_passages(Index::Notes, &pool, vector).await?;
         let cosines = passages.into_iter().map(|passage| passage.map_or(0.0, |it| it.cosine));
         let mut close: Vec<_> = cosines.zip(&pool).collect();
         close.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -74,7 +74,7 @@ impl Similar {
         let words = format!("{opening}\n{}", note.attributes.triggers.when.join("\n"));
         let candidates = Vec::from_iter(candidates.into_iter().cloned());
         let keywords = Keywords::weigh(tx, Index::Notes, &words).await?;
-        let matches = keywords.score::<Filter>(tx, &candidates).await?;
+        let matches = keywords.score(tx, &candidates).await?;
         let least_share =
             if is_foreign && model.is_english_only { LEAST_SHARE_IN_ANOTHER_LANGUAGE } else { 0.0 };
         let mut alike = Vec::new();
@@ -100,7 +100,7 @@ impl Similar {
                 reversals.push((&earlier.id, &later.id));
             }
         }
-        tx.add_twins(&reversals).await?;
+        tx.add_reversals(&reversals).await?;
         Ok(similar)
     }
 }

@@ -20,11 +20,11 @@ const MAX_VOTES: i32 = 3;
 /// For each time more that a note was heeded or fixed an error than it was ignored, and the reverse.
 const EFFECT: f64 = 0.02;
 const MAX_EFFECTS: i64 = 3;
-/// Twins whose scores differ by less match a query about equally.
+/// A note and its reversal whose scores differ by less match a query about equally.
 const ABOUT_EQUAL: f64 = 0.32;
 /// The same where the later one announces a change, and so spends words on other things.
 const ABOUT_EQUAL_AFTER_A_CHANGE: f64 = 0.5;
-/// How many of the query's terms such a note may lack, of those that its earlier twin has.
+/// How many of the query's terms such a note may lack, of those that the earlier one has.
 const TERMS_LOST_IN_A_CHANGE: usize = 2;
 /// Enough to put one hit before another.
 const STEP: f64 = 0.0001;
@@ -34,7 +34,7 @@ pub fn weigh(hits: &mut [Hit]) {
     for Hit { note, rank, .. } in hits.iter_mut() {
         rank.parts.trust = standing(note);
     }
-    raise_later_twins(hits);
+    raise_reversals(hits);
     sort(hits);
     let chosen = hits.iter().filter(|hit| !is_a_turn(&hit.note) && !hit.rank.is_weak());
     if let Some(ceiling) = chosen.take(CHOSEN_FIRST).last().map(|hit| hit.rank.score()) {
@@ -55,8 +55,8 @@ pub fn weigh(hits: &mut [Hit]) {
     sort(hits);
 }
 
-/// Puts a note just before its earlier twin, unless the query tells the two apart.
-fn raise_later_twins(hits: &mut [Hit]) {
+/// Puts a note just before the one that it reverses, unless the query tells the two apart.
+fn raise_reversals(hits: &mut [Hit]) {
     // The oldest first, so that the last of a chain of reversals ends up on top.
     hits.sort_by_key(|hit| (hit.note.occurred_at, hit.note.created_at));
     let scores: Vec<_> = hits.iter().map(|hit| hit.rank.score()).collect();
@@ -66,7 +66,7 @@ fn raise_later_twins(hits: &mut [Hit]) {
             if !precedes_it(&hits[earlier]) || !fits_as_well(&hits[later], &hits[earlier]) {
                 continue;
             }
-            // If another note fits better than the later one, the twins are only two of many alike.
+            // If another note fits better than the later one, these are only two of many alike.
             let is_between = |score: f64| scores[later] < score && score < scores[earlier];
             if hits.iter().zip(&scores).all(|(hit, score)| !is_between(*score) || precedes_it(hit))
             {

@@ -68,7 +68,6 @@ pub async fn list(call: &mut Call, request: ListClaims) -> Outcome<Claims> {
         Some(project) => project,
         None => project_at(&tx, &request.workplace).await?,
     };
-    tx.keep_to_index_order().await?;
     let notes = tx.newest(&Filter::chosen_in(&project), after.as_ref(), NOTES_PER_PAGE + 1).await?;
     let mut results = claimed(&notes[..notes.len().min(NOTES_PER_PAGE)], &project);
     let (shown, rest) = notes.split_at(results.len());

@@ -91,7 +91,7 @@ async fn database(call: &Call, index: Index) -> Outcome<(DatabaseHealth, i64, Pi
     let tx = call.read().await?;
     tx.check_disk().await?;
     let counts = match index {
-        Index::Notes => Counts::Notes(tx.counts().await?),
+        Index::Notes | Index::History => Counts::Notes(tx.counts().await?),
         Index::Sections => {
             let sections::Counts { sources, documents, sections } = tx.document_counts().await?;
             Counts::Documents(DocumentCounts { sources, documents, sections })

@@ -51,8 +51,9 @@ pub async fn concerns(call: &mut Call, request: ListConcerns) -> Outcome<Concern
 
 async fn items_of(tx: &MemberTx, waiting: &[Waiting]) -> Outcome<Vec<ConcernItem>> {
     let ids: Vec<_> = waiting.iter().map(|it| it.item.as_str()).collect();
-    let notes =
-        tx.versions(&Vec::from_iter(waiting.iter().map(|it| (&it.note, it.version)))).await?;
+    let notes = tx
+        .versions(&Vec::from_iter(waiting.iter().map(|it| (it.note.clone(), it.version))))
+        .await?;
     let (decisions, reviews) =
         (tx.decisions_among(&ids).await?, tx.reviews(Some(&ids), REVIEWS).await?);
     let mut items = Vec::new();

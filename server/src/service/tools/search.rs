@@ -23,13 +23,14 @@ pub async fn query(call: &mut Call, request: QueryMemories) -> Outcome<Page<Memo
     let mode = request.mode.unwrap_or(Mode::Hybrid);
     let query = request.query.as_deref().map(|text| (text, Query::start(call, text, mode)));
     let tx = call.read().await?;
+    // A note that the documentation has superseded can need review too.
+    let usual_status = if request.needs_review { StatusFilter::All } else { StatusFilter::Active };
     let filter = Filter {
         project: scope::name_for_filter(call, &tx, request.project.as_deref()).await?,
         tags: request.tags.clone(),
         author: request.author.clone(),
         session_id: request.session_id.clone(),
-        status: request.status.unwrap_or(StatusFilter::Active).only(),
-        or_contradicted: request.needs_review && request.status.is_none(),
+        status: request.status.unwrap_or(usual_status).only(),
         since: request.since.map(Into::into),
         until: request.until.map(Into::into),
         as_of: request.as_of.map(Into::into),

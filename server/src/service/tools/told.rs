@@ -79,8 +79,12 @@ pub async fn list(call: &Call, request: ListTold) -> Outcome<Page<ToldNote>> {
     Ok(Page { results, next_cursor: (end < all.len()).then(|| paging::cursor([end])) })
 }
 
-fn versions_of(rows: &[Telling]) -> Vec<(&NoteId, i32)> {
-    rows.iter().map(|row| (&row.id, row.version)).collect::<HashSet<_>>().into_iter().collect()
+fn versions_of(rows: &[Telling]) -> Vec<(NoteId, i32)> {
+    rows.iter()
+        .map(|row| (row.id.clone(), row.version))
+        .collect::<HashSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 async fn notes_of(tx: &MemberTx, rows: &[Telling]) -> Outcome<HashMap<(NoteId, i32), Note>> {

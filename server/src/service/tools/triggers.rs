@@ -36,8 +36,8 @@ pub async fn recall(call: &Call, request: RecallForTriggers) -> Outcome<Triggere
     listed.retain(|note| !is_current && note.id.as_str() > after.as_str());
     let (page, rest) = listed.split_at(listed.len().min(NOTES_PER_PAGE));
     let next_cursor = rest.first().and(page.last()).map(|last| paging::cursor([&last.id]));
-    let wanted = Vec::from_iter(page.iter().map(|note| (&note.id, note.version)));
-    let notes = if wanted.is_empty() { Vec::new() } else { tx.versions(&wanted).await? };
+    let wanted = Vec::from_iter(page.iter().map(|note| (note.id.clone(), note.version)));
+    let notes = tx.versions(&wanted).await?;
     let results = Vec::from_iter(notes.iter().filter_map(|note| for_the_copy(note, &keys[0])));
     let ids: Vec<NoteId> = results.iter().map(|it| it.memory.id.clone()).collect();
     call.commit(tx, &ids).await?;

@@ -4,12 +4,12 @@ use anyhow::Result;
 use tokio_postgres::Transaction;
 
 use super::Admin;
-use super::rewrite::{self, DERIVED};
+use super::rewrite;
 use crate::store::sessions;
 
 impl Admin {
     pub async fn count_notes_by(&self, author: &str) -> Result<i64> {
-        let sql = "SELECT count(*) FROM notes WHERE author = $1 AND valid_to IS NULL";
+        let sql = "SELECT count(*) FROM notes WHERE author = $1";
         Ok(self.client.query_one(sql, &[&author]).await?.get(0))
     }
 
@@ -43,14 +43,13 @@ async fn rename(tx: &Transaction<'_>, tenant: &str, from: &str, to: &str) -> Res
     let (old, new) = (digest("$2"), digest("$3"));
     let swap = |column: &str| format!("{column} = CASE {column} WHEN $2 THEN $3 ELSE {column} END");
     let mut statements = vec![format!(
-        "UPDATE notes n SET {}, digest = CASE
+        "UPDATE note_versions n SET {}, digest = CASE
              WHEN author <> $2 OR digest <> {old} THEN digest
-             WHEN version = 1 AND valid_to IS NULL AND EXISTS (
-                 SELECT FROM notes twin WHERE twin.tenant = $1 AND twin.digest = {new}
-                   AND twin.version = 1 AND twin.valid_to IS NULL)
+             WHEN version = 1 AND EXISTS (
+                 SELECT FROM notes other WHERE (other.tenant, other.digest, other.version) = ($1, {new}, 1))
              THEN sha256({new} || convert_to(id, 'UTF8')) ELSE {new} END
          WHERE tenant = $1 AND $2 IN (author, changed_by, confirmed_by)",
-        ["author", "private_to", "changed_by", "confirmed_by"].map(swap).join(", ")
+        ["author", "audience", "changed_by", "confirmed_by"].map(swap).join(", ")
     )];
     // Where the member has done the same under both names, it counts once.
     for (table, same) in [
@@ -67,24 +66,14 @@ async fn rename(tx: &Transaction<'_>, tenant: &str, from: &str, to: &str) -> Res
              WHERE (a.tenant, a.member, b.tenant, b.member) = ($1, $2, $1, $3) AND {same}"
         ));
     }
-    let walled = DERIVED.into_iter().chain([
-        "links",
-        "checks",
-        "anchors",
-        "twins",
-        "ratings",
-        "uses",
-        "effects",
-        "other_origins",
-    ]);
-    let columns = walled.map(|table| (table, "private_to")).chain([
+    let columns = [
         ("ratings", "member"),
         ("uses", "member"),
         ("reviews", "member"),
         ("decisions", "decided_by"),
         ("recall_events", "member"),
         ("told_events", "member"),
-    ]);
+    ];
     statements.extend(columns.map(|(table, column)| {
         format!("UPDATE {table} SET {column} = $3 WHERE tenant = $1 AND {column} = $2")
     }));
@@ -95,9 +84,9 @@ async fn rename(tx: &Transaction<'_>, tenant: &str, from: &str, to: &str) -> Res
     );
     statements.push(format!(
         "WITH s AS (
-             INSERT INTO sessions (tenant, author, session_id, visibility, private_to, written_at, is_open)
+             INSERT INTO sessions (tenant, author, session_id, visibility, audience, written_at, is_open)
              SELECT tenant, $3::text, session_id, visibility,
-                    CASE visibility WHEN 'private' THEN $3 END, written_at, is_open
+                    CASE visibility WHEN 'private' THEN $3 ELSE '' END, written_at, is_open
              FROM sessions WHERE tenant = $1 AND author = $2
              ON CONFLICT (tenant, author, session_id, visibility)
              DO UPDATE SET written_at = greatest(sessions.written_at, excluded.written_at)

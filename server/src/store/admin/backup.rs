@@ -14,8 +14,6 @@ use super::vectors::{index_passages, queue_jobs};
 use crate::domain::caller::Tenant;
 use crate::store::migrations;
 
-/// A killed restore of an earlier release may have left an archive's rows here.
-const FORMER_STAGING: &str = "memory_restore";
 /// What an installation has recorded survives a restore into it.
 const KEPT: [&str; 3] = ["audit_events", "bullets", "routes"];
 
@@ -31,9 +29,7 @@ impl Admin {
         self.client
             .batch_execute(&format!("SELECT pg_advisory_lock(hashtext('{STAGING}'))"))
             .await?;
-        let sql = format!(
-            "DROP SCHEMA IF EXISTS {STAGING}, {FORMER_STAGING} CASCADE; CREATE SCHEMA {STAGING}"
-        );
+        let sql = format!("DROP SCHEMA IF EXISTS {STAGING} CASCADE; CREATE SCHEMA {STAGING}");
         Ok(self.client.batch_execute(&sql).await?)
     }
 
@@ -104,7 +100,10 @@ impl Swap<'_> {
             .iter()
             .filter(|table| !["tenants", "migrations"].contains(&&*table.name))
         {
-            tx.batch_execute(&table.load_from(&format!("{STAGING}.{}", table.name))).await?;
+            // Loading a note has also stored its latest version.
+            let skip = if table.name == "note_versions" { "ON CONFLICT DO NOTHING" } else { "" };
+            let load = table.load_from(&format!("{STAGING}.{}", table.name));
+            tx.batch_execute(&format!("{load} {skip}")).await?;
         }
         tx.batch_execute(
             "SET LOCAL maintenance_work_mem = '512MB';

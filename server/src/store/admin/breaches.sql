@@ -6,7 +6,7 @@ WITH tables AS (
 ), walls (column_name, policy, builder) AS (
     VALUES ('tableoid', 'operator', 'lock_down'),
            ('tenant', 'tenant_wall', 'wall_off_tenants'),
-           ('private_to', 'private_wall', 'wall_off_colleagues'),
+           ('audience', 'private_wall', 'wall_off_colleagues'),
            ('claimed_at', 'own_reviews', 'wall_off_reviews'),
            ('claimed_at', 'unclaimed', 'wall_off_reviews'),
            ('evidence', 'on_team_notes', 'wall_off_decisions')

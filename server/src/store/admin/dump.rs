@@ -103,7 +103,7 @@ impl fmt::Display for Checksum {
 }
 
 /// From the catalog, so that a new table cannot be left out of a backup. The tallies are left out,
-/// since loading the notes counts them again.
+/// since loading the notes counts them again. The notes come before all that hangs on them.
 pub(super) async fn tables(client: &impl GenericClient) -> Result<Vec<Table>> {
     let sql = "SELECT quote_ident(relname), array_agg(quote_ident(attname) ORDER BY attnum),
                       array_agg(format_type(atttypid, atttypmod) ORDER BY attnum)
@@ -111,7 +111,7 @@ pub(super) async fn tables(client: &impl GenericClient) -> Result<Vec<Table>> {
                  AND NOT attisdropped
                WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p')
                  AND NOT relispartition AND relname <> 'tallies'
-               GROUP BY relname";
+               GROUP BY relname ORDER BY relname <> 'notes', relname <> 'note_versions'";
     let table = |row: tokio_postgres::Row| {
         let (names, kinds): (Vec<String>, Vec<String>) = (row.get(1), row.get(2));
         Table { name: row.get(0), columns: names.into_iter().zip(kinds).collect() }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use postgres_from_row::FromRow;
 use serde::Serialize;
 
 use super::Admin;
@@ -16,10 +17,11 @@ pub struct AuditFilter<'a> {
     pub limit: i64,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, FromRow)]
 pub struct AuditEvent {
     pub at: Timestamp,
     pub request_id: String,
+    #[from_row(rename = "member")]
     pub user: String,
     pub tenant: String,
     pub door: String,
@@ -54,20 +56,7 @@ impl Admin {
                    ORDER BY at DESC LIMIT $7";
         let rows =
             self.client.query(sql, &[&tenant, &user, &tool, &note, &since, &until, &limit]).await?;
-        let event = |row: tokio_postgres::Row| AuditEvent {
-            at: row.get("at"),
-            request_id: row.get("request_id"),
-            user: row.get("member"),
-            tenant: row.get("tenant"),
-            door: row.get("door"),
-            address: row.get("address"),
-            tool: row.get("tool"),
-            arguments_hash: row.get("arguments_hash"),
-            affected: row.get("affected"),
-            duration_ms: row.get("duration_ms"),
-            status: row.get("status"),
-        };
-        Ok(rows.into_iter().rev().map(event).collect())
+        Ok(rows.iter().rev().map(AuditEvent::from_row).collect())
     }
 
     pub async fn drop_query_text(&self) -> Result<()> {

@@ -5,7 +5,6 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
-use crate::store::exposure::EXPOSED;
 use crate::store::{PinnedModel, migrations};
 
 impl Admin {
@@ -41,18 +40,15 @@ impl Admin {
 
     /// How many exposed notes each author of each tenant has.
     pub async fn count_exposed(&self) -> Result<Vec<(String, String, i64)>> {
-        let sql = format!(
-            "SELECT tenant, author, count(DISTINCT note) FROM ({}) e GROUP BY 1, 2 ORDER BY 1, 2",
-            *EXPOSED
-        );
-        let rows = self.client.query(&sql, &[]).await?;
-        Ok(rows.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect())
+        let sql = "SELECT author, count(DISTINCT note) FROM exposures GROUP BY 1 ORDER BY 1";
+        let rows = self.for_each_tenant(sql, &[]).await?.into_iter();
+        Ok(rows.map(|(tenant, row)| (tenant, row.get("author"), row.get("count"))).collect())
     }
 
     /// The openings of some active notes. Ids are random, so the first are a sample of all.
     pub async fn sample_notes(&self) -> Result<Vec<String>> {
         let sql = "SELECT left(content, 1000) FROM notes
-                   WHERE valid_to IS NULL AND status = 'active' AND NOT archived ORDER BY id LIMIT 200";
+                   WHERE status = 'active' AND NOT archived ORDER BY id LIMIT 200";
         Ok(self.client.query(sql, &[]).await?.iter().map(|row| row.get(0)).collect())
     }
 

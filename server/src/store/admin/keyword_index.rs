@@ -2,24 +2,17 @@
 //! earlier rules. It runs after the last migration, so it reads and writes today's tables.
 
 use anyhow::{Context, Result};
-use tokio_postgres::{Row, Transaction};
+use serde_json::Value;
+use tokio_postgres::Transaction;
 
+use super::work_for;
 use crate::domain::text::outline;
 use crate::domain::text::terms::Terms;
-use crate::store::index::{postings_for, postings_of};
-use crate::store::{migrations, notes, sections};
+use crate::store::index::{INDEX_VERSIONS, index_entry, postings_of};
+use crate::store::{migrations, note_rows, sections};
 
 /// How many texts are in memory at once.
 const BATCH: i32 = 200;
-
-/// The postings of one text.
-struct Postings {
-    terms: Vec<String>,
-    frequencies: Vec<i32>,
-    length: i32,
-    revision: i32,
-    private_to: Option<String>,
-}
 
 /// Applies every missing migration, and fills the index if one of them has emptied it. Gives the
 /// version that was there.
@@ -32,49 +25,37 @@ pub(super) async fn migrate_and_rebuild(tx: &Transaction<'_>) -> Result<i32> {
 }
 
 async fn rebuild(tx: &Transaction<'_>) -> Result<()> {
-    fill(tx, "notes", "postings", |row| {
-        let note = notes::read(row)?;
-        let (terms, frequencies, length) = postings_for(&note);
-        let (revision, private_to) = (note.version, row.get("private_to"));
-        Ok(Postings { terms, frequencies, length, revision, private_to })
-    })
-    .await?;
-    fill(tx, "sections", "section_postings", |row| {
-        let section = sections::read(row)?;
-        let all = outline::terms(&section.path, &section.part);
-        let (terms, frequencies) = postings_of(&all);
-        let (terms, revision) =
-            (terms.into_iter().map(String::from).collect(), row.get("revision"));
-        Ok(Postings { terms, frequencies, length: all.length, revision, private_to: None })
-    })
-    .await?;
+    for row in tx.query("SELECT name FROM tenants", &[]).await? {
+        work_for(tx, row.get("name")).await?;
+        index_notes(tx).await?;
+        index_sections(tx).await?;
+    }
     rewrite_summaries(tx).await
 }
 
-async fn fill(
-    tx: &Transaction<'_>,
-    texts: &str,
-    postings: &str,
-    read: fn(&Row) -> Result<Postings>,
-) -> Result<()> {
-    let insert = format!(
-        "INSERT INTO {postings} (tenant, note, term, frequency, length, revision, private_to)
-         SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::int[], $5::int[], $6::int[],
-                              $7::text[])"
-    );
-    let all = tx.bind(&format!("SELECT * FROM {texts}"), &[]).await?;
+async fn index_notes(tx: &Transaction<'_>) -> Result<()> {
+    let all = tx.bind("SELECT * FROM note_versions WHERE tenant = this_tenant()", &[]).await?;
     while let rows @ [_, ..] = &tx.query_portal(&all, BATCH).await?[..] {
-        let mut columns = (vec![], vec![], vec![], vec![], vec![], vec![], vec![]);
+        let notes = rows.iter().map(note_rows::read).collect::<Result<Vec<_>, _>>()?;
+        let entries: Value = notes.iter().filter_map(index_entry).collect();
+        tx.execute(INDEX_VERSIONS, &[&entries, &false]).await?;
+    }
+    Ok(())
+}
+
+async fn index_sections(tx: &Transaction<'_>) -> Result<()> {
+    let insert = "INSERT INTO section_postings (tenant, term, frequency, note, revision, length)
+                  SELECT this_tenant(), *, $3, $4, $5 FROM unnest($1::text[], $2::int[])";
+    let insert = tx.prepare(insert).await?;
+    let all = tx.bind("SELECT * FROM sections WHERE tenant = this_tenant()", &[]).await?;
+    while let rows @ [_, ..] = &tx.query_portal(&all, BATCH).await?[..] {
         for row in rows {
-            let (tenant, id): (&str, &str) = (row.get("tenant"), row.get("id"));
-            let Postings { terms, frequencies, length, revision, private_to } = read(row)?;
-            columns.extend(terms.into_iter().zip(frequencies).map(|(term, frequency)| {
-                (tenant, id, term, frequency, length, revision, private_to.clone())
-            }));
+            let (section, revision): (_, i32) = (sections::read(row)?, row.get("revision"));
+            let all = outline::terms(&section.path, &section.part);
+            let (terms, frequencies) = postings_of(&all);
+            tx.execute(&insert, &[&terms, &frequencies, &section.id, &revision, &all.length])
+                .await?;
         }
-        let (tenants, ids, terms, frequencies, lengths, revisions, owners) = &columns;
-        tx.execute(&insert, &[tenants, ids, terms, frequencies, lengths, revisions, owners])
-            .await?;
     }
     Ok(())
 }

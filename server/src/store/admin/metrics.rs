@@ -5,26 +5,27 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use tokio_postgres::Row;
+use postgres_from_row::FromRow;
 
 use super::Admin;
-use crate::store::effects::{OF_TEAM_NOTES, ProjectEffects, SUMS, read_project};
-use crate::store::signals::{OUTDATED, holds};
+use crate::store::effects::{BY_PROJECT, ProjectEffects, read_project};
 
 /// The upper bounds of the latency histogram. Stored totals refer to them by their places.
 pub const BOUNDS_MS: [f64; 11] =
     [5., 10., 25., 50., 100., 250., 500., 1000., 2500., 10000., 30000.];
 
+#[derive(FromRow)]
 pub struct Calls {
     pub tenant: String,
     pub tool: String,
     pub status: String,
     /// The place in [`BOUNDS_MS`], or one past its end.
-    pub bucket: usize,
+    pub bucket: i32,
     pub count: i64,
     pub duration_ms: f64,
 }
 
+#[derive(FromRow)]
 pub struct Queue {
     pub tenant: String,
     pub kind: String,
@@ -34,6 +35,7 @@ pub struct Queue {
     pub age_seconds: f64,
 }
 
+#[derive(FromRow)]
 pub struct TenantState {
     pub tenant: String,
     pub stale_notes: i64,
@@ -80,19 +82,11 @@ impl Admin {
 
     pub async fn calls(&self) -> Result<Vec<Calls>> {
         let sql = format!(
-            "SELECT tenant, tool, status, bucket, sum(calls)::int8, sum(duration_ms) FROM {}
-             GROUP BY 1, 2, 3, 4",
+            "SELECT tenant, tool, status, bucket, sum(calls)::int8 AS count, sum(duration_ms) AS duration_ms
+             FROM {}             GROUP BY 1, 2, 3, 4",
             all_calls()
         );
-        let read = |row: &Row| Calls {
-            tenant: row.get(0),
-            tool: row.get(1),
-            status: row.get(2),
-            bucket: row.get::<_, i32>(3) as usize,
-            count: row.get(4),
-            duration_ms: row.get(5),
-        };
-        Ok(self.client.query(&sql, &[]).await?.iter().map(read).collect())
+        Ok(self.client.query(&sql, &[]).await?.iter().map(Calls::from_row).collect())
     }
 
     /// When each key to the HTTP door last called a tool, by its id.
@@ -106,57 +100,32 @@ impl Admin {
 
     /// One for each tenant and each of these kinds of job. Members' reviews are the kind `review`.
     pub async fn queues(&self, kinds: &[&str]) -> Result<Vec<Queue>> {
-        let sql = "SELECT name, k.kind, count(*) FILTER (WHERE state <> 'failed'),
-                          count(*) FILTER (WHERE state = 'failed'),
+        let sql = "SELECT name AS tenant, k.kind, count(*) FILTER (WHERE state <> 'failed') AS waiting,
+                          count(*) FILTER (WHERE state = 'failed') AS failed,
                           greatest(date_part('epoch', now() - min(due_at) FILTER (WHERE state <> 'failed')), 0)
+                            AS age_seconds
                    FROM tenants CROSS JOIN unnest($1::text[]) k (kind) LEFT JOIN (
                        SELECT tenant, kind, state, due_at FROM jobs UNION ALL
                        SELECT tenant, 'review', state, requested_at FROM reviews WHERE state = 'queued') j
-                     ON (tenant, j.kind) = (name, k.kind)
+                     ON (j.tenant, j.kind) = (name, k.kind)
                    GROUP BY 1, 2 ORDER BY 1, 2";
-        let read = |row: &Row| Queue {
-            tenant: row.get(0),
-            kind: row.get(1),
-            waiting: row.get(2),
-            failed: row.get(3),
-            age_seconds: row.get(4),
-        };
-        Ok(self.client.query(sql, &[&kinds]).await?.iter().map(read).collect())
+        Ok(self.client.query(sql, &[&kinds]).await?.iter().map(Queue::from_row).collect())
     }
 
     /// For each tenant's projects, the counts of its team notes since that day.
     pub async fn effects(&self, since: Timestamp) -> Result<Vec<(String, ProjectEffects)>> {
-        let sql = format!(
-            "SELECT t.name, project, {SUMS} FROM tenants t, LATERAL ({OF_TEAM_NOTES}) e
-             GROUP BY 1, 2 ORDER BY 1, 2"
-        );
-        let rows = self.client.query(&sql.replace(":tenant", "t.name"), &[&since]).await?;
-        Ok(rows.iter().map(|row| (row.get(0), read_project(row))).collect())
+        let rows = self.for_each_tenant(BY_PROJECT, &[&since]).await?.into_iter();
+        Ok(rows.map(|(tenant, row)| (tenant, read_project(&row))).collect())
     }
 
     pub async fn tenant_states(&self) -> Result<Vec<TenantState>> {
-        let sql = format!(
-            "SELECT name, (SELECT count(*) FROM notes n
-                           WHERE {} AND n.private_to IS NULL AND n.id IN ({})),
-                    (SELECT count(*) FROM backlog WHERE tenant = :tenant)
-                    + (SELECT count(*) FROM section_backlog WHERE tenant = :tenant),
-                    (SELECT min(synced_at) FROM sources WHERE tenant = :tenant)
-             FROM tenants t ORDER BY name",
-            holds("n"),
-            *OUTDATED
-        );
-        let read = |row: &Row| TenantState {
-            tenant: row.get(0),
-            stale_notes: row.get(1),
-            pending_vectors: row.get(2),
-            synced_at: row.get(3),
-        };
-        Ok(self
-            .client
-            .query(&sql.replace(":tenant", "t.name"), &[])
-            .await?
-            .iter()
-            .map(read)
-            .collect())
+        let sql = "SELECT this_tenant() AS tenant,
+                          (SELECT count(DISTINCT note) FROM concerns JOIN active_notes ON id = note
+                           WHERE concern = 'stale' AND audience = '') AS stale_notes,
+                          (SELECT count(*) FROM backlog WHERE tenant = this_tenant())
+                          + (SELECT count(*) FROM section_backlog WHERE tenant = this_tenant()) AS pending_vectors,
+                          (SELECT min(synced_at) FROM sources WHERE tenant = this_tenant()) AS synced_at";
+        let rows = self.for_each_tenant(sql, &[]).await?;
+        Ok(rows.iter().map(|(_, row)| TenantState::from_row(row)).collect())
     }
 }

@@ -21,9 +21,10 @@ use agent_memory_models::config::ModelConfig;
 use anyhow::{Context, Result, ensure};
 use postgres_protocol::escape::{escape_identifier, escape_literal};
 use secrecy::{ExposeSecret, SecretString};
-use tokio_postgres::{Client, GenericClient};
+use tokio_postgres::{Client, GenericClient, Row};
 
-use super::corpus::Index;
+use super::corpus::{Index, Tables};
+use super::tx::Parameters;
 use super::{Address, Login};
 
 const MAX_NAME_BYTES: usize = 63;
@@ -53,11 +54,38 @@ impl Admin {
         Ok(found)
     }
 
+    /// The rows of one statement for each tenant in turn, each with that tenant's name.
+    async fn for_each_tenant(
+        &self,
+        sql: &str,
+        values: &Parameters<'_>,
+    ) -> Result<Vec<(String, Row)>> {
+        let mut rows = Vec::new();
+        for tenant in self.client.query("SELECT name FROM tenants ORDER BY name", &[]).await? {
+            let name: &str = tenant.get("name");
+            work_for(&self.client, name).await?;
+            rows.extend(
+                self.client.query(sql, values).await?.into_iter().map(|row| (name.into(), row)),
+            );
+        }
+        Ok(rows)
+    }
+
     /// After a load, this lets searches stay within the indexes, without waiting for autovacuum.
     pub async fn vacuum(&self, index: Index) -> Result<()> {
-        let sql = index.tables_in("VACUUM (ANALYZE) :texts, :postings, :passages");
+        let Tables { texts, postings, passages } = index.tables();
+        let sql = format!("VACUUM (ANALYZE) {texts}, {postings}, {passages}");
         Ok(self.client.batch_execute(&sql).await?)
     }
+}
+
+/// Makes `this_tenant()` give this one, so that the views and a tenant's statements serve the operator too.
+/// Their plans hold only for that tenant, so no statement may be prepared before this and used after it.
+async fn work_for(client: &impl GenericClient, tenant: &str) -> Result<()> {
+    Ok(client
+        .execute("SELECT set_config('memory.tenant', $1, false)", &[&tenant])
+        .await
+        .map(drop)?)
 }
 
 /// Creates or updates a login role in this installation's group.

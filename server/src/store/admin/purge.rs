@@ -4,12 +4,10 @@ use anyhow::Result;
 use serde::Serialize;
 use tokio_postgres::Transaction;
 
-use super::rewrite::{self, DERIVED};
-use super::{Admin, vectors};
+use super::{Admin, rewrite, vectors};
 use crate::domain::caller::Tenant;
 use crate::domain::erasure::without_edits_of;
 use crate::domain::note::NoteId;
-use crate::store::notes::ANNOTATIONS;
 use crate::store::{bullets, sessions};
 
 pub enum Target<'a> {
@@ -55,47 +53,37 @@ impl Admin {
             Target::Notes(ids) => (ids, None),
             Target::Author(author) => (&[][..], Some(author)),
         };
-        let sql = "DELETE FROM notes WHERE tenant = $1 AND (id = ANY ($2) OR author = $3)
-             RETURNING id, version, session_id";
+        // The foreign keys take all that hangs on a note with it.
+        let sql =
+            "WITH erased AS (DELETE FROM notes WHERE tenant = $1 AND (id = ANY ($2) OR author = $3)
+                                   RETURNING id, version, session_id)
+                   SELECT id, generate_series(1, version) AS version, session_id FROM erased";
         let deleted = tx.query(sql, &[&name, &named, &author]).await?;
         let mut versions: Vec<_> =
             deleted.iter().map(|row| (row.get("id"), row.get("version"))).collect();
         let session_ids: Vec<String> = deleted.iter().map(|row| row.get("session_id")).collect();
         let erased = ids(deleted);
-        for table in
-            DERIVED.into_iter().chain(ANNOTATIONS).chain(["twins", "reviews", "told_events"])
-        {
-            let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = ANY ($2)");
-            tx.execute(&sql, &[&name, &erased]).await?;
-        }
-        let sql = "DELETE FROM links WHERE tenant = $1 AND origin = ANY ($2)";
-        tx.execute(sql, &[&name, &erased]).await?;
-        let sql = "DELETE FROM twins WHERE tenant = $1 AND newer = ANY ($2)";
-        tx.execute(sql, &[&name, &erased]).await?;
         let mut records = 0;
         for table in ["ratings", "uses", "reviews", "people", "recall_events", "told_events"] {
             let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND member = $2");
             records += tx.execute(&sql, &[&name, &author]).await?;
         }
-        let sql = "UPDATE notes SET superseded_by = NULL WHERE tenant = $1
-                     AND superseded_by = ANY ($2)
-                   RETURNING CASE WHEN valid_to IS NULL AND status = 'superseded' THEN id END";
+        let sql = "SELECT id FROM notes WHERE tenant = $1 AND superseded_by = ANY ($2) AND status = 'superseded'";
         let orphaned = ids(tx.query(sql, &[&name, &erased]).await?);
+        let sql = "UPDATE note_versions SET superseded_by = NULL WHERE tenant = $1 AND superseded_by = ANY ($2)";
+        tx.execute(sql, &[&name, &erased]).await?;
         let reverted = match author {
             Some(author) => revert_edits(&tx, name, author, &mut versions).await?,
             None => Vec::new(),
         };
         let (of_notes, numbers) = bullets::columns_of(&versions);
-        let sql = bullets::MARK_ERASED.replace(":tenant", "$3");
-        tx.execute(&sql, &[&of_notes, &numbers, &name]).await?;
+        tx.execute(bullets::MARK_ERASED, &[&of_notes, &numbers]).await?;
 
         let affected = [&erased[..], &reverted].concat();
         rewrite::withdraw_summaries(&tx, name, &affected, author).await?;
         drop_empty_sessions(&tx, name, &session_ids).await?;
         vectors::queue_jobs(&tx, Some(name)).await?;
         // A judge's reason can quote the note.
-        let sql = "DELETE FROM decisions WHERE tenant = $1 AND note = ANY ($2)";
-        tx.execute(sql, &[&name, &erased]).await?;
         let sql = r#"UPDATE decisions SET evidence = evidence || '{"reason": ""}'
                      WHERE tenant = $1 AND note = ANY ($2)"#;
         tx.execute(sql, &[&name, &reverted]).await?;
@@ -121,7 +109,7 @@ impl Admin {
 /// A session's name can say what its notes were about, so it goes with the last of them.
 async fn drop_empty_sessions(tx: &Transaction<'_>, tenant: &str, names: &[String]) -> Result<()> {
     let is_empty = "tenant = $1 AND session_id = ANY ($2) AND NOT EXISTS (
-                        SELECT FROM notes n WHERE (n.tenant, n.session_id, n.author, n.visibility)
+                        SELECT FROM note_versions n WHERE (n.tenant, n.session_id, n.author, n.visibility)
                                                 = (s.tenant, s.session_id, s.author, s.visibility))";
     tx.execute(&sessions::cancel_summaries("$1", is_empty), &[&tenant, &names]).await?;
     let sql = format!("DELETE FROM sessions s WHERE {is_empty}");
@@ -136,7 +124,7 @@ async fn revert_edits(
     user: &str,
     reworded: &mut Vec<(NoteId, i32)>,
 ) -> Result<Vec<String>> {
-    let sql = "SELECT DISTINCT id FROM notes WHERE tenant = $1 AND changed_by = $2";
+    let sql = "SELECT DISTINCT id FROM note_versions WHERE tenant = $1 AND changed_by = $2";
     let mut reverted = Vec::new();
     for id in ids(tx.query(sql, &[&tenant, &user]).await?) {
         let versions = rewrite::versions(tx, tenant, &id).await?;
@@ -152,6 +140,6 @@ async fn revert_edits(
 
 fn ids(rows: Vec<tokio_postgres::Row>) -> Vec<String> {
     let distinct: std::collections::BTreeSet<String> =
-        rows.iter().filter_map(|row| row.get(0)).collect();
+        rows.iter().map(|row| row.get("id")).collect();
     distinct.into_iter().collect()
 }

@@ -1,15 +1,14 @@
 //! Changes stored versions in place, which only `purge` and `mask` do.
 
 use anyhow::Result;
+use serde_json::json;
 use tokio_postgres::Transaction;
-use tokio_postgres::types::Json;
 
+use super::work_for;
 use crate::domain::caller::Tenant;
 use crate::domain::note::Note;
-use crate::store::{index, notes, sessions};
-
-/// What is derived from a note, by `note` and `revision`.
-pub const DERIVED: [&str; 3] = ["backlog", "passages", "postings"];
+use crate::store::index::{INDEX_VERSIONS, index_entry};
+use crate::store::{note_rows, sessions};
 
 /// Keeps members from adding versions until the transaction ends.
 pub async fn lock_notes(tx: &Transaction<'_>, tenant: &Tenant) -> Result<()> {
@@ -17,68 +16,39 @@ pub async fn lock_notes(tx: &Transaction<'_>, tenant: &Tenant) -> Result<()> {
     let sql =
         format!("LOCK migrations IN ACCESS SHARE MODE; LOCK \"notes__{tenant}\" IN EXCLUSIVE MODE");
     tx.batch_execute(&sql).await?;
+    work_for(tx, tenant.as_str()).await?;
     // Writers that met can leave rows that add up to nothing, and these still name a project.
     let sql = "DELETE FROM tallies a WHERE tenant = $1 AND 0 = (
                    SELECT sum(notes) FROM tallies b
-                   WHERE (b.tenant, b.project, b.status, b.is_flagged, b.archived)
-                         = (a.tenant, a.project, a.status, a.is_flagged, a.archived)
-                     AND b.private_to IS NOT DISTINCT FROM a.private_to)";
+                   WHERE (b.tenant, b.project, b.audience, b.status, b.archived)
+                         = (a.tenant, a.project, a.audience, a.status, a.archived))";
     Ok(tx.execute(sql, &[&tenant.as_str()]).await.map(drop)?)
 }
 
 /// Oldest first.
 pub async fn versions(tx: &Transaction<'_>, tenant: &str, id: &str) -> Result<Vec<Note>> {
-    let sql = "SELECT * FROM notes WHERE tenant = $1 AND id = $2 ORDER BY version";
-    tx.query(sql, &[&tenant, &id]).await?.iter().map(|row| Ok(notes::read(row)?)).collect()
+    let sql = "SELECT * FROM note_versions WHERE tenant = $1 AND id = $2 ORDER BY version";
+    tx.query(sql, &[&tenant, &id]).await?.iter().map(|row| Ok(note_rows::read(row)?)).collect()
 }
 
 /// Puts `note` in place of the `stored` version, and indexes it anew.
 pub async fn replace(tx: &Transaction<'_>, tenant: &str, stored: &Note, note: &Note) -> Result<()> {
-    let Note { version, project, tags, change_reason, review_reason, path, repo, .. } = note;
-    let (id, content) = (note.id.as_str(), note.content.as_str());
-    let (key, provenance) = (note.project_key(), note.provenance.as_ref().map(Json));
+    let (id, version, key) = (note.id.as_str(), &note.version, note.project_key());
     // Two notes may now be equal, and the index on first versions admits each digest once.
-    let sql = "UPDATE notes n
-               SET (content, bytes, project, project_spelling, tags, change_reason, review_reason,
-                    path, repo, provenance, origin, files, branch, pinned, expires_at, confirmed_by,
-                    confirmed_at, text_version, conflicts_with, distinct_from, triggers,
-                    handoff)
-                 = ($4, octet_length($4::text), $5, nullif($6::text, $5), $7, $8, $9, $10, $11, $12,
-                    $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25),
-                   digest = CASE WHEN version = 1 AND valid_to IS NULL AND EXISTS (
-                                     SELECT FROM notes twin WHERE digest = $13 AND tenant = $1
-                                       AND id <> $2 AND version = 1 AND valid_to IS NULL)
-                                 THEN sha256($13 || convert_to(id, 'UTF8')) ELSE $13 END
-               WHERE tenant = $1 AND id = $2 AND version = $3 RETURNING private_to";
-    let digest = note.digest();
-    let values: &crate::store::tx::Parameters = &[
-        &tenant,
-        &id,
-        version,
-        &content,
-        &key,
-        project,
-        tags,
-        change_reason,
-        review_reason,
-        path,
-        repo,
-        &provenance,
-        &digest,
-        &note.origin,
-        &note.attributes.files,
-        &note.attributes.branch,
-        &note.attributes.pinned,
-        &note.attributes.expires_at,
-        &note.attributes.confirmed_by,
-        &note.attributes.confirmed_at,
-        &note.attributes.text_version,
-        &note.attributes.conflicts_with,
-        &note.attributes.distinct_from,
-        &notes::stored_triggers(note),
-        &note.attributes.handoff,
-    ];
-    let row = tx.query_one(sql, values).await?;
+    let sql = "UPDATE note_versions v
+               SET (content, bytes, project, project_spelling, tags, change_reason, review_reason, path, repo,
+                    provenance, origin, files, branch, pinned, expires_at, confirmed_by, confirmed_at,
+                    text_version, conflicts_with, distinct_from, triggers, handoff)
+                 = (SELECT $5::text, bytes, project, project_spelling, tags, change_reason, review_reason, path, repo,
+                    provenance, origin, files, branch, pinned, expires_at, confirmed_by, confirmed_at,
+                    text_version, conflicts_with, distinct_from, triggers, handoff
+                    FROM jsonb_populate_record(NULL::notes, $4)),
+                   digest = CASE WHEN version = 1 AND EXISTS (
+                                     SELECT FROM notes WHERE (tenant, digest, version) = ($1, $6, 1) AND id <> $2)
+                                 THEN sha256($6 || convert_to(id, 'UTF8')) ELSE $6 END
+               WHERE tenant = $1 AND id = $2 AND version = $3";
+    let (row, content) = (note_rows::write(note), note.content.as_str());
+    tx.execute(sql, &[&tenant, &id, version, &row, &content, &note.digest()]).await?;
     // A check holds names and values from the note, and a rating's reason can quote its text.
     if (note.claim(), &key) != (stored.claim(), &stored.project_key())
         || note.content != stored.content
@@ -102,18 +72,11 @@ pub async fn replace(tx: &Transaction<'_>, tenant: &str, stored: &Note, note: &N
         let (from, to) = (stored.attributes.text_version, note.attributes.text_version);
         tx.execute(sql, &[&tenant, &id, &from, &to]).await?;
     }
-    for table in DERIVED {
+    for table in ["backlog", "passages", "past_passages", "postings", "past_postings"] {
         let sql = format!("DELETE FROM {table} WHERE tenant = $1 AND note = $2 AND revision = $3");
         tx.execute(&sql, &[&tenant, &id, version]).await?;
     }
-    let (terms, frequencies, length) = index::postings_for(note);
-    let private_to: Option<&str> = row.get(0);
-    let sql = index::INSERT_POSTINGS.replace(":tenant", "$7");
-    tx.execute(&sql, &[&terms, &frequencies, &id, version, &length, &private_to, &tenant]).await?;
-    if note.revision == *version {
-        let sql = "INSERT INTO backlog VALUES ($1, $2, $3, $4)";
-        tx.execute(sql, &[&tenant, &id, version, &private_to]).await?;
-    }
+    tx.execute(INDEX_VERSIONS, &[&json!(Vec::from_iter(index_entry(note))), &true]).await?;
     Ok(())
 }
 

@@ -6,7 +6,8 @@ use std::pin::pin;
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use serde::Serialize;
-use tokio_postgres::Transaction;
+use serde_json::Value;
+use tokio_postgres::{Row, Transaction};
 
 use super::{Admin, rewrite};
 use crate::domain::caller::Tenant;
@@ -14,7 +15,7 @@ use crate::domain::note::{Content, Note};
 use crate::domain::text::masking;
 use crate::domain::text::terms::Terms;
 use crate::domain::triggers;
-use crate::store::notes;
+use crate::store::note_rows;
 
 /// A stored text that today's rules would mask. It never holds the secret.
 #[derive(Serialize)]
@@ -45,6 +46,8 @@ pub enum Holder {
     Rating,
     /// What a stale mark quotes of the code.
     Mark,
+    /// Any other table that hangs on a note.
+    Other,
 }
 
 /// Masks texts in place, and keeps the kinds of secret that it has met.
@@ -56,6 +59,15 @@ impl Masker {
         let (masked, kinds) = masking::mask(text);
         self.0.extend(kinds);
         *text = masked;
+    }
+
+    fn mask_json(&mut self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.mask(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
+            _ => {}
+        }
     }
 
     fn note(&mut self, mut note: Note) -> Note {
@@ -93,58 +105,63 @@ impl Masker {
     }
 }
 
-/// Two texts of each row of a table, and how to put them back.
+/// The texts that one table has beside the notes, as a JSON object for each row.
 struct Texts {
     holder: Holder,
-    /// Gives the row's id and the texts.
-    select: &'static str,
-    /// Takes the tenant, the id, the texts and their search terms.
-    update: &'static str,
+    /// Takes the tenant. Gives each row's `id` for people, its `key` and its `texts`.
+    select: String,
+    /// Takes the tenant, the key and the texts.
+    update: String,
 }
 
-const OTHER_TEXTS: [Texts; 5] = [
-    Texts {
-        holder: Holder::Rating,
-        select: "SELECT note || ' by ' || member, reason, '' FROM ratings
-                 WHERE tenant = $1 AND reason IS NOT NULL",
-        update: "UPDATE ratings SET reason = $3::text || $4::text
-                 WHERE tenant = $1 AND note || ' by ' || member = $2 AND $5::text[] IS NOT NULL",
-    },
-    // The next sync makes the mark again, under today's rules.
-    Texts {
-        holder: Holder::Mark,
-        select: "SELECT note, string_agg(detail #>> '{}', E'\\n'), ''
-                 FROM checks, jsonb_path_query(jsonb_build_array(stale, drift, set_aside),
-                                               'strict $.**.detail', '{}', true) detail
-                 WHERE tenant = $1 GROUP BY note",
-        update:
-            "UPDATE checks SET (is_due, stale, drift, set_aside) = (source <> '', NULL, NULL, NULL)
-                 WHERE tenant = $1 AND note = $2 AND ($3::text, $4::text, $5::text[]) IS NOT NULL",
-    },
-    Texts {
+/// The tables that hang on a note, each with its columns of free text. Names and ids have the collation C.
+const TABLES_ON_NOTES: &str = "
+    SELECT relname::text AS name, string_agg(DISTINCT quote_ident(attname), ', ') AS columns
+    FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_attribute ON attrelid = conrelid
+    WHERE confrelid IN ('notes'::regclass, 'note_versions'::regclass) AND NOT relispartition
+      AND relname <> 'note_versions' AND NOT attisdropped
+      AND (atttypid = 'jsonb'::regtype OR attcollation = '\"default\"'::regcollation)
+    GROUP BY relname";
+
+async fn other_texts(tx: &Transaction<'_>) -> Result<Vec<Texts>> {
+    let of_a_table = |row: &Row| {
+        let (name, columns): (&str, &str) = (row.get("name"), row.get("columns"));
+        let holder = match name {
+            "ratings" => Holder::Rating,
+            "checks" => Holder::Mark,
+            "decisions" => Holder::Decision,
+            _ => Holder::Other,
+        };
+        let select = format!(
+            "SELECT coalesce(row ->> 'id', concat_ws(' by ', row ->> 'note', row ->> 'member')) AS id,
+                    t.ctid::text AS key, (SELECT to_jsonb(c) FROM (SELECT {columns}) c) AS texts
+             FROM {name} t, to_jsonb(t) row WHERE tenant = $1"
+        );
+        let update = format!(
+            "UPDATE {name} SET ({columns}) = (SELECT {columns} FROM jsonb_populate_record(NULL::{name}, $3))
+             WHERE tenant = $1 AND ctid = $2::text::tid"
+        );
+        Texts { holder, select, update }
+    };
+    let summaries = Texts {
         holder: Holder::Summary,
-        select: "SELECT id, title, text FROM summaries WHERE tenant = $1",
-        update: "UPDATE summaries SET (title, text, terms) = ($3, $4, $5)
-                 WHERE tenant = $1 AND id = $2",
-    },
-    Texts {
-        holder: Holder::Decision,
-        select:
-            "SELECT id, coalesce(evidence ->> 'reason', ''), coalesce(section ->> 'content', '')
-                 FROM decisions WHERE tenant = $1",
-        update:
-            "UPDATE decisions SET evidence = evidence || jsonb_build_object('reason', $3::text),
-                                      section = section || jsonb_build_object('content', $4::text)
-                 WHERE tenant = $1 AND id = $2 AND $5::text[] IS NOT NULL",
-    },
-    Texts {
+        select: "SELECT id, id AS key, jsonb_build_object('title', title, 'text', text) AS texts
+                 FROM summaries WHERE tenant = $1"
+            .into(),
+        update: "UPDATE summaries SET (title, text, terms)
+                   = (SELECT title, text, terms FROM jsonb_populate_record(NULL::summaries, $3))
+                 WHERE tenant = $1 AND id = $2"
+            .into(),
+    };
+    let queries = Texts {
         holder: Holder::Query,
-        select: "SELECT request_id, query, '' FROM recall_events
-                 WHERE tenant = $1 AND query IS NOT NULL",
-        update: "UPDATE recall_events SET query = $3::text || $4::text
-                 WHERE tenant = $1 AND request_id = $2 AND $5::text[] IS NOT NULL",
-    },
-];
+        select: "SELECT request_id AS id, request_id AS key, to_jsonb(query) AS texts FROM recall_events
+                 WHERE tenant = $1 AND query IS NOT NULL".into(),
+        update: "UPDATE recall_events SET query = $3::jsonb #>> '{}' WHERE tenant = $1 AND request_id = $2".into(),
+    };
+    let tables = tx.query(TABLES_ON_NOTES, &[]).await?;
+    Ok([summaries].into_iter().chain(tables.iter().map(of_a_table)).chain([queries]).collect())
+}
 
 impl Admin {
     /// Everywhere but in the knowledge base. Members can work meanwhile.
@@ -162,17 +179,17 @@ impl Admin {
                 });
             }
         };
-        let sql = "SELECT * FROM notes WHERE tenant = $1 ORDER BY id, version";
+        let sql = "SELECT * FROM note_versions WHERE tenant = $1 ORDER BY id, version";
         let mut rows = pin!(tx.query_raw(sql, [tenant.as_str()]).await?);
         while let Some(row) = rows.try_next().await? {
             let mut masker = Masker::default();
-            let note = notes::read(&row)?;
+            let note = note_rows::read(&row)?;
             let is_in_content = masker.note(note.clone()).content != note.content;
             add(Holder::Note, note.id.to_string(), Some(note.version), masker, is_in_content);
         }
-        for table in &OTHER_TEXTS {
-            for (id, _, masker) in table.masked_rows(&tx, tenant).await? {
-                add(table.holder, id, None, masker, false);
+        for table in other_texts(&tx).await? {
+            for (row, _, masker) in masked_rows(&tx, &table.select, tenant).await? {
+                add(table.holder, row.get("id"), None, masker, false);
             }
         }
         Ok(found)
@@ -204,11 +221,17 @@ impl Admin {
         let sql = r#"UPDATE decisions SET evidence = evidence || '{"reason": ""}'
                      WHERE tenant = $1 AND note = ANY ($2)"#;
         tx.execute(sql, &[&name, &ids]).await?;
-        for table in &OTHER_TEXTS {
-            for (id, [first, second], _) in table.masked_rows(&tx, tenant).await? {
-                let terms = Terms::of(&format!("{first}\n{second}")).frequencies;
-                let terms: Vec<_> = terms.into_keys().collect();
-                tx.execute(table.update, &[&name, &id, &first, &second, &terms]).await?;
+        for table in other_texts(&tx).await? {
+            // A row's place is its key only while it is locked.
+            let lock = if table.holder == Holder::Query { "" } else { "FOR UPDATE" };
+            let select = format!("{} {lock}", table.select);
+            for (row, mut texts, _) in masked_rows(&tx, &select, tenant).await? {
+                if let (Some(title), Some(text)) = (texts["title"].as_str(), texts["text"].as_str())
+                {
+                    texts["terms"] =
+                        Terms::of(&format!("{title}\n{text}")).frequencies.into_keys().collect();
+                }
+                tx.execute(&table.update, &[&name, &row.get::<_, &str>("key"), &texts]).await?;
             }
         }
         rewrite::announce_erasure(&tx, name).await?;
@@ -217,22 +240,19 @@ impl Admin {
     }
 }
 
-impl Texts {
-    /// The rows that have a secret, with their texts as they would be without it.
-    async fn masked_rows(
-        &self,
-        tx: &Transaction<'_>,
-        tenant: &Tenant,
-    ) -> Result<Vec<(String, [String; 2], Masker)>> {
-        let (mut rows, mut found) =
-            (pin!(tx.query_raw(self.select, [tenant.as_str()]).await?), vec![]);
-        while let Some(row) = rows.try_next().await? {
-            let (mut texts, mut masker) = ([row.get(1), row.get(2)], Masker::default());
-            texts.iter_mut().for_each(|text| masker.mask(text));
-            if !masker.0.is_empty() {
-                found.push((row.get(0), texts, masker));
-            }
+/// The rows that have a secret, with their texts as they would be without it.
+async fn masked_rows(
+    tx: &Transaction<'_>,
+    select: &str,
+    tenant: &Tenant,
+) -> Result<Vec<(Row, Value, Masker)>> {
+    let (mut rows, mut found) = (pin!(tx.query_raw(select, [tenant.as_str()]).await?), vec![]);
+    while let Some(row) = rows.try_next().await? {
+        let (mut texts, mut masker) = (row.get("texts"), Masker::default());
+        masker.mask_json(&mut texts);
+        if !masker.0.is_empty() {
+            found.push((row, texts, masker));
         }
-        Ok(found)
     }
+    Ok(found)
 }

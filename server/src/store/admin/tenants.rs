@@ -105,7 +105,7 @@ fn is_lock_conflict(error: &anyhow::Error) -> bool {
 }
 
 pub(super) async fn note_counts(client: &impl GenericClient) -> Result<Vec<(Tenant, i64)>> {
-    let sql = "SELECT name, (SELECT count(*) FROM notes WHERE tenant = name AND valid_to IS NULL)
+    let sql = "SELECT name, (SELECT count(*) FROM notes WHERE tenant = name)
          FROM tenants ORDER BY name";
     let rows = client.query(sql, &[]).await?;
     rows.iter().map(|row| Ok((row.get::<_, &str>(0).parse()?, row.get(1)))).collect()

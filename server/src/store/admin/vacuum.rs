@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Admin;
+use super::{Admin, dump};
 
 /// Without `INDEX_CLEANUP`, a vacuum that finds few dead rows leaves their index entries.
 const VACUUM: &str = "VACUUM (ANALYZE, INDEX_CLEANUP ON)";
@@ -13,9 +13,10 @@ impl Admin {
         self.begin_staging().await?;
         self.drop_scratch().await?;
         self.end_staging().await?;
-        let tables = "notes, postings, summaries, decisions, sections, section_postings, sessions,
-                      jobs, checks, anchors, ratings, reviews, people, tallies, recall_events,
-                      told_events, other_origins";
+        let tables = dump::tables(&self.client).await?.into_iter().map(|table| table.name);
+        let tables =
+            tables.filter(|name| !["passages", "section_passages"].contains(&name.as_str()));
+        let tables = Vec::from_iter(tables.chain(["tallies".into()])).join(", ");
         self.client.batch_execute(&format!("{VACUUM} {tables}")).await?;
         // Before pgvector 0.8.4, a vacuum beside an insert can corrupt a vector index. Whoever stores
         // vectors writes to one of these tables too, and locking the passages would stop the vacuum.

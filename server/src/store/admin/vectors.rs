@@ -5,7 +5,7 @@ use anyhow::Result;
 use tokio_postgres::GenericClient;
 
 use super::Admin;
-use crate::store::corpus::{Index, indexed_part};
+use crate::store::corpus::{Index, Tables, indexed_part};
 use crate::store::jobs::OR_RERUN;
 
 impl Admin {
@@ -19,12 +19,12 @@ impl Admin {
         }
         let id = pin(&tx, model).await?;
         // The row lock waits for a note that is being made private.
-        let queue = "INSERT INTO backlog SELECT tenant, id, revision, private_to FROM notes n
+        let queue = "INSERT INTO backlog (tenant, note, revision, audience)
+                     SELECT tenant, id, revision, audience FROM note_versions v
                      WHERE version = revision AND NOT EXISTS (
-                         SELECT FROM passages p
-                         WHERE (p.tenant, p.note, p.revision, p.model) = (n.tenant, n.id,
-                             n.revision, $1))
-                     FOR SHARE OF n ON CONFLICT DO NOTHING";
+                         SELECT FROM all_passages p
+                         WHERE (p.tenant, p.note, p.revision, p.model) = (v.tenant, v.id, v.revision, $1))
+                     FOR KEY SHARE OF v ON CONFLICT DO NOTHING";
         tx.execute(queue, &[&id]).await?;
         let queue = "INSERT INTO section_backlog SELECT tenant, id, revision FROM sections s
                      WHERE NOT EXISTS (SELECT FROM section_passages p
@@ -41,9 +41,11 @@ impl Admin {
         for row in tx.query("DELETE FROM models WHERE NOT is_current RETURNING id", &[]).await? {
             let id: i16 = row.get(0);
             let sql = format!(
-                "DELETE FROM :passages WHERE model = {id}; DROP INDEX :passages_of_model_{id};"
+                "DELETE FROM passages WHERE model = {id}; DROP INDEX passages_of_model_{id};
+                 DELETE FROM past_passages WHERE model = {id};
+                 DELETE FROM section_passages WHERE model = {id}; DROP INDEX section_passages_of_model_{id}"
             );
-            tx.batch_execute(&Index::ALL.map(|index| index.tables_in(&sql)).concat()).await?;
+            tx.batch_execute(&sql).await?;
             tx.execute("DELETE FROM fingerprints WHERE model = $1", &[&id]).await?;
         }
         Ok(tx.commit().await?)
@@ -83,10 +85,13 @@ pub(super) async fn index_passages(
     id: i16,
     dimension: i32,
 ) -> Result<()> {
-    let sql = format!(
-        "CREATE INDEX IF NOT EXISTS :passages_of_model_{id} ON :passages
-         USING hnsw (({}) halfvec_ip_ops) WHERE model = {id};",
-        indexed_part("embedding", dimension)
-    );
-    Ok(client.batch_execute(&Index::ALL.map(|index| index.tables_in(&sql)).concat()).await?)
+    for Tables { passages, .. } in Index::ALL.map(Index::tables) {
+        let sql = format!(
+            "CREATE INDEX IF NOT EXISTS {passages}_of_model_{id} ON {passages}
+             USING hnsw (({}) halfvec_ip_ops) WHERE model = {id}",
+            indexed_part("embedding", dimension)
+        );
+        client.batch_execute(&sql).await?;
+    }
+    Ok(())
 }

@@ -106,7 +106,7 @@ async fn convert_notes(tx: &Transaction<'_>, tenant: &str, old: &Use, name: Stri
     if name == old.name && key == old.name {
         return Ok(());
     }
-    // A note that twins both had stays twice. The later gets a digest of its own, as the index
+    // A note that two such projects both had stays twice. The later gets a digest of its own, as the index
     // that decides the race between equal writes admits only one.
     let sql = r"WITH new AS (
                     SELECT id, version, sha256(

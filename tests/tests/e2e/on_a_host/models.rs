@@ -40,7 +40,9 @@ fn a_swapped_model_is_named_and_reembed_resumes_after_a_kill() {
 
     assert_eq!(client.search("Sicherungskopie vor der Veröffentlichung")[0], NOTE);
     assert_eq!(
-        team.sql("SELECT count(*), count(DISTINCT model), count(private_to) FROM passages"),
+        team.sql(
+            "SELECT count(*), count(DISTINCT model), count(nullif(audience, '')) FROM passages"
+        ),
         "3|1|3"
     );
 }

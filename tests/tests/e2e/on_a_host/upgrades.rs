@@ -8,14 +8,10 @@ fn a_kill_in_mid_migration_leaves_the_old_schema_whole() {
     let team = Team::start(Database::Plain);
     let mut client = team.ssh("dev1");
     client.add("from before");
-    team.sql(crate::service::jobs::UNDO_MIGRATION);
-    // Back to version 5, with a trigger that holds the upgrade at its last statement.
+    team.sql(&crate::old_schemas::back_to(5));
+    // A trigger holds the upgrade at its last statement.
     team.sql(
-        "ALTER TABLE notes DROP project_spelling; ALTER TABLE summaries DROP project_keys;
-         DROP FUNCTION check_history CASCADE;
-         ALTER TABLE sections ADD links text[], ADD CHECK (revision = 1);
-         DROP TABLE links, bullets, decisions, gates; DELETE FROM migrations WHERE version > 5;
-         CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(3); RETURN NEW; END';
+        "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(3); RETURN NEW; END';
          CREATE TRIGGER slow AFTER INSERT ON migrations FOR EACH ROW EXECUTE FUNCTION slow()",
     );
     let _setup = Background::start(&mut team.command("root", "exec agent-memory setup"));

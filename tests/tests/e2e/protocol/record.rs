@@ -132,7 +132,7 @@ fn the_record_of_a_private_note_reaches_no_colleague_and_goes_with_a_purge() {
     assert_eq!(effects(&mut colleague, &private), Value::Null);
     author.call("update_memory", json!({ "id": shared, "visibility": "private" }));
     assert!(listed(&mut colleague).is_empty());
-    assert_eq!(team.sql("SELECT count(*) FROM effects WHERE private_to IS NULL"), "0");
+    assert_eq!(team.sql("SELECT count(*) FROM effects WHERE audience = ''"), "0");
 
     team.cli(&format!("purge {shared} --tenant local --yes")).ok();
     let rows_of = |table: &str| team.sql(&format!("SELECT DISTINCT note FROM {table}"));

@@ -3,7 +3,6 @@
 use agent_memory_tests::{Private, Run, each};
 use serde_json::{Value, json};
 
-use super::jobs::UNDO_TRIGGERS;
 use super::staleness::{git, make_shop};
 
 const MESSAGE: &str =
@@ -131,10 +130,8 @@ fn an_upgrade_sorts_what_is_stored_and_drops_the_marks_that_went_by_likeness() {
         ["30", "90"].map(|days| store.mcp().add(&format!("The invoices are kept for {days} days")));
     client.settle();
     drop(client);
-    store.sql(
-        &format!("INSERT INTO twins VALUES ('local', {rated}, {edited}); {UNDO_TRIGGERS}")
-            .replace('"', "'"),
-    );
+    store.sql(&crate::old_schemas::back_to(16));
+    store.sql(&format!("INSERT INTO twins VALUES ('local', {rated}, {edited})").replace('"', "'"));
 
     store.cli("stop; agent-memory --local status --wait").ok();
     let [archive, notes] = sorted(&store);
@@ -147,7 +144,7 @@ fn an_upgrade_sorts_what_is_stored_and_drops_the_marks_that_went_by_likeness() {
         "{notes:?}"
     );
     agent_memory_tests::eventually("only the true mark is back", || {
-        store.sql("SELECT newer FROM twins") == later
+        store.sql("SELECT newer FROM reversals") == later
     });
     assert_eq!(store.sql(super::tallies::WRONG_TALLIES), "");
 }

@@ -26,9 +26,9 @@ fn a_restore_never_loses_what_is_there() {
     let id = client.add_with(json!({ "content": "before" }));
     // As a killed restore leaves it.
     let owner = store.sql("SELECT owner_of('notes')");
-    store.sql(&format!("CREATE SCHEMA memory_restore AUTHORIZATION {owner}"));
+    store.sql(&format!("CREATE SCHEMA memory_backup AUTHORIZATION {owner}"));
     store.cli(&format!("purge --yes {id}")).ok();
-    assert_eq!(store.sql("SELECT to_regnamespace('memory_restore')"), "");
+    assert_eq!(store.sql("SELECT to_regnamespace('memory_backup')"), "");
     store
         .cli("restore --replace ~/one.dump")
         .says(&format!("had been purged, in whole or in part: {id}"));

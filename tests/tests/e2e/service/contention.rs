@@ -45,8 +45,8 @@ fn clients_that_edit_supersede_and_forget_the_same_notes_never_deadlock() {
         ["CONFLICT", "FORBIDDEN"].contains(&code) && !failure.contains("at once")
     };
     assert!(failures.iter().all(is_a_rule) && failures.len() < 400, "{failures:#?}");
-    let current = "SELECT count(*) = count(DISTINCT id) FROM notes WHERE valid_to IS NULL";
-    assert_eq!(store.sql(current), "t");
+    let latest = "SELECT DISTINCT ON (id) * FROM note_versions ORDER BY id, version DESC";
+    assert_eq!(store.sql(&format!("({latest}) EXCEPT TABLE notes")), "");
     assert_eq!(store.sql(super::tallies::WRONG_TALLIES), "");
 }
 
@@ -64,7 +64,7 @@ fn no_transaction_is_open_while_a_call_waits_for_the_model() {
     clients[2].send(Mcp::line(1, "query_memories", json!({ "query": "kestrel three" })));
     eventually("both writes are committed and no call holds a lock", || {
         let open = "SELECT count(*) FROM pg_stat_activity WHERE state = 'idle in transaction'";
-        store.sql(&format!("SELECT count(*), ({open}) FROM notes")) == "3|0"
+        store.sql(&format!("SELECT count(*), ({open}) FROM note_versions")) == "3|0"
     });
     // The search has not ended either, or it would be on the record.
     assert_eq!(store.sql("SELECT count(*) FROM recall_events"), "0");

@@ -6,50 +6,6 @@ use std::time::{Duration, Instant};
 use agent_memory_tests::{LocalTeam, Mcp, Private, Provider, Run, Tenants, each, eventually};
 use serde_json::json;
 
-/// Takes the schema back to the version before triggers and the archive.
-pub const UNDO_TRIGGERS: &str = "
-    DROP TABLE other_origins; ALTER TABLE notes DROP run; ALTER TABLE sources DROP has_rules;
-    ALTER TABLE checks DROP drift; ALTER TABLE reviews DROP by_agent;
-    DROP TABLE told_events, effects CASCADE; ALTER TABLE notes DROP handoff;
-    UPDATE notes SET archived = false; ALTER TABLE tallies DROP archived;
-    ALTER TABLE notes DROP triggers, DROP archived, DROP import_session;
-    DELETE FROM migrations WHERE version > 16";
-
-/// Takes the schema back to the version before the queue.
-pub const UNDO_MIGRATION: &str = "
-    DROP TABLE other_origins; ALTER TABLE notes DROP run; ALTER TABLE sources DROP has_rules;
-    ALTER TABLE notes DROP triggers, DROP archived, DROP import_session;
-    DROP VIEW private_reads; DROP INDEX notes_private_by_successor;
-    ALTER TABLE notes DROP text_version; ALTER TABLE summaries DROP expires_at;
-    ALTER TABLE tenants DROP erased_at, DROP needs_vacuum;
-    DROP FUNCTION keep_tallies CASCADE; DROP TABLE tallies; DROP INDEX notes_by_change;
-    DROP TABLE people, call_totals, fingerprints; DROP FUNCTION refuse_write CASCADE;
-    ALTER TABLE audit_events DROP key_id CASCADE;
-    CREATE VIEW audit AS SELECT tenant FROM audit_events;
-    DO $$ BEGIN EXECUTE format('ALTER VIEW audit OWNER TO %I', owner_of('notes')); END $$;
-    CALL allow('INSERT', 'audit');
-    CREATE OR REPLACE PROCEDURE wall_off_tenants(relation regclass) LANGUAGE plpgsql
-        AS 'BEGIN CALL memory.lock_down(relation); END';
-    DROP POLICY on_team_notes ON decisions; DROP PROCEDURE wall_off_reviews, wall_off_decisions;
-    DROP TABLE told_events, effects CASCADE; ALTER TABLE notes DROP handoff;
-    DROP TABLE reviews, checks, anchors, twins, ratings, uses;
-    ALTER TABLE notes DROP CONSTRAINT notes_pkey, ADD PRIMARY KEY (tenant, id, version);
-    ALTER TABLE notes DROP origin, DROP files, DROP branch, DROP commit, DROP basis,
-        DROP asserted_at, DROP confirmed_by, DROP confirmed_at, DROP pinned, DROP expires_at,
-        DROP conflicts_with, DROP distinct_from;
-    CREATE INDEX notes_by_time ON notes (id); CREATE INDEX notes_by_project ON notes (id);
-    CREATE INDEX notes_by_author ON notes (id);
-    ALTER TABLE sources DROP checked_project, DROP checked_commit;
-    DROP VIEW recalls; ALTER TABLE recall_events DROP is_use;
-    CREATE VIEW recalls AS
-        SELECT tenant, at, request_id, member, recalled, shown, missed, query FROM recall_events;
-    DO $$ BEGIN EXECUTE format('ALTER VIEW recalls OWNER TO %I', owner_of('notes')); END $$;
-    CALL allow('SELECT, INSERT', 'recalls');
-    DROP TABLE jobs; DROP FUNCTION wake_workers; DELETE FROM migrations WHERE version > 9;
-    ALTER TABLE sessions RENAME written_at TO due_at;
-    ALTER TABLE sessions DROP is_open, ADD state text NOT NULL DEFAULT 'open', ADD lease text,
-        ADD attempts integer NOT NULL DEFAULT 0";
-
 fn import(client: &mut Mcp, contents: impl IntoIterator<Item = String>) {
     let records: Vec<_> = contents.into_iter().map(|it| json!({ "content": it })).collect();
     client.call("import_database", json!({ "records": records }));
@@ -105,7 +61,7 @@ fn a_write_with_its_own_vectors_queues_nothing_and_the_sweep_finds_what_a_crash_
     // This is what a writer leaves if it dies before its second transaction.
     team.sql("DELETE FROM passages; INSERT INTO backlog SELECT tenant, id, revision FROM notes");
     client.settle();
-    assert_eq!(team.sql("SELECT count(*) FROM passages"), "2");
+    assert_eq!(team.sql("SELECT count(*) FROM passages"), "1");
 }
 
 #[test]
@@ -162,9 +118,10 @@ fn an_upgrade_keeps_each_sessions_place_in_the_queue() {
         }
     }
     drop(client);
-    store.sql(&format!("{UNDO_MIGRATION}; UPDATE sessions SET state = session_id"));
+    store
+        .sql(&format!("{} UPDATE sessions SET state = session_id", crate::old_schemas::back_to(9)));
     store.cli("stop; agent-memory --local status --wait").ok();
-    let unfinished = "SELECT string_agg(state, ' ') FROM jobs WHERE private_to IS NOT NULL";
+    let unfinished = "SELECT string_agg(state, ' ') FROM jobs WHERE audience <> ''";
     eventually("only the failed job is left", || store.sql(unfinished) == "failed");
     assert_eq!(store.sql("SELECT session_id FROM summaries ORDER BY 1"), "queued\nrunning");
     assert_eq!(store.sql("SELECT session_id FROM sessions WHERE is_open"), "open");
@@ -186,14 +143,18 @@ fn a_thousand_edits_of_one_note_neither_weigh_on_nor_crowd_out_the_others() {
     client.call("update_memory", json!({ "id": id, "content": "kestrel kestrel 1" }));
     // The other edits are copies of that one, as making each would take minutes.
     store.sql(&format!(
-        "INSERT INTO postings SELECT tenant, term, note, copy, frequency, length
-         FROM postings, generate_series(3, 1000) copy WHERE note = '{id}' AND revision = 2"
+        "INSERT INTO note_versions SELECT (jsonb_populate_record(v, jsonb_build_object(
+             'version', copy, 'revision', copy))).*
+         FROM note_versions v, generate_series(3, 1000) copy WHERE id = '{id}' AND version = 2;
+         INSERT INTO postings SELECT tenant, term, note, 1000, frequency, length FROM past_postings WHERE revision = 2;
+         INSERT INTO past_postings SELECT tenant, term, note, copy, frequency, length
+         FROM past_postings, generate_series(3, 999) copy WHERE revision = 2"
     ));
     assert_eq!(scores(&mut client), before);
     assert_eq!(before.len(), 3);
 
     // With no vector, the other note is found only if the keywords nominate it.
-    store.sql("DELETE FROM passages");
+    store.sql("DELETE FROM passages; DELETE FROM past_passages");
     assert_eq!(client.search("kestrel"), ["kestrel kestrel 1", others[0]]);
     let earlier = json!({ "query": "kestrel", "as_of": then.trim_matches('"') });
     assert_eq!(client.find(earlier), ["kestrel kestrel 0", others[0]]);

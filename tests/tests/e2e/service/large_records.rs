@@ -49,7 +49,7 @@ fn a_history_too_long_for_one_request_travels_in_parts() {
     let import = |text: String| store.command("agent-memory --local import -").run_with(text);
     import(parts[1].to_string()).fails("import its first part first");
     import(whole.to_string()).says("Imported 1 note(s)");
-    assert_eq!(store.sql("SELECT count(*), count(private_to) FROM notes"), "74|51");
+    assert_eq!(store.sql("SELECT count(*), count(nullif(audience, '')) FROM note_versions"), "74|51");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_text_that_a_history_does_not_change_is_indexed_once_and_its_copies_have_a_l
     let report = client.call("import_database", json!({ "records": [record(2000), record(1000)] }));
     assert!(report["rejected"][0]["error"].as_str().unwrap().starts_with("LIMIT_EXCEEDED"));
     let counts = "SELECT count(*), count(DISTINCT content), (SELECT count(*) FROM backlog),
-                         (SELECT count(*) FROM postings WHERE term = 'kestrel') FROM notes";
+                         (SELECT count(*) FROM postings WHERE term = 'kestrel') FROM note_versions";
     assert_eq!(store.sql(counts), "1001|1|1|1");
     let then = "2026-03-01T00:00:07Z";
     for (tag, as_of, count) in

@@ -58,7 +58,7 @@ fn the_database_shows_a_curator_nothing_of_a_private_note() {
     client.call("update_memory", json!({ "id": id, "visibility": "private" }));
     client.add_with(json!({ "content": "A second thought", "visibility": "private" }));
     client.call("end_session", json!({}));
-    let summaries = "SELECT count(private_to) FROM summaries";
+    let summaries = "SELECT count(nullif(audience, '')) FROM summaries";
     eventually("the private note is summarised", || store.sql(summaries) == "1");
 
     let owner = store.sql("SELECT owner_of('notes')");
@@ -66,13 +66,14 @@ fn the_database_shows_a_curator_nothing_of_a_private_note() {
         let count = |curator: &str| {
             store.sql(&format!(
                 "SET SESSION AUTHORIZATION {owner}; SET memory.curator = '{curator}';
-                 SELECT count(private_to) FROM {table}"
+                 SELECT count(nullif(audience, '')) FROM {table}"
             ))
         };
         assert!(count("") != "0" && count("on") == "0", "{table}");
     }
     // The product's own curator gets the same wall.
-    store.sql("UPDATE notes SET visibility = 'team'");
+    store
+        .sql("ALTER TABLE notes DROP CONSTRAINT notes_check; UPDATE notes SET visibility = 'team'");
     store.cli(&format!("reconcile --note {id}")).fails("there is no active team note");
     assert!(!store.cli("digest").ok().contains("5433"));
 }

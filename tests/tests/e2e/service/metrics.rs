@@ -23,7 +23,8 @@ fn each_call_is_counted_once_and_no_label_holds_a_users_text() {
     team.sql(
         "INSERT INTO jobs (tenant, kind, subject, due_at) VALUES ('administrator', 'twins', 'zebra', now() + '1h');
          INSERT INTO reviews (tenant, id, member, decision, note, action, requested_at)
-             VALUES ('local', 'r', 'zebra', 'p', 'm', 'accept', now() - interval '10000 seconds');
+             SELECT tenant, 'r', 'zebra', 'p', id, 'accept', now() - interval '10000 seconds'
+             FROM notes WHERE content = 'zebra';
          INSERT INTO checks (tenant, note, source, asserted_at, stale)
              SELECT tenant, id, 's', now(), '[]' FROM notes WHERE content = 'zebra'",
     );

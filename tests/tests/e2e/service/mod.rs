@@ -35,6 +35,7 @@ mod retraction;
 mod review;
 mod rules_files;
 mod runs;
+mod schema;
 pub mod sessions;
 pub mod staleness;
 mod starting_full;

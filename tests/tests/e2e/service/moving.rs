@@ -95,7 +95,7 @@ fn nothing_personal_is_published_by_accident() {
         assert_eq!(json!([import()["private"], import()["imported"]]), json!([private, 0]));
     }
     assert_eq!(
-        team.sql("SELECT count(*) FROM notes WHERE content LIKE 'zebra%' AND private_to IS NULL"),
+        team.sql("SELECT count(*) FROM notes WHERE content LIKE 'zebra%' AND audience = ''"),
         "0"
     );
 }

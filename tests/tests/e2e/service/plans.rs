@@ -30,7 +30,7 @@ fn the_measure_counts_a_sequential_scan() {
     assert!(rows_read(&store, "^notes") - before >= 762);
 }
 
-/// All its plans are made while the tables are empty.
+/// Its first plans are made while the tables are empty. The foreign key of each posting reads a row.
 #[test]
 fn a_first_import_reads_rows_in_proportion_to_its_size() {
     const NOTES: u64 = 3000;
@@ -55,7 +55,7 @@ fn a_first_import_reads_rows_in_proportion_to_its_size() {
         .run_with(file)
         .says(&format!("Imported {NOTES}"));
     let rows = rows_read(&store, "") - before;
-    assert!((1..10 * NOTES).contains(&rows), "{rows} rows for {NOTES} notes");
+    assert!((1..25 * NOTES).contains(&rows), "{rows} rows for {NOTES} notes");
 }
 
 fn search(client: &mut Mcp) {
@@ -83,13 +83,12 @@ fn store_without_statistics(copies: u64) -> Private {
     // These two are twins, so a search looks up the newer.
     client.add(&text(30));
     client.add_with(json!({ "content": text(90), "session_id": "later" }));
-    let twins =
-        "SELECT count(*) FROM twins WHERE note IN (SELECT id FROM notes WHERE content ^@ 'The')";
+    let twins = "SELECT count(*) FROM reversals WHERE note IN (SELECT id FROM notes WHERE content ^@ 'The')";
     assert_eq!(store.sql(twins), "1");
     drop(client);
     // The copies get a session of their own, or the worker would read them for this one's summary.
     store.sql(&format!(
-        "INSERT INTO notes
+        "SET memory.tenant = local; INSERT INTO notes
          SELECT copy.* FROM (SELECT n FROM notes n LIMIT 1) first, generate_series(1, {copies}) number,
          jsonb_populate_record(n, jsonb_build_object('id', 'm' || lpad(number::text, 10, '0'),
                                                      'digest', number::text, 'session_id', 'copies')) copy"

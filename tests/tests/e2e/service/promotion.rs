@@ -72,15 +72,21 @@ fn only_reads_ratings_and_the_searches_of_earlier_releases_make_a_note_durable()
     client.call("get_memory", json!({ "id": read }));
     client.search("Zeroizing");
     store.sql(
-        "INSERT INTO recall_events (tenant, at, request_id, member, recalled, shown, is_use)
-         SELECT tenant, at - n * interval '1 day', request_id, member, recalled, shown, is_use
+        "INSERT INTO recall_events (tenant, at, request_id, member, recalled, shown)
+         SELECT tenant, at - n * interval '1 day', request_id, member, recalled, shown
          FROM recall_events, generate_series(1, 3) n",
     );
     store.cli("reconcile").says("2 note(s) have not been read or rated helpful");
 
     let proposed = || each(&store.cli("reconcile --json").json()["runs"][0]["proposals"], "note");
-    store.sql("INSERT INTO uses SELECT tenant, note, member, NULL, day - n FROM uses, generate_series(1, 3) n");
+    store.sql(
+        "INSERT INTO uses SELECT tenant, note, member, day - n FROM uses, generate_series(1, 3) n",
+    );
     assert_eq!(proposed(), [&*read]);
-    store.sql("UPDATE recall_events SET is_use = DEFAULT");
+    store.sql(&format!(
+        "CREATE TEMPORARY TABLE searches AS TABLE recall_events; {} INSERT INTO recall_events TABLE searches",
+        crate::old_schemas::back_to(11)
+    ));
+    store.cli("stop; agent-memory --local status --wait").ok();
     assert_eq!(proposed(), [read, searched]);
 }

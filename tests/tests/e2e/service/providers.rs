@@ -1,6 +1,6 @@
 //! Models that another server runs.
 
-use agent_memory_tests::{LocalTeam, Mcp, Private, Provider, each, eventually};
+use agent_memory_tests::{Mcp, Private, Provider, each, eventually};
 use serde_json::{Value, json};
 
 use crate::service::sessions::summarise;
@@ -158,39 +158,6 @@ fn another_model_behind_the_same_name_is_noticed_before_it_stores_a_vector() {
     assert_eq!(client.find(query)[0], "the zebra crosses here");
     assert_eq!(store.sql("SELECT count(*), count(DISTINCT model) FROM passages"), "2|1");
     store.cli("doctor").ok();
-}
-
-#[test]
-fn a_folder_that_two_tenants_read_is_embedded_once_and_nothing_else_is_shared() {
-    let (store, provider) = with_openai("");
-    let team = LocalTeam::on(store);
-    team.write("~/wiki/a.md", "# Zebras\n\nThey cross here.\n\n# Horses\n\nThey stay.");
-    team.cli("docs add ~/wiki").ok();
-    team.cli("docs sync --wait").ok();
-    // The operator's commands know only the store's own tenant, so the other's rows are copies.
-    let copy = |table: &str, changes: &str| {
-        format!(
-            "INSERT INTO {table} SELECT (jsonb_populate_record(t, '{{\"tenant\": \"administrator\"{changes}}}')).*
-             FROM {table} t WHERE tenant = 'local';"
-        )
-    };
-    let read_as_administrator = |folder: &str| {
-        team.sql(&format!(
-            "BEGIN; DELETE FROM sources WHERE tenant <> 'local'; DELETE FROM sections WHERE tenant <> 'local';
-             DELETE FROM section_passages WHERE tenant <> 'local'; {} {}
-             INSERT INTO section_backlog SELECT tenant, id, revision FROM sections WHERE tenant <> 'local';
-             INSERT INTO jobs VALUES ('administrator', 'vectors', '') ON CONFLICT DO NOTHING; COMMIT",
-            copy("sources", folder),
-            copy("sections", "")
-        ));
-        eventually("the vectors are there", || {
-            team.sql("SELECT count(*) FROM section_passages") == "4"
-        });
-        provider.heard("cross here").len()
-    };
-    assert_eq!(read_as_administrator(""), 1);
-    assert_eq!(team.sql("SELECT count(DISTINCT embedding::text) FROM section_passages"), "2");
-    assert_eq!(read_as_administrator(r#", "folder": "/elsewhere""#), 2);
 }
 
 #[test]

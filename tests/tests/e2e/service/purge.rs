@@ -94,9 +94,10 @@ fn purge_and_mask_clean_the_indexes_of_a_large_store_too() {
     let mut dev1 = team.ssh("dev1");
     let ids = ["zebra", "okapi"].map(|it| dev1.add(it));
     team.sql(&format!(
-        "UPDATE notes SET content = 'DB_PASSWORD=okapi' WHERE id = '{}';
-         INSERT INTO postings SELECT 'local', 'term', 'm' || n, 1, 1, 1 FROM generate_series(1, 30000) n",
-        ids[1]
+        "UPDATE note_versions SET content = 'DB_PASSWORD=okapi' WHERE id = '{}';
+         INSERT INTO postings SELECT 'local', 'term' || n, '{}', 1, 1, 1 FROM generate_series(1, 30000) n",
+        ids[1],
+        dev1.add("another")
     ));
     let entries = |word: &str| {
         team.sql(&format!(

@@ -246,10 +246,10 @@ fn the_plans_that_were_made_for_an_empty_store_do_not_read_a_full_one() {
     };
     use_it("kestrel");
     store.sql(
-        "INSERT INTO notes SELECT (jsonb_populate_record(t, jsonb_build_object('id', 'copy' || n,
-             'digest', 'copy' || n, 'project', 'crowd', 'session_id', 'crowd', 'valid_to', null,
+        "SET memory.tenant = local; INSERT INTO notes SELECT (jsonb_populate_record(t, jsonb_build_object('id', 'copy' || n,
+             'digest', 'copy' || n, 'project', 'crowd', 'session_id', 'crowd',
              'occurred_at', '2020-01-01'))).*
-         FROM notes t, generate_series(1, 2000) n WHERE version = 1",
+         FROM note_versions t, generate_series(1, 2000) n WHERE version = 1",
     );
     use_it("osprey");
     let log = store.run(&format!("cat {}/state/postgres.log", Private::FOLDER)).ok();

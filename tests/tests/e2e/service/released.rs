@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::privacy::all_seen_by;
 
-const COUNTS: &str = "SELECT count(*), count(DISTINCT id), count(private_to) FROM notes";
+const COUNTS: &str =
+    "SELECT count(*), count(DISTINCT id), count(nullif(audience, '')) FROM note_versions";
 
 fn fixture(file: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/released").join(file)).unwrap()
@@ -27,7 +28,7 @@ fn a_backup_of_schema_4_is_migrated_whole() {
     let mut client = store.mcp();
     let search = json!({ "query": "pre-production port", "mode": "vector", "status": "all" });
     assert_eq!(client.find(search).len(), 2);
-    let counts = "SELECT count(*), count(private_to), (SELECT count(*) FROM sessions) FROM notes";
+    let counts = "SELECT count(*), count(nullif(audience, '')), (SELECT count(*) FROM sessions) FROM note_versions";
     assert_eq!(store.sql(counts), "4|1|2");
     store.write("~/docs/a.md", "Staging is the pre-production system");
     store.cli("docs add ~/docs; agent-memory --local docs sync --wait").ok();
@@ -98,7 +99,7 @@ fn mask_lists_the_secrets_that_an_earlier_release_stored_and_masks_them_on_reque
     store.cli("restore ~/schema-6.dump").ok();
     let rows_with_secrets = || {
         let tables =
-            ["notes", "postings", "summaries", "sections", "section_postings", "decisions"];
+            ["note_versions", "notes", "postings", "past_postings", "summaries", "sections", "section_postings", "decisions"];
         let count = |table| {
             format!("(SELECT count(*) FROM {table} t WHERE t::text ~* 'Vk7qm2|Zr8vNq|Hq4tWm')")
         };

@@ -250,8 +250,7 @@ fn no_link_and_no_private_file_publishes_what_is_personal() {
         &[("GEMINI.md", "---\nvisibility: private\n---\n@me.md"), ("me.md", "I like vim")],
     );
     let dev1 = Session::of(&team, "dev1", "s1");
-    std::os::unix::fs::symlink("mine/me.md", format!("{}/shop/CLAUDE.md", team.home()))
-        .unwrap();
+    std::os::unix::fs::symlink("mine/me.md", format!("{}/shop/CLAUDE.md", team.home())).unwrap();
     let imported = dev1.cli("import .");
     assert!(imported.stderr.contains("is a personal file"), "{}", imported.stderr);
     assert_eq!(note_with(&dev1, "")["visibility"], "private");

@@ -224,10 +224,12 @@ fn a_private_notes_anchors_marks_and_edges_reach_nobody_else() {
     ];
     assert!(seen.iter().all(|result| !result.to_string().contains(&id)), "{seen:?}");
     assert_eq!(seen[6]["tenants"][0]["in_doubt"], 0);
-    for table in ["checks", "anchors", "twins", "ratings", "uses"] {
+    for table in ["checks", "anchors", "reversals", "ratings", "uses"] {
+        let audience = if table == "reversals" { "audience || newer_audience" } else { "audience" };
         let count = |member| {
-            let sql =
-                format!("SET memory.member = '{member}'; SELECT count(private_to) FROM {table}");
+            let sql = format!(
+                "SET memory.member = '{member}'; SELECT count(*) FROM {table} WHERE {audience} <> ''"
+            );
             team.raw_sql("local", "local", &sql).ok()
         };
         assert!(count("dev1") != "0" && count("dev2") == "0", "{table}");

@@ -4,14 +4,9 @@ use agent_memory_tests::{LocalTeam, Mcp, each, eventually};
 use serde_json::{Value, json};
 
 /// Gives a row for each tally that differs from a count of the notes themselves.
-pub const WRONG_TALLIES: &str = "SELECT tenant, project, private_to, status, sum(notes) FROM (
-        TABLE tallies UNION ALL
-        SELECT tenant, project, private_to, status,
-               review_reason IS NOT NULL
-                   AND (status = 'active' OR status = 'superseded' AND superseded_by ^@ 'd') IS TRUE,
-               -1, archived
-        FROM notes WHERE valid_to IS NULL) t
-    GROUP BY tenant, project, private_to, status, is_flagged, archived HAVING sum(notes) <> 0";
+pub const WRONG_TALLIES: &str = "SELECT tenant, project, audience, status, sum(notes) FROM (
+        TABLE tallies UNION ALL SELECT tenant, project, audience, status, archived, -1 FROM notes) t
+    GROUP BY tenant, project, audience, status, archived HAVING sum(notes) <> 0";
 
 /// The counts by status, each project with its count, and the total in the brief of `shop`.
 fn counts(client: &mut Mcp) -> Value {
@@ -52,11 +47,11 @@ fn counts_follow_every_change_and_leave_out_a_colleagues_private_notes() {
     team.cli("restore --replace ~/all.dump").ok();
     assert_eq!([counts(&mut dev1), counts(&mut dev2)], [own, shared]);
 
-    team.sql(&format!("UPDATE notes SET expires_at = now() WHERE id = '{hidden}'"));
+    team.sql(&format!("UPDATE note_versions SET expires_at = now() WHERE id = '{hidden}'"));
     assert_eq!(counts(&mut dev1)[3], 1);
 
     team.sql(
-        "INSERT INTO tallies SELECT 'local', 'emptied', NULL, 'active', false, notes
+        "INSERT INTO tallies SELECT 'local', 'emptied', '', 'active', false, notes
          FROM unnest('{1, -1}'::int[]) notes",
     );
     team.cli("purge --yes --user dev1").ok();

@@ -33,7 +33,7 @@ fn the_database_refuses_every_write_of_a_read_only_login() {
     let attempts: String = attempts.iter().map(attempt).collect();
     team.read_only_sql(&format!("SET memory.worker = on; {attempts}")).ok();
     team.raw_sql("local", "local", &attempts).fails("allowed: ");
-    // No column of this table is called `private_to`.
+    // No column of this table is called `audience`.
     team.sql("CREATE OR REPLACE TRIGGER read_only_wall BEFORE INSERT ON people EXECUTE FUNCTION refuse_write()");
     team.read_only_sql(&attempts).fails("allowed: UPDATE people");
     for escape in ["SET ROLE mcp_postgres_local", "SET session_replication_role = replica"] {
@@ -41,7 +41,7 @@ fn the_database_refuses_every_write_of_a_read_only_login() {
     }
     team.read_only_sql("SET ROLE mcp_postgres; DELETE FROM jobs").fails("read-only");
     assert_eq!(team.read_only_sql("SELECT DISTINCT tenant FROM notes").ok(), "local");
-    assert_eq!(team.read_only_sql("SELECT count(private_to) FROM jobs").ok(), "0");
+    assert_eq!(team.read_only_sql("SELECT count(nullif(audience, '')) FROM jobs").ok(), "0");
 }
 
 #[test]
@@ -86,7 +86,7 @@ const TENANT_TABLES: &str = "SELECT c.oid::regclass FROM pg_class c
 
 /// Those of them that can hold private rows. The sections' index only has the shape of the notes'.
 const PRIVATE_TABLES: &str = "SELECT c.oid::regclass FROM pg_class c
-    JOIN pg_attribute ON attrelid = c.oid AND attname = 'private_to'
+    JOIN pg_attribute ON attrelid = c.oid AND attname = 'audience'
     WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition
       AND NOT relname ^@ 'section_'";
 
@@ -129,24 +129,26 @@ fn populated() -> LocalTeam {
 /// Puts rows in the tables that ordinary use leaves empty. The worker has to be stopped.
 pub fn fill_the_other_tables(team: &impl Tenants) {
     team.superuser_sql(
-        "INSERT INTO backlog SELECT tenant, id, revision, private_to FROM notes;
+        "CREATE TEMPORARY TABLE fillers AS
+             SELECT DISTINCT ON (tenant, audience) tenant, id AS note, version, audience FROM notes;
+         INSERT INTO backlog SELECT * FROM fillers;
+         INSERT INTO past_postings SELECT tenant, 'old', note, version, 1, 1, audience FROM fillers;
+         INSERT INTO past_passages SELECT tenant, note, version, 99, 0, '[1]', audience FROM fillers;
          INSERT INTO section_backlog SELECT tenant, id, revision FROM sections;
-         INSERT INTO jobs (tenant, kind, subject, private_to)
-             SELECT name, 'summary', subject, private_to FROM tenants,
-             (VALUES ('shared', NULL), ('hidden', 'someone')) j (subject, private_to);
+         INSERT INTO jobs (tenant, kind, subject, audience) SELECT tenant, 'summary', note, audience FROM fillers;
          INSERT INTO bullets SELECT name, 'p', 'r', 'm', 1, 's' FROM tenants;
-         CREATE TEMPORARY TABLE fillers AS SELECT name, note, private_to FROM tenants,
-             (VALUES ('shared', NULL), ('hidden', 'someone')) n (note, private_to);
-         INSERT INTO links SELECT name, note, 'links_to', 's', 1, private_to FROM fillers;
-         INSERT INTO checks SELECT name, note, 's', private_to, now() FROM fillers;
-         INSERT INTO anchors SELECT name, 'a.rs', note, 's', private_to FROM fillers;
-         INSERT INTO other_origins SELECT name, 'a.md#0#1', note, private_to FROM fillers;
-         INSERT INTO twins SELECT name, note, 'm', private_to FROM fillers;
-         INSERT INTO ratings SELECT name, note, 'dev1', private_to, 'wrong' FROM fillers;
-         INSERT INTO uses SELECT name, note, 'dev1', private_to FROM fillers;
-         INSERT INTO effects SELECT name, note, 1, private_to, current_date FROM fillers;
-         INSERT INTO told_events SELECT name, 'dev1', 's', 'm', 'brief', '', 1, 'h', now() FROM tenants;
-         INSERT INTO reviews SELECT name, 'id', 'someone', 'p', 'm', 'accept' FROM tenants;
+         INSERT INTO links SELECT tenant, note, 'links_to', 's', version, audience, note FROM fillers;
+         INSERT INTO checks (tenant, note, source, audience, asserted_at)
+             SELECT tenant, note, 's', audience, now() FROM fillers;
+         INSERT INTO anchors SELECT tenant, 'a.rs', note, 's', audience FROM fillers;
+         INSERT INTO other_origins SELECT tenant, 'a.md#0#1', note, audience FROM fillers;
+         INSERT INTO reversals SELECT tenant, note, note, audience, audience FROM fillers;
+         INSERT INTO ratings (tenant, note, member, audience, rating)
+             SELECT tenant, note, 'dev1', audience, 'wrong' FROM fillers;
+         INSERT INTO uses (tenant, note, member, audience) SELECT tenant, note, 'dev1', audience FROM fillers;
+         INSERT INTO effects (tenant, note, version, audience, day) SELECT *, current_date FROM fillers;
+         INSERT INTO told_events SELECT tenant, 'dev1', 's', note, 'brief', '', 1, 'h', now() FROM fillers;
+         INSERT INTO reviews SELECT tenant, note, 'someone', note, note, 'accept' FROM fillers;
          INSERT INTO people SELECT name, 'oidc:0:someone', 'Someone (OIDC)' FROM tenants;
          INSERT INTO call_totals SELECT name, '', 'tool', 'OK', 0, 1, 1, now() FROM tenants;
          INSERT INTO fingerprints SELECT name, 99, '{}' FROM tenants;
@@ -163,7 +165,7 @@ pub fn check_every_table_has_rows(team: &impl Tenants) {
     assert_eq!(team.superuser_sql(&queries), "", "these tables need rows of both tenants");
     let lacks_rows = |table| {
         format!(
-            "SELECT '{table}' FROM {table} WHERE private_to IS NOT NULL HAVING count(DISTINCT tenant) < 2;"
+            "SELECT '{table}' FROM {table} WHERE audience <> '' HAVING count(DISTINCT tenant) < 2;"
         )
     };
     let queries: String = team.superuser_sql(PRIVATE_TABLES).lines().map(lacks_rows).collect();
@@ -204,14 +206,13 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
             format!("{tenant}\n{tenant}"),
             "{tenant} lacks rows of its own"
         );
-        let private_rows =
-            |table| format!("SELECT '{table}' FROM {table} WHERE private_to IS NOT NULL;");
+        let private_rows = |table| format!("SELECT '{table}' FROM {table} WHERE audience <> '';");
         let private_rows: String =
             team.superuser_sql(PRIVATE_TABLES).lines().map(private_rows).collect();
         assert_eq!(sql(&private_rows).ok(), "", "{tenant} reads private rows");
         let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')
                         AND (prosecdef OR pronamespace = 'memory'::regnamespace)";
-        assert_eq!(sql(callable).ok(), "");
+        assert_eq!(sql(callable).ok(), "this_tenant");
         assert_eq!(
             sql("SELECT count(*) FROM pg_stats WHERE schemaname = 'memory'
                    OR tablename LIKE '\\_hyper%'")
@@ -238,6 +239,9 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
             ("CREATE TABLE memory.mine ()".into(), "permission denied"),
             // Their own history and audit trail are beyond their reach too.
             ("UPDATE notes SET content = ''".into(), "permission denied"),
+            ("UPDATE note_versions SET content = ''".into(), "permission denied"),
+            ("DELETE FROM note_versions".into(), "permission denied"),
+            ("DELETE FROM postings".into(), "permission denied"),
             ("DELETE FROM notes".into(), "permission denied"),
             ("TRUNCATE notes".into(), "permission denied"),
             ("DELETE FROM audit".into(), "permission denied"),
@@ -268,7 +272,7 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
 /// rows.
 pub fn leaks(team: &impl Tenants, tenant: &str, other: &str) -> String {
     let walk = format!(
-        "SET memory.worker = 'on'; SET memory.member = '{member}';
+        "SET memory.worker = 'on'; SET memory.member = '{member}'; SET memory.tenant = '{other}';
          CREATE TEMP TABLE leaks (relation text);
          DO $$ DECLARE relation text; attempt text; touched bigint; BEGIN
              FOR relation IN SELECT format('%s.%I', relnamespace::regnamespace, relname)
@@ -277,14 +281,14 @@ pub fn leaks(team: &impl Tenants, tenant: &str, other: &str) -> String {
                  WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
              LOOP
                  FOREACH attempt IN ARRAY ARRAY['SELECT FROM %s', 'DELETE FROM %s',
-                     'UPDATE %s SET private_to = private_to'] LOOP
+                     'UPDATE %s SET tenant = tenant'] LOOP
                      BEGIN
                          EXECUTE format(attempt || ' WHERE tenant = %L', relation, '{other}');
                          GET DIAGNOSTICS touched = ROW_COUNT;
                          INSERT INTO leaks SELECT relation WHERE touched > 0;
                      -- TimescaleDB's planner can fail on a hypertable before the privileges are
                      -- checked.
-                     EXCEPTION WHEN insufficient_privilege OR undefined_column
+                     EXCEPTION WHEN insufficient_privilege OR undefined_column OR object_not_in_prerequisite_state
                        OR internal_error THEN END;
                  END LOOP;
              END LOOP;
@@ -390,21 +394,29 @@ fn raw_sql_cannot_close_hide_or_reveal_a_version_off_the_record() {
     let [id, hidden] = ["first", "hidden"].map(|content| dev1.add(content));
     dev1.call("update_memory", json!({ "id": id, "content": "second" }));
     dev1.call("update_memory", json!({ "id": hidden, "visibility": "private" }));
-    let closed_successor = format!(
-        "UPDATE notes SET valid_to = now() WHERE id = '{id}' AND version = 2;
-         INSERT INTO notes SELECT (jsonb_populate_record(n, jsonb_build_object(
-             'version', 3, 'valid_from', now()))).* FROM notes n WHERE id = '{id}' AND version = 2"
-    );
-    for sql in [
-        &format!("UPDATE notes SET valid_to = now() WHERE id = '{id}' AND version = 2"),
-        &format!("UPDATE notes SET valid_to = valid_from WHERE id = '{id}' AND version = 1"),
-        &format!("UPDATE notes SET valid_to = NULL WHERE id = '{id}' AND version = 1"),
-        &format!("UPDATE notes SET private_to = author WHERE id = '{id}'"),
-        &format!("UPDATE notes SET private_to = NULL WHERE id = '{hidden}' AND version = 1"),
-        &closed_successor,
+    let next_version = |changes: &str| {
+        format!(
+            "INSERT INTO note_versions SELECT (jsonb_populate_record(n, '{{\"version\": 3, {changes}}}')).*
+             FROM notes n WHERE id = '{id}'"
+        )
+    };
+    for (sql, refusal) in [
+        (format!("UPDATE notes SET status = 'forgotten' WHERE id = '{id}'"), "permission denied"),
+        (format!("UPDATE notes SET audience = author WHERE id = '{id}'"), "permission denied"),
+        (
+            format!("UPDATE note_versions SET audience = '' WHERE id = '{hidden}'"),
+            "permission denied",
+        ),
+        (next_version(r#""author": "dev2""#), "does not follow the history"),
+        (next_version(r#""changed_at": "2001-01-01""#), "does not follow the history"),
+        (next_version(r#""audience": "dev1""#), "violates check constraint"),
+        (
+            format!("INSERT INTO anchors VALUES ('local', 'a.rs', '{hidden}', 's', '')"),
+            "foreign key",
+        ),
     ] {
         let transaction = format!("BEGIN; SET LOCAL memory.member = 'dev1'; {sql}; COMMIT");
-        team.raw_sql("local", "local", &transaction).fails("only by a later version");
+        team.raw_sql("local", "local", &transaction).fails(refusal);
     }
     assert_eq!(team.ssh("dev2").find(json!({})), ["second"]);
 }

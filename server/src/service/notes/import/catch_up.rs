@@ -33,7 +33,7 @@ pub async fn catch_up(call: &Call, tx: &MemberTx, id: &NoteId, arrival: &Arrival
         if next.content != stored.content {
             next.start_new_text();
             next.attributes.assert(next.changed_at, None)?;
-            tx.drop_twins(id).await?;
+            tx.drop_reversals(id).await?;
         }
         archive::adopt_if_edited(&mut next, &stored);
         return revise(tx, &stored, next).await.map(|_| true);
@@ -158,8 +158,8 @@ pub async fn continue_history(
     };
     let place = place.min(versions.len() - 1);
     let (common, newer) = (&versions[place], &versions[place + 1..]);
-    let twin = tx.version(id, first + place as i32).await?;
-    if twin.is_none_or(|twin| twin.changed_at != common.changed_at) {
+    let here = tx.version(id, first + place as i32).await?;
+    if here.is_none_or(|it| it.changed_at != common.changed_at) {
         return Err(conflict(id, "has changed here too"));
     }
     // A private draft may go on to be shared, but a part never hides what the team has seen.
@@ -186,10 +186,7 @@ async fn extend(tx: &MemberTx, stored: &Note, newer: &[Note]) -> Outcome<()> {
     let mut newer: Vec<_> = newer.iter().map(here).collect();
     number_versions(&mut newer, Some(stored));
     let last = newer[newer.len() - 1].clone();
-    if stored.visibility != last.visibility {
-        tx.reveal(&stored.id).await?;
-    }
-    tx.extend_history(newer).await?;
+    tx.extend_history(&newer).await?;
     tx.renew_checks(stored, &last).await
 }
 

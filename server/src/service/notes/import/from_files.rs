@@ -91,7 +91,7 @@ impl Import<'_> {
             if next.content != stored.content {
                 next.start_new_text();
                 next.attributes.assert(next.changed_at, None)?;
-                self.tx.drop_twins(id).await?;
+                self.tx.drop_reversals(id).await?;
             }
             revise(self.tx, &stored, next).await?;
         }

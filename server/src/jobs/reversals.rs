@@ -1,4 +1,4 @@
-//! Finds the twins of notes that got their vectors from the worker. The twins job does so for all
+//! Finds the reversals of notes that got their vectors from the worker. A job of its own does so for all
 //! the notes of a store, when an upgrade has changed the rules.
 
 use agent_memory_models::protocol::{Calibration, Purpose};
@@ -15,7 +15,7 @@ const BATCH_SIZE: i64 = 64;
 
 pub async fn pair_all(backend: &Backend, job: &Job) -> Result<()> {
     // The model says how close is close only with a reply.
-    let reply = backend.models.embed(Purpose::Backfill, vec!["twins".into()]).await?;
+    let reply = backend.models.embed(Purpose::Backfill, vec!["a".into()]).await?;
     let mut after = String::new();
     loop {
         let tx = backend.store.begin_as_worker().await?;
