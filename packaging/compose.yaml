@@ -99,8 +99,7 @@ services:
       - /var/lib/agent-memory/sockets:/var/lib/agent-memory/sockets:ro
       - /var/lib/agent-memory/proxy:/var/lib/agent-memory/proxy
 
-  # Idle by itself: mcp-wrapper runs a launcher in it for each role, and one `agent-memory stdio` for
-  # each client.
+  # Idle by itself: mcp-wrapper runs one `agent-memory stdio` in it for each client.
   stdio:
     <<: *server
     container_name: mcp-agent-memory
@@ -112,4 +111,3 @@ services:
       - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
       - /etc/mcp/secrets:/run/secrets:ro
       - /var/lib/agent-memory/sockets:/var/lib/agent-memory/sockets:ro
-      - /var/lib/agent-memory/launchers:/var/lib/agent-memory/launchers

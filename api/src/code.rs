@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::{MAX_COMMIT_BYTES, MAX_FILE_BYTES, MAX_PATH_BYTES};
-use crate::{AnchorKind, Basis, Open, StaleReason, is_false};
+use crate::{AnchorKind, Basis, StaleReason, is_false};
 
 /// After a commit's id, this says that the work tree had changes, as it does in `git describe`.
 pub const DIRTY: &str = "-dirty";
@@ -14,7 +14,7 @@ pub const DIRTY: &str = "-dirty";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Anchor {
     #[schemars(with = "AnchorKind")]
-    pub kind: Open<AnchorKind>,
+    pub kind: AnchorKind,
     /// As the note spells it.
     #[schemars(length(max = MAX_FILE_BYTES))]
     pub name: String,
@@ -30,7 +30,7 @@ pub struct Stale {
     #[schemars(length(max = MAX_FILE_BYTES))]
     pub anchor: String,
     #[schemars(with = "StaleReason")]
-    pub reason: Open<StaleReason>,
+    pub reason: StaleReason,
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub detail: String,
     /// The commit that did it. It is null for a change that is not committed yet.

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Open;
-
 /// Why a call failed. The text of a failure is its code, a colon and a message.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
@@ -41,7 +39,7 @@ impl ErrorCode {
 /// Something that the caller should know about a call that succeeded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Warning {
-    pub code: Open<Notice>,
+    pub code: Notice,
     pub message: String,
 }
 
@@ -65,4 +63,6 @@ pub enum Notice {
     PagingLimit,
     NotGenerated,
     GuardEnded,
+    /// Only `import` gives it, for something in a file that it did not take as written.
+    FileWarning,
 }

@@ -19,7 +19,6 @@ pub mod record;
 pub mod schema;
 mod server_name;
 pub mod split;
-mod tolerant;
 pub mod tools;
 mod triggers;
 
@@ -29,7 +28,6 @@ pub use self::memory::{
     Effects, Memory, Passage, Provenance, RatingReason, Ratings, Section, Summary,
 };
 pub use self::server_name::ServerName;
-pub use self::tolerant::{Open, Verbatim};
 pub use self::triggers::{GivenTriggers, Triggers};
 
 /// The key in a call's `_meta` that says that a hook made it. Such a call counts as no recall, and

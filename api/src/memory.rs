@@ -11,7 +11,7 @@ use crate::code::{Anchor, Drift, Stale};
 use crate::id::{NoteId, Successor, SummaryId};
 use crate::limits::*;
 use crate::{
-    Category, DocumentKind, Open, Rating, ScopeSource, Status, SummaryMethod, Triggers, Visibility,
+    Category, DocumentKind, Rating, ScopeSource, Status, SummaryMethod, Triggers, Visibility,
     is_false,
 };
 
@@ -24,9 +24,9 @@ pub struct Memory {
     #[serde(default, skip_serializing_if = "is_false")]
     pub truncated: bool,
     pub project: String,
-    pub scope_source: Open<ScopeSource>,
+    pub scope_source: ScopeSource,
     pub tags: Vec<String>,
-    pub visibility: Open<Visibility>,
+    pub visibility: Visibility,
     pub author: String,
     /// For an author from an OIDC issuer, whose `author` nobody could read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,7 +37,7 @@ pub struct Memory {
     pub occurred_at: Timestamp,
     pub created_at: Timestamp,
     pub version: i32,
-    pub status: Open<Status>,
+    pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub updated_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -204,10 +204,10 @@ pub struct Summary {
     pub id: SummaryId,
     pub title: String,
     pub text: String,
-    pub category: Open<Category>,
+    pub category: Category,
     /// True if a chat model wrote it.
     pub generated: bool,
-    pub method: Open<SummaryMethod>,
+    pub method: SummaryMethod,
     pub model: Option<String>,
     pub projects: Vec<String>,
     pub authors: Vec<String>,
@@ -222,7 +222,7 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disputed: Vec<NoteId>,
     pub session_id: String,
-    pub visibility: Open<Visibility>,
+    pub visibility: Visibility,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
     pub created_at: Timestamp,
@@ -239,7 +239,7 @@ impl Summary {
 pub struct Section {
     pub source: String,
     pub path: String,
-    pub kind: Open<DocumentKind>,
+    pub kind: DocumentKind,
     pub heading: String,
     /// The heading, after those that it stands under.
     pub trail: Vec<String>,

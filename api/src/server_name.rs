@@ -7,7 +7,7 @@ use clap::ValueEnum;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
 pub enum ServerName {
     #[default]
-    #[value(name = "agent-memory", alias = "memory")]
+    #[value(name = "agent-memory")]
     Memory,
     KnowledgeBase,
 }

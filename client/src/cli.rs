@@ -4,22 +4,24 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use agent_memory_api::{ErrorCode, ServerName, Visibility};
+use crate::transport::saved_connections::{or_default, or_fallback};
+use agent_memory_api::{ErrorCode, ServerName};
 use anyhow::{Result, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::UserCommand;
-use crate::configure::Configure;
-use crate::connect;
-use crate::connection::{Connection, Transport};
-use crate::connections;
-use crate::examiner;
-use crate::failure::Failure;
+use crate::commands::client_config::Configure;
 use crate::hooks::{Hook, faults};
-use crate::http::Remote;
-use crate::terminal::{self, Output};
-use crate::ui::Ui;
+use crate::output::failure::Failure;
+use crate::output::terminal::{self, Output};
+use crate::page::Ui;
+use crate::transport::connect;
+use crate::transport::connection::{Connection, Transport};
+use crate::transport::http::Remote;
+#[cfg(unix)]
+use crate::transport::keeper::process::{KeepConnection, detach};
+use crate::transport::saved_connections;
+use crate::worktree::examiner;
 
 pub const WHERE: &str = "Options of every command";
 
@@ -63,6 +65,10 @@ pub enum ClientCommand {
     /// What a hook runs to hold notes against the work tree
     #[command(hide = true)]
     Examine,
+    /// What a hook runs to keep its connection open for the next
+    #[cfg(unix)]
+    #[command(hide = true)]
+    KeepConnection(KeepConnection),
 }
 
 impl Destination {
@@ -72,7 +78,7 @@ impl Destination {
             [local.is_some(), self.ssh.is_some(), self.url.is_some(), self.connection.is_some()];
         ensure!(given.into_iter().filter(|is_given| *is_given).count() <= 1, SeveralDestinations);
         if let Some(name) = self.connection {
-            return connections::named(&name).map(Some);
+            return saved_connections::named(&name).map(Some);
         }
         let http = self.url.map(|url| Transport::Http(Remote::at(&url)));
         let transport = local.map(Transport::Local).or(self.ssh.map(Transport::Ssh)).or(http);
@@ -81,6 +87,15 @@ impl Destination {
 }
 
 impl ClientCommand {
+    /// It has to be called before the runtime starts.
+    pub fn prepare(&self) -> Result<()> {
+        #[cfg(unix)]
+        if let Self::KeepConnection(_) = self {
+            detach()?;
+        }
+        Ok(())
+    }
+
     pub async fn run(self, named: Option<Connection>, output: Output) -> Result<ExitCode> {
         let (chosen, memory) = (or_default(named), ServerName::Memory);
         match self {
@@ -99,19 +114,13 @@ impl ClientCommand {
             }
             Self::Ui(ui) => ui.run(chosen?, output).await?,
             Self::Examine => examiner::serve()?,
+            #[cfg(unix)]
+            Self::KeepConnection(keeper) => keeper.run().await?,
             Self::Hook(hook) => hook.run(or_fallback(chosen, memory)).await,
             Self::ClientConfig(configure) => configure.run(chosen?.as_ref(), output)?,
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-pub fn or_default(named: Option<Connection>) -> Result<Option<Connection>> {
-    named.map_or_else(connections::default, |named| Ok(Some(named)))
-}
-
-pub fn or_fallback(chosen: Result<Option<Connection>>, server: ServerName) -> Result<Connection> {
-    chosen?.map_or_else(|| connections::fallback(server), |it| connections::leading_to(server, it))
 }
 
 /// Exits on a wrong option, but for a hook with status 0: a 2 would erase its user's prompt.
@@ -155,11 +164,6 @@ pub fn report<P: Parser>(error: &anyhow::Error) -> ExitCode {
         terminal::print_failure(Failure::of(&cause));
     }
     if error.is::<SeveralDestinations>() { ExitCode::from(2) } else { ExitCode::FAILURE }
-}
-
-/// The parser of a `--visibility` option.
-pub(crate) fn visibility() -> impl TypedValueParser<Value = Visibility> {
-    PossibleValuesParser::new(["team", "private"]).try_map(|word| word.to_lowercase().parse())
 }
 
 fn wants_json(arguments: &[OsString]) -> bool {

@@ -3,10 +3,11 @@
 use std::process::ExitCode;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::checkup;
 use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE};
-use agent_memory_client::review::{self, Review};
-use agent_memory_client::terminal::Output;
+use agent_memory_client::commands::doctor;
+use agent_memory_client::commands::review::{self, Review};
+use agent_memory_client::output::terminal::Output;
+use agent_memory_client::transport::saved_connections::{or_default, or_fallback};
 use clap::{Parser, Subcommand};
 
 /// One shared memory for a team's AI coding agents: the client alone
@@ -38,12 +39,14 @@ enum Command {
 fn main() -> ExitCode {
     let Cli { destination, json, command } = cli::parse();
     let output = Output { json };
+    let prepared = if let Command::Client(command) = &command { command.prepare() } else { Ok(()) };
     let outcome = cli::block_on(async {
+        prepared?;
         let named = destination.or_local(None)?;
-        let memory = |named| cli::or_fallback(cli::or_default(named), ServerName::Memory);
+        let memory = |named| or_fallback(or_default(named), ServerName::Memory);
         match command {
             Command::Client(command) => command.run(named, output).await,
-            Command::Doctor => checkup::run(&memory(named)?, output).await,
+            Command::Doctor => doctor::run(&memory(named)?, output).await,
             Command::Review(review) => review.run(&memory(named)?, output).await,
             Command::Undo { id } => review::undo(&id, &memory(named)?, output).await,
         }

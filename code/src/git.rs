@@ -31,6 +31,21 @@ pub(crate) struct Difference {
     pub after: Option<String>,
 }
 
+/// Git in this folder, with no input and no effect of the caller's environment on which repository it
+/// means. Every run of git in the product starts here. `home` replaces `HOME`.
+pub fn command(folder: &Path, home: Option<&Path>) -> Command {
+    let mut git = Command::new("git");
+    git.args(["-c", "log.showSignature=false", "-c", "log.follow=false"]);
+    git.current_dir(folder).envs(home.map(|home| ("HOME", home))).stdin(Stdio::null());
+    // With SUDO_UID, root's git would trust that user's repository, and run its hooks.
+    for inherited in ["SUDO_UID", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        git.env_remove(inherited);
+    }
+    git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0");
+    git.env("GIT_LITERAL_PATHSPECS", "1");
+    git
+}
+
 impl Git {
     /// The repository that holds a folder. None if there is none, or no commit, or no git.
     pub fn around(folder: &Path) -> Option<Self> {
@@ -58,15 +73,8 @@ impl Git {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut git = Command::new("git");
-        git.args(["-c", "log.showSignature=false", "-c", "log.follow=false"]).args(arguments);
-        git.current_dir(&self.root).envs(self.home.iter().map(|home| ("HOME", home)));
-        // With SUDO_UID, root's git would trust that user's repository.
-        for inherited in ["SUDO_UID", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-            git.env_remove(inherited);
-        }
-        git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_OPTIONAL_LOCKS", "0");
-        git.env("GIT_LITERAL_PATHSPECS", "1").stdin(Stdio::null());
+        let mut git = command(&self.root, self.home.as_deref());
+        git.args(arguments).env("GIT_NO_LAZY_FETCH", "1");
         git
     }
 

@@ -59,26 +59,9 @@ pub struct Container {
     /// account has to own its folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub socket: Option<PathBuf>,
-    /// Without one, each server starts through the engine's `exec`, which is slower.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub launcher: Option<Launcher>,
-}
-
-/// Resident processes in a container, one for each role, that start its servers.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Launcher {
-    /// Where the container has `mcp-wrapper`.
-    pub program: PathBuf,
-    /// A folder that has the same path in the container, and that only the account can enter.
-    pub sockets: PathBuf,
-}
-
-impl Launcher {
-    /// Only the role's group may open it.
-    pub fn folder_of(&self, role: &Role) -> PathBuf {
-        self.sockets.join(role.group.as_str())
-    }
+    /// Files that schemas 15 to 19 wrote have this key. It has no effect, and `setup` drops it.
+    #[serde(default, skip_serializing)]
+    pub launcher: Option<serde::de::IgnoredAny>,
 }
 
 /// As Podman takes it in `CONTAINER_HOST`.
@@ -114,7 +97,6 @@ impl Service {
         let mut paths = vec![Path::new(program), &self.key_dir];
         if let Some(container) = &self.container {
             paths.extend([container.engine.as_path(), &container.key_dir]);
-            paths.extend(container.launcher.iter().flat_map(|it| [&*it.program, &it.sockets]));
         }
         if paths.iter().any(|path| path.is_relative()) {
             return Err("has a relative path; each program and folder needs an absolute one");

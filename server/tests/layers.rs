@@ -1,4 +1,4 @@
-//! Holds the server's imports to its layers. It reads every path that starts with `crate`, `super`
+//! Holds the imports of the server and the client to their layers. It reads every path that starts with `crate`, `super`
 //! or `self` outside comments and test modules, and follows re-exports to where an item is defined.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,7 +6,21 @@ use std::fs;
 use std::path::Path;
 
 /// Each may import only from those after it.
-const LAYERS: [&str; 8] = ["cli", "host", "doors", "jobs", "service", "store", "domain", "unix"];
+const SERVER: &[&str] = &["cli", "host", "doors", "jobs", "service", "store", "domain", "unix"];
+const CLIENT: &[&str] = &[
+    "cli",
+    "commands",
+    "page",
+    "hooks",
+    "import",
+    "conversation",
+    "transport",
+    "agents",
+    "worktree",
+    "output",
+    "user_files",
+];
+const CRATES: [(&str, &[&str]); 2] = [("server", SERVER), ("client", CLIENT)];
 
 /// A module or an item, by its names from the crate's root.
 type Name = Vec<String>;
@@ -15,10 +29,11 @@ type Name = Vec<String>;
 struct Crate(BTreeMap<Name, String>);
 
 impl Crate {
-    fn server() -> Self {
+    fn in_folder(folder: &str) -> Self {
         let mut modules = Self(BTreeMap::new());
-        modules.read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[]);
-        modules.0.retain(|name, _| LAYERS.contains(&name[0].as_str()));
+        modules
+            .read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(folder).join("src"), &[]);
+        modules.0.retain(|name, _| !["lib", "main", "manual"].contains(&name[0].as_str()));
         assert!(modules.0.len() > 100);
         modules
     }
@@ -55,7 +70,9 @@ impl Crate {
     fn imports_between_siblings(&self) -> BTreeSet<(Name, Name)> {
         let mut imports = BTreeSet::new();
         for (module, code) in &self.0 {
-            for target in paths_in(code, module).iter().map(|path| self.home_of(path)) {
+            // A macro is named from the crate's root, wherever it is defined.
+            let paths = paths_in(code, module).into_iter().filter(|path| path[..] != ["table"]);
+            for target in paths.map(|path| self.home_of(&path)) {
                 let fork = module.iter().zip(&target).position(|(ours, theirs)| ours != theirs);
                 imports.extend(fork.map(|at| (module[..=at].to_vec(), target[..=at].to_vec())));
             }
@@ -120,22 +137,40 @@ fn read_tree<'a>(text: &'a str, mut base: Name, paths: &mut Vec<Name>) -> &'a st
 
 #[test]
 fn each_layer_imports_only_from_those_below_it() {
-    let level = |name: &Name| LAYERS.iter().position(|layer| *layer == name[0]);
-    let imports = Crate::server().imports_between_siblings();
-    let between_layers: Vec<_> = imports.iter().filter(|(from, _)| from.len() == 1).collect();
-    let upward: Vec<_> =
-        between_layers.iter().filter(|(from, to)| level(from) > level(to)).collect();
-    assert!(between_layers.len() > LAYERS.len() && upward.is_empty(), "{upward:?}");
+    for (folder, layers) in CRATES {
+        let level = |name: &Name| {
+            let place = layers.iter().position(|layer| *layer == name[0]);
+            place.unwrap_or_else(|| panic!("{name:?} of the {folder} is in no layer"))
+        };
+        let imports = Crate::in_folder(folder).imports_between_siblings();
+        let between_layers: Vec<_> = imports.iter().filter(|(from, _)| from.len() == 1).collect();
+        let upward: Vec<_> =
+            between_layers.iter().filter(|(from, to)| level(from) > level(to)).collect();
+        assert!(between_layers.len() > layers.len() && upward.is_empty(), "{upward:?}");
+    }
 }
 
 #[test]
 fn no_modules_import_each_other_in_a_circle() {
-    assert_eq!(Crate::server().circles(), [""; 0]);
+    for (folder, _) in CRATES {
+        assert_eq!(Crate::in_folder(folder).circles(), [""; 0]);
+    }
+}
+
+#[test]
+fn only_the_agents_layer_tells_one_agent_from_another() {
+    let client = Crate::in_folder("client");
+    let names_one = |code: &str| {
+        let names = ["ClaudeCode", "Codex", "Copilot", "Cursor", "Vscode", "Gemini", "Opencode"];
+        names.iter().any(|name| code.contains(&format!("Agent::{name}")))
+    };
+    let layers = client.0.iter().filter(|(_, code)| names_one(code)).map(|(name, _)| &*name[0]);
+    assert_eq!(BTreeSet::from_iter(layers), ["agents"].into());
 }
 
 #[test]
 fn what_touches_the_outside_stays_in_its_layer() {
-    let server = Crate::server();
+    let server = Crate::in_folder("server");
     for (word, layers) in [
         ("agent_memory_client", &["cli", "host"][..]),
         ("tokio_postgres", &["store"]),

@@ -2,11 +2,9 @@
 //!
 //! It runs twice. As `mcp-<name>` it is the caller, and only picks the sudo rule to use. As
 //! `mcp-wrapper serve` it is the service account, believes nothing that the first run said, and
-//! makes the decision. In a container, `mcp-wrapper launcher` starts the servers that it has admitted.
+//! makes the decision.
 
 mod command;
-#[cfg(target_os = "linux")]
-mod launcher;
 mod membership;
 mod role;
 mod sudo;
@@ -21,8 +19,6 @@ use mcp_platform::journal::{self, Decision};
 use mcp_platform::names::{RoleName, ServiceName};
 use mcp_platform::services::AllowList;
 
-use self::command::Server;
-
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
@@ -35,8 +31,6 @@ fn main() -> ExitCode {
     let outcome = match (invoked_as, words.collect::<Vec<_>>().as_slice()) {
         ("wrapper", ["sudoers"]) => print_sudoers(),
         ("wrapper", ["serve", name, role]) => serve(name, role, &mut decision),
-        #[cfg(target_os = "linux")]
-        ("wrapper", ["launcher", folder]) => launcher::serve(Path::new(folder)).map(|n| match n {}),
         ("wrapper", _) => Err("run `mcp-<service>`, or `mcp-wrapper sudoers` for the rules".into()),
         (name, arguments) => enter(name, arguments, &mut decision),
     };
@@ -83,13 +77,9 @@ fn serve(name: &str, role: &str, decision: &mut Decision) -> Result<ExitCode> {
         }
     };
     decision.note("sender", &sender);
-    let server = Server::new(&name, service, &account, &role, &sender)?;
+    let server = command::of_the_server(&name, service, &account, &role, &sender)?;
     decision.accept();
-    #[cfg(target_os = "linux")]
-    if let Some(code) = launcher::run(&server, &role) {
-        return Ok(code);
-    }
-    exec(server.command())
+    exec(server)
 }
 
 fn print_sudoers() -> Result<ExitCode> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::*;
-use crate::{EdgeKind, NodeKind, Open, Visibility, is_false};
+use crate::{EdgeKind, NodeKind, Visibility, is_false};
 
 /// Walk the links between notes, files, symbols, tags, documentation and sessions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -36,11 +36,11 @@ pub struct Graph {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node {
     pub id: String,
-    pub kind: Open<NodeKind>,
+    pub kind: NodeKind,
     pub label: String,
     /// Present for a private note.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub visibility: Option<Open<Visibility>>,
+    pub visibility: Option<Visibility>,
     /// True for a note that is stale.
     #[serde(default, skip_serializing_if = "is_false")]
     pub stale: bool,
@@ -50,5 +50,5 @@ pub struct Node {
 pub struct Edge {
     pub from: String,
     pub to: String,
-    pub relation: Open<EdgeKind>,
+    pub relation: EdgeKind,
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{HealthStatus, Open, is_false};
+use crate::{HealthStatus, is_false};
 
 /// Say who you are to this server, and whether its database and models work.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -11,7 +11,7 @@ pub struct Healthcheck {}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Health {
-    pub status: Open<HealthStatus>,
+    pub status: HealthStatus,
     /// The server's release.
     pub version: String,
     pub caller: Identity,

@@ -136,34 +136,3 @@ pub struct Page<T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::{Status, Verbatim};
-
-    #[test]
-    fn a_newer_servers_fields_and_keywords_are_read_and_kept() {
-        let time = "2026-03-01T09:30:00Z";
-        let memory = json!({
-            "id": "m1", "content": "a", "project": "api", "scope_source": "anchor", "tags": [],
-            "visibility": "team", "author": "dev1", "source": "ssh", "session_id": "s",
-            "occurred_at": time, "created_at": time, "version": 1, "status": "stale", "rating": 3,
-        });
-        let sent = json!({
-            "memory": memory,
-            "history": [],
-            "related": [{ "commit": "11f7", "relation": "anchored_to" }],
-            "warnings": [{ "code": "STALE", "message": "the file has changed" }],
-            "graph": {},
-        });
-        let reply = Verbatim::<Reply<Shown>>::read(sent.clone()).unwrap();
-        assert_eq!(serde_json::to_string(&reply).unwrap(), sent.to_string());
-        let Shown::Note(note) = &reply.result else { panic!("{reply:?}") };
-        assert!(note.memory.status != Status::Active && note.memory.status.to_string() == "stale");
-        assert!(matches!(note.related[..], [Related { item: RelatedItem::Unknown {}, .. }]));
-        assert_eq!(reply.warnings[0].code.to_string(), "STALE");
-    }
-}

@@ -8,7 +8,7 @@ use crate::argument::{Expiry, NoteText, Start};
 use crate::id::{NoteId, ReadableId, Successor};
 use crate::limits::*;
 use crate::{
-    Change, GivenTriggers, Memory, Open, Passage, Provenance, Rating, Relation, Status, Summary,
+    Change, GivenTriggers, Memory, Passage, Provenance, Rating, Relation, Status, Summary,
     Triggers, Visibility, is_false,
 };
 
@@ -201,8 +201,8 @@ impl Edit {
 
 /// The note as an edit has left it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Changed<M = Memory> {
-    pub memory: M,
+pub struct Changed {
+    pub memory: Memory,
     /// The fields that `update_memory` has changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
@@ -237,7 +237,7 @@ pub struct ShownNote {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HistoryEntry {
     pub version: i32,
-    pub change: Open<Change>,
+    pub change: Change,
     /// The fields that differ from the version before, if the caller can see that one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<String>,
@@ -249,8 +249,8 @@ pub struct HistoryEntry {
     pub truncated: bool,
     pub project: String,
     pub tags: Vec<String>,
-    pub visibility: Open<Visibility>,
-    pub status: Open<Status>,
+    pub visibility: Visibility,
+    pub status: Status,
     #[serde(default, skip_serializing_if = "is_false")]
     pub pinned: bool,
     #[serde(flatten)]
@@ -276,7 +276,7 @@ pub struct HistoryEntry {
 pub struct Related {
     #[serde(flatten)]
     pub item: RelatedItem,
-    pub relation: Open<Relation>,
+    pub relation: Relation,
     /// For `same_identifier`, the files and identifiers that both notes name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identifiers: Option<Vec<String>>,
@@ -288,8 +288,6 @@ pub enum RelatedItem {
     Note(Box<Memory>),
     Passage(Box<Passage>),
     Summary(Box<Summary>),
-    /// A kind of thing that a later release has added.
-    Unknown {},
 }
 
 /// List a few ids of notes, summaries and proposals that begin with a prefix. Agents do not see this tool.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{CodeClaim, Explanation};
 use crate::id::NoteId;
 use crate::limits::*;
-use crate::{Memory, Offer, Open, Passage, is_false};
+use crate::{Memory, Offer, Passage, is_false};
 
 /// Judge which notes and sections bear on a user's prompt clearly enough to be shown unasked.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ pub struct Nearby {
 pub struct PromptCandidate {
     #[serde(flatten)]
     pub text: RecalledText,
-    pub offer: Open<Offer>,
+    pub offer: Offer,
     /// How likely it is to bear on the prompt, from 0 to 1.
     pub confidence: f64,
     pub explanation: Explanation,

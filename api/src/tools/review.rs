@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::argument::NoteText;
 use crate::id::{DecisionId, NoteId, RunId};
 use crate::limits::*;
-use crate::{Concern, Memory, Open, Passage, ReviewAction, ReviewState, Verdict};
+use crate::{Concern, Memory, Passage, ReviewAction, ReviewState, Verdict};
 
 /// Give a page of what waits for a person. It changes nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -39,7 +39,7 @@ pub struct Concerns {
 pub struct ConcernItem {
     /// The proposal's, or else the note's.
     pub id: String,
-    pub concern: Open<Concern>,
+    pub concern: Concern,
     pub reason: String,
     pub memory: Memory,
     /// The first few notes that it is in conflict with.
@@ -52,7 +52,7 @@ pub struct ConcernItem {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Proposal {
     pub run: RunId,
-    pub verdict: Open<Verdict>,
+    pub verdict: Verdict,
     /// The section that the note was compared with, as it then stood.
     pub compared_with: Option<Passage>,
     /// Where its bullet would go, as `review_proposal` takes that.
@@ -116,8 +116,8 @@ pub struct ListReviews {}
 pub struct ReviewRecord {
     pub decision: DecisionId,
     pub note: NoteId,
-    pub action: Open<ReviewAction>,
-    pub state: Open<ReviewState>,
+    pub action: ReviewAction,
+    pub state: ReviewState,
     pub requested_at: Timestamp,
     /// What was done, or why it failed.
     pub outcome: Option<String>,

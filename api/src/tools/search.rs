@@ -1,7 +1,5 @@
 //! `query_memories` and `list_projects`.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -116,16 +114,14 @@ pub struct ScoreParts {
     pub date: f64,
     pub project: f64,
     pub session: f64,
-    /// The parts that a later release has added.
-    #[serde(flatten)]
-    pub others: BTreeMap<String, f64>,
+    pub trust: f64,
 }
 
 impl ScoreParts {
     /// Every part, with its name.
     pub fn named(&self) -> impl Iterator<Item = (&str, f64)> {
-        let Self { meaning, keywords, exact, brevity, date, project, session, ref others } = *self;
-        let known = [
+        let Self { meaning, keywords, exact, brevity, date, project, session, trust } = *self;
+        [
             ("meaning", meaning),
             ("keywords", keywords),
             ("exact", exact),
@@ -133,8 +129,9 @@ impl ScoreParts {
             ("date", date),
             ("project", project),
             ("session", session),
-        ];
-        known.into_iter().chain(others.iter().map(|(name, part)| (name.as_str(), *part)))
+            ("trust", trust),
+        ]
+        .into_iter()
     }
 }
 
@@ -157,8 +154,8 @@ pub struct ListProjects {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Projects<P = Project> {
-    pub projects: Vec<P>,
+pub struct Projects {
+    pub projects: Vec<Project>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
     /// The project of the request's `path` or `repo`.

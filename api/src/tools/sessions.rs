@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::*;
-use crate::{Category, Open, SessionStatus, Summary, SummaryProgress, is_false};
+use crate::{Category, SessionStatus, Summary, SummaryProgress, is_false};
 
 /// Search the summaries of past sessions: who worked on what, with links to their notes. Without a
 /// query it lists the newest.
@@ -58,12 +58,12 @@ pub struct EndSession {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SessionState {
-    pub status: Open<SessionStatus>,
+    pub status: SessionStatus,
     pub session_id: String,
     pub memory_count: i64,
     /// Null for a session without notes.
     pub last_activity_at: Option<Timestamp>,
-    pub summarization_status: Open<SummaryProgress>,
+    pub summarization_status: SummaryProgress,
 }
 
 /// Say whether the caller has lately saved or been given a private note, other than by a hook.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::argument::Start;
 use crate::id::NoteId;
 use crate::limits::*;
-use crate::{Open, Reason, Sequel, Visibility};
+use crate::{Reason, Sequel, Visibility};
 
 /// Add to the record of one of the caller's sessions. A row that is there already changes nothing.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -56,12 +56,12 @@ pub struct ListTold {
 pub struct ToldNote {
     pub id: NoteId,
     pub hook: String,
-    pub reason: Open<Reason>,
+    pub reason: Reason,
     /// Null if nothing is known to have followed.
-    pub outcome: Option<Open<Sequel>>,
+    pub outcome: Option<Sequel>,
     pub at: Timestamp,
     pub version: i32,
-    pub visibility: Open<Visibility>,
+    pub visibility: Visibility,
     /// The opening of that version's text.
     pub content: String,
 }

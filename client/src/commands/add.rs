@@ -11,14 +11,14 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
+use super::local_time;
 use super::triggers::TriggerOptions;
+use super::visibility;
 use super::{ids, peek};
-use crate::checkout::Position;
-use crate::cli::visibility;
 use crate::import::{self, personal};
-use crate::local_time;
-use crate::session::{Received, Session};
-use crate::workspace::Workspace;
+use crate::transport::session::Session;
+use crate::worktree::checkout::Position;
+use crate::worktree::workspace::Workspace;
 
 /// A note has 64 KiB at most. The rest is room for the line endings that reading removes.
 const MAX_INPUT_BYTES: u64 = 256 * 1024;
@@ -36,7 +36,7 @@ pub struct Add {
     #[arg(long, short)]
     project: Option<String>,
     /// A label; repeat it or separate several with commas
-    #[arg(long = "tag", alias = "tags", short, value_name = "TAG", value_delimiter = ',')]
+    #[arg(long = "tag", short, value_name = "TAG", value_delimiter = ',')]
     tags: Vec<String>,
     /// Hide the note from colleagues
     #[arg(long)]
@@ -73,7 +73,7 @@ pub struct Add {
 }
 
 impl Add {
-    pub async fn ask(self, session: &Session) -> Result<Received<Added>> {
+    pub async fn ask(self, session: &Session) -> Result<agent_memory_api::tools::Reply<Added>> {
         let supersedes = ids::complete_all(session, &self.supersedes).await?;
         // A private note passes nothing on to a team note.
         let inherits = match supersedes.first() {
@@ -141,7 +141,7 @@ pub(super) fn typed_or_piped(words: &[String]) -> Result<String> {
 /// The same note, whichever editor saved it.
 pub(super) fn read_text(input: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    import::decoded(input).take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
+    crate::user_files::decoded(input).take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
     ensure!((bytes.len() as u64) < MAX_INPUT_BYTES, "a note can have 64 KiB at most; split it");
     let text = String::from_utf8(bytes).context("it is not UTF-8; save it in that encoding")?;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");

@@ -4,15 +4,15 @@ use std::process::ExitCode;
 
 use agent_memory_api::id::NoteId;
 use agent_memory_api::tools::{Changed, Edit, ForgetMemory, Reply, UpdateMemory};
-use agent_memory_api::{Memory, Status, Verbatim, Warning};
+use agent_memory_api::{Memory, Status, Warning};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::{ids, peek};
-use crate::failure::Failure;
-use crate::render;
-use crate::session::Session;
-use crate::terminal::{Output, Progress};
+use crate::output::failure::Failure;
+use crate::output::render;
+use crate::output::terminal::{Output, Progress};
+use crate::transport::session::Session;
 
 pub enum Action {
     Forget { reason: Option<String> },
@@ -23,7 +23,7 @@ pub enum Action {
 /// The result for more than one id.
 #[derive(Default, Serialize)]
 struct Results {
-    results: Vec<Verbatim<Memory>>,
+    results: Vec<Memory>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<Warning>,
     /// Present if it failed for any of the notes.
@@ -72,12 +72,12 @@ impl Action {
         session: &Session,
         typed: &str,
         expected_version: Option<i32>,
-    ) -> Result<Reply<Changed<Verbatim<Memory>>>> {
+    ) -> Result<Reply<Changed>> {
         let id: NoteId = ids::complete(session, typed).await?.into();
         let edit = match self {
             Self::Forget { reason } => {
                 let request = ForgetMemory { id, reason: reason.clone(), expected_version };
-                return Ok(session.call_as::<_, Changed<_>>(request).await?.into_inner());
+                return session.call(request).await;
             }
             Self::Confirm { commit } => {
                 Edit { confirm: true, commit: commit.clone(), expected_version, ..Edit::default() }
@@ -85,7 +85,6 @@ impl Action {
             Self::BringBack => {
                 let memory = peek(session, id.clone()).await?;
                 if memory.status != Status::Forgotten {
-                    let memory = Verbatim::read(serde_json::to_value(memory)?)?;
                     return Ok(Reply {
                         result: Changed { memory, changed: Vec::new() },
                         warnings: Vec::new(),
@@ -95,7 +94,7 @@ impl Action {
                 Edit { restore_version: version, expected_version: version, ..Edit::default() }
             }
         };
-        Ok(session.call_as::<_, Changed<_>>(UpdateMemory { id, edit }).await?.into_inner())
+        session.call(UpdateMemory { id, edit }).await
     }
 
     fn describe(&self, note: &Memory) -> String {

@@ -13,13 +13,13 @@ use clap::Args;
 use serde::Serialize;
 
 use super::add::read_text;
+use super::local_time;
 use super::triggers::TriggerOptions;
+use super::visibility;
 use super::{ids, peek};
-use crate::checkout::Position;
-use crate::cli::visibility;
-use crate::local_time;
-use crate::session::{Received, Session};
-use crate::workspace::Workspace;
+use crate::transport::session::Session;
+use crate::worktree::checkout::Position;
+use crate::worktree::workspace::Workspace;
 
 #[derive(Args, Serialize)]
 pub struct Edit {
@@ -76,7 +76,7 @@ pub struct Edit {
 }
 
 impl Edit {
-    pub async fn ask(self, session: &Session) -> Result<Received<Changed>> {
+    pub async fn ask(self, session: &Session) -> Result<agent_memory_api::tools::Reply<Changed>> {
         let note = peek(session, ids::complete(session, &self.id).await?.into()).await?;
         let workspace = Workspace::at(".".as_ref());
         let files: Vec<_> = self.about.iter().map(|typed| workspace.typed_path(typed)).collect();

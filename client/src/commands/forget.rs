@@ -13,10 +13,10 @@ use clap::Args;
 use super::Seen;
 use super::batch::Action;
 use super::search::Filters;
-use crate::render::cut;
-use crate::session::Session;
-use crate::terminal::{self, Output, Progress, word};
-use crate::undo;
+use super::undo;
+use crate::output::render::cut;
+use crate::output::terminal::{self, Output, Progress, word};
+use crate::transport::session::Session;
 
 /// How many of the notes are shown before the question.
 const SAMPLES: usize = 5;
@@ -72,7 +72,7 @@ impl Forget {
                 Some(run) => format!("run {run} stopped after {} note(s)", total.forgotten),
                 None => "no note was forgotten".into(),
             })?;
-            let Forgotten { forgotten, failed, run } = page.into_inner().result;
+            let Forgotten { forgotten, failed, run } = page.result;
             (total.forgotten, total.run) = (total.forgotten + forgotten, run);
             total.failed.extend(failed);
             progress.show(&format!("{} of {} notes", total.forgotten, notes.len()));
@@ -97,7 +97,7 @@ impl Forget {
         let mut request = QueryMemories { limit: Some(MAX_RESULTS), ..self.filters.request() };
         let (mut notes, mut samples, mut private, mut rules) = (Vec::new(), String::new(), 0, 0);
         loop {
-            let page = session.call_with(request.clone(), &self.filters).await?.into_inner();
+            let page = session.call_with(request.clone(), &self.filters).await?;
             if request.cursor.is_none() {
                 let guess = page.warnings.iter().find(|it| it.code == Notice::ProjectResolved);
                 if let Some(guess) = guess.filter(|_| self.yes) {

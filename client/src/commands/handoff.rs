@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::add::typed_or_piped;
-use crate::checkout::Position;
 use crate::import;
-use crate::session::{Received, Session};
-use crate::workspace::Workspace;
+use crate::transport::session::Session;
+use crate::worktree::checkout::Position;
+use crate::worktree::workspace::Workspace;
 
 #[derive(Args)]
 pub struct Handoff {
@@ -22,7 +22,7 @@ pub struct Handoff {
 }
 
 impl Handoff {
-    pub async fn ask(self, session: &Session) -> Result<Received<Added>> {
+    pub async fn ask(self, session: &Session) -> Result<agent_memory_api::tools::Reply<Added>> {
         let workspace = Workspace::at(".".as_ref());
         let Position { branch, commit } = workspace.position();
         ensure!(

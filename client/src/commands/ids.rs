@@ -4,7 +4,7 @@ use agent_memory_api::id::{self, NoteId};
 use agent_memory_api::tools::CompleteId;
 use anyhow::Result;
 
-use crate::session::Session;
+use crate::transport::session::Session;
 
 /// What matches no id is given back, so that the tool says in its own words that it is not found.
 pub async fn complete(session: &Session, typed: &str) -> Result<String> {

@@ -4,22 +4,31 @@
 
 mod add;
 mod batch;
+mod check;
+pub mod client_config;
+pub mod doctor;
 mod edit;
+mod export;
 mod forget;
 mod handoff;
 pub mod ids;
+mod import;
+pub mod local_time;
+pub mod review;
 mod rules;
 mod search;
+mod status;
 mod told;
 mod triggers;
+mod undo;
 
 use std::process::ExitCode;
 
 use agent_memory_api::id::{NoteId, ReadableId};
 use agent_memory_api::tools::{
-    AskKnowledgeBase, GetMemory, ListProjects, Project, Projects, RateMemory, Shown,
+    AskKnowledgeBase, GetMemory, ListProjects, Projects, RateMemory, Shown,
 };
-use agent_memory_api::{ErrorCode, Memory, Rating, ServerName, Verbatim};
+use agent_memory_api::{ErrorCode, Memory, Rating, ServerName, Visibility};
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
@@ -27,20 +36,20 @@ use serde::Serialize;
 
 use self::add::Add;
 use self::batch::Action;
+use self::check::Check;
 use self::edit::Edit;
+use self::export::Export;
 use self::forget::Forget;
 use self::handoff::Handoff;
+use self::import::Import;
 use self::rules::Rules;
 use self::search::{Search, Summaries};
 use self::told::Told;
-use crate::check::Check;
-use crate::connection::Connection;
-use crate::export::Export;
-use crate::import::Import;
-use crate::session::{Received, Session};
-use crate::terminal::Output;
-use crate::workspace::Workspace;
-use crate::{render, status};
+use crate::output::render;
+use crate::output::terminal::Output;
+use crate::transport::connection::Connection;
+use crate::transport::session::Session;
+use crate::worktree::workspace::Workspace;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -198,10 +207,19 @@ impl UserCommand {
     }
 }
 
-fn print<T>(reply: Received<T>, as_text: fn(&T) -> String, output: Output) -> Result<ExitCode> {
+fn print<T: Serialize>(
+    reply: agent_memory_api::tools::Reply<T>,
+    as_text: fn(&T) -> String,
+    output: Output,
+) -> Result<ExitCode> {
     output.show(&reply, || as_text(&reply.result))?;
     output.warn(&reply.warnings);
     Ok(ExitCode::SUCCESS)
+}
+
+/// The parser of a `--visibility` option.
+fn visibility() -> impl TypedValueParser<Value = Visibility> {
+    PossibleValuesParser::new(["team", "private"]).try_map(|word| word.to_lowercase().parse())
 }
 
 fn rating() -> impl TypedValueParser<Value = Rating> {
@@ -212,7 +230,7 @@ fn rating() -> impl TypedValueParser<Value = Rating> {
 /// Reads a note in order to change it.
 pub(crate) async fn peek(session: &Session, id: NoteId) -> Result<Memory> {
     let request = GetMemory { id: ReadableId::Note(id.clone()), version: None };
-    match session.peek(request).await?.into_inner().result {
+    match session.peek(request).await?.result {
         Shown::Note(shown) => Ok(shown.memory),
         Shown::Summary { .. } => {
             bail!("{}: {id} is a summary, and not a note", ErrorCode::NotFound)
@@ -221,11 +239,11 @@ pub(crate) async fn peek(session: &Session, id: NoteId) -> Result<Memory> {
 }
 
 /// Every page of `list_projects`, as one.
-async fn all_projects(session: &Session) -> Result<Projects<Verbatim<Project>>> {
+async fn all_projects(session: &Session) -> Result<Projects> {
     let (mut projects, mut cursor) = (Vec::new(), None);
     loop {
         let request = ListProjects { cursor, ..Default::default() };
-        let page = session.call_as::<_, Projects<_>>(request).await?.into_inner().result;
+        let page = session.call(request).await?.result;
         projects.extend(page.projects);
         cursor = page.next_cursor;
         if cursor.is_none() {

@@ -16,13 +16,13 @@ use serde::Serialize;
 use similar::TextDiff;
 
 use super::peek;
-use crate::configure::Edits;
 use crate::hooks::own_rules;
-use crate::rules_block;
-use crate::session::Session;
-use crate::settings::read_if_present;
-use crate::terminal::{self, Output};
-use crate::workspace::Workspace;
+use crate::import::rules_block;
+use crate::output::terminal::{self, Output};
+use crate::transport::session::Session;
+use crate::user_files::edits::Edits;
+use crate::user_files::read_if_present;
+use crate::worktree::workspace::Workspace;
 
 const GENERAL: &str = "general";
 
@@ -110,11 +110,7 @@ impl Rules {
 async fn project_at(session: &Session, folder: &Path) -> Result<String> {
     let Workspace { path, repo, remotes, .. } = Workspace::at(folder);
     let projects = session.peek(ListProjects { path, repo, remotes, cursor: None }).await?;
-    projects
-        .into_inner()
-        .result
-        .current
-        .context("this folder belongs to no project; give --project")
+    projects.result.current.context("this folder belongs to no project; give --project")
 }
 
 /// The team's pinned and triggered notes that the hooks would tell in a project, the oldest first.
@@ -133,7 +129,7 @@ async fn rules_of(session: &Session, project: &str) -> Result<Vec<Memory>> {
                 ..Default::default()
             };
             loop {
-                let page = session.peek(request.clone()).await?.into_inner().result;
+                let page = session.peek(request.clone()).await?.result;
                 notes.extend(page.results.into_iter().map(|hit| hit.memory));
                 request.cursor = page.next_cursor;
                 if request.cursor.is_none() {

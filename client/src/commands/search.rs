@@ -5,9 +5,9 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
-use crate::local_time;
-use crate::session::{Received, Session};
-use crate::workspace::Workspace;
+use super::local_time;
+use crate::transport::session::Session;
+use crate::worktree::workspace::Workspace;
 
 #[derive(Args, Serialize)]
 pub struct Search {
@@ -41,7 +41,7 @@ pub struct Filters {
     #[arg(long, short)]
     project: Option<String>,
     /// Only notes with all of these
-    #[arg(long = "tag", alias = "tags", short, value_name = "TAG", value_delimiter = ',')]
+    #[arg(long = "tag", short, value_name = "TAG", value_delimiter = ',')]
     tags: Vec<String>,
     /// Only this member's notes
     #[arg(long)]
@@ -101,7 +101,10 @@ pub struct Summaries {
 }
 
 impl Search {
-    pub async fn ask(self, session: &Session) -> Result<Received<Page<MemoryHit>>> {
+    pub async fn ask(
+        self,
+        session: &Session,
+    ) -> Result<agent_memory_api::tools::Reply<Page<MemoryHit>>> {
         let request = QueryMemories { query: Some(self.query.join(" ")), ..self.filters.request() };
         session.call_with(request, &self).await
     }
@@ -126,7 +129,10 @@ impl Filters {
 }
 
 impl Summaries {
-    pub async fn ask(self, session: &Session) -> Result<Received<Page<SummaryHit>>> {
+    pub async fn ask(
+        self,
+        session: &Session,
+    ) -> Result<agent_memory_api::tools::Reply<Page<SummaryHit>>> {
         let request = QuerySummaries { query: Some(self.query.join(" ")), ..Default::default() };
         session.call_with(request, &self).await
     }

@@ -6,12 +6,13 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde::Serialize;
 
-use crate::connection::Connection;
 use crate::hooks::outbox::Outbox;
-use crate::render::cut;
-use crate::session::Session;
-use crate::table::{self, Cell};
-use crate::terminal::{Output, word};
+use crate::output::render::cut;
+use crate::output::table;
+use crate::output::table::Cell;
+use crate::output::terminal::{Output, word};
+use crate::transport::connection::Connection;
+use crate::transport::session::Session;
 
 const CHARS: usize = 60;
 
@@ -43,7 +44,7 @@ impl Told {
             .context("no agent's hooks have run in this folder; name a session with --session")?;
         let (mut request, mut results) = (ListTold { session_id, cursor: None }, Vec::new());
         loop {
-            let page = session.call(request.clone()).await?.into_inner().result;
+            let page = session.call(request.clone()).await?.result;
             results.extend(page.results);
             request.cursor = page.next_cursor;
             if request.cursor.is_none() {

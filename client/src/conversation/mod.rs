@@ -1,17 +1,18 @@
 //! What a user and an agent said to each other, and which of it is worth keeping. The capture hook
 //! and `import --transcripts` share all of this.
 
-pub mod entries;
 mod own_words;
 mod rules;
+mod speech;
 mod subject;
 mod worth;
 
 pub use self::own_words::own_words;
 pub use self::rules::lays_down_a_rule;
+pub use self::speech::{Speech, speech};
 pub use self::subject::{has_subject, is_a_follow_up};
 pub use self::worth::gives_a_reason;
-use crate::render::cut;
+use crate::output::render::cut;
 
 const PROMPT_CHARS: usize = 2000;
 const ANSWER_CHARS: usize = 6000;

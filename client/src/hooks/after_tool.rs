@@ -12,13 +12,14 @@ use anyhow::Result;
 
 use super::block::{self, Block};
 use super::command_result::CommandResult;
-use super::input::Input;
 use super::outbox::Outbox;
 use super::requests::Request;
-use super::{Event, attempts, code_edits, refresh, tool_call, touched};
-use crate::configure::Agent;
-use crate::connection::Connection;
-use crate::trigger_copy::{Reader, TriggerCopy};
+use super::{attempts, code_edits, refresh, tool_call};
+use crate::agents::Agent;
+use crate::agents::input::Input;
+use crate::agents::{Event, touched};
+use crate::transport::connection::Connection;
+use crate::worktree::trigger_copy::{Reader, TriggerCopy};
 
 const MAX_NOTES: usize = 3;
 /// A quotation is weaker evidence than a pattern.
@@ -37,7 +38,7 @@ pub async fn tell(
     if script.is_none() && input.error.is_null() {
         return Ok(None);
     }
-    let copy = TriggerCopy::for_folder(connection, &input.folder()?)?;
+    let copy = TriggerCopy::for_folder(&connection.identity(), &input.folder()?)?;
     refresh::if_due(&copy).await;
     let Some(mut reader) = copy.open() else { return Ok(None) };
 

@@ -17,8 +17,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::command_result::CommandResult;
-use super::input::Input;
-use super::{private_recall, session_files};
+use super::private_recall;
+use crate::agents::input::Input;
+use crate::user_files::session_files;
 
 const MAX_COMMANDS: usize = 20;
 

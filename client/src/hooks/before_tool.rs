@@ -11,17 +11,18 @@ use agent_memory_api::{Memory, Reason};
 use agent_memory_triggers::shell::Script;
 use anyhow::Result;
 
+use super::answer::Answer;
 use super::block;
-use super::dialect::Answer;
 use super::guards::Guards;
-use super::input::Input;
 use super::nearby::NearbyNotes;
 use super::own_rules::OwnRules;
-use super::{code_edits, file_notes, refresh, tool_call, touched};
-use crate::configure::Agent;
-use crate::connection::Connection;
-use crate::settings;
-use crate::trigger_copy::{self, Reader, TriggerCopy};
+use super::{code_edits, file_notes, refresh, tool_call};
+use crate::agents::Agent;
+use crate::agents::input::Input;
+use crate::agents::touched;
+use crate::transport::connection::Connection;
+use crate::user_files;
+use crate::worktree::trigger_copy::{self, Reader, TriggerCopy};
 
 const MAX_NOTES_OF_A_COMMAND: usize = 3;
 const STOPPED: &str = "This call was stopped so that you read these notes first. If it is still \
@@ -53,7 +54,7 @@ pub async fn serve(
     // A file may be in another repository than the agent is.
     let first_file = named.first().map(|file| resolved(&folder.join(file)));
     let home = first_file.as_deref().and_then(trigger_copy::work_tree_of).unwrap_or(&folder);
-    let copy = TriggerCopy::for_folder(connection, home)?;
+    let copy = TriggerCopy::for_folder(&connection.identity(), home)?;
     refresh::if_due(&copy).await;
     let Some(reader) = copy.open() else { return Ok(None) };
 
@@ -131,7 +132,7 @@ impl Matches {
         files.dedup();
         let path_of = |file: &String| {
             let file = match file.strip_prefix("~/") {
-                Some(rest) => settings::home().ok()?.join(rest),
+                Some(rest) => user_files::home().ok()?.join(rest),
                 None => folder.join(file),
             };
             normal_path(resolved(&file).strip_prefix(root).ok()?.to_str()?)

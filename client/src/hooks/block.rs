@@ -2,14 +2,14 @@
 
 use agent_memory_api::code::{Drift, Stale, is_trunk};
 use agent_memory_api::id::NoteId;
-use agent_memory_api::{Memory, Open, Passage, Ratings, Reason, Summary, Visibility, project};
+use agent_memory_api::{Memory, Passage, Ratings, Reason, Summary, Visibility, project};
 use anyhow::Result;
 use serde::Serialize;
 
 use super::private_recall;
 use super::told::Told;
-use crate::render::{cut, day};
-use crate::terminal;
+use crate::output::render::{cut, day};
+use crate::output::terminal;
 
 /// For the records. Claude Code cuts a hook's output at 10,000 characters.
 pub const MAX_BYTES: usize = 8800;
@@ -121,7 +121,7 @@ enum Fields<'a> {
         session: &'a str,
         by: &'a [String],
         #[serde(skip_serializing_if = "is_team")]
-        visibility: &'a Open<Visibility>,
+        visibility: &'a Visibility,
         date: String,
         text: String,
         #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -134,7 +134,7 @@ enum Fields<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         by: Option<&'a str>,
         #[serde(skip_serializing_if = "is_team")]
-        visibility: &'a Open<Visibility>,
+        visibility: &'a Visibility,
         #[serde(skip_serializing_if = "Option::is_none")]
         date: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -282,7 +282,7 @@ pub fn identity_of(note: &Memory) -> String {
     format!("{} {} {doubts:?}", note.id, note.version)
 }
 
-fn is_team(visibility: &Open<Visibility>) -> bool {
+fn is_team(visibility: &Visibility) -> bool {
     *visibility == Visibility::Team
 }
 

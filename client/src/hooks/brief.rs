@@ -17,10 +17,10 @@ use super::brief_contents::{self, Candidates, Contents, opening};
 use super::occasion::Dial;
 use super::own_rules::OwnRules;
 use super::told::Told;
-use crate::render::cut;
-use crate::session::Session;
-use crate::workspace::Workspace;
-use crate::{checkout, examiner};
+use crate::output::render::cut;
+use crate::transport::session::Session;
+use crate::worktree::workspace::Workspace;
+use crate::worktree::{checkout, examiner};
 
 const CHARS_OF_A_SUMMARY: usize = 300;
 /// A rule that is cut short may say the opposite.
@@ -95,7 +95,7 @@ impl Briefing<'_> {
 
     /// The server's brief, held against the work tree and without what the agent loads by itself.
     async fn recall(&self, session: &Session, request: RecallForBrief) -> Result<Brief> {
-        let mut brief = session.call(request).await?.into_inner().result;
+        let mut brief = session.call(request).await?.result;
         let (leading, others) = (brief.notes.len(), brief.others.len());
         let lists = [&mut brief.notes, &mut brief.others, &mut brief.summarised];
         let mut all = Vec::from_iter(lists.into_iter().flat_map(std::mem::take));

@@ -5,7 +5,7 @@
 
 use agent_memory_api::Memory;
 
-use crate::render::cut;
+use crate::output::render::cut;
 
 const BYTES: usize = 6000;
 const BYTES_OF_A_SHORT_BRIEF: usize = 2500;

@@ -1,17 +1,22 @@
 //! `hook stop --capture`: saves the turn that has just ended as a note.
 
+use std::time::Duration;
+
+use crate::agents::Agent;
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::tools::AddMemory;
 use agent_memory_api::{CAPTURED_TAG, Visibility};
 use anyhow::Result;
 
-use super::input::Input;
+use super::private_recall;
 use super::told::Told;
-use super::{private_recall, transcript};
-use crate::conversation::entries::{self, Speech};
+use crate::agents::input::Input;
+use crate::agents::read_transcript_entry;
+use crate::agents::transcript;
+use crate::conversation::{Speech, speech};
 use crate::conversation::{Turn, own_words};
-use crate::session::Session;
-use crate::workspace::Workspace;
+use crate::transport::session::Session;
+use crate::worktree::workspace::Workspace;
 
 const TAIL_BYTES: u64 = 2 << 20;
 
@@ -61,6 +66,17 @@ impl Capture {
     }
 }
 
+/// Waits half a second at most for the turn's last answer to be logged.
+pub async fn wait_for_the_transcript(agent: Agent, input: &Input) {
+    let (true, Some(transcript)) = (agent.logs_late(), &input.transcript_path) else { return };
+    for _ in 0..10 {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        if agent.has_logged_the_turn(transcript) {
+            return;
+        }
+    }
+}
+
 /// None for a turn without an answer.
 fn last_turn(input: &Input) -> Option<Turn> {
     let lines = input
@@ -68,8 +84,11 @@ fn last_turn(input: &Input) -> Option<Turn> {
         .as_deref()
         .and_then(|it| transcript::tail(it, TAIL_BYTES))
         .unwrap_or_default();
-    let said =
-        || lines.rsplit('\n').filter_map(|line| entries::speech(&serde_json::from_str(line).ok()?));
+    let said = || {
+        lines
+            .rsplit('\n')
+            .filter_map(|line| speech(&read_transcript_entry(&serde_json::from_str(line).ok()?)))
+    };
     let answer =
         || said().find_map(|it| if let Speech::Agent(text) = it { Some(text) } else { None });
     let opening = |speech| match speech {

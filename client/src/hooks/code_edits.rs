@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout_at;
 
-use super::input::Input;
-use super::{session_files, touched};
-use crate::{checkout, trigger_copy};
+use crate::agents::input::Input;
+use crate::agents::touched;
+use crate::user_files::session_files;
+use crate::worktree::{checkout, trigger_copy};
 
 /// Keeps the time of a tool call that edits a source file.
 pub fn notice(input: &Input) -> Option<()> {

@@ -4,9 +4,8 @@ use agent_memory_triggers::failures;
 use agent_memory_triggers::shell::Script;
 use serde_json::Value;
 
-use super::input::Input;
-use super::transcript;
-use crate::configure::Agent;
+use crate::agents::Agent;
+use crate::agents::input::Input;
 
 pub struct CommandResult {
     pub output: String,
@@ -28,16 +27,11 @@ impl CommandResult {
         result.take(&input.tool_response);
         let response = &input.tool_response;
         result.has_complained = response["stderr"].as_str().is_some_and(|it| !it.trim().is_empty());
-        let reported = match agent {
+        let reported = match result.exit_status {
             _ if !input.error.is_null() => Some(1),
-            _ if result.exit_status.is_some() => result.exit_status,
-            _ if response["stdout"].is_string() => Some(0),
-            Agent::Codex => transcript::exit_status_in_codex(input),
-            Agent::Copilot | Agent::Vscode => result.number_after(" completed with exit code "),
-            Agent::Gemini => result
-                .number_after("\nExit Code: ")
-                .or(response["llmContent"].is_string().then_some(0)),
-            _ => None,
+            None if response["stdout"].is_string() => Some(0),
+            None => agent.exit_status(input, &result.output),
+            status => status,
         };
         // After `| tail`, `|| true` or `; echo`, the status is that of another command.
         let may_hide_a_failure = script.trim().contains(['|', ';', '\n']);
@@ -83,10 +77,5 @@ impl CommandResult {
             }
             _ => {}
         }
-    }
-
-    fn number_after(&self, words: &str) -> Option<i64> {
-        let rest = self.output.rsplit_once(words)?.1;
-        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
     }
 }

@@ -9,8 +9,8 @@ use clap::ValueEnum;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Event;
-use crate::settings;
+use crate::agents::Event;
+use crate::user_files;
 
 /// Stands for an event whose name is missing or misspelt. Any success clears it.
 const UNKNOWN: &str = "unknown";
@@ -27,7 +27,7 @@ pub(super) fn record(event: &str, cause: Option<&str>) {
     let write = |cause: &str| {
         let error = cause.chars().take(1000).collect();
         let fault = HookFault { event: event.into(), at: Timestamp::now(), error };
-        fs::create_dir_all(settings::state_folder()?)?;
+        fs::create_dir_all(user_files::state_folder()?)?;
         anyhow::Ok(fs::write(file(event)?, serde_json::to_vec(&fault)?)?)
     };
     match cause {
@@ -57,5 +57,5 @@ pub fn all() -> Vec<HookFault> {
 }
 
 fn file(event: &str) -> Result<PathBuf> {
-    Ok(settings::state_folder()?.join(format!("hook-{event}.json")))
+    Ok(user_files::state_folder()?.join(format!("hook-{event}.json")))
 }

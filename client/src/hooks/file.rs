@@ -13,13 +13,14 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout_at;
 
 use super::block::{self, Block, Record, Usual};
-use super::input::Input;
 use super::nearby::NearbyNotes;
 use super::occasion::{Dial, Occasion};
-use super::{Event, faults, file_notes, refresh};
-use crate::examiner;
-use crate::session::Session;
-use crate::workspace::Workspace;
+use super::{faults, file_notes, refresh};
+use crate::agents::Event;
+use crate::agents::input::Input;
+use crate::transport::session::Session;
+use crate::worktree::examiner;
+use crate::worktree::workspace::Workspace;
 
 const CHARS: usize = 600;
 
@@ -109,7 +110,7 @@ async fn ask(
     let (session, mut found) = (session.await?, Vec::new());
     for (file, names) in files.iter().zip(names.await?) {
         let request = RecallForFile { file: file.clone(), names, workplace: workspace.workplace() };
-        found.push(session.call(request).await?.into_inner().result.results);
+        found.push(session.call(request).await?.result.results);
     }
     Ok((session, found))
 }

@@ -7,7 +7,7 @@ use agent_memory_triggers::globs;
 use anyhow::Result;
 
 use super::nearby::NearbyNotes;
-use crate::trigger_copy::Reader;
+use crate::worktree::trigger_copy::Reader;
 
 const MAX_NOTES: usize = 5;
 /// Of many notes, one is told if it was among so many that were nearest to a prompt.

@@ -4,10 +4,11 @@ use agent_memory_api::id::NoteId;
 use agent_memory_api::{Memory, Reason, Sequel};
 use jiff::Timestamp;
 
-use super::input::Input;
 use super::outbox::Outbox;
-use super::{Event, session_files};
-use crate::connection::Connection;
+use crate::agents::Event;
+use crate::agents::input::Input;
+use crate::transport::connection::Connection;
+use crate::user_files::session_files;
 
 pub struct Guards<'a> {
     input: &'a Input,

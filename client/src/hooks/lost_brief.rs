@@ -1,8 +1,8 @@
 //! Some agents drop the brief, and run no hook that could give it again. The next prompt brings it.
 
-use super::input::Input;
-use super::{session_files, transcript};
-use crate::configure::Agent;
+use crate::agents::Agent;
+use crate::agents::input::Input;
+use crate::user_files::session_files;
 
 pub fn note(input: &Input) -> Option<()> {
     session_files::write(&subject(input)?, "")
@@ -27,9 +27,8 @@ pub fn is_due(agent: Agent, input: &Input) -> bool {
 
 /// True once for each compression.
 fn is_newly_compressed(agent: Agent, input: &Input) -> bool {
-    agent == Agent::Gemini
-        && transcript::last_compression_in_gemini(input)
-            .is_some_and(|id| session_files::claim(&format!("compression {id}")))
+    let latest = agent.last_silent_compaction(input);
+    latest.is_some_and(|id| session_files::claim(&format!("compression {id}")))
 }
 
 fn subject(input: &Input) -> Option<String> {

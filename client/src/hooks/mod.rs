@@ -2,7 +2,7 @@
 //! time with status 0, and leaves its [`faults`] for `status` to show.
 
 mod after_tool;
-pub mod agent_session;
+mod answer;
 mod attempts;
 mod before_tool;
 mod block;
@@ -11,12 +11,10 @@ mod brief_contents;
 mod capture;
 mod code_edits;
 mod command_result;
-mod dialect;
 pub mod faults;
 mod file;
 mod file_notes;
 mod guards;
-mod input;
 mod lost_brief;
 mod nearby;
 mod occasion;
@@ -26,35 +24,30 @@ mod private_recall;
 pub mod prompt;
 mod refresh;
 mod requests;
-mod session_files;
 mod told;
 mod tool_call;
-mod touched;
-mod transcript;
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use tokio::task::spawn_blocking;
 
+use self::answer::Answer;
 use self::block::Block;
-use self::dialect::Answer;
-use self::input::Input;
 use self::occasion::{Dial, Occasion};
 use self::outbox::Outbox;
 use self::own_rules::OwnRules;
-use crate::configure::Agent;
-use crate::connection::Connection;
-use crate::refusal;
-use crate::session::Session;
-use crate::terminal::{self, Output};
-use crate::trigger_copy::TriggerCopy;
-use crate::workspace::Workspace;
+use crate::agents::input::Input;
+use crate::agents::{Agent, Event};
+use crate::output::terminal::{self, Output};
+use crate::transport::connection::Connection;
+use crate::transport::session::{self, Session};
+use crate::worktree::trigger_copy::TriggerCopy;
+use crate::worktree::workspace::Workspace;
+use tokio::time::{timeout, timeout_at};
 
 const TIME_LIMIT: Duration = Duration::from_millis(1700);
 /// Claude Code gives all its hooks 1.5 s at the end of a session.
@@ -81,129 +74,91 @@ pub struct Hook {
     refresh: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Event {
-    /// Print a short brief on the project
-    SessionStart,
-    /// Print the notes and sections that clearly bear on the prompt
-    Prompt,
-    /// Give the notes on the file that a tool reads or edits
-    File,
-    /// Give the notes on a command or an edit that is about to be made, or stop it once for a guard
-    BeforeTool,
-    /// Give the notes on an error that a command has printed, or ask for the lesson of a fix
-    AfterTool,
-    /// Give a subagent the pinned rules
-    SubagentStart,
-    /// Forget what the session was told, since its context is about to be compacted, and ask for a handoff
-    PreCompact,
-    /// Save the turn, with --capture
-    Stop,
-    /// Have the session summarised
-    SessionEnd,
-}
-
-impl Event {
-    pub fn name(self) -> String {
-        self.to_possible_value().expect("none is skipped").get_name().into()
-    }
-}
-
 impl Hook {
     pub async fn run(self, connection: Result<Connection>) {
         if let Some(root) = &self.refresh {
             return refresh::in_the_background(connection, root).await;
         }
-        let is_local = matches!(self.event, Event::BeforeTool | Event::AfterTool);
-        // A pipe would do, but a master ssh process keeps it open long after the hook.
-        let mut complaints = if is_local { None } else { tempfile::tempfile().ok() };
-        let limit =
-            if self.event == Event::SessionEnd { TIME_LIMIT_AT_THE_END } else { TIME_LIMIT };
-        let (event, typed) = (self.event, self.explain.clone().flatten());
-        let input = spawn_blocking(move || read_input(event, typed));
-        let (began, dialled) = (Instant::now(), connection.as_ref().ok().cloned());
+        let (event, output) = (self.event, Output { json: false });
+        let (mut agent, mut name) = (self.agent.unwrap_or(Agent::DEFAULT), None);
+        let limit = if event == Event::SessionEnd { TIME_LIMIT_AT_THE_END } else { TIME_LIMIT };
+        let began = Instant::now();
         let outcome = async {
-            let input = tokio::time::timeout(limit, input).await;
+            let typed = self.explain.clone().flatten();
+            let input = timeout(limit, spawn_blocking(move || read_input(event, typed))).await;
             let (input, workspace) = input.context("its input did not end")???;
             ensure!(
                 self.explain.is_none() || event == Event::Prompt,
                 "--explain is for `hook prompt`"
             );
-            let agent = self.agent.unwrap_or_else(|| dialect::sender_of(&input));
+            agent = self.agent.unwrap_or_else(|| Agent::sender_of(&input)).for_hooks();
             // Another agent has run Claude Code's hook, and will run its own too.
-            let is_borrowed = self.agent.is_none() && agent != Agent::ClaudeCode;
-            if is_borrowed && agent.installed_hooks().is_ok_and(|hooks| !hooks.is_empty()) {
+            let is_borrowed = self.agent.is_none() && agent != Agent::DEFAULT;
+            if is_borrowed && agent.has_our_hooks()
+                || event == Event::File && input.files().is_empty()
+            {
                 return Ok(None);
             }
-            if event == Event::File && input.files().is_empty() {
-                return Ok(None);
-            }
-            let failed = !input.error.is_null() && agent == Agent::ClaudeCode;
-            let name =
-                input.hook_event_name.clone().or(failed.then(|| "PostToolUseFailure".into()));
-            let errors = complaints.as_ref().and_then(|file| file.try_clone().ok());
+            name = agent.event_name(event, &input);
             let deadline = began + TIME_FOR_THE_WORK_TREE.min(limit * 9 / 10);
             let (connection, input) = (connection?, Arc::new(input));
-            let work = async {
-                let block = match event {
-                    Event::BeforeTool => {
-                        return before_tool::serve(agent, input.clone(), &connection, deadline)
-                            .await;
-                    }
-                    Event::AfterTool => {
-                        after_tool::tell(agent, input.clone(), &connection, deadline).await?
-                    }
-                    _ => {
-                        let folder = workspace.path.as_ref().map_or(input.folder()?, PathBuf::from);
-                        let copy = &TriggerCopy::for_folder(&connection, &folder)?;
-                        let own_rules = OwnRules::of(agent, &folder);
-                        let (input, workspace, connection) = (&*input, &workspace, &connection);
-                        let occasion = Occasion {
-                            agent,
-                            input,
-                            workspace,
-                            connection,
-                            copy,
-                            own_rules,
-                            deadline,
-                        };
-                        self.serve(occasion, Session::open_for_hook(connection, errors)).await?
-                    }
-                };
-                Ok(block.map(Answer::Context))
-            };
-            let outcome = tokio::time::timeout_at((began + limit).into(), work).await;
-            let cause = if is_local { "its input was not matched" } else { TIMED_OUT };
-            let answer = outcome.map_err(|_| anyhow!("{cause} within {limit:?}"))??;
+            let work = self.answer(agent, &input, &workspace, &connection, deadline);
+            let cause =
+                if event.is_around_a_tool() { "its input was not matched" } else { TIMED_OUT };
+            let answer = timeout_at((began + limit).into(), work).await;
+            let answer = answer.map_err(|_| anyhow!("{cause} within {limit:?}"))??;
             if let Some(answer) = &answer {
                 Outbox::of(&connection).add_tellings(&input, event, &answer.block().notes);
             }
-            anyhow::Ok(answer.map(|answer| match answer {
-                Answer::Context(block) if self.explain.is_some() => block.text,
-                answer => dialect::render(agent, event, name.as_deref(), answer),
-            }))
+            anyhow::Ok(answer)
         };
-        match outcome.await {
-            Ok(None) => {}
+        let answer = match (outcome.await, self.explain.is_some()) {
             // Someone who tries a prompt reads the outcome, and `status` is about the real hooks.
-            Ok(Some(text)) if self.explain.is_some() => drop(Output { json: false }.say(&text)),
-            Ok(Some(text)) => {
-                let _ = Output { json: false }.say(&text);
+            (Ok(answer), true) => return drop(answer.map(|it| output.say(&it.block().text))),
+            (Err(error), true) => return terminal::complain("Silent:", &format!("{error:#}")),
+            (Ok(answer), false) => {
                 // These two can answer from the copy, so their faults last until the server has answered.
-                if !matches!(self.event, Event::BeforeTool | Event::File) {
-                    faults::record(&self.event.name(), None);
+                if answer.is_some() && !matches!(event, Event::BeforeTool | Event::File) {
+                    faults::record(&event.name(), None);
                 }
+                answer
             }
-            Err(error) => {
-                let said = complaints.as_mut().and_then(|file| last_line(file).ok().flatten());
-                dialled.zip(said.as_ref()).and_then(|(it, line)| refusal::notice(&it, line));
-                let cause = said.map_or(format!("{error:#}"), |said| format!("{error:#}: {said}"));
-                match self.explain {
-                    Some(_) => terminal::complain("Silent:", &cause),
-                    None => faults::record(&self.event.name(), Some(&cause)),
-                }
+            (Err(error), false) => {
+                faults::record(&event.name(), Some(&format!("{error:#}")));
+                None
             }
-        }
+        };
+        let answer = answer.unwrap_or(Answer::Context(Block::default()));
+        let is_heard = matches!(event, Event::SessionStart | Event::Prompt);
+        let notice = if is_heard { session::take_upgrade_notice() } else { None };
+        let _ = output.say(&answer.render(agent, event, name.as_deref(), notice));
+    }
+
+    async fn answer(
+        &self,
+        agent: Agent,
+        input: &Arc<Input>,
+        workspace: &Workspace,
+        connection: &Connection,
+        deadline: Instant,
+    ) -> Result<Option<Answer>> {
+        let block = match self.event {
+            Event::BeforeTool => {
+                return before_tool::serve(agent, input.clone(), connection, deadline).await;
+            }
+            Event::AfterTool => {
+                after_tool::tell(agent, input.clone(), connection, deadline).await?
+            }
+            _ => {
+                let folder = workspace.path.as_ref().map_or(input.folder()?, PathBuf::from);
+                let copy = &TriggerCopy::for_folder(&connection.identity(), &folder)?;
+                let own_rules = OwnRules::of(agent, &folder);
+                let occasion =
+                    Occasion { agent, input, workspace, connection, copy, own_rules, deadline };
+                self.serve(occasion, Session::open_for_hook(connection)).await?
+            }
+        };
+        Ok(block.map(Answer::Context))
     }
 
     /// For the hooks that may ask the server.
@@ -230,9 +185,7 @@ fn read_input(event: Event, typed: Option<String>) -> Result<(Input, Workspace)>
     };
     let file = (event == Event::File).then(|| input.files().into_iter().next()).flatten();
     // These run around every command, and have no time for git.
-    if matches!(event, Event::BeforeTool | Event::AfterTool)
-        || event == Event::File && file.is_none()
-    {
+    if event.is_around_a_tool() || event == Event::File && file.is_none() {
         return Ok((input, Workspace::default()));
     }
     // A file may be in another repository than the agent is.
@@ -243,9 +196,4 @@ fn read_input(event: Event, typed: Option<String>) -> Result<(Input, Workspace)>
         None => Workspace::even_without_git(&input.folder()?),
     };
     Ok((input, workspace))
-}
-
-fn last_line(file: &mut File) -> io::Result<Option<String>> {
-    file.rewind()?;
-    Ok(io::read_to_string(file.take(4096))?.lines().last().map(String::from))
 }

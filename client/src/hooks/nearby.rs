@@ -4,8 +4,8 @@
 use agent_memory_api::id::NoteId;
 use agent_memory_api::tools::Nearby;
 
-use super::input::Input;
-use super::session_files;
+use crate::agents::input::Input;
+use crate::user_files::session_files;
 
 /// How many prompts are remembered.
 const PROMPTS: usize = 3;

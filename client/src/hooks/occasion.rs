@@ -10,25 +10,25 @@ use tokio::task::spawn_blocking;
 
 use super::block::Block;
 use super::brief::Briefing;
-use super::capture::Capture;
+use super::capture::{self, Capture};
 use super::guards::Guards;
-use super::input::Input;
 use super::nearby::NearbyNotes;
 use super::outbox::Outbox;
 use super::own_rules::OwnRules;
 use super::requests::Request;
 use super::told::Told;
 use super::{
-    Event, TIMED_OUT, agent_session, attempts, code_edits, faults, file, lost_brief,
-    private_recall, prompt, refresh, touched, transcript,
+    TIMED_OUT, attempts, code_edits, faults, file, lost_brief, private_recall, prompt, refresh,
 };
-use crate::configure::Agent;
-use crate::connection::Connection;
+use crate::agents::Agent;
+use crate::agents::input::Input;
+use crate::agents::{Event, session_id, touched};
 use crate::conversation::{lays_down_a_rule, own_words};
-use crate::findings;
-use crate::session::Session;
-use crate::trigger_copy::TriggerCopy;
-use crate::workspace::Workspace;
+use crate::transport::connection::Connection;
+use crate::transport::session::Session;
+use crate::worktree::findings;
+use crate::worktree::trigger_copy::TriggerCopy;
+use crate::worktree::workspace::Workspace;
 
 /// An agent reads many files in a row, so after a timeout `hook file` rests for this long.
 const REST: SignedDuration = SignedDuration::from_secs(60);
@@ -55,12 +55,11 @@ impl Occasion<'_> {
         if source != Some("resume") {
             input.told().clear();
         }
-        agent_session::note_the_start(input);
+        session_id::note_the_start(input);
         self.outbox().note_the_session(input);
         private_recall::begin(input)?;
         spawn_blocking(findings::prune);
-        // Gemini CLI shows its model nothing that a hook prints after `/clear`.
-        if (self.agent, source) == (Agent::Gemini, Some("clear")) {
+        if self.agent.drops_the_brief(input) {
             lost_brief::note(input);
             return Ok(None);
         }
@@ -97,7 +96,7 @@ impl Occasion<'_> {
             Err(_) => self.catch_up(&session).await,
             Ok(request) => {
                 let is_a_follow_up = !request.earlier.is_empty();
-                let mut found = session.call(request).await?.into_inner().result;
+                let mut found = session.call(request).await?.result;
                 NearbyNotes::of(context.as_deref()).add(
                     context.as_deref(),
                     &found.nearby,
@@ -128,7 +127,7 @@ impl Occasion<'_> {
             Ok(request) => request,
             Err(reason) => return Ok(Some(Block::plain(format!("Silent: {reason}.")))),
         };
-        let mut found = session.await?.call(request).await?.into_inner();
+        let mut found = session.await?.call(request).await?;
         prompt::examine(&mut found.result, self.workspace, self.deadline).await;
         prompt::explain(&found, &self.input.told(), &self.own_rules).map(Block::plain).map(Some)
     }
@@ -166,8 +165,8 @@ impl Occasion<'_> {
     /// `capture` is who may see the turn, if it is to be saved.
     pub async fn stop(&self, capture: Option<&str>, session: impl Dial) -> Result<Option<Block>> {
         self.end_the_turn();
-        if capture.is_some() && self.agent == Agent::Copilot {
-            transcript::wait_for_the_turn_in_copilot(self.input).await;
+        if capture.is_some() {
+            capture::wait_for_the_transcript(self.agent, self.input).await;
         }
         let turn =
             capture.and_then(|it| Some((it, Capture::of(self.input, self.workspace.clone())?)));
@@ -186,7 +185,7 @@ impl Occasion<'_> {
     }
 
     pub async fn session_end(&self, session: impl Dial) -> Result<Option<Block>> {
-        agent_session::note_the_end(self.input);
+        session_id::note_the_end(self.input);
         attempts::forget(self.input);
         self.end_the_turn();
         let session_id =

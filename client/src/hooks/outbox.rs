@@ -16,11 +16,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 use tokio::time::timeout_at;
 
-use super::input::Input;
-use super::{Event, session_files};
-use crate::connection::Connection;
-use crate::session::Session;
-use crate::{file_age, settings, trigger_copy};
+use crate::agents::Event;
+use crate::agents::input::Input;
+use crate::transport::connection::Connection;
+use crate::transport::session::Session;
+use crate::user_files;
+use crate::user_files::session_files;
+use crate::worktree::trigger_copy;
 
 /// Rows that no server has taken in this time are dropped.
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
@@ -94,7 +96,7 @@ impl Outbox {
     pub async fn send(&self, session: &Session) -> Result<()> {
         let mut sessions = BTreeMap::<String, (Vec<PathBuf>, Vec<Telling>)>::new();
         for file in self.files() {
-            let age = file_age::of(&file).unwrap_or_default();
+            let age = user_files::age_of(&file).unwrap_or_default();
             let rows = fs::read(&file).ok().and_then(|it| serde_json::from_slice(&it).ok());
             match rows {
                 Some(RecordTold { session_id, tellings }) if age < KEPT_FOR => {
@@ -126,7 +128,7 @@ impl Outbox {
     }
 
     fn folder(&self) -> Option<PathBuf> {
-        Some(settings::state_folder().ok()?.join("outbox").join(&self.server))
+        Some(user_files::state_folder().ok()?.join("outbox").join(&self.server))
     }
 
     fn last_session_in(&self, folder: &Path) -> String {

@@ -10,9 +10,9 @@ use std::sync::OnceLock;
 use agent_memory_api::Memory;
 use walkdir::WalkDir;
 
-use crate::configure::Agent;
-use crate::import::decoded;
-use crate::{settings, trigger_copy};
+use crate::agents::Agent;
+use crate::user_files::decoded;
+use crate::worktree::trigger_copy;
 
 const MAX_FILES: usize = 100;
 const MAX_FILE_BYTES: u64 = 256 << 10;
@@ -56,7 +56,7 @@ impl OwnRules {
             });
             let text = String::from_iter(uncommented);
             lines.extend(lines_of(&text));
-            if matches!(agent, Agent::ClaudeCode | Agent::Gemini) {
+            if agent.follows_imports() {
                 let imports = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
                 let imports = imports.take(MAX_FILES).map(|path| file.with_file_name(path));
                 let new = Vec::from_iter(imports.filter(|it| it.is_file() && !files.contains(it)));
@@ -111,31 +111,4 @@ fn plain(line: &str) -> String {
     let line = line.split_once(". ").filter(is_a_number).map_or(line, |(_, rest)| rest);
     let line = line.replace("**", "").replace(['`', '\\'], "");
     Vec::from_iter(line.trim_end().trim_end_matches('.').split_whitespace()).join(" ")
-}
-
-impl Agent {
-    /// The files and folders from which it loads rules, in any folder that it works in or below.
-    fn rules_files(self) -> &'static [&'static str] {
-        match self {
-            Self::ClaudeCode => {
-                &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"]
-            }
-            Self::Codex | Self::Opencode => &["AGENTS.md"],
-            Self::Cursor => &["AGENTS.md", ".cursorrules", ".cursor/rules"],
-            Self::Copilot | Self::Vscode => &["AGENTS.md", ".github/copilot-instructions.md"],
-            Self::Gemini => &["GEMINI.md"],
-        }
-    }
-
-    fn personal_rules_file(self) -> Option<PathBuf> {
-        match self {
-            Self::ClaudeCode => {
-                Some(settings::folder("CLAUDE_CONFIG_DIR", ".claude").ok()?.join("CLAUDE.md"))
-            }
-            Self::Codex | Self::Opencode => Some(self.file().ok()?.with_file_name("AGENTS.md")),
-            Self::Gemini => Some(self.file().ok()?.with_file_name("GEMINI.md")),
-            Self::Copilot => Some(self.file().ok()?.with_file_name("copilot-instructions.md")),
-            Self::Cursor | Self::Vscode => None,
-        }
-    }
 }

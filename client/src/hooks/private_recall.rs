@@ -17,10 +17,10 @@ use regex::bytes::Regex;
 use serde_json::json;
 use tokio::task::spawn_blocking;
 
-use super::input::Input;
-use super::session_files;
-use crate::session::Session;
-use crate::settings;
+use crate::agents::input::Input;
+use crate::transport::session::Session;
+use crate::user_files;
+use crate::user_files::session_files;
 
 /// The list keeps the latest. An older session is still known by its transcript.
 const MAX_SESSIONS: usize = 500;
@@ -145,11 +145,11 @@ fn listed() -> Result<Vec<String>> {
 }
 
 fn read_list(file: &Path) -> Result<Vec<String>> {
-    Ok(settings::read_if_present(file)?.lines().map(String::from).collect())
+    Ok(user_files::read_if_present(file)?.lines().map(String::from).collect())
 }
 
 fn file() -> Result<PathBuf> {
-    Ok(settings::state_folder()?.join("confided-sessions"))
+    Ok(user_files::state_folder()?.join("confided-sessions"))
 }
 
 #[cfg(test)]

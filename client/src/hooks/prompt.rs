@@ -12,14 +12,14 @@ use agent_memory_api::{Offer, Reason};
 use anyhow::Result;
 
 use super::block::{self, Block, Record, Usual};
-use super::input::Input;
 use super::own_rules::OwnRules;
 use super::told::Told;
+use crate::agents::input::Input;
 use crate::conversation::{has_subject, is_a_follow_up, own_words};
-use crate::examiner;
-use crate::render::cut;
-use crate::terminal::word;
-use crate::workspace::Workspace;
+use crate::output::render::cut;
+use crate::output::terminal::word;
+use crate::worktree::examiner;
+use crate::worktree::workspace::Workspace;
 
 const PURPOSE: &str = "Notes that may bear on this prompt.";
 const CHARS: usize = 1000;

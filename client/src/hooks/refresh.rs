@@ -1,4 +1,4 @@
-//! Keeps the [copy of the triggers](crate::trigger_copy) up to date. A hook that talks to the server
+//! Keeps the [copy of the triggers](crate::worktree::trigger_copy) up to date. A hook that talks to the server
 //! anyway does so as it goes. The hooks around a tool call leave it to a child process.
 
 use std::env;
@@ -11,11 +11,12 @@ use anyhow::Result;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout, timeout_at};
 
-use super::{Event, faults};
-use crate::connection::Connection;
-use crate::session::Session;
-use crate::trigger_copy::{Index, TriggerCopy};
-use crate::workspace::Workspace;
+use super::faults;
+use crate::agents::Event;
+use crate::transport::connection::Connection;
+use crate::transport::session::Session;
+use crate::worktree::trigger_copy::{Index, TriggerCopy};
+use crate::worktree::workspace::Workspace;
 
 /// An older copy is brought up to date in the background, while the hook uses it as it is.
 const FRESH_FOR: Duration = Duration::from_secs(40);
@@ -70,8 +71,8 @@ pub async fn if_due(copy: &TriggerCopy) {
 pub async fn in_the_background(connection: Result<Connection>, root: &Path) {
     let work = async {
         let connection = connection?;
-        let session = Session::open_for_hook(&connection, None).await?;
-        let copy = TriggerCopy::for_folder(&connection, root)?;
+        let session = Session::open_for_hook(&connection).await?;
+        let copy = TriggerCopy::for_folder(&connection.identity(), root)?;
         fetch(&copy, &session, &Workspace::even_without_git(root)).await
     };
     let outcome = timeout(TIME_LIMIT_OF_A_CHILD, work).await;
@@ -91,14 +92,13 @@ fn start_child(copy: &TriggerCopy, is_a_retry: bool) -> Result<Child> {
 async fn fetch(copy: &TriggerCopy, session: &Session, workspace: &Workspace) -> Result<()> {
     let stamp = copy.open().map(|reader| reader.index.stamp);
     let mut request = RecallForTriggers { workplace: workspace.workplace(), stamp, cursor: None };
-    let first = session.call(request.clone()).await?.into_inner().result;
+    let first = session.call(request.clone()).await?.result;
     // The reply may have told of a purge, which deletes the copy.
     let is_current = request.stamp.take().is_some_and(|stamp| stamp == first.stamp);
     if is_current && copy.confirm().is_ok() {
         return Ok(());
     }
-    let first =
-        if is_current { session.call(request.clone()).await?.into_inner().result } else { first };
+    let first = if is_current { session.call(request.clone()).await?.result } else { first };
     // A note that changes between two pages changes the stamp too, so the next check sees it.
     let git_folder = workspace.checkout.as_ref().map(|it| it.git_folder.clone());
     let (project, stamp, is_read_only) = (first.project, first.stamp, first.is_read_only);
@@ -106,7 +106,7 @@ async fn fetch(copy: &TriggerCopy, session: &Session, workspace: &Workspace) -> 
     let mut notes = first.results;
     request.cursor = first.next_cursor;
     while request.cursor.is_some() {
-        let page = session.call(request.clone()).await?.into_inner().result;
+        let page = session.call(request.clone()).await?.result;
         notes.extend(page.results);
         request.cursor = page.next_cursor;
     }

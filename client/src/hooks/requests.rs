@@ -6,12 +6,13 @@ use tokio::time::timeout_at;
 
 use super::attempts::HardWon;
 use super::block::{Block, as_data};
-use super::input::Input;
-use super::{private_recall, session_files, transcript};
-use crate::checkout;
-use crate::configure::Agent;
-use crate::connection::Connection;
-use crate::session::Session;
+use super::private_recall;
+use crate::agents::Agent;
+use crate::agents::input::Input;
+use crate::transport::connection::Connection;
+use crate::transport::session::Session;
+use crate::user_files::session_files;
+use crate::worktree::checkout;
 
 const MAX_LESSONS_OF_A_SESSION: usize = 3;
 /// How full the context is when the agent is reminded. It is compacted at 1.
@@ -61,7 +62,7 @@ impl Request {
     pub fn for_a_handoff(agent: Agent, input: &Input) -> Option<Self> {
         if input.agent_id.is_some()
             || input.session_id.is_none()
-            || transcript::fullness(agent, input)? < NEARLY_FULL
+            || agent.fullness(input)? < NEARLY_FULL
         {
             return None;
         }
@@ -90,7 +91,7 @@ impl Request {
     /// Without an answer in time, it may have.
     pub async fn ask(self, input: &Input, connection: &Connection, deadline: Instant) -> Block {
         let check = async {
-            let session = Session::open_for_hook(connection, None).await?;
+            let session = Session::open_for_hook(connection).await?;
             private_recall::session_saw_private_note(input, &session).await
         };
         let is_clear = matches!(timeout_at(deadline.into(), check).await, Ok(Ok(false)));

@@ -5,12 +5,19 @@
 
 use std::collections::HashSet;
 
-use super::session_files::{self, hash};
+use crate::agents::input::Input;
+use crate::user_files::session_files::{self, hash};
 
 #[derive(Default)]
 pub struct Told {
     session_id: Option<String>,
     hashes: HashSet<String>,
+}
+
+impl Input {
+    pub fn told(&self) -> Told {
+        Told::of(self.context_id().as_deref())
+    }
 }
 
 impl Told {

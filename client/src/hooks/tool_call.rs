@@ -10,9 +10,9 @@ use anyhow::Result;
 
 use super::block::{Record, Usual};
 use super::told::Told;
-use crate::checkout::Checkout;
-use crate::examiner;
-use crate::trigger_copy::{Entry, Reader, TriggerCopy};
+use crate::worktree::checkout::Checkout;
+use crate::worktree::examiner;
+use crate::worktree::trigger_copy::{Entry, Reader, TriggerCopy};
 
 /// At this moment a note is needed whole.
 const CHARS: usize = 2000;

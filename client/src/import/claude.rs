@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::front_matter::FrontMatter;
-use crate::conversation::entries;
-use crate::workspace::Workspace;
+use crate::agents::read_transcript_entry;
+use crate::worktree::workspace::Workspace;
 
 const KINDS: [&str; 4] = ["user", "feedback", "project", "reference"];
 const MAX_SLUG_BYTES: usize = 200;
@@ -64,7 +64,7 @@ fn folders_of_transcripts(project: &Path, slug: &str) -> BTreeSet<PathBuf> {
     let first_folder = |transcript: PathBuf| {
         let start = BufReader::new(File::open(transcript).ok()?.take(MAX_TRANSCRIPT_BYTES));
         let folder = start.split(b'\n').map_while(Result::ok).find_map(|line| {
-            entries::folder(&serde_json::from_slice(&line).ok()?).map(PathBuf::from)
+            read_transcript_entry(&serde_json::from_slice(&line).ok()?).folder.map(PathBuf::from)
         })?;
         // A long slug is cut short, and ends in a hash.
         let fits = |it: &&Path| {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use agent_memory_api::argument::{NoteText, Start};
 use agent_memory_api::code::normal_path;
@@ -16,8 +16,10 @@ use anyhow::{Context, Result, ensure};
 use super::message::Message;
 use super::totals::Place;
 use super::{Found, Problem};
-use crate::render::cut;
-use crate::workspace::Workspace;
+use crate::output::render::cut;
+use crate::worktree::checkout;
+use crate::worktree::workspace::Workspace;
+use agent_memory_code::git;
 
 /// Every field ends with a NUL, and so does each status and path of the files that follow.
 const FORMAT: &str = "--format=%x00%H%x00%aN%x00%aE%x00%aI%x00%B";
@@ -45,11 +47,11 @@ pub fn read(repository: &Path, found: Found) -> Result<()> {
     let cannot_read = || format!("cannot read the history of {}", repository.display());
     let folder = repository.canonicalize().with_context(cannot_read)?;
     let mut complaints = tempfile::tempfile()?;
-    let mut command = Command::new("git");
+    let mut command = git::command(&folder, None);
     // The oldest commit of a shallow clone seems to have added every file.
     command.args(["-c", &format!("log.showRoot={}", !is_shallow(&folder))]);
-    command.args(LOG.split(' ')).args([FORMAT, "HEAD", "--"]).current_dir(&folder);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
+    command.args(LOG.split(' ')).args([FORMAT, "HEAD", "--"]);
+    command.stdout(Stdio::piped()).stderr(complaints.try_clone()?);
     let mut git = command.spawn().context("cannot run git").with_context(cannot_read)?;
     let fields = Fields(BufReader::new(git.stdout.take().expect("it is piped")));
     let outcome = send_all(fields, &template(&folder), found);
@@ -61,9 +63,8 @@ pub fn read(repository: &Path, found: Found) -> Result<()> {
 }
 
 fn is_shallow(folder: &Path) -> bool {
-    let mut git = Command::new("git");
-    git.args(["rev-parse", "--is-shallow-repository"]).current_dir(folder);
-    git.output().is_ok_and(|answer| answer.stdout.starts_with(b"true"))
+    checkout::git(folder, &["rev-parse", "--is-shallow-repository"])
+        .is_some_and(|it| it.trim() == "true")
 }
 
 /// A bare repository has no work tree to tell its project, so its folder does.

@@ -11,7 +11,8 @@ use walkdir::WalkDir;
 
 use super::personal::{self, Ignored};
 use super::totals::Place;
-use super::{Found, Item, Problem, decoded, json, markdown};
+use super::{Found, Item, Problem, json, markdown};
+use crate::user_files::decoded;
 
 /// Other people's packages, which are no knowledge of this team's even where git tracks them.
 const DEPENDENCIES: [&str; 2] = ["node_modules", "site-packages"];

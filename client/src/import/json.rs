@@ -10,7 +10,8 @@ use regex::bytes::Regex;
 use serde::de::{self, Deserialize, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{MAX_RECORD_BYTES, Sink, TOO_LONG, foreign};
+use super::{Sink, TOO_LONG, foreign};
+use agent_memory_api::parts::MAX_RECORD_BYTES;
 
 /// The keys under which other tools list their records.
 const LISTS: [&str; 5] = ["memories", "results", "records", "entities", "relations"];

@@ -8,7 +8,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::front_matter::FrontMatter;
-use crate::checkout::git;
+use crate::worktree::checkout::git;
 
 /// The folders whose instructions apply to all of one user's projects: each in a home, and the
 /// variable that moves it.

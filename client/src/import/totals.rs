@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use agent_memory_api::Warning;
 use agent_memory_api::id::RunId;
 use agent_memory_api::tools::{Imported, Reply};
-use agent_memory_api::{Open, Warning};
 use serde::Serialize;
 
-use crate::terminal::{self, Progress, word};
+use crate::output::terminal::{self, Progress, word};
 
 /// How many rejections the result lists. Standard error gets them all.
 const MAX_LISTED: usize = 100;
-const FILE_WARNING: &str = "FILE_WARNING";
 
 /// The line that a record starts on.
 #[derive(Clone, Serialize)]
@@ -70,7 +69,7 @@ impl Totals {
     pub fn warn(&mut self, place: &Place, message: &str, progress: &Progress) {
         let message = place.before(message);
         if self.warnings.len() < MAX_LISTED {
-            self.warnings.push(Warning { code: Open::Other(FILE_WARNING.into()), message });
+            self.warnings.push(Warning { code: agent_memory_api::Notice::FileWarning, message });
         } else {
             progress.aside(|| terminal::complain("warning:", &message));
         }

@@ -15,10 +15,12 @@ use ruzstd::decoding::StreamingDecoder;
 use serde_json::Value;
 
 use super::totals::Place;
-use super::{Found, Item, decoded};
+use super::{Found, Item};
+use crate::agents::read_transcript_entry;
 use crate::conversation::Turn;
-use crate::conversation::entries::{self, Speech};
-use crate::workspace::Workspace;
+use crate::conversation::{Speech, speech};
+use crate::user_files::decoded;
+use crate::worktree::workspace::Workspace;
 
 /// A longer line is a tool's result or a picture.
 const MAX_LINE_BYTES: usize = 16 << 20;
@@ -122,7 +124,7 @@ impl Reader<'_> {
                 continue;
             }
             match serde_json::from_slice(&line) {
-                Ok(entry) if entries::begins_a_subagent(&entry) => {
+                Ok(entry) if read_transcript_entry(&entry).begins_a_subagent => {
                     self.has_met_a_turn = true;
                     break;
                 }
@@ -143,7 +145,8 @@ impl Reader<'_> {
         entry: &Value,
         talk: &mut Conversation,
     ) -> io::Result<()> {
-        match entries::speech(entry) {
+        let logged = read_transcript_entry(entry);
+        match speech(&logged) {
             Some(Speech::User(prompt)) => {
                 self.end_turn(file, talk)?;
                 talk.prompt = Some(prompt);
@@ -161,8 +164,8 @@ impl Reader<'_> {
             }
             None => {}
         }
-        let session = entries::session(entry).filter(|id| id.len() <= MAX_NAME_BYTES);
-        let told = [session, entries::folder(entry), entries::remote(entry)];
+        let session = logged.session_id.filter(|id| id.len() <= MAX_NAME_BYTES);
+        let told = [session, logged.folder, logged.remote];
         for (known, told) in
             [&mut talk.session_id, &mut talk.folder, &mut talk.remote].into_iter().zip(told)
         {

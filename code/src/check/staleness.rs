@@ -51,11 +51,7 @@ pub fn judge(
         };
         let kind = if tie.hold == Hold::Path { AnchorKind::File } else { AnchorKind::Symbol };
         let is_common = tie.paths.len() >= MANY_FILES;
-        let anchor = |path: &String| Anchor {
-            kind: kind.into(),
-            name: tie.name.clone(),
-            path: path.clone(),
-        };
+        let anchor = |path: &String| Anchor { kind, name: tie.name.clone(), path: path.clone() };
         anchors.extend(fate.paths.iter().take(if is_common { 1 } else { MANY_FILES }).map(anchor));
         paths.extend(tie.paths.iter().chain(&fate.paths).filter(|_| !is_common).cloned());
 
@@ -78,7 +74,7 @@ pub fn judge(
         }
         renamed_to.extend(fate.paths.into_iter().filter(|_| kind == AnchorKind::File));
         let (detail, commit) = cause.explain(&what);
-        stale.push(Stale { anchor: tie.name.clone(), reason: reason.into(), detail, commit });
+        stale.push(Stale { anchor: tie.name.clone(), reason, detail, commit });
     }
     if let Some(baseline) = &anchoring.baseline {
         *drift = Comparison { code, now, baseline, claim }.drift(&kept, stale)?;

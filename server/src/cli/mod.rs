@@ -9,10 +9,11 @@ mod serving;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE, or_default};
-use agent_memory_client::connection::{Connection, Transport};
-use agent_memory_client::terminal::{self, Output};
-use agent_memory_client::{checkup, review};
+use agent_memory_client::cli::{self, ClientCommand, Destination, WHERE};
+use agent_memory_client::commands::{doctor, review};
+use agent_memory_client::output::terminal::{self, Output};
+use agent_memory_client::transport::connection::{Connection, Transport};
+use agent_memory_client::transport::saved_connections::or_default;
 use anyhow::{Result, bail};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -69,9 +70,11 @@ pub fn run() -> ExitCode {
     });
     let is_door = matches!(command, Command::Serving(ServingCommand::Stdio { .. }));
     let outcome = (|| {
-        if matches!(command, Command::Serving(ServingCommand::Starter)) {
-            // This has to happen before the runtime opens descriptors of its own.
-            starter::detach()?;
+        // This has to happen before the runtime opens descriptors of its own.
+        match &command {
+            Command::Serving(ServingCommand::Starter) => starter::detach()?,
+            Command::Client(command) => command.prepare()?,
+            _ => {}
         }
         log_to_stderr();
         let local = local.map(|folder| Local::at(folder.as_deref())).transpose()?;
@@ -127,7 +130,7 @@ async fn operate(
         (Some(Connection { transport: Transport::Local(folder), .. }), command) => {
             command.run(Some(Local::at(Some(&folder))?), output).await
         }
-        (Some(remote), OperatorCommand::Doctor) => checkup::run(&remote, output).await,
+        (Some(remote), OperatorCommand::Doctor) => doctor::run(&remote, output).await,
         (Some(remote), OperatorCommand::Review(review)) => review.run(&remote, output).await,
         (Some(remote), OperatorCommand::Undo(undo)) => {
             review::undo(&undo.id, &remote, output).await

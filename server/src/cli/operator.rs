@@ -3,7 +3,7 @@
 
 use std::process::ExitCode;
 
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use anyhow::{Result, bail, ensure};
 use clap::Subcommand;
 use nix::sys::stat::{Mode, umask};
@@ -42,7 +42,7 @@ pub enum OperatorCommand {
     /// Compare lasting notes with the documentation, and propose what to do with each
     Reconcile(reconcile::Reconcile),
     /// Decide on proposals, guessed projects and notes in doubt
-    Review(agent_memory_client::review::Review),
+    Review(agent_memory_client::commands::review::Review),
     /// Take back a decision or a whole run, in git and in the database
     Undo(undo::Undo),
     /// Report on the last week, as text or as a page

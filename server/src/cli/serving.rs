@@ -8,8 +8,8 @@ use std::sync::Arc;
 use agent_memory_api::ServerName;
 use agent_memory_client::import::personal::is_private_file;
 use agent_memory_client::import::rules_of_a_source;
-use agent_memory_client::locator::Locator;
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
+use agent_memory_client::transport::locator::Locator;
 use agent_memory_models::builtin::ModelFolder;
 use agent_memory_models::service;
 use anyhow::{Context, Result, ensure};
@@ -91,9 +91,6 @@ impl ServingCommand {
             (Self::Worker, None) => until_signalled(work(&team_as(WORKER_ACCOUNT)?)).await,
             (Self::Worker, Some(local)) => {
                 let _claim = local.claim(Component::Worker)?;
-                if let Err(error) = local.open_hook_door() {
-                    tracing::warn!("each hook will start a server of its own: {error:#}");
-                }
                 until_signalled(work(&local.site)).await
             }
             (Self::Stop, local) => {
@@ -129,7 +126,7 @@ async fn private_stdio(server: ServerName, local: Local) -> Result<()> {
     let add_workspace = Locator::of_this_process().ok().map(|locator| -> AddWorkspace {
         Box::new(move |tool, arguments| {
             locator.fill_in(tool, arguments);
-            agent_memory_client::trigger_copy::outdate_after(tool);
+            agent_memory_client::worktree::trigger_copy::outdate_after(tool);
         })
     });
     let (site, tenant) = (local.site.clone(), Local::tenant());

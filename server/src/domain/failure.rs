@@ -59,7 +59,7 @@ pub struct Warnings(Vec<Warning>);
 
 impl Warnings {
     pub fn add(&mut self, code: Notice, message: impl Into<String>) {
-        let warning = Warning { code: code.into(), message: message.into() };
+        let warning = Warning { code, message: message.into() };
         if !self.0.contains(&warning) {
             self.0.push(warning);
         }

@@ -16,7 +16,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value};
 use tokio::sync::RwLock;
 
-use super::admission::Admission;
+use super::admission::{Admission, KeyCheck};
 use crate::domain::caller::{Caller, is_a_session_id};
 use crate::domain::failure::{Code, Outcome};
 use crate::service::call::{Backend, Call};
@@ -156,6 +156,11 @@ impl ServerHandler for Server {
         }
         let mut arguments = request.arguments.unwrap_or_default();
         if call.is_automatic {
+            // Prompts come minutes apart, and a hook has no time to connect and plan. The HTTP door
+            // has its own limit on connections.
+            if matches!(self.admission.key_check, KeyCheck::RoleKey { .. }) {
+                self.backend.store.stay_connected();
+            }
             call.backend.models = call.backend.models.with_timeout(MODEL_TIMEOUT_OF_A_HOOK);
         } else if let Some(add_workspace) = &self.add_workspace {
             add_workspace(tool.name, &mut arguments);

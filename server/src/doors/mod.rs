@@ -1,7 +1,6 @@
 //! The ways in. A door establishes a [`Caller`](crate::domain::caller::Caller); all below is the same.
 
 pub mod admission;
-pub mod hooks;
 pub mod http;
 pub mod keys;
 mod lines;

@@ -57,7 +57,7 @@ pub async fn serve_local(name: ServerName, store: PrivateStore) -> Result<()> {
 }
 
 /// The user who runs this process, as the caller of their private store.
-pub(super) fn owner(tenant: &Tenant) -> Result<Caller> {
+fn owner(tenant: &Tenant) -> Result<Caller> {
     let user =
         users::get_current_username().context("this user has no name in the user database")?;
     let host = nix::unistd::gethostname()?;
@@ -133,7 +133,7 @@ impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = io::stdin().read(buffer)?;
         if count == 0 {
-            self.0.hurry();
+            self.0.cancel_when_stalled();
         }
         Ok(count)
     }

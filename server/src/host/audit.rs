@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use agent_memory_client::local_time;
+use agent_memory_client::commands::local_time;
+use agent_memory_client::output::terminal::Output;
 use agent_memory_client::table;
-use agent_memory_client::terminal::Output;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
@@ -18,7 +18,7 @@ use crate::store::admin::events::{AuditEvent, AuditFilter};
 
 #[derive(Args)]
 pub struct Audit {
-    #[arg(long, alias = "role")]
+    #[arg(long)]
     tenant: Option<Tenant>,
     #[arg(long, value_name = "NAME")]
     user: Option<String>,

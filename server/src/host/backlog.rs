@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use agent_memory_client::terminal::Progress;
+use agent_memory_client::output::terminal::Progress;
 use anyhow::{Result, ensure};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);

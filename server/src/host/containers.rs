@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use anyhow::{Context, Result};
 use clap::Args;
 use serde::Serialize;

@@ -3,8 +3,8 @@
 
 use std::fmt;
 
+use agent_memory_client::output::terminal::{self, Output};
 use agent_memory_client::table;
-use agent_memory_client::terminal::{self, Output};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use mcp_platform::names::SystemName;

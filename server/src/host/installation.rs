@@ -1,6 +1,6 @@
 //! What an operator's command works on: this host's team server, or a private store.
 
-use agent_memory_client::terminal::Progress;
+use agent_memory_client::output::terminal::Progress;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 
@@ -17,7 +17,7 @@ use crate::unix;
 #[derive(Args, Default)]
 pub struct Tenants {
     /// [default: every tenant]
-    #[arg(long = "tenant", alias = "role", value_name = "TENANT", value_delimiter = ',')]
+    #[arg(long = "tenant", value_name = "TENANT", value_delimiter = ',')]
     pub tenants: Vec<Tenant>,
 }
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use agent_memory_client::output::terminal::Output;
 use agent_memory_client::table;
-use agent_memory_client::terminal::Output;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use jiff::Timestamp;
@@ -28,7 +28,7 @@ pub enum KeyCommand {
     /// Make a key to the HTTP door for a person or a bot, and print it, once
     New {
         /// [default: the only one]
-        #[arg(long, alias = "tenant")]
+        #[arg(long)]
         role: Option<Tenant>,
         /// The author of their notes. Under a member's name, it opens that member's private notes
         #[arg(long, value_name = "NAME")]
@@ -45,13 +45,13 @@ pub enum KeyCommand {
     /// Give a role new keys for ssh, without failing any call
     Rotate {
         /// [default: the only one]
-        #[arg(long, alias = "tenant")]
+        #[arg(long)]
         role: Option<Tenant>,
     },
     /// Shut a role out of every door until `key rotate`, or void keys to the HTTP door
     Revoke {
         /// [default: the only one]
-        #[arg(long, alias = "tenant")]
+        #[arg(long)]
         role: Option<Tenant>,
         /// Only this user's keys to the HTTP door
         #[arg(long, value_name = "NAME")]
@@ -151,7 +151,7 @@ impl KeyCommand {
 }
 
 fn expiry(text: &str) -> Result<Timestamp> {
-    let end = parse_end(agent_memory_client::local_time::end(text)?.trim())
+    let end = parse_end(agent_memory_client::commands::local_time::end(text)?.trim())
         .context("write it as 90d, 2026-03-01 or 2026-03-01T09:30:00Z")?;
     ensure!(end > Timestamp::now(), "that time has passed");
     Ok(Timestamp::from_second(end.as_second())?)

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use agent_memory_client::output::terminal::{self, Output};
 use agent_memory_client::table;
-use agent_memory_client::terminal::{self, Output};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde::Serialize;
@@ -27,7 +27,7 @@ pub struct Mask {
     #[arg(long)]
     apply: bool,
     /// [default: every tenant]
-    #[arg(long, alias = "role")]
+    #[arg(long)]
     tenant: Option<Tenant>,
     /// Do not ask first
     #[arg(long, short, requires = "apply")]

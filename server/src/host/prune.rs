@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZero;
 
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use anyhow::Result;
 use serde::Serialize;
 

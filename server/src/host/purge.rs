@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::output::terminal::{self, Output};
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde::Serialize;
@@ -33,7 +33,7 @@ pub struct Purge {
     #[arg(long, conflicts_with_all = ["ids", "user"])]
     vacuum: bool,
     /// [default: every tenant]
-    #[arg(long, alias = "role")]
+    #[arg(long)]
     tenant: Option<Tenant>,
     /// Do not ask first
     #[arg(long, short)]

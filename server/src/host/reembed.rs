@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use agent_memory_client::terminal::{Output, Progress};
+use agent_memory_client::output::terminal::{Output, Progress};
 use agent_memory_models::catalog::{self, Model};
 use agent_memory_models::client::Error;
 use agent_memory_models::files;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use agent_memory_client::settings::{read_if_present, section};
+use agent_memory_client::user_files::{read_if_present, section};
 use anyhow::Result;
 
 use crate::service::site::Settings;

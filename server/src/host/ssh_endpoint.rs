@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use agent_memory_client::configure::Server;
+use agent_memory_client::commands::client_config::Server;
 use anyhow::{Context, Result};
 
 use crate::unix;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use mcp_platform::services::{Launcher, socket_address};
+use mcp_platform::services::socket_address;
 use serde_json::Value;
 
 use crate::store::Address;
@@ -34,14 +34,6 @@ pub struct Stack {
 
 pub fn database_address() -> Address {
     Address::socket(Path::new(DATABASE_SOCKETS), "postgres")
-}
-
-/// As `compose.yaml` and `server.Containerfile` have it.
-pub fn launcher() -> Launcher {
-    Launcher {
-        program: "/usr/local/bin/mcp-wrapper".into(),
-        sockets: "/var/lib/agent-memory/launchers".into(),
-    }
 }
 
 impl Stack {

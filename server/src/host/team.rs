@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use agent_memory_api::ServerName;
-use agent_memory_client::settings::read_if_present;
+use agent_memory_client::user_files::read_if_present;
 use anyhow::{Context, Result, bail, ensure};
 use mcp_platform::services::{self, AllowList, Role, Service};
 

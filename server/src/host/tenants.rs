@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use agent_memory_client::output::terminal::Output;
 use agent_memory_client::table;
-use agent_memory_client::terminal::Output;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use mcp_platform::services::Role;
 use serde::Serialize;
 
+use super::members::sessions::{self, Served};
 use super::setup::{Setup, roles};
 use super::team;
 use crate::domain::caller::Tenant;
@@ -35,7 +36,7 @@ pub enum TenantCommand {
 #[derive(Args)]
 pub struct RouteChange {
     /// [default: the only one]
-    #[arg(long, alias = "role")]
+    #[arg(long)]
     tenant: Option<Tenant>,
     /// A glob for a folder, which covers all below it, such as '**/billing'
     #[arg(long, group = "pattern", requires = "action", value_name = "GLOB")]
@@ -87,6 +88,10 @@ impl TenantCommand {
                     .install(output)
                     .await?;
                 roles::withdraw(&mut installer, |tenant| *tenant == role)?;
+                let ended = sessions::end(Served::Tenant(&role))?;
+                if ended > 0 {
+                    installer.will(format!("end {ended} process(es) that served {role}"));
+                }
                 installer.conclude(output, &format!("{role} is closed, and its notes stay."))
             }
             Self::List => list(installation, output).await,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use agent_memory_client::terminal::{self, Output};
+use agent_memory_client::output::terminal::{self, Output};
 use anyhow::{Result, ensure};
 use clap::Args;
 
@@ -61,7 +61,7 @@ fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
     }
     let has_other_services = access::withdraw(installer, team)?;
     if installer.will("end the members' sessions") {
-        sessions::end(None)?;
+        sessions::end(sessions::Served::Anyone)?;
     }
     if !has_other_services {
         installer.membership(STDIO_ACCOUNT, "docker", false)?;
@@ -86,7 +86,6 @@ fn delete_data(installer: &mut Installer) -> Result<()> {
     let stores = [
         data.join("postgres"),
         data.join("sockets"),
-        stack::launcher().sockets,
         data.join("proxy"),
         data.join("digest"),
         TEAM_MODELS.into(),

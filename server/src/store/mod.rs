@@ -47,7 +47,8 @@ pub mod told;
 mod triggered;
 mod tx;
 
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Pool, PoolError};
@@ -82,7 +83,8 @@ pub struct Store(Arc<Shared>);
 struct Shared {
     tenant: Tenant,
     pool: Pool,
-    hurried: CancellationToken,
+    stays_connected: AtomicBool,
+    client_gone: CancellationToken,
     given_up: CancellationToken,
     /// As the latest transaction found it.
     erased_at: Mutex<Option<Timestamp>>,
@@ -93,27 +95,9 @@ impl Store {
         Self::with_connections(tenant, login, MAX_CONNECTIONS)
     }
 
-    /// A connection closes once it has been idle for a while.
+    /// Connects on first use, so that a server can start while its database is down. A connection
+    /// closes once it has been idle for a while.
     pub fn with_connections(tenant: Tenant, login: Login, most: usize) -> anyhow::Result<Self> {
-        let store = Self::open(tenant, login, most)?;
-        let weak = store.0.pool.weak();
-        tokio::spawn(async move {
-            while let Some(pool) = weak.upgrade() {
-                pool.retain(|_, metrics| metrics.last_used() < IDLE_LIMIT);
-                drop(pool);
-                tokio::time::sleep(IDLE_LIMIT / 4).await;
-            }
-        });
-        Ok(store)
-    }
-
-    /// Its connections stay open, and so keep the plans of their statements.
-    pub fn lasting(tenant: Tenant, login: Login) -> anyhow::Result<Self> {
-        Self::open(tenant, login, MAX_CONNECTIONS)
-    }
-
-    /// Connects on first use, so that a server can start while its database is down.
-    fn open(tenant: Tenant, login: Login, most: usize) -> anyhow::Result<Self> {
         let refuse_poolers = Hook::async_fn(|client, _| {
             Box::pin(async move {
                 let is_direct = address::is_direct(client).await.map_err(HookError::Backend)?;
@@ -124,13 +108,21 @@ impl Store {
         let pool = Pool::builder(login.manager(&options)?).post_create(refuse_poolers);
         let pool = pool.max_size(most).build();
         let pool = pool.expect("a pool without time-outs needs no runtime");
-        Ok(Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             tenant,
             pool,
-            hurried: Default::default(),
+            stays_connected: Default::default(),
+            client_gone: Default::default(),
             given_up: Default::default(),
             erased_at: Default::default(),
-        })))
+        });
+        tokio::spawn(close_idle_connections(Arc::downgrade(&shared)));
+        Ok(Self(shared))
+    }
+
+    /// From now on idle connections stay open, and so keep the plans of their statements.
+    pub fn stay_connected(&self) {
+        self.0.stays_connected.store(true, Ordering::Relaxed);
     }
 
     pub fn tenant(&self) -> &Tenant {
@@ -160,8 +152,8 @@ impl Store {
 
     /// For when the client may be gone: work goes on while the database keeps up, and ends for
     /// good once a statement stalls.
-    pub fn hurry(&self) {
-        self.0.hurried.cancel();
+    pub fn cancel_when_stalled(&self) {
+        self.0.client_gone.cancel();
     }
 
     async fn connection(&self) -> Outcome<deadpool_postgres::Object> {
@@ -182,7 +174,7 @@ impl Store {
 
     async fn unless_stalled<T>(&self, work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
         let stalled = async {
-            self.0.hurried.cancelled().await;
+            self.0.client_gone.cancelled().await;
             tokio::time::sleep(STALL_LIMIT).await;
             self.0.given_up.cancel();
         };
@@ -195,6 +187,15 @@ impl Store {
             () = stalled => Err(cancelled()),
             () = tokio::time::sleep(SILENCE_LIMIT) => Err(unavailable("it has stopped answering")),
         }
+    }
+}
+
+async fn close_idle_connections(store: Weak<Shared>) {
+    while let Some(store) = store.upgrade().filter(|it| !it.stays_connected.load(Ordering::Relaxed))
+    {
+        store.pool.retain(|_, metrics| metrics.last_used() < IDLE_LIMIT);
+        drop(store);
+        tokio::time::sleep(IDLE_LIMIT / 4).await;
     }
 }
 

@@ -90,8 +90,8 @@ fn record(row: &Row) -> Outcome<ReviewRecord> {
     Ok(ReviewRecord {
         decision: row.get("decision"),
         note: row.get("note"),
-        action: keyword::<ReviewAction>(row, "action")?.into(),
-        state: keyword::<ReviewState>(row, "state")?.into(),
+        action: keyword::<ReviewAction>(row, "action")?,
+        state: keyword::<ReviewState>(row, "state")?,
         requested_at: row.get("requested_at"),
         outcome: row.get("outcome"),
     })

@@ -6,7 +6,7 @@ pub fn with_slow_writes(team: &impl Tenants, test: impl FnOnce()) {
     team.superuser_sql(
         "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql
          AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
-         CREATE TRIGGER slow AFTER INSERT ON notes FOR EACH ROW EXECUTE FUNCTION slow()",
+         CREATE TRIGGER slow AFTER INSERT ON note_versions FOR EACH ROW EXECUTE FUNCTION slow()",
     );
     test();
     // Writes that were held may be going on now, and can deadlock with this.

@@ -25,10 +25,11 @@ use self::decision_log::DecisionLog;
 use self::scope::Scope;
 use self::sections::{Origins, Section};
 use super::front_matter::{FrontMatter, Remark};
+use super::rules_block;
 use super::totals::Place;
-use super::{Found, Item, Problem, claude, decoded};
-use crate::rules_block;
-use crate::workspace::Workspace;
+use super::{Found, Item, Problem, claude};
+use crate::user_files::decoded;
+use crate::worktree::workspace::Workspace;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 

@@ -6,7 +6,7 @@ use agent_memory_triggers::globs;
 
 use super::Document;
 use crate::import::front_matter::{FrontMatter, Remark, Scalar};
-use crate::render::cut;
+use crate::output::render::cut;
 
 /// Cursor and Windsurf have the first, Claude Code and Cline the second, and Copilot the third.
 const GLOB_KEYS: [&str; 3] = ["globs", "paths", "applyto"];

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use agent_memory_client::terminal::{shell_line, word};
+use agent_memory_client::output::terminal::{shell_line, word};
 use serde::Serialize;
 
 use crate::domain::document::Source;

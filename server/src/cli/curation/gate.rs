@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use agent_memory_client::table::{Cell, align};
-use agent_memory_client::terminal::{Output, Progress};
+use agent_memory_client::output::table::{Cell, align};
+use agent_memory_client::output::terminal::{Output, Progress};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use strum::VariantNames;

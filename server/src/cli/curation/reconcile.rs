@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use agent_memory_client::terminal::{self, Output, Progress};
+use agent_memory_client::output::terminal::{self, Output, Progress};
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use serde::Serialize;
@@ -56,7 +56,7 @@ enum ReconcileCommand {
     /// Measure the chat model on the fixture and on the team's review decisions
     Gate {
         /// Only measure it on these cases, which open no gate
-        #[arg(long, alias = "fixture", value_name = "FILE")]
+        #[arg(long, value_name = "FILE")]
         cases: Option<PathBuf>,
         #[command(flatten)]
         tenants: Tenants,
@@ -158,7 +158,7 @@ impl Reconcile {
         let proposals: Vec<_> = items.iter().map(|it| ItemView::of(&tenant, it)).collect();
         // The timer's output goes to the journal, which is no place for notes.
         if !self.nightly && !proposals.is_empty() {
-            output.say(&agent_memory_client::review::table_of(&Vec::from_iter(
+            output.say(&agent_memory_client::commands::review::table_of(&Vec::from_iter(
                 proposals.iter().map(ItemView::row),
             )))?;
         }

@@ -4,9 +4,10 @@ use std::fmt;
 
 use agent_memory_api::argument::NoteText;
 use agent_memory_api::tools::Edit;
-use agent_memory_client::review::{self as shared, Chosen, ReviewCommand};
+use agent_memory_client::commands::review as shared;
+use agent_memory_client::commands::review::{Chosen, ReviewCommand};
+use agent_memory_client::output::terminal::Output;
 use agent_memory_client::table;
-use agent_memory_client::terminal::Output;
 use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 
@@ -208,8 +209,10 @@ async fn work(calls: &[CuratorCall], output: Output) -> Result<()> {
     for call in calls {
         remarks.extend(reviews::carry_out(call).await?);
     }
-    let text =
-        remarks.iter().map(|remark| agent_memory_client::terminal::word(remark) + "\n").collect();
+    let text = remarks
+        .iter()
+        .map(|remark| agent_memory_client::output::terminal::word(remark) + "\n")
+        .collect();
     Ok(output.show(&serde_json::json!({ "done": remarks }), || text)?)
 }
 

@@ -1,6 +1,6 @@
 //! What a curator's command has decided, and what it leaves for the operator to do.
 
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use agent_memory_client::terminal::{Output, word};
+use agent_memory_client::output::terminal::{Output, word};
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde::Serialize;

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use agent_memory_client::review::Row;
-use agent_memory_client::terminal::{self, word};
+use agent_memory_client::commands::review::Row;
+use agent_memory_client::output::terminal::{self, word};
 use serde::Serialize;
 
 use crate::domain::caller::Tenant;

@@ -6,7 +6,7 @@ mod text;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use agent_memory_client::terminal::{Output, shell_line};
+use agent_memory_client::output::terminal::{Output, shell_line};
 use anyhow::Result;
 use clap::Args;
 use jiff::tz::TimeZone;

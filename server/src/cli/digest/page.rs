@@ -1,6 +1,6 @@
 //! The digest as one page that loads nothing and runs nothing. Maud escapes all that goes into it.
 
-use agent_memory_client::terminal::word;
+use agent_memory_client::output::terminal::word;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Report;

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
@@ -20,7 +20,7 @@ use crate::service::sources::{self, Repository, Task};
 pub struct Add {
     path: PathBuf,
     /// Who can read it; repeat it for several [default: the only one]
-    #[arg(long = "tenant", alias = "role", value_name = "TENANT", value_delimiter = ',')]
+    #[arg(long = "tenant", value_name = "TENANT", value_delimiter = ',')]
     tenants: Vec<Tenant>,
     /// What results call it [default: the folder's name]
     #[arg(long)]

@@ -6,8 +6,8 @@ mod sync;
 
 use std::fmt;
 
+use agent_memory_client::output::terminal::Output;
 use agent_memory_client::table;
-use agent_memory_client::terminal::Output;
 use anyhow::Result;
 use clap::Subcommand;
 use serde::Serialize;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use agent_memory_client::terminal::{self, Output, Progress};
+use agent_memory_client::output::terminal::{self, Output, Progress};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use agent_memory_client::terminal::Progress;
+use agent_memory_client::output::terminal::Progress;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use secrecy::ExposeSecret;

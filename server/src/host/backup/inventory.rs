@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
-use agent_memory_client::settings::read_if_present;
+use agent_memory_client::user_files::read_if_present;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 

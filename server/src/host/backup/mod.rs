@@ -9,7 +9,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::{fmt, fs};
 
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use jiff::Timestamp;

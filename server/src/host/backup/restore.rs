@@ -4,7 +4,7 @@ use std::fmt;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use agent_memory_client::terminal::{Output, Progress};
+use agent_memory_client::output::terminal::{Output, Progress};
 use agent_memory_models::catalog::{DEFAULT, FIRST_DEFAULT};
 use anyhow::{Context, Result, ensure};
 use clap::Args;

@@ -1,6 +1,6 @@
 //! Whether there is a recent backup, whether one has been shown to restore, and what a restore has left out.
 
-use agent_memory_client::report::Finding;
+use agent_memory_client::output::report::Finding;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 

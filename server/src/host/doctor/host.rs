@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::report::{Finding, Report};
+use agent_memory_client::output::report::{Finding, Report};
 use anyhow::Result;
 use mcp_platform::{services, trusted};
 

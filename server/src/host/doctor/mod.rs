@@ -6,9 +6,10 @@ mod store;
 
 use std::process::ExitCode;
 
-use agent_memory_client::configure::check;
-use agent_memory_client::report::Report;
-use agent_memory_client::terminal::Output;
+use agent_memory_client::commands::doctor;
+use agent_memory_client::output::report::Report;
+use agent_memory_client::output::terminal::Output;
+use agent_memory_client::transport::connection::Transport;
 use anyhow::Result;
 
 use crate::host::installation::Installation;
@@ -20,7 +21,9 @@ pub async fn run(installation: &Installation, output: Output) -> Result<ExitCode
     }
     store::check(installation, &mut report).await;
     if installation.team().is_none() {
-        check::agents(&mut report).await;
+        let store = Transport::Local(installation.site.layout.root.clone());
+        doctor::check_the_keeper(&store.into(), &mut report).await;
+        doctor::agents::check(&mut report).await;
     }
     report.show(output)
 }

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::report::{Finding, Report};
+use agent_memory_client::output::report::{Finding, Report};
 use agent_memory_models::catalog::{DEFAULT, FIRST_DEFAULT, MODELS, MULTILINGUAL};
 use agent_memory_models::protocol::ModelInfo;
 use agent_memory_models::protocol::Role;

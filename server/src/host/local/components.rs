@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::Child;
 use std::time::{Duration, Instant};
 
+use agent_memory_client::transport::keeper;
 use anyhow::{Context, Result, bail};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
@@ -98,13 +99,14 @@ impl Local {
 
     /// Ends every component, and says whether any was running.
     pub fn stop(&self) -> Result<bool> {
+        // Their servers would start the store again.
+        keeper::stop_all(Some(self.root()))?;
         let mut was_running = false;
         for component in
             [Component::Starter, Component::Worker, Component::Models, Component::Postgres]
         {
             was_running |= self.end(component)?;
         }
-        self.remove_hook_sockets();
         if private_folder(&self.sockets).is_ok() {
             fs::remove_dir_all(&self.sockets)?;
         }

@@ -6,7 +6,6 @@
 mod cache;
 pub mod components;
 pub mod folders;
-mod hook_door;
 mod postgres;
 mod programs;
 mod secrets;
@@ -17,7 +16,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, fs};
 
-use agent_memory_client::settings::home;
+use agent_memory_client::user_files::home;
 use agent_memory_models::files;
 use anyhow::Result;
 use tokio::io::AsyncReadExt;

@@ -1,6 +1,5 @@
 //! Brings up whichever components of a private store are missing, then leaves.
 
-use std::fs;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -23,14 +22,8 @@ const START_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Cuts the ties to the client, whose pipes a resident process must not hold open.
 pub fn detach() -> Result<()> {
-    let _ = nix::unistd::setsid();
     umask(Mode::from_bits_truncate(0o022));
-    let names = fs::read_dir("/dev/fd")?.flatten().map(|entry| entry.file_name());
-    let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
-    for descriptor in open.into_iter().filter(|&descriptor| descriptor > 2) {
-        let _ = nix::unistd::close(descriptor);
-    }
-    Ok(())
+    Ok(agent_memory_client::transport::keeper::process::detach()?)
 }
 
 pub async fn run(local: &Local) -> Result<()> {

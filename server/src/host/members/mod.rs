@@ -10,8 +10,8 @@ use std::fmt;
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 
+use agent_memory_client::output::terminal::Output;
 use agent_memory_client::table;
-use agent_memory_client::terminal::Output;
 use anyhow::{Context, Result};
 use clap::Subcommand;
 use mcp_platform::names::SystemName;
@@ -30,7 +30,7 @@ pub enum MemberCommand {
     Add {
         name: SystemName,
         /// [default: the only one]
-        #[arg(long, alias = "tenant")]
+        #[arg(long)]
         role: Option<Tenant>,
         /// Their SSH public key: a file, the key itself, or - for standard input
         #[arg(long, value_name = "KEY")]
@@ -47,7 +47,7 @@ pub enum MemberCommand {
         #[arg(long, value_name = "FINGERPRINT", conflicts_with = "role")]
         key: Option<String>,
         /// Only this role [default: all]
-        #[arg(long, alias = "tenant")]
+        #[arg(long)]
         role: Option<Tenant>,
     },
     /// List the members with their roles

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use anyhow::{Result, ensure};
 use mcp_platform::services::{AllowList, Role};
 use nix::unistd::User;
@@ -115,7 +115,7 @@ fn remove_deleted(
 }
 
 pub fn end_sessions(installer: &mut Installer, name: &str) -> Result<()> {
-    let ended = sessions::end(Some(name))?;
+    let ended = sessions::end(sessions::Served::Member(name))?;
     if ended > 0 {
         installer.will(format!("end {ended} process(es) that served {name}"));
     }

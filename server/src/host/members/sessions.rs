@@ -2,37 +2,40 @@
 
 use std::fs;
 
-use agent_memory_api::ServerName;
 use anyhow::Result;
 use nix::unistd::{Pid, Uid};
 
 use super::processes;
+use crate::domain::caller::Tenant;
 use crate::service::site::STDIO_ACCOUNT;
 use crate::unix;
 
-/// Ends the processes that serve `member`, or anyone, and gives their number. A call in progress
-/// rolls back.
-pub fn end(member: Option<&str>) -> Result<usize> {
-    let account = unix::user(STDIO_ACCOUNT)?.uid;
-    processes::end(|pid| serves(pid, account, member).unwrap_or(false))
+/// Whose processes to end.
+#[derive(Clone, Copy)]
+pub enum Served<'a> {
+    Anyone,
+    Member(&'a str),
+    Tenant(&'a Tenant),
 }
 
-/// A server has the sender in its environment, and `docker exec` has it among its arguments. A wrapper
-/// that is waiting for a launcher has only sudo's word.
-fn serves(pid: Pid, account: Uid, member: Option<&str>) -> Option<bool> {
-    (processes::status(pid, "Uid")? == account.to_string()).then_some(())?;
+/// Ends the stdio servers that are meant, and gives their number. A call in progress rolls back.
+pub fn end(served: Served) -> Result<usize> {
+    let account = unix::user(STDIO_ACCOUNT)?.uid;
+    processes::end(|pid| serves(pid, account, served).unwrap_or(false))
+}
+
+/// A server has its member and its role in its environment, and `docker exec` among its arguments.
+fn serves(pid: Pid, account: Uid, served: Served) -> Option<bool> {
+    if processes::status(pid, "Uid")? != account.to_string() {
+        return None;
+    }
     let read = |file| fs::read(format!("/proc/{pid}/{file}")).ok();
-    let bytes = [read("environ")?, read("cmdline")?].concat();
-    let text = String::from_utf8_lossy(&bytes);
-    let has = |test: &dyn Fn(&str) -> bool| text.split('\0').any(test);
-    let sender = format!("MCP_SENDER_NAME={}", member.map_or(String::new(), |it| format!("{it}@")));
-    let is_server = has(&|word| word.ends_with("/agent-memory"));
-    let wraps =
-        |server: &ServerName| text.contains(&format!("/mcp-wrapper\0serve\0{}\0", server.as_str()));
-    Some(
-        is_server && has(&|word| word.starts_with(&sender))
-            || ServerName::ALL.iter().any(wraps)
-                && member
-                    .is_none_or(|name| has(&|word| word.strip_prefix("SUDO_USER=") == Some(name))),
-    )
+    let words = [vec![0], read("environ")?, read("cmdline")?].concat();
+    let words = String::from_utf8_lossy(&words);
+    let sign = match served {
+        Served::Anyone => "\0MCP_SENDER_NAME=".into(),
+        Served::Member(name) => format!("\0MCP_SENDER_NAME={name}@"),
+        Served::Tenant(tenant) => format!("\0MCP_ROLE={tenant}\0"),
+    };
+    Some(words.contains("/agent-memory\0") && words.contains(&sign))
 }

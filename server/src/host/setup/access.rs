@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use agent_memory_api::ServerName;
-use agent_memory_client::settings::{read_if_present, section};
+use agent_memory_client::user_files::{read_if_present, section};
 use anyhow::{Context, Result};
 use mcp_platform::services::{self, AllowList, Container, Service};
 use toml_edit::DocumentMut;
@@ -16,7 +16,7 @@ use super::units;
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::paths::{COPIED_PROGRAMS, SUDO_RULES};
 use crate::host::roster::{Member, key_lines};
-use crate::host::stack::{STDIO_CONTAINER, launcher};
+use crate::host::stack::STDIO_CONTAINER;
 use crate::host::team::Team;
 use crate::service::site::{self, Layout, STDIO_ACCOUNT};
 use crate::unix;
@@ -59,7 +59,7 @@ fn service(team: &Team, server: ServerName) -> Result<Service> {
             name,
             key_dir: "/run/secrets".into(),
             socket: stack.socket().map(Into::into),
-            launcher: Some(launcher()),
+            launcher: None,
         }),
     })
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use agent_memory_client::terminal::Progress;
+use agent_memory_client::output::terminal::Progress;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 

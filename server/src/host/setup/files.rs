@@ -8,7 +8,7 @@ use mcp_platform::services::Role;
 use super::{http, roles};
 use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER, Rights};
 use crate::host::paths::DATA;
-use crate::host::stack::{DATABASE_ACCOUNT, DATABASE_SOCKETS, SOCKET_GROUP, launcher};
+use crate::host::stack::{DATABASE_ACCOUNT, DATABASE_SOCKETS, SOCKET_GROUP};
 use crate::host::team::Team;
 use crate::service::site::{
     HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, TEAM_CHAT_SOCKET, TEAM_MODEL_SOCKET,
@@ -41,12 +41,6 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
         installer.folder(chat_sockets, Rights(MODELS_ACCOUNT, MODELS_ACCOUNT, 0o700))?;
         installer.folder(DATABASE_SOCKETS, Rights(DATABASE_ACCOUNT, SOCKET_GROUP, 0o750))?;
         installer.secret(&layout.superuser_password(), ROOT_ONLY)?;
-        // Reaching a launcher takes both the account and the role's group, as a password does.
-        installer.folder(launcher().sockets, Rights("root", STDIO_ACCOUNT, 0o710))?;
-        for role in &team.roles {
-            let for_the_group = Rights("root", role.group.as_str(), 0o770);
-            installer.folder(launcher().folder_of(role), for_the_group)?;
-        }
     }
     for role in &team.roles {
         roles::provide(installer, &layout, role)?;

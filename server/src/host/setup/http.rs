@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use agent_memory_client::settings::read_if_present;
+use agent_memory_client::user_files::read_if_present;
 use agent_memory_net::client_for;
 use anyhow::{Context, Result, ensure};
 use toml_edit::{DocumentMut, Item};

@@ -15,7 +15,7 @@ pub mod units;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use agent_memory_client::terminal::Output;
+use agent_memory_client::output::terminal::Output;
 use agent_memory_models::catalog;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;

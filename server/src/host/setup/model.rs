@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use agent_memory_client::terminal::Progress;
+use agent_memory_client::output::terminal::Progress;
 use agent_memory_models::files;
 use anyhow::{Result, ensure};
 

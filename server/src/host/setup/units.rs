@@ -1,6 +1,5 @@
 //! The systemd units, and starting what they describe.
 
-use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -8,10 +7,9 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
-use crate::host::stack::{Stack, launcher};
+use crate::host::stack::Stack;
 use crate::host::team::Team;
 use crate::service::site::Layout;
-use crate::service::site::STDIO_ACCOUNT;
 use crate::unix;
 
 const FOLDER: &str = "/etc/systemd/system";
@@ -121,19 +119,7 @@ pub fn provide_podman_socket(installer: &mut Installer, stack: &Stack) -> Result
     if write(installer, FOR_PODMAN.iter())? {
         installer.run("reload systemd", &mut systemctl(["daemon-reload"]))?;
     }
-    if !installer.dry_run {
-        let_account_enter(&launcher().sockets)?;
-    }
     enable(installer, vec![FOR_PODMAN[0].0])
-}
-
-/// Podman's unit does the same for its other folders, but a server that is upgraded has started that
-/// unit long ago.
-fn let_account_enter(folder: &Path) -> Result<()> {
-    let (rule, mut writer) = std::io::pipe()?;
-    writeln!(writer, "a+ {} - - - - user:{STDIO_ACCOUNT}:x", folder.display())?;
-    drop(writer);
-    unix::run_with_input(Command::new("systemd-tmpfiles").args(["--create", "-"]), rule).map(drop)
 }
 
 /// Writes the units that the package has not brought. Says whether any is new.

@@ -71,7 +71,7 @@ pub async fn explore(call: &mut Call, request: ExploreGraph) -> Outcome<Graph> {
                 let ends =
                     if from < to { (from.clone(), to.clone()) } else { (to.clone(), from.clone()) };
                 if from != to && linked.insert((ends, relation)) {
-                    graph.edges.push(Edge { from, to, relation: relation.into() });
+                    graph.edges.push(Edge { from, to, relation });
                 }
             }
         }
@@ -158,7 +158,7 @@ impl Vertex {
         };
         let stale = matches!(self, Self::Note(note) if note.signals.is_stale());
         let is_private = matches!(self, Self::Note(note) if note.private_to().is_some());
-        let visibility = is_private.then_some(Visibility::Private.into());
-        Node { id, kind: kind.into(), label, visibility, stale }
+        let visibility = is_private.then_some(Visibility::Private);
+        Node { id, kind, label, visibility, stale }
     }
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -124,7 +124,7 @@ impl Git {
         else {
             return Ok(None);
         };
-        let output = self.command(["cat-file", "blob", blob]).stdin(Stdio::null()).output()?;
+        let output = self.command(["cat-file", "blob", blob]).output()?;
         ensure!(output.status.success(), "git cannot read {path}");
         let text = String::from_utf8(output.stdout);
         Ok(Some((mode.into(), text.with_context(|| format!("{path} is not UTF-8"))?)))
@@ -181,13 +181,8 @@ impl Git {
     }
 
     fn command<const N: usize>(&self, arguments: [&str; N]) -> Command {
-        let mut git = Command::new("git");
-        git.args(arguments).envs(self.home.iter().map(|home| ("HOME", home)));
-        // With SUDO_UID, root's git would trust that user's repository, and run its hooks.
-        for inherited in ["SUDO_UID", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-            git.env_remove(inherited);
-        }
-        git.env("GIT_TERMINAL_PROMPT", "0").env("GIT_LITERAL_PATHSPECS", "1");
+        let mut git = agent_memory_code::git::command(Path::new("."), self.home.as_deref());
+        git.args(arguments);
         git
     }
 }

@@ -71,7 +71,7 @@ fn report(
         starting: provider.starting,
     };
     Health {
-        status: status.into(),
+        status,
         version: env!("CARGO_PKG_VERSION").into(),
         caller: Identity {
             user: caller.user.clone(),

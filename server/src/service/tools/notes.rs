@@ -80,5 +80,5 @@ fn entry((relation, relative): (Relation, Relative)) -> Related {
         Relative::Section(section) => (RelatedItem::Passage(views::opening(&section).into()), None),
         Relative::Summary(summary) => (RelatedItem::Summary(views::summary(&summary).into()), None),
     };
-    Related { item, relation: relation.into(), identifiers }
+    Related { item, relation, identifiers }
 }

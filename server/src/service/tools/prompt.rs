@@ -52,5 +52,5 @@ pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recall
 
 fn candidate<E>(text: RecalledText, rank: &Ranked<E>, offer: Offer) -> PromptCandidate {
     let (confidence, explanation) = (rounded(rank.confidence), views::explanation(rank));
-    PromptCandidate { text, offer: offer.into(), confidence, explanation, code: None }
+    PromptCandidate { text, offer, confidence, explanation, code: None }
 }

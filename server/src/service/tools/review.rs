@@ -78,7 +78,7 @@ async fn items_of(tx: &MemberTx, waiting: &[Waiting]) -> Outcome<Vec<ConcernItem
         };
         items.push(ConcernItem {
             id: item.clone(),
-            concern: (*concern).into(),
+            concern: (*concern),
             reason: reason.unwrap_or_default(),
             memory: views::listed(note, 0),
             rivals,
@@ -94,7 +94,7 @@ fn proposal(decision: &Decision, reviews: &[ReviewRecord]) -> Option<Proposal> {
     };
     Some(Proposal {
         run: decision.run.clone(),
-        verdict: decision.verdict?.into(),
+        verdict: decision.verdict?,
         compared_with: decision.section.as_ref().map(views::opening),
         destination: decision.promotion.as_ref().map(destination),
         review: reviews.iter().find(|review| review.decision == decision.id).cloned(),

@@ -111,10 +111,10 @@ fn state(
         Some(SummaryState::Failed) => SummaryProgress::Failed,
     };
     SessionState {
-        status: status.into(),
+        status,
         session_id,
         memory_count: activity.as_ref().map_or(0, |activity| activity.notes),
         last_activity_at: activity.map(|activity| activity.last_at),
-        summarization_status: progress.into(),
+        summarization_status: progress,
     }
 }

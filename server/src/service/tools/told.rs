@@ -64,11 +64,11 @@ pub async fn list(call: &Call, request: ListTold) -> Outcome<Page<ToldNote>> {
         Some(ToldNote {
             id: row.id.clone(),
             hook: row.hook.clone(),
-            reason: row.reason.into(),
-            outcome: row.outcome.map(Into::into),
+            reason: row.reason,
+            outcome: row.outcome,
             at: row.at.0,
             version: row.version,
-            visibility: note.visibility.into(),
+            visibility: note.visibility,
             content: opening(note.content.as_str(), OPENING_BYTES),
         })
     };

@@ -39,7 +39,7 @@ pub fn history_entry(note: &Note, before: Option<&Note>) -> HistoryEntry {
     let content = excerpt(note.content.as_str(), 0);
     HistoryEntry {
         version: note.version,
-        change: note.change.into(),
+        change: note.change,
         changed: before.map(|before| note.changed_since(before)).unwrap_or_default(),
         changed_by: note.changed_by.clone(),
         changed_at: note.changed_at,
@@ -47,8 +47,8 @@ pub fn history_entry(note: &Note, before: Option<&Note>) -> HistoryEntry {
         truncated: content != note.content.as_str(),
         project: note.project.clone(),
         tags: note.tags.clone(),
-        visibility: note.visibility.into(),
-        status: note.status.into(),
+        visibility: note.visibility,
+        status: note.status,
         pinned: note.attributes.pinned,
         triggers: note.attributes.triggers.clone(),
         archived: note.attributes.archived,
@@ -68,9 +68,9 @@ pub fn summary(summary: &Summary) -> api::Summary {
         id: id.clone(),
         title: prose.title.clone(),
         text: prose.text.clone(),
-        category: prose.category.into(),
+        category: prose.category,
         generated: model.is_some(),
-        method: method.into(),
+        method,
         model: model.clone(),
         projects: projects.iter().take(MAX_PROJECTS).cloned().collect(),
         authors: authors.clone(),
@@ -79,7 +79,7 @@ pub fn summary(summary: &Summary) -> api::Summary {
         stale: summary.stale.clone(),
         disputed: summary.disputed.clone(),
         session_id: session.session_id.clone(),
-        visibility: session.visibility.into(),
+        visibility: session.visibility,
         started_at: summary.started_at,
         ended_at: summary.ended_at,
         created_at: summary.created_at,
@@ -94,7 +94,7 @@ pub fn section(
     api::Section {
         source: source.clone(),
         path: path.clone(),
-        kind: part.kind.into(),
+        kind: part.kind,
         heading: part.heading().into(),
         trail: part.trail.clone(),
         start_line,
@@ -122,10 +122,7 @@ pub fn explanation<E>(Ranked { parts, closest, terms, .. }: &Ranked<E>) -> Expla
         date: rounded(parts.date),
         project: rounded(parts.project),
         session: rounded(parts.context),
-        others: [("trust".into(), rounded(parts.trust))]
-            .into_iter()
-            .filter(|it| it.1 != 0.0)
-            .collect(),
+        trust: rounded(parts.trust),
     };
     let cosine = closest.map(|passage| rounded(passage.cosine.into()));
     Explanation { parts, cosine, terms: terms.clone() }
@@ -149,19 +146,16 @@ fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory 
     let (is_updated, attributes, signals) = (note.version > 1, &note.attributes, &note.signals);
     let doubt = signals.doubt().filter(|_| note.status == Status::Active).map(|(_, why)| why);
     // Until some code has been looked at, the author's word stands.
-    let unchecked = |path: &String| Anchor {
-        kind: AnchorKind::File.into(),
-        name: path.clone(),
-        path: path.clone(),
-    };
+    let unchecked =
+        |path: &String| Anchor { kind: AnchorKind::File, name: path.clone(), path: path.clone() };
     Memory {
         id: note.id.clone(),
         content: content.into(),
         truncated: content.len() < note.content.as_str().len(),
         project: note.project.clone(),
-        scope_source: note.scope_source.into(),
+        scope_source: note.scope_source,
         tags: note.tags.clone(),
-        visibility: note.visibility.into(),
+        visibility: note.visibility,
         author: note.author.clone(),
         author_name: signals.author_name.clone(),
         source: note.source.clone(),
@@ -169,7 +163,7 @@ fn memory(note: &Note, content: &str, provenance: Option<Provenance>) -> Memory 
         occurred_at: note.occurred_at,
         created_at: note.created_at,
         version: note.version,
-        status: note.status.into(),
+        status: note.status,
         updated_by: is_updated.then(|| note.changed_by.clone()),
         updated_at: is_updated.then_some(note.changed_at),
         superseded_by: note.superseded_by.clone(),

@@ -73,10 +73,9 @@ fn a_team_shares_notes_through_podman() {
     team.run_as("dev2", "podman --url unix:///run/agent-memory-podman/podman.sock ps")
         .fails("permission denied");
     team.run("agent-memory setup").says("Nothing to change");
-    path::through_a_launcher(&team, "dev2");
     members::removal_ends_live_sessions(&team);
     team.run("systemctl start agent-memory-backup; systemctl restart agent-memory-stack").ok();
-    path::through_a_launcher(&team, "admin1").settle();
+    team.ssh("admin1").settle();
     team.run("agent-memory doctor").says("ok       containers");
     team.run("agent-memory uninstall; podman ps --all --quiet | wc -l").says("\n0\n");
 }

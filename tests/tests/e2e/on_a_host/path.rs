@@ -34,11 +34,11 @@ fn a_team_shares_notes_through_the_containers() {
         "docker exec --user $(id -u mcp):$(getent group developers | cut -d: -f3) mcp-agent-memory";
     a_stdio_process_opens_only_its_own_secrets(&team, exec, "/run/secrets");
     containers_are_confined(&team);
-    each_role_has_a_launcher_that_serves_no_other(&team);
+    hooks_keep_a_connection_on_which_each_call_is_checked(&team);
 
     knowledge::a_source_is_read_as_its_owner_for_its_tenants(&team);
     team.run("agent-memory setup").says("Nothing to change");
-    ssh::killed_clients_leave_nothing(&team, "^/usr/bin/mcp-wrapper serve");
+    ssh::killed_clients_leave_nothing(&team, "^[^ ]*docker exec -i");
     members::rotation_fails_no_call(&team);
     members::removal_ends_live_sessions(&team);
     doctor::check(
@@ -77,7 +77,7 @@ fn a_team_shares_notes_through_the_containers() {
     team.run(&format!("agent-memory setup {}", Team::TENANTS)).ok();
     assert_eq!(team.ssh("admin1").search("certificate")[0], SECRET_NOTE);
     team.run(
-        "agent-memory uninstall --delete-data --yes; ! ls /var/lib/agent-memory | grep 'postgres\\|launchers'",
+        "agent-memory uninstall --delete-data --yes; ! ls /var/lib/agent-memory | grep postgres",
     )
     .ok();
 }
@@ -175,59 +175,23 @@ fn a_stdio_process_opens_only_its_own_secrets(team: &Team, as_developer: &str, f
     );
 }
 
-/// Waits until a member's connection is served by a launcher, which the first one starts.
-pub fn through_a_launcher(team: &Team, member: &str) -> Mcp {
-    let mut client = None;
-    eventually("a launcher serves the member", || {
-        client = Some(team.ssh(member));
-        team.processes(&format!("exec -i .*MCP_SENDER_NAME={member}@")).is_empty()
-    });
-    client.unwrap()
-}
-
-fn each_role_has_a_launcher_that_serves_no_other(team: &Team) {
-    let folder = "/var/lib/agent-memory/launchers";
-    let mut sessions = ["dev1", "admin1"].map(|member| through_a_launcher(team, member));
-    let callers = sessions.each_mut().map(|it| it.call("healthcheck", json!({}))["caller"].take());
-    assert_eq!(each(&json!(callers), "user"), ["dev1", "admin1"]);
-    assert_eq!(each(&json!(callers), "tenant"), ["developer", "administrator"]);
-    assert_eq!(team.processes("^[^ ]*mcp-wrapper launcher").len(), 2);
-    // No server holds a stream or a connection that belongs to another.
-    let colleague = through_a_launcher(team, "dev2");
-    let pipes = "for p in $(pgrep -f '^[^ ]*agent-memory stdio'); do \
-                 readlink /proc/$p/fd/* | grep -v ^anon | sort -u; done | sort | uniq -d";
-    assert_eq!(team.run(pipes).ok(), "");
-    drop((sessions, colleague));
-
-    team.run_as("dev2", &format!("ls {folder}/developers")).fails("Permission denied");
-    team.run(&format!("sudo -u mcp -g developers ls {folder}/administrators"))
-        .fails("Permission denied");
-    // Without the folders' modes, the kernel's word on the caller is left. A launcher greets its
-    // own user and group, and hangs up on anyone else.
-    team.run(&format!("chmod -R a+rwx {folder}")).ok();
-    let knock = |who: &str, role: &str| {
-        let socket = format!("{folder}/{role}/launcher.sock");
-        let perl = r#"socket S, AF_UNIX, SOCK_STREAM, 0; connect S, pack_sockaddr_un shift or die;
-            print sysread(S, $_, 1) ? "greets" : "hangs up""#;
-        team.run(&format!("sudo {who} perl -MSocket -e '{perl}' {socket}")).ok()
+/// A hook leaves its connection open, and that gives the member no more than a new one would.
+fn hooks_keep_a_connection_on_which_each_call_is_checked(team: &Team) {
+    let hook = || {
+        let line = format!("agent-memory --ssh dev1@localhost hook prompt --explain {NOTE:?} 2>&1");
+        team.run(&line).ok()
     };
-    assert_eq!(knock("-u mcp -g developers", "developers"), "greets");
-    assert_eq!(knock("-u mcp -g developers", "administrators"), "hangs up");
-    assert_eq!(knock("-u dev2 -g developers", "developers"), "hangs up");
-    team.run("agent-memory doctor").fails("launchers");
-    team.run("agent-memory setup").ok();
+    eventually("a hook finds the note", || hook().contains("Speaks"));
+    let servers = || team.processes("exec -i .*MCP_SENDER_NAME=dev1@");
+    eventually("only the hooks are connected", || servers().len() == 1);
+    let kept = servers();
+    assert!(hook().contains("Speaks") && servers() == kept);
 
-    // A launched server checks the key, and its refusal reaches the member.
     let key = "/etc/mcp/secrets/agent-memory-developer.key";
     team.run(&format!("cp {key} /root/kept.key; echo wrong > {key}")).ok();
-    team.run("ssh -T dev1@localhost 'mcp agent-memory'").is_refused("key");
+    assert!(hook().contains("UNAUTHORIZED"));
     team.run(&format!("cat /root/kept.key > {key}")).ok();
-
-    // Neither a frozen launcher nor a dead one keeps a member out.
-    team.signal("STOP", "^[^ ]*mcp-wrapper launcher");
-    assert_eq!(team.ssh("dev1").search(NOTE)[0], NOTE);
-    team.signal("KILL", "^[^ ]*mcp-wrapper launcher");
-    assert_eq!(through_a_launcher(team, "dev1").search(NOTE)[0], NOTE);
+    eventually("the refused connection has ended", || servers().is_empty());
 }
 
 fn the_http_door_is_a_container_while_it_is_on(team: &Team) {

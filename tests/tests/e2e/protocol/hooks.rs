@@ -54,38 +54,6 @@ fn an_agent_starts_with_a_brief_and_gets_only_the_notes_that_bear_on_a_prompt() 
 }
 
 #[test]
-fn a_private_stores_worker_answers_hooks_and_a_new_server_does_when_it_cannot() {
-    let store = with_notes();
-    let recalled = || {
-        let line = format!("cd ~/shop; agent-memory --local hook prompt --explain {PROMPT:?}");
-        store.command(&format!("{line} 2>&1")).run().ok()
-    };
-    let answers = |what| eventually(what, || recalled().contains(NOTE));
-    let in_store = |line: &str| store.run(&format!("cd {}; {line}", Private::FOLDER)).ok();
-    assert_eq!(in_store("stat -c %a state/hooks"), "700");
-
-    // A new server could not log in without the password.
-    eventually("the worker has logged in for hooks", || {
-        recalled();
-        in_store("mv secrets/db hidden");
-        let said = recalled();
-        in_store("mv hidden secrets/db");
-        said.contains(NOTE)
-    });
-
-    in_store("cp secrets/keys.json kept.json; echo > secrets/keys.json");
-    let refused = recalled();
-    assert!(refused.contains("keys.json") && !refused.contains(NOTE), "{refused}");
-    in_store("cp kept.json secrets/keys.json");
-
-    store.signal("STOP", LocalTeam::WORKER);
-    answers("a hook passes by a frozen worker");
-    store.signal("CONT", LocalTeam::WORKER);
-    store.signal("INT", "bin/postgres");
-    answers("a hook has started PostgreSQL again");
-}
-
-#[test]
 fn a_turn_is_captured_only_on_request_privately_and_once() {
     let store = with_notes();
     let mut client = store.mcp();

@@ -11,6 +11,7 @@ mod connect;
 mod handoffs;
 mod hooks;
 mod http;
+mod keeper;
 pub mod laptop;
 mod lessons;
 mod limits;

@@ -49,7 +49,10 @@ fn a_history_too_long_for_one_request_travels_in_parts() {
     let import = |text: String| store.command("agent-memory --local import -").run_with(text);
     import(parts[1].to_string()).fails("import its first part first");
     import(whole.to_string()).says("Imported 1 note(s)");
-    assert_eq!(store.sql("SELECT count(*), count(nullif(audience, '')) FROM note_versions"), "74|51");
+    assert_eq!(
+        store.sql("SELECT count(*), count(nullif(audience, '')) FROM note_versions"),
+        "74|51"
+    );
 }
 
 #[test]

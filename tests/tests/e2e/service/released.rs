@@ -98,8 +98,16 @@ fn mask_lists_the_secrets_that_an_earlier_release_stored_and_masks_them_on_reque
     let store = store_with("schema-6.dump");
     store.cli("restore ~/schema-6.dump").ok();
     let rows_with_secrets = || {
-        let tables =
-            ["note_versions", "notes", "postings", "past_postings", "summaries", "sections", "section_postings", "decisions"];
+        let tables = [
+            "note_versions",
+            "notes",
+            "postings",
+            "past_postings",
+            "summaries",
+            "sections",
+            "section_postings",
+            "decisions",
+        ];
         let count = |table| {
             format!("(SELECT count(*) FROM {table} t WHERE t::text ~* 'Vk7qm2|Zr8vNq|Hq4tWm')")
         };
