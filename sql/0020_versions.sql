@@ -21,9 +21,38 @@ DROP POLICY on_team_notes ON decisions;
 CREATE FUNCTION this_tenant() RETURNS text IMMUTABLE PARALLEL SAFE
     RETURN current_setting('memory.tenant', true);
 
-DO $$
+-- The tenant that this connection has logged in as, or null. No login can change its `session_user`, so
+-- this too is worked out when a statement is planned, and not for each table whenever it runs.
+CREATE FUNCTION tenant_of_the_login() RETURNS text IMMUTABLE PARALLEL SAFE
+    RETURN (SELECT name FROM tenants WHERE login = regexp_replace(session_user, ':ro$', '')::name);
+
+CREATE OR REPLACE PROCEDURE wall_off_tenants(relation regclass) LANGUAGE plpgsql AS $$
 BEGIN
-    EXECUTE format('GRANT EXECUTE ON FUNCTION this_tenant TO %I',
+    CALL memory.lock_down(relation);
+    EXECUTE format($sql$
+        DROP POLICY IF EXISTS tenant_wall ON %1$s;
+        CREATE POLICY tenant_wall ON %1$s USING (tenant = memory.tenant_of_the_login())
+    $sql$, relation);
+    -- A read leaves events, so every login may add those.
+    IF relation::text NOT LIKE '%\_events' THEN
+        EXECUTE format($sql$
+            CREATE OR REPLACE TRIGGER read_only_wall BEFORE INSERT OR UPDATE OR DELETE ON %s
+            FOR EACH STATEMENT WHEN (right(session_user, 3) = ':ro')
+            EXECUTE FUNCTION memory.refuse_write()
+        $sql$, relation);
+    END IF;
+END $$;
+
+DO $$
+DECLARE
+    walled regclass;
+BEGIN
+    FOR walled IN SELECT polrelid FROM pg_policy JOIN pg_class c ON c.oid = polrelid
+                  WHERE polname = 'tenant_wall' AND relnamespace = 'memory'::regnamespace
+    LOOP
+        EXECUTE format('ALTER POLICY tenant_wall ON %s USING (tenant = tenant_of_the_login())', walled);
+    END LOOP;
+    EXECUTE format('GRANT EXECUTE ON FUNCTION this_tenant, tenant_of_the_login TO %I',
                    regexp_replace(owner_of('notes'), '__owner$', ''));
 END $$;
 

@@ -166,6 +166,18 @@ BEGIN
     RAISE insufficient_privilege USING MESSAGE = 'permission denied: this login is read-only';
 END $$;
 
+CREATE TABLE memory.tenants (
+    name text NOT NULL COLLATE pg_catalog."C",
+    login name NOT NULL,
+    erased_at timestamp with time zone,
+    needs_vacuum boolean DEFAULT false NOT NULL
+);
+ALTER TABLE ONLY memory.tenants FORCE ROW LEVEL SECURITY;
+
+CREATE FUNCTION memory.tenant_of_the_login() RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN (SELECT tenants.name FROM memory.tenants WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name));
+
 CREATE FUNCTION memory.this_tenant() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN current_setting('memory.tenant'::text, true);
@@ -229,9 +241,7 @@ BEGIN
     CALL memory.lock_down(relation);
     EXECUTE format($sql$
         DROP POLICY IF EXISTS tenant_wall ON %1$s;
-        CREATE POLICY tenant_wall ON %1$s USING (tenant = (
-            SELECT name FROM memory.tenants
-            WHERE login = regexp_replace(session_user, ':ro$', '')::name))
+        CREATE POLICY tenant_wall ON %1$s USING (tenant = memory.tenant_of_the_login())
     $sql$, relation);
     -- A read leaves events, so every login may add those.
     IF relation::text NOT LIKE '%\_events' THEN
@@ -466,14 +476,6 @@ CREATE TABLE memory.audit_events (
     key_id text
 );
 ALTER TABLE ONLY memory.audit_events FORCE ROW LEVEL SECURITY;
-
-CREATE TABLE memory.tenants (
-    name text NOT NULL COLLATE pg_catalog."C",
-    login name NOT NULL,
-    erased_at timestamp with time zone,
-    needs_vacuum boolean DEFAULT false NOT NULL
-);
-ALTER TABLE ONLY memory.tenants FORCE ROW LEVEL SECURITY;
 
 CREATE VIEW memory.audit WITH (security_barrier='true') AS
  SELECT tenant,
@@ -1871,149 +1873,77 @@ ALTER TABLE memory.sources ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memory.summaries ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memory.tallies ENABLE ROW LEVEL SECURITY;
 
-CREATE POLICY tenant_wall ON memory.anchors USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.anchors USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.audit_events USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.audit_events USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.backlog USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.backlog USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.bullets USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.bullets USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.call_totals USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.call_totals USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.checks USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.checks USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.decisions USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.decisions USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.documents USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.documents USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.effects USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.effects USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.fingerprints USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.fingerprints USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.gates USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.gates USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.jobs USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.jobs USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.links USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.links USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.note_versions USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.note_versions USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.notes USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.notes USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.other_origins USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.other_origins USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.passages USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.passages USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.past_passages USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.past_passages USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.past_postings USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.past_postings USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.people USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.people USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.postings USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.postings USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.ratings USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.ratings USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.recall_events USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.recall_events USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.reversals USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.reversals USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.reviews USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.reviews USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.routes USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.routes USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.section_backlog USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.section_backlog USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.section_passages USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.section_passages USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.section_postings USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.section_postings USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.sections USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.sections USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.sessions USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.sessions USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.sources USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.sources USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.summaries USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.summaries USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.tallies USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.tallies USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.told_events USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.told_events USING ((tenant = memory.tenant_of_the_login()));
 
-CREATE POLICY tenant_wall ON memory.uses USING ((tenant = ( SELECT tenants.name
-   FROM memory.tenants
-  WHERE (tenants.login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name))));
+CREATE POLICY tenant_wall ON memory.uses USING ((tenant = memory.tenant_of_the_login()));
 ALTER TABLE memory.tenants ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memory.told_events ENABLE ROW LEVEL SECURITY;
 
@@ -2031,6 +1961,9 @@ REVOKE ALL ON PROCEDURE memory.lock_down(IN relation regclass) FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.owner_of(relation regclass) FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.record_new_notes() FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.refuse_write() FROM PUBLIC;
+GRANT SELECT ON TABLE memory.tenants TO mcp_postgres;
+REVOKE ALL ON FUNCTION memory.tenant_of_the_login() FROM PUBLIC;
+GRANT ALL ON FUNCTION memory.tenant_of_the_login() TO mcp_postgres;
 REVOKE ALL ON FUNCTION memory.this_tenant() FROM PUBLIC;
 GRANT ALL ON FUNCTION memory.this_tenant() TO mcp_postgres;
 REVOKE ALL ON FUNCTION memory.wake_workers() FROM PUBLIC;
@@ -2048,7 +1981,6 @@ GRANT SELECT,INSERT ON TABLE memory.past_postings TO mcp_postgres;
 GRANT SELECT,INSERT ON TABLE memory.postings TO mcp_postgres;
 GRANT SELECT ON TABLE memory.all_postings TO mcp_postgres;
 GRANT SELECT,INSERT,DELETE ON TABLE memory.anchors TO mcp_postgres;
-GRANT SELECT ON TABLE memory.tenants TO mcp_postgres;
 GRANT INSERT ON TABLE memory.audit TO mcp_postgres;
 GRANT SELECT,INSERT,DELETE ON TABLE memory.backlog TO mcp_postgres;
 GRANT SELECT,INSERT,DELETE,UPDATE ON TABLE memory.checks TO mcp_postgres;

@@ -36,7 +36,7 @@ keywords! {
     Status { Active, Superseded, Forgotten }
     /// The notes that a search keeps, by their status.
     StatusFilter { Active, Superseded, Forgotten, All }
-    /// The rung of the scope ladder that gave a note its project.
+    /// How a note's project was chosen.
     ScopeSource { Explicit, Route, Repo, Inferred, Fallback }
     /// What made a version of a note.
     Change { Added, Edited, Superseded, Forgotten, Restored, Confirmed }

@@ -10,7 +10,7 @@ use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
 /// The size of a window, as a multiple of the limit.
 const WINDOW: usize = 12;
 /// The start of a window, in which its end has no effect on the cuts. Also a multiple of the limit.
-const SETTLED: usize = 8;
+const FINAL_CHUNKS: usize = 8;
 /// A run of white space with more line breaks and tabs than this always ends a piece.
 const MAX_BREAKS: usize = 200;
 
@@ -58,8 +58,10 @@ pub fn ranges(text: &str, limit: Limit) -> Vec<Range<usize>> {
             let (offset, rest) = (start, &text[start..end]);
             let window = &rest[..limit.reach(rest, WINDOW)];
             let is_last = window.len() == rest.len();
-            let settled = if is_last { rest.len() } else { limit.reach(rest, SETTLED) };
-            for (at, chunk) in splitter.chunk_indices(window).take_while(|(at, _)| *at < settled) {
+            let final_bytes = if is_last { rest.len() } else { limit.reach(rest, FINAL_CHUNKS) };
+            for (at, chunk) in
+                splitter.chunk_indices(window).take_while(|(at, _)| *at < final_bytes)
+            {
                 start = offset + at + chunk.len();
                 let first = start - chunk.trim_start().len();
                 pieces.extend((first < start).then(|| first..first + chunk.trim().len()));

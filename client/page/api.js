@@ -1,5 +1,8 @@
 // Calls the program that serves this page, which passes each call on to the memory.
 
+/** The program answers these by itself, so their replies say nothing of the server. */
+const WITHOUT_THE_SERVER = ["read_markdown", "compare_texts"];
+
 /** The codes of failures that say nothing of the call, and pass when the connection is back. */
 const OUTAGES = ["UI_UNREACHABLE", "SERVER_UNREACHABLE", "CONNECTION_LOST", "DATABASE_UNAVAILABLE"];
 
@@ -36,8 +39,7 @@ export async function call(tool, given = {}) {
   const reply = await send(tool, given);
   const failure = reply.error && new Failure(reply.error.code, reply.error.message);
   if (failure?.isOutage) connection.dispatchEvent(new CustomEvent("offline", { detail: failure }));
-  // The program reads Markdown by itself, so that reply says nothing of the server.
-  else if (tool !== "read_markdown" && !reply.database?.error) connection.dispatchEvent(new Event("online"));
+  else if (!WITHOUT_THE_SERVER.includes(tool) && !reply.database?.error) connection.dispatchEvent(new Event("online"));
   if (failure) throw failure;
   if (/^(update|forget|rate|review)_/.test(tool)) connection.dispatchEvent(new Event("changed"));
   return reply;

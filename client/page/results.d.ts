@@ -199,6 +199,7 @@ interface Results {
   query_documents: Page<Passage>;
   get_document: { content: string; start_line: number; end_line: number; next_cursor?: string };
   read_markdown: { nodes: MarkdownNode[] };
+  compare_texts: { runs: ["del" | "ins" | null, string][] };
   try_prompt: { block: string; silent_because?: string; threshold?: number; candidates: Candidate[] };
 }
 

@@ -63,11 +63,11 @@ impl Bert {
     }
 
     /// One row of `shape.width` numbers for each token that the model's pooling reads. It calls
-    /// `give_way` between its steps.
-    pub fn encode(&self, tokens: &[u32], give_way: &mut dyn FnMut()) -> Vec<f32> {
+    /// `pause` between its steps.
+    pub fn encode(&self, tokens: &[u32], pause: &mut dyn FnMut()) -> Vec<f32> {
         let (kernel, width) = (Kernel::new(), self.shape.width);
         let mut apply = |linear: &Linear, input: &[f32]| {
-            give_way();
+            pause();
             linear.apply(&kernel, input)
         };
         let mut state = Vec::with_capacity(tokens.len() * width);

@@ -59,8 +59,8 @@ impl Builtin {
         texts: Vec<String>,
     ) -> Result<Embedded, ModelError> {
         let (model, mut state) = (self.model, self.state.clone());
-        let is_settled = |state: &State| !matches!(state, State::Loading);
-        let _ = timeout(WAIT_FOR_LOADING, state.wait_for(is_settled)).await;
+        let has_loaded = |state: &State| !matches!(state, State::Loading);
+        let _ = timeout(WAIT_FOR_LOADING, state.wait_for(has_loaded)).await;
         let queue = match state.borrow().clone() {
             State::Ready(queue) => queue,
             State::Loading => return Err(ModelError::Starting(format!("loading {}", model.name))),

@@ -32,22 +32,22 @@ impl Embedder {
     }
 
     pub fn embed(&self, purpose: Purpose, text: &str) -> Result<Vec<f32>> {
-        self.embed_giving_way(purpose, text, &mut || {})
+        self.embed_with_pauses(purpose, text, &mut || {})
     }
 
-    /// It calls `give_way` about once a millisecond, and goes on when that returns.
-    pub fn embed_giving_way(
+    /// It calls `pause` about once a millisecond, and goes on when that returns.
+    pub fn embed_with_pauses(
         &self,
         purpose: Purpose,
         text: &str,
-        give_way: &mut dyn FnMut(),
+        pause: &mut dyn FnMut(),
     ) -> Result<Vec<f32>> {
         let prefix = match purpose {
             Purpose::Query => self.model.query_prefix,
             Purpose::Write | Purpose::Backfill => self.model.passage_prefix,
         };
         let tokens = self.tokenizer.encode_fast(format!("{prefix}{text}"), true);
-        let states = self.bert.encode(tokens.map_err(Error::from_boxed)?.get_ids(), give_way);
+        let states = self.bert.encode(tokens.map_err(Error::from_boxed)?.get_ids(), pause);
 
         // The mean over tokens points the same way as their sum.
         let mut sum = vec![0.0; self.model.shape.width];

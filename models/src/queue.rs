@@ -15,7 +15,7 @@ use crate::protocol::Purpose;
 const MAX_CORES: usize = 8;
 /// A call keeps two cores busy, one here and one in the database, for about this long.
 const CALL_TIME: Duration = Duration::from_millis(15);
-/// While calls keep coming, a thread that gives way still works a quarter of the time.
+/// While calls keep coming, a thread that pauses for them still works a quarter of the time.
 const MAX_PAUSE: Duration = Duration::from_millis(300);
 const PAUSE_PER_WORK: u32 = 3;
 
@@ -25,7 +25,7 @@ enum Backfill {
     /// So a search never waits behind an import.
     Never,
     /// It pauses, also in the middle of a text, while a call needs the cores.
-    GivingWay,
+    WithPauses,
     Always,
 }
 
@@ -51,7 +51,7 @@ impl Queue {
     pub fn start(embedder: Embedder) -> Result<Arc<Self>> {
         let (queue, embedder) = (Arc::new(Self::default()), Arc::new(embedder));
         let cores = thread::available_parallelism().map_or(1, NonZero::get).clamp(2, MAX_CORES);
-        let first = [Backfill::Never, Backfill::GivingWay, Backfill::GivingWay];
+        let first = [Backfill::Never, Backfill::WithPauses, Backfill::WithPauses];
         for backfill in first.into_iter().chain(std::iter::repeat_n(Backfill::Always, cores - 2)) {
             let (queue, embedder) = (queue.clone(), embedder.clone());
             // In a pool of one, the matrix kernels stay on the thread that called them.
@@ -88,15 +88,15 @@ impl Queue {
         let mut works_until = Instant::now();
         loop {
             let (purpose, job) = self.next(backfill);
-            let gives_way = (purpose, backfill) == (Purpose::Backfill, Backfill::GivingWay);
-            let mut give_way = || {
-                if gives_way && works_until <= Instant::now() {
+            let pauses = (purpose, backfill) == (Purpose::Backfill, Backfill::WithPauses);
+            let mut pause = || {
+                if pauses && works_until <= Instant::now() {
                     let pause = self.wait_for_quiet();
                     works_until = Instant::now() + pause / PAUSE_PER_WORK;
                 }
             };
             if !job.answer.is_closed() {
-                let vector = embedder.embed_giving_way(purpose, &job.text, &mut give_way);
+                let vector = embedder.embed_with_pauses(purpose, &job.text, &mut pause);
                 let _ = job.answer.send(vector);
             }
         }

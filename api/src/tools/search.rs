@@ -114,7 +114,12 @@ pub struct ScoreParts {
     pub date: f64,
     pub project: f64,
     pub session: f64,
+    #[serde(skip_serializing_if = "is_zero")]
     pub trust: f64,
+}
+
+fn is_zero(part: &f64) -> bool {
+    *part == 0.0
 }
 
 impl ScoreParts {

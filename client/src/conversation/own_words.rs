@@ -62,6 +62,10 @@ fn is_known(name: &str) -> bool {
 
 /// An element that is never closed stays, unless it is a long one that begins a line.
 fn without_elements(text: &str, is_dropped: impl Fn(&str) -> bool) -> String {
+    // Most prompts have none, and compiling the pattern would be a good part of a hook's time.
+    if !text.contains('<') {
+        return text.into();
+    }
     let (mut kept, mut rest, mut unclosed) = (String::new(), text, HashSet::new());
     while let Some(opening) = OPENING.captures(rest) {
         let (name, tag) = (opening.get(1).expect("a group").as_str(), opening.get_match());

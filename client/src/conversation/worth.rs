@@ -17,7 +17,7 @@ const PROGRESS: &str = "added applied branch build builds change changed changes
 /// A longer report may hold something of use, even if it gives no reason.
 const REPORT_WORDS: usize = 25;
 const TELLING_WORDS: usize = 3;
-/// A sentence of so many words that is no report needs one telling word less.
+/// A sentence of so many words that is no report needs one informative word less.
 const SENTENCE_WORDS: usize = 6;
 
 static REASON: LazyLock<Regex> = LazyLock::new(|| {
@@ -114,11 +114,11 @@ pub fn gives_a_reason(text: &str) -> bool {
 }
 
 fn telling_words(text: &str) -> usize {
-    let telling: HashSet<_> =
+    let informative: HashSet<_> =
         words(text).filter(|it| !is_small_talk(it) && !is_progress(it)).collect();
     // Chinese and Japanese put no space between words.
     let characters = text.chars().filter(|c| c.is_alphabetic() && *c >= '\u{2e80}').count();
-    telling.len() + characters / 4
+    informative.len() + characters / 4
 }
 
 fn is_progress(word: &str) -> bool {

@@ -84,7 +84,7 @@ pub async fn serve(
         let block = block::tell(|_| STOPPED.into(), records, session_id, &input.told())?;
         return Ok(Some(Answer::Stop(block)));
     }
-    guards.settle(guarded.iter().map(|note| &note.memory));
+    guards.record_outcomes(guarded.iter().map(|note| &note.memory));
     // The hooks after the call tell these to an agent that would drop them now.
     if by_command.is_empty() && by_file.is_empty() || !agent.takes_context_before_a_call() {
         return Ok(None);

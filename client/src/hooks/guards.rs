@@ -32,7 +32,7 @@ impl<'a> Guards<'a> {
 
     /// For a call that goes ahead past these guards, or with none for the end of a turn. Any other
     /// guard that has stopped a call is heeded so far.
-    pub fn settle(&self, passed: impl Iterator<Item = &'a Memory>) {
+    pub fn record_outcomes(&self, passed: impl Iterator<Item = &'a Memory>) {
         let mut outcomes = Vec::new();
         for note in passed {
             if session_files::claim(&format!("passed {} in {}", note.id, self.context())) {

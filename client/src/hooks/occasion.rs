@@ -91,32 +91,30 @@ impl Occasion<'_> {
             true => self.briefing(input.told()).for_a_session(session).await?,
             false => (Block::default(), session.await?),
         };
+        let search = async {
+            let Ok(request) = self.search_for(text) else { return anyhow::Ok(None) };
+            let is_a_follow_up = !request.earlier.is_empty();
+            let mut found = session.call(request).await?.result;
+            let context = context.as_deref();
+            NearbyNotes::of(context).add(context, &found.nearby, is_a_follow_up);
+            prompt::examine(&mut found, self.workspace, self.deadline).await;
+            Ok(Some(found))
+        };
+        // A subagent's prompt is not the user's.
+        let typed = if input.agent_id.is_none() { text.to_owned() } else { String::new() };
+        let rule = async {
+            spawn_blocking(move || own_words(&typed).filter(|it| lays_down_a_rule(it))).await
+        };
         // "Go ahead" is not searched for, but it is often the prompt after which a command runs.
-        match self.search_for(text) {
-            Err(_) => self.catch_up(&session).await,
-            Ok(request) => {
-                let is_a_follow_up = !request.earlier.is_empty();
-                let mut found = session.call(request).await?.result;
-                NearbyNotes::of(context.as_deref()).add(
-                    context.as_deref(),
-                    &found.nearby,
-                    is_a_follow_up,
-                );
-                tokio::join!(
-                    prompt::examine(&mut found, self.workspace, self.deadline),
-                    self.catch_up(&session)
-                );
-                block = block.followed_by(prompt::tell(&found, input, &self.own_rules)?);
-            }
+        let (found, (), rule) = tokio::join!(biased; search, self.catch_up(&session), rule);
+        if let Some(found) = found? {
+            block = block.followed_by(prompt::tell(&found, input, &self.own_rules)?);
         }
         if needs_the_brief {
             lost_brief::note_the_delivery(self.agent, input);
         }
-        // A subagent's prompt is not the user's.
-        let rule =
-            own_words(text).filter(|words| input.agent_id.is_none() && lays_down_a_rule(words));
         let request =
-            rule.and_then(|words| self.if_it_can_save(|| Request::for_a_rule(input, &words)));
+            rule?.and_then(|words| self.if_it_can_save(|| Request::for_a_rule(input, &words)));
         Ok(Some(self.with(block, request).await))
     }
 
@@ -223,7 +221,7 @@ impl Occasion<'_> {
     }
 
     fn end_the_turn(&self) {
-        Guards::of(self.input, self.connection).settle(std::iter::empty());
+        Guards::of(self.input, self.connection).record_outcomes(std::iter::empty());
     }
 
     fn if_it_can_save(&self, request: impl FnOnce() -> Option<Request>) -> Option<Request> {

@@ -8,6 +8,7 @@
 //! | [`relay`] | Passes the page's calls on to the servers |
 //! | [`markdown`] | Reads stored text into elements that are safe to show |
 
+mod differences;
 mod files;
 mod guard;
 mod markdown;

@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::markdown;
+use super::{differences, markdown};
 use crate::hooks::prompt;
 use crate::output::failure::Failure;
 use crate::transport::connection::{Connection, Transport};
@@ -86,6 +86,10 @@ impl Relay {
         match call {
             "read_markdown" => {
                 return Ok(json!({ "nodes": markdown::read(text("text").unwrap_or_default()) }));
+            }
+            "compare_texts" => {
+                let [before, after] = ["before", "after"].map(|it| text(it).unwrap_or_default());
+                return Ok(json!({ "runs": differences::between(before, after) }));
             }
             "try_prompt" => {
                 return self.try_prompt(text("prompt").unwrap_or_default(), text("project")).await;

@@ -109,7 +109,7 @@ pub fn serve() -> Result<()> {
     let mut findings =
         check::check(&git, Target::WorkTree, &Vec::from_iter(questions.iter().map(subject)))?;
     for (question, finding) in questions.iter().zip(&mut findings) {
-        keep_news(&git, finding, &question.marks);
+        merge_server_marks(&git, finding, &question.marks);
         let files = finding.paths.iter().map(|path| stamp(&checkout.root.join(path))).collect();
         let saved = Saved { finding: finding.clone(), marks: question.marks.clone(), head, files };
         let _ = saved.write(&checkout, question);
@@ -119,7 +119,7 @@ pub fn serve() -> Result<()> {
 }
 
 /// A mark of the server's stays unless this work tree has its commit, and so knows better.
-fn keep_news(git: &Git, finding: &mut Finding, marks: &[Stale]) {
+fn merge_server_marks(git: &Git, finding: &mut Finding, marks: &[Stale]) {
     for mark in marks {
         let has_it = |commit: &str| is_commit_id(commit) && git.is_ancestor(commit, &git.head);
         let is_known = finding.stale.iter().any(|own| own.anchor == mark.anchor)

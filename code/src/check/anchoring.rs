@@ -24,14 +24,16 @@ const COMMITS_TO_A_SQUASH: usize = 100;
 pub fn time_of(code: &mut Codebase, subject: &Subject) -> io::Result<i64> {
     let Claim { commit, asserted_at, .. } = &subject.claim;
     let time = match commit {
-        Some(commit) if settled(code, subject)?.is_none() => code.history()?.time_of(commit),
+        Some(commit) if fixed_anchoring(code, subject)?.is_none() => {
+            code.history()?.time_of(commit)
+        }
         _ => None,
     };
     Ok(time.unwrap_or(asserted_at.as_second()))
 }
 
 pub fn anchor(code: &mut Codebase, subject: &Subject, is_merged: bool) -> io::Result<Anchoring> {
-    if let Some(anchoring) = settled(code, subject)? {
+    if let Some(anchoring) = fixed_anchoring(code, subject)? {
         return Ok(anchoring);
     }
     let (claim, head) = (&subject.claim, &code.git.head);
@@ -77,7 +79,7 @@ fn at_squash(code: &mut Codebase, subject: &Subject) -> io::Result<Anchoring> {
 }
 
 /// An earlier anchoring, if it is final and the repository has its commit with all its files.
-fn settled(code: &mut Codebase, subject: &Subject) -> io::Result<Option<Anchoring>> {
+fn fixed_anchoring(code: &mut Codebase, subject: &Subject) -> io::Result<Option<Anchoring>> {
     let Some(known) = subject.anchoring.as_ref().filter(|it| !it.is_provisional) else {
         return Ok(None);
     };

@@ -257,9 +257,9 @@ impl Judge<'_, '_> {
         for path in [holders, &self.code.holders(self.now, class)?].concat() {
             for word in [member, class] {
                 let symbols = self.code.symbols(self.now, &path, word)?.unwrap_or_default();
-                let telling = symbols.definitions.iter();
+                let relevant = symbols.definitions.iter();
                 definitions.extend(
-                    telling.filter(|it| it.name == member || !it.bases.is_empty()).cloned(),
+                    relevant.filter(|it| it.name == member || !it.bases.is_empty()).cloned(),
                 );
             }
         }

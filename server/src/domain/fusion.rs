@@ -12,9 +12,9 @@ use super::period::Period;
 /// The weight of BM25, where the query's words single out a few texts.
 const KEYWORDS: f64 = 2.0;
 /// They do so if the runner-up of [`Field`] has this much less BM25 than the best.
-const TELLING_LEAD: f64 = 0.7;
+const SELECTIVE_LEAD: f64 = 0.7;
 /// The share of that weight which is left where many texts have the words alike.
-const LEAST_TELLING: f64 = 0.15;
+const MIN_SELECTIVITY: f64 = 0.15;
 /// The bonus for the identifier that is all of the query. It outweighs every other part, and falls
 /// with the square of the identifier's share of the query.
 const EXACT: f64 = 5.0;
@@ -67,7 +67,7 @@ pub struct Closest {
 #[derive(Clone, Copy)]
 pub struct Field {
     /// How well the query's words tell the best texts from the rest, up to 1.
-    telling: f64,
+    selectivity: f64,
     runner_up_cosine: Option<f32>,
 }
 
@@ -144,7 +144,7 @@ impl Field {
         let runner_up = bm25.get(Self::RUNNER_UP).filter(|it| **it > 0.0);
         let lead = runner_up.map_or(1.0, |runner_up| 1.0 - runner_up / bm25[0]);
         Self {
-            telling: (lead / TELLING_LEAD).powi(2).clamp(LEAST_TELLING, 1.0),
+            selectivity: (lead / SELECTIVE_LEAD).powi(2).clamp(MIN_SELECTIVITY, 1.0),
             runner_up_cosine: cosines.get(Self::RUNNER_UP).copied(),
         }
     }
@@ -168,7 +168,7 @@ impl Scorer {
         let parts = Parts {
             // For a note without a vector, its share of the query stands in.
             meaning: closeness.map_or(found.share - NEUTRAL_SHARE, |it| it.meaning),
-            keywords: KEYWORDS * field.telling * found.bm25,
+            keywords: KEYWORDS * field.selectivity * found.bm25,
             exact: EXACT * found.exact_share.powi(2),
             brevity: SUBSTANCE
                 * (f64::from(candidate.bytes()) / SUBSTANTIAL_BYTES).clamp(0.07, 1.0).ln(),
@@ -223,7 +223,7 @@ mod tests {
 
     const MODEL: Calibration =
         Calibration { scale: 2.0, similar_from: 0.9, related_from: 0.5, is_english_only: false };
-    const FIELD: Field = Field { telling: 1.0, runner_up_cosine: Some(0.3) };
+    const FIELD: Field = Field { selectivity: 1.0, runner_up_cosine: Some(0.3) };
 
     #[derive(Clone, Copy, Debug, PartialEq)]
     struct Text {
@@ -293,12 +293,15 @@ mod tests {
 
     #[test]
     fn words_that_many_texts_have_alike_count_less() {
-        let telling = |others| {
+        let selectivity = |others| {
             let matches = Vec::from_iter([1.0].into_iter().chain([others; 20]).map(having));
-            Field::of(&matches, &[]).telling
+            Field::of(&matches, &[]).selectivity
         };
-        assert_eq!([telling(0.0), telling(0.2), telling(1.0)], [1.0, 1.0, LEAST_TELLING]);
-        assert!(telling(0.6) < telling(0.4));
+        assert_eq!(
+            [selectivity(0.0), selectivity(0.2), selectivity(1.0)],
+            [1.0, 1.0, MIN_SELECTIVITY]
+        );
+        assert!(selectivity(0.6) < selectivity(0.4));
     }
 
     #[test]

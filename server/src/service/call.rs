@@ -113,7 +113,7 @@ impl<A: Actor> Call<A> {
         if let Some(name) = self.caller.readable_name.as_ref().filter(|_| tx.is_a_write()) {
             tx.set_name(&self.caller.user, name).await?;
         }
-        tx.audit(AuditRecord {
+        tx.commit_with(AuditRecord {
             caller: &self.caller,
             request_id: &self.request_id,
             tool: &self.tool,
@@ -122,8 +122,7 @@ impl<A: Actor> Call<A> {
             duration: self.started.elapsed(),
             status,
         })
-        .await?;
-        tx.commit().await
+        .await
     }
 }
 

@@ -21,7 +21,7 @@ pub struct WholeNote {
     /// The latest versions up to that of `note`, newest first. It has one more than are shown, to
     /// compare the oldest of those with.
     pub history: Vec<Note>,
-    /// What is related to the note, the most telling first.
+    /// What is related to the note, the most relevant first.
     pub related: Vec<(Relation, Relative)>,
 }
 

@@ -238,7 +238,7 @@ impl Login {
             None => config.connect(NoTls).await.map(detached),
         };
         let client =
-            client.map_err(|it| if is_a_poolers(&it) { anyhow!(POOLED) } else { it.into() })?;
+            client.map_err(|it| if is_pooler_error(&it) { anyhow!(POOLED) } else { it.into() })?;
         ensure!(is_direct(&client).await?, POOLED);
         Ok(client)
     }
@@ -253,7 +253,7 @@ pub(super) async fn is_direct(client: &Client) -> Result<bool, tokio_postgres::E
 }
 
 /// Whether this is a pooler's refusal of the start-up options.
-pub(super) fn is_a_poolers(error: &tokio_postgres::Error) -> bool {
+pub(super) fn is_pooler_error(error: &tokio_postgres::Error) -> bool {
     let message = error.as_db_error().map(|it| it.message()).unwrap_or_default();
     message.starts_with("unsupported") && message.contains("startup parameter")
 }

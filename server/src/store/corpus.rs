@@ -31,6 +31,11 @@ pub trait Corpus: Clone + Send + Sync {
     /// A condition on the text `n` that admits at most one version of it.
     fn condition(&self, bindings: &mut Bindings) -> String;
 
+    /// A part of that condition which needs only the text's `id`, and is cheaper than reading its row.
+    fn condition_on_id(&self, _id: &str, _bindings: &mut Bindings) -> String {
+        "true".into()
+    }
+
     /// Those of the texts that are from a period, if they have dates.
     fn during(&self, _period: Period) -> Option<Self> {
         None

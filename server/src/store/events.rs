@@ -39,10 +39,10 @@ pub struct RecallKey {
 }
 
 impl<A: Actor> Tx<A> {
-    pub async fn audit(&self, record: AuditRecord<'_>) -> Outcome<()> {
+    pub async fn commit_with(self, record: AuditRecord<'_>) -> Outcome<()> {
         let AuditRecord { caller, request_id, tool, arguments_hash, affected, duration, status } =
             record;
-        self.run(
+        self.commit_after(Some((
             "INSERT INTO audit (tenant, request_id, member, door, address, tool, arguments_hash,
                                 affected, duration_ms, status, key_id)
              VALUES (this_tenant(), $1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
@@ -58,7 +58,7 @@ impl<A: Actor> Tx<A> {
                 &status,
                 &caller.key_id,
             ],
-        )
+        )))
         .await
     }
 }

@@ -131,6 +131,16 @@ impl Corpus for Filter {
         parts.join(" AND ")
     }
 
+    fn condition_on_id(&self, id: &str, bindings: &mut Bindings) -> String {
+        let Some(tag) = self.tags.first().filter(|_| self.as_of.is_none()) else {
+            return "true".into();
+        };
+        let term = bindings.add(tag_term(tag));
+        format!(
+            "(SELECT true FROM postings WHERE (tenant, term, note) = (this_tenant(), {term}, {id}) LIMIT 1)"
+        )
+    }
+
     fn during(&self, period: Period) -> Option<Self> {
         let (first, last) = period.bounds()?;
         let (since, until) = (self.since.max(Some(first)), self.until.unwrap_or(last).min(last));

@@ -46,12 +46,14 @@ impl Text {
 }
 
 /// Takes a list of [`index_entry`] for versions that are stored, and whether they lack their vectors.
+/// The planner takes any such list for 100 rows, and without the limits would read all notes of a small store.
 pub(super) const INDEX_VERSIONS: &str = "
     WITH entries AS (
         SELECT e.*, v.audience, v.revision = v.version AS needs_vectors, n.revision = v.version AS is_present
-        FROM jsonb_to_recordset($1) e (note text, version int, length int, terms text[], frequencies int[])
-        JOIN note_versions v ON (v.tenant, v.id, v.version) = (this_tenant(), e.note, e.version)
-        JOIN notes n ON (n.tenant, n.id) = (this_tenant(), e.note)),
+        FROM jsonb_to_recordset($1) e (note text, version int, length int, terms text[], frequencies int[]),
+        LATERAL (SELECT audience, revision, version FROM note_versions
+                 WHERE (tenant, id, version) = (this_tenant(), e.note, e.version) LIMIT 1) v,
+        LATERAL (SELECT revision FROM notes WHERE (tenant, id) = (this_tenant(), e.note) LIMIT 1) n),
     queued AS (
         INSERT INTO backlog (tenant, note, revision, audience)
         SELECT this_tenant(), note, version, audience FROM entries WHERE needs_vectors AND $2),

@@ -160,7 +160,7 @@ impl Store {
         self.unless_stalled(async {
             match tokio::time::timeout(CONNECT_LIMIT, self.0.pool.get()).await {
                 Ok(Ok(connection)) => Ok(connection),
-                Ok(Err(PoolError::Backend(error))) if address::is_a_poolers(&error) => {
+                Ok(Err(PoolError::Backend(error))) if address::is_pooler_error(&error) => {
                     Err(unavailable(address::POOLED))
                 }
                 Ok(Err(PoolError::Backend(error))) => Err(unavailable(&describe(&error))),

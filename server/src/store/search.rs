@@ -22,12 +22,12 @@ pub struct Sample {
     pub mean_length: f64,
 }
 
-/// Terms with their weights, and BM25's length norm, `flat + per_word * length`.
+/// Terms with their weights, and BM25's length norm, `norm_base + norm_per_word * length`.
 pub struct Weighted {
     pub terms: Vec<String>,
     pub weights: Vec<f64>,
-    pub flat: f64,
-    pub per_word: f64,
+    pub norm_base: f64,
+    pub norm_per_word: f64,
     /// How many of the best notes are held against the filter. None means all.
     pub max_candidates: Option<i64>,
 }
@@ -100,7 +100,8 @@ impl<A: Actor> Tx<A> {
         }
         let mut bindings = Bindings::default();
         let (terms, weights) = (bindings.add(query.terms), bindings.add(query.weights));
-        let (flat, per_word) = (bindings.add(query.flat), bindings.add(query.per_word));
+        let (norm_base, norm_per_word) =
+            (bindings.add(query.norm_base), bindings.add(query.norm_per_word));
         // The earlier texts of one note could take every place.
         let max_candidates = query.max_candidates.filter(|_| filter.index() != Index::History);
         let best = format!(
@@ -109,7 +110,7 @@ impl<A: Actor> Tx<A> {
              JOIN {} p ON (p.tenant, p.term) = (this_tenant(), q.term)
              GROUP BY p.note, p.revision
              ORDER BY sum(q.weight * p.frequency
-                          / (p.frequency + {flat}::float8 + {per_word}::float8 * p.length)) DESC
+                          / (p.frequency + {norm_base}::float8 + {norm_per_word}::float8 * p.length)) DESC
              LIMIT {}",
             filter.index().tables().postings,
             bindings.add(max_candidates)
@@ -274,11 +275,13 @@ fn first_that_pass<C: Corpus>(
     let limit = bindings.add(limit as i64);
     format!(
         "SELECT {} FROM ({ranked} OFFSET 0) r,
-         LATERAL (SELECT * FROM (SELECT * FROM {} WHERE tenant = this_tenant() AND id = r.note OFFSET 0) n
+         LATERAL (SELECT * FROM (SELECT * FROM {} WHERE tenant = this_tenant() AND id = r.note AND {}
+                                 OFFSET 0) n
                   WHERE n.revision = r.revision AND {} OFFSET 0) n
          LIMIT {limit}",
         C::Entry::COLUMNS,
         filter.index().tables().texts,
+        filter.condition_on_id("r.note", bindings),
         filter.condition(bindings)
     )
 }

@@ -199,10 +199,24 @@ impl<A: Actor> Tx<A> {
         self.store.tenant()
     }
 
-    pub async fn commit(mut self) -> Outcome<()> {
+    pub async fn commit(self) -> Outcome<()> {
+        self.commit_after(None).await
+    }
+
+    /// Sends a last statement together with the commit. If it fails, the commit rolls back.
+    pub(super) async fn commit_after(
+        mut self,
+        last: Option<(&str, &Parameters<'_>)>,
+    ) -> Outcome<()> {
         self.update_sessions().await?;
         self.queue_needed_vectors().await?;
-        self.script("COMMIT").await.map_err(|mut failure| {
+        let committed = match last {
+            Some((sql, parameters)) => {
+                self.rows_between(["", "COMMIT"], sql, parameters).await.map(drop)
+            }
+            None => self.script("COMMIT").await,
+        };
+        committed.map_err(|mut failure| {
             if matches!(failure.code, Code::DatabaseUnavailable | Code::Cancelled) {
                 failure.message += ". The call may have taken effect; adding a note twice is safe";
             }
@@ -287,7 +301,7 @@ impl<A: Actor> Tx<A> {
             let statement = connection.prepare_cached(sql).await?;
             let (began, rows, ended) = tokio::join!(
                 biased;
-                connection.batch_execute(before),
+                async { if before.is_empty() { Ok(()) } else { connection.batch_execute(before).await } },
                 connection.query(&statement, parameters),
                 connection.batch_execute(after),
             );

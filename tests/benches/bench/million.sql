@@ -20,25 +20,28 @@ SELECT 'm' || translate(left(encode(sha256(convert_to(a.id || b.id, 'UTF8')), 'b
 FROM sentences a CROSS JOIN generate_series(1, 9) round
 JOIN sentences b ON b.place = (a.place + round * 4999) % (SELECT count(*) FROM sentences);
 
--- The two largest indexes are built once, at the end.
+-- The largest indexes, and the foreign key of the postings, are built once, at the end.
 CREATE TEMPORARY TABLE rebuilds AS
-SELECT 'ALTER TABLE postings ADD ' || pg_get_constraintdef(oid) FROM pg_constraint
-WHERE conname = 'postings_pkey'
-UNION ALL SELECT replace(pg_get_indexdef('passages_of_model_1'::regclass), ' ON ONLY ', ' ON ');
-ALTER TABLE postings DROP CONSTRAINT postings_pkey;
-DROP INDEX passages_of_model_1;
+SELECT format('ALTER TABLE postings DROP CONSTRAINT %I', conname) AS undo,
+       'ALTER TABLE postings ADD ' || pg_get_constraintdef(oid) AS redo
+FROM pg_constraint WHERE conrelid = 'postings'::regclass AND conparentid = 0 AND contype IN ('p', 'f')
+UNION ALL
+SELECT 'DROP INDEX ' || name, replace(pg_get_indexdef(name::regclass), ' ON ONLY ', ' ON ')
+FROM unnest('{postings_by_note, passages_of_model_1}'::text[]) name;
+SELECT undo FROM rebuilds \gexec
 
-INSERT INTO postings
-SELECT tenant, term, p.id, 1, frequency, p.length FROM pairs p JOIN notes n ON n.id = first,
-LATERAL (SELECT term, sum(frequency) FROM unnest(terms, frequencies) t (term, frequency) GROUP BY term
-         UNION ALL SELECT '#' || unnest(tags), 1
-         UNION ALL SELECT '', 1) t (term, frequency);
-INSERT INTO passages SELECT 'local', id, 1, 1, 0, embedding FROM pairs;
 INSERT INTO notes
 SELECT copy.* FROM pairs p JOIN notes n ON n.id = first,
 LATERAL jsonb_populate_record(n, jsonb_build_object('id', p.id, 'digest', p.id, 'content', p.content,
     'bytes', octet_length(p.content), 'created_at', clock_timestamp())) copy;
+INSERT INTO postings (tenant, term, note, revision, frequency, length)
+SELECT tenant, term, p.id, 1, frequency, p.length FROM pairs p JOIN notes n ON n.id = first,
+LATERAL (SELECT term, sum(frequency) FROM unnest(terms, frequencies) t (term, frequency) GROUP BY term
+         UNION ALL SELECT '#' || unnest(tags), 1
+         UNION ALL SELECT '', 1) t (term, frequency);
+INSERT INTO passages (tenant, note, revision, model, start_byte, embedding)
+SELECT 'local', id, 1, 1, 0, embedding FROM pairs;
 COMMIT;
 
-TABLE rebuilds \gexec
+SELECT redo FROM rebuilds \gexec
 VACUUM ANALYZE;

@@ -1,4 +1,5 @@
-//! mcp-memory-service, the fastest MCP memory with semantic search that we know of.
+//! The MCP memories that we measure ourselves against: mcp-memory-service, which runs an encoder as we
+//! do, and agentrecall, which has static embeddings and is the fastest that we know of.
 
 use std::process::{Command, Stdio};
 
@@ -41,6 +42,34 @@ impl Peer {
 
     pub fn process_id(&self) -> u32 {
         self.client.process_id()
+    }
+}
+
+pub struct Agentrecall {
+    client: Mcp,
+    _data: TempDir,
+}
+
+impl Agentrecall {
+    pub fn with(notes: &[String]) -> Self {
+        let (data, tools) = (
+            tempfile::tempdir_in(target_folder().join("tmp")).unwrap(),
+            target_folder().join("tools"),
+        );
+        let tokenizer =
+            "peer/home/.cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx/tokenizer.json";
+        let mut server = Command::new(tools.join("agentrecall/bin/python"));
+        server.args(["-c", include_str!("serve_agentrecall.py")]).arg(data.path());
+        server.arg(tools.join(tokenizer)).env("HF_HUB_OFFLINE", "1").stderr(Stdio::null());
+        let mut client = Mcp::open(server);
+        for note in notes {
+            call(&mut client, "remember", json!({ "content": note }), r#""isError":false"#);
+        }
+        Self { client, _data: data }
+    }
+
+    pub fn search(&mut self, query: &str) {
+        call(&mut self.client, "recall", json!({ "query": query, "k": 5 }), "score");
     }
 }
 

@@ -9,7 +9,7 @@ use agent_memory_tests::{Database, Mcp, Run, Team, each};
 use serde_json::json;
 
 use crate::data;
-use crate::peer::{self, Peer};
+use crate::peer::{self, Agentrecall, Peer};
 use crate::store::Store;
 use crate::timing::{compare, contest, median, megabytes, time};
 
@@ -26,6 +26,13 @@ pub fn run(folder: &Path) {
     let [ours, theirs] =
         contest(&asked, [&mut |query| search(&mut client, query), &mut |query| peer.search(query)]);
     compare("Search", ours, peer::NAME, theirs);
+    let mut fastest = Agentrecall::with(&sentences[..1000]);
+    let [ours, theirs] = contest(
+        &asked,
+        [&mut |query| search(&mut client, query), &mut |query| fastest.search(query)],
+    );
+    compare("   ", ours, "agentrecall", theirs);
+    drop(fastest);
     let [ours, theirs] = contest(
         &questions,
         [&mut |query| hook_prompt(&store, query), &mut |query| peer.search(query)],
@@ -151,7 +158,35 @@ pub fn start(folder: &Path) {
             theirs.push(peer.start_time(query));
         }
         compare(what, median(ours), &format!("{}'s local start", peer::NAME), median(theirs));
+        hooks_over_ssh(&team, &mut peer, &data::aws_questions(folder));
     }
+}
+
+/// Whole processes, timed inside the host. The peer takes its turn after every ten.
+fn hooks_over_ssh(team: &Team, peer: &mut Peer, questions: &[String]) {
+    let script = r#"while read -r input; do
+            began=${EPOCHREALTIME/.}
+            agent-memory --ssh dev1@localhost hook prompt <<< "$input" > /dev/null
+            echo $((${EPOCHREALTIME/.} - began))
+        done"#;
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for prompts in questions.chunks(10) {
+        let input = |prompt| format!("{}\n", json!({ "cwd": "/", "prompt": prompt }));
+        let times = team
+            .command("root", script)
+            .run_with(String::from_iter(prompts.iter().map(input)))
+            .ok();
+        ours.extend(times.lines().map(|micros| micros.parse::<f64>().unwrap() / 1000.0));
+        theirs.extend(prompts.iter().map(|prompt| time(|| peer.search(prompt))));
+    }
+    let searches = "SELECT count(*) FROM audit_events WHERE tool = 'recall_for_prompt'";
+    assert_eq!(team.sql(searches), questions.len().to_string());
+    compare(
+        "    `hook prompt`, as a whole process",
+        median(ours),
+        &format!("{}'s search", peer::NAME),
+        median(theirs),
+    );
 }
 
 fn hook_prompt(store: &Store, prompt: &str) {

@@ -1,10 +1,10 @@
-//! `review` and `undo` for a member, over any connection. A member settles a note by editing it,
+//! `review` and `undo` for a member, over any connection. A member resolves a doubt about a note by editing it,
 //! and a proposal by a request that the server's job carries out.
 
 mod arguments;
+mod choice;
 mod queue;
 mod rows;
-mod settle;
 
 use std::process::ExitCode;
 
@@ -14,9 +14,9 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 pub use self::arguments::{Chosen, Review, ReviewCommand};
+use self::choice::Choice;
+pub use self::choice::{CONFLICT_RULE, visibility_after_review};
 pub use self::rows::{Row, page_of, table_of};
-use self::settle::Choice;
-pub use self::settle::{CONFLICT_RULE, settled_exposure};
 use crate::commands::ids;
 use crate::output::failure::Failure;
 use crate::output::terminal::{Output, Progress, word};
@@ -95,7 +95,7 @@ async fn decide(
     let (mut done, mut errors, mut progress) = (Vec::new(), Vec::new(), Progress::default());
     for (place, item) in items.iter().enumerate() {
         progress.show(&format!("{place} of {} items", items.len()));
-        match choice.settle(item, session).await {
+        match choice.apply(item, session).await {
             Ok(result) => done.push((&item.id, result)),
             Err(error) => errors.push(format!("cannot decide {}: {error:#}", item.id)),
         }
@@ -139,7 +139,7 @@ pub async fn undo(id: &str, connection: &Connection, output: Output) -> Result<E
     session.close().await;
     let reply = reply?;
     output.show(&reply, || match reply.review {
-        Some(_) => format!("The undoing is {}", settle::QUEUED),
+        Some(_) => format!("The undoing is {}", choice::QUEUED),
         None => "Took back your review, which was still queued.".into(),
     })?;
     Ok(ExitCode::SUCCESS)

@@ -156,7 +156,11 @@ async fn call(
         }
     };
     match reply.context("the connection broke")?.context("the connection broke")? {
-        ServerResult::CallToolResult(result) => {
+        ServerResult::CallToolResult(mut result) => {
+            // A result comes twice, as text and as JSON, and only a failure needs the text.
+            if result.structured_content.is_some() && result.is_error != Some(true) {
+                result.content.clear();
+            }
             if needs_a_new_session(&result) {
                 shared.exit.notify_one();
             }

@@ -117,13 +117,13 @@ impl Review {
                 Question::Proposal(it) => review::reject(call, &it.id, true).await,
                 Question::GuessedProject => review::place(call, &run, &note.id, &placement).await,
                 Question::Doubt(..) => {
-                    let outcome = review::settle(call, &run, note, is_accepted).await;
+                    let outcome = review::resolve_doubt(call, &run, note, is_accepted).await;
                     let Some(outcome) = outcome.transpose() else { continue };
                     outcome
                 }
                 Question::Exposure(_) => {
-                    let (visibility, result) = shared::settled_exposure(is_accepted);
-                    match review::settle_exposure(call, note, visibility).await {
+                    let (visibility, result) = shared::visibility_after_review(is_accepted);
+                    match review::review_exposure(call, note, visibility).await {
                         Ok(()) => tally.advice.push(format!("{}: {result}", note.id)),
                         Err(error) => tally.record(item.id(), Err(error), output)?,
                     }

@@ -67,7 +67,9 @@ impl Restore {
             (!revived.is_empty())
                 .then(|| format!("these notes had been purged, in whole or in part: {revived}")),
         );
-        advice.extend(settle_model(installation, &admin.pinned_model().await?, output).await?);
+        advice.extend(
+            adopt_or_report_model(installation, &admin.pinned_model().await?, output).await?,
+        );
         advice.extend(what_is_missing(installation, listed));
         let notes: i64 = tenants.iter().map(|(_, notes)| notes).sum();
         let restored = Restored { notes, replaced, advice };
@@ -96,7 +98,7 @@ fn what_is_missing(installation: &Installation, listed: Option<String>) -> Vec<S
 
 /// Gives advice if the restored vectors are from another model than the store's. A backup from the
 /// time of the first default brings that model along, so that a new store can search it at once.
-async fn settle_model(
+async fn adopt_or_report_model(
     installation: &Installation,
     pinned: &PinnedModel,
     output: Output,

@@ -29,7 +29,6 @@ impl Local {
             self.create_secrets()?;
         }
         if !last.exists() {
-            // A store from before the knowledge base has only the key to memory.
             let mut ring = LockedRing::open(layout)?;
             let key = ring.issue_missing_key(ServerName::KnowledgeBase, &tenant);
             write_private(&layout.key_ring(), &ring.to_json())?;

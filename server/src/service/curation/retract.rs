@@ -36,7 +36,7 @@ struct Case {
     query: Query,
     trace: Result<Option<Trace>>,
     /// Whether a note that is still the team's has a bullet with the same line.
-    has_twin: bool,
+    has_identical_bullet: bool,
     /// Why it could not be taken off the tenant's branch.
     failure: Option<anyhow::Error>,
 }
@@ -85,7 +85,7 @@ pub async fn erase(call: &CuratorCall, versions: &[(NoteId, i32)]) -> Result<Vec
         // A bullet that was reverted earlier, and stays in the history, is no news.
         let is_news = case.bullet.is_applied || !case.holders().contains(&&**branch);
         record(call, &case).await?;
-        if is_retracted && is_news && !case.has_twin {
+        if is_retracted && is_news && !case.has_identical_bullet {
             remarks.push(format!("{note} is no longer the team's, so its bullet is off {branch}"));
         }
         remarks
@@ -139,9 +139,9 @@ async fn cases(call: &CuratorCall, intact: &[(NoteId, i32)]) -> Result<Vec<Case>
                 )
             }
         };
-        let mut has_twin = false;
+        let mut has_identical_bullet = false;
         if let Ok(Some(Trace { line, .. })) = &trace {
-            has_twin = standing.contains(&(bullet.source.clone(), line.clone()));
+            has_identical_bullet = standing.contains(&(bullet.source.clone(), line.clone()));
             // The retraction drops the commit that the line was read from.
             query.line = Some(line.clone());
         }
@@ -153,7 +153,7 @@ async fn cases(call: &CuratorCall, intact: &[(NoteId, i32)]) -> Result<Vec<Case>
             is_source,
             query,
             trace,
-            has_twin,
+            has_identical_bullet,
             failure: None,
         });
     }
@@ -205,14 +205,14 @@ impl Case {
             origin: self.query.origin.clone(),
             branch: branch.clone(),
             line: line.clone(),
-            has_twin: self.has_twin,
+            has_identical_bullet: self.has_identical_bullet,
         };
         self.folder.as_ref().filter(|_| holders.contains(&branch.name)).map(|it| (it, retraction))
     }
 
     /// The branches that have the text, unless another note has a right to it.
     fn holders(&self) -> Vec<&str> {
-        let trace = self.trace.iter().flatten().filter(|_| !self.has_twin);
+        let trace = self.trace.iter().flatten().filter(|_| !self.has_identical_bullet);
         trace.flat_map(|trace| &trace.holders).map(String::as_str).collect()
     }
 
@@ -244,7 +244,8 @@ impl Case {
             }
         };
         let (holders, base) = (self.holders().join(", "), &trace.branch.base);
-        if self.has_twin || trace.is_merged() && self.withdrawn == Withdrawn::Forgotten {
+        if self.has_identical_bullet || trace.is_merged() && self.withdrawn == Withdrawn::Forgotten
+        {
             return None;
         }
         if holders.is_empty() {

@@ -98,7 +98,7 @@ pub async fn has_newer_rival(call: &CuratorCall, note: &Note) -> Result<bool> {
 }
 
 /// Says who may read one of the caller's exposed notes. They do so as its author, and not as a curator.
-pub async fn settle_exposure(
+pub async fn review_exposure(
     call: &CuratorCall,
     seen: &Note,
     visibility: Visibility,
@@ -151,18 +151,18 @@ pub async fn place(
     let mut decision = Decision::proposal(run, &note, "review", None);
     decision.evidence.reason = format!("from {} to {project}", note.project);
     decision.decide(State::Applied, Some(&call.caller.user));
-    let settle = |next: &mut Note| {
+    let edit = |next: &mut Note| {
         (next.project, next.tags) = (project, tags);
         (next.scope_source, next.review_reason) = (ScopeSource::Explicit, None);
     };
-    notes::amend(&call, &tx, &note, (Change::Edited, &decision.id), settle).await?;
+    notes::amend(&call, &tx, &note, (Change::Edited, &decision.id), edit).await?;
     tx.save_decision(&decision).await?;
     Ok(call.commit(tx, &[note.id]).await.map(|()| decision)?)
 }
 
 /// Keeps a note that is in doubt, or forgets it. To keep one side of a conflict says that both are
-/// true. There is no decision if the doubt is gone, as it is once the other side has been settled.
-pub async fn settle(
+/// true. There is no decision if the doubt is gone, as it is once the other side has been resolved.
+pub async fn resolve_doubt(
     call: &CuratorCall,
     run: &RunId,
     seen: &Note,

@@ -170,13 +170,13 @@ async fn append_unless_duplicate(call: &mut Call, draft: &AddMemory) -> Outcome<
             pairs::set_all(call, &tx, &mut note, &draft.conflicts_with, &draft.distinct_from)
                 .await?;
         }
-        let is_settled = match &existing {
+        let is_uncontested = match &existing {
             Some(existing) => {
                 tx.lock_note(&existing.id).await?.is_some_and(|it| it.version == existing.version)
             }
             None => tx.append(&note).await?,
         };
-        if is_settled {
+        if is_uncontested {
             return Ok(Begun { tx, note, existing, earlier_handoffs });
         }
     }

@@ -36,9 +36,9 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
     tx.lock_notes(others.chain([id]).chain(&exposed).chain(&earlier_handoffs)).await?;
     let current = lock_as_seen(&tx, id, edit.expected_version).await?;
     // The team can still read a forgotten note, so an exposed one must be able to become private.
-    let settles_exposure =
+    let resolves_exposure =
         current.signals.exposes.is_some() && Edit { visibility: None, ..edit.clone() }.is_empty();
-    if current.status == Status::Forgotten && edit.restore_version.is_none() && !settles_exposure {
+    if current.status == Status::Forgotten && edit.restore_version.is_none() && !resolves_exposure {
         let last = current.version - 1;
         return Err(Code::Conflict
             .because(format!("{id} is forgotten; bring it back with restore_version {last}")));
@@ -132,7 +132,7 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
     Ok((note, changed))
 }
 
-/// The handoffs that give way because an edit makes a handoff of this note, or shares one.
+/// The handoffs that are replaced because an edit makes a handoff of this note, or shares one.
 async fn handoffs_replaced_by(tx: &MemberTx, id: &NoteId, edit: &Edit) -> Outcome<Vec<NoteId>> {
     let may_replace = edit.handoff == Some(true) || edit.visibility == Some(Visibility::Team);
     if !may_replace || edit.project.is_some() {

@@ -1,4 +1,4 @@
-//! The scope ladder, which gives a write its project, and the resolving of project names.
+//! Chooses the project of a write, and resolves project names.
 //!
 //! `audience` is who will see the name. A team note's project is looked for among team notes only.
 

@@ -33,7 +33,7 @@ const MAX_NOTES_OF_A_RARE_TERM: f64 = 2.0;
 pub struct Keywords {
     pub index: Index,
     terms: Vec<Keyword>,
-    mean_length: f64,
+    avg_length: f64,
     /// How many words the query has.
     pub words: usize,
     /// Someone who searches for a word or two expects to see them in the note.
@@ -42,7 +42,8 @@ pub struct Keywords {
 
 struct Keyword {
     text: String,
-    notes: f64,
+    /// How many team texts have it.
+    doc_freq: f64,
     idf: f64,
     /// The asker wants exactly this spelling.
     is_exact: bool,
@@ -71,20 +72,26 @@ impl Keywords {
                 && (index != Index::Sections || notes <= MAX_SECTIONS_OF_AN_IDENTIFIER);
             let rarity = (idf(notes) / idf(all.min(1.0))).min(1.0);
             let exact_share = if is_exact { rarity / subjects.max(1) as f64 } else { 0.0 };
-            Keyword { text: (*text).to_owned(), notes, idf: idf(notes), is_exact, exact_share }
+            Keyword {
+                text: (*text).to_owned(),
+                doc_freq: notes,
+                idf: idf(notes),
+                is_exact,
+                exact_share,
+            }
         };
         let mut terms: Vec<_> = texts.iter().zip(&samples).skip(1).map(keyword).collect();
         // When a long query is cut, the first to go are the terms that no team note has.
         terms.sort_by(|a, b| {
-            (a.notes == 0.0).cmp(&(b.notes == 0.0)).then(a.notes.total_cmp(&b.notes))
+            (a.doc_freq == 0.0).cmp(&(b.doc_freq == 0.0)).then(a.doc_freq.total_cmp(&b.doc_freq))
         });
         terms.truncate(MAX_TERMS);
-        terms.sort_by(|a, b| a.notes.total_cmp(&b.notes));
+        terms.sort_by(|a, b| a.doc_freq.total_cmp(&b.doc_freq));
         let words = query.split_whitespace().count();
         Ok(Self {
             index,
             terms,
-            mean_length: samples[0].mean_length.max(1.0),
+            avg_length: samples[0].mean_length.max(1.0),
             words,
             is_a_look_up: words <= 2,
         })
@@ -108,12 +115,12 @@ impl Keywords {
         };
         let mut postings = 0.0;
         let is_rare = |keyword: &&Keyword| {
-            postings += keyword.notes;
-            budget >= if keyword.is_exact { keyword.notes } else { postings }
+            postings += keyword.doc_freq;
+            budget >= if keyword.is_exact { keyword.doc_freq } else { postings }
         };
         let rare: Vec<_> = self.terms.iter().filter(is_rare).collect();
         let with_identifier: f64 =
-            rare.iter().filter(|term| term.is_exact).map(|term| term.notes).sum();
+            rare.iter().filter(|term| term.is_exact).map(|term| term.doc_freq).sum();
         let max_candidates = (FILTER_BUDGET + with_identifier) as i64 + count as i64;
         tx.by_keywords(self.weighted(rare, Some(max_candidates)), filter, count).await
     }
@@ -136,7 +143,7 @@ impl Keywords {
         count: usize,
     ) -> Outcome<Vec<C::Entry>> {
         let is_rare = |it: &&Keyword| {
-            it.is_exact && it.notes <= MAX_NOTES_OF_A_RARE_IDENTIFIER && is_distinctive(&it.text)
+            it.is_exact && it.doc_freq <= MAX_NOTES_OF_A_RARE_IDENTIFIER && is_distinctive(&it.text)
         };
         match Vec::from_iter(self.terms.iter().filter(is_rare)) {
             rare if rare.is_empty() => Ok(Vec::new()),
@@ -156,7 +163,7 @@ impl Keywords {
         for posting in tx.postings(self.index, candidates, &texts).await? {
             let (keyword, found) = (&self.terms[posting.term], &mut matches[posting.place]);
             let (frequency, length) = (f64::from(posting.frequency), f64::from(posting.length));
-            let norm = K1 * (1.0 - B + B * length / self.mean_length);
+            let norm = K1 * (1.0 - B + B * length / self.avg_length);
             found.bm25 += keyword.idf / whole * frequency / (frequency + norm);
             found.share += keyword.idf / whole;
             found.exact_share = (found.exact_share + keyword.exact_share).min(1.0);
@@ -181,7 +188,7 @@ impl Keywords {
         let rare = self
             .terms
             .iter()
-            .filter(|it| it.notes <= MAX_NOTES_OF_A_RARE_TERM && it.text.len() > 2);
+            .filter(|it| it.doc_freq <= MAX_NOTES_OF_A_RARE_TERM && it.text.len() > 2);
         rare.map(|keyword| keyword.text.clone()).collect()
     }
 
@@ -206,8 +213,8 @@ impl Keywords {
             terms,
             weights,
             max_candidates,
-            flat: K1 * (1.0 - B),
-            per_word: K1 * B / self.mean_length,
+            norm_base: K1 * (1.0 - B),
+            norm_per_word: K1 * B / self.avg_length,
         }
     }
 }

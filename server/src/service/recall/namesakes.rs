@@ -33,7 +33,8 @@ pub async fn find(tx: &MemberTx, note: &Note) -> Outcome<Vec<(Note, Vec<String>)
         .unzip();
 
     let terms = names.iter().map(|name| name.to_string()).collect();
-    let query = Weighted { terms, weights, flat: 0.0, per_word: 0.0, max_candidates: None };
+    let query =
+        Weighted { terms, weights, norm_base: 0.0, norm_per_word: 0.0, max_candidates: None };
     let filter = Filter { status: Some(Status::Active), ..Filter::default() };
     let mut found = tx.by_keywords(query, &filter, MAX_NAMESAKES + 1).await?;
     found.retain(|candidate| candidate.id != note.id);

@@ -26,7 +26,7 @@ pub struct Nearest<C> {
 }
 
 impl<C: Corpus> Nearest<C> {
-    /// `count` runs from what is needed to what is welcome. If a share of all notes passes the
+    /// `count` is the minimum and maximum number of results. If a share of all notes passes the
     /// filter, each one costs `1 / share` passages from the index.
     pub async fn plan(
         tx: &Tx<impl Actor>,
@@ -34,16 +34,17 @@ impl<C: Corpus> Nearest<C> {
         count: RangeInclusive<usize>,
     ) -> Outcome<Self> {
         let Extent { all, share } = tx.extent(filter).await?;
-        let (needed, welcome) = count.into_inner();
-        // A filtered walk is only roughly in order, so it goes a little past what is needed.
-        let cheap = ((share * INDEX_BATCH) as usize).max(needed + needed / 3).min(welcome);
-        let is_exact = share * all <= INDEX_ENTRY.max(INDEX_PRICE * cheap as f64 / share);
+        let (minimum, maximum) = count.into_inner();
+        // A filtered walk is only roughly in order, so it goes a little past the minimum.
+        let from_the_index =
+            ((share * INDEX_BATCH) as usize).max(minimum + minimum / 3).min(maximum);
+        let is_exact = share * all <= INDEX_ENTRY.max(INDEX_PRICE * from_the_index as f64 / share);
         let breadth = (12.0 * all.powf(0.25)).clamp(40.0, 400.0) as u32;
         Ok(Self {
             texts: share * all,
             breadth,
             filter: filter.clone(),
-            count: if is_exact { welcome } else { cheap },
+            count: if is_exact { maximum } else { from_the_index },
             is_exact,
         })
     }

@@ -48,8 +48,13 @@ pub struct Found {
     pub sections: Vec<(documents::Hit, Offer)>,
 }
 
-pub async fn find(call: &mut Call, tx: &MemberTx, prompt: Prompt<'_>) -> Outcome<Found> {
-    let query = &mut Query::start_for_prompt(call, prompt.text);
+/// `query` is the prompt's, on which the model is already at work.
+pub async fn find(
+    call: &mut Call,
+    tx: &MemberTx,
+    query: &mut Query,
+    prompt: Prompt<'_>,
+) -> Outcome<Found> {
     let (with_notes, sources) =
         tokio::try_join!(tx.project_keys(Visibility::Private), tx.source_names())?;
     let documented: Vec<_> = sources.iter().map(|(_, name)| project::key(name)).collect();
@@ -118,9 +123,12 @@ async fn notes(
     let search = prompt.search(&filter, NOTES);
     let mut ranking = Ranking::of_started(call, tx, query, &search).await?;
     if filter.projects.is_some() {
-        let mut pool =
-            ranking.keywords().nominate_by_rare_identifiers(tx, &anywhere, NOTES).await?;
-        pool.extend(tx.entries(&Filter { pinned: Some(true), ..Filter::active() }, PINNED).await?);
+        let pinned = Filter { pinned: Some(true), ..Filter::active() };
+        let (mut pool, pinned) = tokio::try_join!(
+            ranking.keywords().nominate_by_rare_identifiers(tx, &anywhere, NOTES),
+            tx.entries(&pinned, PINNED)
+        )?;
+        pool.extend(pinned);
         ranking.add(pool).await?;
     }
     let earlier = Vec::from_iter(prompt.earlier.iter().map(NoteId::as_str));

@@ -16,7 +16,7 @@ pub struct Retraction {
     /// The bullet without its list marker.
     pub line: String,
     /// Whether a note that is still the team's was promoted with the same line, which has to stay.
-    pub has_twin: bool,
+    pub has_identical_bullet: bool,
 }
 
 /// A commit that the branch has and its base lacks.
@@ -46,7 +46,7 @@ impl Retraction {
             Some(first) if is_ours => self.replay(git, &first.parents, &commits, &mut rewritten)?,
             _ => tip.clone(),
         };
-        while !self.has_twin
+        while !self.has_identical_bullet
             && let Some(removal) = promotion::without_line(git, &head, &self.line)?
         {
             head = self.origin.commit_removal(git, &head, &removal)?;

@@ -9,18 +9,20 @@ use crate::domain::failure::Outcome;
 use crate::domain::fusion::Ranked;
 use crate::service::call::Call;
 use crate::service::notes::scope::{self, Location};
+use crate::service::recall::Query;
 use crate::service::recall::prompt::{self, Found, Prompt};
 use crate::store::events::Recall;
 
 pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recalled> {
     let RecallForPrompt { prompt: text, path, repo, remotes, session_id, earlier } = &request;
+    let mut query = Query::start_for_prompt(call, text);
     let tx = call.read().await?;
     let here = scope::locate(&tx, &Location::new(&None, path, repo, remotes)).await?;
     let own = here.as_ref().map(|scope| project::key(&scope.project)).unwrap_or_default();
     let project = here.map(|scope| (scope.project, scope.source));
     let prompt = Prompt { text, project, session_id: session_id.as_deref(), earlier };
     let Found { projects, nearby, is_by_terms_only, notes, sections } =
-        prompt::find(call, &tx, prompt).await?;
+        prompt::find(call, &tx, &mut query, prompt).await?;
 
     let shown: Vec<_> = notes.iter().map(|(hit, _)| hit.note.id.clone()).collect();
     // To be offered unasked is no use of a note, and a prompt that finds none is no missed search.

@@ -22,22 +22,17 @@ pub async fn recall(call: &Call, request: RecallForTriggers) -> Outcome<Triggere
     let project = claims::project_at(&tx, &request.workplace).await?;
     let mut keys = vec![project::key(&project), GENERAL.into()];
     keys.dedup();
-    let mut listed = tx.notes_for_triggers(&keys).await?;
-    // A purge or a mask changes notes without adding a version.
+    let (state, is_read_only) = (tx.state_of_projects(&keys).await?, call.caller.is_read_only());
     let erased_at = call.backend.store.erased_at();
-    let is_read_only = call.caller.is_read_only();
-    let mut hash = Sha256::new_with_prefix(format!("{project} {erased_at:?} {is_read_only}"));
-    for note in &listed {
-        hash.update(format!("{} {} {:?}", note.id, note.version, note.marks));
-    }
-    let stamp = hex::encode(hash.finalize());
+    let stamp =
+        hex::encode(Sha256::digest(format!("{project} {erased_at:?} {is_read_only} {state}")));
 
     let is_current = request.stamp.as_ref() == Some(&stamp);
-    listed.retain(|note| !is_current && note.id.as_str() > after.as_str());
+    let mut listed = if is_current { Vec::new() } else { tx.notes_for_triggers(&keys).await? };
+    listed.retain(|(id, _)| id.as_str() > after.as_str());
     let (page, rest) = listed.split_at(listed.len().min(NOTES_PER_PAGE));
-    let next_cursor = rest.first().and(page.last()).map(|last| paging::cursor([&last.id]));
-    let wanted = Vec::from_iter(page.iter().map(|note| (note.id.clone(), note.version)));
-    let notes = tx.versions(&wanted).await?;
+    let next_cursor = rest.first().and(page.last()).map(|(id, _)| paging::cursor([id]));
+    let notes = tx.versions(page).await?;
     let results = Vec::from_iter(notes.iter().filter_map(|note| for_the_copy(note, &keys[0])));
     let ids: Vec<NoteId> = results.iter().map(|it| it.memory.id.clone()).collect();
     call.commit(tx, &ids).await?;

@@ -147,6 +147,13 @@ fn a_slip_takes_neither_access_nor_notes_away() {
     .ok();
     assert_eq!(team.ssh("dev1").count(), 1);
 
+    // A connection outlives its member's groups, and not its tenant.
+    let (mut colleague, mut leaver) = (team.ssh("dev1"), team.ssh("admin1"));
+    assert_eq!(leaver.count(), 0);
+    team.run("gpasswd -M '' administrators; agent-memory tenant remove administrator")
+        .says("process(es) that served administrator");
+    assert!(leaver.receive().is_none() && colleague.count() == 1);
+
     team.run("agent-memory uninstall; hash -r; agent-memory uninstall --delete-data --yes")
         .says("database of your own");
     assert_eq!(team.run("find /etc/mcp -name '*.key' -o -name '*.password'").ok(), "");

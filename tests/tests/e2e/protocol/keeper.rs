@@ -26,7 +26,8 @@ fn hooks_share_one_keeper_for_each_member_which_shows_no_other_a_private_note() 
 
     assert!(explained(&team, "--ssh dev2@localhost").contains("the search found nothing"));
     assert_eq!(team.processes(KEEPER).len(), 2);
-    team.run("agent-memory --ssh dev1@localhost doctor").says("the hooks' connection");
+    let report = team.run("agent-memory --ssh dev1@localhost doctor").stdout;
+    assert!(report.contains("ok       the hooks' connection"), "{report}");
     team.run("agent-memory --ssh dev1@localhost client-config --remove").ok();
     eventually("the keepers have ended", || team.processes(KEEPER).is_empty());
 }

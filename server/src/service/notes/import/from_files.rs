@@ -29,7 +29,7 @@ impl Import<'_> {
         if from_files.is_empty() {
             return Ok((arrivals, Vec::new()));
         }
-        let known = from_files.iter().flat_map(|it| origins::known_as(it.last()));
+        let known = from_files.iter().filter_map(|it| it.last().origin.clone());
         let stored = self.tx.notes_from(&Vec::from_iter(BTreeSet::from_iter(known))).await?;
         for arrival in from_files.iter_mut().filter(|it| !it.states_visibility) {
             if origins::inherited_visibility(arrival.last(), &stored) == Visibility::Private {
@@ -41,14 +41,14 @@ impl Import<'_> {
         }
         let fates = origins::fates(&Vec::from_iter(from_files.iter().map(|it| it.last())), &stored);
         let by_id: HashMap<_, _> = stored.iter().map(|(note, _)| (&note.id, note)).collect();
-        let mut settled = HashMap::new();
+        let mut already_stored = HashMap::new();
         for (place, fate) in fates {
             let arrival = &mut *from_files[place];
             match fate {
-                Fate::IsContained => drop(settled.insert(arrival.index, None)),
+                Fate::IsContained => drop(already_stored.insert(arrival.index, None)),
                 Fate::Is(id) => {
                     let is_behind = file_state::has_changed(by_id[&id], arrival.last());
-                    settled.insert(arrival.index, is_behind.then_some(id));
+                    already_stored.insert(arrival.index, is_behind.then_some(id));
                 }
                 Fate::Supersedes(id, parts) => {
                     let old = file_state::without_the_files_part(by_id[&id]);
@@ -67,10 +67,11 @@ impl Import<'_> {
             }
         }
         let linked = links::of(&arrivals);
-        self.tx.lock_notes(settled.values().flatten()).await?;
-        for arrival in Vec::from_iter(arrivals.extract_if(.., |it| settled.contains_key(&it.index)))
+        self.tx.lock_notes(already_stored.values().flatten()).await?;
+        for arrival in
+            Vec::from_iter(arrivals.extract_if(.., |it| already_stored.contains_key(&it.index)))
         {
-            match &settled[&arrival.index] {
+            match &already_stored[&arrival.index] {
                 Some(id) => {
                     let outcome = self.follow_file(id, arrival.last()).await;
                     self.unless_refused(arrival.index, outcome)?;

@@ -81,7 +81,7 @@ pub async fn import(call: &mut Call, request: ImportDatabase) -> Outcome<Importe
     let (new, repeats) = import.separate(records, known).await?;
     import.add(new).await?;
     import.retire_those_that_waited().await?;
-    import.settle_repeats(&repeats).await?;
+    import.record_repeats(&repeats).await?;
     import.follow_links(&linked).await?;
     // A dry run has not stored the parts that came in earlier calls.
     for part in further_parts.iter().filter(|_| !is_dry_run) {
@@ -187,7 +187,7 @@ impl Import<'_> {
     /// A repeated text still replaces the note that it names, and can take an entry out of the archive.
     /// Whatever else it says is only reported,
     /// since a file that is imported again must not undo what members have set.
-    async fn settle_repeats(&mut self, repeats: &[Arrival]) -> Outcome<()> {
+    async fn record_repeats(&mut self, repeats: &[Arrival]) -> Outcome<()> {
         let digests: Vec<_> = repeats.iter().map(|arrival| arrival.last().digest()).collect();
         let stored = self.tx.active_among(&digests).await?;
         self.remember_origins(repeats.iter().zip(digests.iter().map(|it| stored.get(it)))).await?;

@@ -3,8 +3,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use sha2::{Digest, Sha256};
-
 use super::file_state;
 use crate::domain::git_rules;
 use crate::domain::note::{Note, NoteId, Status, Visibility};
@@ -22,17 +20,6 @@ pub enum Fate {
     Is(NoteId),
     /// It is one rule of a list that is stored as a whole.
     IsContained,
-}
-
-/// The origins that earlier imports may have given this text.
-pub fn known_as(note: &Note) -> impl Iterator<Item = String> {
-    let first_form = note.origin.as_ref().and(note.provenance.as_ref()).map(|claims| {
-        let [folder, file] =
-            [&note.path, &claims.source].map(|it| it.as_deref().unwrap_or_default());
-        let heading = note.content.as_str().lines().next().unwrap_or_default();
-        hex::encode(Sha256::digest(format!("{folder}/{file}#{heading}")))
-    });
-    note.origin.clone().into_iter().chain(first_form)
 }
 
 /// The visibility of a record that states none. It follows the notes from its section of its file,
@@ -67,8 +54,7 @@ pub fn fates(records: &[&Note], stored: &[(Note, String)]) -> HashMap<usize, Fat
     let texts = HashSet::from_iter(records.iter().map(|record| record.content.as_str()));
     let (mut fates, mut start) = (HashMap::new(), 0);
     for group in records.chunk_by(|a, b| a.origin == b.origin) {
-        let origins = BTreeSet::from_iter(known_as(group[0])).into_iter();
-        let earlier = origins.filter_map(|origin| by_origin.get(&Some(origin))).flatten().copied();
+        let earlier = by_origin.get(&group[0].origin).into_iter().flatten().copied();
         let earlier = Vec::from_iter(earlier.filter(|(note, _)| is_beside(note, group[0])));
         let found = of_one_origin(group, &earlier, &texts);
         fates.extend(found.into_iter().map(|(place, fate)| (start + place, fate)));
@@ -123,12 +109,8 @@ fn of_one_origin(
     }
     let is_active = |note: &Note| note.status == Status::Active;
     let gone = Vec::from_iter(gone.into_iter().filter(|(note, _)| is_active(note)));
-    // A section that was one note and still is needs no resemblance, if its file is surely the same.
-    let is_alone =
-        match (&Vec::from_iter(earlier.iter().filter(|it| is_active(&it.0)))[..], records) {
-            ([(old, _)], [new]) => old.origin == new.origin || new.path.is_some(),
-            _ => false,
-        };
+    // A section that was one note and still is needs no resemblance.
+    let is_alone = records.len() == 1 && earlier.iter().filter(|it| is_active(&it.0)).count() == 1;
     let new_texts = Vec::from_iter(new.iter().map(|place| records[*place].content.as_str()));
     let pairs = pair_up(&new_texts, &Vec::from_iter(gone.iter().map(|it| it.1.as_str())), is_alone);
     for (new_place, old_place) in &pairs {

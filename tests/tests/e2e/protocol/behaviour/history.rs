@@ -1,4 +1,4 @@
-//! Versions, forgetting, and the scope ladder.
+//! Versions, forgetting, and how a project is chosen.
 
 use agent_memory_tests::each;
 use serde_json::json;
@@ -62,14 +62,14 @@ fn a_failed_supersession_stores_nothing() {
 }
 
 #[test]
-fn the_first_rung_of_the_ladder_that_applies_gives_the_project() {
+fn the_first_rule_that_applies_gives_the_project() {
     let store = super::store();
     store.cli("tenant route --path '**/mono/billing' --project billing").ok();
     store
         .cli("tenant route --remote 'git@github.com:acme/infra-*' --project infra")
         .says("acme/infra-*");
     let mut client = store.mcp();
-    for (number, (mut arguments, project, rung)) in [
+    for (number, (mut arguments, project, rule)) in [
         (json!({}), "general", "fallback"),
         (json!({ "project": "web", "path": "/w/mono/billing" }), "web", "explicit"),
         (
@@ -89,7 +89,7 @@ fn the_first_rung_of_the_ladder_that_applies_gives_the_project() {
     {
         arguments["content"] = json!(number.to_string());
         let memory = &client.call("add_memory", arguments)["memory"];
-        assert_eq!([&memory["project"], &memory["scope_source"]], [project, rung], "{number}");
+        assert_eq!([&memory["project"], &memory["scope_source"]], [project, rule], "{number}");
     }
     assert_eq!(client.find(json!({ "needs_review": true })), ["7", "6", "0"]);
     let projects = client.call("list_projects", json!({}))["projects"].take();

@@ -13,7 +13,7 @@ pub const CONFLICT_RULE: &str =
     "of each conflict, the older note is forgotten and the newer one kept";
 
 /// The visibility that an exposed note gets when it is accepted or rejected, and that in words.
-pub fn settled_exposure(is_accepted: bool) -> (Visibility, &'static str) {
+pub fn visibility_after_review(is_accepted: bool) -> (Visibility, &'static str) {
     match is_accepted {
         true => (Visibility::Team, "it stays a team note"),
         false => (Visibility::Private, "made private"),
@@ -36,7 +36,7 @@ impl Choice {
     }
 
     /// Says what it has done.
-    pub async fn settle(&self, item: &ConcernItem, session: &Session) -> Result<&'static str> {
+    pub async fn apply(&self, item: &ConcernItem, session: &Session) -> Result<&'static str> {
         let (note, none) = (&item.memory, Edit::default());
         if item.concern == Concern::Proposal {
             let (action, verdict, text, destination) = match self {
@@ -61,7 +61,7 @@ impl Choice {
                 )
             }
             _ if item.concern == Concern::Exposed => {
-                let (visibility, result) = settled_exposure(!matches!(self, Self::Reject));
+                let (visibility, result) = visibility_after_review(!matches!(self, Self::Reject));
                 (vec![Edit { visibility: Some(visibility), ..none }], result)
             }
             Self::Reject if item.concern == Concern::Scope => {
