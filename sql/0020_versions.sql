@@ -122,7 +122,7 @@ BEGIN
 END $$;
 UPDATE note_versions SET asserted_at = valid_from WHERE asserted_at IS NULL;
 ALTER TABLE note_versions RENAME valid_from TO changed_at;
-ALTER TABLE note_versions ALTER asserted_at SET NOT NULL, DROP valid_to;
+ALTER TABLE note_versions ALTER asserted_at SET NOT NULL, DROP valid_to, ADD CHECK (version >= 1);
 
 CREATE TABLE notes (LIKE note_versions INCLUDING DEFAULTS INCLUDING CONSTRAINTS) PARTITION BY LIST (tenant);
 CREATE TABLE past_postings (LIKE postings INCLUDING DEFAULTS) PARTITION BY LIST (tenant);
@@ -197,6 +197,12 @@ SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     present record;
 BEGIN
+    -- A new note is its own latest version already.
+    IF TG_OP = 'INSERT' AND EXISTS (
+        SELECT FROM memory.notes WHERE (tenant, id, version) = (NEW.tenant, NEW.id, NEW.version))
+    THEN
+        RETURN NULL;
+    END IF;
     SELECT version, revision, author, audience, changed_at INTO present FROM memory.notes
     WHERE (tenant, id) = (NEW.tenant, NEW.id) FOR NO KEY UPDATE;
     IF TG_OP = 'INSERT' AND (present.author IS DISTINCT FROM NEW.author
@@ -236,8 +242,9 @@ BEGIN
     END IF;
     RETURN NULL;
 END $$;
+CREATE TRIGGER follow_new_version AFTER INSERT ON note_versions FOR EACH ROW EXECUTE FUNCTION follow_version();
 -- Only the operator updates a version, to purge, to mask or to rename its author.
-CREATE TRIGGER follow_version AFTER INSERT OR UPDATE ON note_versions
+CREATE TRIGGER follow_changed_version AFTER UPDATE ON note_versions
     FOR EACH ROW WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION follow_version();
 
 ---- What hangs on a note
@@ -400,7 +407,9 @@ BEGIN
             RETURNING notes)
         INSERT INTO memory.tallies
         SELECT change.tenant, change.project, change.audience, change.status, change.archived, total
-        FROM (SELECT change.notes + coalesce(sum(notes), 0) AS total FROM merged) t WHERE total <> 0;
+        FROM (SELECT change.notes + coalesce(sum(notes), 0) AS total FROM merged) t
+        -- Even a count of 0 gets a new row here, which is how a server sees that a project has changed.
+        WHERE total <> 0 OR change.notes > 0;
     END LOOP;
     RETURN NULL;
 END $$;
@@ -419,7 +428,8 @@ CREATE TRIGGER tally_updated_to AFTER UPDATE ON notes REFERENCING NEW TABLE AS c
 CREATE FUNCTION keep_statistics() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    partition regclass := to_regclass(format('memory.%I', concat(TG_TABLE_NAME, '__', current_setting('memory.tenant', true))));
+    tenant text := coalesce(memory.tenant_of_the_login(), current_setting('memory.tenant', true));
+    partition regclass := to_regclass(format('memory.%I', concat(TG_TABLE_NAME, '__', tenant)));
 BEGIN
     IF pg_relation_size(partition) > 8192::bigint * (SELECT 2 * relpages + 2 FROM pg_class WHERE oid = partition) THEN
         EXECUTE format('ANALYZE (SKIP_LOCKED) %s', partition);

@@ -45,6 +45,12 @@ CREATE FUNCTION memory.follow_version() RETURNS trigger
 DECLARE
     present record;
 BEGIN
+    -- A new note is its own latest version already.
+    IF TG_OP = 'INSERT' AND EXISTS (
+        SELECT FROM memory.notes WHERE (tenant, id, version) = (NEW.tenant, NEW.id, NEW.version))
+    THEN
+        RETURN NULL;
+    END IF;
     SELECT version, revision, author, audience, changed_at INTO present FROM memory.notes
     WHERE (tenant, id) = (NEW.tenant, NEW.id) FOR NO KEY UPDATE;
     IF TG_OP = 'INSERT' AND (present.author IS DISTINCT FROM NEW.author
@@ -101,7 +107,8 @@ CREATE FUNCTION memory.keep_statistics() RETURNS trigger
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $$
 DECLARE
-    partition regclass := to_regclass(format('memory.%I', concat(TG_TABLE_NAME, '__', current_setting('memory.tenant', true))));
+    tenant text := coalesce(memory.tenant_of_the_login(), current_setting('memory.tenant', true));
+    partition regclass := to_regclass(format('memory.%I', concat(TG_TABLE_NAME, '__', tenant)));
 BEGIN
     IF pg_relation_size(partition) > 8192::bigint * (SELECT 2 * relpages + 2 FROM pg_class WHERE oid = partition) THEN
         EXECUTE format('ANALYZE (SKIP_LOCKED) %s', partition);
@@ -128,7 +135,9 @@ BEGIN
             RETURNING notes)
         INSERT INTO memory.tallies
         SELECT change.tenant, change.project, change.audience, change.status, change.archived, total
-        FROM (SELECT change.notes + coalesce(sum(notes), 0) AS total FROM merged) t WHERE total <> 0;
+        FROM (SELECT change.notes + coalesce(sum(notes), 0) AS total FROM merged) t
+        -- Even a count of 0 gets a new row here, which is how a server sees that a project has changed.
+        WHERE total <> 0 OR change.notes > 0;
     END LOOP;
     RETURN NULL;
 END $$;
@@ -300,6 +309,7 @@ CREATE TABLE memory.notes (
     handoff boolean DEFAULT false NOT NULL,
     run text COLLATE pg_catalog."C",
     audience text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    CONSTRAINT note_versions_version_check CHECK ((version >= 1)),
     CONSTRAINT notes_check CHECK ((audience =
 CASE visibility
     WHEN 'private'::text THEN author
@@ -630,6 +640,7 @@ CREATE TABLE memory.note_versions (
     run text COLLATE pg_catalog."C",
     audience text DEFAULT ''::text CONSTRAINT notes_audience_not_null NOT NULL COLLATE pg_catalog."C",
     CONSTRAINT note_versions_check CHECK (((audience = author) OR ((audience = ''::text) AND (visibility = 'team'::text)))),
+    CONSTRAINT note_versions_version_check CHECK ((version >= 1)),
     CONSTRAINT notes_status_check CHECK ((status = ANY (ARRAY['active'::text, 'superseded'::text, 'forgotten'::text]))),
     CONSTRAINT notes_visibility_check CHECK ((visibility = ANY (ARRAY['team'::text, 'private'::text])))
 )
@@ -1565,7 +1576,9 @@ CREATE INDEX uses_by_day ON ONLY memory.uses USING btree (day);
 
 CREATE TRIGGER erase_private_reason BEFORE UPDATE OF audience ON memory.ratings FOR EACH ROW WHEN (((new.audience = ''::text) AND new.is_reason_private)) EXECUTE FUNCTION memory.erase_reason();
 
-CREATE TRIGGER follow_version AFTER INSERT OR UPDATE ON memory.note_versions FOR EACH ROW WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION memory.follow_version();
+CREATE TRIGGER follow_changed_version AFTER UPDATE ON memory.note_versions FOR EACH ROW WHEN ((pg_trigger_depth() = 0)) EXECUTE FUNCTION memory.follow_version();
+
+CREATE TRIGGER follow_new_version AFTER INSERT ON memory.note_versions FOR EACH ROW EXECUTE FUNCTION memory.follow_version();
 
 CREATE TRIGGER job_is_queued AFTER INSERT OR UPDATE ON memory.jobs FOR EACH ROW WHEN ((new.state = 'queued'::text)) EXECUTE FUNCTION memory.wake_workers();
 

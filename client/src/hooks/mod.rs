@@ -3,6 +3,7 @@
 
 mod after_tool;
 mod answer;
+mod answers;
 mod attempts;
 mod before_tool;
 mod block;

@@ -16,9 +16,9 @@ fn advice(client: &str, server: &str) -> Option<String> {
         std::cmp::Ordering::Greater => "ask an operator to upgrade the server",
     };
     // Only the numbers are repeated, since the text may reach a model.
-    let (major, minor) = theirs;
+    let ((major, minor), (our_major, our_minor)) = (theirs, ours);
     Some(format!(
-        "the server has agent-memory {major}.{minor} and this client has {client}; {step}"
+        "the server has agent-memory {major}.{minor} and this client has {our_major}.{our_minor}; {step}"
     ))
 }
 

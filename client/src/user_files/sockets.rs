@@ -31,8 +31,8 @@ pub fn private_folder(path: &Path) -> Result<()> {
     let found = create().with_context(|| format!("cannot create {}", path.display()))?;
     ensure!(
         found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o022 == 0,
-        "{} belongs to another user, or others can write to it; run as its owner, or choose \
-         another folder with --local=DIR",
+        "{} belongs to another user, or others can write to it; run as its owner, `chmod 700` it, or \
+         choose another folder with --local=DIR",
         path.display()
     );
     Ok(())

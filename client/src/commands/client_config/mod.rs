@@ -104,7 +104,12 @@ impl Configure {
             // Any agent that keeps its hooks gets a new copy.
             findings::delete_all()?;
             #[cfg(unix)]
-            crate::transport::keeper::stop_all(None)?;
+            {
+                crate::transport::keeper::stop_all(None)?;
+                if let Some(Transport::Local(store)) = connection.map(|it| &it.transport) {
+                    crate::transport::keeper::stop_all(Some(store))?;
+                }
+            }
             return show(&written, &[], &steps, output);
         }
         let connection =

@@ -17,7 +17,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{env, io};
 
-use agent_memory_api::ServerName;
+use agent_memory_api::{ErrorCode, ServerName};
 use anyhow::{Context, Result, ensure};
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde::de::DeserializeOwned;
@@ -38,6 +38,8 @@ pub struct Keeper {
     /// The folder whose deletion ends the keeper.
     home: PathBuf,
     socket: PathBuf,
+    /// A command of the user's own may depend on it.
+    working_folder: PathBuf,
 }
 
 impl Keeper {
@@ -55,10 +57,16 @@ impl Keeper {
         sockets::private_folder(&folder)?;
         // A hook gets a new keeper after any change that could lead its command elsewhere.
         let mut hasher = DefaultHasher::new();
-        (connection.identity(), stamp(&env::current_exe()?), stamp(&settings)).hash(&mut hasher);
+        let settings = settings.canonicalize().ok().and_then(|file| stamp(&file));
+        let working_folder = match connection.transport {
+            Transport::Command { .. } => env::current_dir()?,
+            _ => "/".into(),
+        };
+        (connection.identity(), stamp(&env::current_exe()?), settings, &working_folder)
+            .hash(&mut hasher);
         ["PATH", "SSH_AUTH_SOCK"].map(env::var_os).hash(&mut hasher);
         let socket = folder.join(format!("{:016x}", hasher.finish()));
-        Ok(Self { connection: connection.clone(), home, socket })
+        Ok(Self { connection: connection.clone(), home, socket, working_folder })
     }
 
     /// Waits until the server has answered the handshake, and gives its release.
@@ -67,7 +75,14 @@ impl Keeper {
     }
 
     pub async fn call(&self, params: CallToolRequestParams) -> Result<CallToolResult> {
-        self.ask(&Request::Call(Box::new(params))).await
+        let request = Request::Call(Box::new(params));
+        let result = self.ask(&request).await?;
+        if !wire::has_failed_with(ErrorCode::SchemaMismatch, &result) {
+            return Ok(result);
+        }
+        // The session is from before an upgrade of the server, and has done nothing.
+        let _ = fs::remove_file(&self.socket);
+        self.ask(&request).await
     }
 
     async fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
@@ -105,7 +120,8 @@ impl Keeper {
         let stream = UnixStream::connect(&self.socket)?;
         let server = self.connection.command(ServerName::Memory)?;
         let mut keeper = std::process::Command::new(env::current_exe()?);
-        keeper.arg("keep-connection").args([&self.home, &self.socket]).arg("--");
+        keeper.arg("keep-connection").args([&self.home, &self.socket]);
+        keeper.arg(serde_json::to_string(&stamp(&self.socket))?).arg("--");
         keeper.arg(server.get_program()).args(server.get_args());
         for (name, value) in server.get_envs() {
             match value {
@@ -114,7 +130,7 @@ impl Keeper {
             };
         }
         keeper.stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null());
-        keeper.current_dir("/").spawn()?;
+        keeper.current_dir(&self.working_folder).spawn()?;
         Ok(stream)
     }
 }
@@ -131,6 +147,7 @@ pub fn stop_all(store: Option<&Path>) -> Result<()> {
         let _ = wire::stop(&socket);
         let _ = fs::remove_file(socket);
     }
+    let _ = fs::remove_dir(folder_in(&home));
     Ok(())
 }
 

@@ -21,9 +21,9 @@ use tokio::sync::{Notify, SetOnce};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::wire::{Request, Wire};
+use super::wire::{Request, Wire, has_failed_with};
 use crate::transport::stdio::StdioServer;
-use crate::worktree::checkout::stamp;
+use crate::worktree::checkout::{Stamp, stamp};
 
 const DIAL_LIMIT: Duration = Duration::from_secs(15);
 const IDLE_LIMIT: Duration = Duration::from_mins(15);
@@ -40,6 +40,8 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 pub struct KeepConnection {
     home: PathBuf,
     socket: PathBuf,
+    /// The socket's stamp, as JSON. Another one means that this keeper has been replaced.
+    stamp: String,
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
 }
@@ -60,7 +62,8 @@ impl KeepConnection {
         let listener =
             std::os::unix::net::UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
         listener.set_nonblocking(true)?;
-        let (listener, own) = (UnixListener::from_std(listener)?, stamp(&self.socket));
+        let (listener, own) =
+            (UnixListener::from_std(listener)?, serde_json::from_str::<Stamp>(&self.stamp)?);
         let (shared, mut hooks, mut server) = (Arc::<Shared>::default(), JoinSet::new(), None);
         // The hook that has started this one must hear of a dial that fails at once.
         hooks.spawn(answer(listener.accept().await?.0, shared.clone()));
@@ -174,8 +177,7 @@ async fn call(
 fn needs_a_new_session(result: &CallToolResult) -> bool {
     let codes =
         [ErrorCode::SchemaMismatch, ErrorCode::Unauthorized, ErrorCode::DatabaseUnavailable];
-    let text = result.content.first().and_then(|block| block.as_text());
-    text.is_some_and(|it| codes.iter().any(|code| code.message_in(&it.text).is_some()))
+    codes.into_iter().any(|code| has_failed_with(code, result))
 }
 
 /// Cuts a resident process's ties to whoever started it. An agent waits until a hook's pipes have

@@ -5,7 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use rmcp::model::CallToolRequestParams;
+use agent_memory_api::ErrorCode;
+use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -67,6 +68,11 @@ pub fn stop(socket: &Path) -> io::Result<()> {
     stream.set_read_timeout(Some(STOP_LIMIT))?;
     stream.write_all(&line_of(&Request::Stop)?)?;
     stream.read_to_end(&mut Vec::new()).map(drop)
+}
+
+pub fn has_failed_with(code: ErrorCode, result: &CallToolResult) -> bool {
+    let text = result.content.first().and_then(|block| block.as_text());
+    text.is_some_and(|it| code.message_in(&it.text).is_some())
 }
 
 fn line_of(message: &impl Serialize) -> io::Result<Vec<u8>> {

@@ -56,8 +56,8 @@ impl Admin {
         // The foreign keys take all that hangs on a note with it.
         let sql =
             "WITH erased AS (DELETE FROM notes WHERE tenant = $1 AND (id = ANY ($2) OR author = $3)
-                                   RETURNING id, version, session_id)
-                   SELECT id, generate_series(1, version) AS version, session_id FROM erased";
+                                   RETURNING tenant, id)
+             SELECT id, version, session_id FROM erased JOIN note_versions USING (tenant, id)";
         let deleted = tx.query(sql, &[&name, &named, &author]).await?;
         let mut versions: Vec<_> =
             deleted.iter().map(|row| (row.get("id"), row.get("version"))).collect();

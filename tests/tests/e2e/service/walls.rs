@@ -400,6 +400,13 @@ fn raw_sql_cannot_close_hide_or_reveal_a_version_off_the_record() {
              FROM notes n WHERE id = '{id}'"
         )
     };
+    let from_a_trigger = |sql: String| {
+        format!(
+            "CREATE TEMP TABLE t (); CREATE FUNCTION pg_temp.f() RETURNS trigger LANGUAGE plpgsql
+                 AS $$ BEGIN {sql}; RETURN NULL; END $$;
+             CREATE TRIGGER f AFTER INSERT ON t EXECUTE FUNCTION pg_temp.f(); INSERT INTO t DEFAULT VALUES"
+        )
+    };
     for (sql, refusal) in [
         (format!("UPDATE notes SET status = 'forgotten' WHERE id = '{id}'"), "permission denied"),
         (format!("UPDATE notes SET audience = author WHERE id = '{id}'"), "permission denied"),
@@ -408,6 +415,7 @@ fn raw_sql_cannot_close_hide_or_reveal_a_version_off_the_record() {
             "permission denied",
         ),
         (next_version(r#""author": "dev2""#), "does not follow the history"),
+        (from_a_trigger(next_version(r#""author": "dev2""#)), "does not follow the history"),
         (next_version(r#""changed_at": "2001-01-01""#), "does not follow the history"),
         (next_version(r#""audience": "dev1""#), "violates check constraint"),
         (
