@@ -127,6 +127,31 @@ ALTER TABLE note_versions ALTER asserted_at SET NOT NULL, DROP valid_to, ADD CHE
 CREATE TABLE notes (LIKE note_versions INCLUDING DEFAULTS INCLUDING CONSTRAINTS) PARTITION BY LIST (tenant);
 CREATE TABLE past_postings (LIKE postings INCLUDING DEFAULTS) PARTITION BY LIST (tenant);
 CREATE TABLE past_passages (LIKE passages INCLUDING DEFAULTS) PARTITION BY LIST (tenant);
+-- The planner keeps its old samples of a table that has become empty, as this one often does in a purge.
+ALTER TABLE past_postings ALTER term SET STATISTICS 0;
+
+-- A new partition does not inherit which columns go without samples.
+CREATE OR REPLACE PROCEDURE create_partitions() LANGUAGE plpgsql AS $$
+DECLARE
+    missing record;
+    unsampled name;
+BEGIN
+    FOR missing IN
+        SELECT c.oid, c.relname AS parent, t.name AS tenant, c.relname || '__' || t.name AS partition
+        FROM pg_class c, tenants t
+        WHERE c.relnamespace = 'memory'::regnamespace AND c.relkind = 'p'
+          AND to_regclass(format('memory.%I', c.relname || '__' || t.name)) IS NULL
+    LOOP
+        EXECUTE format('CREATE TABLE %I PARTITION OF %I FOR VALUES IN (%L)',
+                       missing.partition, missing.parent, missing.tenant);
+        CALL lock_down(quote_ident(missing.partition)::regclass);
+        FOR unsampled IN SELECT attname FROM pg_attribute
+                         WHERE attrelid = missing.oid AND attstattarget = 0 AND attnum > 0 AND NOT attisdropped
+        LOOP
+            EXECUTE format('ALTER TABLE %I ALTER %I SET STATISTICS 0', missing.partition, unsampled);
+        END LOOP;
+    END LOOP;
+END $$;
 CALL create_partitions();
 
 COMMENT ON TABLE note_versions IS

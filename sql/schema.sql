@@ -16,9 +16,10 @@ CREATE PROCEDURE memory.create_partitions()
     AS $$
 DECLARE
     missing record;
+    unsampled name;
 BEGIN
     FOR missing IN
-        SELECT c.relname AS parent, t.name AS tenant, c.relname || '__' || t.name AS partition
+        SELECT c.oid, c.relname AS parent, t.name AS tenant, c.relname || '__' || t.name AS partition
         FROM pg_class c, tenants t
         WHERE c.relnamespace = 'memory'::regnamespace AND c.relkind = 'p'
           AND to_regclass(format('memory.%I', c.relname || '__' || t.name)) IS NULL
@@ -26,6 +27,11 @@ BEGIN
         EXECUTE format('CREATE TABLE %I PARTITION OF %I FOR VALUES IN (%L)',
                        missing.partition, missing.parent, missing.tenant);
         CALL lock_down(quote_ident(missing.partition)::regclass);
+        FOR unsampled IN SELECT attname FROM pg_attribute
+                         WHERE attrelid = missing.oid AND attstattarget = 0 AND attnum > 0 AND NOT attisdropped
+        LOOP
+            EXECUTE format('ALTER TABLE %I ALTER %I SET STATISTICS 0', missing.partition, unsampled);
+        END LOOP;
     END LOOP;
 END $$;
 
@@ -427,6 +433,7 @@ CREATE TABLE memory.past_postings (
     audience text DEFAULT ''::text CONSTRAINT postings_audience_not_null NOT NULL COLLATE pg_catalog."C"
 )
 PARTITION BY LIST (tenant);
+ALTER TABLE ONLY memory.past_postings ALTER COLUMN term SET STATISTICS 0;
 ALTER TABLE ONLY memory.past_postings FORCE ROW LEVEL SECURITY;
 COMMENT ON TABLE memory.past_postings IS 'The postings of earlier texts, for a search with as_of.';
 

@@ -211,8 +211,8 @@ pub fn check_walls<T: Tenants>(team: &T, has_chunks: bool) {
             team.superuser_sql(PRIVATE_TABLES).lines().map(private_rows).collect();
         assert_eq!(sql(&private_rows).ok(), "", "{tenant} reads private rows");
         let callable = "SELECT proname FROM pg_proc WHERE has_function_privilege(oid, 'EXECUTE')
-                        AND (prosecdef OR pronamespace = 'memory'::regnamespace)";
-        assert_eq!(sql(callable).ok(), "this_tenant");
+                        AND (prosecdef OR pronamespace = 'memory'::regnamespace) ORDER BY 1";
+        assert_eq!(sql(callable).ok(), "tenant_of_the_login\nthis_tenant");
         assert_eq!(
             sql("SELECT count(*) FROM pg_stats WHERE schemaname = 'memory'
                    OR tablename LIKE '\\_hyper%'")
