@@ -45,12 +45,14 @@ pub struct Crowd {
 fn every_acknowledged_write_outlasts_the_kills_exactly_once() {
     match soak_seed() {
         // A part takes a second or more to come back, so three hosts at a time share the kills.
-        // Each takes 100, and then gives way to a new one.
+        // Each takes a tenth, and then gives way to a new one.
         Some(_) => thread::scope(|scope| {
             use Database::*;
             let hosts: [&[_]; 3] = [&[Container, Container, Plain], &[Timescale; 4], &[Plain; 3]];
+            let kills: usize = std::env::var("SOAK_KILLS").map_or(1000, |it| it.parse().unwrap());
             for databases in hosts {
-                scope.spawn(|| databases.iter().for_each(|it| survives(&Team::start(*it), 100)));
+                let on_one = move |it: &Database| survives(&Team::start(*it), kills / 10);
+                scope.spawn(move || databases.iter().for_each(on_one));
             }
         }),
         None => survives(&Team::start(Database::Timescale), 10),
