@@ -51,7 +51,6 @@ pub struct Brief {
     /// The pinned notes, then those on the changed files, the most useful, and those for everyday tasks.
     pub notes: Vec<Claimed>,
     /// The branch's handoffs, the newest first: the team's, and the caller's private one.
-    #[serde(default)]
     pub handoffs: Vec<Memory>,
     /// The project's other notes, the newest first. If there are more than a brief could hold, it has
     /// only some of those that have no triggers.

@@ -63,7 +63,6 @@ pub enum Counts {
 pub struct NoteCounts {
     /// Those that have expired are not among them.
     pub active: i64,
-    #[serde(default)]
     pub expired: i64,
     pub superseded: i64,
     pub forgotten: i64,

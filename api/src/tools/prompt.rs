@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CodeClaim, Explanation};
+use super::{CodeClaim, Explanation, Workplace};
 use crate::id::NoteId;
 use crate::limits::*;
 use crate::{Memory, Offer, Passage, is_false};
@@ -14,16 +14,8 @@ pub struct RecallForPrompt {
     /// What the user wrote.
     #[schemars(length(max = MAX_QUERY_BYTES))]
     pub prompt: String,
-    /// The absolute path that the user works in.
-    #[schemars(length(max = MAX_PATH_BYTES))]
-    pub path: Option<String>,
-    /// The git remote URL that the user works in.
-    #[schemars(length(max = MAX_PATH_BYTES))]
-    pub repo: Option<String>,
-    /// A fork's other remotes.
-    #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub remotes: Vec<String>,
+    #[serde(flatten)]
+    pub workplace: Workplace,
     /// The agent's session, whose own captured turns are left out.
     #[schemars(length(max = MAX_NAME_BYTES))]
     pub session_id: Option<String>,

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Workplace;
 use crate::argument::{End, Start};
 use crate::limits::*;
 use crate::{Memory, Mode, StatusFilter, Visibility, is_false};
@@ -140,22 +141,14 @@ impl ScoreParts {
     }
 }
 
-/// List the projects that have notes.
+/// List the projects that have notes. With path or repo, `current` names the one you are in.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListProjects {
     /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
-    /// With it or repo, `current` names the project you are in.
-    #[schemars(length(max = MAX_PATH_BYTES))]
-    pub path: Option<String>,
-    /// The git remote URL you are working in.
-    #[schemars(length(max = MAX_PATH_BYTES))]
-    pub repo: Option<String>,
-    /// A fork's other remotes.
-    #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub remotes: Vec<String>,
+    #[serde(flatten)]
+    pub workplace: Workplace,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use super::settings::json;
 use super::settings::permissions::{Permissions, SAVING};
 use super::settings::servers::{Entry, Reach};
 use super::transcript::{self, Logged, Speaker};
-use super::{Event, Profile};
+use super::{Event, Facts, Profile};
 use crate::output::terminal::shell_line;
 use crate::user_files::{self, read_if_present};
 
@@ -48,8 +48,14 @@ const HOOKS: Registration = Registration {
 };
 
 impl Profile for ClaudeCode {
-    fn title(&self) -> &'static str {
-        "Claude Code"
+    fn facts(&self) -> Facts {
+        Facts {
+            shows_messages: true,
+            starts_anew_after_compacting: true,
+            rules_files: &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"],
+            follows_imports: true,
+            ..Facts::usual("Claude Code", "~/.claude.json", &HOOKS)
+        }
     }
 
     /// It keeps its servers beside its folder.
@@ -66,10 +72,6 @@ impl Profile for ClaudeCode {
 
     fn servers_file(&self) -> Result<PathBuf> {
         Ok(user_files::folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"))
-    }
-
-    fn usual_servers_file(&self) -> &'static str {
-        "~/.claude.json"
     }
 
     fn command_to_add(&self, (server, reach): &Entry) -> Option<String> {
@@ -138,20 +140,8 @@ impl Profile for ClaudeCode {
         Ok(folder()?.join("settings.json"))
     }
 
-    fn registration(&self) -> &'static Registration {
-        &HOOKS
-    }
-
     fn context(&self, event: Event, name: Option<&str>, text: &str) -> Value {
         hooks::plain_or_usual_context(event, name, text)
-    }
-
-    fn shows_messages(&self) -> bool {
-        true
-    }
-
-    fn starts_anew_after_compacting(&self) -> bool {
-        true
     }
 
     fn read_entry<'a>(&self, entry: &'a Value) -> Logged<'a> {
@@ -184,16 +174,8 @@ impl Profile for ClaudeCode {
         input.share_of_the_window(used?)
     }
 
-    fn rules_files(&self) -> &'static [&'static str] {
-        &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"]
-    }
-
     fn personal_rules_file(&self) -> Option<PathBuf> {
         Some(folder().ok()?.join("CLAUDE.md"))
-    }
-
-    fn follows_imports(&self) -> bool {
-        true
     }
 }
 

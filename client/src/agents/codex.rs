@@ -10,7 +10,7 @@ use super::input::Input;
 use super::settings::hooks::{self, Hooks, Registration, WindowsCommand};
 use super::settings::servers::{Entry, Reach, words_of};
 use super::transcript::{self, Logged, Speaker};
-use super::{Event, Profile};
+use super::{Event, Facts, Profile};
 use crate::user_files;
 
 pub struct Codex;
@@ -37,8 +37,13 @@ const HOOKS: Registration = Registration {
 };
 
 impl Profile for Codex {
-    fn title(&self) -> &'static str {
-        "Codex"
+    fn facts(&self) -> Facts {
+        Facts {
+            servers_key: "mcp_servers",
+            shows_messages: true,
+            starts_anew_after_compacting: true,
+            ..Facts::usual("Codex", "~/.codex/config.toml", &HOOKS)
+        }
     }
 
     fn remaining_step(&self, hooks: &Hooks, _allows_saving: bool) -> Option<(String, String)> {
@@ -50,22 +55,14 @@ impl Profile for Codex {
         Ok(user_files::folder("CODEX_HOME", ".codex")?.join("config.toml"))
     }
 
-    fn usual_servers_file(&self) -> &'static str {
-        "~/.codex/config.toml"
-    }
-
-    fn servers_key(&self) -> &'static str {
-        "mcp_servers"
-    }
-
     fn servers_in(&self, text: &str) -> Result<Value> {
-        Ok(toml::from_str::<Value>(text)?[self.servers_key()].clone())
+        Ok(toml::from_str::<Value>(text)?[self.facts().servers_key].clone())
     }
 
     /// It refuses an entry that has keys of both transports.
     fn with_server(&self, text: &str, (server, reach): &Entry) -> Result<String> {
         let mut document: DocumentMut = text.parse()?;
-        let entry = user_files::section(&mut document, self.servers_key())?
+        let entry = user_files::section(&mut document, self.facts().servers_key)?
             .entry(server.as_str())
             .or_insert(toml_edit::table());
         let entry = entry
@@ -103,7 +100,7 @@ impl Profile for Codex {
 
     fn without_server(&self, text: &str, name: &str) -> Result<String> {
         let mut document: DocumentMut = text.parse()?;
-        user_files::section(&mut document, self.servers_key())?.remove(name);
+        user_files::section(&mut document, self.facts().servers_key)?.remove(name);
         Ok(document.to_string())
     }
 
@@ -116,10 +113,6 @@ impl Profile for Codex {
         Ok(self.servers_file()?.with_file_name("hooks.json"))
     }
 
-    fn registration(&self) -> &'static Registration {
-        &HOOKS
-    }
-
     fn exit_status(&self, input: &Input, _output: &str) -> Option<i64> {
         let call = input.tool_use_id.as_deref()?;
         transcript::latest(input.transcript_path.as_ref()?, r#""exit_code""#, |entry| {
@@ -130,14 +123,6 @@ impl Profile for Codex {
 
     fn context(&self, event: Event, name: Option<&str>, text: &str) -> Value {
         hooks::plain_or_usual_context(event, name, text)
-    }
-
-    fn shows_messages(&self) -> bool {
-        true
-    }
-
-    fn starts_anew_after_compacting(&self) -> bool {
-        true
     }
 
     /// It logs each message as an item and as an event. Its older files have items without a wrapper.

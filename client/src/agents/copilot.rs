@@ -13,13 +13,13 @@ use super::settings::json;
 use super::settings::permissions::SAVING;
 use super::settings::servers::{self, Reach};
 use super::transcript::{self, Logged, Speaker};
-use super::{Event, Profile};
+use super::{Event, Facts, Profile};
 use crate::user_files;
 
 pub struct Copilot;
 
 /// It runs each hook around all tools.
-const HOOKS: Registration = Registration {
+pub const HOOKS: Registration = Registration {
     client: Some("copilot"),
     events: &[
         ("SessionStart", Event::SessionStart, None),
@@ -38,8 +38,12 @@ const HOOKS: Registration = Registration {
 };
 
 impl Profile for Copilot {
-    fn title(&self) -> &'static str {
-        "Copilot CLI"
+    fn facts(&self) -> Facts {
+        Facts {
+            logs_late: true,
+            rules_files: &["AGENTS.md", ".github/copilot-instructions.md"],
+            ..Facts::usual("Copilot CLI", "~/.copilot/mcp-config.json", &HOOKS)
+        }
     }
 
     fn remaining_step(&self, _hooks: &Hooks, allows_saving: bool) -> Option<(String, String)> {
@@ -53,10 +57,6 @@ impl Profile for Copilot {
 
     fn servers_file(&self) -> Result<PathBuf> {
         Ok(folder()?.join("mcp-config.json"))
-    }
-
-    fn usual_servers_file(&self) -> &'static str {
-        "~/.copilot/mcp-config.json"
     }
 
     fn describe_server(&self, entry: &CstObject, reach: &Reach) -> Result<()> {
@@ -73,10 +73,6 @@ impl Profile for Copilot {
 
     fn hooks_file(&self) -> Result<PathBuf> {
         Ok(folder()?.join("hooks").join("agent-memory.json"))
-    }
-
-    fn registration(&self) -> &'static Registration {
-        &HOOKS
     }
 
     fn has_sent(&self, input: &Input) -> bool {
@@ -115,10 +111,6 @@ impl Profile for Copilot {
         })
     }
 
-    fn logs_late(&self) -> bool {
-        true
-    }
-
     fn has_logged_the_turn(&self, transcript: &Path) -> bool {
         let is_last = |entry: &Value| match entry["type"].as_str()? {
             "assistant.message" => {
@@ -128,10 +120,6 @@ impl Profile for Copilot {
             _ => None,
         };
         transcript::latest(transcript, r#""type":"assistant."#, is_last) == Some(true)
-    }
-
-    fn rules_files(&self) -> &'static [&'static str] {
-        &["AGENTS.md", ".github/copilot-instructions.md"]
     }
 
     fn personal_rules_file(&self) -> Option<PathBuf> {

@@ -10,7 +10,7 @@ use super::input::Input;
 use super::settings::hooks::{Registration, WindowsCommand};
 use super::settings::json;
 use super::settings::servers::{self, Reach};
-use super::{Event, Profile};
+use super::{Event, Facts, Profile};
 use crate::user_files;
 
 pub struct Cursor;
@@ -34,16 +34,16 @@ const HOOKS: Registration = Registration {
 };
 
 impl Profile for Cursor {
-    fn title(&self) -> &'static str {
-        "Cursor"
+    fn facts(&self) -> Facts {
+        Facts {
+            takes_context_before_a_call: false,
+            rules_files: &["AGENTS.md", ".cursorrules", ".cursor/rules"],
+            ..Facts::usual("Cursor", "~/.cursor/mcp.json", &HOOKS)
+        }
     }
 
     fn servers_file(&self) -> Result<PathBuf> {
         Ok(user_files::home()?.join(".cursor/mcp.json"))
-    }
-
-    fn usual_servers_file(&self) -> &'static str {
-        "~/.cursor/mcp.json"
     }
 
     fn describe_server(&self, entry: &CstObject, reach: &Reach) -> Result<()> {
@@ -59,10 +59,6 @@ impl Profile for Cursor {
         Ok(self.servers_file()?.with_file_name("hooks.json"))
     }
 
-    fn registration(&self) -> &'static Registration {
-        &HOOKS
-    }
-
     fn has_sent(&self, input: &Input) -> bool {
         input.conversation_id.is_some()
     }
@@ -76,13 +72,5 @@ impl Profile for Cursor {
 
     fn refusal(&self, reason: &str) -> Value {
         json!({ "permission": "deny", "agent_message": reason })
-    }
-
-    fn takes_context_before_a_call(&self) -> bool {
-        false
-    }
-
-    fn rules_files(&self) -> &'static [&'static str] {
-        &["AGENTS.md", ".cursorrules", ".cursor/rules"]
     }
 }

@@ -11,7 +11,7 @@ use super::settings::hooks::{Registration, WindowsCommand};
 use super::settings::json;
 use super::settings::permissions::{Permissions, SAVING};
 use super::settings::servers::{self, Reach};
-use super::{Event, Profile, transcript};
+use super::{Event, Facts, Profile, transcript};
 use crate::user_files;
 
 pub struct Gemini;
@@ -39,16 +39,18 @@ const HOOKS: Registration = Registration {
 };
 
 impl Profile for Gemini {
-    fn title(&self) -> &'static str {
-        "Gemini CLI"
+    fn facts(&self) -> Facts {
+        Facts {
+            shows_messages: true,
+            takes_context_before_a_call: false,
+            rules_files: &["GEMINI.md"],
+            follows_imports: true,
+            ..Facts::usual("Gemini CLI", "~/.gemini/settings.json", &HOOKS)
+        }
     }
 
     fn servers_file(&self) -> Result<PathBuf> {
         Ok(folder()?.join("settings.json"))
-    }
-
-    fn usual_servers_file(&self) -> &'static str {
-        "~/.gemini/settings.json"
     }
 
     fn describe_server(&self, entry: &CstObject, reach: &Reach) -> Result<()> {
@@ -88,10 +90,6 @@ impl Profile for Gemini {
         self.servers_file()
     }
 
-    fn registration(&self) -> &'static Registration {
-        &HOOKS
-    }
-
     fn exit_status(&self, input: &Input, output: &str) -> Option<i64> {
         match transcript::number_after("\nExit Code: ", output) {
             None if input.tool_response["llmContent"].is_string() => Some(0),
@@ -101,14 +99,6 @@ impl Profile for Gemini {
 
     fn refusal(&self, reason: &str) -> Value {
         json!({ "decision": "deny", "reason": reason })
-    }
-
-    fn shows_messages(&self) -> bool {
-        true
-    }
-
-    fn takes_context_before_a_call(&self) -> bool {
-        false
     }
 
     fn drops_the_brief(&self, input: &Input) -> bool {
@@ -127,16 +117,8 @@ impl Profile for Gemini {
         serde_json::from_str::<Value>(line).ok()?["id"].as_str().map(String::from)
     }
 
-    fn rules_files(&self) -> &'static [&'static str] {
-        &["GEMINI.md"]
-    }
-
     fn personal_rules_file(&self) -> Option<PathBuf> {
         Some(folder().ok()?.join("GEMINI.md"))
-    }
-
-    fn follows_imports(&self) -> bool {
-        true
     }
 }
 

@@ -74,7 +74,7 @@ impl Agent {
 
     /// The agent whose hooks it runs, which is usually itself.
     pub fn for_hooks(self) -> Self {
-        self.includes().unwrap_or(self)
+        self.facts().includes.unwrap_or(self)
     }
 
     /// The agent that runs a hook which names none. Some also run the hooks in Claude Code's settings.
@@ -89,7 +89,7 @@ impl Agent {
 
     /// Its name for the event that a hook is answering.
     pub fn event_name(self, event: Event, input: &Input) -> Option<String> {
-        let mut names = self.registration().events.iter().filter(|it| it.1 == event);
+        let mut names = self.facts().registration.events.iter().filter(|it| it.1 == event);
         // Where a failed call is an event of its own, that comes second.
         let usual = if input.error.is_null() { names.next() } else { names.next_back() };
         input.hook_event_name.clone().or(usual.map(|it| it.0.into()))
@@ -101,14 +101,51 @@ pub fn read_transcript_entry(entry: &Value) -> Logged<'_> {
     Agent::all().fold(Logged::default(), |known, agent| known.or(agent.read_entry(entry)))
 }
 
+/// What can be said of an agent without running any code.
+pub struct Facts {
+    pub title: &'static str,
+    /// Another agent whose settings this one reads too, and whose hooks it runs.
+    pub includes: Option<Agent>,
+    /// The file with its MCP servers, for a reader on another machine, and their key in it.
+    pub usual_servers_file: &'static str,
+    pub servers_key: &'static str,
+    /// How our hooks stand in its settings.
+    pub registration: &'static Registration,
+    /// Whether it shows its user the `systemMessage` of an answer.
+    pub shows_messages: bool,
+    /// False for an agent that passes on only the reason of a refusal.
+    pub takes_context_before_a_call: bool,
+    /// False for an agent that runs no hook for the start of a context which it has compacted.
+    pub starts_anew_after_compacting: bool,
+    /// True if the transcript may still lack the end of a turn when `hook stop` runs.
+    pub logs_late: bool,
+    /// The files and folders of rules that it loads, in any folder that it works in or below.
+    pub rules_files: &'static [&'static str],
+    /// Whether `@path` in a rules file brings in that file.
+    pub follows_imports: bool,
+}
+
+impl Facts {
+    fn usual(title: &'static str, servers: &'static str, hooks: &'static Registration) -> Self {
+        Self {
+            title,
+            includes: None,
+            usual_servers_file: servers,
+            servers_key: "mcpServers",
+            registration: hooks,
+            shows_messages: false,
+            takes_context_before_a_call: true,
+            starts_anew_after_compacting: false,
+            logs_late: false,
+            rules_files: &["AGENTS.md"],
+            follows_imports: false,
+        }
+    }
+}
+
 /// The defaults are what most agents do.
 pub trait Profile {
-    fn title(&self) -> &'static str;
-
-    /// Another agent whose settings this one reads too, and whose hooks it runs.
-    fn includes(&self) -> Option<Agent> {
-        None
-    }
+    fn facts(&self) -> Facts;
 
     fn is_installed(&self) -> bool {
         self.servers_file().is_ok_and(|file| file.with_file_name("").exists())
@@ -128,24 +165,19 @@ pub trait Profile {
 
     fn servers_file(&self) -> Result<PathBuf>;
 
-    /// The same file, for a reader on another machine.
-    fn usual_servers_file(&self) -> &'static str;
-
-    fn servers_key(&self) -> &'static str {
-        "mcpServers"
-    }
-
     /// The servers in the file's `text`, by name.
     fn servers_in(&self, text: &str) -> Result<Value> {
-        Ok(settings::json::read(text)?[self.servers_key()].clone())
+        Ok(settings::json::read(text)?[self.facts().servers_key].clone())
     }
 
     fn with_server(&self, text: &str, (server, reach): &Entry) -> Result<String> {
-        servers::edit_json(text, self.servers_key(), *server, |it| self.describe_server(it, reach))
+        servers::edit_json(text, self.facts().servers_key, *server, |it| {
+            self.describe_server(it, reach)
+        })
     }
 
     fn without_server(&self, text: &str, name: &str) -> Result<String> {
-        servers::remove_from_json(text, self.servers_key(), name)
+        servers::remove_from_json(text, self.facts().servers_key, name)
     }
 
     /// Sets the fields of a server's entry in JSON settings.
@@ -182,16 +214,13 @@ pub trait Profile {
 
     fn hooks_file(&self) -> Result<PathBuf>;
 
-    /// How our hooks stand in that file.
-    fn registration(&self) -> &'static Registration;
-
     /// The file's `text` with exactly these hooks of ours. Everyone else's stay.
     fn with_hooks(&self, text: &str, wanted: &Hooks) -> Result<String> {
-        self.registration().merge(text, wanted)
+        self.facts().registration.merge(text, wanted)
     }
 
     fn hooks_in(&self, text: &str) -> Result<InstalledHooks> {
-        self.registration().read(text)
+        self.facts().registration.read(text)
     }
 
     /// For a user who adds the hooks by hand: a sentence, and the text to add.
@@ -226,21 +255,6 @@ pub trait Profile {
         } })
     }
 
-    /// Whether it shows its user the `systemMessage` of an answer.
-    fn shows_messages(&self) -> bool {
-        false
-    }
-
-    /// False for an agent that passes on only the reason of a refusal.
-    fn takes_context_before_a_call(&self) -> bool {
-        true
-    }
-
-    /// False for an agent that runs no hook for the start of a context which it has compacted.
-    fn starts_anew_after_compacting(&self) -> bool {
-        false
-    }
-
     /// Whether it hides the answer of this `hook session-start` from its model.
     fn drops_the_brief(&self, _input: &Input) -> bool {
         false
@@ -263,11 +277,6 @@ pub trait Profile {
         None
     }
 
-    /// True if the transcript may still lack the end of a turn when `hook stop` runs.
-    fn logs_late(&self) -> bool {
-        false
-    }
-
     /// False while the last answer of a turn is not in the transcript yet.
     fn has_logged_the_turn(&self, _transcript: &Path) -> bool {
         true
@@ -275,17 +284,7 @@ pub trait Profile {
 
     // The rules that it loads by itself.
 
-    /// Files and folders, in any folder that it works in or below.
-    fn rules_files(&self) -> &'static [&'static str] {
-        &["AGENTS.md"]
-    }
-
     fn personal_rules_file(&self) -> Option<PathBuf> {
         None
-    }
-
-    /// Whether `@path` in a rules file brings in that file.
-    fn follows_imports(&self) -> bool {
-        false
     }
 }

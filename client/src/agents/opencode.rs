@@ -10,7 +10,7 @@ use serde_json::json;
 use super::input::Input;
 use super::settings::hooks::{Hooks, InstalledHooks, Registration, WindowsCommand};
 use super::settings::servers::{self, Reach};
-use super::{Event, Profile};
+use super::{Event, Facts, Profile};
 use crate::user_files;
 
 pub struct Opencode;
@@ -41,21 +41,17 @@ impl Settings {
 }
 
 impl Profile for Opencode {
-    fn title(&self) -> &'static str {
-        "OpenCode"
+    fn facts(&self) -> Facts {
+        Facts {
+            servers_key: "mcp",
+            starts_anew_after_compacting: true,
+            ..Facts::usual("OpenCode", "~/.config/opencode/opencode.json", &NO_HOOKS)
+        }
     }
 
     fn servers_file(&self) -> Result<PathBuf> {
         let commented = folder()?.join("opencode.jsonc");
         Ok(if commented.exists() { commented } else { commented.with_extension("json") })
-    }
-
-    fn usual_servers_file(&self) -> &'static str {
-        "~/.config/opencode/opencode.json"
-    }
-
-    fn servers_key(&self) -> &'static str {
-        "mcp"
     }
 
     fn describe_server(&self, entry: &CstObject, reach: &Reach) -> Result<()> {
@@ -72,10 +68,6 @@ impl Profile for Opencode {
 
     fn hooks_file(&self) -> Result<PathBuf> {
         Ok(folder()?.join("plugins").join("agent-memory.js"))
-    }
-
-    fn registration(&self) -> &'static Registration {
-        &NO_HOOKS
     }
 
     fn with_hooks(&self, text: &str, hooks: &Hooks) -> Result<String> {
@@ -104,10 +96,6 @@ impl Profile for Opencode {
     fn describe_hooks(&self, _wanted: &Hooks) -> Result<(String, String)> {
         let file = self.hooks_file()?.display().to_string();
         Ok(("its hooks are a plugin, which --write puts in".into(), file))
-    }
-
-    fn starts_anew_after_compacting(&self) -> bool {
-        true
     }
 
     fn fullness(&self, input: &Input) -> Option<f64> {

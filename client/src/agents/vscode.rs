@@ -6,20 +6,24 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jsonc_parser::cst::CstObject;
 
-use super::settings::hooks::{Hooks, Registration};
+use super::settings::hooks::Hooks;
 use super::settings::servers::{self, Reach};
-use super::{Agent, Profile};
+use super::{Agent, Facts, Profile};
 use crate::user_files;
 
 pub struct Vscode;
 
 impl Profile for Vscode {
-    fn title(&self) -> &'static str {
-        "VS Code"
-    }
-
-    fn includes(&self) -> Option<Agent> {
-        Some(Agent::Copilot)
+    fn facts(&self) -> Facts {
+        Facts {
+            includes: Some(Agent::Copilot),
+            servers_key: "servers",
+            ..Facts::usual(
+                "VS Code",
+                "the file that `MCP: Open User Configuration` opens",
+                &super::copilot::HOOKS,
+            )
+        }
     }
 
     fn servers_file(&self) -> Result<PathBuf> {
@@ -31,24 +35,12 @@ impl Profile for Vscode {
         Ok(folder.join("Code/User/mcp.json"))
     }
 
-    fn usual_servers_file(&self) -> &'static str {
-        "the file that `MCP: Open User Configuration` opens"
-    }
-
-    fn servers_key(&self) -> &'static str {
-        "servers"
-    }
-
     fn describe_server(&self, entry: &CstObject, reach: &Reach) -> Result<()> {
         servers::describe(entry, reach, "${env:NAME}")
     }
 
     fn hooks_file(&self) -> Result<PathBuf> {
         Agent::Copilot.hooks_file()
-    }
-
-    fn registration(&self) -> &'static Registration {
-        Agent::Copilot.registration()
     }
 
     fn describe_hooks(&self, _wanted: &Hooks) -> Result<(String, String)> {

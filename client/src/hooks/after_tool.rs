@@ -50,7 +50,7 @@ pub async fn tell(
         let by_error = by_errors(&mut reader, &shared, &script, &result)?;
         let matched = Vec::from_iter(by_error.iter().map(|note| &note.memory));
         let upshot = attempts::follow(&shared, &script, &result, &matched).unwrap_or_default();
-        let by_command = match agent.takes_context_before_a_call() {
+        let by_command = match agent.facts().takes_context_before_a_call {
             true => Vec::new(),
             false => tool_call::by_commands(&mut reader, &script)?,
         };

@@ -32,7 +32,7 @@ impl Answer {
             (Self::Stop(block), _) => agent.refusal(&block.text),
             (Self::Context(block), None) if block.text.is_empty() => return String::new(),
             (Self::Context(block), None) => agent.context(event, name, &block.text),
-            (Self::Context(block), Some(notice)) if agent.shows_messages() => {
+            (Self::Context(block), Some(notice)) if agent.facts().shows_messages => {
                 let mut answer = usual_context(name, &block.text);
                 answer["systemMessage"] = format!("Team memory: {notice}.").into();
                 answer

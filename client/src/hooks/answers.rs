@@ -130,7 +130,7 @@ impl Occasion<'_> {
 
     pub async fn pre_compact(&self) -> Option<Block> {
         self.input.told().clear();
-        if !self.agent.starts_anew_after_compacting() {
+        if !self.agent.facts().starts_anew_after_compacting {
             lost_brief::note(self.input);
             return None;
         }
@@ -175,7 +175,7 @@ impl Occasion<'_> {
 
     fn search_for(&self, text: &str) -> Result<RecallForPrompt, prompt::Unsearched> {
         let nearby = || NearbyNotes::of(self.input.context_id().as_deref()).for_a_follow_up();
-        prompt::request(text, self.workspace.clone(), self.input.session_id.as_deref(), nearby)
+        prompt::request(text, self.workspace, self.input.session_id.as_deref(), nearby)
     }
 
     fn briefing(&self, told: Told) -> Briefing<'_> {

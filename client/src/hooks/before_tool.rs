@@ -86,7 +86,7 @@ pub async fn serve(
     }
     guards.record_outcomes(guarded.iter().map(|note| &note.memory));
     // The hooks after the call tell these to an agent that would drop them now.
-    if by_command.is_empty() && by_file.is_empty() || !agent.takes_context_before_a_call() {
+    if by_command.is_empty() && by_file.is_empty() || !agent.facts().takes_context_before_a_call {
         return Ok(None);
     }
 

@@ -68,7 +68,9 @@ impl Capture {
 
 /// Waits half a second at most for the turn's last answer to be logged.
 pub async fn wait_for_the_transcript(agent: Agent, input: &Input) {
-    let (true, Some(transcript)) = (agent.logs_late(), &input.transcript_path) else { return };
+    let (true, Some(transcript)) = (agent.facts().logs_late, &input.transcript_path) else {
+        return;
+    };
     for _ in 0..10 {
         tokio::time::sleep(Duration::from_millis(50)).await;
         if agent.has_logged_the_turn(transcript) {

@@ -36,7 +36,8 @@ impl OwnRules {
         let (agent, folder) = (self.agent, self.folder.as_path());
         let top = trigger_copy::work_tree_of(folder).unwrap_or(folder);
         let folders = folder.ancestors().take_while(|it| it.starts_with(top));
-        let places = folders.flat_map(|it| agent.rules_files().iter().map(|name| it.join(name)));
+        let places =
+            folders.flat_map(|it| agent.facts().rules_files.iter().map(|name| it.join(name)));
         let mut files =
             Vec::from_iter(places.chain(agent.personal_rules_file()).flat_map(files_at));
         let (mut lines, mut next) = (HashSet::new(), 0);
@@ -56,7 +57,7 @@ impl OwnRules {
             });
             let text = String::from_iter(uncommented);
             lines.extend(lines_of(&text));
-            if agent.follows_imports() {
+            if agent.facts().follows_imports {
                 let imports = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
                 let imports = imports.take(MAX_FILES).map(|path| file.with_file_name(path));
                 let new = Vec::from_iter(imports.filter(|it| it.is_file() && !files.contains(it)));

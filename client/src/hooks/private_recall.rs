@@ -161,7 +161,6 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("sessions");
         let id = |number: usize| format!("\"s{number}\"");
-        // An earlier release never shortened the list.
         fs::write(&file, Vec::from_iter((0..2 * MAX_SESSIONS).map(id)).join("\n")).unwrap();
         for session in ["s600", "new", "s600"] {
             append(&file, Some(session)).unwrap();

@@ -39,7 +39,7 @@ pub enum Unsearched {
 /// `nearby` gives the notes that a follow-up leans on.
 pub fn request(
     prompt: &str,
-    Workspace { path, repo, remotes, .. }: Workspace,
+    workspace: &Workspace,
     session_id: Option<&str>,
     nearby: impl FnOnce() -> Vec<NoteId>,
 ) -> Result<RecallForPrompt, Unsearched> {
@@ -48,8 +48,8 @@ pub fn request(
         return Err(Unsearched::NoSubject);
     }
     let earlier = if is_a_follow_up(&prompt) { nearby() } else { Vec::new() };
-    let session_id = session_id.map(String::from);
-    Ok(RecallForPrompt { prompt: both_ends(prompt), path, repo, remotes, session_id, earlier })
+    let (workplace, session_id) = (workspace.workplace(), session_id.map(String::from));
+    Ok(RecallForPrompt { prompt: both_ends(prompt), workplace, session_id, earlier })
 }
 
 /// Holds the notes that are offered against the work tree.
@@ -179,7 +179,7 @@ mod tests {
     use super::*;
 
     fn searched(prompt: &str) -> Result<String, Unsearched> {
-        request(prompt, Workspace::default(), None, Vec::new).map(|request| request.prompt)
+        request(prompt, &Workspace::default(), None, Vec::new).map(|request| request.prompt)
     }
 
     #[test]

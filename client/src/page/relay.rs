@@ -112,7 +112,7 @@ impl Relay {
     /// What the prompt hook would say to a new session in this project, and why.
     async fn try_prompt(&self, text: &str, project: Option<&str>) -> Result<Value> {
         let workspace = Workspace { repo: project.map(String::from), ..Workspace::default() };
-        let request = match prompt::request(text, workspace, None, Vec::new) {
+        let request = match prompt::request(text, &workspace, None, Vec::new) {
             Ok(request) => serde_json::from_value(json!(request))?,
             Err(reason) => {
                 return Ok(

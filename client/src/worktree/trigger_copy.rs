@@ -31,7 +31,6 @@ pub type Entry = (String, u64);
 pub struct Index {
     pub project: String,
     pub stamp: String,
-    #[serde(default)]
     pub is_read_only: bool,
     /// None outside a work tree.
     pub git_folder: Option<PathBuf>,

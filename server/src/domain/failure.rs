@@ -1,9 +1,7 @@
 //! What a call can fail with or warn of. The codes are public; `docs/tools.md` lists them.
 
-use std::fmt;
-
 pub use agent_memory_api::Notice;
-use agent_memory_api::{ErrorCode, Warning};
+use agent_memory_api::Warning;
 
 pub type Outcome<T> = Result<T, Failure>;
 
@@ -15,21 +13,10 @@ pub struct Failure {
     pub message: String,
 }
 
-macro_rules! codes {
-    ($($name:ident,)+) => {
-        /// Those of the [`ErrorCode`]s that a server may fail with. The others are a client's.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Code { $($name),+ }
-
-        impl fmt::Display for Code {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                match self { $(Self::$name => ErrorCode::$name.fmt(f)),+ }
-            }
-        }
-    };
-}
-
-codes! {
+/// Those of the API's error codes that a server may fail with. The others are a client's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
     InvalidArgument,
     LimitExceeded,
     NotFound,

@@ -42,7 +42,7 @@ impl Configure {
         let own_hooks = if has_the_plugin { &Hooks::NONE } else { hooks };
         edits.plan(&agent.hooks_file()?, |text| agent.with_hooks(text, own_hooks))?;
 
-        let (title, mut steps) = (agent.title(), Vec::new());
+        let (title, mut steps) = (agent.facts().title, Vec::new());
         if let Some(file) = agent.permissions_file()? {
             let permissions = Permissions { servers: &servers, allows_saving: self.allow_saving };
             if edits.plan(&file, |text| agent.with_permissions(text, &permissions))? {
@@ -71,14 +71,14 @@ impl Configure {
         }
         let describe = |agent: Agent| {
             let (advice, text) = agent.describe_hooks(hooks)?;
-            Ok(step(format!("{}: {advice}", agent.title()), text))
+            Ok(step(format!("{}: {advice}", agent.facts().title), text))
         };
         self.agents().map(describe).collect()
     }
 
     pub(super) fn agent_steps(&self, entries: &[Entry]) -> Result<Vec<Step>> {
         let describe = |agent: Agent| {
-            let (title, file) = (agent.title(), agent.usual_servers_file());
+            let (title, file) = (agent.facts().title, agent.facts().usual_servers_file);
             Ok(
                 match entries.iter().map(|it| agent.command_to_add(it)).collect::<Option<String>>()
                 {

@@ -25,7 +25,7 @@ const TRIAL: &str = "--explain=does_the_prompt_hook_work";
 
 pub async fn check(report: &mut Report) {
     for agent in Agent::all().filter(|agent| agent.is_installed()) {
-        report.add(agent.title(), findings(agent).await);
+        report.add(agent.facts().title, findings(agent).await);
     }
     let failures = faults::all().into_iter().map(|fault| {
         let cause = format!("`hook {}` failed at {:.0}: {}", fault.event, fault.at, fault.error);
@@ -77,7 +77,7 @@ async fn findings(agent: Agent) -> Result<Vec<Finding>> {
     }
     let is_missing = |event: Event| event != Event::Stop && hooks.iter().all(|it| it.0 != event);
     let mut missing = Vec::from_iter(
-        agent.registration().events.iter().filter(|it| is_missing(it.1)).map(|it| it.0),
+        agent.facts().registration.events.iter().filter(|it| is_missing(it.1)).map(|it| it.0),
     );
     missing.dedup();
     if !missing.is_empty() {

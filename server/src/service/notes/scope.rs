@@ -3,6 +3,7 @@
 //! `audience` is who will see the name. A team note's project is looked for among team notes only.
 
 use agent_memory_api::project;
+use agent_memory_api::tools::Workplace;
 
 use crate::domain::failure::{Notice, Outcome};
 use crate::domain::note::{ScopeSource, Visibility};
@@ -35,6 +36,12 @@ impl Location {
             repo: repo.clone(),
             remotes: remotes.to_vec(),
         }
+    }
+}
+
+impl From<&Workplace> for Location {
+    fn from(Workplace { path, repo, remotes }: &Workplace) -> Self {
+        Self::new(&None, path, repo, remotes)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::domain::failure::Outcome;
 use crate::domain::note::Note;
 use crate::domain::project_names::GENERAL;
 use crate::service::call::Call;
-use crate::service::notes::scope::{self, Location};
+use crate::service::notes::scope;
 use crate::service::paging;
 use crate::service::recall::brief;
 use crate::store::MemberTx;
@@ -77,11 +77,8 @@ pub async fn list(call: &mut Call, request: ListClaims) -> Outcome<Claims> {
     Ok(Claims { project, results: commit(call, tx, results).await?, next_cursor })
 }
 
-pub(super) async fn project_at(
-    tx: &MemberTx,
-    Workplace { path, repo, remotes }: &Workplace,
-) -> Outcome<String> {
-    let scope = scope::locate(tx, &Location::new(&None, path, repo, remotes)).await?;
+pub(super) async fn project_at(tx: &MemberTx, workplace: &Workplace) -> Outcome<String> {
+    let scope = scope::locate(tx, &workplace.into()).await?;
     Ok(scope.map_or(GENERAL.into(), |scope| scope.project))
 }
 

@@ -8,16 +8,16 @@ use crate::domain::confidence::CLEAR;
 use crate::domain::failure::Outcome;
 use crate::domain::fusion::Ranked;
 use crate::service::call::Call;
-use crate::service::notes::scope::{self, Location};
+use crate::service::notes::scope;
 use crate::service::recall::Query;
 use crate::service::recall::prompt::{self, Found, Prompt};
 use crate::store::events::Recall;
 
 pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recalled> {
-    let RecallForPrompt { prompt: text, path, repo, remotes, session_id, earlier } = &request;
+    let RecallForPrompt { prompt: text, workplace, session_id, earlier } = &request;
     let mut query = Query::start_for_prompt(call, text);
     let tx = call.read().await?;
-    let here = scope::locate(&tx, &Location::new(&None, path, repo, remotes)).await?;
+    let here = scope::locate(&tx, &workplace.into()).await?;
     let own = here.as_ref().map(|scope| project::key(&scope.project)).unwrap_or_default();
     let project = here.map(|scope| (scope.project, scope.source));
     let prompt = Prompt { text, project, session_id: session_id.as_deref(), earlier };
