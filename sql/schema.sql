@@ -581,7 +581,7 @@ CREATE VIEW memory.conflicts WITH (security_invoker='true') AS
    FROM memory.active_notes a,
     LATERAL unnest(a.conflicts_with) named(id),
     memory.active_notes b
-  WHERE ((a.conflicts_with <> '{}'::text[]) AND (b.id = named.id) AND (a.id <> ALL (b.distinct_from)));
+  WHERE ((a.conflicts_with <> '{}'::text[]) AND (b.id = named.id) AND (a.id <> ALL (b.distinct_from)) AND (NOT ((a.id > b.id) AND (a.id = ANY (b.conflicts_with)))));
 COMMENT ON VIEW memory.conflicts IS 'Each open conflict once, under the note that names the other.';
 
 CREATE TABLE memory.effects (
@@ -1110,7 +1110,7 @@ CREATE VIEW memory.recalls WITH (security_barrier='true') AS
   WITH CASCADED CHECK OPTION;
 
 CREATE VIEW memory.review_queue WITH (security_invoker='true') AS
- WITH ranked AS NOT MATERIALIZED (
+ WITH ranked AS (
          SELECT concerns.concern,
             concerns.note,
             concerns.is_second_note,
@@ -1118,49 +1118,44 @@ CREATE VIEW memory.review_queue WITH (security_invoker='true') AS
             concern_ranks_1.is_a_doubt
            FROM (memory.concerns
              JOIN memory.concern_ranks concern_ranks_1 USING (concern))
-        ), doubts AS (
-         SELECT ranked.concern,
-            ranked.note,
-            ranked.is_second_note,
-            ranked.rank,
-            ranked.is_a_doubt
-           FROM ranked
-          WHERE ranked.is_a_doubt
-        ), items(rank, item, note) AS (
-         SELECT min(doubts.rank) AS min,
-            doubts.note,
-            doubts.note
-           FROM doubts
-          WHERE (NOT doubts.is_second_note)
-          GROUP BY doubts.note
-        UNION
+        ), items AS (
          SELECT ranked.rank,
+            ranked.note AS item,
             ranked.note,
-            ranked.note
+            ranked.is_second_note
            FROM ranked
-          WHERE (NOT ranked.is_a_doubt)
-        UNION
+        UNION ALL
          SELECT ( SELECT concern_ranks_1.rank
                    FROM memory.concern_ranks concern_ranks_1
                   WHERE (concern_ranks_1.concern = 'proposal'::text)) AS rank,
             d.id,
-            d.note
+            d.note,
+            false
            FROM ((memory.decisions d
              JOIN memory.active_notes n_1 ON ((n_1.id = d.note)))
              JOIN memory.note_versions judged ON (((judged.tenant = d.tenant) AND (judged.id = d.note) AND (judged.version = d.version))))
-          WHERE ((d.tenant = memory.this_tenant()) AND (d.state = 'proposed'::text) AND (judged.content = n_1.content) AND (NOT (d.note IN ( SELECT doubts.note
-                   FROM doubts))))
+          WHERE ((d.tenant = memory.this_tenant()) AND (d.state = 'proposed'::text) AND (judged.content = n_1.content) AND (NOT (d.note IN ( SELECT ranked.note
+                   FROM ranked
+                  WHERE ranked.is_a_doubt))))
+        ), weightiest AS (
+         SELECT DISTINCT ON (items.note) items.rank,
+            items.item,
+            items.note,
+            items.is_second_note
+           FROM items
+          ORDER BY items.note, items.rank, items.is_second_note
         )
- SELECT items.rank,
+ SELECT weightiest.rank,
     concern_ranks.concern,
-    items.item,
-    items.note,
+    weightiest.item,
+    weightiest.note,
     n.version,
     n.project
-   FROM ((items
+   FROM ((weightiest
      JOIN memory.concern_ranks USING (rank))
-     JOIN memory.notes n ON (((n.tenant = memory.this_tenant()) AND (n.id = items.note))));
-COMMENT ON VIEW memory.review_queue IS 'The concerns as a person works through them: a conflict once, of several doubts the weightiest, and proposals.';
+     JOIN memory.notes n ON (((n.tenant = memory.this_tenant()) AND (n.id = weightiest.note))))
+  WHERE (NOT weightiest.is_second_note);
+COMMENT ON VIEW memory.review_queue IS 'What a person works through: each note under its weightiest concern or its proposal, and a conflict once.';
 
 CREATE TABLE memory.reviews (
     tenant text NOT NULL COLLATE pg_catalog."C",
@@ -2078,6 +2073,7 @@ GRANT SELECT ON TABLE memory.session_states TO mcp_postgres;
 GRANT SELECT(tenant) ON TABLE memory.sources TO mcp_postgres;
 GRANT SELECT(name) ON TABLE memory.sources TO mcp_postgres;
 GRANT SELECT(project) ON TABLE memory.sources TO mcp_postgres;
+GRANT SELECT(base_branch) ON TABLE memory.sources TO mcp_postgres;
 GRANT SELECT(synced_at) ON TABLE memory.sources TO mcp_postgres;
 GRANT SELECT(checked_project) ON TABLE memory.sources TO mcp_postgres;
 GRANT SELECT(checked_commit) ON TABLE memory.sources TO mcp_postgres;

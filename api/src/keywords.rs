@@ -73,6 +73,8 @@ keywords! {
     ReviewAction { Accept, Reject, Undo }
     /// How far the job has come with that.
     ReviewState { Queued, Done, Failed }
+    /// What `suggest` lists. A `destination` is a file that a proposal can go to.
+    Suggested { Tag, Author, File, Destination, Heading }
     /// Whether a search ranks by everything that is known, or by one signal alone.
     Mode { Hybrid, Keyword, Vector }
     /// Whether a candidate is offered for a prompt. One that is `outranked` would be, but for better ones.

@@ -34,6 +34,9 @@ pub use self::triggers::{GivenTriggers, Triggers};
 /// its disconnect ends no session.
 pub const AUTOMATIC: &str = "agent-memory/automatic";
 
+/// The key in a call's `_meta` for the [`Step`](tools::Step) that it is a part of.
+pub const STEP: &str = "agent-memory/step";
+
 /// The key in a call's `_meta` under which Codex names its session.
 pub const AGENT_SESSION: &str = "sessionId";
 

@@ -1,7 +1,9 @@
 // Calls the program that serves this page, which passes each call on to the memory.
 
+import { forPeople } from "./parts/words.js";
+
 /** The program answers these by itself, so their replies say nothing of the server. */
-const WITHOUT_THE_SERVER = ["read_markdown", "compare_texts"];
+const WITHOUT_THE_SERVER = ["read_markdown", "compare_texts", "read_shelf", "put_on_shelf"];
 
 /** The codes of failures that say nothing of the call, and pass when the connection is back. */
 const OUTAGES = ["UI_UNREACHABLE", "SERVER_UNREACHABLE", "CONNECTION_LOST", "DATABASE_UNAVAILABLE"];
@@ -12,14 +14,17 @@ export class Failure extends Error {
    * @param {string} message
    */
   constructor(code, message) {
-    super(message.charAt(0).toUpperCase() + message.slice(1));
+    super(forPeople(code, message));
     this.code = code;
     this.isOutage = OUTAGES.includes(code);
   }
 }
 
-/** It has the events `offline`, with the failure, `online`, and `changed` after each write. */
+/** It has the events `offline`, with the failure, `online`, and `changed` after each step. */
 export const connection = new EventTarget();
+
+/** Until the server has said who this is, nothing is offered that writes. */
+export const member = { user: "", tenant: "", mayWrite: false };
 
 /** Takes the token out of the address, so that a link which is copied from there has none. */
 export function keepToken() {
@@ -41,7 +46,6 @@ export async function call(tool, given = {}) {
   if (failure?.isOutage) connection.dispatchEvent(new CustomEvent("offline", { detail: failure }));
   else if (!WITHOUT_THE_SERVER.includes(tool) && !reply.database?.error) connection.dispatchEvent(new Event("online"));
   if (failure) throw failure;
-  if (/^(update|forget|rate|review)_/.test(tool)) connection.dispatchEvent(new Event("changed"));
   return reply;
 }
 
@@ -64,3 +68,9 @@ async function send(tool, given) {
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : `${error}`);
+
+/**
+ * @param {unknown} error
+ * @param {string} code
+ */
+export const failedWith = (error, code) => error instanceof Failure && error.code === code;

@@ -2,6 +2,8 @@
 
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Attributes */
 
+const DOUBLE_CLICK_MILLISECONDS = 600;
+
 /**
  * An attribute whose value is a function is a listener, as in `{ click: save }`.
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -77,4 +79,22 @@ function flatten(child) {
   if (Array.isArray(child)) return child.flatMap(flatten);
   if (child === false || child === null || child === undefined) return [];
   return [child instanceof Node ? child : `${child}`];
+}
+
+/**
+ * Drops the second click of a double click on a button. The first may have put another button under
+ * the pointer, so the browser's own count of clicks does not tell.
+ */
+export function ignoreDoubleClicks() {
+  let last = { timeStamp: Number.NEGATIVE_INFINITY, clientX: 0, clientY: 0 };
+  const filter = (/** @type {MouseEvent} */ event) => {
+    const isOnAButton = event.target instanceof Element && event.target.closest("button:not(#theme), a.button");
+    if (event.detail === 0 || !isOnAButton) return;
+    const distance = Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY);
+    if (event.timeStamp - last.timeStamp < DOUBLE_CLICK_MILLISECONDS && distance < 8) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else last = event;
+  };
+  addEventListener("click", filter, { capture: true });
 }

@@ -9,6 +9,10 @@ interface Memory {
   visibility: string;
   author: string;
   author_name?: string;
+  source: string;
+  files?: string[];
+  handoff?: boolean;
+  effects?: Effects;
   session_id: string;
   occurred_at: string;
   version: number;
@@ -45,6 +49,41 @@ interface Memory {
   ratings?: Record<string, number>;
 }
 
+interface Effects {
+  told: number;
+  heeded: number;
+  fixed: number;
+  ignored: number;
+}
+
+/** A note as the member saw it. */
+interface Seen {
+  id: string;
+  version: number;
+  wrong?: number;
+  stale?: number;
+}
+
+/** What any tool that writes gives. */
+interface Written {
+  memory?: Memory;
+  review?: Review | null;
+  duplicate?: boolean;
+  changed?: string[];
+  warnings?: { message: string }[];
+}
+
+interface Telling {
+  id: string;
+  version: number;
+  content: string;
+  visibility: string;
+  reason: string;
+  outcome: string | null;
+  at: string;
+  own_rating?: string;
+}
+
 interface Explanation {
   parts: Record<string, number>;
   cosine: number | null;
@@ -57,7 +96,7 @@ interface Hit extends Memory {
   explanation?: Explanation;
 }
 
-interface Version {
+interface Version extends Pick<Memory, "when" | "globs" | "commands" | "errors"> {
   version: number;
   change: string;
   changed?: string[];
@@ -104,10 +143,16 @@ interface ShownNote {
   memory: Memory;
   history: Version[];
   related: Related[];
+  concerns?: Record<string, string>;
+  own_rating?: string;
 }
 
 interface Review {
   decision: string;
+  note: string;
+  requested_at: string;
+  text?: string;
+  destination?: string;
   action: string;
   state: string;
   outcome: string | null;
@@ -118,6 +163,9 @@ interface Concern {
   concern: string;
   reason: string;
   memory: Memory;
+  concerns: Record<string, string>;
+  /** The page adds this to each item. */
+  mayChangeDocumentation?: boolean;
   rivals?: Memory[];
   proposal?: {
     verdict: string;
@@ -132,31 +180,38 @@ interface GraphNode {
   kind: string;
   label: string;
   stale?: boolean;
+  visibility?: string;
+  section?: Passage;
 }
 
 interface Graph {
   nodes: GraphNode[];
   edges: { from: string; to: string; relation: string }[];
   truncated?: boolean;
+  searched?: boolean;
 }
 
-interface Week {
-  start: string;
+interface Activity extends Effects {
   added: number;
-  total: number;
   stale: number;
   uses: number;
+}
+
+interface Week extends Activity {
+  start: string;
+  total: number;
 }
 
 interface ProjectHealth {
   name: string;
   notes: number;
+  unsound: Record<string, number>;
   concerns: Record<string, number>;
 }
 
 interface Health {
   status: string;
-  caller: { user: string; tenant: string };
+  caller: { user: string; tenant: string; read_only?: boolean };
   pending_embeddings: number | null;
   database: { error?: string };
   providers: { error?: string }[];
@@ -165,24 +220,31 @@ interface Health {
 interface Candidate {
   memory?: Memory;
   passage?: Passage;
-  offer: string;
-  confidence: number;
+  is_told: boolean;
+  why: string;
 }
 
-type MarkdownNode = string | { tag: string; href?: string; start?: number; children: MarkdownNode[] };
+type MarkdownNode =
+  string | { tag: string; href?: string; document?: string; start?: number; children: MarkdownNode[] };
 
 interface Page<T> {
   results: T[];
   next_cursor?: string;
-  warnings?: { message: string }[];
+  warnings?: { message: string; more?: Child }[];
 }
 
 interface Results {
   query_memories: Page<Hit>;
   get_memory: ShownNote & { summary?: Summary };
-  update_memory: { memory: Memory; warnings?: { message: string }[] };
-  forget_memory: { memory: Memory };
-  rate_memory: { memory: Memory };
+  add_memory: Written;
+  update_memory: Written;
+  forget_memory: Written;
+  rate_memory: Written;
+  undo_run: { removed: number; restored: number; kept: string[]; next_cursor?: string };
+  suggest: Page<{ value: string; label: string }>;
+  list_told: Page<Telling>;
+  list_told_sessions: Page<{ session_id: string; started_at: string; projects: string[]; notes: number }>;
+  list_guards: Page<Memory>;
   explore_graph: Graph;
   list_projects: { projects: { name: string }[]; next_cursor?: string };
   query_summaries: Page<Summary>;
@@ -192,15 +254,32 @@ interface Results {
     may_change_documentation: boolean;
     next_cursor?: string;
   };
-  review_proposal: { review: Review | null };
+  review_proposal: Written;
   list_reviews: Page<Review>;
-  get_overview: { weeks: Week[]; projects: ProjectHealth[] };
+  get_overview: {
+    notes: number;
+    sound: number;
+    recent: Activity;
+    weeks: Week[];
+    projects: ProjectHealth[];
+    helpful: Memory[];
+    noisy: Memory[];
+  };
   healthcheck: Health;
   query_documents: Page<Passage>;
-  get_document: { content: string; start_line: number; end_line: number; next_cursor?: string };
+  get_document: {
+    source: string;
+    path: string;
+    content: string;
+    start_line: number;
+    end_line: number;
+    next_cursor?: string;
+  };
   read_markdown: { nodes: MarkdownNode[] };
   compare_texts: { runs: ["del" | "ins" | null, string][] };
-  try_prompt: { block: string; silent_because?: string; threshold?: number; candidates: Candidate[] };
+  try_hook: { block: string; silent_because: string | null; stops: boolean; candidates: Candidate[] };
+  read_shelf: { items: Record<string, unknown> };
+  put_on_shelf: object;
 }
 
 /** What can stand inside an element. What is false or absent is left out. */

@@ -24,11 +24,12 @@ export function currentRoute() {
  */
 export function remember(settings, isTyping) {
   const next = address(currentRoute().view, settings);
-  if (next !== location.hash) history[isTyping ? "replaceState" : "pushState"](null, "", next);
+  if (next !== location.hash) history[isTyping ? "replaceState" : "pushState"](history.state, "", next);
 }
 
 /** @param {string} id */
 export const noteAddress = (id) => address("note", { id });
 
-/** @param {Pick<Passage, "source" | "path" | "heading">} section */
-export const sectionAddress = ({ source, path, heading }) => address("document", { source, path, heading });
+/** @param {Pick<Passage, "source" | "path" | "heading" | "start_line">} section */
+export const sectionAddress = ({ source, path, heading, start_line: line }) =>
+  address("document", { source, path, heading, line: heading && `${line}` });

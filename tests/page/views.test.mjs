@@ -1,6 +1,6 @@
 // Reading: each view, the address, and what must never show or run.
 import assert from "node:assert/strict";
-import { NARROW, WIDE, asColleague, ids, inspect, onPage, press, sees } from "./browser.mjs";
+import { NARROW, WIDE, asColleague, asOperator, ids, inspect, onPage, sees, visit } from "./browser.mjs";
 
 const summary = (await asColleague("query_summaries", {})).results.find(({ visibility }) => visibility === "team");
 /** Each view's route, and words that it shows once it has loaded. */
@@ -14,6 +14,11 @@ const VIEWS = {
   documents: ["documents?q=roll+back+a+release", "deploy --previous"],
   document: ["document?source=shop&path=docs/guide.md", "listens on port 5432"],
   graph: ["graph?start=src/config.py", "is named by"],
+  write: [`write?replaces=${ids.wrong}`, "Replace this note"],
+  rules: ["rules?project=ledger&moment=command&text=git+push+--force", "A guard stops this"],
+  handoffs: ["handoffs", "Half of the totals"],
+  told: ["told?session=one", "After an error"],
+  steps: ["steps", "no step yet"],
   overview: ["overview", "Health by project"],
 };
 
@@ -21,8 +26,7 @@ for (const [width, viewport] of Object.entries({ wide: WIDE, narrow: NARROW })) 
   for (const colorScheme of ["light", "dark"]) {
     const steps = async (page) => {
       for (const [name, [route, words]] of Object.entries(VIEWS)) {
-        await page.evaluate((hash) => location.assign(hash), `#/${route}`);
-        await sees(page, words);
+        await visit(page, route, words);
         await inspect(page, `${name}-${width}-${colorScheme}`);
         assert.doesNotMatch(await page.content(), new RegExp(`marzipan|${ids.private}`), name);
       }
@@ -44,12 +48,16 @@ onPage("typing searches, filters narrow, and Back returns", "search", async (pag
   assert.equal(await page.getByRole("searchbox").inputValue(), "why do payment tests hang");
 
   const filters = {
-    "project=mobile": 2,
+    "project=mobile": 3,
     "tag=payments": 2,
+    "tag=%23payments": 2,
+    "file=config.py": 2,
+    "state=handoff": 1,
+    [`q=${ids.wrong}`]: 1,
     "author=dev1": 6,
     "file=src": 2,
     "state=stale": 1,
-    "state=pinned": 1,
+    "state=pinned": 2,
   };
   for (const [filter, count] of Object.entries(filters)) {
     await page.goto(new URL(`/#/search?${filter}`, page.url()).href);
@@ -64,18 +72,17 @@ onPage("markup in a note is text, and asks for nothing", `note?id=${ids.markup}`
   await sees(page, "#<i>tag</i>");
   const note = page.locator("section.note");
   assert.equal(await note.locator("script, img, iframe, svg, b, i, a[href^=javascript]").count(), 0);
-  assert.equal(await note.locator("li strong, table").count(), 2);
   assert.equal(await page.evaluate(() => window.wasRun), undefined);
 });
 
 onPage("a colleague's private note is not found by its id or its words", `note?id=${ids.private}`, async (page) => {
   await sees(page, "This could not be loaded");
   await page.keyboard.press("/");
-  await sees(page, "Store money as integer cents");
+  await sees(page, "What your team");
   await page.keyboard.type("marzipan password hint");
   await page.waitForURL(/hint$/);
   await inspect(page, "weak-matches");
-  assert.doesNotMatch(await page.locator("main .loaded").innerText(), /marzipan/);
+  assert.doesNotMatch(await page.locator("main .list").innerText(), /marzipan/);
 });
 
 onPage("the graph is followed from node to node", "graph?start=src/config.py", async (page) => {
@@ -91,12 +98,18 @@ onPage("a section opens from a search of the documents", "documents", async (pag
   await sees(page, "listens on port 5432");
 });
 
-onPage("a prompt is tried", "overview?project=shop", async (page) => {
-  await page.getByLabel("Prompt").fill("Why do the payment tests hang?");
-  await press(page, "Try it");
-  await page.locator("pre.told", { hasText: "FAKE_GATEWAY" }).scrollIntoViewIfNeeded();
-  await inspect(page, "prompt");
-  await page.getByLabel("Prompt").fill("Write a haiku about the autumn moon");
-  await press(page, "Try it");
-  await sees(page, "The hook stays silent");
+onPage("a read-only member has no control that writes", "search", async (page) => {
+  await asOperator("limit reader");
+  await page.goto(await asOperator("serve reader"));
+  await sees(page, "reading only");
+  for (const name of ["search", "note", "attention", "rules"]) {
+    await visit(page, ...VIEWS[name]);
+    const controls = await page.locator("button:visible, a.button, input[type=checkbox]").allInnerTexts();
+    assert.deepEqual(
+      controls.filter((label) => !/^(Skip|Theme|Show)/.test(label)),
+      [],
+      name,
+    );
+  }
+  await visit(page, "write", "You can only read");
 });

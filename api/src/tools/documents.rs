@@ -48,6 +48,8 @@ pub struct GetDocument {
     /// A heading or a code item, as a result gives it.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub heading: Option<String>,
+    /// Of several such headings, the one above this line.
+    pub line: Option<i32>,
     /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,

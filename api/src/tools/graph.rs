@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::limits::*;
-use crate::{EdgeKind, NodeKind, Visibility, is_false};
+use crate::{EdgeKind, NodeKind, Section, Visibility, is_false};
 
 /// Walk the links between notes, files, symbols, tags, documentation and sessions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +31,9 @@ pub struct Graph {
     /// True if `limit` has left nodes out.
     #[serde(default, skip_serializing_if = "is_false")]
     pub truncated: bool,
+    /// True if nothing is linked to the start itself, so that the walk began at the hits of a search.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub searched: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +47,9 @@ pub struct Node {
     /// True for a note that is stale.
     #[serde(default, skip_serializing_if = "is_false")]
     pub stale: bool,
+    /// Where a section is, as `get_document` takes that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub section: Option<Section>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! `add_memory`, `update_memory`, `forget_memory`, `rate_memory` and `get_memory`.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,7 @@ use crate::argument::{Expiry, NoteText, Start};
 use crate::id::{NoteId, ReadableId, Successor};
 use crate::limits::*;
 use crate::{
-    Change, GivenTriggers, Memory, Passage, Provenance, Rating, Relation, Status, Summary,
+    Change, Concern, GivenTriggers, Memory, Passage, Provenance, Rating, Relation, Status, Summary,
     Triggers, Visibility, is_false,
 };
 
@@ -231,6 +233,12 @@ pub struct ShownNote {
     /// The versions up to this one, oldest first.
     pub history: Vec<HistoryEntry>,
     pub related: Vec<Related>,
+    /// Every reason for which it awaits review.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub concerns: BTreeMap<Concern, String>,
+    /// The caller's rating of its present text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_rating: Option<Rating>,
 }
 
 /// One version of a note, and what made it.

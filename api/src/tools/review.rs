@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +41,9 @@ pub struct ConcernItem {
     pub concern: Concern,
     pub reason: String,
     pub memory: Memory,
-    /// The first few notes that it is in conflict with.
+    /// Every concern that the note has, with its reason.
+    pub concerns: BTreeMap<Concern, String>,
+    /// The first few notes that it names as in conflict with it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rivals: Vec<Memory>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -121,41 +122,9 @@ pub struct ReviewRecord {
     pub requested_at: Timestamp,
     /// What was done, or why it failed.
     pub outcome: Option<String>,
-}
-
-/// Count the notes that the caller can see, by week and by project.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct GetOverview {
-    /// Only this project.
-    #[schemars(length(max = MAX_PROJECT_BYTES))]
-    pub project: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Overview {
-    /// The last half year, oldest first.
-    pub weeks: Vec<Week>,
-    /// The largest first.
-    pub projects: Vec<ProjectHealth>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Week {
-    /// Its Monday, in UTC.
-    pub start: Date,
-    /// The active notes that occurred in it, and those that had by its end.
-    pub added: i64,
-    pub total: i64,
-    /// How many of the added ones are stale now.
-    pub stale: i64,
-    /// How often a member read a note by its id or found it helpful, counting once a day.
-    pub uses: i64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ProjectHealth {
-    pub name: String,
-    pub notes: i64,
-    /// How many of each kind wait for a person.
-    pub concerns: BTreeMap<String, i64>,
+    /// The wording that was asked for, until the review is done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destination: Option<String>,
 }

@@ -32,6 +32,24 @@ pub struct Forgotten {
     pub run: Option<RunId>,
 }
 
+/// One thing that a person does, in any number of calls. `undo_run` takes it back as a whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Step {
+    pub run: Option<RunId>,
+    /// The call fails if one of these notes is no longer as the person saw it.
+    #[serde(default)]
+    pub seen: Vec<ShownVersion>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ShownVersion {
+    pub id: NoteId,
+    pub version: i32,
+    /// How many ratings called it wrong, and how many of its anchors were stale. Neither adds a version.
+    pub wrong: Option<i32>,
+    pub stale: Option<i32>,
+}
+
 /// Take back a page of what one of the caller's runs has written.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct UndoRun {
@@ -39,6 +57,9 @@ pub struct UndoRun {
     /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
+    /// True for a person's step. Unlike an import's, its undo also puts back who may read a note.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub is_a_step: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

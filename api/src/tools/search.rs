@@ -78,6 +78,10 @@ pub struct QueryMemories {
     /// Only notes written on this branch.
     #[schemars(length(max = MAX_BRANCH_BYTES))]
     pub branch: Option<String>,
+    /// Only handoffs, or none.
+    pub handoff: Option<bool>,
+    /// Only notes with drift, or none.
+    pub drift: Option<bool>,
 }
 
 /// A note that a search has found, or that a list has, in which case it has no score.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::argument::Start;
 use crate::id::NoteId;
 use crate::limits::*;
-use crate::{Reason, Sequel, Visibility};
+use crate::{Rating, Reason, Sequel, Visibility};
 
 /// Add to the record of one of the caller's sessions. A row that is there already changes nothing.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -64,4 +64,24 @@ pub struct ToldNote {
     pub visibility: Visibility,
     /// The opening of that version's text.
     pub content: String,
+    /// The caller's rating of the note's present text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_rating: Option<Rating>,
+}
+
+/// Give a page of the caller's sessions that were told anything, the latest first.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ListToldSessions {
+    /// The last next_cursor.
+    #[schemars(length(max = MAX_CURSOR_BYTES))]
+    pub cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToldSession {
+    pub session_id: String,
+    pub started_at: Timestamp,
+    /// Those of the notes that it was told.
+    pub projects: Vec<String>,
+    pub notes: i64,
 }

@@ -2,10 +2,10 @@
 
 import { h } from "../dom.js";
 import { address, noteAddress, sectionAddress } from "../routes.js";
-import { day, opening } from "./words.js";
+import { directionOf, passage, withCode } from "./text.js";
+import { day } from "./words.js";
 
 const TRUNKS = ["main", "master", "trunk"];
-const EXCERPT_CHARACTERS = 420;
 
 /**
  * @param {string} label
@@ -19,35 +19,45 @@ export function badge(label, tone = "") {
 export function badges(note) {
   const expiry = note.expired ? "Expired" : note.expires_at && `Until ${day(note.expires_at)}`;
   return [
+    note.visibility !== "team" && badge("Private", "proposal"),
     note.pinned && badge("Pinned", "good"),
-    note.guard && badge("Guard"),
+    note.guard && badge("Guard", "good"),
+    note.handoff && badge("Handoff", "proposal"),
     note.archived && badge("Archived"),
     note.stale && badge("Stale", "stale"),
+    note.drift && badge("Drift"),
     note.conflicts && badge("In conflict", "conflict"),
     note.ratings?.wrong !== undefined && badge("Rated wrong", "wrong"),
     note.newer && badge("Has a newer note"),
     note.status !== "active" && badge(note.status === "forgotten" ? "Forgotten" : "Superseded"),
-    note.visibility !== "team" && badge("Private"),
-    note.branch && !TRUNKS.includes(note.branch) && badge(`On ${note.branch}`),
+    note.branch && (note.handoff || !TRUNKS.includes(note.branch)) && badge(`On ${note.branch}`),
     expiry && badge(expiry),
     note.weak && badge("Weak match"),
   ];
 }
 
-/** Who wrote a note, when and where. @param {Memory} note */
-export function byline(note) {
-  return [
+/** A note's marks, and who wrote it, when and where. @param {Hit} note */
+export function facts(note) {
+  const author = note.provenance?.author ?? note.author_name ?? note.author;
+  return h(
+    "div",
+    { class: "facts" },
+    badges(note),
     h("a", { href: address("search", { project: note.project }) }, note.project),
-    h("span", {}, note.provenance?.author ?? note.author_name ?? note.author),
+    h("a", { href: address("search", { author }) }, author),
     h("time", { datetime: note.occurred_at }, day(note.occurred_at)),
-    note.tags.map((tag) => h("a", { href: address("search", { tag }) }, `#${tag}`)),
-  ];
+    note.tags.map((tag) => h("a", { href: address("search", { tag: `#${tag}` }) }, `#${tag}`)),
+  );
 }
 
-/** The start of a note, which leads to all of it. @param {Hit} note */
-export function excerpt(note) {
-  const text = opening(note.content, EXCERPT_CHARACTERS);
-  return h("a", { class: "excerpt", href: noteAddress(note.id) }, withCode(text, note.explanation?.terms ?? []));
+/** A part of a note, which leads to all of it. @param {Pick<Hit, "id" | "content" | "explanation">} note */
+export function excerpt({ id, content, explanation }) {
+  const text = passage(content, explanation?.terms);
+  return h(
+    "a",
+    { class: "excerpt", href: noteAddress(id), dir: directionOf(text) },
+    withCode(text, explanation?.terms),
+  );
 }
 
 /**
@@ -55,42 +65,43 @@ export function excerpt(note) {
  * @param {...Child} more
  */
 export function noteCard(note, ...more) {
-  return h("article", { class: "card" }, excerpt(note), h("div", { class: "facts" }, badges(note), byline(note)), more);
+  return h("article", { class: "card" }, excerpt(note), facts(note), more);
 }
 
-/** @param {Passage} section */
-export function sectionCard(section) {
+/**
+ * @param {Passage} section
+ * @param {...Child} more
+ */
+export function sectionCard(section, ...more) {
   const title = section.trail.join(" › ") || section.path;
-  const text = section.kind === "code" ? section.excerpt : section.excerpt.replace(/^#+ .*\n*/gm, "");
+  const prose = passage(section.excerpt.replace(/^#+ .*\n*/, ""));
   return h(
     "article",
     { class: "card" },
     h("a", { class: "title", href: sectionAddress(section) }, title),
     section.kind === "code"
-      ? h("pre", { class: "lines" }, text)
-      : h("p", {}, withCode(opening(text, EXCERPT_CHARACTERS), [])),
+      ? h("pre", { class: "lines" }, section.excerpt)
+      : h("p", { dir: directionOf(prose) }, withCode(prose)),
     h(
       "div",
       { class: "facts" },
       section.weak && badge("Weak match"),
       `${section.source}/${section.path}:${section.start_line}`,
     ),
+    more,
   );
 }
 
-/**
- * A line with its code spans, and with the words marked that a search has found.
- * @param {string} text
- * @param {string[]} [terms] They are stems, or whole identifiers after `=`.
- */
-export function withCode(text, terms = []) {
-  const stems = terms.map((term) => term.replace(/^=|i$/g, "")).filter((stem) => stem.length > 1);
-  const mark = (/** @type {string} */ word) =>
-    stems.some((stem) => word.toLowerCase().startsWith(stem)) ? h("mark", {}, word) : word;
-  const marked = (/** @type {string} */ part) => (stems.length > 0 ? part.split(/([\p{L}\p{N}_]+)/u).map(mark) : part);
-  return text
-    .split(/(?<!`)`([^`]+)`(?!`)/)
-    .map((part, place) =>
-      place % 2 === 1 ? h("code", {}, marked(part)) : marked(part.replace(/\*\*(\S[^*]*)\*\*/g, "$1")),
-    );
+/** A note's triggers, by their kind. @param {Memory} note */
+export function triggerList({ when = [], globs = [], commands = [], errors = [] }) {
+  const lists = { "For tasks": when, "For files": globs, "Before commands": commands, "After errors": errors };
+  const entry = (/** @type {string} */ text) => h(when.includes(text) ? "span" : "code", {}, text);
+  const rows = Object.entries(lists)
+    .filter(([, entries]) => entries.length > 0)
+    .map(([name, entries]) => [h("dt", {}, name), h("dd", {}, entries.map(entry))]);
+  return rows.length > 0 && h("dl", { class: "triggers" }, rows);
 }
+
+/** @param {Effects} effects */
+export const effectsInWords = ({ told, heeded, fixed, ignored }) =>
+  `Told ${told}, heeded ${heeded}, fixed ${fixed}, ignored ${ignored}`;

@@ -1,8 +1,9 @@
 // Headings, filters and dialogs.
 
 import { call, messageOf } from "../api.js";
-import { button, h } from "../dom.js";
+import { button, fill, h } from "../dom.js";
 import { remember } from "../routes.js";
+import { number } from "./words.js";
 
 /** So long a pause in typing starts a search. */
 const PAUSE_MILLISECONDS = 120;
@@ -45,7 +46,8 @@ export function searchField(label, value, name = "q") {
   return h("input", given);
 }
 
-async function projectNames() {
+/** @returns {Promise<string[]>} */
+export async function projectNames() {
   const names = [];
   /** @type {string | undefined} */
   let cursor;
@@ -58,29 +60,85 @@ async function projectNames() {
 }
 
 /**
- * Gives a list its options once they are known. Without them, the view's own failure is what shows.
- * @template {HTMLElement} List
+ * Gives a list the projects as options, and again after each step or outage.
+ * @template {HTMLSelectElement | HTMLDataListElement} List
  * @param {List} list
- * @param {string} [present] One that it has already.
  */
-function withProjects(list, present) {
+function withProjects(list) {
   const add = (/** @type {string[]} */ names) => {
-    list.append(...names.filter((name) => name !== present).map((name) => h("option", { value: name }, name)));
+    const known = new Set([...list.options].map(({ value }) => value));
+    list.append(...names.filter((name) => !known.has(name)).map((name) => h("option", { value: name }, name)));
   };
-  projectNames().then(add, () => undefined);
+  // The view's own failure is what shows.
+  const refresh = () => projectNames().then(add, () => undefined);
+  list.classList.add("live");
+  list.addEventListener("refresh", refresh);
+  refresh();
   return list;
 }
 
-/** @param {string | undefined} chosen */
-export function projectFilter(chosen) {
-  const options = [["", "All projects"], ...(chosen ? [[chosen, chosen]] : [])];
-  return field("Project", withProjects(select("project", chosen, options), chosen));
+/**
+ * @param {string | undefined} chosen
+ * @param {string} [none] The label for no project.
+ */
+export function projectFilter(chosen, none = "All projects") {
+  const options = [["", none], ...(chosen ? [[chosen, chosen]] : [])];
+  return field("Project", withProjects(select("project", chosen, options)));
 }
 
-/** @param {string} value A new project may be typed too. */
-export function projectField(value) {
-  const input = h("input", { name: "project", value, list: "projects", required: true, autocomplete: "off" });
-  return [field("Project", input), withProjects(h("datalist", { id: "projects" }))];
+/**
+ * A new project may be typed too.
+ * @param {string} value
+ * @param {boolean} [required]
+ */
+export function projectField(value, required = true) {
+  const id = crypto.randomUUID();
+  const input = h("input", { name: "project", value, list: id, required, autocomplete: "off" });
+  return [field("Project", input), withProjects(h("datalist", { id }))];
+}
+
+/**
+ * A field that suggests the values which the store has.
+ * @param {"tag" | "author" | "file"} name
+ * @param {string | undefined} value
+ * @param {string} placeholder
+ */
+export function suggesting(name, value, placeholder) {
+  const list = h("datalist", { id: crypto.randomUUID() });
+  let timer = 0;
+  const suggest = async () => {
+    const [, mark, text] = input.value.match(name === "tag" ? /^(#?)(.*)$/ : /^()(.*)$/) ?? [];
+    const { results } = await call("suggest", { kind: name, text }).catch(() => ({ results: [] }));
+    fill(
+      list,
+      results.map(({ label }) => h("option", { value: mark + label })),
+    );
+  };
+  const soon = () => {
+    clearTimeout(timer);
+    timer = setTimeout(suggest, 2 * PAUSE_MILLISECONDS);
+  };
+  const given = { name, value, placeholder, list: list.id, autocomplete: "off", autocapitalize: "off" };
+  const input = h("input", { ...given, focus: suggest, input: soon });
+  return [input, list];
+}
+
+/**
+ * @param {string} name
+ * @param {string} label
+ */
+export function checkbox(name, label) {
+  return h("label", { class: "check" }, h("input", { type: "checkbox", name }), label);
+}
+
+/**
+ * Links between the parts of a view.
+ * @param {{ href: string, label: string, isCurrent?: boolean, count?: number }[]} links
+ */
+export function tabs(links) {
+  const tab = (/** @type {typeof links[0]} */ { href, label, isCurrent, count }) =>
+    h("a", { href, "aria-current": isCurrent && "true" }, label, count !== undefined && h("span", {}, number(count)));
+  return h("nav", { class: "tabs", "aria-label": "Kinds" }, links.map(tab));
 }
 
 /**
@@ -107,7 +165,7 @@ export function filters(settings, onChange, ...controls) {
 }
 
 /**
- * Opens a dialog. It stays open with all that was typed until `act` succeeds.
+ * Opens a dialog. If `act` throws, it stays open with all that was typed. Leaving the view closes it.
  * @param {string} title
  * @param {string} verb
  * @param {Child} controls
@@ -115,17 +173,28 @@ export function filters(settings, onChange, ...controls) {
  */
 export function ask(title, verb, controls, act) {
   const problem = h("p", { class: "problem", role: "alert" });
-  const submit = (/** @type {Event} */ event) => {
+  const confirm = h("button", { class: "primary" }, verb);
+  const submit = async (/** @type {Event} */ event) => {
     event.preventDefault();
-    act(valuesOf(form)).then(
-      () => dialog.close(),
-      (error) => (problem.textContent = messageOf(error)),
-    );
+    // It closes first, so that the focus is back in the list by the time that changes.
+    dialog.close();
+    try {
+      await act(valuesOf(form));
+    } catch (error) {
+      problem.textContent = messageOf(error);
+      document.body.append(dialog);
+      dialog.showModal();
+    }
   };
-  const buttons = [h("button", { class: "primary" }, verb), button("Cancel", () => dialog.close())];
-  const form = h("form", { submit }, h("h2", {}, title), controls, problem, h("div", { class: "actions" }, buttons));
+  const buttons = h(
+    "div",
+    { class: "actions" },
+    confirm,
+    button("Cancel", () => dialog.close()),
+  );
+  const form = h("form", { submit }, h("h2", {}, title), controls, problem, buttons);
   /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", { "aria-label": title, close: () => dialog.remove() }, form);
+  const dialog = h("dialog", { "aria-label": title, close: () => dialog.open || dialog.remove() }, form);
   document.body.append(dialog);
   dialog.showModal();
 }

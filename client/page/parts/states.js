@@ -13,81 +13,57 @@ export function empty(title, ...advice) {
   return h("div", { class: "empty" }, h("h2", {}, title), h("p", {}, advice));
 }
 
+export function placeholder() {
+  return h("div", { class: "placeholder" }, h("span", { class: "unseen" }, "Loading"), h("i"), h("i"), h("i"));
+}
+
 /**
  * A place whose content has to be fetched. While it loads anew, what it has stays, and a late
  * answer to an earlier load is dropped.
  * @param {() => Promise<Child>} produce
+ * @param {boolean} [isLive] Whether it loads anew after each step, and when the member comes back to it.
  */
-export function loading(produce) {
-  const placeholder = h(
-    "div",
-    { class: "placeholder" },
-    h("span", { class: "unseen" }, "Loading"),
-    h("i"),
-    h("i"),
-    h("i"),
-  );
-  const element = h("div", { class: "loaded" }, placeholder);
+export function loading(produce, isLive = true) {
+  const element = h("div", { class: isLive ? "loaded live" : "loaded", refresh: reload }, placeholder());
   let latest = 0;
   async function reload() {
     const turn = ++latest;
     element.ariaBusy = "true";
     const content = await produce().catch((error) => failed(error, reload));
     if (turn !== latest) return;
-    const focused = element.contains(document.activeElement) && document.activeElement?.getAttribute("name");
+    const focused = element.contains(document.activeElement) && document.activeElement;
     fill(element, content).ariaBusy = null;
     // Someone at the keyboard keeps their place.
-    const successor = focused && element.querySelector(`[name="${CSS.escape(focused)}"]`);
-    if (successor instanceof HTMLElement) successor.focus();
+    const successor = focused && element.querySelector(`[name="${CSS.escape(focused.getAttribute("name") ?? "")}"]`);
+    if (focused) (successor instanceof HTMLElement ? successor : part("view")).focus({ preventScroll: true });
   }
   reload();
   return { element, reload };
 }
 
 /**
- * The first page of a list, with a button that adds each further one.
- * @template Item
- * @param {(cursor?: string) => Promise<Page<Item>>} fetchPage
- * @param {(item: Item) => Node} render
- * @param {Child} ifEmpty
- */
-export async function paged(fetchPage, render, ifEmpty) {
-  let page = await fetchPage();
-  const warnings = page.warnings?.map(({ message }) => h("p", { class: "hint" }, message));
-  if (page.results.length === 0) return [warnings, ifEmpty];
-  const list = h("div", { class: "cards" }, page.results.map(render));
-  const more = button("Show more", () => attempt(addPage), { class: "more", hidden: !page.next_cursor });
-  async function addPage() {
-    more.disabled = true;
-    page = await fetchPage(page.next_cursor).finally(() => (more.disabled = false));
-    const before = list.lastElementChild;
-    list.append(...page.results.map(render));
-    before?.nextElementSibling?.querySelector("a")?.focus();
-    more.hidden = !page.next_cursor;
-  }
-  return [warnings, list, more];
-}
-
-/**
- * Says what has happened. An error stays until it is dismissed.
+ * Says what has happened. One with an error or with details stays until it is dismissed.
  * @param {string} message
- * @param {{ undo?: () => unknown, isError?: boolean }} [options]
+ * @param {{ undo?: () => unknown, isError?: boolean, details?: HTMLElement[] }} [options]
  */
-export function toast(message, { undo, isError } = {}) {
-  const undoAndClose = () => {
-    element.remove();
-    undo?.();
-  };
+export function toast(message, { undo, isError, details = [] } = {}) {
   /** @type {HTMLElement} */
   const element = h(
     "div",
     { class: isError ? "toast error" : "toast" },
     h("p", {}, message),
-    undo && button("Undo", undoAndClose),
-    button("✕", () => element.remove(), { class: "quiet", "aria-label": "Dismiss" }),
+    undo && button("Undo", undo),
+    button("✕", () => dismiss(), { class: "quiet", "aria-label": "Dismiss" }),
+    details.length > 0 && h("ul", { tabindex: 0 }, details),
   );
-  fill(part("toasts"), element);
-  if (!isError) setTimeout(() => element.remove(), TOAST_MILLISECONDS);
+  const leave = () => part("toasts").contains(document.activeElement) && part("view").focus({ preventScroll: true });
+  const dismiss = () => {
+    if (element.isConnected) leave();
+    element.remove();
+  };
+  leave();
+  fill(part("toasts"), element).classList.toggle("of-an-outage", Boolean(isError) && part("offline").hasChildNodes());
+  if (!isError && details.length === 0) setTimeout(dismiss, TOAST_MILLISECONDS);
 }
 
 /**
@@ -102,7 +78,7 @@ export async function attempt(work) {
  * @param {unknown} error
  * @param {() => unknown} retry
  */
-function failed(error, retry) {
+export function failed(error, retry) {
   const state = empty("This could not be loaded", messageOf(error));
   state.append(button("Try again", retry, { class: "retry" }));
   return state;

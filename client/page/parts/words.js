@@ -40,3 +40,33 @@ export function opening(text, length) {
 
 /** @param {string} keyword Such as `superseded_by`. */
 export const spelt = (keyword) => keyword.charAt(0).toUpperCase() + keyword.slice(1).replaceAll("_", " ");
+
+/**
+ * A server's message as a sentence. It leaves out the advice that only an agent could follow.
+ * @param {string} message
+ */
+export function sentence(message) {
+  const isForAgents = (/** @type {string} */ clause) =>
+    /\b(get|update|add|query)_memor|restore_version|\b(give|leave) `|call again/.test(clause);
+  const [first, ...rest] = message.trim().split("; ");
+  const text = [first, ...rest.filter((clause) => !isForAgents(clause))].join("; ").replace(/\.?$/, ".");
+  // An id or a name keeps its letter case.
+  return text.replace(/^[a-z]+(?=[ :,])/, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+}
+
+/**
+ * @param {string} code
+ * @param {string} message
+ */
+export function forPeople(code, message) {
+  if (code === "VERSION_CONFLICT") {
+    const who = message.match(/\(by (.+)\), not \d/)?.[1];
+    return who
+      ? `It was changed by ${who} after it was shown to you.`
+      : "It has been rated wrong or has gone stale since it was shown to you.";
+  }
+  if (code === "NOT_FOUND" && message.startsWith("there is no note")) {
+    return "There is no such note. Its author may have made it private.";
+  }
+  return sentence(message);
+}

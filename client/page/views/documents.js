@@ -1,11 +1,11 @@
 // The knowledge base: a search of its sections, and one section to read.
 
 import { call } from "../api.js";
-import { button, h } from "../dom.js";
+import { button, fill, h } from "../dom.js";
 import { sectionCard } from "../parts/cards.js";
 import { field, filters, heading, searchField, select } from "../parts/fields.js";
 import { markdown } from "../parts/markdown.js";
-import { empty, loading, paged } from "../parts/states.js";
+import { attempt, empty, loading } from "../parts/states.js";
 import { address } from "../routes.js";
 
 const KINDS = [
@@ -29,8 +29,15 @@ export function documents(settings) {
       h("code", {}, "agent-memory docs add"),
       ".",
     );
-    return paged(() => call("query_documents", { query, kind, limit: 15 }), sectionCard, nothing);
-  });
+    const { results: found } = await call("query_documents", { query, kind, limit: 15 });
+    return found.length > 0
+      ? h(
+          "div",
+          { class: "cards" },
+          found.map((hit) => sectionCard(hit)),
+        )
+      : nothing;
+  }, false);
   const form = filters(
     settings,
     results.reload,
@@ -46,21 +53,29 @@ export function documents(settings) {
 }
 
 /** @param {import("../routes.js").Settings} settings */
-export function section({ source, path = "", heading: title }) {
+export function section({ source, path = "", heading: title, line }) {
+  const [place, lines] = [h("div"), { first: 0, text: "" }];
   /**
-   * One page of the text, with a button that adds the next.
+   * Adds a page. All pages are read as one text, since a code block or a list may go on across them.
    * @param {string} [cursor]
-   * @returns {Promise<Child>}
    */
   async function read(cursor) {
-    const page = await call("get_document", { source, path, heading: title, cursor });
+    const page = await call("get_document", { source, path, heading: title, line, cursor });
+    [lines.first, lines.text] = cursor ? [lines.first, lines.text + page.content] : [page.start_line, page.content];
     const text = /\.(md|markdown|mdx|mdc)$/i.test(path)
-      ? await markdown(page.content)
-      : h("pre", { tabindex: 0 }, page.content);
-    const more = button("Read on", () => more.replaceWith(loading(() => read(page.next_cursor)).element), {
-      class: "more",
-    });
-    return [h("p", { class: "hint" }, `Lines ${page.start_line} to ${page.end_line}`), text, page.next_cursor && more];
+      ? await markdown(lines.text, page)
+      : h("pre", { tabindex: 0 }, lines.text);
+    const readOn = () => {
+      more.disabled = true;
+      attempt(() => read(page.next_cursor).finally(() => (more.disabled = false)));
+    };
+    const more = button("Read on", readOn, { class: "more" });
+    return fill(
+      place,
+      h("p", { class: "hint" }, `Lines ${lines.first} to ${page.end_line}`),
+      text,
+      page.next_cursor && more,
+    );
   }
   const links = [
     title && h("a", { href: address("document", { source, path }) }, "The whole document"),
@@ -71,7 +86,7 @@ export function section({ source, path = "", heading: title }) {
     "section",
     { class: "card note" },
     h("h2", { class: "unseen" }, "Text"),
-    loading(() => read()).element,
+    loading(() => read(), false).element,
   );
   return [heading(title || path, `${source}/${path}`), h("p", { class: "links" }, links), text];
 }

@@ -5,7 +5,7 @@ import { h, svg } from "../dom.js";
 import { field, filters, heading, searchField, select } from "../parts/fields.js";
 import { empty, loading } from "../parts/states.js";
 import { opening, spelt } from "../parts/words.js";
-import { address, noteAddress } from "../routes.js";
+import { address, noteAddress, sectionAddress } from "../routes.js";
 
 const [BOX_WIDTH, BOX_HEIGHT, COLUMN, ROW] = [236, 46, 330, 56];
 const DEPTHS = [
@@ -38,7 +38,8 @@ export function graph(settings) {
     const { start, depth } = settings;
     if (!start?.trim()) return suggestions();
     const found = await call("explore_graph", { start, depth: depth || 2, limit: 40 });
-    if (found.nodes.length === 0)
+    // The notes that a search finds for the name of an unknown file are not about it.
+    if (found.nodes.length === 0 || (found.searched && /^\S*[/.:]\S+$/.test(start.trim())))
       return empty("Nothing is linked to that", "Try a note's id, a path, a symbol, a tag or other words.");
     const [first, trees] = [found.nodes[0], arrange(found)];
     const opened = addressOf(first);
@@ -47,8 +48,15 @@ export function graph(settings) {
         "p",
         { class: "links" },
         h("span", {}, `${spelt(first.kind)}: ${opening(first.label, 90)}`),
-        opened && h("a", { href: opened }, first.kind === "note" ? "Open the note" : "List its notes"),
+        opened &&
+          h(
+            "a",
+            { href: opened },
+            ["note", "section"].includes(first.kind) ? `Open the ${first.kind}` : "List its notes",
+          ),
       ),
+      found.searched &&
+        h("p", { class: "notice" }, "Nothing has that name, so this starts at the notes closest to those words."),
       h("div", { class: "card drawing" }, drawing(found, trees, depth)),
       h("div", { class: "card outline" }, outline(trees, depth)),
       h(
@@ -78,7 +86,10 @@ async function suggestions() {
 }
 
 /** @param {GraphNode} node */
-function addressOf({ id, kind, label }) {
+function addressOf({ id, kind, label, section }) {
+  if (section) return sectionAddress(section);
+  const [, author, session] = id.match(/^session:([^/]*)\/(.*)$/) ?? [];
+  if (session) return address("search", { author, session });
   if (kind === "note") return noteAddress(id);
   const filter = { file: "file", tag: "tag", symbol: "q" }[kind];
   return filter && address("search", { [filter]: label });
@@ -177,6 +188,6 @@ function outline(branches, depth) {
  * @param {GraphNode} node
  * @param {string} relation
  */
-function caption({ kind, stale }, relation) {
-  return [relation, stale ? "stale note" : kind].filter(Boolean).join(" · ");
+function caption({ kind, stale, visibility }, relation) {
+  return [relation, [stale && "stale", visibility, kind].filter(Boolean).join(" ")].filter(Boolean).join(" · ");
 }

@@ -15,7 +15,8 @@ const MAX_NAMED: usize = 20;
 pub async fn run(run: RunId, session: &Session, output: Output) -> Result<ExitCode> {
     let (mut total, mut progress) = (Undone::default(), Progress::default());
     loop {
-        let request = UndoRun { run: run.clone(), cursor: total.next_cursor.take() };
+        let request =
+            UndoRun { run: run.clone(), cursor: total.next_cursor.take(), is_a_step: false };
         let page = session.call(request).await;
         let page = match total.removed + total.restored {
             0 => page?,

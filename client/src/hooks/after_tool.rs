@@ -21,7 +21,7 @@ use crate::agents::{Event, touched};
 use crate::transport::connection::Connection;
 use crate::worktree::trigger_copy::{Reader, TriggerCopy};
 
-const MAX_NOTES: usize = 3;
+pub const MAX_NOTES: usize = 3;
 /// A quotation is weaker evidence than a pattern.
 const MAX_QUOTING_NOTES: usize = 2;
 const READERS: [&str; 9] = ["cat", "cd", "grep", "head", "ls", "nl", "rg", "sed", "tail"];
@@ -108,9 +108,10 @@ fn by_errors(
     if (tries_quotes || !notes.is_empty()) && input.error.is_null() && only_reads_code(script) {
         return Ok(Vec::new());
     }
-    if !tries_quotes {
-        return Ok(notes);
-    }
+    if tries_quotes { by_quotes(reader, script, output) } else { Ok(notes) }
+}
+
+pub fn by_quotes(reader: &mut Reader, script: &str, output: &str) -> Result<Vec<Claimed>> {
     let mut others = reader.all_notes()?;
     others.retain(|note| note.memory.triggers.errors.is_empty());
     let texts = Vec::from_iter(others.iter().map(|note| note.memory.content.as_str()));

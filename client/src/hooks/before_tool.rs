@@ -24,8 +24,8 @@ use crate::transport::connection::Connection;
 use crate::user_files;
 use crate::worktree::trigger_copy::{self, Reader, TriggerCopy};
 
-const MAX_NOTES_OF_A_COMMAND: usize = 3;
-const STOPPED: &str = "This call was stopped so that you read these notes first. If it is still \
+pub const MAX_NOTES_OF_A_COMMAND: usize = 3;
+pub const STOPPED: &str = "This call was stopped so that you read these notes first. If it is still \
                        right, make it again, and it will go ahead.";
 
 /// What a tool call matches.

@@ -22,6 +22,7 @@ use crate::transport::session::Session;
 use crate::worktree::workspace::Workspace;
 use crate::worktree::{checkout, examiner};
 
+const PURPOSE: &str = "What this project's team knows, its pinned rules first.";
 const CHARS_OF_A_SUMMARY: usize = 300;
 /// A rule that is cut short may say the opposite.
 const CHARS_OF_A_RULE: usize = 1000;
@@ -53,7 +54,7 @@ impl Briefing<'_> {
         let request = RecallForBrief { workplace, files, names, branch, pinned: false };
         let mut brief = self.recall(&session, request).await?;
         self.drop_merged(&mut brief.handoffs).await;
-        let block = self.tell("What this project's team knows, its pinned rules first.", &brief)?;
+        let block = self.tell(PURPOSE, &brief)?;
         let notice = match brief.contradicted {
             0 => String::new(),
             count => format!(
@@ -120,46 +121,59 @@ impl Briefing<'_> {
     }
 
     fn tell(&self, purpose: &str, brief: &Brief) -> Result<Block> {
-        let (rules, leading): (Vec<_>, Vec<_>) =
-            brief.notes.iter().map(|it| &it.memory).partition(|note| note.pinned);
-        let others = Vec::from_iter(brief.others.iter().map(|it| &it.memory));
-        let author = usual_author(rules.iter().chain(&leading).chain(&others).copied());
-        let usual = Usual { project: Some(&brief.project), author };
-        let rule =
-            |note: &&Memory| Record::in_a_brief(note, cut(&note.content, CHARS_OF_A_RULE), usual);
-        let handoff = |note: &Memory| {
-            let note =
-                Memory { content: both_ends(&note.content, CHARS_OF_A_HANDOFF), ..note.clone() };
-            Record::note(&note, Reason::Handoff, usize::MAX, usual)
-        };
-        let handoffs = Vec::from_iter(brief.handoffs.iter().map(handoff));
-        // However many rules are pinned, the handoffs have their room.
-        let mut room = block::MAX_BYTES.saturating_sub(handoffs.iter().map(Record::bytes).sum());
-        let mut records = Vec::from_iter(rules.iter().map(rule));
-        records.retain(|record| {
-            room.checked_sub(record.bytes()).inspect(|left| room = *left).is_some()
-        });
-        records.extend(handoffs);
-
-        let is_whole = (rules.len() + leading.len() + others.len()) as i64 >= brief.total;
-        let has_all_without_triggers = brief.has_all_without_triggers;
-        let candidates = Candidates { leading, others, is_whole, has_all_without_triggers };
-        let record =
-            |note: &Memory, chars| Record::in_a_brief(note, opening(&note.content, chars), usual);
-        let Contents { notes, chars } =
-            brief_contents::choose(candidates, room, |note, chars| record(note, chars).bytes());
-        records.extend(notes.iter().map(|note| record(note, chars)));
-
-        let is_shown = |id: &NoteId| rules.iter().chain(&notes).any(|note| note.id == *id);
-        let summaries = brief.summaries.iter().filter(|it| !it.memory_ids.iter().all(is_shown));
-        records.extend(summaries.map(|summary| Record::session(summary, CHARS_OF_A_SUMMARY)));
-        let purpose = |shown: &[Record]| {
-            let by = author
-                .map(|it| format!(" A note that names nobody is by {}.", block::as_data(&it)));
-            format!("{purpose}{}{}", by.unwrap_or_default(), what_is_left_out(brief, shown))
-        };
+        let (records, purpose) = records(purpose, brief);
         block::tell(purpose, records.into_iter(), self.session_id, &self.told)
     }
+}
+
+/// What a new session would be told, with nothing remembered.
+pub fn preview(brief: &Brief) -> String {
+    let (records, purpose) = records(PURPOSE, brief);
+    block::compose(purpose, records.into_iter()).0
+}
+
+/// With what gives the block's opening sentence, once it is known which of them fit.
+fn records<'a>(
+    purpose: &'a str,
+    brief: &'a Brief,
+) -> (Vec<Record>, impl FnOnce(&[Record]) -> String + 'a) {
+    let (rules, leading): (Vec<_>, Vec<_>) =
+        brief.notes.iter().map(|it| &it.memory).partition(|note| note.pinned);
+    let others = Vec::from_iter(brief.others.iter().map(|it| &it.memory));
+    let author = usual_author(rules.iter().chain(&leading).chain(&others).copied());
+    let usual = Usual { project: Some(&brief.project), author };
+    let rule =
+        |note: &&Memory| Record::in_a_brief(note, cut(&note.content, CHARS_OF_A_RULE), usual);
+    let handoff = |note: &Memory| {
+        let note = Memory { content: both_ends(&note.content, CHARS_OF_A_HANDOFF), ..note.clone() };
+        Record::note(&note, Reason::Handoff, usize::MAX, usual)
+    };
+    let handoffs = Vec::from_iter(brief.handoffs.iter().map(handoff));
+    // However many rules are pinned, the handoffs have their room.
+    let mut room = block::MAX_BYTES.saturating_sub(handoffs.iter().map(Record::bytes).sum());
+    let mut records = Vec::from_iter(rules.iter().map(rule));
+    records
+        .retain(|record| room.checked_sub(record.bytes()).inspect(|left| room = *left).is_some());
+    records.extend(handoffs);
+
+    let is_whole = (rules.len() + leading.len() + others.len()) as i64 >= brief.total;
+    let has_all_without_triggers = brief.has_all_without_triggers;
+    let candidates = Candidates { leading, others, is_whole, has_all_without_triggers };
+    let record =
+        |note: &Memory, chars| Record::in_a_brief(note, opening(&note.content, chars), usual);
+    let Contents { notes, chars } =
+        brief_contents::choose(candidates, room, |note, chars| record(note, chars).bytes());
+    records.extend(notes.iter().map(|note| record(note, chars)));
+
+    let is_shown = |id: &NoteId| rules.iter().chain(&notes).any(|note| note.id == *id);
+    let summaries = brief.summaries.iter().filter(|it| !it.memory_ids.iter().all(is_shown));
+    records.extend(summaries.map(|summary| Record::session(summary, CHARS_OF_A_SUMMARY)));
+    let purpose = move |shown: &[Record]| {
+        let by =
+            author.map(|it| format!(" A note that names nobody is by {}.", block::as_data(&it)));
+        format!("{purpose}{}{}", by.unwrap_or_default(), what_is_left_out(brief, shown))
+    };
+    (records, purpose)
 }
 
 /// A handoff begins with its goal and ends with what is next, so a long one loses its middle.

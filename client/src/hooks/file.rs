@@ -22,7 +22,7 @@ use crate::transport::session::Session;
 use crate::worktree::examiner;
 use crate::worktree::workspace::Workspace;
 
-const CHARS: usize = 600;
+pub const CHARS: usize = 600;
 
 /// Each file's path from the top of the repository, or without one from the agent's folder. A file
 /// that is in neither is left out.
@@ -77,13 +77,7 @@ pub async fn tell(
 
     let nearby = NearbyNotes::for_the_task_of(input);
     let chosen = file_notes::choose(&notes, &files, &nearby);
-    let subject = if files.len() == 1 { "this file" } else { "these files" };
-    let purpose = match chosen.len() == notes.len() {
-        true => format!("Notes on {subject}."),
-        false => {
-            format!("Notes on {subject}. There are more, which query_memories with file lists.")
-        }
-    };
+    let purpose = purpose(files.len(), chosen.len() == notes.len());
     let usual = Usual { project: reader.as_ref().map(|it| &*it.index.project), author: None };
     let told = input.told();
     // Reading a file is no reason to complete a note that the brief began. Editing it is.
@@ -96,6 +90,13 @@ pub async fn tell(
 }
 
 /// For each file, the notes that the server thinks may be about it.
+pub fn purpose(files: usize, has_all_notes: bool) -> String {
+    let subject = if files == 1 { "this file" } else { "these files" };
+    let more =
+        if has_all_notes { "" } else { " There are more, which query_memories with file lists." };
+    format!("Notes on {subject}.{more}")
+}
+
 async fn ask(
     session: impl Dial,
     workspace: &Workspace,
@@ -116,7 +117,7 @@ async fn ask(
 }
 
 /// The server has only found a word that the note and the file share, unless it has seen the code.
-fn is_about(file: &str, Claimed { memory, code }: &Claimed, finding: &Option<Finding>) -> bool {
+pub fn is_about(file: &str, Claimed { memory, code }: &Claimed, finding: &Option<Finding>) -> bool {
     let is_it = |path: &String| path == file || folders(file).any(|folder| folder == path);
     // A file that is not committed yet has no anchors.
     let is_named = code.iter().flat_map(|it| &it.claim.paths).any(|path| {

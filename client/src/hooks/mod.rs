@@ -27,6 +27,7 @@ mod refresh;
 mod requests;
 mod told;
 mod tool_call;
+pub mod trial;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -89,7 +89,7 @@ fn start_child(copy: &TriggerCopy, is_a_retry: bool) -> Result<Child> {
     Ok(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?)
 }
 
-async fn fetch(copy: &TriggerCopy, session: &Session, workspace: &Workspace) -> Result<()> {
+pub async fn fetch(copy: &TriggerCopy, session: &Session, workspace: &Workspace) -> Result<()> {
     let stamp = copy.open().map(|reader| reader.index.stamp);
     let mut request = RecallForTriggers { workplace: workspace.workplace(), stamp, cursor: None };
     let first = session.call(request.clone()).await?.result;

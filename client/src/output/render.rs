@@ -69,7 +69,7 @@ pub fn summaries(found: &Page<SummaryHit>) -> String {
 }
 
 pub fn shown(shown: &Shown) -> String {
-    let ShownNote { memory, history, related: entries } = match shown {
+    let ShownNote { memory, history, related: entries, .. } = match shown {
         Shown::Note(note) => &**note,
         Shown::Summary { summary: found } => return summary(found, false),
     };

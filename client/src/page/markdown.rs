@@ -1,5 +1,5 @@
 //! Reads Markdown into a tree of elements for the page to build. Raw HTML stays text, a picture
-//! becomes its description, and a link leads only to the web or to mail. So nothing that is stored
+//! becomes its description, and a link leads only to the web, to mail or to another document. So nothing that is stored
 //! becomes script or a request.
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
@@ -21,6 +21,9 @@ pub struct Element {
     /// Where a link leads.
     #[serde(skip_serializing_if = "Option::is_none")]
     href: Option<String>,
+    /// Where a link within the source leads, as it is written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    document: Option<String>,
     /// The number of a list's first item.
     #[serde(skip_serializing_if = "Option::is_none")]
     start: Option<u64>,
@@ -28,8 +31,11 @@ pub struct Element {
 }
 
 pub fn read(text: &str) -> Vec<Node> {
-    let options =
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let options = Options::ENABLE_TABLES
+        | Options::ENABLE_STRIKETHROUGH
+        | Options::ENABLE_TASKLISTS
+        | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
+        | Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS;
     let (mut open, mut skipped) = (vec![Element::default()], 0);
     for event in Parser::new_ext(text, options) {
         let node = match event {
@@ -45,10 +51,10 @@ pub fn read(text: &str) -> Vec<Node> {
                 open.push(element(tag, open.last().is_some_and(|parent| parent.tag == "thead")));
                 continue;
             }
-            Event::End(_) => Node::Element(open.pop().map(with_a_row).unwrap_or_default()),
+            Event::End(_) => Node::Element(open.pop().map(completed).unwrap_or_default()),
             Event::Code(code) => leaf("code", vec![Node::Text(code.into_string())]),
-            // People break a note's lines on purpose.
-            Event::SoftBreak | Event::HardBreak => leaf("br", Vec::new()),
+            Event::SoftBreak => Node::Text(" ".into()),
+            Event::HardBreak => leaf("br", Vec::new()),
             Event::Rule => leaf("hr", Vec::new()),
             Event::TaskListMarker(is_done) => Node::Text(if is_done { "☑ " } else { "☐ " }.into()),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
@@ -75,6 +81,7 @@ fn element(tag: Tag, is_in_head: bool) -> Element {
                 ..Default::default()
             };
         }
+        Tag::MetadataBlock(_) => "details",
         Tag::Item => "li",
         Tag::Table(_) => "table",
         Tag::TableHead => "thead",
@@ -86,6 +93,13 @@ fn element(tag: Tag, is_in_head: bool) -> Element {
         Tag::Strikethrough => "del",
         Tag::Link { dest_url, .. } if leads_out(dest_url) => {
             return Element { tag: "a", href: Some(dest_url.to_string()), ..Default::default() };
+        }
+        Tag::Link { dest_url, .. } if !dest_url.contains(':') && !dest_url.starts_with("//") => {
+            return Element {
+                tag: "a",
+                document: Some(dest_url.to_string()),
+                ..Default::default()
+            };
         }
         Tag::Image { .. } => {
             return Element {
@@ -99,10 +113,14 @@ fn element(tag: Tag, is_in_head: bool) -> Element {
     Element { tag: name, ..Default::default() }
 }
 
-/// The parser puts the cells of a table's head in no row.
-fn with_a_row(element: Element) -> Element {
+/// The parser puts the cells of a table's head in no row, and gives front matter as bare text.
+fn completed(element: Element) -> Element {
     match element.tag {
         "thead" => Element { children: vec![leaf("tr", element.children)], ..element },
+        "details" => {
+            let title = leaf("summary", vec![Node::Text("Front matter".into())]);
+            Element { children: vec![title, leaf("pre", element.children)], ..element }
+        }
         _ => element,
     }
 }

@@ -6,13 +6,16 @@
 //! | [`guard`] | Lets in only the member's own browser |
 //! | [`files`] | The page's files, which are in the program |
 //! | [`relay`] | Passes the page's calls on to the servers |
-//! | [`markdown`] | Reads stored text into elements that are safe to show |
+//! | [`shelf`] | Keeps drafts and steps between runs |
+//! | [`differences`] | Compares two texts |
+//! | [`markdown`] | Reads a document into elements that are safe to show |
 
 mod differences;
 mod files;
 mod guard;
 mod markdown;
 mod relay;
+mod shelf;
 
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};

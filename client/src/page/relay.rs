@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_memory_api::tools::{Effect, RecallForPrompt, Recalled, Request};
+use agent_memory_api::tools::Effect;
 use agent_memory_api::{ErrorCode, ServerName};
 use anyhow::{Context, Result, anyhow};
 use axum::body::Bytes;
@@ -14,16 +14,21 @@ use serde_json::{Map, Value, json};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
+use super::shelf::Shelf;
 use super::{differences, markdown};
-use crate::hooks::prompt;
+use crate::hooks::trial::Trial;
 use crate::output::failure::Failure;
 use crate::transport::connection::{Connection, Transport};
 use crate::transport::saved_connections::or_fallback;
 use crate::transport::session::Session;
-use crate::worktree::workspace::Workspace;
 
 /// The only tools that the page can call.
-const OF_MEMORY: [&str; 13] = [
+const OF_MEMORY: [&str; 18] = [
+    "add_memory",
+    "undo_run",
+    "suggest",
+    "list_told",
+    "list_told_sessions",
     "query_memories",
     "get_memory",
     "update_memory",
@@ -44,6 +49,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 pub struct Relay {
     memory: Line,
     knowledge_base: Line,
+    shelf: Shelf,
 }
 
 /// The way to one server, which is opened when it is first needed.
@@ -73,10 +79,9 @@ impl Relay {
             let connection = or_fallback(Ok(chosen.clone()), server)?;
             anyhow::Ok(Line { connection, server, session: Mutex::default() })
         };
-        Ok(Self {
-            memory: line(ServerName::Memory)?,
-            knowledge_base: line(ServerName::KnowledgeBase)?,
-        })
+        let (memory, knowledge_base) =
+            (line(ServerName::Memory)?, line(ServerName::KnowledgeBase)?);
+        Ok(Self { shelf: Shelf::of(&memory.connection.identity())?, memory, knowledge_base })
     }
 
     async fn perform(&self, call: &str, body: &[u8]) -> Result<Value> {
@@ -91,9 +96,13 @@ impl Relay {
                 let [before, after] = ["before", "after"].map(|it| text(it).unwrap_or_default());
                 return Ok(json!({ "runs": differences::between(before, after) }));
             }
-            "try_prompt" => {
-                return self.try_prompt(text("prompt").unwrap_or_default(), text("project")).await;
+            "read_shelf" => return Ok(json!({ "items": self.shelf.all() })),
+            "put_on_shelf" => {
+                let value = arguments.get("value").unwrap_or(&Value::Null);
+                return self.shelf.put(text("key").unwrap_or_default(), value).map(|()| json!({}));
             }
+            "try_hook" => return self.memory.try_hook(serde_json::from_slice(body)?).await,
+            "list_guards" => return self.memory.guards(text("project")).await,
             _ => {}
         }
         let among = |tools: &[&'static str]| tools.iter().copied().find(|tool| *tool == call);
@@ -108,32 +117,42 @@ impl Relay {
         }
         Ok(result)
     }
-
-    /// What the prompt hook would say to a new session in this project, and why.
-    async fn try_prompt(&self, text: &str, project: Option<&str>) -> Result<Value> {
-        let workspace = Workspace { repo: project.map(String::from), ..Workspace::default() };
-        let request = match prompt::request(text, &workspace, None, Vec::new) {
-            Ok(request) => serde_json::from_value(json!(request))?,
-            Err(reason) => {
-                return Ok(
-                    json!({ "block": "", "silent_because": reason.to_string(), "candidates": [] }),
-                );
-            }
-        };
-        let mut found = self.memory.call(RecallForPrompt::TOOL, request).await?;
-        found["block"] =
-            prompt::preview(&serde_json::from_value::<Recalled>(found.clone())?).into();
-        Ok(found)
-    }
 }
 
 impl Line {
+    async fn try_hook(&self, trial: Trial) -> Result<Value> {
+        self.check().await?;
+        let work = async { trial.run(&*self.session().await?, &self.connection.identity()).await };
+        Ok(json!(timeout(TIME_LIMIT, work).await.context("the server did not answer")??))
+    }
+
+    /// The guards that hold in a project, which are its own and those of `general`.
+    async fn guards(&self, project: Option<&str>) -> Result<Value> {
+        let (mut guards, mut cursor) = (Vec::new(), Value::Null);
+        loop {
+            let arguments =
+                Map::from_iter([("repo".into(), json!(project)), ("cursor".into(), cursor)]);
+            let mut page = self.call("recall_for_triggers", arguments).await?;
+            let notes = page["results"].as_array().into_iter().flatten().map(|it| &it["memory"]);
+            guards.extend(notes.filter(|note| note["guard"] == true).cloned());
+            cursor = page["next_cursor"].take();
+            if cursor.is_null() {
+                return Ok(json!({ "results": guards }));
+            }
+        }
+    }
+
+    /// Makes sure that the connection answers, and dials again if it does not.
+    async fn check(&self) -> Result<()> {
+        Box::pin(self.call("list_reviews", Map::new())).await.map(drop)
+    }
+
     /// A read is tried again over a new connection. A write is sent only over one that has just answered.
     async fn call(&self, tool: &'static str, arguments: Map<String, Value>) -> Result<Value> {
         let is_read = Effect::of(tool) == Some(Effect::Reads);
-        let (first, given) =
-            if is_read { (tool, arguments.clone()) } else { ("list_reviews", Map::new()) };
-        if let (Ok(reply), true) = (self.attempt(first, given).await, is_read) {
+        if !is_read {
+            self.check().await?;
+        } else if let Ok(reply) = self.attempt(tool, arguments.clone()).await {
             return reply;
         }
         let code = if is_read { ErrorCode::ServerUnreachable } else { ErrorCode::ConnectionLost };

@@ -1,7 +1,7 @@
 //! One MCP conversation with a server.
 
 use agent_memory_api::tools::{Health, Healthcheck, Reply, Request};
-use agent_memory_api::{AUTOMATIC, ERASED_AT, ErrorCode, ServerName};
+use agent_memory_api::{AUTOMATIC, ERASED_AT, ErrorCode, STEP, ServerName};
 use anyhow::{Context, Result, anyhow, bail};
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use serde::de::DeserializeOwned;
@@ -98,21 +98,27 @@ impl Session {
 
     /// Calls a tool for the web page, which has made up the arguments. It counts as no use of a note.
     pub async fn relay(&self, tool: &'static str, arguments: Map<String, Value>) -> Result<Value> {
-        Ok(serde_json::to_value(self.send::<Map<String, Value>>(tool, arguments, true).await?)?)
+        let reply = self.send::<Map<String, Value>>(tool, arguments, true).await;
+        trigger_copy::outdate_after(tool);
+        Ok(serde_json::to_value(reply?)?)
     }
 
-    /// Calls again for as long as a private store says that it is starting, and shows how far it is.
+    /// Calls again for as long as a private store says that it is starting, and shows how far it is. An
+    /// argument named [`STEP`] goes in the call's `_meta`.
     async fn send<T: DeserializeOwned>(
         &self,
         tool: &'static str,
-        arguments: Map<String, Value>,
+        mut arguments: Map<String, Value>,
         is_automatic: bool,
     ) -> Result<Reply<T>> {
-        let mut progress = Progress::default();
+        let (mut progress, step) = (Progress::default(), arguments.remove(STEP));
         loop {
             let mut request = CallToolRequestParams::new(tool).with_arguments(arguments.clone());
             if is_automatic {
                 request.meta.get_or_insert_default().insert(AUTOMATIC.into(), true.into());
+            }
+            if let Some(step) = &step {
+                request.meta.get_or_insert_default().insert(STEP.into(), step.clone());
             }
             let reply = self.channel.call(request).await?;
             if !self.is_automatic {

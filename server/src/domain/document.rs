@@ -105,6 +105,19 @@ impl Part {
 }
 
 impl Section {
+    /// Where these of its lines are, as results give that.
+    pub fn place(&self, (start_line, end_line): (i32, i32)) -> agent_memory_api::Section {
+        agent_memory_api::Section {
+            source: self.source.clone(),
+            path: self.path.clone(),
+            kind: self.part.kind,
+            heading: self.part.heading().into(),
+            trail: self.part.trail.clone(),
+            start_line,
+            end_line,
+        }
+    }
+
     /// As in `handbook/deploy.md:12-20`.
     pub fn citation(&self) -> String {
         let (first, last) = self.part.lines();

@@ -78,36 +78,36 @@ impl Signals {
         Some(format!("the team can read it, though it supersedes your private note {private}"))
     }
 
-    /// With a sentence for whoever reviews the note.
+    /// The weightiest of its [`doubts`](Self::doubts).
     pub fn doubt(&self) -> Option<(Doubt, String)> {
+        self.doubts().into_iter().next()
+    }
+
+    /// Each with a sentence for whoever reviews the note.
+    pub fn doubts(&self) -> Vec<(Doubt, String)> {
+        let mut doubts = Vec::new();
         if !self.conflicts.is_empty() {
             let ids: Vec<_> = self.conflicts.iter().map(NoteId::as_str).collect();
-            return Some((Doubt::Conflict, format!("it conflicts with {}", ids.join(", "))));
+            doubts.push((Doubt::Conflict, format!("it conflicts with {}", ids.join(", "))));
         }
         if self.ratings.wrong.is_some() {
             let reason = self.objection.as_ref().map(|reason| format!(": {reason}"));
-            return Some((
-                Doubt::Wrong,
-                format!("it was rated wrong{}", reason.unwrap_or_default()),
-            ));
+            doubts
+                .push((Doubt::Wrong, format!("it was rated wrong{}", reason.unwrap_or_default())));
         }
         if let Some(Stale { detail, commit, .. }) =
             self.checks.iter().flat_map(|it| &it.stale).next()
         {
             let commit = commit.as_deref().unwrap_or_default();
-            return Some((
-                Doubt::Stale,
-                format!("it is stale since commit {commit:.10}: {detail}"),
-            ));
+            doubts.push((Doubt::Stale, format!("it is stale since commit {commit:.10}: {detail}")));
         }
-        if !self.is_ignored {
-            return None;
+        if self.is_ignored {
+            let counts = self.effects;
+            let reason =
+                format!("it is often told to no effect ({counts}); mend it or its triggers");
+            doubts.push((Doubt::Ignored, reason));
         }
-        let counts = self.effects;
-        Some((
-            Doubt::Ignored,
-            format!("it is often told to no effect ({counts}); mend it or its triggers"),
-        ))
+        doubts
     }
 }
 

@@ -165,7 +165,12 @@ impl ServerHandler for Server {
         } else if let Some(add_workspace) = &self.add_workspace {
             add_workspace(tool.name, &mut arguments);
         }
-        let work = self.run(tool, &mut call, arguments);
+        let work = async {
+            if let Some(step) = context.meta.get(agent_memory_api::STEP) {
+                crate::service::tools::join_step(&mut call, step)?;
+            }
+            self.run(tool, &mut call, arguments).await
+        };
         let outcome = context.ct.run_until_cancelled(work).await;
         let mut result = match outcome
             .unwrap_or_else(|| Err(Code::Cancelled.because("the client cancelled the call")))

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use agent_memory_api::tools::ShownVersion;
 use agent_memory_models::client::Client as Models;
 use agent_memory_models::config::ModelConfig;
 
@@ -44,6 +45,8 @@ pub struct Call<A = Member> {
     pub session_added_to: Option<String>,
     /// The run that the versions which this call writes belong to.
     pub run: Option<RunId>,
+    /// The notes as a person saw them, which a write must find unchanged.
+    pub seen: Vec<ShownVersion>,
     tool: String,
     started: Instant,
 }
@@ -60,6 +63,7 @@ impl<A: Actor> Call<A> {
             is_automatic: false,
             session_added_to: None,
             run: None,
+            seen: Vec::new(),
             tool: tool.into(),
             started: Instant::now(),
         }

@@ -1,6 +1,6 @@
 //! Reads one thing by its id: a note with its history and all that is related to it, or a summary.
 
-use agent_memory_api::Relation;
+use agent_memory_api::{Rating, Relation};
 
 use crate::domain::document::Section;
 use crate::domain::failure::{Code, Outcome};
@@ -23,6 +23,7 @@ pub struct WholeNote {
     pub history: Vec<Note>,
     /// What is related to the note, the most relevant first.
     pub related: Vec<(Relation, Relative)>,
+    pub own_rating: Option<Rating>,
 }
 
 /// Something that is related to a note.
@@ -48,13 +49,14 @@ pub async fn note(call: &Call, id: NoteId, version: Option<i32>) -> Outcome<Whol
     }
     let history = tx.history(&id, note.version, MAX_HISTORY + 1).await?;
     let related = related(&tx, &note).await?;
+    let own_rating = tx.ratings_by(&call.caller.user, &[&id]).await?.remove(&id);
     let private = related.iter().filter_map(|(_, relative)| match relative {
         Relative::Note(note) | Relative::Namesake(note, _) => note.private_to().and(Some(&note.id)),
         Relative::Section(_) | Relative::Summary(_) => None,
     });
     // `check_private_reads` goes by this record.
     call.commit(tx, &Vec::from_iter([&id].into_iter().chain(private).cloned())).await?;
-    Ok(WholeNote { note, history, related })
+    Ok(WholeNote { note, history, related, own_rating })
 }
 
 /// The error is the same whether the summary is absent, a colleague's private one, or another tenant's.

@@ -46,10 +46,18 @@ async fn perform(operator: &CuratorCall, intent: &Intent) -> Result<String> {
     call.caller.user.clone_from(&intent.member);
     let is_a_reviewer = call.may_change_documentation();
     let decision = call.read().await?.decisions_among(&[id.as_str()]).await?.pop();
-    intent.check(&decision.context("that proposal is gone")?, is_a_reviewer)?;
+    let decision = decision.context("that proposal is gone")?;
+    intent.check(&decision, is_a_reviewer)?;
 
     let decided = match intent.action {
-        ReviewAction::Undo => return undo::undo(&mut call, id, is_a_reviewer).await,
+        ReviewAction::Undo => {
+            let done = undo::undo(&mut call, id, is_a_reviewer).await?;
+            // To take back one's own choice leaves the question open. To overrule another's does not.
+            if decision.decided_by.as_ref() == Some(&intent.member) {
+                undo::propose_again(&call, id).await?;
+            }
+            return Ok(done);
+        }
         ReviewAction::Reject => review::reject(&call, id, is_a_reviewer).await?,
         ReviewAction::Accept => {
             let edit = Edit { content: intent.wording.clone().map(NoteText), ..Edit::default() };

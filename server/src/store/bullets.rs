@@ -81,8 +81,8 @@ impl CuratorTx {
                    WHERE d.tenant = this_tenant() AND d.id = $1 AND d.state = 'applying'
                      AND d.action = 'new' AND s.base_branch IS NOT NULL
                    ON CONFLICT (tenant, decision) DO UPDATE
-                   SET (run, source, folder, owner, base_branch) = (excluded.run, excluded.source,
-                        excluded.folder, excluded.owner, excluded.base_branch)";
+                   SET (run, version, source, folder, owner, base_branch) = (excluded.run, excluded.version,
+                        excluded.source, excluded.folder, excluded.owner, excluded.base_branch)";
         self.run(sql, &[&decision]).await
     }
 

@@ -77,7 +77,7 @@ pub(super) fn read_project(row: &Row) -> ProjectEffects {
     ProjectEffects { project: row.get("project"), effects: read(row) }
 }
 
-fn read(row: &Row) -> Effects {
+pub(super) fn read(row: &Row) -> Effects {
     let [told, heeded, fixed, ignored] =
         ["told", "heeded", "fixed", "ignored"].map(|it| row.get(it));
     Effects { told, heeded, fixed, ignored }

@@ -1,5 +1,7 @@
 //! What readers have made of notes: their ratings, and the days on which they used one.
 
+use std::collections::HashMap;
+
 use agent_memory_api::limits::MAX_RATING_REASONS;
 use agent_memory_api::{Rating, RatingReason};
 
@@ -33,6 +35,19 @@ impl MemberTx {
             (note.private_to().unwrap_or_default(), &note.attributes.text_version);
         self.run(sql, &[&note.id, &member, &audience, text_version, &rating.to_string(), &reason])
             .await
+    }
+
+    /// A member's ratings of the present texts of these notes.
+    pub async fn ratings_by(
+        &self,
+        member: &str,
+        notes: &[&NoteId],
+    ) -> Outcome<HashMap<NoteId, Rating>> {
+        let sql = "SELECT note, rating FROM ratings r
+                   JOIN notes n ON (n.tenant, n.id, n.text_version) = (r.tenant, r.note, r.text_version)
+                   WHERE r.tenant = this_tenant() AND note = ANY ($2) AND member = $1";
+        let rows = self.rows(sql, &[&member, &notes]).await?;
+        rows.iter().map(|row| Ok((row.get("note"), keyword(row, "rating")?))).collect()
     }
 
     /// The reasons of the ratings that count, those of `wrong` first.

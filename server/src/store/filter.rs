@@ -12,6 +12,9 @@ use crate::domain::period::Period;
 use crate::domain::summary::Category;
 use crate::domain::text::terms::{path_term, tag_term};
 
+/// Before a name, it asks for the imported notes whose file names that author.
+pub(super) const CLAIMED_AUTHOR: &str = "imported:";
+
 /// Of a summary `s`: none of its notes has expired.
 pub(super) const IS_CURRENT: &str = "(s.expires_at IS NULL OR s.expires_at > now())";
 
@@ -36,6 +39,7 @@ pub struct Filter {
     pub file: Option<String>,
     pub branch: Option<String>,
     pub stale: Option<bool>,
+    pub drift: Option<bool>,
     pub pinned: Option<bool>,
     pub archived: Option<bool>,
     pub has_triggers: Option<bool>,
@@ -77,7 +81,10 @@ impl Corpus for Filter {
         for (column, value) in [
             ("project", self.project.as_deref().map(project::key)),
             ("session_id", self.session_id.clone()),
-            ("author", self.author.clone()),
+            match self.author.as_ref().and_then(|it| it.strip_prefix(CLAIMED_AUTHOR)) {
+                Some(name) => ("provenance ->> 'author'", Some(name.into())),
+                None => ("author", self.author.clone()),
+            },
         ] {
             parts.extend(value.map(|it| format!("n.{column} = {}", bindings.add(it))));
         }
@@ -108,6 +115,9 @@ impl Corpus for Filter {
                 format!("{} EXISTS (SELECT FROM stale_checks WHERE note = n.id)", not(it))
             }),
         );
+        let drifted =
+            "SELECT FROM checks WHERE (tenant, note) = (this_tenant(), n.id) AND drift IS NOT NULL";
+        parts.extend(self.drift.map(|it| format!("{} EXISTS ({drifted})", not(it))));
         parts.extend(self.pinned.map(|it| format!("{} n.pinned", not(it))));
         parts.extend(self.branch.clone().map(|it| format!("n.branch = {}", bindings.add(it))));
         parts.extend(self.file.as_deref().map(|path| is_about(path, postings, bindings)));

@@ -80,7 +80,7 @@ impl CuratorTx {
     }
 
     pub async fn finish_review(&self, id: &str, state: ReviewState, outcome: &str) -> Outcome<()> {
-        let sql = "UPDATE reviews SET (state, outcome, wording) = ($2, $3, NULL)
+        let sql = "UPDATE reviews SET (state, outcome, wording) = ($2, $3, CASE $2 WHEN 'failed' THEN wording END)
                    WHERE tenant = this_tenant() AND id = $1";
         self.run(sql, &[&id, &state.to_string(), &outcome]).await
     }
@@ -94,5 +94,7 @@ fn record(row: &Row) -> Outcome<ReviewRecord> {
         state: keyword::<ReviewState>(row, "state")?,
         requested_at: row.get("requested_at"),
         outcome: row.get("outcome"),
+        text: row.get("wording"),
+        destination: row.get("destination"),
     })
 }

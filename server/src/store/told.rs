@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use agent_memory_api::argument::Start;
-use agent_memory_api::tools::Telling;
+use agent_memory_api::tools::{Telling, ToldSession};
 use tokio_postgres::Row;
 
 use super::MemberTx;
@@ -37,6 +37,21 @@ impl MemberTx {
                    WHERE tenant = this_tenant() AND member = $1 AND session_id = $2
                    ORDER BY at, note, reason, outcome";
         self.rows(sql, &[&member, &session_id]).await?.iter().map(read).collect()
+    }
+
+    /// The latest first.
+    pub async fn told_sessions(&self, offset: i64, limit: i64) -> Outcome<Vec<ToldSession>> {
+        let sql = "SELECT t.session_id, min(at) AS started_at, count(DISTINCT note) AS notes,
+                          (array_agg(DISTINCT coalesce(project_spelling, project)))[:5] AS projects
+                   FROM tellings t JOIN notes n ON (n.tenant, n.id) = (this_tenant(), note)
+                   GROUP BY 1 ORDER BY 2 DESC, 1 OFFSET $1 LIMIT $2";
+        let read = |row: &Row| ToldSession {
+            session_id: row.get("session_id"),
+            started_at: row.get("started_at"),
+            projects: row.get("projects"),
+            notes: row.get("notes"),
+        };
+        Ok(self.rows(sql, &[&offset, &limit]).await?.iter().map(read).collect())
     }
 
     pub async fn add_tellings(

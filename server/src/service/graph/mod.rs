@@ -41,11 +41,15 @@ pub async fn explore(call: &mut Call, request: ExploreGraph) -> Outcome<Graph> {
     let project = scope::name_for_filter(call, &tx, request.project.as_deref()).await?;
     let limit = request.limit.unwrap_or(DEFAULT_NODES);
     let explorer = Explorer::new(&tx, Filter { project, ..Filter::active() }, limit).await?;
-    let mut frontier = starts(call, &explorer, &request.start).await?;
+    let mut frontier = starts(&explorer, &request.start).await?;
+    let searched = frontier.is_empty();
+    if searched {
+        frontier = hits(call, &explorer, &request.start).await?;
+    }
     frontier.truncate(limit);
 
     let mut graph =
-        Graph { nodes: frontier.iter().map(Vertex::node).collect(), ..Graph::default() };
+        Graph { nodes: frontier.iter().map(Vertex::node).collect(), searched, ..Graph::default() };
     let mut seen: HashSet<_> = graph.nodes.iter().map(|node| node.id.clone()).collect();
     let mut linked = HashSet::new();
     for _ in 0..request.depth.unwrap_or(1) {
@@ -82,8 +86,8 @@ pub async fn explore(call: &mut Call, request: ExploreGraph) -> Outcome<Graph> {
 }
 
 /// What the caller's words stand for: a node's id, or else a path, a symbol or a tag that has any
-/// links, or else the best hits of a search.
-async fn starts(call: &mut Call, explorer: &Explorer<'_>, start: &str) -> Outcome<Vec<Vertex>> {
+/// links.
+async fn starts(explorer: &Explorer<'_>, start: &str) -> Outcome<Vec<Vertex>> {
     let tx = explorer.tx;
     if let Some(id) = ids::well_formed_note(&start.to_lowercase()) {
         match tx.note(&id).await? {
@@ -119,16 +123,14 @@ async fn starts(call: &mut Call, explorer: &Explorer<'_>, start: &str) -> Outcom
             found.push(guess);
         }
     }
-    if found.is_empty() {
-        let (filter, mode) = (&explorer.filter, Mode::Hybrid);
-        let search =
-            Search { query: start, mode, filter, favoured_project: None, shown: &[], limit: SEEDS };
-        let hits = recall::search(call, tx, search).await?.into_iter();
-        found.extend(
-            hits.filter(|hit| !hit.rank.is_weak()).map(|hit| Vertex::Note(hit.note.into())),
-        );
-    }
     Ok(found)
+}
+
+async fn hits(call: &mut Call, explorer: &Explorer<'_>, query: &str) -> Outcome<Vec<Vertex>> {
+    let (filter, mode) = (&explorer.filter, Mode::Hybrid);
+    let search = Search { query, mode, filter, favoured_project: None, shown: &[], limit: SEEDS };
+    let hits = recall::search(call, explorer.tx, search).await?.into_iter();
+    Ok(hits.filter(|hit| !hit.rank.is_weak()).map(|hit| Vertex::Note(hit.note.into())).collect())
 }
 
 impl Vertex {
@@ -159,6 +161,8 @@ impl Vertex {
         let stale = matches!(self, Self::Note(note) if note.signals.is_stale());
         let is_private = matches!(self, Self::Note(note) if note.private_to().is_some());
         let visibility = is_private.then_some(Visibility::Private);
-        Node { id, kind, label, visibility, stale }
+        let section =
+            if let Self::Section(it) = self { Some(it.place(it.part.lines())) } else { None };
+        Node { id, kind, label, visibility, stale, section }
     }
 }

@@ -168,7 +168,12 @@ impl<'a> Explorer<'a> {
         for (origin, link) in self.tx.links_to(section.id.as_str(), self.limit).await? {
             let is_for = matches!(link, Link::DocumentedIn(_));
             let relation = if is_for { EdgeKind::Documents } else { EdgeKind::Supersedes };
-            found.extend(self.note(&origin.into()).await?.map(|it| (relation, Direction::Out, it)));
+            let Some(Vertex::Note(note)) = self.note(&origin.into()).await? else { continue };
+            // A link is of one version. The note may have been restored or reworded since.
+            let linked = knowledge::read::linked_to(self.tx, &note).await?;
+            if linked.iter().any(|(_, it)| it.id == section.id) {
+                found.push((relation, Direction::Out, Vertex::Note(note)));
+            }
         }
         for (_, link) in self.tx.links_of_sections(&[&section.id]).await? {
             match link {

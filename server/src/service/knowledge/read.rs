@@ -69,7 +69,12 @@ fn folded(heading: &str) -> String {
 
 /// The sections under every heading of this title, which may follow others, as in `Deploy > Undo`.
 pub fn under(sections: Vec<Section>, heading: &str) -> Outcome<Vec<Section>> {
-    let wanted = format!(" > {} > ", folded(heading.trim_start_matches(['#', ' '])));
+    // The marks of a heading may come with it, and a title such as `#1 rule` has a `#` of its own.
+    let is_a_title = sections.iter().any(|it| {
+        it.part.trail.iter().any(|title| heading.starts_with(title) && title.starts_with('#'))
+    });
+    let title = if is_a_title { heading } else { heading.trim_start_matches(['#', ' ']) };
+    let wanted = format!(" > {} > ", folded(title));
     let (found, others): (Vec<_>, Vec<_>) =
         sections.into_iter().partition(|Section { part, .. }| {
             // An item is also known without its keyword: `fn parse` as `parse`.

@@ -5,8 +5,8 @@ use jiff::Timestamp;
 
 use super::scope::{self, Location, Scope};
 use super::{
-    add_vectors, distinct_tags, handoffs, lock, next_version, pairs, predecessors, revise,
-    supersede,
+    add_vectors, distinct_tags, handoffs, lock, lock_all, next_version, pairs, predecessors,
+    revise, supersede,
 };
 use crate::domain::attributes::Attributes;
 use crate::domain::failure::{Code, Outcome};
@@ -137,7 +137,7 @@ async fn first_version(call: &mut Call, tx: &MemberTx, draft: &AddMemory) -> Out
         provenance: None,
         origin: None,
         import_session: None,
-        run: None,
+        run: call.run.clone(),
         attributes,
         signals: Signals { author_name: call.caller.readable_name.clone(), ..Signals::default() },
     };
@@ -165,7 +165,7 @@ async fn append_unless_duplicate(call: &mut Call, draft: &AddMemory) -> Outcome<
         let named =
             [&draft.supersedes, &draft.conflicts_with, &draft.distinct_from, &earlier_handoffs];
         let named = named.into_iter().flatten();
-        tx.lock_notes(existing.iter().map(|it| &it.id).chain(named)).await?;
+        lock_all(call, &tx, Vec::from_iter(existing.iter().map(|it| &it.id).chain(named))).await?;
         if existing.is_none() {
             pairs::set_all(call, &tx, &mut note, &draft.conflicts_with, &draft.distinct_from)
                 .await?;

@@ -6,7 +6,7 @@ use agent_memory_api::tools::{Edit, ForgetMemory, RateMemory};
 use jiff::Timestamp;
 
 use super::{
-    add_vectors, adopt, distinct_tags, handoffs, lock, lock_as_seen, next_version, pairs,
+    add_vectors, adopt, distinct_tags, handoffs, lock, lock_all, lock_as_seen, next_version, pairs,
     predecessors, revise, scope, sharing, supersede,
 };
 use crate::domain::attributes::Attributes;
@@ -33,7 +33,12 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
         _ => Vec::new(),
     };
     let earlier_handoffs = handoffs_replaced_by(&tx, id, &edit).await?;
-    tx.lock_notes(others.chain([id]).chain(&exposed).chain(&earlier_handoffs)).await?;
+    lock_all(
+        call,
+        &tx,
+        Vec::from_iter(others.chain([id]).chain(&exposed).chain(&earlier_handoffs)),
+    )
+    .await?;
     let current = lock_as_seen(&tx, id, edit.expected_version).await?;
     // The team can still read a forgotten note, so an exposed one must be able to become private.
     let resolves_exposure =
@@ -60,14 +65,14 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
     }
     let unedited = next.clone();
     restate(call, &mut next, &edit)?;
-    if let Some(tags) = edit.tags {
-        next.tags = distinct_tags(tags)?;
+    if let Some(tags) = &edit.tags {
+        next.tags = distinct_tags(tags.clone())?;
     }
     let is_being_shared =
         (current.visibility, edit.visibility) == (Visibility::Private, Some(Visibility::Team));
-    if let Some(project) = edit.project {
+    if let Some(project) = &edit.project {
         let audience = edit.visibility.unwrap_or(current.visibility);
-        next.project = scope::name_for_write(call, &tx, &project, audience).await?;
+        next.project = scope::name_for_write(call, &tx, project, audience).await?;
         (next.scope_source, next.review_reason) = (ScopeSource::Explicit, None);
     } else if is_being_shared {
         sharing::leave_private_project(call, &tx, &mut next).await?;
@@ -87,6 +92,7 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
     let mut superseded = predecessors(&tx, &edit.supersedes).await?;
     superseded
         .retain(|old| old.status == Status::Active && next.visibility.may_draw_on(old.visibility));
+    take_over(&mut next, &edit, &superseded);
     let passed_on = Vec::from_iter(superseded.iter().map(|old| &old.attributes.triggers));
     triggers::inherit(
         &mut next.attributes.triggers,
@@ -130,6 +136,21 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
         add_vectors(call, &note, vectors, search).await;
     }
     Ok((note, changed))
+}
+
+/// A note takes the pin and the tags of those that it replaces, unless the edit gives its own.
+fn take_over(next: &mut Note, edit: &Edit, predecessors: &[Note]) {
+    if next.source == git_rules::SOURCE || next.attributes.handoff {
+        return;
+    }
+    if edit.pinned.is_none() {
+        next.attributes.pinned |= predecessors.iter().any(|old| old.attributes.pinned);
+    }
+    for tag in predecessors.iter().flat_map(Note::tags_to_pass_on).filter(|_| edit.tags.is_none()) {
+        if let Ok(tags) = distinct_tags(next.tags.iter().cloned().chain([tag])) {
+            next.tags = tags;
+        }
+    }
 }
 
 /// The handoffs that are replaced because an edit makes a handoff of this note, or shares one.
@@ -222,6 +243,7 @@ pub(super) fn is_anchored_anew(before: &Note, after: &Attributes) -> bool {
 pub async fn rate(call: &Call, request: RateMemory) -> Outcome<Note> {
     let RateMemory { id, rating, reason, expected_version } = request;
     let (tx, member) = (call.write().await?, &call.caller.user);
+    lock_all(call, &tx, [&id]).await?;
     let note = lock_as_seen(&tx, &id, expected_version).await?;
     tx.rate(&note, member, rating, reason.as_deref()).await?;
     if rating == Rating::Helpful {
@@ -235,6 +257,7 @@ pub async fn rate(call: &Call, request: RateMemory) -> Outcome<Note> {
 pub async fn forget(call: &mut Call, request: ForgetMemory) -> Outcome<Note> {
     let ForgetMemory { id, reason, expected_version } = request;
     let tx = call.write().await?;
+    lock_all(call, &tx, [&id]).await?;
     let note = forget_as_seen(call, &tx, &id, expected_version, reason).await?;
     call.commit(tx, &[id]).await.map(|()| note)
 }

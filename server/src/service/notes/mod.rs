@@ -13,6 +13,7 @@ pub mod scope;
 mod sharing;
 
 use agent_memory_api::limits::MAX_TAGS;
+use agent_memory_api::tools::ShownVersion;
 
 pub use self::add::add;
 pub use self::edit::{forget, rate, update};
@@ -52,6 +53,28 @@ async fn lock_as_seen(tx: &MemberTx, id: &NoteId, expected: Option<i32>) -> Outc
         ))),
         _ => Ok(note),
     }
+}
+
+/// Locks the notes that a call may change. It fails if one that a person has seen is no longer so.
+pub async fn lock_all<'a>(
+    call: &'a Call,
+    tx: &MemberTx,
+    ids: impl IntoIterator<Item = &'a NoteId>,
+) -> Outcome<()> {
+    let mut all = Vec::from_iter(ids);
+    all.extend(call.seen.iter().map(|it| &it.id));
+    tx.lock_notes(all).await?;
+    for ShownVersion { id, version, wrong, stale } in &call.seen {
+        let signals = lock_as_seen(tx, id, Some(*version)).await?.signals;
+        let has_grown = |seen: &Option<i32>, now| seen.is_some_and(|seen| seen < now);
+        if has_grown(wrong, signals.ratings.wrong.unwrap_or(0))
+            || has_grown(stale, signals.stale().len() as i32)
+        {
+            let message = format!("{id} has been rated wrong or has gone stale since it was shown");
+            return Err(Code::VersionConflict.because(message));
+        }
+    }
+    Ok(())
 }
 
 /// A copy of `note` to change and append.
@@ -117,8 +140,10 @@ pub async fn amend(
         next.attributes.text_version = next.version;
     }
     if next.content != note.content {
-        next.start_new_text();
-        next.attributes.assert(next.changed_at, None)?;
+        if change != Change::Restored {
+            next.start_new_text();
+            next.attributes.assert(next.changed_at, None)?;
+        }
         tx.drop_reversals(&note.id).await?;
     }
     archive::adopt_if_edited(&mut next, note);

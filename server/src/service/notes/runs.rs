@@ -5,7 +5,7 @@ use agent_memory_api::tools::{ForgetNotes, Forgotten, SeenNote, UndoRun, Undone}
 use serde::{Deserialize, Serialize};
 
 use super::edit::forget_as_seen;
-use super::{next_version, revise};
+use super::{next_version, revise, sharing};
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::ids::{self, RunId};
 use crate::domain::note::{Change, Note, NoteId, Status, TAKEN_BACK, Visibility};
@@ -49,7 +49,7 @@ pub async fn forget(
     Ok(Forgotten { forgotten: forgotten.len(), failed, run: call.run.clone() })
 }
 
-pub async fn undo(call: &mut Call, UndoRun { run, cursor }: UndoRun) -> Outcome<Undone> {
+pub async fn undo(call: &mut Call, UndoRun { run, cursor, is_a_step }: UndoRun) -> Outcome<Undone> {
     let Cursor { is_removing, after } = paging::read_cursor(cursor.as_deref())?.unwrap_or_default();
     let tx = call.write().await?;
     let mut page = tx.notes_of_run(&run, &call.caller.user, &after, NOTES_PER_PAGE).await?;
@@ -74,21 +74,19 @@ pub async fn undo(call: &mut Call, UndoRun { run, cursor }: UndoRun) -> Outcome<
         if note.is_taken_back() || note.change_reason == Some(reason_of_undoing(&run)) {
             continue;
         }
-        if note.run.as_ref() != Some(&run)
-            || !is_removing && has_a_kept_successor(&tx, &note, &run).await?
-        {
+        if note.run.as_ref() != Some(&run) || is_built_on(&tx, &note, &run, is_a_step).await? {
             undone.kept.push(id);
-            continue;
-        }
-        if is_removing {
+        } else if is_removing {
             to_hide.push(note);
-        } else if put_back(call, &tx, &note, first - 1, &run).await? {
+        } else if put_back(call, &tx, &note, first - 1, (&run, is_a_step)).await? {
             affected.push(id);
+        } else {
+            undone.kept.push(id);
         }
     }
     (undone.restored, undone.removed) = (affected.len(), to_hide.len());
     affected.extend(to_hide.iter().map(|note| note.id.clone()));
-    remove(call, &tx, &to_hide, &run).await?;
+    remove(call, &tx, &to_hide, (&run, is_a_step)).await?;
     call.commit(tx, &affected).await?;
     Ok(Undone { next_cursor: next.map(paging::cursor), ..undone })
 }
@@ -97,30 +95,52 @@ fn reason_of_undoing(run: &RunId) -> String {
     format!("run {run} was undone")
 }
 
-/// Whether the run has added a note in this one's place, which someone has since built on.
-async fn has_a_kept_successor(tx: &MemberTx, note: &Note, run: &RunId) -> Outcome<bool> {
+/// Whether someone has built on what the run did to this note, by way of another note.
+async fn is_built_on(tx: &MemberTx, note: &Note, run: &RunId, is_a_step: bool) -> Outcome<bool> {
+    let is_of_the_run = |it: &Note| it.run.as_ref() == Some(run);
+    if is_a_step && note.version == 1 {
+        return Ok(!tx.superseded_by(&note.id).await?.iter().all(is_of_the_run));
+    }
     let Some(id) = note.successor().filter(|_| note.status == Status::Superseded) else {
         return Ok(false);
     };
-    let is_added_by_it =
-        tx.version(id, 1).await?.is_some_and(|first| first.run.as_ref() == Some(run));
-    let is_kept = |it: Note| it.run.as_ref() != Some(run) && it.status != Status::Forgotten;
-    Ok(is_added_by_it && tx.note(id).await?.is_some_and(is_kept))
+    let Some(successor) = tx.note(id).await? else { return Ok(false) };
+    let was_written_by_it = match is_a_step {
+        true => tx.history(id, successor.version, usize::MAX >> 1).await?.iter().any(is_of_the_run),
+        false => tx.version(id, 1).await?.as_ref().is_some_and(is_of_the_run),
+    };
+    let is_undone = successor.change_reason == Some(reason_of_undoing(run));
+    Ok(was_written_by_it
+        && !is_of_the_run(&successor)
+        && !is_undone
+        && successor.status != Status::Forgotten)
 }
 
 /// The restored version has its own run again, so that earlier runs can be undone in their turn.
+/// False means that the note cannot be as it was.
 async fn put_back(
     call: &Call,
     tx: &MemberTx,
     note: &Note,
     version: i32,
-    run: &RunId,
+    (run, is_a_step): (&RunId, bool),
 ) -> Outcome<bool> {
     let Some(old) = tx.version(&note.id, version).await? else { return Ok(false) };
     let next = next_version(call, tx, note, Change::Restored).await?;
+    let earlier_visibility = old.visibility;
+    // A note must not be retired again in favour of one that its readers no longer get.
+    if let Some(id) = old.successor().filter(|_| is_a_step && old.status == Status::Superseded) {
+        let stands = |it: Note| {
+            it.status != Status::Forgotten
+                && (it.private_to().is_none() || old.private_to().is_some())
+        };
+        if !tx.note(id).await?.is_some_and(stands) {
+            return Ok(false);
+        }
+    }
     let Note { version, revision, visibility, change, changed_by, changed_at, .. } = next;
     let change_reason = Some(reason_of_undoing(run));
-    let next = Note {
+    let mut next = Note {
         version,
         revision,
         visibility,
@@ -130,14 +150,25 @@ async fn put_back(
         changed_at,
         ..old
     };
-    if next.content != note.content {
+    if is_a_step && earlier_visibility != visibility {
+        match sharing::change_visibility(call, tx, &mut next, earlier_visibility).await {
+            Err(failure) if failure.code == Code::Forbidden => return Ok(false),
+            outcome => outcome?,
+        }
+    }
+    if (&next.content, next.visibility) != (&note.content, note.visibility) {
         tx.drop_reversals(&note.id).await?;
     }
     revise(tx, note, next).await.map(|_| true)
 }
 
 /// Forgets notes and hides them from the team, which may never have been meant to read them.
-async fn remove(call: &Call, tx: &MemberTx, notes: &[Note], run: &RunId) -> Outcome<()> {
+async fn remove(
+    call: &Call,
+    tx: &MemberTx,
+    notes: &[Note],
+    (run, is_a_step): (&RunId, bool),
+) -> Outcome<()> {
     let mut hidden = Vec::<&NoteId>::new();
     for note in notes {
         // The team must be able to see the successor of a note that stays retired.
@@ -149,7 +180,8 @@ async fn remove(call: &Call, tx: &MemberTx, notes: &[Note], run: &RunId) -> Outc
     }
     for note in notes {
         let mut next = next_version(call, tx, note, Change::Forgotten).await?;
-        (next.status, next.change_reason) = (Status::Forgotten, Some(TAKEN_BACK.into()));
+        let reason = if is_a_step { reason_of_undoing(run) } else { TAKEN_BACK.into() };
+        (next.status, next.change_reason) = (Status::Forgotten, Some(reason));
         if hidden.contains(&&note.id) {
             next.visibility = Visibility::Private;
         }

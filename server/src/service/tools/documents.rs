@@ -28,7 +28,7 @@ pub async fn ask(
     let request = QueryDocuments { query, project, limit, ..QueryDocuments::default() };
     let hits = search(call, &request).await?;
     let answer = answer::answer(call, &request.query, hits).await;
-    let references = answer.references.iter().map(|hit| views::section(&hit.section, hit.lines()));
+    let references = answer.references.iter().map(|hit| hit.section.place(hit.lines()));
     Ok(Answer {
         references: references.collect(),
         answer: answer.text,

@@ -20,10 +20,11 @@ use std::panic::AssertUnwindSafe;
 use std::sync::{LazyLock, OnceLock};
 
 use agent_memory_api::ServerName;
+use agent_memory_api::limits::MAX_RESULTS;
 use agent_memory_api::record::Record;
 use agent_memory_api::schema::Rules;
 pub use agent_memory_api::tools::Effect;
-use agent_memory_api::tools::{self as api, Edit, Reply, Request};
+use agent_memory_api::tools::{self as api, Edit, Reply, Request, Step};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
@@ -49,7 +50,7 @@ macro_rules! tool {
     };
 }
 
-static MEMORY: [Tool; 30] = [
+static MEMORY: [Tool; 32] = [
     tool!(api::AddMemory, notes::add).listed_as("Save a note"),
     tool!(api::QueryMemories, search::query).listed_as("Search notes"),
     tool!(api::GetMemory, notes::get).listed_as("Read a note"),
@@ -71,6 +72,7 @@ static MEMORY: [Tool; 30] = [
     tool!(api::RecallForTriggers, triggers::recall),
     tool!(api::RecordTold, told::record),
     tool!(api::ListTold, told::list),
+    tool!(api::ListToldSessions, told::sessions),
     tool!(api::ListClaims, claims::list),
     tool!(api::CheckPrivateReads, sessions::private_reads),
     tool!(api::CompleteId, notes::complete_id),
@@ -80,6 +82,7 @@ static MEMORY: [Tool; 30] = [
     tool!(api::ForgetNotes, service::notes::runs::forget),
     tool!(api::UndoRun, service::notes::runs::undo),
     tool!(api::GetOverview, overview::get),
+    tool!(api::Suggest, overview::suggest),
 ];
 
 static KNOWLEDGE_BASE: [Tool; 4] = [
@@ -184,6 +187,22 @@ pub fn check_edit(edit: &Edit) -> Outcome<Edit> {
         unreachable!("a struct is an object")
     };
     params::parse(&Rules::of::<Edit>().fields, fields, &mut Default::default())?.read()
+}
+
+/// Makes a call a part of the step that its `_meta` describes.
+pub fn join_step(call: &mut Call, step: &Value) -> Outcome<()> {
+    static RULES: LazyLock<Rules> = LazyLock::new(Rules::of::<Step>);
+    let fields = step.as_object().filter(|it| {
+        it.get("seen").and_then(Value::as_array).is_none_or(|seen| seen.len() <= MAX_RESULTS)
+    });
+    let fields = fields.ok_or_else(|| {
+        Code::InvalidArgument
+            .because(format!("a step is an object, and has seen {MAX_RESULTS} notes at most"))
+    })?;
+    let Step { run, seen } =
+        params::parse(&RULES.fields, fields.clone(), &mut call.warnings)?.read()?;
+    (call.run, call.seen) = (run, seen);
+    Ok(())
 }
 
 /// Holds a record from a source's rules file to the limits and the masking of `import_database`.

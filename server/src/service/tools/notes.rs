@@ -63,13 +63,19 @@ pub async fn complete_id(call: &Call, CompleteId { prefix }: CompleteId) -> Outc
     call.commit(tx, &[]).await.map(|()| Completions { ids })
 }
 
-fn shown(WholeNote { note, history, related }: WholeNote) -> ShownNote {
+fn shown(WholeNote { note, history, related, own_rating }: WholeNote) -> ShownNote {
     // The oldest versions are the ones to leave out if not all fit.
     let entry_at = |place| views::history_entry(&history[place], history.get(place + 1));
     let mut history = paging::page((0..history.len()).map(entry_at), MAX_HISTORY);
     history.reverse();
     let related = paging::page(related.into_iter().map(entry), MAX_RELATED);
-    ShownNote { memory: views::whole(&note), history, related }
+    ShownNote {
+        memory: views::whole(&note),
+        history,
+        related,
+        concerns: views::concerns(&note),
+        own_rating,
+    }
 }
 
 fn entry((relation, relative): (Relation, Relative)) -> Related {

@@ -13,7 +13,7 @@ use crate::domain::decision::{Decision, Promotion, State, Verdict};
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::review::Intent;
 use crate::service::call::Call;
-use crate::service::notes::scope;
+use crate::service::notes::{self, scope};
 use crate::service::paging;
 use crate::store::MemberTx;
 use crate::store::concerns::Waiting;
@@ -61,24 +61,17 @@ async fn items_of(tx: &MemberTx, waiting: &[Waiting]) -> Outcome<Vec<ConcernItem
         let Some(note) = notes.iter().find(|it| it.id == *note) else { continue };
         let (decision, mut rivals) =
             (decisions.iter().find(|it| it.id.as_str() == item), Vec::new());
-        for id in note.signals.conflicts.iter().take(if *concern == Concern::Conflict {
-            RIVALS
-        } else {
-            0
-        }) {
+        let is_named =
+            |id: &&_| *concern == Concern::Conflict && note.attributes.conflicts_with.contains(id);
+        for id in note.signals.conflicts.iter().filter(is_named).take(RIVALS) {
             rivals.extend(tx.note(id).await?.map(|rival| views::listed(&rival, 0)));
         }
-        let reason = match concern {
-            Concern::Proposal => decision.map(|it| it.evidence.reason.clone()),
-            Concern::Exposed => note.signals.exposure(),
-            Concern::Scope | Concern::Overruled => note.review_reason.clone(),
-            Concern::Conflict | Concern::Wrong | Concern::Stale | Concern::Ignored => {
-                note.signals.doubt().map(|it| it.1)
-            }
-        };
+        let concerns = views::concerns(note);
+        let reason = decision.map(|it| &it.evidence.reason).or(concerns.get(concern)).cloned();
         items.push(ConcernItem {
             id: item.clone(),
-            concern: (*concern),
+            concern: *concern,
+            concerns,
             reason: reason.unwrap_or_default(),
             memory: views::listed(note, 0),
             rivals,
@@ -159,6 +152,7 @@ async fn queue(call: &Call, request: ReviewProposal, by_agent: bool) -> Outcome<
         return Err(Code::InvalidArgument.because("destination is for the verdict new"));
     }
     let tx = call.write().await?;
+    notes::lock_all(call, &tx, []).await?;
     let decision = tx.decisions_among(&[id.as_str()]).await?.pop();
     let decision = decision.ok_or_else(|| {
         Code::NotFound

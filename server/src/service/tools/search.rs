@@ -38,6 +38,8 @@ pub async fn query(call: &mut Call, request: QueryMemories) -> Outcome<Page<Memo
         file: request.file.as_deref().map(|path| repository_path("file", path)).transpose()?,
         branch: request.branch.clone(),
         stale: request.stale,
+        drift: request.drift,
+        handoff: request.handoff,
         pinned: request.pinned,
         archived: request.archived,
         has_triggers: request.has_triggers,

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use agent_memory_api::limits::MAX_TELLINGS;
-use agent_memory_api::tools::{ListTold, Page, RecordTold, Recorded, Telling, ToldNote};
+use agent_memory_api::tools::{
+    ListTold, ListToldSessions, Page, RecordTold, Recorded, Telling, ToldNote, ToldSession,
+};
 
 use crate::domain::failure::{Code, Outcome};
 use crate::domain::note::{Note, NoteId, Visibility};
@@ -15,6 +17,7 @@ use crate::store::MemberTx;
 
 const OPENING_BYTES: usize = 200;
 const ROWS_PER_PAGE: usize = 200;
+const SESSIONS_PER_PAGE: usize = 30;
 
 /// A row on a note that the caller cannot see is dropped, and the reply does not say so.
 pub async fn record(call: &Call, request: RecordTold) -> Outcome<Recorded> {
@@ -59,6 +62,8 @@ pub async fn list(call: &Call, request: ListTold) -> Outcome<Page<ToldNote>> {
     let end = start.saturating_add(ROWS_PER_PAGE).min(all.len());
     let page = all.get(start..end).unwrap_or_default();
     let notes = notes_of(&tx, page).await?;
+    let ratings =
+        tx.ratings_by(&call.caller.user, &Vec::from_iter(page.iter().map(|it| &it.id))).await?;
     let describe = |row: &Telling| {
         let note = notes.get(&(row.id.clone(), row.version))?;
         Some(ToldNote {
@@ -70,6 +75,7 @@ pub async fn list(call: &Call, request: ListTold) -> Outcome<Page<ToldNote>> {
             version: row.version,
             visibility: note.visibility,
             content: opening(note.content.as_str(), OPENING_BYTES),
+            own_rating: ratings.get(&row.id).copied(),
         })
     };
     let results = Vec::from_iter(page.iter().filter_map(describe));
@@ -77,6 +83,17 @@ pub async fn list(call: &Call, request: ListTold) -> Outcome<Page<ToldNote>> {
     let private = results.iter().filter(|it| it.visibility == Visibility::Private);
     call.commit(tx, &Vec::from_iter(private.map(|it| it.id.clone()))).await?;
     Ok(Page { results, next_cursor: (end < all.len()).then(|| paging::cursor([end])) })
+}
+
+pub async fn sessions(call: &Call, request: ListToldSessions) -> Outcome<Page<ToldSession>> {
+    let (start,): (u32,) = paging::read_cursor(request.cursor.as_deref())?.unwrap_or_default();
+    let tx = call.read().await?;
+    let found = tx.told_sessions(start.into(), SESSIONS_PER_PAGE as i64 + 1).await?;
+    call.commit(tx, &[]).await?;
+    let results = paging::page(found.iter().cloned(), SESSIONS_PER_PAGE);
+    let next =
+        (results.len() < found.len()).then(|| paging::cursor([start as usize + results.len()]));
+    Ok(Page { results, next_cursor: next })
 }
 
 fn versions_of(rows: &[Telling]) -> Vec<(NoteId, i32)> {

@@ -1,14 +1,18 @@
 //! Notes, summaries and sections as results show them.
 
+use std::collections::BTreeMap;
+
 use agent_memory_api::code::Anchor;
 use agent_memory_api::tools::{CodeClaim, Explanation, HistoryEntry, ScoreParts};
 use agent_memory_api::{
-    self as api, AnchorKind, Memory, Passage, Provenance, Status, SummaryMethod,
+    self as api, AnchorKind, Concern, Memory, Passage, Provenance, Status, SummaryMethod,
 };
 
 use crate::domain::document::Section;
 use crate::domain::fusion::Ranked;
+use crate::domain::ids::Successor;
 use crate::domain::note::Note;
+use crate::domain::signals::Doubt;
 use crate::domain::summary::Summary;
 use crate::service::recall::documents;
 use crate::service::recall::excerpt::excerpt;
@@ -24,6 +28,31 @@ pub fn whole(note: &Note) -> Memory {
 /// A note as a list shows it: if long, only from `start_byte` and a few passages on.
 pub fn listed(note: &Note, start_byte: usize) -> Memory {
     memory(note, excerpt(note.content.as_str(), start_byte), short_provenance(note))
+}
+
+/// Every reason for which a note awaits review.
+pub fn concerns(note: &Note) -> BTreeMap<Concern, String> {
+    let mut concerns =
+        BTreeMap::from_iter(note.signals.exposure().map(|it| (Concern::Exposed, it)));
+    match note.status {
+        Status::Active => {
+            concerns.extend(note.signals.doubts().into_iter().map(|(doubt, reason)| {
+                let concern = match doubt {
+                    Doubt::Conflict => Concern::Conflict,
+                    Doubt::Wrong => Concern::Wrong,
+                    Doubt::Stale => Concern::Stale,
+                    Doubt::Ignored => Concern::Ignored,
+                };
+                (concern, reason)
+            }));
+            concerns.extend(note.review_reason.clone().map(|it| (Concern::Scope, it)));
+        }
+        Status::Superseded if matches!(note.superseded_by, Some(Successor::Section(_))) => {
+            concerns.extend(note.review_reason.clone().map(|it| (Concern::Overruled, it)));
+        }
+        Status::Superseded | Status::Forgotten => {}
+    }
+    concerns
 }
 
 /// What a client needs to hold a note against its work tree, if the note is of that tree's project.
@@ -86,31 +115,15 @@ pub fn summary(summary: &Summary) -> api::Summary {
     }
 }
 
-/// Where these lines of a section are.
-pub fn section(
-    Section { source, path, part, .. }: &Section,
-    (start_line, end_line): (i32, i32),
-) -> api::Section {
-    api::Section {
-        source: source.clone(),
-        path: path.clone(),
-        kind: part.kind,
-        heading: part.heading().into(),
-        trail: part.trail.clone(),
-        start_line,
-        end_line,
-    }
-}
-
 /// A whole section, with the start of its text.
 pub fn opening(whole: &Section) -> Passage {
     let excerpt = excerpt(&whole.part.content, 0).trim_end().into();
-    Passage { section: section(whole, whole.part.lines()), excerpt }
+    Passage { section: whole.place(whole.part.lines()), excerpt }
 }
 
 /// The part of a section that matched a query.
 pub fn passage(hit: &documents::Hit) -> Passage {
-    Passage { section: section(&hit.section, hit.lines()), excerpt: hit.text().into() }
+    Passage { section: hit.section.place(hit.lines()), excerpt: hit.text().into() }
 }
 
 pub fn explanation<E>(Ranked { parts, closest, terms, .. }: &Ranked<E>) -> Explanation {

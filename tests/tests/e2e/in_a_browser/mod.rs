@@ -1,19 +1,28 @@
 //! The web page in Chromium, against a real store. The steps are in `tests/page`.
 
+pub mod desk;
+mod ledger;
 mod shop;
-
-use agent_memory_tests::Run;
 
 use self::shop::Shop;
 
 /// Runs one file of steps as dev1. Its colleague's page is there to change things behind its back.
-fn drive(shop: &Shop, steps: &str) {
-    let file = format!("{}/page/{steps}.test.mjs", env!("CARGO_MANIFEST_DIR"));
-    let mut node = shop.team.beside("node");
-    node.args(["--test-reporter=spec", &file]).env("NOTES", shop.ids.to_string());
-    node.env("PAGE", shop.page_of("dev1")).env("COLLEAGUES_PAGE", shop.page_of("dev2"));
-    let ran = node.run();
-    assert_eq!(ran.code, Some(0), "{}\n{}", ran.stdout, ran.stderr);
+fn drive(Shop { team, ids }: &Shop, steps: &str) {
+    let mut node = team.beside("node");
+    node.env("NOTES", ids.to_string());
+    node.env("PAGE", shop::page_of(team, "dev1"))
+        .env("COLLEAGUES_PAGE", shop::page_of(team, "dev2"));
+    desk::drive(node, steps, |errand| match errand.split_once(' ').unwrap_or((errand, "")) {
+        ("reconcile", id) => team.cli(&format!("reconcile {id}")).ok(),
+        ("work", _) => team.cli("review work").ok(),
+        ("git", words) => team
+            .run(&format!("git -C ~/shop {}", words.replace("BRANCH", "agent-memory/local")))
+            .ok(),
+        ("serve", member) => shop::page_of(team, member),
+        ("stop", member) => team.run(&format!("kill $(< ~/{member}.pid)")).ok(),
+        ("limit", member) => shop::make_read_only(team, member),
+        _ => panic!("no such errand: {errand}"),
+    });
 }
 
 #[test]
@@ -22,14 +31,21 @@ fn every_view_shows_what_is_stored_and_is_accessible_at_both_widths_and_in_both_
 }
 
 #[test]
-fn a_note_is_edited_pinned_rated_moved_forgotten_and_restored_and_no_text_is_lost() {
+fn a_note_is_written_edited_and_replaced_and_no_text_is_lost() {
     drive(&Shop::open(), "note");
 }
 
 #[test]
-fn the_queue_is_worked_through_by_keyboard_singly_and_in_bulk_with_undo() {
-    let shop = Shop::open();
-    drive(&shop, "attention");
-    shop.team.cli("review work").says("dev1 asked to accept");
-    shop.team.run("git -C ~/shop show agent-memory/local:AGENTS.md").says("in other words");
+fn the_queue_and_a_search_are_worked_through_and_keep_their_place() {
+    drive(&Shop::open(), "lists");
+}
+
+#[test]
+fn no_step_acts_on_what_was_not_shown_undoes_a_colleagues_or_claims_what_did_not_happen() {
+    drive(&Shop::open(), "steps");
+}
+
+#[test]
+fn texts_documents_rules_and_counts_are_shown_as_they_are() {
+    drive(&Shop::with(true), "truth");
 }

@@ -1,6 +1,6 @@
 //! A small team's memory, with something for every view and every kind of concern.
 
-use agent_memory_tests::{LocalTeam, eventually};
+use agent_memory_tests::{LocalTeam, Private, Run, eventually};
 use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
 
@@ -8,6 +8,9 @@ use crate::service::staleness::{CONFIG, NOTE};
 
 const GUIDE: &str = "# Handbook\n\n## Releases\n\nReleases leave on **Tuesdays**. To roll one back, \
     run `deploy --previous`.\n\n## Databases\n\nStaging's database listens on port 5432.\n";
+const SETUP: &str = "---\ntitle: Setting up\n---\n\n# Laptop\n\n## Setup\n\nInstall the toolchain.\n\n\
+    # Server\n\n## Setup\n\nMount the quartz volume. See [the handbook](guide.md#releases).\n\n\
+    ## #1 priority\n\nKeep the zebra backups.\n";
 const MARKUP: &str = "# Markup <b>stays</b> text\n\n<script>window.wasRun = true</script>\n\n\
     <img src=x onerror=\"window.wasRun = true\"> ![remote](https://elsewhere.invalid/a.png) \
     [run](javascript:window.wasRun=true) <iframe src=\"https://elsewhere.invalid\"></iframe>\n\n\
@@ -41,10 +44,23 @@ pub struct Shop {
 
 impl Shop {
     pub fn open() -> Self {
+        Self::with(false)
+    }
+
+    pub fn with(has_a_long_document: bool) -> Self {
         let team = LocalTeam::start();
         team.configure("documentation_reviewers = ['dev1']");
-        let files =
-            [("src/config.py", CONFIG), ("docs/guide.md", GUIDE), ("AGENTS.md", "# Rules\n")];
+        let listing = format!(
+            "# Listing\n\n```sh\n{}```\n",
+            "# a comment in the code\nmake all\n".repeat(6000)
+        );
+        let files = [
+            ("src/config.py", CONFIG),
+            ("docs/guide.md", GUIDE),
+            ("docs/setup.md", SETUP),
+            ("docs/listing.md", &listing[..if has_a_long_document { listing.len() } else { 10 }]),
+            ("AGENTS.md", "# Rules\n\n## Releases\n"),
+        ];
         team.commit("~/shop", &files);
         team.cli("docs add ~/shop --promote").ok();
         team.cli("docs sync --wait").ok();
@@ -69,7 +85,7 @@ impl Shop {
         let first = add("Sessions expire after 30 minutes without a request.", json!({}));
         let misfiled = ["Invoices are numbered without gaps.", "Tax is rounded for each line."]
             .map(|text| add(text, json!({ "project": null, "path": "/work/billing" })));
-        let ids = json!({
+        let mut ids = json!({
             "proposed": proposed,
             "stale": add(NOTE, json!({ "tags": ["config"] })),
             "first": first,
@@ -81,6 +97,7 @@ impl Shop {
         });
         let objection = json!({ "id": ids["wrong"], "rating": "wrong", "reason": "it is 50 now" });
         dev1.call("rate_memory", objection);
+        ids["ledger"] = super::ledger::fill(&mut dev1, &mut dev2);
         team.cli("docs sync").ok();
         team.run("cd ~/shop; sed -i s/parse_config/load_config/ src/config.py").ok();
         team.run("git -C ~/shop commit -qam 'Rename the config reader'").ok();
@@ -92,15 +109,21 @@ impl Shop {
         });
         Self { team, ids }
     }
+}
 
-    /// Serves a member's page over ssh, and gives its address.
-    pub fn page_of(&self, member: &str) -> String {
-        let ui = "ui --listen 127.0.0.1:0 --no-open";
-        let line =
-            format!("agent-memory-client --ssh {member}@localhost {ui} > ~/{member} 2>> ~/log &");
-        self.team.run(&line).ok();
-        let address = || self.team.run(&format!("touch ~/{member}; head -n 1 ~/{member}")).ok();
-        eventually("the page is served", || !address().is_empty());
-        address()
-    }
+/// Serves a member's page over ssh, and gives its address.
+pub fn page_of(team: &LocalTeam, member: &str) -> String {
+    let ui = "ui --listen 127.0.0.1:0 --no-open";
+    let serve = format!("agent-memory-client --ssh {member}@localhost {ui} > ~/{member} 2>> ~/log");
+    team.run(&format!(": > ~/{member}; {serve} & echo $! > ~/{member}.pid")).ok();
+    let address = || team.run(&format!("head -n 1 ~/{member}")).ok();
+    eventually("the page is served", || !address().is_empty());
+    address()
+}
+
+pub fn make_read_only(team: &LocalTeam, member: &str) -> String {
+    let file = format!("$(find {} -name keys.json)", Private::FOLDER);
+    let mut ring = team.run(&format!("cat {file}")).json();
+    (ring["version"], ring["read_only"]) = (json!(2), json!([member]));
+    team.command(&format!("cat > {file}")).run_with(ring.to_string()).ok()
 }

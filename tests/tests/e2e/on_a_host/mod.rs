@@ -17,6 +17,7 @@ mod metrics;
 mod models;
 mod nginx;
 mod other_systems;
+mod page;
 mod path;
 mod privacy;
 mod private_store;
