@@ -51,8 +51,8 @@ export const canUndo = ({ state }) => state === "done" || state === "waiting";
 export const seenOf = ({ id, version, ratings, stale }) => ({
   id,
   version,
-  wrong: ratings?.wrong ?? 0,
-  stale: stale?.length ?? 0,
+  wrong: ratings?.wrong,
+  stale: stale?.length,
 });
 
 /**

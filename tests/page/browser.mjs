@@ -29,9 +29,7 @@ export function onPage(name, route, steps, options = {}) {
     await page.locator("h1").waitFor();
     const explain = async (error) => {
       const shown = await page.locator(".content").innerText();
-      throw new Error(`${error.message}\n${complaints.join("\n")}\nThe page shows:\n${shown.slice(0, 1500)}`, {
-        cause: error,
-      });
+      throw new Error(`${error.stack}\n${complaints.join("\n")}\nThe page shows:\n${shown.slice(0, 1500)}`);
     };
     await steps(page, complaints)
       .catch(explain)

@@ -103,7 +103,7 @@ onPage("a long queue keeps its length, its ticks, its place and the focus", "sea
   await says(page, "Forgotten");
   await settled(page);
   const focused = () =>
-    page.evaluate(() => document.activeElement.closest(".card")?.querySelector(".excerpt").innerText);
+    page.evaluate(() => document.activeElement.closest(".card")?.querySelector(".excerpt").textContent);
   assert.equal(await focused(), next);
   assert.ok((await cards.count()) >= 60 && (await cards.nth(5).getByRole("checkbox").isChecked()));
 
@@ -121,7 +121,7 @@ onPage("a long queue keeps its length, its ticks, its place and the focus", "sea
 onPage("a double click forgets one note", "search", async (page) => {
   const twins = [await wrongNote("double", "The left valve leaks."), await wrongNote("double", "The rear pump hums.")];
   await visit(page, "attention?project=double", "The left valve");
-  const box = await page.getByRole("button", { name: "Forget" }).first().boundingBox();
+  const box = await page.locator(".concern").getByRole("button", { name: "Forget" }).first().boundingBox();
   // Each click comes with the time at which it was made, however slow this machine is.
   const session = await page.context().newCDPSession(page);
   const start = Date.now() / 1000;

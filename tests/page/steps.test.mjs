@@ -134,8 +134,8 @@ onPage("a review waits, fails with its wording kept, is done, and is undone whol
   await asOperator("git checkout -qb BRANCH");
   await press(page, "Change and accept", card(page, original));
   await page.getByLabel("Wording").fill(wording);
-  await page.getByLabel("File").selectOption("shop/AGENTS.md");
-  await page.getByLabel("Under").selectOption("Rules > Releases");
+  await page.locator("select[name=file]").selectOption("shop/AGENTS.md");
+  await page.locator("select[name=heading]").selectOption("Rules > Releases");
   await inspect(page, "wording");
   await agree(page);
   await says(page, "waiting for the server");

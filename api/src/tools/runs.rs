@@ -45,7 +45,8 @@ pub struct Step {
 pub struct ShownVersion {
     pub id: NoteId,
     pub version: i32,
-    /// How many ratings called it wrong, and how many of its anchors were stale. Neither adds a version.
+    /// How many ratings called it wrong, and how many of its anchors were stale. Neither adds a
+    /// version, and an edit may clear both.
     pub wrong: Option<i32>,
     pub stale: Option<i32>,
 }

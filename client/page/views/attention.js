@@ -71,7 +71,7 @@ function tabsOf(counts, { kind = "", project }) {
       count: name ? (counts[name] ?? 0) : total,
     })),
     // Drift is common and seldom matters, so it is not in the queue.
-    { href: address("search", { state: "drift", project }), label: "Notes with drift ›" },
+    { href: address("search", { state: "drift", project }), label: "Drift ›" },
   ]);
 }
 

@@ -192,7 +192,11 @@ export function doubts({ stale = [], drift = [], project }, concerns = {}) {
 /** @param {Concern} item */
 export function body({ memory, rivals: [rival, ...others] = [], proposal, reason, concerns, mayChangeDocumentation }) {
   /** @type {(note: Memory, concerns?: Record<string, string>) => HTMLElement} */
-  const side = (note, own) => h("div", { class: "side-of" }, excerpt(note), doubts(note, own), facts(note));
+  const side = (note, own) => {
+    // A badge does not repeat what the card says in words.
+    const rest = { ...note, conflicts: undefined, stale: undefined, ratings: own ? undefined : note.ratings };
+    return h("div", { class: "side-of" }, excerpt(note), doubts(note, own), facts(rest));
+  };
   if (rival) {
     const isCut = [memory, rival].some((note) => note.truncated || passage(note.content).endsWith("…"));
     const compare = async () => differences(await wholeText(memory), await wholeText(rival));

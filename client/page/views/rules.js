@@ -94,7 +94,7 @@ function trial(settings) {
   const outcome = loading(async () => {
     const { moment = "prompt", text, project } = settings;
     input.placeholder = MOMENTS[moment]?.[1] ?? "";
-    return text?.trim() ? verdict(await call("try_hook", { moment, project, text })) : null;
+    return text?.trim() ? verdict(await call("try_hook", { moment, project, text }), moment) : null;
   });
   const moments = Object.entries(MOMENTS).map(([moment, [label]]) => [moment, label]);
   const form = filters(
@@ -114,8 +114,11 @@ function trial(settings) {
   );
 }
 
-/** @param {Results["try_hook"]} trial */
-function verdict({ block, silent_because: reason, stops, candidates }) {
+/**
+ * @param {Results["try_hook"]} trial
+ * @param {string} moment
+ */
+function verdict({ block, silent_because: reason, stops, candidates }, moment) {
   const cards = candidates.slice(0, 8).map(({ memory, passage, is_told: isTold, why }) => {
     const cause = h(
       "p",
@@ -128,7 +131,11 @@ function verdict({ block, silent_because: reason, stops, candidates }) {
   });
   return [
     stops &&
-      h("p", { class: "notice stale" }, "A guard stops this command, or an edit of this file, once in each session."),
+      h(
+        "p",
+        { class: "notice stale" },
+        `A guard stops ${moment === "path" ? "an edit of this file" : "this command"} once in each session.`,
+      ),
     block ? told(block) : h("p", { class: "notice" }, `The hook stays silent, as ${reason}.`),
     h("div", { class: "cards" }, cards),
   ];

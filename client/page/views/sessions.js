@@ -10,7 +10,7 @@ import { verbatim, withCode } from "../parts/text.js";
 import { counted, day, opening, spelt } from "../parts/words.js";
 import { address, noteAddress } from "../routes.js";
 
-const PARTS = { sessions: "Summaries", handoffs: "Handoffs", told: "What mine were told" };
+const PARTS = { sessions: "Summaries", handoffs: "Handoffs", told: "Told to mine" };
 
 /** @param {keyof typeof PARTS} current */
 export function sessionsHeading(current) {

@@ -30,10 +30,11 @@ export class Similar {
     this.text = text;
     const search = async () => {
       // Without them a note can still be written.
-      const given = { query: text, archived: false, limit: 10 };
+      const given = { query: text, archived: false, explain: true, limit: 10 };
       const page = text.trim().length < 12 ? undefined : await call("query_memories", given).catch(() => undefined);
       if (text !== this.text) return;
-      this.found = page?.results.filter((hit) => !hit.weak) ?? [];
+      // A search also gives what is only on a related subject.
+      this.found = page?.results.filter((hit) => !hit.weak && (hit.explanation?.terms.length ?? 0) > 1) ?? [];
       this.show();
     };
     clearTimeout(this.timer);

@@ -9,6 +9,7 @@ mod gate;
 mod growth;
 mod history;
 mod masking;
+mod page;
 mod pairs;
 mod peer;
 mod quality;
@@ -45,6 +46,7 @@ fn main() {
         ["start", data] => speed::start(Path::new(data)),
         ["encoder", data] => encoder::run(Path::new(data)),
         ["scale", data] => scale::run(Path::new(data)),
+        ["page", data] => page::run(Path::new(data)),
         ["million", data] => scale::million(Path::new(data)),
         ["transfer", data] => transfer::run(Path::new(data)),
         ["tenants", data] => tenants::run(Path::new(data)),

@@ -60,7 +60,7 @@ pub fn million(folder: &Path) {
     measure(&store, folder);
 }
 
-fn hundred_thousand(folder: &Path) -> Store {
+pub fn hundred_thousand(folder: &Path) -> Store {
     let store = Store::kept("scale");
     store.load(data::aws_sentences(folder)[..NOTES].iter().enumerate().map(note));
     store.sql("VACUUM ANALYZE");

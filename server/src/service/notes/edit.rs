@@ -2,7 +2,7 @@
 
 use agent_memory_api::Rating;
 use agent_memory_api::code::is_trunk;
-use agent_memory_api::tools::{Edit, ForgetMemory, RateMemory};
+use agent_memory_api::tools::{Edit, ForgetMemory, RateMemory, ShownVersion};
 use jiff::Timestamp;
 
 use super::{
@@ -40,6 +40,7 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
     )
     .await?;
     let current = lock_as_seen(&tx, id, edit.expected_version).await?;
+    check_marks_were_seen(call, &current)?;
     // The team can still read a forgotten note, so an exposed one must be able to become private.
     let resolves_exposure =
         current.signals.exposes.is_some() && Edit { visibility: None, ..edit.clone() }.is_empty();
@@ -136,6 +137,19 @@ pub async fn update(call: &mut Call, id: &NoteId, edit: Edit) -> Outcome<(Note, 
         add_vectors(call, &note, vectors, search).await;
     }
     Ok((note, changed))
+}
+
+/// A person's edit must not clear a rating or a mark that came after the note was shown.
+fn check_marks_were_seen(call: &Call, Note { id, signals, .. }: &Note) -> Outcome<()> {
+    let is_news = |seen: &ShownVersion| {
+        seen.wrong < signals.ratings.wrong
+            || (seen.stale.unwrap_or(0) as usize) < signals.stale().len()
+    };
+    if call.seen.iter().any(|seen| seen.id == *id && is_news(seen)) {
+        let message = format!("{id} has been rated wrong or has gone stale since it was shown");
+        return Err(Code::VersionConflict.because(message));
+    }
+    Ok(())
 }
 
 /// A note takes the pin and the tags of those that it replaces, unless the edit gives its own.

@@ -13,7 +13,6 @@ pub mod scope;
 mod sharing;
 
 use agent_memory_api::limits::MAX_TAGS;
-use agent_memory_api::tools::ShownVersion;
 
 pub use self::add::add;
 pub use self::edit::{forget, rate, update};
@@ -64,15 +63,8 @@ pub async fn lock_all<'a>(
     let mut all = Vec::from_iter(ids);
     all.extend(call.seen.iter().map(|it| &it.id));
     tx.lock_notes(all).await?;
-    for ShownVersion { id, version, wrong, stale } in &call.seen {
-        let signals = lock_as_seen(tx, id, Some(*version)).await?.signals;
-        let has_grown = |seen: &Option<i32>, now| seen.is_some_and(|seen| seen < now);
-        if has_grown(wrong, signals.ratings.wrong.unwrap_or(0))
-            || has_grown(stale, signals.stale().len() as i32)
-        {
-            let message = format!("{id} has been rated wrong or has gone stale since it was shown");
-            return Err(Code::VersionConflict.because(message));
-        }
+    for seen in &call.seen {
+        lock_as_seen(tx, &seen.id, Some(seen.version)).await?;
     }
     Ok(())
 }

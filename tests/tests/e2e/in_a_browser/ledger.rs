@@ -36,7 +36,7 @@ pub fn fill(dev1: &mut Mcp, dev2: &mut Mcp) -> Value {
         ("one", &guard, "guard", "heeded"),
         ("two", &guard, "guard", "heeded"),
         ("one", &fix, "error", "fixed"),
-        ("one", &noise, "command", "ignored"),
+        ("one", &noise, "error", "ignored"),
     ];
     for (session, id, reason, outcome) in told {
         let row = |outcome| json!({ "id": id, "version": 1, "hook": "h", "reason": reason, "outcome": outcome, "at": Timestamp::now() });

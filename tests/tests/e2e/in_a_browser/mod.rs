@@ -13,7 +13,7 @@ fn drive(Shop { team, ids }: &Shop, steps: &str) {
     node.env("PAGE", shop::page_of(team, "dev1"))
         .env("COLLEAGUES_PAGE", shop::page_of(team, "dev2"));
     desk::drive(node, steps, |errand| match errand.split_once(' ').unwrap_or((errand, "")) {
-        ("reconcile", id) => team.cli(&format!("reconcile {id}")).ok(),
+        ("reconcile", id) => team.cli(&format!("reconcile --note {id}")).ok(),
         ("work", _) => team.cli("review work").ok(),
         ("git", words) => team
             .run(&format!("git -C ~/shop {}", words.replace("BRANCH", "agent-memory/local")))

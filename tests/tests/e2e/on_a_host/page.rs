@@ -25,7 +25,7 @@ fn two_members_take_steps_on_their_pages_over_ssh() {
     node.env("NOTES", "{}").env("PAGE", page_of("dev1")).env("COLLEAGUES_PAGE", page_of("dev2"));
     desk::drive(node, "steps", |errand| match errand.split_once(' ').unwrap_or((errand, "")) {
         ("reconcile", id) => {
-            team.run(&format!("agent-memory reconcile --tenant developer {id}")).ok()
+            team.run(&format!("agent-memory reconcile --tenant developer --note {id}")).ok()
         }
         ("work", _) => team.run("systemctl start agent-memory-review").ok(),
         ("git", words) => {
