@@ -30,7 +30,7 @@ import { shelve, shelved } from "./shelf.js";
  * @property {Problem[]} problems
  */
 
-/** @typedef {{ id?: string, message: string }} Problem */
+/** @typedef {{ id?: string, message: string, requested_at?: string }} Problem */
 
 const MAX_STEPS = 50;
 const POLL_MILLISECONDS = 2000;
@@ -222,6 +222,7 @@ function conclude(step, reviews) {
   const [done, others] = [true, false].map((is) => found.filter(({ review }) => (review?.state === "done") === is));
   const problems = others.map(({ asked, review }) => ({
     id: asked.note,
+    requested_at: asked.requested_at,
     message: review ? sentence(review.outcome ?? "") : "The server no longer lists this review.",
   }));
   const wasUndoing = step.state === "undoing";

@@ -11,7 +11,7 @@ use crate::{Memory, is_false};
 /// Where a user works.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Workplace {
-    /// The absolute path of the folder.
+    /// The folder's absolute path.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub path: Option<String>,
     /// The git remote URL.

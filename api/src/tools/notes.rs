@@ -141,7 +141,7 @@ pub struct Edit {
     pub content: Option<NoteText>,
     #[serde(flatten)]
     pub triggers: GivenTriggers,
-    /// Moves the note, or confirms a guessed project.
+    /// Moves it, or confirms a guessed project.
     #[schemars(length(max = MAX_PROJECT_BYTES))]
     pub project: Option<String>,
     /// Replaces all tags.
@@ -215,7 +215,7 @@ pub struct Changed {
 pub struct GetMemory {
     /// The note's id.
     pub id: ReadableId,
-    /// An earlier version to read. Default: the latest.
+    /// Default: the latest.
     pub version: Option<i32>,
 }
 

@@ -20,10 +20,10 @@ pub struct QueryMemories {
     /// Only this project.
     #[schemars(length(max = MAX_PROJECT_BYTES))]
     pub project: Option<String>,
-    /// The absolute path you are working in. Favours its project.
+    /// Your absolute working path. Favours its project.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub path: Option<String>,
-    /// The git remote URL you are working in. Favours its project.
+    /// Your git remote URL. Favours its project.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub repo: Option<String>,
     /// A fork's other remotes.
@@ -42,13 +42,13 @@ pub struct QueryMemories {
     pub session_id: Option<String>,
     /// Default: active.
     pub status: Option<StatusFilter>,
-    /// Occurred at or after this RFC 3339 time or date.
+    /// Occurred at or after this time or date.
     pub since: Option<Start>,
     /// Occurred at or before this time or date.
     pub until: Option<End>,
     /// Show what was known at this time.
     pub as_of: Option<End>,
-    /// If true, only notes that await review.
+    /// Only notes that await review.
     #[serde(default, skip_serializing_if = "is_false")]
     pub needs_review: bool,
     /// Default 10, at most 100.
@@ -62,25 +62,25 @@ pub struct QueryMemories {
     /// Adds the parts of each score.
     #[serde(default, skip_serializing_if = "is_false")]
     pub explain: bool,
-    /// Only notes about this file or folder.
+    /// Only about this file or folder.
     #[schemars(length(max = MAX_FILE_BYTES))]
     pub file: Option<String>,
     /// Only stale notes, or none.
     pub stale: Option<bool>,
     /// Only standing rules, or none.
     pub pinned: Option<bool>,
-    /// Only archived commit messages, turns and prose, or none.
+    /// Only archived commits, turns and prose, or none.
     pub archived: Option<bool>,
     /// Only notes with triggers, or without.
     pub has_triggers: Option<bool>,
     /// Only team or private notes.
     pub visibility: Option<Visibility>,
-    /// Only notes written on this branch.
+    /// Only this branch's notes.
     #[schemars(length(max = MAX_BRANCH_BYTES))]
     pub branch: Option<String>,
     /// Only handoffs, or none.
     pub handoff: Option<bool>,
-    /// Only notes with drift, or none.
+    /// Only drifted notes, or none.
     pub drift: Option<bool>,
 }
 
@@ -145,7 +145,7 @@ impl ScoreParts {
     }
 }
 
-/// List the projects that have notes. With path or repo, `current` names the one you are in.
+/// List the projects that have notes. `current` is that of path or repo.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListProjects {
     /// The last next_cursor.

@@ -37,9 +37,8 @@ export function activity() {
  */
 function card(step, reviews) {
   const [label, tone] = STATES[step.state];
-  const hasFailed = (/** @type {Review} */ it) =>
-    it.state === "failed" && step.problems.some(({ id }) => id === it.note);
-  const wording = reviews.find((review) => hasFailed(review) && review.text)?.text;
+  const failures = new Set(step.problems.map((problem) => problem.requested_at));
+  const wording = reviews.find((review) => failures.has(review.requested_at) && review.text)?.text;
   return h(
     "article",
     { class: "card" },

@@ -92,6 +92,7 @@ export class Editor {
       await this.send(sent);
     } catch (error) {
       await this.explain(error).catch((another) => this.complain(another));
+      this.problem.scrollIntoView({ block: "nearest" });
     }
     [this.isSaving, this.saveButton.textContent, this.form.ariaBusy] = [false, "Save", null];
   }

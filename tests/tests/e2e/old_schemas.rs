@@ -22,6 +22,7 @@ pub fn back_to(version: usize) -> String {
         ALTER TABLE later.notes RENAME TO latest; ALTER TABLE later.reversals RENAME TO twins;
         CREATE VIEW later.notes AS SELECT *, changed_at AS valid_from,
             lead(changed_at) OVER (PARTITION BY tenant, id ORDER BY version) AS valid_to FROM later.note_versions;
+        ALTER TABLE later.postings DISABLE TRIGGER USER; ALTER TABLE later.passages DISABLE TRIGGER USER;
         INSERT INTO later.postings TABLE later.past_postings; INSERT INTO later.passages TABLE later.past_passages;
         SELECT format($$INSERT INTO memory.%1$I SELECT old.* FROM later.%1$I new, to_jsonb(new) row,
                         jsonb_populate_record(NULL::memory.%1$I, jsonb_build_object(

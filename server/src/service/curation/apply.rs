@@ -164,7 +164,7 @@ pub(super) async fn finish(call: &mut CuratorCall, id: &DecisionId) -> Result<De
         (decision.state, decision.action, decision.is_reviewed) =
             (State::Proposed, decision.verdict, false);
         (decision.decided_by, decision.decided_at) = (None, None);
-        let version = super::undo::take_wording_back(&call, &tx, &decision).await?;
+        let version = super::wording::take_back(&call, &tx, &decision).await?;
         decision.version = version.unwrap_or(decision.version);
     }
     tx.save_decision(&decision).await?;

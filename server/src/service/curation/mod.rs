@@ -9,6 +9,7 @@ pub mod merges;
 pub mod retract;
 pub mod review;
 pub mod undo;
+mod wording;
 
 use std::collections::HashSet;
 

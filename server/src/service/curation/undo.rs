@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::apply::bullet_of;
+use super::wording;
 use crate::domain::decision::{Decision, Promotion, State, Verdict};
 use crate::domain::ids::{self, DecisionId};
 use crate::domain::note::{Change, Note, Visibility};
@@ -52,47 +53,10 @@ pub(super) async fn finish(call: &mut CuratorCall, id: &DecisionId) -> Result<St
         Some(Verdict::Transient) => "it had changed nothing".into(),
         Some(Verdict::Contradicted) | None => restore(&mut call, &tx, &decision).await?.into(),
     };
-    take_wording_back(&call, &tx, &decision).await?;
+    wording::take_back(&call, &tx, &decision).await?;
     decision.state = State::Undone;
     tx.save_decision(&decision).await?;
     Ok(call.commit(tx, &[decision.note]).await.map(|()| done)?)
-}
-
-/// Gives a note the text that it had before a decision reworded it, unless it has changed since. If
-/// it then says what was judged, this gives its version.
-pub(super) async fn take_wording_back(
-    call: &CuratorCall,
-    tx: &CuratorTx,
-    decision: &Decision,
-) -> Result<Option<i32>> {
-    let id = &decision.note;
-    let note = tx.lock_note(id).await?.filter(|note| note.visibility == Visibility::Team);
-    let Some((note, decided)) = note.zip(tx.version(id, decision.version).await?) else {
-        return Ok(None);
-    };
-    let is_reworded = decided.change == Change::Edited
-        && decided.change_reason == Some(notes::reason_of(&decision.id));
-    let before = if is_reworded {
-        tx.version(id, decided.version - 1).await?
-    } else {
-        Some(decided.clone())
-    };
-    let Some(before) = before else { return Ok(None) };
-    if note.content == before.content {
-        return Ok(Some(note.version));
-    }
-    if note.content != decided.content {
-        return Ok(None);
-    }
-    let put_back = |next: &mut Note| {
-        next.content = before.content;
-        next.attributes.text_version = before.attributes.text_version;
-        if note.attributes == decided.attributes {
-            next.attributes = before.attributes;
-        }
-    };
-    notes::amend(call, tx, &note, (Change::Restored, &decision.id), put_back).await?;
-    Ok(Some(note.version + 1))
 }
 
 /// Puts an undone decision's proposal in the queue again, if its note still says what was judged.
@@ -101,7 +65,7 @@ pub async fn propose_again(call: &CuratorCall, id: &DecisionId) -> Result<()> {
     let undone =
         tx.lock_decision(id).await?.filter(|it| it.state == State::Undone && it.verdict.is_some());
     let Some(undone) = undone else { return Ok(()) };
-    let Some(version) = take_wording_back(call, &tx, &undone).await? else { return Ok(()) };
+    let Some(version) = wording::take_back(call, &tx, &undone).await? else { return Ok(()) };
     let promotion = undone.promotion.clone().filter(|_| undone.verdict == Some(Verdict::New));
     let proposal = Decision {
         id: ids::random_decision(),
