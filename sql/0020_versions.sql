@@ -196,7 +196,9 @@ CREATE INDEX notes_by_origin ON notes (origin) WHERE origin IS NOT NULL;
 CREATE INDEX notes_retired ON notes (status) WHERE status <> 'active';
 CREATE INDEX notes_in_review ON notes (id) WHERE review_reason IS NOT NULL;
 CREATE INDEX notes_pinned ON notes (id) WHERE pinned;
-CREATE INDEX notes_in_conflict ON notes (id) WHERE conflicts_with <> '{}';
+-- To show a note, all of this index is read for the notes that name it.
+CREATE INDEX notes_in_conflict ON notes (id) INCLUDE (conflicts_with, tenant, audience, status, expires_at)
+    WHERE conflicts_with <> '{}';
 CREATE INDEX notes_with_patterns ON notes (project) WHERE triggers ?| '{globs,commands,errors}';
 CREATE INDEX notes_that_are_handoffs ON notes (project, branch) WHERE handoff;
 
@@ -490,10 +492,13 @@ CREATE VIEW overruled_notes WITH (security_invoker) AS
     WHERE tenant = this_tenant() AND status = 'superseded' AND superseded_by >= 'd' AND superseded_by < 'e';
 COMMENT ON VIEW overruled_notes IS 'The notes that a section of the documentation has superseded.';
 
+-- The planner takes each list for ten ids, and without the fence would rather read every note.
 CREATE VIEW conflicts WITH (security_invoker) AS
-    SELECT a.id AS note, b.id AS other
-    FROM active_notes a, unnest(a.conflicts_with) named (id), active_notes b
-    WHERE a.conflicts_with <> '{}' AND b.id = named.id AND a.id <> ALL (b.distinct_from);
+    SELECT a.id AS note, b.id AS other, a.conflicts_with
+    FROM active_notes a, unnest(a.conflicts_with) named (id),
+         LATERAL (SELECT id, conflicts_with, distinct_from FROM active_notes WHERE id = named.id OFFSET 0) b
+    WHERE a.conflicts_with <> '{}' AND a.id <> ALL (b.distinct_from)
+      AND NOT (a.id > b.id AND a.id = ANY (b.conflicts_with));
 COMMENT ON VIEW conflicts IS 'Each open conflict once, under the note that names the other.';
 
 CREATE VIEW exposures WITH (security_invoker) AS
@@ -542,20 +547,21 @@ CREATE VIEW concern_ranks (concern, rank, is_a_doubt) AS
            ('overruled', 4, false), ('stale', 5, true), ('ignored', 6, true), ('scope', 7, false);
 
 CREATE VIEW review_queue WITH (security_invoker) AS
-    WITH ranked AS NOT MATERIALIZED (SELECT * FROM concerns JOIN concern_ranks USING (concern)),
-    doubts AS (SELECT * FROM ranked WHERE is_a_doubt),
-    items (rank, item, note) AS (
-        SELECT min(rank), note, note FROM doubts WHERE NOT is_second_note GROUP BY note
-        UNION SELECT rank, note, note FROM ranked WHERE NOT is_a_doubt
-        UNION SELECT (SELECT rank FROM concern_ranks WHERE concern = 'proposal'), d.id, d.note
-              FROM decisions d JOIN active_notes n ON n.id = d.note
-              JOIN note_versions judged ON (judged.tenant, judged.id, judged.version) = (d.tenant, d.note, d.version)
-              WHERE d.tenant = this_tenant() AND d.state = 'proposed' AND judged.content = n.content
-                AND d.note NOT IN (SELECT note FROM doubts))
+    WITH ranked AS (SELECT * FROM concerns JOIN concern_ranks USING (concern)),
+    items AS (
+        SELECT rank, note AS item, note, is_second_note FROM ranked
+        UNION ALL
+        SELECT (SELECT rank FROM concern_ranks WHERE concern = 'proposal'), d.id, d.note, false
+        FROM decisions d JOIN active_notes n ON n.id = d.note
+        JOIN note_versions judged ON (judged.tenant, judged.id, judged.version) = (d.tenant, d.note, d.version)
+        WHERE d.tenant = this_tenant() AND d.state = 'proposed' AND judged.content = n.content
+          AND d.note NOT IN (SELECT note FROM ranked WHERE is_a_doubt)),
+    weightiest AS (SELECT DISTINCT ON (note) * FROM items ORDER BY note, rank, is_second_note)
     SELECT rank, concern, item, note, n.version, n.project
-    FROM items JOIN concern_ranks USING (rank) JOIN notes n ON (n.tenant, n.id) = (this_tenant(), note);
+    FROM weightiest JOIN concern_ranks USING (rank) JOIN notes n ON (n.tenant, n.id) = (this_tenant(), note)
+    WHERE NOT is_second_note;
 COMMENT ON VIEW review_queue IS
-    'The concerns as a person works through them: a conflict once, of several doubts the weightiest, and proposals.';
+    'What a person works through: each note under its weightiest concern or its proposal, and a conflict once.';
 
 CREATE VIEW notes_with_signals WITH (security_invoker) AS
     SELECT n.*, jsonb_strip_nulls(jsonb_build_object(
@@ -564,8 +570,9 @@ CREATE VIEW notes_with_signals WITH (security_invoker) AS
                    FROM checks c WHERE (c.tenant, c.note) = (this_tenant(), n.id)),
         'author_name', (SELECT name FROM people p
                         WHERE (p.tenant, p.member) = (this_tenant(), n.author) AND n.author ^@ 'oidc:'),
-        'conflicts', (SELECT jsonb_agg(DISTINCT CASE note WHEN n.id THEN other ELSE note END)
-                      FROM conflicts WHERE n.id IN (note, other)),
+        'conflicts', (SELECT jsonb_agg(id ORDER BY id) FROM (
+                          SELECT other FROM conflicts WHERE note = n.id
+                          UNION SELECT note FROM conflicts WHERE n.id = ANY (conflicts_with) AND other = n.id) c (id)),
         'exposes', (SELECT min(predecessor) FROM exposures WHERE note = n.id),
         'is_ignored', EXISTS (SELECT FROM ignored_notes WHERE note = n.id OFFSET 0),
         'effects', (SELECT jsonb_build_object('told', sum(told), 'heeded', sum(heeded), 'fixed', sum(fixed),
@@ -657,5 +664,8 @@ DO $$
 BEGIN
     EXECUTE format('REVOKE SELECT (folder) ON sources FROM %I', regexp_replace(owner_of('notes'), '__owner$', ''));
 END $$;
+
+-- A member chooses where a proposal goes among the sources that take promotions.
+CALL allow('SELECT (base_branch)', 'sources');
 
 ANALYZE notes, note_versions, postings, past_postings, past_passages;

@@ -577,11 +577,17 @@ CREATE VIEW memory.concern_ranks AS
 
 CREATE VIEW memory.conflicts WITH (security_invoker='true') AS
  SELECT a.id AS note,
-    b.id AS other
+    b.id AS other,
+    a.conflicts_with
    FROM memory.active_notes a,
     LATERAL unnest(a.conflicts_with) named(id),
-    memory.active_notes b
-  WHERE ((a.conflicts_with <> '{}'::text[]) AND (b.id = named.id) AND (a.id <> ALL (b.distinct_from)) AND (NOT ((a.id > b.id) AND (a.id = ANY (b.conflicts_with)))));
+    LATERAL ( SELECT active_notes.id,
+            active_notes.conflicts_with,
+            active_notes.distinct_from
+           FROM memory.active_notes
+          WHERE (active_notes.id = named.id)
+         OFFSET 0) b
+  WHERE ((a.conflicts_with <> '{}'::text[]) AND (a.id <> ALL (b.distinct_from)) AND (NOT ((a.id > b.id) AND (a.id = ANY (b.conflicts_with)))));
 COMMENT ON VIEW memory.conflicts IS 'Each open conflict once, under the note that names the other.';
 
 CREATE TABLE memory.effects (
@@ -971,13 +977,14 @@ CREATE VIEW memory.notes_with_signals WITH (security_invoker='true') AS
            FROM memory.checks c
           WHERE ((c.tenant = memory.this_tenant()) AND (c.note = n.id))), 'author_name', ( SELECT p.name
            FROM memory.people p
-          WHERE (((p.tenant = memory.this_tenant()) AND (p.member = n.author)) AND (n.author ^@ 'oidc:'::text))), 'conflicts', ( SELECT jsonb_agg(DISTINCT
-                CASE conflicts.note
-                    WHEN n.id THEN conflicts.other
-                    ELSE conflicts.note
-                END) AS jsonb_agg
-           FROM memory.conflicts
-          WHERE ((n.id = conflicts.note) OR (n.id = conflicts.other))), 'exposes', ( SELECT min(exposures.predecessor) AS min
+          WHERE (((p.tenant = memory.this_tenant()) AND (p.member = n.author)) AND (n.author ^@ 'oidc:'::text))), 'conflicts', ( SELECT jsonb_agg(c.id ORDER BY c.id) AS jsonb_agg
+           FROM ( SELECT conflicts.other
+                   FROM memory.conflicts
+                  WHERE (conflicts.note = n.id)
+                UNION
+                 SELECT conflicts.note
+                   FROM memory.conflicts
+                  WHERE ((n.id = ANY (conflicts.conflicts_with)) AND (conflicts.other = n.id))) c(id)), 'exposes', ( SELECT min(exposures.predecessor) AS min
            FROM memory.exposures
           WHERE (exposures.note = n.id)), 'is_ignored', (EXISTS ( SELECT
            FROM memory.ignored_notes
@@ -1522,7 +1529,7 @@ CREATE INDEX notes_by_time ON ONLY memory.notes USING btree (occurred_at, create
 
 CREATE UNIQUE INDEX notes_first_of_its_kind ON ONLY memory.notes USING btree (digest, tenant) WHERE ((version = 1) AND (status = 'active'::text));
 
-CREATE INDEX notes_in_conflict ON ONLY memory.notes USING btree (id) WHERE (conflicts_with <> '{}'::text[]);
+CREATE INDEX notes_in_conflict ON ONLY memory.notes USING btree (id) INCLUDE (conflicts_with, tenant, audience, status, expires_at) WHERE (conflicts_with <> '{}'::text[]);
 
 CREATE INDEX notes_in_review ON ONLY memory.notes USING btree (id) WHERE (review_reason IS NOT NULL);
 

@@ -6,7 +6,9 @@ import { empty } from "./parts/states.js";
 import { number } from "./parts/words.js";
 import { address, currentRoute } from "./routes.js";
 import { openShelf } from "./shelf.js";
-import { canUndo, steps, undo, watchReviews } from "./steps.js";
+import { canUndo, isOpen, steps } from "./steps/journal.js";
+import { watchReviews } from "./steps/reviews.js";
+import { undo } from "./steps/undo.js";
 import { activity } from "./views/activity.js";
 import { attention } from "./views/attention.js";
 import { documents, section } from "./views/documents.js";
@@ -121,7 +123,7 @@ async function meetMember() {
 
 function showSteps() {
   const [all, hadTheFocus] = [member.mayWrite ? steps() : [], part("steps").contains(document.activeElement)];
-  const [latest, open] = [all.find(canUndo), all.filter(({ state }) => ["waiting", "undoing"].includes(state))];
+  const [latest, open] = [all.find(canUndo), all.filter(isOpen)];
   const link = h("a", { href: address("steps") }, "Your steps", open.length > 0 && ` (${open.length} waiting)`);
   const undoing = latest && button(`Undo: ${latest.label}`, () => undo(), { class: "quiet", "aria-keyshortcuts": "u" });
   fill(part("steps"), member.mayWrite && link, undoing);
@@ -186,6 +188,9 @@ connection.addEventListener("changed", refresh);
 addEventListener("scroll", () => (scroll = scrollY), { passive: true });
 addEventListener("focus", () => showCount(0));
 addEventListener("keydown", (event) => {
+  const isInTheEmptySearch =
+    event.target instanceof HTMLInputElement && event.target.type === "search" && !event.target.value;
+  if (event.key === "/" && isInTheEmptySearch) event.preventDefault();
   if (isTyping(event) || event.repeat) return;
   if (event.key === "u" && member.mayWrite) undo();
   if (event.key !== "/") return;

@@ -96,7 +96,7 @@ interface Hit extends Memory {
   explanation?: Explanation;
 }
 
-interface Version extends Pick<Memory, "when" | "globs" | "commands" | "errors"> {
+interface Version extends Pick<Memory, "files" | "when" | "globs" | "commands" | "errors"> {
   version: number;
   change: string;
   changed?: string[];

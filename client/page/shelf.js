@@ -8,12 +8,19 @@ const items = new Map();
 const unsent = JSON.parse(sessionStorage.getItem("unsent") ?? "{}");
 let sending = Promise.resolve();
 
+/** Another tab may have put something there. */
+export async function readShelf() {
+  await sending;
+  const stored = await call("read_shelf").catch(() => undefined);
+  // A step is changed in place by whatever follows it, so only drafts are read a second time.
+  const isReadAgain = (/** @type {string} */ key) => key.startsWith("draft ");
+  for (const key of items.keys()) if (stored && isReadAgain(key)) items.delete(key);
+  for (const [key, value] of Object.entries({ ...stored?.items, ...unsent }))
+    if (!items.has(key)) items.set(key, value);
+}
+
 export async function openShelf() {
-  const stored = await call("read_shelf").then(
-    (shelf) => shelf.items,
-    () => ({}),
-  );
-  for (const [key, value] of Object.entries({ ...stored, ...unsent })) items.set(key, value);
+  await readShelf();
   connection.addEventListener("online", send);
   addEventListener("beforeunload", (event) => {
     if (Object.entries(unsent).some(([key, value]) => key.startsWith("draft ") && value)) event.preventDefault();

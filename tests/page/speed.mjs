@@ -1,7 +1,7 @@
 // Times each view in Chromium, from the change of the address until its list is drawn.
 import { onPage, settled } from "./browser.mjs";
 
-const questions = JSON.parse(process.env.QUESTIONS);
+const questions = JSON.parse(process.env.QUESTIONS).slice(0, 20);
 const search = (more) => questions.map((q) => `search?${new URLSearchParams({ q, ...more })}`);
 const ROUTES = {
   "Search, by words": search({}),

@@ -116,6 +116,37 @@ onPage("a private note is shared, and hidden again by the undo", "search", async
   await page.keyboard.press("u");
   await says(page, "Undone");
   assert.equal(await found(), 0);
+
+  await asMyself("update_memory", { id, visibility: "team" });
+  await page.reload();
+  await press(page, "Make it private");
+  await says(page, "Only you can read it");
+  await page.keyboard.press("u");
+  await sees(page, "your whole team can read it again");
+  assert.equal(await found(), 0);
+});
+
+onPage("an undo keeps a colleague's rating, and the note that has replaced theirs", "search", async (page) => {
+  const [id, theirs] = [
+    await note("later", "Builds use the shared cache."),
+    await note("later", "Builds use no cache."),
+  ];
+  await visit(page, `note?id=${id}`, "Your rating");
+  await press(page, "Confirm");
+  await says(page, "Confirmed");
+  await asColleague("rate_memory", { id, rating: "wrong" });
+  await page.keyboard.press("u");
+  await says(page, "Undone");
+  assert.equal((await stored(id)).ratings.wrong, 1);
+
+  await asColleague("forget_memory", { id });
+  await page.reload();
+  await press(page, "Restore");
+  await says(page, "Restored");
+  await asColleague("update_memory", { id, supersedes: theirs });
+  await page.keyboard.press("u");
+  await says(page, "Not undone");
+  assert.equal(await statusOf(id), "active");
 });
 
 onPage("a review waits, fails with its wording kept, is done, and is undone whole", "search", async (page) => {

@@ -123,6 +123,8 @@ onPage("each kind of trigger is tried, in the project that is chosen", "rules?pr
   }
   await page.getByLabel("Project").selectOption("mobile");
   await trial.getByText("The hook stays silent").waitFor();
+  await note("example.com/acme/api", "Ask before a deploy.", { commands: ["make deploy"], guard: true });
+  await visit(page, "rules?project=example.com/acme/api&moment=command&text=make+deploy", "A guard stops this command");
 });
 
 onPage("a member rates what their own session was told", "told", async (page) => {

@@ -11,6 +11,9 @@ use crate::{Memory, is_false};
 /// Where a user works.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Workplace {
+    /// Default: that of the path or the remote.
+    #[schemars(length(max = MAX_PROJECT_BYTES))]
+    pub project: Option<String>,
     /// The folder's absolute path.
     #[schemars(length(max = MAX_PATH_BYTES))]
     pub path: Option<String>,
@@ -112,9 +115,6 @@ pub struct TriggeredNotes {
 /// Give a page of a project's active notes that say something of its code.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListClaims {
-    /// Default: that of the path or the remote.
-    #[schemars(length(max = MAX_PROJECT_BYTES))]
-    pub project: Option<String>,
     #[serde(flatten)]
     pub workplace: Workplace,
     /// The last next_cursor.

@@ -111,7 +111,10 @@ pub enum Judged {
 
 /// Give the caller's latest reviews of proposals, the newest first, with what became of each.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct ListReviews {}
+pub struct ListReviews {
+    /// Only those of this proposal.
+    pub decision: Option<DecisionId>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReviewRecord {

@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Workplace;
 use crate::argument::{End, Start};
 use crate::limits::*;
 use crate::{Memory, Mode, StatusFilter, Visibility, is_false};
@@ -151,8 +150,16 @@ pub struct ListProjects {
     /// The last next_cursor.
     #[schemars(length(max = MAX_CURSOR_BYTES))]
     pub cursor: Option<String>,
-    #[serde(flatten)]
-    pub workplace: Workplace,
+    /// The folder's absolute path.
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    pub path: Option<String>,
+    /// The git remote URL.
+    #[schemars(length(max = MAX_PATH_BYTES))]
+    pub repo: Option<String>,
+    /// A fork's other remotes.
+    #[schemars(length(max = MAX_REMOTES), inner(length(max = MAX_PATH_BYTES)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remotes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

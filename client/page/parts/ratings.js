@@ -2,7 +2,7 @@
 
 import { member } from "../api.js";
 import { button, h } from "../dom.js";
-import { takeStep } from "../steps.js";
+import { takeStep } from "../steps/take.js";
 import { ask, field } from "./fields.js";
 import { spelt } from "./words.js";
 

@@ -48,7 +48,11 @@ export const spelt = (keyword) => keyword.charAt(0).toUpperCase() + keyword.slic
 export function sentence(message) {
   const isForAgents = (/** @type {string} */ clause) =>
     /\b(get|update|add|query)_memor|restore_version|\b(give|leave) `|call again/.test(clause);
-  const [first, ...rest] = message.trim().split("; ");
+  const [first, ...rest] = message
+    .trim()
+    .replace(" in content ", " in the text ")
+    .replace(/\bglobs\b/g, "files")
+    .split("; ");
   const text = [first, ...rest.filter((clause) => !isForAgents(clause))].join("; ").replace(/\.?$/, ".");
   // An id or a name keeps its letter case.
   return text.replace(/^[a-z]+(?=[ :,])/, (word) => word.charAt(0).toUpperCase() + word.slice(1));
@@ -68,5 +72,6 @@ export function forPeople(code, message) {
   if (code === "NOT_FOUND" && message.startsWith("there is no note")) {
     return "There is no such note. Its author may have made it private.";
   }
+  if (message.endsWith("give notes of one visibility")) return "One note cannot replace both private and team notes.";
   return sentence(message);
 }

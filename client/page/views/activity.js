@@ -2,13 +2,15 @@
 
 import { call } from "../api.js";
 import { button, h } from "../dom.js";
-import { badge } from "../parts/cards.js";
+import { badge, excerpt } from "../parts/cards.js";
 import { heading } from "../parts/fields.js";
 import { empty, loading } from "../parts/states.js";
 import { verbatim } from "../parts/text.js";
 import { moment } from "../parts/words.js";
 import { noteAddress } from "../routes.js";
-import { canUndo, problemItem, steps, undo } from "../steps.js";
+import { canUndo, problemItem, steps } from "../steps/journal.js";
+import { reviewOf } from "../steps/reviews.js";
+import { undo } from "../steps/undo.js";
 
 /** Each state's label and tone. */
 const STATES = {
@@ -22,8 +24,7 @@ const STATES = {
 
 export function activity() {
   const list = loading(async () => {
-    const { results: reviews } = await call("list_reviews");
-    const cards = steps().map((step) => card(step, reviews));
+    const cards = await Promise.all(steps().map(card));
     return cards.length > 0
       ? h("div", { class: "cards" }, cards)
       : empty("You have taken no step yet", "What you change on this page is listed here for 30 days.");
@@ -31,24 +32,23 @@ export function activity() {
   return [heading("Your steps", "An undo takes back one step of yours, unless someone has built on it."), list.element];
 }
 
-/**
- * @param {import("../steps.js").Step} step
- * @param {Review[]} reviews
- */
-function card(step, reviews) {
+/** A step has no text of a note, so that none outlasts a purge. @param {import("../steps/journal.js").Step} step */
+async function card(step) {
   const [label, tone] = STATES[step.state];
-  const failures = new Set(step.problems.map((problem) => problem.requested_at));
-  const wording = reviews.find((review) => failures.has(review.requested_at) && review.text)?.text;
+  const failure = step.problems.find((problem) => problem.decision);
+  const wording = failure?.decision && (await reviewOf(failure.decision, failure.requested_at))?.text;
+  const first = step.notes[0] && (await call("get_memory", { id: step.notes[0] }).catch(() => undefined));
   return h(
     "article",
     { class: "card" },
     h("h2", {}, step.label),
+    first && excerpt(first.memory),
     h(
       "div",
       { class: "facts" },
       badge(label, tone),
       h("time", { datetime: step.at }, moment(step.at)),
-      step.notes.map((id) => h("a", { href: noteAddress(id) }, id)),
+      step.notes.slice(1).map((id) => h("a", { href: noteAddress(id) }, id)),
     ),
     step.problems.length > 0 && h("ul", { class: "problem" }, step.problems.map(problemItem)),
     wording && h("div", { class: "notice" }, h("p", { class: "hint" }, "Your wording"), verbatim(wording)),

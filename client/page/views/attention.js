@@ -8,7 +8,7 @@ import { List } from "../parts/list.js";
 import { attempt, empty } from "../parts/states.js";
 import { CONCERNS, number } from "../parts/words.js";
 import { address } from "../routes.js";
-import { takeStep } from "../steps.js";
+import { takeStepOrThrow } from "../steps/take.js";
 import { body, remedies } from "./concerns.js";
 
 const KEYS = [
@@ -108,7 +108,7 @@ function settle(items, key) {
   const labels = new Set(chosen.map((remedy) => remedy.label));
   const label = labels.size === 1 ? first.label : BULK[key];
   const apply = (/** @type {Record<string, string>} */ values) =>
-    takeStep(
+    takeStepOrThrow(
       label,
       chosen.map((remedy) => remedy.change(values)),
       first.done,

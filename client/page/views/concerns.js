@@ -8,7 +8,7 @@ import { field, projectField, select } from "../parts/fields.js";
 import { attempt, loading } from "../parts/states.js";
 import { passage } from "../parts/text.js";
 import { sentence, spelt } from "../parts/words.js";
-import { forget, seenOf, update } from "../steps.js";
+import { forget, seenOf, update } from "../steps/take.js";
 
 /**
  * One way to settle an item. With `controls`, a dialog asks for its values first.
@@ -17,7 +17,7 @@ import { forget, seenOf, update } from "../steps.js";
  * @property {string} label
  * @property {string} effect As the question before a bulk step lists it.
  * @property {(reply: Written) => string} done
- * @property {(values: Record<string, string>) => import("../steps.js").Change} change
+ * @property {(values: Record<string, string>) => import("../steps/take.js").Change} change
  * @property {() => Promise<Child>} [controls]
  */
 

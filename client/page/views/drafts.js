@@ -6,7 +6,7 @@ import { shelve, shelved } from "../shelf.js";
 
 /**
  * @typedef {object} Draft
- * @property {string} key The note's id, or a name of its own for a new note.
+ * @property {string} key Each has its own, so that none overwrites another.
  * @property {Seen} [base] The note as it was when the draft began.
  * @property {Seen[]} replaces
  * @property {Values} values
@@ -33,8 +33,8 @@ export const FIELDS = {
 /** The latest first. @returns {Draft[]} */
 export const drafts = () => shelved("draft ").sort((a, b) => b.at.localeCompare(a.at));
 
-/** @param {string | undefined} key */
-export const draftOf = (key) => drafts().find((draft) => draft.key === key);
+/** The latest one of a note that has not been discarded. @param {string} id */
+export const draftOf = (id) => drafts().find((draft) => draft.base?.id === id && !draft.isDiscarded);
 
 /** @param {Draft} draft */
 export const keepDraft = (draft) => shelve(`draft ${draft.key}`, { ...draft, at: new Date().toISOString() });

@@ -1,11 +1,11 @@
 // Writes or edits a note. Each key goes into its draft, so no error, reload or restart loses any.
 
 import { Failure, call, failedWith, messageOf } from "../api.js";
-import { button, fill, h } from "../dom.js";
+import { button, fill, h, part } from "../dom.js";
 import { differences } from "../parts/differences.js";
 import { attempt, toast } from "../parts/states.js";
 import { address, noteAddress, remember } from "../routes.js";
-import { seenOf, takeQuietStep } from "../steps.js";
+import { seenOf, takeQuietStep } from "../steps/take.js";
 import { doubts } from "./concerns.js";
 import { FIELDS, changedFields, dropDraft, editBetween, keepDraft, merged, valuesOfNote } from "./drafts.js";
 import { fillForm, noteFields, readForm } from "./note_form.js";
@@ -72,7 +72,7 @@ export class Editor {
     const hasText = this.base ? changedFields(valuesOfNote(this.base), values).length > 0 : values.content !== "";
     const bringBack = () => {
       keepDraft(this.draft);
-      location.hash = address("write", this.base ? { id: this.base.id } : { draft: this.draft.key });
+      location.hash = address("write", { id: this.base?.id, draft: this.draft.key });
       toast("The draft is back.");
     };
     if (hasText) {
@@ -88,6 +88,7 @@ export class Editor {
     const sent = this.draft.values;
     [this.isSaving, this.saveButton.textContent, this.form.ariaBusy] = [true, "Saving…", "true"];
     fill(this.problem).className = "";
+    fill(part("toasts"));
     try {
       await this.send(sent);
     } catch (error) {
@@ -101,13 +102,16 @@ export class Editor {
   async send(sent) {
     const { base, draft } = this;
     const edit = editBetween(valuesOfNote(base ?? {}), sent);
+    // A card shows a tag with a `#`, which is no part of it.
+    if (Array.isArray(edit.tags))
+      edit.tags = edit.tags.map((tag) => (base?.tags.includes(tag) ? tag : tag.replace(/^#(?=.)/, "")));
     if (base && Object.keys(edit).length === 0) {
       dropDraft(draft);
       toast("Nothing has changed.");
       return location.replace(noteAddress(base.id));
     }
     const supersedes = draft.replaces.map(({ id }) => id);
-    /** @type {import("../steps.js").Change} */
+    /** @type {import("../steps/take.js").Change} */
     const change = draft.base
       ? { tool: "update_memory", given: { id: draft.base.id, ...edit }, seen: [draft.base] }
       : { tool: "add_memory", given: { ...edit, visibility: sent.visibility, supersedes }, seen: draft.replaces };
@@ -126,12 +130,12 @@ export class Editor {
     // What was typed while the server worked is now a draft of the saved note.
     [this.base, this.similar.replaced] = [saved, []];
     const values = merged(sent, typedSince, valuesOfNote(saved));
-    this.draft = { key: saved.id, base: seenOf(saved), replaces: [], values };
+    this.draft = { key: draft.key, base: seenOf(saved), replaces: [], values };
     keepDraft(this.draft);
     const untouched = changedFields(typedSince, values).map((name) => [name, values[name]]);
     fillForm(this.form, Object.fromEntries(untouched));
     this.similar.element.remove();
-    if (this.form.isConnected) remember({ id: saved.id }, true);
+    if (this.form.isConnected) remember({ id: saved.id, draft: draft.key }, true);
     announce(`${said} What you have typed since is not saved yet.`);
   }
 
@@ -166,8 +170,10 @@ export class Editor {
     [this.base, this.draft.base] = [theirs, seenOf(theirs)];
     this.keep();
     const text = (/** @type {unknown} */ value) => [value].flat().join("\n");
-    const cause =
+    let cause =
       theirs.version > base.version ? `${theirs.updated_by} has changed this note` : "This note has come into doubt";
+    if (theirs.id !== base.id) cause = "You are now editing the note that has replaced yours. This has changed";
+    remember({ id: theirs.id, draft: this.draft.key }, true);
     const advice =
       clashes.length > 0
         ? `You have both changed: ${clashes.map((name) => FIELDS[name]).join(", ")}. The form has yours. Work theirs in, and save again.`
@@ -189,18 +195,19 @@ export class Editor {
   offerAnotherHome(retired) {
     const successor =
       retired.status === "superseded" && retired.superseded_by?.startsWith("m") && retired.superseded_by;
-    /** @param {import("./drafts.js").Draft} draft */
-    const goOnWith = (draft) => {
+    const takeAlong = async () => {
+      const shown = await call("get_memory", { id: successor });
+      if (retired.visibility === "private" && shown.memory.visibility !== "private") {
+        throw new Error("The team can read that note, so your private text is not taken there.");
+      }
+      this.meet(shown, this.base ?? retired);
+    };
+    const asNew = () => {
+      const draft = { key: crypto.randomUUID(), replaces: [], values: readForm(this.form) };
       keepDraft(draft);
       dropDraft(this.draft);
-      location.replace(address("write", draft.base ? { id: draft.key } : { draft: draft.key }));
+      location.replace(address("write", { draft: draft.key }));
     };
-    const takeAlong = async () => {
-      const { memory } = await call("get_memory", { id: successor });
-      const values = merged(valuesOfNote(this.base ?? retired), readForm(this.form), valuesOfNote(memory));
-      goOnWith({ key: memory.id, base: seenOf(memory), replaces: [], values });
-    };
-    const asNew = () => goOnWith({ key: crypto.randomUUID(), replaces: [], values: readForm(this.form) });
     const what = successor ? ["replaced by ", h("a", { href: noteAddress(successor) }, successor)] : retired.status;
     const choices = [
       successor && button("Take my changes to that note", () => attempt(takeAlong)),

@@ -5,7 +5,8 @@ import { button, fill, h } from "../dom.js";
 import { differences } from "../parts/differences.js";
 import { attempt, loading } from "../parts/states.js";
 import { counted, moment, spelt } from "../parts/words.js";
-import { takeStep, update } from "../steps.js";
+import { takeStep, update } from "../steps/take.js";
+import { FIELDS } from "./drafts.js";
 
 /** So many versions are added to the list at a time. */
 const PAGE_LENGTH = 20;
@@ -72,6 +73,7 @@ function entry(memory, version, before) {
       "div",
       { class: "facts" },
       h("strong", {}, `${spelt(version.change)} by ${version.changed_by}`),
+      h("span", {}, `Version ${version.version}`),
       h("time", { datetime: version.changed_at }, moment(version.changed_at)),
       canRestore && member.mayWrite && memory.source !== "git" && button(label, restore, { class: "quiet" }),
     ),
@@ -87,16 +89,18 @@ function entry(memory, version, before) {
  * @param {Version} after
  */
 function changes(id, before, after) {
-  const facts = (/** @type {Version} */ { project, tags, visibility, when, globs, commands, errors }) =>
-    [[project, visibility, ...tags.map((tag) => `#${tag}`)].join(" "), when, globs, commands, errors]
-      .flat()
-      .filter(Boolean)
-      .join("\n");
+  const fields = /** @type {const} */ (["project", "tags", "files", "when", "globs", "commands", "errors"]);
+  const others = fields.map((name) => {
+    const [old, now] = [before, after].map((version) => [version[name] ?? []].flat().join("\n"));
+    return old !== now && [h("p", { class: "hint" }, FIELDS[name]), differences(old, now)];
+  });
+  const audience = after.visibility === "team" ? "It was shared with the team." : "It was made private.";
   return [
     before.truncated || after.truncated
       ? onRequest(id, before, after)
       : before.content !== after.content && differences(before.content, after.content),
-    facts(before) !== facts(after) && differences(facts(before), facts(after)),
+    before.visibility !== after.visibility && h("p", { class: "hint" }, audience),
+    others,
   ];
 }
 

@@ -9,7 +9,7 @@ import { loading } from "../parts/states.js";
 import { verbatim } from "../parts/text.js";
 import { moment, opening, spelt } from "../parts/words.js";
 import { address, noteAddress, sectionAddress } from "../routes.js";
-import { forget, seenOf, takeStep, update } from "../steps.js";
+import { forget, seenOf, takeStep, update } from "../steps/take.js";
 import { doubts, moved } from "./concerns.js";
 import { dateOf, draftOf, expiryOf } from "./drafts.js";
 import { versions } from "./history.js";
@@ -101,9 +101,7 @@ function standing({ id, status, expired, archived, source, provenance, supersede
   const link = (/** @type {string} */ other) => h("a", { href: noteAddress(other) }, other);
   const draft = member.mayWrite ? draftOf(id) : undefined;
   return [
-    draft &&
-      !draft.isDiscarded &&
-      notice("You have a draft of it. ", h("a", { href: address("write", { id }) }, "Go on with it")),
+    draft && notice("You have a draft of it. ", h("a", { href: address("write", { id }) }, "Go on with it")),
     status === "forgotten" && notice("This note is forgotten, so no agent is told of it."),
     status === "superseded" &&
       successor?.startsWith("m") &&

@@ -4,7 +4,7 @@ import { button, h } from "../dom.js";
 import { ask, field, projectField } from "../parts/fields.js";
 import { counted, opening } from "../parts/words.js";
 import { address } from "../routes.js";
-import { forget, takeStep, update } from "../steps.js";
+import { forget, takeStep, update } from "../steps/take.js";
 import { moved } from "./concerns.js";
 
 const SAMPLES = 5;
@@ -17,7 +17,7 @@ export function tidyButtons(chosen) {
   /**
    * @param {string} label
    * @param {Memory[]} notes
-   * @param {(note: Memory, values: Record<string, string>) => import("../steps.js").Change} change
+   * @param {(note: Memory, values: Record<string, string>) => import("../steps/take.js").Change} change
    * @param {(reply: Written) => string} done
    * @param {() => Child} [controls]
    */
@@ -33,7 +33,7 @@ export function tidyButtons(chosen) {
     return notes.length > 0 && button(label, question);
   };
   const tagField = () => field("Tag", h("input", { name: "tag", required: true, autocomplete: "off" }));
-  /** @type {(note: Memory, typed: string, isWanted: boolean) => import("../steps.js").Change} */
+  /** @type {(note: Memory, typed: string, isWanted: boolean) => import("../steps/take.js").Change} */
   const retag = (note, typed, isWanted) => {
     const tag = typed.trim().replace(/^#/, "");
     const others = note.tags.filter((own) => own.toLowerCase() !== tag.toLowerCase());

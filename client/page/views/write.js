@@ -7,7 +7,8 @@ import { heading } from "../parts/fields.js";
 import { empty, loading } from "../parts/states.js";
 import { moment, opening } from "../parts/words.js";
 import { address } from "../routes.js";
-import { seenOf } from "../steps.js";
+import { readShelf } from "../shelf.js";
+import { seenOf } from "../steps/take.js";
 import { draftOf, drafts, dropDraft, valuesOfNote } from "./drafts.js";
 import { Editor } from "./editor.js";
 
@@ -29,9 +30,9 @@ export function write(settings) {
 async function open({ id, draft: key, replaces, project }) {
   const read = async (/** @type {{ id: string, version?: number }} */ it) =>
     (await call("get_memory", { id: it.id, version: it.version })).memory;
-  const kept = draftOf(key ?? id);
-  // A discarded draft comes back only when it is asked for by name.
-  if (kept && (key || !kept.isDiscarded)) {
+  await readShelf();
+  const kept = drafts().find((draft) => draft.key === key) ?? (id ? draftOf(id) : undefined);
+  if (kept) {
     const draft = { ...kept, isDiscarded: false };
     const notes = await Promise.allSettled([draft.base ?? [], draft.replaces].flat().map(read));
     const readable = notes.flatMap((note) => (note.status === "fulfilled" ? [note.value] : []));
@@ -43,7 +44,11 @@ async function open({ id, draft: key, replaces, project }) {
   }
   if (id) {
     const note = await read({ id });
-    const editor = new Editor({ key: note.id, base: seenOf(note), replaces: [], values: valuesOfNote(note) }, note, []);
+    const editor = new Editor(
+      { key: crypto.randomUUID(), base: seenOf(note), replaces: [], values: valuesOfNote(note) },
+      note,
+      [],
+    );
     if (note.status !== "active") editor.offerAnotherHome(note);
     return editor;
   }

@@ -69,7 +69,8 @@ impl Check {
         outdated: &mut Outdated,
     ) -> Result<()> {
         let workplace = Workspace::at(".".as_ref()).workplace();
-        let mut request = ListClaims { project: self.project, workplace, cursor: None };
+        let workplace = agent_memory_api::tools::Workplace { project: self.project, ..workplace };
+        let mut request = ListClaims { workplace, cursor: None };
         let (mut notes, mut count, mut progress) = (Vec::new(), 0, Progress::default());
         loop {
             let page = session.call(request.clone()).await?;

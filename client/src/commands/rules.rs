@@ -108,8 +108,8 @@ impl Rules {
 }
 
 async fn project_at(session: &Session, folder: &Path) -> Result<String> {
-    let workplace = Workspace::at(folder).workplace();
-    let projects = session.peek(ListProjects { workplace, cursor: None }).await?;
+    let Workspace { path, repo, remotes, .. } = Workspace::at(folder);
+    let projects = session.peek(ListProjects { path, repo, remotes, cursor: None }).await?;
     projects.result.current.context("this folder belongs to no project; give --project")
 }
 

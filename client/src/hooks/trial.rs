@@ -17,6 +17,9 @@ use crate::transport::session::Session;
 use crate::worktree::trigger_copy::{Reader, TriggerCopy};
 use crate::worktree::workspace::Workspace;
 
+/// A candidate with less confidence is not worth explaining.
+const NEAR_MISS: f64 = 0.2;
+
 #[derive(Deserialize)]
 pub struct Trial {
     moment: Moment,
@@ -57,7 +60,7 @@ struct Candidate {
 impl Trial {
     /// `server` is the connection's identity.
     pub async fn run(&self, session: &Session, server: &str) -> Result<Verdict> {
-        let workspace = Workspace { repo: self.project.clone(), ..Workspace::default() };
+        let workspace = Workspace { project: self.project.clone(), ..Workspace::default() };
         let triggers = async {
             let copy =
                 TriggerCopy::for_folder(&format!("{server} {:?}", self.project), Path::new("/"))?;
@@ -83,7 +86,11 @@ impl Trial {
             Ok(request) => session.peek(request).await?.result,
             Err(reason) => return Ok(Verdict::of(String::new(), Vec::new(), &reason.to_string())),
         };
-        let candidates = found.candidates.iter().map(|it| {
+        let close = found
+            .candidates
+            .iter()
+            .filter(|it| it.offer != Offer::Doubtful || it.confidence >= NEAR_MISS);
+        let candidates = close.map(|it| {
             let ending = match it.offer {
                 Offer::Offered => "",
                 Offer::Outranked => ", but better ones take its place",

@@ -131,7 +131,7 @@ impl Line {
         let (mut guards, mut cursor) = (Vec::new(), Value::Null);
         loop {
             let arguments =
-                Map::from_iter([("repo".into(), json!(project)), ("cursor".into(), cursor)]);
+                Map::from_iter([("project".into(), json!(project)), ("cursor".into(), cursor)]);
             let mut page = self.call("recall_for_triggers", arguments).await?;
             let notes = page["results"].as_array().into_iter().flatten().map(|it| &it["memory"]);
             guards.extend(notes.filter(|note| note["guard"] == true).cloned());

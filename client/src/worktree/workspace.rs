@@ -21,6 +21,9 @@ pub struct Workspace {
     pub remotes: Vec<String>,
     #[serde(skip)]
     pub checkout: Option<Checkout>,
+    /// For a trial, which has no folder.
+    #[serde(skip)]
+    pub project: Option<String>,
 }
 
 impl Workspace {
@@ -46,12 +49,13 @@ impl Workspace {
             repo: Some(remotes.next().unwrap_or(main.trim_end_matches("/.bare").into())),
             remotes: remotes.collect(),
             checkout: Some(checkout),
+            project: None,
         }
     }
 
     pub fn workplace(&self) -> Workplace {
         let Self { path, repo, remotes, .. } = self.clone();
-        Workplace { path, repo, remotes }
+        Workplace { project: self.project.clone(), path, repo, remotes }
     }
 
     pub fn position(&self) -> Position {

@@ -59,7 +59,8 @@ impl MemberTx {
         let sql = "SELECT project, concern, count(*)
                    FROM (SELECT DISTINCT ON (note) note, concern FROM concerns JOIN concern_ranks USING (concern)
                          ORDER BY note, rank) c
-                   JOIN active_notes ON id = note WHERE project = coalesce($1, project) GROUP BY 1, 2";
+                   CROSS JOIN LATERAL (SELECT project FROM active_notes WHERE id = note OFFSET 0) n
+                   WHERE project = coalesce($1, project) GROUP BY 1, 2";
         self.rows(sql, &[&project_key]).await?.iter().map(read_count).collect()
     }
 }

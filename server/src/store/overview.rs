@@ -19,21 +19,21 @@ impl MemberTx {
         let sql = "
             WITH counted AS NOT MATERIALIZED (
                 SELECT id, greatest((occurred_at AT TIME ZONE 'UTC')::date, $2::date - 1) AS day
-                FROM active_notes WHERE project = coalesce($1, project)),
-            of_project AS NOT MATERIALIZED (
-                SELECT id FROM notes WHERE tenant = this_tenant() AND project = coalesce($1, project))
+                FROM active_notes WHERE project = coalesce($1, project))
             SELECT day, coalesce(added, 0) AS added, coalesce(stale, 0) AS stale, coalesce(uses, 0) AS uses,
                    coalesce(told, 0) AS told, coalesce(heeded, 0) AS heeded, coalesce(fixed, 0) AS fixed,
                    coalesce(ignored, 0) AS ignored
             FROM (SELECT day, count(*) AS added FROM counted GROUP BY 1) a
-            FULL JOIN (SELECT day, count(*) AS stale FROM counted WHERE id IN (TABLE stale_checks) GROUP BY 1) s
-                USING (day)
-            FULL JOIN (SELECT day, count(*) AS uses FROM uses JOIN of_project ON id = note
-                       WHERE tenant = this_tenant() AND day >= $2 GROUP BY 1) u USING (day)
+            FULL JOIN (SELECT day, count(*) AS stale FROM (SELECT DISTINCT note FROM stale_checks) c,
+                       LATERAL (SELECT day FROM counted WHERE id = note OFFSET 0) n GROUP BY 1) s USING (day)
+            FULL JOIN (SELECT day, count(*) AS uses FROM uses WHERE tenant = this_tenant() AND day >= $2
+                       AND ($1::text IS NULL OR $1 = (SELECT project FROM notes WHERE (tenant, id) = (this_tenant(), note)))
+                       GROUP BY 1) u USING (day)
             FULL JOIN (SELECT day, sum(told) AS told, sum(heeded) AS heeded, sum(fixed) AS fixed,
                               sum(ignored) AS ignored
-                       FROM effects JOIN of_project ON id = note
-                       WHERE tenant = this_tenant() AND day >= $2 GROUP BY 1) e USING (day)
+                       FROM effects WHERE tenant = this_tenant() AND day >= $2
+                       AND ($1::text IS NULL OR $1 = (SELECT project FROM notes WHERE (tenant, id) = (this_tenant(), note)))
+                       GROUP BY 1) e USING (day)
             ORDER BY day";
         let read = |row: &Row| {
             let [added, stale, uses] = ["added", "stale", "uses"].map(|it| row.get(it));
@@ -55,7 +55,7 @@ impl MemberTx {
                    FROM (SELECT note, sum(told) AS told, sum(heeded) AS heeded, sum(fixed) AS fixed,
                                 sum(ignored) AS ignored, sum(heeded + fixed - ignored) AS balance
                          FROM effects WHERE tenant = this_tenant() AND day >= $2 GROUP BY note) e
-                   JOIN active_notes ON id = note
+                   CROSS JOIN LATERAL (SELECT project FROM active_notes WHERE id = note OFFSET 0) n
                    WHERE project = coalesce($1, project)
                      AND CASE WHEN $3 THEN balance > 0
                               ELSE balance < 0 OR balance = 0 AND note IN (TABLE ignored_notes) END

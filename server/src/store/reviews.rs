@@ -80,6 +80,10 @@ impl CuratorTx {
     }
 
     pub async fn finish_review(&self, id: &str, state: ReviewState, outcome: &str) -> Outcome<()> {
+        // Only a member's latest review of a proposal keeps its wording, and only if it has failed.
+        let sql = "UPDATE reviews SET wording = NULL WHERE tenant = this_tenant() AND state = 'failed'
+                     AND (member, decision) IN (SELECT member, decision FROM reviews WHERE id = $1)";
+        self.run(sql, &[&id]).await?;
         let sql = "UPDATE reviews SET (state, outcome, wording) = ($2, $3, CASE $2 WHEN 'failed' THEN wording END)
                    WHERE tenant = this_tenant() AND id = $1";
         self.run(sql, &[&id, &state.to_string(), &outcome]).await

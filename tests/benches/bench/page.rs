@@ -38,7 +38,9 @@ pub fn run(folder: &Path) {
         .unwrap();
     let mut printed = BufReader::new(ui.stdout.take().unwrap()).lines();
     let mut node = Command::new("node");
-    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/page/speed.mjs")).env("NOTES", "{}");
+    node.arg("--test-reporter=dot")
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/page/speed.mjs"))
+        .env("NOTES", "{}");
     node.env("PAGE", printed.next().unwrap().unwrap());
     let status =
         node.env("QUESTIONS", json!(data::aws_questions(folder)).to_string()).status().unwrap();

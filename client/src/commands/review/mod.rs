@@ -117,7 +117,7 @@ async fn decide(
 }
 
 async fn log(session: &Session, limit: usize, output: Output) -> Result<()> {
-    let mut reviews = session.call(ListReviews {}).await?.result.results;
+    let mut reviews = session.call(ListReviews::default()).await?.result.results;
     reviews.truncate(limit);
     reviews.reverse();
     Ok(output.show(&json!({ "reviews": reviews }), || {

@@ -209,7 +209,8 @@ impl<'a> Reader<'a> {
         'a: 'd,
     {
         let absolute = std::path::absolute(path)?;
-        let Workspace { path: folder, repo, remotes, checkout } = self.workspace(&absolute).clone();
+        let Workspace { path: folder, repo, remotes, checkout, .. } =
+            self.workspace(&absolute).clone();
         let name = checkout.and_then(|checkout| checkout.within(&absolute));
         let name = name.unwrap_or(real_place(path)?.display().to_string());
         let template = Record {

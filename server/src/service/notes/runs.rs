@@ -74,7 +74,9 @@ pub async fn undo(call: &mut Call, UndoRun { run, cursor, is_a_step }: UndoRun) 
         if note.is_taken_back() || note.change_reason == Some(reason_of_undoing(&run)) {
             continue;
         }
-        if note.run.as_ref() != Some(&run) || is_built_on(&tx, &note, &run, is_a_step).await? {
+        if note.run.as_ref() != Some(&run)
+            || is_built_on(&tx, &note, first, (&run, is_a_step)).await?
+        {
             undone.kept.push(id);
         } else if is_removing {
             to_hide.push(note);
@@ -96,10 +98,22 @@ fn reason_of_undoing(run: &RunId) -> String {
 }
 
 /// Whether someone has built on what the run did to this note, by way of another note.
-async fn is_built_on(tx: &MemberTx, note: &Note, run: &RunId, is_a_step: bool) -> Outcome<bool> {
+async fn is_built_on(
+    tx: &MemberTx,
+    note: &Note,
+    first: i32,
+    (run, is_a_step): (&RunId, bool),
+) -> Outcome<bool> {
     let is_of_the_run = |it: &Note| it.run.as_ref() == Some(run);
-    if is_a_step && note.version == 1 {
-        return Ok(!tx.superseded_by(&note.id).await?.iter().all(is_of_the_run));
+    if is_a_step
+        && tx.version(&note.id, first - 1).await?.is_none_or(|it| it.status != Status::Active)
+    {
+        // The undo would retire it, though another note may since have given way to it.
+        let began = tx.version(&note.id, first).await?.map(|it| it.changed_at);
+        let is_later = |old: &Note| !is_of_the_run(old) && Some(old.changed_at) >= began;
+        if tx.superseded_by(&note.id).await?.iter().any(is_later) {
+            return Ok(true);
+        }
     }
     let Some(id) = note.successor().filter(|_| note.status == Status::Superseded) else {
         return Ok(false);
@@ -150,6 +164,10 @@ async fn put_back(
         changed_at,
         ..old
     };
+    // The votes that a text has got since it was confirmed go on counting.
+    if next.content == note.content && !note.signals.ratings.is_empty() {
+        next.attributes.text_version = note.attributes.text_version;
+    }
     if is_a_step && earlier_visibility != visibility {
         match sharing::change_visibility(call, tx, &mut next, earlier_visibility).await {
             Err(failure) if failure.code == Code::Forbidden => return Ok(false),

@@ -39,12 +39,6 @@ impl Location {
     }
 }
 
-impl From<&Workplace> for Location {
-    fn from(Workplace { path, repo, remotes }: &Workplace) -> Self {
-        Self::new(&None, path, repo, remotes)
-    }
-}
-
 #[derive(Clone)]
 pub struct Scope {
     pub project: String,
@@ -102,6 +96,16 @@ pub async fn stated(
 /// The project that a path or remote points to, for a reply that only the caller sees.
 pub async fn locate(tx: &MemberTx, location: &Location) -> Outcome<Option<Scope>> {
     locate_for(tx, location, Visibility::Private).await
+}
+
+/// The project that a hook is told of.
+pub async fn of_workplace(tx: &MemberTx, workplace: &Workplace) -> Outcome<Option<Scope>> {
+    let Workplace { project: name, path, repo, remotes } = workplace;
+    let Some(name) = name else {
+        return locate(tx, &Location::new(&None, path, repo, remotes)).await;
+    };
+    let known = tx.project_spelling(&project::key(name), Visibility::Private).await?;
+    Ok(Some(Scope::new(known.unwrap_or(name.clone()), ScopeSource::Explicit)))
 }
 
 async fn locate_for(

@@ -64,10 +64,11 @@ pub async fn for_file(call: &Call, request: RecallForFile) -> Outcome<Page<Claim
 
 pub async fn list(call: &mut Call, request: ListClaims) -> Outcome<Claims> {
     let (tx, after) = (call.read().await?, paging::read_cursor(request.cursor.as_deref())?);
-    let project = match scope::name_for_filter(call, &tx, request.project.as_deref()).await? {
-        Some(project) => project,
-        None => project_at(&tx, &request.workplace).await?,
-    };
+    let project =
+        match scope::name_for_filter(call, &tx, request.workplace.project.as_deref()).await? {
+            Some(project) => project,
+            None => project_at(&tx, &request.workplace).await?,
+        };
     let notes = tx.newest(&Filter::chosen_in(&project), after.as_ref(), NOTES_PER_PAGE + 1).await?;
     let mut results = claimed(&notes[..notes.len().min(NOTES_PER_PAGE)], &project);
     let (shown, rest) = notes.split_at(results.len());
@@ -78,7 +79,7 @@ pub async fn list(call: &mut Call, request: ListClaims) -> Outcome<Claims> {
 }
 
 pub(super) async fn project_at(tx: &MemberTx, workplace: &Workplace) -> Outcome<String> {
-    let scope = scope::locate(tx, &workplace.into()).await?;
+    let scope = scope::of_workplace(tx, workplace).await?;
     Ok(scope.map_or(GENERAL.into(), |scope| scope.project))
 }
 

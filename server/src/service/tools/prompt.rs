@@ -17,7 +17,7 @@ pub async fn recall(call: &mut Call, request: RecallForPrompt) -> Outcome<Recall
     let RecallForPrompt { prompt: text, workplace, session_id, earlier } = &request;
     let mut query = Query::start_for_prompt(call, text);
     let tx = call.read().await?;
-    let here = scope::locate(&tx, &workplace.into()).await?;
+    let here = scope::of_workplace(&tx, workplace).await?;
     let own = here.as_ref().map(|scope| project::key(&scope.project)).unwrap_or_default();
     let project = here.map(|scope| (scope.project, scope.source));
     let prompt = Prompt { text, project, session_id: session_id.as_deref(), earlier };

@@ -11,6 +11,7 @@ use agent_memory_api::{Concern, ReviewAction, ReviewState, project};
 use super::views;
 use crate::domain::decision::{Decision, Promotion, State, Verdict};
 use crate::domain::failure::{Code, Outcome};
+use crate::domain::note::{Note, NoteId};
 use crate::domain::review::Intent;
 use crate::service::call::Call;
 use crate::service::notes::{self, scope};
@@ -56,16 +57,15 @@ async fn items_of(tx: &MemberTx, waiting: &[Waiting]) -> Outcome<Vec<ConcernItem
         .await?;
     let (decisions, reviews) =
         (tx.decisions_among(&ids).await?, tx.reviews(Some(&ids), REVIEWS).await?);
+    let rivals = tx.notes_among(&Vec::from_iter(notes.iter().flat_map(named_by).cloned())).await?;
     let mut items = Vec::new();
     for Waiting { concern, item, note, .. } in waiting {
         let Some(note) = notes.iter().find(|it| it.id == *note) else { continue };
-        let (decision, mut rivals) =
-            (decisions.iter().find(|it| it.id.as_str() == item), Vec::new());
-        let is_named =
-            |id: &&_| *concern == Concern::Conflict && note.attributes.conflicts_with.contains(id);
-        for id in note.signals.conflicts.iter().filter(is_named).take(RIVALS) {
-            rivals.extend(tx.note(id).await?.map(|rival| views::listed(&rival, 0)));
-        }
+        let decision = decisions.iter().find(|it| it.id.as_str() == item);
+        let own_rivals = named_by(note)
+            .filter(|_| *concern == Concern::Conflict)
+            .filter_map(|id| rivals.get(id));
+        let rivals = own_rivals.map(|rival| views::listed(rival, 0)).collect();
         let concerns = views::concerns(note);
         let reason = decision.map(|it| &it.evidence.reason).or(concerns.get(concern)).cloned();
         items.push(ConcernItem {
@@ -79,6 +79,15 @@ async fn items_of(tx: &MemberTx, waiting: &[Waiting]) -> Outcome<Vec<ConcernItem
         });
     }
     Ok(items)
+}
+
+/// The first few of a note's rivals that it names itself. The others have their own place in the queue.
+fn named_by(note: &Note) -> impl Iterator<Item = &NoteId> {
+    note.signals
+        .conflicts
+        .iter()
+        .filter(|id| note.attributes.conflicts_with.contains(id))
+        .take(RIVALS)
 }
 
 fn proposal(decision: &Decision, reviews: &[ReviewRecord]) -> Option<Proposal> {
@@ -162,6 +171,12 @@ async fn queue(call: &Call, request: ReviewProposal, by_agent: bool) -> Outcome<
     if action == ReviewAction::Undo && tx.withdraw_review(&id).await? {
         return call.commit(tx, affected).await.map(|()| Reviewed { review: None });
     }
+    // The undo of a step takes back only what its own member has decided.
+    if let Some(other) =
+        decision.decided_by.as_ref().filter(|it| call.run.is_some() && **it != member)
+    {
+        return Err(Code::Conflict.because(format!("{other} has decided this proposal since")));
+    }
     let is_possible = match action {
         ReviewAction::Undo => matches!(decision.state, State::Applied | State::Rejected),
         ReviewAction::Accept | ReviewAction::Reject => decision.state == State::Proposed,
@@ -179,8 +194,10 @@ async fn queue(call: &Call, request: ReviewProposal, by_agent: bool) -> Outcome<
     call.commit(tx, affected).await.map(|()| Reviewed { review: Some(review) })
 }
 
-pub async fn list(call: &Call, _: ListReviews) -> Outcome<Page<ReviewRecord>> {
+pub async fn list(call: &Call, request: ListReviews) -> Outcome<Page<ReviewRecord>> {
     let tx = call.read().await?;
-    let results = paging::page(tx.reviews(None, REVIEWS).await?, usize::MAX);
+    let only = request.decision.as_ref().map(|id| [id.as_str()]);
+    let results =
+        paging::page(tx.reviews(only.as_ref().map(|it| &it[..]), REVIEWS).await?, usize::MAX);
     call.commit(tx, &[]).await.map(|()| Page { results, next_cursor: None })
 }

@@ -105,10 +105,10 @@ fn ranked(Hit { note, rank, start_byte }: &Hit, explain: bool) -> MemoryHit {
 }
 
 pub async fn projects(call: &Call, request: ListProjects) -> Outcome<Projects> {
-    let ListProjects { cursor, workplace } = &request;
+    let ListProjects { cursor, path, repo, remotes } = &request;
     let (after,): (String,) = paging::read_cursor(cursor.as_deref())?.unwrap_or_default();
     let tx = call.read().await?;
-    let current = scope::locate(&tx, &workplace.into()).await?;
+    let current = scope::locate(&tx, &Location::new(&None, path, repo, remotes)).await?;
     let found = tx.projects(&after, PROJECTS_PER_PAGE + 1).await?;
     let contradicted = tx.count_contradicted(&call.caller.user).await?;
     call.commit(tx, &[]).await?;
