@@ -37,6 +37,8 @@ pub struct State {
     pub keeps_alive: bool,
     /// Which model answers. Another one makes other vectors under the same name.
     pub edition: u8,
+    /// In OpenAI's format, as the servers that take fewer texts than OpenAI have it.
+    pub largest_batch: Option<usize>,
     takes_no_key: bool,
     loaded: Vec<Value>,
 }
@@ -133,6 +135,14 @@ fn serve(mut request: Request, state: &Mutex<State>) {
         };
         match outcome {
             Ok(reply) => (200, "", reply),
+            Err((401, _)) if path.starts_with("/v1beta/") => {
+                let details = json!([{ "reason": "API_KEY_INVALID" }]);
+                (
+                    400,
+                    "",
+                    json!({ "error": { "message": "API key not valid.", "details": details } }),
+                )
+            }
             Err((status, text)) if path.starts_with("/api/") => {
                 (status, "", json!({ "error": text }))
             }
@@ -166,12 +176,19 @@ impl State {
                     Ok(json!({ "object": "embedding", "index": index, "embedding": embedding }))
                 };
                 // Only the index says which is which.
-                let data = batch(&body["input"], 2048)?.iter().enumerate().rev().map(item);
+                let data = batch(&body["input"], self.largest_batch.unwrap_or(2048))?
+                    .iter()
+                    .enumerate()
+                    .rev()
+                    .map(item);
                 json!({ "object": "list", "data": data.collect::<Reply>()? })
             }
             "/v1/chat/completions" => {
-                let limits =
-                    if self.reasons { "max_completion_tokens" } else { "temperature max_tokens" };
+                let limits = if self.reasons {
+                    "max_completion_tokens reasoning_effort"
+                } else {
+                    "temperature max_tokens"
+                };
                 only(body, &format!("model messages response_format {limits} {also}"))?;
                 require(body, "/response_format/json_schema/name")?;
                 json!({ "choices": [{ "index": 0, "message": message, "finish_reason": "stop" }] })

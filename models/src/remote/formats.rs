@@ -102,6 +102,7 @@ impl Endpoint {
                     "temperature": temperature,
                     "max_tokens": takes_max_tokens.then_some(MAX_ANSWER_TOKENS),
                     "max_completion_tokens": (!takes_max_tokens).then_some(MAX_ANSWER_TOKENS),
+                    "reasoning_effort": (!takes_max_tokens && refused.allows(Hint::LittleThinking)).then_some("low"),
                     "keep_alive": self.keep_alive(refused),
                 });
                 ("chat/completions".into(), body)

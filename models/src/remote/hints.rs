@@ -37,6 +37,7 @@ impl Refused {
             (Hint::NoThinking, "think", "think"),
             (Hint::NoThinking, "thinkingBudget", "think"),
             (Hint::LittleThinking, "thinkingLevel", "think"),
+            (Hint::LittleThinking, "reasoning_effort", "reasoning"),
             // Some servers do not say which field they do not know.
             (Hint::KeepAlive, "keep_alive", if self.is_proven { "keep_alive" } else { "" }),
         ];

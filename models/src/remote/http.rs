@@ -153,8 +153,12 @@ impl Answer {
         let words: String =
             words.chars().filter(|c| !c.is_control()).take(MAX_ERROR_CHARS).collect();
         let message = format!("{}: {words}", self.status);
+        // Gemini answers a bad key with the status of a bad text.
+        let mut details = self.body["error"]["details"].as_array().into_iter().flatten();
+        let is_the_key =
+            details.any(|it| it["reason"].as_str().is_some_and(|it| it.starts_with("API_KEY")));
         match self.status.as_u16() {
-            400 | 413 | 422 => Rejected(message).into(),
+            400 | 413 | 422 if !is_the_key => Rejected(message).into(),
             _ => anyhow!(message),
         }
     }

@@ -20,7 +20,7 @@ use self::settings::{Api, Endpoint};
 use crate::fingerprint::{Fingerprint, PROBE};
 use crate::protocol::{Calibration, Embedded, ModelInfo, Prompt, Purpose};
 
-/// Gemini takes 100 texts at once, and OpenAI 2,048 with 300,000 tokens in all.
+/// Gemini takes 100 texts at once, and OpenAI 2,048. A server that takes fewer says so, and then gets fewer.
 const BATCH: usize = 64;
 /// Only a query is longer. llama.cpp refuses what does not fit its batch of 512 tokens.
 const MAX_TEXT_BYTES: usize = 1000;
@@ -41,6 +41,8 @@ pub struct Remote {
     model: Mutex<Option<Seen>>,
     refused: Mutex<Refused>,
     failed_chats: AtomicUsize,
+    /// How many texts the server is sent at once.
+    batch: AtomicUsize,
     /// The last call's fault, and until when that is news.
     last: Mutex<(Option<String>, Instant)>,
 }
@@ -57,7 +59,7 @@ impl Remote {
     pub fn new(endpoint: Endpoint) -> Result<Self> {
         let (http, last) = (Http::new(&endpoint)?, Mutex::new((None, Instant::now())));
         let (model, refused, failed_chats) = Default::default();
-        Ok(Self { endpoint, http, model, refused, failed_chats, last })
+        Ok(Self { endpoint, http, model, refused, failed_chats, batch: BATCH.into(), last })
     }
 
     pub async fn embed(&self, purpose: Purpose, texts: &[String]) -> Result<Embedded> {
@@ -78,7 +80,10 @@ impl Remote {
     /// The probe travels in each request, so no vector is stored that another model has made.
     async fn passages(&self, texts: &[String]) -> Result<(Vec<Vec<f32>>, Seen)> {
         let (mut all, mut fingerprints) = (Vec::new(), Vec::new());
-        for batch in texts.chunks(BATCH - 1).chain(texts.is_empty().then_some(texts)) {
+        for batch in texts
+            .chunks(self.batch.load(Ordering::Relaxed) - 1)
+            .chain(texts.is_empty().then_some(texts))
+        {
             all.extend(self.vectors(Purpose::Write, &[batch, &[PROBE.into()]].concat()).await?);
             fingerprints.extend(all.pop().map(|probe| Fingerprint::of(&probe)));
         }
@@ -197,12 +202,24 @@ impl Remote {
     async fn vectors(&self, purpose: Purpose, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         let (model, pinned) = (&self.endpoint.table.model, self.endpoint.info()?.dimension);
         let cut = |text: &String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
-        let mut all = Vec::new();
-        for batch in texts.chunks(BATCH) {
-            let batch: Vec<_> = batch.iter().map(cut).collect();
+        let (mut all, mut size) = (Vec::new(), self.batch.load(Ordering::Relaxed));
+        while all.len() < texts.len() {
+            let batch: Vec<_> = texts[all.len()..].iter().take(size).map(cut).collect();
             let reply =
                 self.ask(|refused| self.endpoint.embedding_request(purpose, &batch, refused));
-            let vectors = self.endpoint.read_vectors(&reply.await?)?;
+            let is_about_the_batch =
+                |it: &Rejected| it.to_string().to_lowercase().contains("batch");
+            let reply = match reply.await {
+                Err(error)
+                    if batch.len() > 2 && error.downcast_ref().is_some_and(is_about_the_batch) =>
+                {
+                    size = batch.len().div_ceil(2);
+                    continue;
+                }
+                reply => reply?,
+            };
+            self.batch.fetch_min(size, Ordering::Relaxed);
+            let vectors = self.endpoint.read_vectors(&reply)?;
             let (got, sent) = (vectors.len(), batch.len());
             ensure!(got == sent, "{model} gave {got} vectors for {sent} texts");
             for vector in vectors {

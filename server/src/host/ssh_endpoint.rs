@@ -14,10 +14,9 @@ const KEY_TYPES: [&str; 3] = ["ed25519", "ecdsa", "rsa"];
 pub fn this_server() -> Result<Server> {
     // Only root can ask sshd; for others the usual port and keys have to do.
     let settings = unix::run(Command::new("/usr/sbin/sshd").arg("-T")).unwrap_or_default();
-    let values =
-        |name: &'static str| settings.lines().filter_map(move |line| line.strip_prefix(name));
+    let values = |key| super::roster::sshd::values_of(key, &settings).into_iter();
     let usual = KEY_TYPES.map(|kind| PathBuf::from(format!("/etc/ssh/ssh_host_{kind}_key.pub")));
-    let files = values("hostkey ").map(|path| PathBuf::from(format!("{path}.pub"))).chain(usual);
+    let files = values("hostkey").map(|path| PathBuf::from(format!("{path}.pub"))).chain(usual);
     let keys: Vec<_> = files.filter_map(|file| std::fs::read_to_string(file).ok()).collect();
     let key = KEY_TYPES.iter().find_map(|kind| {
         keys.iter().find(|key| key.split(' ').next().is_some_and(|name| name.contains(kind)))
@@ -30,7 +29,7 @@ pub fn this_server() -> Result<Server> {
             .unwrap_or(nix::unistd::gethostname()?.to_string_lossy().into())
             .trim()
             .into(),
-        port: values("port ").find_map(|port| port.parse().ok()).unwrap_or(22),
+        port: values("port").find_map(|port| port.parse().ok()).unwrap_or(22),
         host_key: key
             .context("sshd has no host key; install openssh-server")?
             .split_whitespace()

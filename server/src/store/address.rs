@@ -1,5 +1,6 @@
 //! Where the database is, and the names of the roles in it.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage};
 
-use super::tls::Tls;
+use super::tls::{Tls, Wish};
 use crate::domain::caller::{Permission, Tenant};
 
 /// A start-up option, which no pooler passes on.
@@ -46,6 +47,24 @@ impl Address {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// True if the way to it leaves this machine without TLS.
+    pub fn is_unprotected(&self) -> bool {
+        let is_here = |host: &String| {
+            host.starts_with('/')
+                || host == "localhost"
+                || host.parse().is_ok_and(|it: IpAddr| it.is_loopback())
+        };
+        self.tls.is_none() && !self.hosts.iter().all(is_here)
+    }
+
+    /// An address that `setup` has stored, with its choice of TLS written out. Before release 0.2.0, one
+    /// that had no TLS said nothing of it.
+    pub fn with_its_choice(stored: &str) -> Result<String> {
+        let address = Self { tls: None, ..stored.parse()? };
+        let is_unsaid = matches!(Tls::split_from(stored)?.0, Wish::Unsaid);
+        Ok(if is_unsaid && address.is_unprotected() { address.to_string() } else { stored.into() })
     }
 
     /// The group of all tenant roles. Roles belong to the whole cluster, so their names carry the
@@ -162,7 +181,9 @@ impl fmt::Display for Address {
         if self.hosts.len() > 1 {
             f.write_str(" target_session_attrs=read-write")?;
         }
-        let Some(Tls { root_file }) = &self.tls else { return Ok(()) };
+        let Some(Tls { root_file }) = &self.tls else {
+            return f.write_str(if self.is_unprotected() { " sslmode=disable" } else { "" });
+        };
         let root = root_file.as_ref().map_or("system".into(), |file| file.display().to_string());
         write!(f, " sslmode=verify-full sslrootcert={}", quoted(&root))
     }
@@ -267,13 +288,20 @@ impl FromStr for Login {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (tls, text) = Tls::split_from(text)?;
+        let (wish, text) = Tls::split_from(text)?;
         let mut config: Config = text.parse().context("cannot read the database URL")?;
         anyhow::ensure!(
             !config.get_hosts().is_empty(),
             "the database URL names no host or socket folder"
         );
         config.connect_timeout(Duration::from_secs(10));
+        let tls = match wish {
+            Wish::On(tls) => Some(tls),
+            Wish::Unsaid if Self::new(config.clone(), None).address().is_unprotected() => {
+                Some(Tls { root_file: None })
+            }
+            Wish::Unsaid | Wish::Off => None,
+        };
         Ok(Self::new(config, tls))
     }
 }
@@ -285,10 +313,14 @@ mod tests {
     #[test]
     fn an_address_keeps_everything_but_the_credentials() {
         for (url, expected) in [
-            ("postgres://root:pw@db/team", "host='db' port=5432 dbname='team'"),
+            ("postgres://root:pw@localhost/team", "host='localhost' port=5432 dbname='team'"),
             (
-                "postgres://a:1,b:2/it%27s",
-                r"host='a,b' port=1,2 dbname='it\'s' target_session_attrs=read-write",
+                "postgres://db/x?sslmode=prefer",
+                "host='db' port=5432 dbname='x' sslmode=verify-full sslrootcert='system'",
+            ),
+            (
+                "postgres://a:1,b:2/it%27s?sslmode=disable",
+                r"host='a,b' port=1,2 dbname='it\'s' target_session_attrs=read-write sslmode=disable",
             ),
             (
                 "postgres://db/x?sslmode=require",

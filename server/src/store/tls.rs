@@ -1,4 +1,4 @@
-//! TLS to PostgreSQL. Where it is asked for at all, the certificate and its name are verified.
+//! TLS to PostgreSQL. Where it is used at all, the certificate and its name are verified.
 
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
@@ -18,10 +18,18 @@ pub struct Tls {
     pub root_file: Option<PathBuf>,
 }
 
+/// What a connection string says of TLS.
+pub enum Wish {
+    On(Tls),
+    Off,
+    /// It is then used for any other host than this one.
+    Unsaid,
+}
+
 impl Tls {
     /// Takes `sslmode` and `sslrootcert` out of a connection string, as tokio-postgres knows neither
     /// the second nor libpq's verifying modes.
-    pub fn split_from(text: &str) -> Result<(Option<Self>, String)> {
+    pub fn split_from(text: &str) -> Result<(Wish, String)> {
         static IN_A_URL: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"\b(sslmode|sslrootcert)=([^&]*)&?").expect("a valid pattern")
         });
@@ -30,7 +38,7 @@ impl Tls {
         });
         // Most processes never pay for compiling a pattern.
         if !text.contains("ssl") {
-            return Ok((None, text.into()));
+            return Ok((Wish::Unsaid, text.into()));
         }
         let (is_url, mut mode, mut root) = (text.contains("://"), None, None);
         let (start, options) =
@@ -56,7 +64,12 @@ impl Tls {
                 .all(|file| file.is_absolute() && !file.to_string_lossy().contains(['\'', '\\'])),
             "sslrootcert has to be an absolute path, without quotes or backslashes"
         );
-        Ok((is_wanted.then_some(Self { root_file }), format!("{start}{rest}")))
+        let wish = match mode.as_deref() {
+            _ if is_wanted => Wish::On(Self { root_file }),
+            Some("disable") => Wish::Off,
+            _ => Wish::Unsaid,
+        };
+        Ok((wish, format!("{start}{rest}")))
     }
 
     /// The file is read now, so a process has to start anew for another authority.

@@ -23,10 +23,14 @@ pub enum Rejection {
 }
 
 impl Rejection {
-    /// The response. A 401 points to `metadata`, the URL where a client learns how to get a token.
-    pub fn with_metadata(self, metadata: Option<String>) -> Response {
+    /// The response. A 401 points to `metadata`, the URL where a client learns how to get a token,
+    /// and names the `scopes` to ask for.
+    pub fn with_metadata(self, metadata: Option<String>, scopes: &[String]) -> Response {
         let mut challenge = vec![r#"realm="agent-memory""#.to_owned()];
         challenge.extend(metadata.map(|url| format!(r#"resource_metadata="{url}""#)));
+        if !scopes.is_empty() {
+            challenge.push(format!(r#"scope="{}""#, scopes.join(" ")));
+        }
         challenge
             .extend(matches!(self, Self::BadToken(_)).then(|| r#"error="invalid_token""#.into()));
         let challenge = Some((WWW_AUTHENTICATE, format!("Bearer {}", challenge.join(", "))));
@@ -71,7 +75,7 @@ impl Rejection {
 
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
-        self.with_metadata(None)
+        self.with_metadata(None, &[])
     }
 }
 

@@ -103,8 +103,8 @@ async fn authenticate(
                 tracing::warn!("REJECT from={} reason={cause:?}", peer.address(&headers));
             }
             let public_url = door.settings.public_url.as_ref().filter(|_| door.oidc.is_some());
-            rejection
-                .with_metadata(public_url.map(|url| format!("{url}{METADATA}{}", server.path())))
+            let metadata = public_url.map(|url| format!("{url}{METADATA}{}", server.path()));
+            rejection.with_metadata(metadata, door.oidc.as_ref().map_or(&[], |it| it.scopes()))
         }
     }
 }

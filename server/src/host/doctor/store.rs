@@ -102,6 +102,13 @@ async fn logins(installation: &Installation, admin: &Admin) -> Vec<Finding> {
             ));
         }
     }
+    if site.database.is_unprotected() {
+        let cause = "the database is on another host, and the link to it has no TLS";
+        findings.push(Finding::warning(
+            cause,
+            "run `agent-memory setup --database-url URL`, without sslmode=disable",
+        ));
+    }
     if !site.database.demands_passwords().await {
         let cause = "PostgreSQL lets agent-memory's roles in without a password";
         findings.push(Finding::fault(cause, "run `agent-memory setup --database-url URL`"));

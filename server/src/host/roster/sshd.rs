@@ -14,9 +14,7 @@ pub fn obstacle(user: &User) -> Option<String> {
     }
     let settings =
         unix::run(Command::new("sshd").args(["-T", "-C", &format!("user={name}")])).ok()?;
-    let values = |key: &str| -> Vec<_> {
-        settings.lines().filter_map(|line| line.strip_prefix(key)?.strip_prefix(' ')).collect()
-    };
+    let values = |key: &str| values_of(key, &settings);
     let groups = users::get_user_by_name(name)?.groups()?;
     let groups: Vec<_> =
         groups.iter().map(|group| group.name().to_string_lossy().into_owned()).collect();
@@ -46,4 +44,19 @@ pub fn obstacle(user: &User) -> Option<String> {
         .iter()
         .find(|(_, bars)| *bars)
         .map(|(setting, _)| format!("sshd's {setting} setting keeps {name} out"))
+}
+
+/// The values of one key in what `sshd -T` has printed. From OpenSSH 10.4 on, its keys are in mixed case.
+pub fn values_of<'a>(key: &str, settings: &'a str) -> Vec<&'a str> {
+    let pairs = settings.lines().filter_map(|line| line.split_once(' '));
+    pairs.filter(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_is_found_in_either_case_and_its_value_keeps_its_own() {
+        let settings = "AllowUsers Dev1\nallowusers dev2\nAllowUsersToo x";
+        assert_eq!(super::values_of("allowusers", settings), ["Dev1", "dev2"]);
+    }
 }

@@ -28,7 +28,7 @@ use super::stack::{self, Stack};
 use super::team::{self, Team};
 use crate::domain::caller::Tenant;
 use crate::service::site::Layout;
-use crate::store::Login;
+use crate::store::{Address, Login};
 use crate::unix;
 
 #[derive(Args, Default)]
@@ -132,6 +132,8 @@ impl Setup {
 
         let engine = listed.and_then(|service| service.container).map(|it| it.engine);
         let mut settings = Layout::team().settings()?;
+        settings.database =
+            settings.database.as_deref().map(Address::with_its_choice).transpose()?;
         let in_container = stack::database_address().to_string();
         if let Some(login) = superuser {
             ensure!(

@@ -35,6 +35,7 @@ const PAIR: &str = r#"
 fn no_acknowledged_write_is_lost_when_the_primary_dies_and_the_standby_is_promoted() {
     let team = Team::bare(Database::Plain);
     team.run(PAIR).ok();
+    team.run("echo 127.0.0.1 elsewhere >> /etc/hosts").ok();
     let sql = |port: u16, sql: &str| {
         let psql = format!("cd /; runuser -u postgres -- psql -XqAt -p {port} memory");
         team.command("root", &psql).run_with(format!("SET search_path = memory; {sql}")).ok()
@@ -51,6 +52,7 @@ fn no_acknowledged_write_is_lost_when_the_primary_dies_and_the_standby_is_promot
         ("127.0.0.1", verified, "not valid for name"),
         ("localhost", &verified.replace("db-ca", "other-ca"), "UnknownIssuer"),
         ("localhost", "sslmode=require", "UnknownIssuer"),
+        ("elsewhere", "", "UnknownIssuer"),
         ("localhost", "sslmode=disable", "no encryption"),
     ] {
         team.run(&format!(

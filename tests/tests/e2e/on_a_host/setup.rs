@@ -59,6 +59,15 @@ fn it_reaches_postgresql_over_tcp_and_takes_the_model_from_a_folder() {
     team.run(line).fails("all but the model is in place");
     team.run("agent-memory setup --model-dir /share/models/granite-embedding-30m-english; agent-memory doctor").ok();
     team.run("! grep -r 'p@ss' /etc/mcp").ok();
+
+    // An earlier release stored the address of another host with no word of TLS.
+    let file = "/etc/mcp/agent-memory.toml";
+    team.run(&format!(
+        "echo 127.0.0.1 elsewhere >> /etc/hosts; sed -i s/localhost/elsewhere/ {file}"
+    ))
+    .ok();
+    team.run(&format!("agent-memory setup; cat {file}")).says("sslmode=disable");
+    team.run("agent-memory doctor").says("has no TLS");
 }
 
 #[test]

@@ -28,6 +28,7 @@ fn gemini_embeds_and_summarises() {
 fn a_reasoning_model_is_asked_without_what_it_refuses() {
     for (api, field, value) in [
         ("openai", "/max_completion_tokens", json!(4096)),
+        ("openai", "/reasoning_effort", json!("low")),
         ("gemini", "/generationConfig/thinkingConfig/thinkingLevel", json!("LOW")),
         ("ollama", "/think", json!(false)),
     ] {
@@ -100,9 +101,13 @@ fn health(client: &mut Mcp) -> Value {
 }
 
 fn with_openai(more: &str) -> (Private, Provider) {
+    with_embeddings_from("openai", more)
+}
+
+fn with_embeddings_from(api: &str, more: &str) -> (Private, Provider) {
     let store = Private::cold();
     let provider = Provider::start(64);
-    store.configure(&(provider.table("embedding", "openai") + more));
+    store.configure(&(provider.table("embedding", api) + more));
     store.cli("status --wait").says("healthy");
     (store, provider)
 }
@@ -207,6 +212,28 @@ fn a_note_that_the_provider_refuses_holds_up_no_other() {
     eventually("one note is left", || health(&mut client)["pending_embeddings"] == 1);
     assert_eq!(client.search(Provider::UNSPEAKABLE), [Provider::UNSPEAKABLE]);
     assert_eq!(health(&mut client)["status"], "healthy");
+}
+
+#[test]
+fn a_long_note_gets_its_vectors_from_a_server_that_takes_ten_texts_at_once() {
+    let (store, provider) = with_openai("");
+    provider.state().largest_batch = Some(10);
+    let mut client = store.mcp();
+    client.add(&String::from_iter((0..600).map(|n| format!("Shelf {n} holds the crate {n}. "))));
+    eventually("it has its vectors", || health(&mut client)["pending_embeddings"] == 0);
+}
+
+#[test]
+fn a_key_that_gemini_stops_taking_is_a_fault_and_no_refusal_of_a_text() {
+    let (store, _provider) = with_embeddings_from("gemini", "");
+    store.write(&format!("{}/provider-secrets/key", Private::FOLDER), "a-wrong-key");
+    let mut client = store.mcp();
+    client.add("the zebra crosses here");
+    eventually("health names the key", || {
+        health(&mut client).to_string().contains("API key not valid")
+    });
+    store.write(&format!("{}/provider-secrets/key", Private::FOLDER), Provider::KEY);
+    eventually("the note has its vectors", || health(&mut client)["pending_embeddings"] == 0);
 }
 
 #[test]

@@ -59,6 +59,11 @@ impl Oidc {
         metadata
     }
 
+    /// Those that a client is to ask the issuer for.
+    pub fn scopes(&self) -> &[String] {
+        &self.settings.scopes
+    }
+
     /// Whether the token could be the issuer's. No key has a dot, and every signed token has two.
     pub fn may_have_issued(&self, token: &str) -> bool {
         self.introspection.is_some() || token.contains('.')
@@ -76,6 +81,10 @@ impl Oidc {
             }
             _ => self.signed_claims(token, &audiences).await?,
         };
+        // Such a token is worth nothing without a proof of its holder's key, which this door does not check.
+        if claims.get("cnf").is_some() {
+            return Err(bad("is bound to a key; ask the issuer for a bearer token"));
+        }
         let user = claims["sub"].as_str().and_then(|subject| self.settings.user(subject));
         let user = user.ok_or_else(|| bad("has no usable sub"))?;
         let tenant = self.tenant(&claims).ok_or(Rejection::Forbidden(
@@ -99,13 +108,17 @@ impl Oidc {
         (rules.validate_nbf, rules.leeway) = (true, CLOCK_SKEW_SECONDS);
         let decoded = DecodingKey::from_jwk(&key)
             .and_then(|key| jsonwebtoken::decode::<Value>(token, &key, &rules));
-        decoded.map(|token| token.claims).map_err(|error| match error.kind() {
+        let claims = decoded.map(|token| token.claims).map_err(|error| match error.kind() {
             ErrorKind::ExpiredSignature => bad(EXPIRED),
             ErrorKind::ImmatureSignature => bad(EARLY),
             ErrorKind::InvalidAudience => misdirected(audiences),
             ErrorKind::MissingRequiredClaim(claim) => bad(&format!("lacks the claim {claim}")),
             _ => bad(FOREIGN),
-        })
+        })?;
+        match is_an_access_token(header.typ.as_deref(), &claims) {
+            true => Ok(claims),
+            false => Err(bad("is no access token; an ID token will not do")),
+        }
     }
 
     fn tenant(&self, claims: &Value) -> Option<Tenant> {
@@ -131,6 +144,23 @@ fn misdirected(audiences: &[String]) -> Rejection {
 
 fn issuer_is_down() -> Rejection {
     Rejection::Unavailable("the token's issuer does not answer".into())
+}
+
+/// An issuer signs ID tokens and others with the same key. RFC 9068 marks an access token in its header,
+/// Keycloak and Cognito do so in a claim, and with the rest only an ID token's own claims tell.
+fn is_an_access_token(kind: Option<&str>, claims: &Value) -> bool {
+    let kind = kind.unwrap_or("jwt").to_lowercase();
+    match (
+        kind.trim_start_matches("application/"),
+        claims["typ"].as_str().or(claims["token_use"].as_str()),
+    ) {
+        ("at+jwt", _) => true,
+        ("jwt", Some(purpose)) => ["bearer", "access"].contains(&&*purpose.to_lowercase()),
+        ("jwt", None) => {
+            ["nonce", "at_hash", "c_hash", "events"].iter().all(|it| claims.get(it).is_none())
+        }
+        _ => false,
+    }
 }
 
 /// Whether a claim, which is one text or a list, has this one.
@@ -170,6 +200,22 @@ async fn reply_to(request: RequestBuilder) -> Result<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_issuers_access_token_is_told_from_its_others() {
+        for (kind, claims, expected) in [
+            (Some("application/AT+JWT"), json!({}), true),
+            (Some("JWT"), json!({ "typ": "Bearer", "nonce": "n" }), true),
+            (None, json!({ "token_use": "access" }), true),
+            (Some("JWT"), json!({ "scp": "memory" }), true),
+            (Some("JWT"), json!({ "typ": "ID" }), false),
+            (None, json!({ "token_use": "id" }), false),
+            (Some("JWT"), json!({ "at_hash": "h" }), false),
+            (Some("logout+jwt"), json!({}), false),
+        ] {
+            assert_eq!(is_an_access_token(kind, &claims), expected, "{kind:?} {claims}");
+        }
+    }
 
     #[test]
     fn a_readable_name_is_one_plain_line_with_its_mark() {

@@ -40,13 +40,14 @@ fn token_from(team: &LocalTeam, port: &Port, user: &str, groups: &str, audience:
 #[test]
 fn only_a_live_signed_token_for_this_server_and_a_mapped_group_gets_in() {
     let (ours, foreign) = (&Port::reserve(), &Port::reserve());
-    let team = trusting(ours);
+    let team = trusting_with(ours, "scopes = ['engineers', 'guests']");
     let (_ours, _foreign, door) =
         (issuer(&team, ours), issuer(&team, foreign), team.http("/mc/mcp"));
     let token = |user, groups, audience: &str| token_from(&team, ours, user, groups, audience);
     let stale = token("stale", "engineers", URL);
     let place = "/.well-known/oauth-protected-resource/mc/mcp";
     door.ping().is(401, &format!("resource_metadata=\"{URL}{place}\""));
+    door.ping().is(401, "scope=\"engineers guests\"");
     let metadata = team.http(place).send("GET", b"").body;
     assert_eq!(metadata["authorization_servers"], json!([format!("http://{ours}")]));
 
@@ -81,6 +82,8 @@ fn only_a_live_signed_token_for_this_server_and_a_mapped_group_gets_in() {
             401,
             "not from the issuer",
         ),
+        (token("identity", "engineers", URL), 401, "no access token"),
+        (token("bound", "engineers", URL), 401, "bound to a key"),
         ("opaque".into(), 401, "unknown or revoked"),
         (token("dev1", "guests", URL), 403, "none of the token's groups"),
     ] {
