@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
 use std::net::TcpListener;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,7 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Request, Response, Server};
+use tiny_http::{Request, Server};
 
 pub struct Provider {
     server: Arc<Server>,
@@ -149,9 +150,15 @@ fn serve(mut request: Request, state: &Mutex<State>) {
             Err((status, text)) => (status, "", json!({ "error": { "message": text } })),
         }
     });
-    let mut response = Response::from_string(reply.to_string()).with_status_code(status);
-    header.parse::<Header>().into_iter().for_each(|header| response.add_header(header));
-    let _ = request.respond(response);
+    // tiny_http can leave a new connection without a thread until another one closes, so none is kept alive.
+    let (reply, line_end) = (reply.to_string(), if header.is_empty() { "" } else { "\r\n" });
+    let head = format!(
+        "HTTP/1.1 {status} -\r\nConnection: close\r\n{header}{line_end}Content-Length: {}",
+        reply.len()
+    );
+    let mut writer = request.into_writer();
+    let _ =
+        writer.write_all(format!("{head}\r\n\r\n{reply}").as_bytes()).and_then(|()| writer.flush());
 }
 
 type Reply = Result<Value, (u16, String)>;
