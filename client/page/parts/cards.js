@@ -74,7 +74,7 @@ export function noteCard(note, ...more) {
  */
 export function sectionCard(section, ...more) {
   const title = section.trail.join(" › ") || section.path;
-  const prose = passage(section.excerpt.replace(/^#+ .*\n*/, ""));
+  const prose = passage(section.excerpt.replace(/^(#+ .*\s*)+/, ""));
   return h(
     "article",
     { class: "card" },
