@@ -16,7 +16,7 @@ export function badge(label, tone = "") {
 }
 
 /** @param {Hit} note */
-export function badges(note) {
+function badges(note) {
   const expiry = note.expired ? "Expired" : note.expires_at && `Until ${day(note.expires_at)}`;
   return [
     note.visibility !== "team" && badge("Private", "proposal"),

@@ -89,11 +89,10 @@ export function projectFilter(chosen, none = "All projects") {
 /**
  * A new project may be typed too.
  * @param {string} value
- * @param {boolean} [required]
  */
-export function projectField(value, required = true) {
+export function projectField(value) {
   const id = crypto.randomUUID();
-  const input = h("input", { name: "project", value, list: id, required, autocomplete: "off" });
+  const input = h("input", { name: "project", value, list: id, required: true, autocomplete: "off" });
   return [field("Project", input), withProjects(h("datalist", { id }))];
 }
 
@@ -200,6 +199,6 @@ export function ask(title, verb, controls, act) {
 }
 
 /** @param {HTMLFormElement} form */
-export function valuesOf(form) {
+function valuesOf(form) {
   return Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, `${value}`]));
 }

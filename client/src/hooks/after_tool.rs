@@ -21,6 +21,9 @@ use crate::agents::{Event, touched};
 use crate::transport::connection::Connection;
 use crate::worktree::trigger_copy::{Reader, TriggerCopy};
 
+pub const ON_AN_ERROR: &str = "Notes on this error.";
+pub const ON_A_COMMAND: &str = "Notes on this command.";
+
 pub const MAX_NOTES: usize = 3;
 /// A quotation is weaker evidence than a pattern.
 const MAX_QUOTING_NOTES: usize = 2;
@@ -73,7 +76,7 @@ pub async fn tell(
         let reason = if place < on_the_error { Reason::Error } else { Reason::Command };
         tool_call::record(reason, &note.memory, &reader)
     });
-    let purpose = if on_the_error > 0 { "Notes on this error." } else { "Notes on this command." };
+    let purpose = if on_the_error > 0 { ON_AN_ERROR } else { ON_A_COMMAND };
     let block = block::tell(|_| purpose.into(), records, input.session_id.as_deref(), &told)?;
     if reader.index.is_read_only {
         return Ok(Some(block));

@@ -89,7 +89,7 @@ pub async fn tell(
     block::tell(|_| purpose, records, input.session_id.as_deref(), &told).map(Some)
 }
 
-/// For each file, the notes that the server thinks may be about it.
+/// The sentence that opens a block of notes on files.
 pub fn purpose(files: usize, has_all_notes: bool) -> String {
     let subject = if files == 1 { "this file" } else { "these files" };
     let more =
@@ -97,6 +97,7 @@ pub fn purpose(files: usize, has_all_notes: bool) -> String {
     format!("Notes on {subject}.{more}")
 }
 
+/// For each file, the notes that the server thinks may be about it.
 async fn ask(
     session: impl Dial,
     workspace: &Workspace,

@@ -113,7 +113,7 @@ impl Trial {
         let (purpose, reason, count) = match stops {
             true => (before_tool::STOPPED, Reason::Guard, guards.len()),
             false => {
-                ("Notes on this command.", Reason::Command, before_tool::MAX_NOTES_OF_A_COMMAND)
+                (after_tool::ON_A_COMMAND, Reason::Command, before_tool::MAX_NOTES_OF_A_COMMAND)
             }
         };
         let notes = [guards, others].concat();
@@ -143,7 +143,7 @@ impl Trial {
         };
         Ok(Verdict::among(
             &notes,
-            "Notes on this error.",
+            after_tool::ON_AN_ERROR,
             records,
             why,
             "no note's errors match it, and no note quotes it",
