@@ -100,7 +100,7 @@ services:
       - /var/lib/agent-memory/proxy:/var/lib/agent-memory/proxy
 
   # Idle by itself: mcp-wrapper runs one `agent-memory stdio` in it for each client.
-  stdio:
+  stdio: &stdio
     <<: *server
     container_name: mcp-agent-memory
     user: ${STDIO_USER}
@@ -111,3 +111,10 @@ services:
       - /etc/mcp/agent-memory.toml:/etc/mcp/agent-memory.toml:ro
       - /etc/mcp/secrets:/run/secrets:ro
       - /var/lib/agent-memory/sockets:/var/lib/agent-memory/sockets:ro
+
+  # The same for read-only members. Its groups do not lead to the passwords that allow writing.
+  reader:
+    <<: *stdio
+    container_name: agent-memory-reader
+    user: ${READER_USER}
+    group_add: ["${READER_GROUP}", "${SOCKET_GROUP}"]

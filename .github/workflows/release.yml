@@ -13,17 +13,24 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest system that the full program is to run on, since it links to glibc.
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu, parts: client full deb }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu, parts: client full deb }
+          # The container is the oldest system that the full program is to run on, since that links to glibc.
+          - { runner: ubuntu-24.04, container: "ubuntu:22.04", target: x86_64-unknown-linux-gnu, parts: client full deb }
+          - { runner: ubuntu-24.04-arm, container: "ubuntu:22.04", target: aarch64-unknown-linux-gnu, parts: client full deb }
           - { runner: macos-latest, target: aarch64-apple-darwin, parts: client }
           - { runner: macos-latest, target: x86_64-apple-darwin, parts: client }
           - { runner: windows-latest, target: x86_64-pc-windows-msvc, parts: client }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
     steps:
+      - if: matrix.container
+        run: |
+          apt-get update
+          apt-get install --yes --no-install-recommends build-essential bzip2 ca-certificates curl git xz-utils
+          curl --proto '=https' --fail --silent --show-error https://sh.rustup.rs | sh -s -- -y --default-toolchain none
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
       - uses: actions/checkout@v4
       - if: runner.os == 'Linux'
         uses: mamba-org/setup-micromamba@v2

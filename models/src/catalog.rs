@@ -28,7 +28,10 @@ pub struct Shape {
     pub layers: usize,
     pub heads: usize,
     pub width: usize,
+    /// The rest of a longer text is left out.
     pub max_tokens: usize,
+    /// The length that it was trained on. A longer text is encoded in windows of this size.
+    pub window_tokens: usize,
     /// The row of the position embeddings that the first token gets. RoBERTa skips two.
     pub first_position: usize,
     pub pooling: Pooling,
@@ -46,6 +49,7 @@ const MINILM_L12: Shape = Shape {
     heads: 12,
     width: 384,
     max_tokens: 512,
+    window_tokens: 512,
     first_position: 0,
     pooling: Pooling::Mean,
 };
@@ -115,7 +119,7 @@ pub static MODELS: [Model; 3] = [
         },
         query_prefix: "",
         passage_prefix: "",
-        shape: MINILM_L12,
+        shape: Shape { window_tokens: 128, ..MINILM_L12 },
         calibration: Calibration {
             scale: 1.7,
             similar_from: 0.44,

@@ -20,9 +20,9 @@ impl Embedder {
     pub fn load(model: &'static Model, folder: &Path) -> Result<Self> {
         let mut tokenizer = Tokenizer::from_bytes(files::read(folder, &model.tokenizer)?)
             .map_err(Error::from_boxed)?;
-        // Some tokenizer files pad and cut at 128 tokens unless told otherwise.
+        // A tokenizer file may bring its own padding and length.
         let truncation =
-            TruncationParams { max_length: model.shape.max_tokens, ..Default::default() };
+            TruncationParams { max_length: model.shape.window_tokens, ..Default::default() };
         tokenizer
             .with_padding(None)
             .with_truncation(Some(truncation))
@@ -47,11 +47,15 @@ impl Embedder {
             Purpose::Write | Purpose::Backfill => self.model.passage_prefix,
         };
         let tokens = self.tokenizer.encode_fast(format!("{prefix}{text}"), true);
-        let states = self.bert.encode(tokens.map_err(Error::from_boxed)?.get_ids(), pause);
+        let (first, shape) = (tokens.map_err(Error::from_boxed)?, self.model.shape);
+        let windows = std::iter::once(&first).chain(first.get_overflowing());
 
         // The mean over tokens points the same way as their sum.
-        let mut sum = vec![0.0; self.model.shape.width];
-        states.chunks_exact(self.model.shape.width).for_each(|state| bert::add(&mut sum, state));
+        let mut sum = vec![0.0; shape.width];
+        for window in windows.take(shape.max_tokens / shape.window_tokens) {
+            let states = self.bert.encode(window.get_ids(), pause);
+            states.chunks_exact(shape.width).for_each(|state| bert::add(&mut sum, state));
+        }
         let length = sum.iter().map(|x| x * x).sum::<f32>().sqrt();
         Ok(sum.into_iter().map(|x| x / length).collect())
     }

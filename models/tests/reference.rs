@@ -60,3 +60,16 @@ async fn load(model: &'static catalog::Model) -> Embedder {
     files::download(model, &folder, |_, _| {}).await.unwrap();
     Embedder::load(model, &folder).unwrap()
 }
+
+#[tokio::test]
+async fn a_text_past_the_trained_length_is_read_in_windows() {
+    let embedder = load(catalog::MULTILINGUAL).await;
+    let embed = |text: &str| embedder.embed(Purpose::Write, text).unwrap();
+    let cosine = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    // Each word is one token, and a window has two more for its start and its end.
+    let halves = ["the red car ", "a green tree "].map(|words| words.repeat(42));
+    let [first, second] = halves.each_ref().map(|half| embed(half.trim()));
+    let [whole, swapped] = [[0, 1], [1, 0]].map(|[a, b]| embed(format!("{}{}", halves[a], halves[b]).trim()));
+    assert!(cosine(&whole, &swapped) > 0.9999, "{}", cosine(&whole, &swapped));
+    assert!(cosine(&whole, &second) > cosine(&first, &second) + 0.1);
+}

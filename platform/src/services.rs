@@ -39,6 +39,20 @@ pub struct Service {
     /// In order of precedence.
     pub roles: Vec<Role>,
     pub container: Option<Container>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_only: Option<ReadOnly>,
+}
+
+/// Where the server runs for the users whom `keys.json` in the key folder lists as read-only. An
+/// account of their own keeps their processes from the secrets that allow writing.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReadOnly {
+    pub account: SystemName,
+    /// For a service with a container. `exec` adds a container's groups to each process, so this one
+    /// has to differ from the service's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<SystemName>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -92,6 +106,14 @@ impl AllowList {
 }
 
 impl Service {
+    /// The account that sudo leads to. Only the service's own may start a process in a container.
+    pub fn sudo_account<'a>(&'a self, read_only: Option<&'a ReadOnly>) -> &'a SystemName {
+        match read_only {
+            Some(ReadOnly { account, container: None }) => account,
+            _ => &self.account,
+        }
+    }
+
     fn validate(&self) -> Result<(), &'static str> {
         let program = self.command.first().ok_or("has an empty command")?;
         let mut paths = vec![Path::new(program), &self.key_dir];
@@ -101,8 +123,13 @@ impl Service {
         if paths.iter().any(|path| path.is_relative()) {
             return Err("has a relative path; each program and folder needs an absolute one");
         }
-        if self.account.as_str() == "root" {
+        let reader = self.read_only.as_ref();
+        if self.account.as_str() == "root" || reader.is_some_and(|it| it.account.as_str() == "root")
+        {
             return Err("would run as root, which can read every role's key");
+        }
+        if reader.is_some_and(|it| it.container.is_some() != self.container.is_some()) {
+            return Err("has a container for only one of itself and its read-only users");
         }
         let repeats = |(index, role): (usize, &Role)| {
             self.roles[..index].iter().any(|r| r.name == role.name || r.group == role.group)

@@ -67,12 +67,20 @@ impl LocalTeam {
 
     /// Runs SQL with the developers' read-only login.
     pub fn read_only_sql(&self, sql: &str) -> Ran {
-        let folder = Private::FOLDER;
-        let derive = format!(
-            "printf %s:ro $(< {folder}/secrets/db/local.password) | sha256sum | head -c 64"
-        );
-        self.run(&format!("{derive} > {folder}/ro.password")).ok();
-        self.as_role(&format!("{}local:ro", self.role_prefix()), "ro.password", PSQL).run_with(sql)
+        let role = format!("{}local:ro", self.role_prefix());
+        self.as_role(&role, self.write_read_only_password(), PSQL).run_with(sql)
+    }
+
+    /// As `setup` does on a team server. Gives the file's path within the store.
+    pub fn write_read_only_password(&self) -> &'static str {
+        let file = "secrets/db-read-only/local.password";
+        self.run(&format!(
+            "cd {}; mkdir -p $(dirname {file})
+             printf %s:ro $(< secrets/db/local.password) | sha256sum | head -c 64 > {file}",
+            Private::FOLDER
+        ))
+        .ok();
+        file
     }
 
     /// Stops the store, and starts it again with these settings and a provider's key.

@@ -40,7 +40,7 @@ impl Team {
                 format!("pg_conftool set shared_preload_libraries timescaledb; {start}")
             }
             Database::Podman => {
-                "rm -r /usr/lib/postgresql /usr/bin/docker; systemctl mask docker; \
+                "rm -r /usr/lib/postgresql /usr/bin/docker{,-compose} /usr/libexec/docker; systemctl mask docker; \
                                  podman import /share/base.tar debian:trixie-slim"
                     .into()
             }

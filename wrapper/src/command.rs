@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use mcp_platform::names::{RoleName, ServiceName};
-use mcp_platform::services::{Service, key_file, socket_address};
+use mcp_platform::services::{ReadOnly, Service, key_file, socket_address};
 use mcp_platform::{PATH, trusted};
 use users::User;
 use users::os::unix::UserExt;
@@ -16,6 +16,7 @@ use crate::Result;
 pub fn of_the_server(
     name: &ServiceName,
     service: &Service,
+    read_only: Option<&ReadOnly>,
     account: &User,
     role: &RoleName,
     sender: &str,
@@ -45,11 +46,20 @@ pub fn of_the_server(
         command.env("CONTAINER_HOST", socket_address(socket));
         command.env("HOME", &folder).env("XDG_RUNTIME_DIR", &folder);
     }
-    let user = format!("{}:{}", account.uid(), users::get_effective_gid());
+    let (uid, container) = match read_only {
+        Some(ReadOnly { account, container }) => (
+            users::get_user_by_name(account.as_str())
+                .ok_or(format!("there is no account {account}"))?
+                .uid(),
+            container.as_ref().ok_or("read-only users have no container")?,
+        ),
+        None => (account.uid(), &container.name),
+    };
+    let user = format!("{uid}:{}", users::get_effective_gid());
     command.args(["exec", "-i", "--user", &user]);
     for (variable, value) in variables {
         command.args(["--env", &format!("{variable}={value}")]);
     }
-    command.arg(container.name.as_str()).args(&service.command);
+    command.arg(container.as_str()).args(&service.command);
     Ok(command)
 }

@@ -6,6 +6,7 @@
 
 mod command;
 mod membership;
+mod read_only;
 mod role;
 mod sudo;
 
@@ -51,7 +52,8 @@ fn enter(name: &str, arguments: &[&str], decision: &mut Decision) -> Result<Exit
     let role = membership::role(&name, service, &caller, &membership::kernel_groups()?)?;
     // sudo would refuse a stale group too, but in its own words and with no journal line of ours.
     membership::confirm(&name, service, &caller, &role.name)?;
-    exec(sudo::step(&name, service, role)?)
+    let account = service.sudo_account(read_only::limit_of(service, &caller)?);
+    exec(sudo::step(&name, account, role)?)
 }
 
 /// As the service account: work out who sudo acted for, and start the server in their name.
@@ -69,6 +71,12 @@ fn serve(name: &str, role: &str, decision: &mut Decision) -> Result<ExitCode> {
     let member =
         membership::user(uid.ok_or("SUDO_UID is not set; run it through sudo")?, decision)?;
     membership::confirm(&name, service, &member, &role)?;
+    let read_only = read_only::limit_of(service, &member)?;
+    let due = service.sudo_account(read_only);
+    if account.name() != due.as_str() {
+        let member = member.name().display();
+        return Err(format!("the server of {member} runs only as {due}; run `mcp-{name}`").into());
+    }
 
     let sender = match journal::peer_address() {
         Some(peer) => format!("{}@{peer}-via-ssh", member.name().display()),
@@ -77,7 +85,7 @@ fn serve(name: &str, role: &str, decision: &mut Decision) -> Result<ExitCode> {
         }
     };
     decision.note("sender", &sender);
-    let server = command::of_the_server(&name, service, &account, &role, &sender)?;
+    let server = command::of_the_server(&name, service, read_only, &account, &role, &sender)?;
     decision.accept();
     exec(server)
 }

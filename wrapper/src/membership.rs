@@ -44,11 +44,13 @@ pub fn confirm(
     role::confirm(name, service, &user.name().to_string_lossy(), &groups, claimed)
 }
 
-/// The service account, if this process runs as it with the group of `role` and of no other.
+/// The service account that this process runs as, if it has the group of `role` and of no other.
 pub fn service_account(service: &Service, role: &RoleName) -> Result<User> {
     let name = &service.account;
-    let account = users::get_user_by_name(name.as_str())
-        .filter(|account| account.uid() == users::get_effective_uid() && account.uid() != 0)
+    let account = [name, service.sudo_account(service.read_only.as_ref())]
+        .into_iter()
+        .filter_map(|name| users::get_user_by_name(name.as_str()))
+        .find(|account| account.uid() == users::get_effective_uid() && account.uid() != 0)
         .ok_or(format!("`mcp-wrapper serve` runs only as {name}; run `mcp-<service>` instead"))?;
     let effective = role_groups(service, &[getegid().as_raw()]);
     let all = role_groups(service, &kernel_groups()?);

@@ -5,20 +5,20 @@ use std::fmt::Write as _;
 use std::path::Path;
 use std::process::Command;
 
-use mcp_platform::names::ServiceName;
-use mcp_platform::services::{AllowList, FILE, Role, Service};
+use mcp_platform::names::{ServiceName, SystemName};
+use mcp_platform::services::{AllowList, FILE, Role};
 use mcp_platform::{PATH, journal};
 
 use crate::Result;
 
 const SUDO: &str = "/usr/bin/sudo";
 
-pub fn step(name: &ServiceName, service: &Service, role: &Role) -> Result<Command> {
+pub fn step(name: &ServiceName, account: &SystemName, role: &Role) -> Result<Command> {
     let mut sudo = Command::new(SUDO);
     sudo.env_clear()
         .env("PATH", PATH)
         .envs(journal::peer_address().map(|peer| ("SSH_CONNECTION", peer.to_string())))
-        .args(["-n", "-u", service.account.as_str(), "-g", role.group.as_str()])
+        .args(["-n", "-u", account.as_str(), "-g", role.group.as_str()])
         .arg(env::current_exe()?)
         .args(["serve", name.as_str(), role.name.as_str()]);
     Ok(sudo)
@@ -42,10 +42,17 @@ pub fn rules(allowed: &AllowList, wrapper: &Path) -> Result<String> {
     };
     writeln!(rules, "Defaults!{wrapper} env_reset, !use_pty{settings}")?;
     writeln!(rules, "Defaults!{wrapper} env_keep += \"SSH_CONNECTION\"")?;
-    for (service, Service { account, roles, .. }) in &allowed.services {
-        for Role { name, group } in roles {
-            let step = format!("{wrapper} serve {service} {name}");
-            writeln!(rules, "%{group} ALL=({account}:{group}) {tags}NOPASSWD:NOSETENV: {step}")?;
+    for (service_name, service) in &allowed.services {
+        let mut accounts = vec![&service.account, service.sudo_account(service.read_only.as_ref())];
+        accounts.dedup();
+        for Role { name, group } in &service.roles {
+            let step = format!("{wrapper} serve {service_name} {name}");
+            for account in &accounts {
+                writeln!(
+                    rules,
+                    "%{group} ALL=({account}:{group}) {tags}NOPASSWD:NOSETENV: {step}"
+                )?;
+            }
         }
     }
     Ok(rules)

@@ -123,8 +123,8 @@ async fn operate(
     named: Option<Connection>,
     output: Output,
 ) -> Result<ExitCode> {
-    let means_this_host =
-        unix::is_root() && is_team_server() || matches!(command, OperatorCommand::Setup(_));
+    let means_this_host = (unix::is_root() || command.is_metrics_listener()) && is_team_server()
+        || matches!(command, OperatorCommand::Setup(_));
     match (if means_this_host { named } else { or_default(named)? }, command) {
         (None, command) => command.run(None, output).await,
         (Some(Connection { transport: Transport::Local(folder), .. }), command) => {

@@ -53,7 +53,7 @@ pub enum OperatorCommand {
     Metrics(metrics::Metrics),
     /// Show who called what
     Audit(audit::Audit),
-    /// Drop audit and recall events that are past their time
+    /// Drop events that are past their time, and clean the vector indexes
     Prune,
     /// Erase notes for good, with their history
     Purge(purge::Purge),
@@ -69,13 +69,20 @@ pub enum OperatorCommand {
     Stack(containers::StackCommand),
     /// Take the server off this host, and keep its data
     Uninstall(uninstall::Uninstall),
+    #[command(hide = true)]
+    WriteSudoRules,
 }
 
 impl OperatorCommand {
+    /// The one command here that has an account of its own on a team server.
+    pub fn is_metrics_listener(&self) -> bool {
+        matches!(self, Self::Metrics(metrics) if metrics.is_listener())
+    }
+
     pub async fn run(self, local: Option<Local>, output: Output) -> Result<ExitCode> {
         if local.is_none() {
             ensure!(
-                unix::is_root(),
+                unix::is_root() || self.is_metrics_listener(),
                 "on a team server this needs root; use sudo, or --local for a private store"
             );
             umask(Mode::from_bits_truncate(0o022));
@@ -103,7 +110,12 @@ impl OperatorCommand {
             Self::Member(command) if is_team => command.run(&Team::installed()?, output).await,
             Self::Uninstall(uninstall) if is_team => uninstall.run(output),
             Self::Stack(command) if is_team => command.run(Team::installed()?, output),
-            Self::Setup(_) | Self::Member(_) | Self::Uninstall(_) | Self::Stack(_) => {
+            Self::WriteSudoRules if is_team => setup::access::write_sudo_rules(output),
+            Self::Setup(_)
+            | Self::Member(_)
+            | Self::Uninstall(_)
+            | Self::Stack(_)
+            | Self::WriteSudoRules => {
                 bail!("this command is for a team server; leave --local out")
             }
             Self::Tenant(command) => command.run(&installation()?, output).await,

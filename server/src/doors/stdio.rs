@@ -82,8 +82,7 @@ async fn serve(
     let admission = Admission { key_check, ensure_running };
     // `member add` ends a member's processes when it changes this.
     caller.permission = KeyRing::load(&site.layout.key_ring())?.permission_of(&caller.user);
-    let backend =
-        site.backend(&site.layout.stdio_passwords(), &caller.tenant, caller.permission)?;
+    let backend = site.stdio_backend(&caller.tenant, caller.permission)?;
     let store = backend.store.clone();
     let last_call = Call::new(backend.clone(), caller.clone(), "end");
     let mut server = Server::new(Toolbox::of(name), backend, caller, admission);

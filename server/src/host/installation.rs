@@ -11,6 +11,7 @@ use crate::domain::failure::Code;
 use crate::service::call::CuratorCall;
 use crate::service::site::Site;
 use crate::store::admin::Admin;
+use crate::store::admin::metrics::Counts;
 use crate::store::{Store, migrations};
 use crate::unix;
 
@@ -104,6 +105,10 @@ impl Installation {
             site.tenant_login(&site.layout.stdio_passwords(), tenant, permission)?.check().await?;
         }
         Ok(())
+    }
+
+    pub async fn check_metrics_login(site: &Site) -> Result<()> {
+        Counts::connect(&site.metrics_login()?).await?.queues(&[]).await.map(drop)
     }
 
     /// Connects as the schema's owner. A private store is started first if it has to be.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 pub const DATA: &str = "/var/lib/agent-memory";
 /// The homes of MCP-only accounts. Root owns them, so their keys cannot be changed from within.
 pub const MEMBER_HOMES: &str = "/var/lib/agent-memory/members";
+/// What the metrics' listener may know of the backups.
+pub const BACKUP_STATUS: &str = "/var/lib/agent-memory/backup-status";
 pub const SUDO_RULES: &str = "/etc/sudoers.d/mcp";
 /// Where the package puts the programs.
 pub const PACKAGED_PROGRAMS: &str = "/usr/bin";

@@ -1,4 +1,4 @@
-//! `prune`: drops the events that are past their time.
+//! `prune`: drops the events that are past their time, and keeps the vector indexes sound.
 
 use std::fmt;
 use std::num::NonZero;
@@ -19,6 +19,7 @@ struct Pruned {
     audit_events: i64,
     recall_events: i64,
     told_events: i64,
+    rebuilt_indexes: Vec<String>,
 }
 
 pub async fn run(installation: &Installation, output: Output) -> Result<()> {
@@ -30,6 +31,7 @@ pub async fn run(installation: &Installation, output: Output) -> Result<()> {
         audit_events: admin.drop_events(Series::Audit, audit_days).await?,
         recall_events: admin.drop_events(Series::Recall, recall_days).await?,
         told_events: admin.drop_events(Series::Told, recall_days).await?,
+        rebuilt_indexes: admin.maintain_vector_indexes().await?,
     };
     if !installation.site.keeps_queries {
         admin.drop_query_text().await?;
@@ -39,8 +41,9 @@ pub async fn run(installation: &Installation, output: Output) -> Result<()> {
 
 impl fmt::Display for Pruned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { audit_events, recall_events, told_events } = self;
+        let Self { audit_events, recall_events, told_events, rebuilt_indexes } = self;
         write!(f, "Dropped {audit_events} audit and {recall_events} recall events. ")?;
-        write!(f, "Dropped {told_events} rows of what sessions were told.")
+        write!(f, "Dropped {told_events} rows of what sessions were told.")?;
+        rebuilt_indexes.iter().try_for_each(|name| write!(f, " Rebuilt the damaged index {name}."))
     }
 }

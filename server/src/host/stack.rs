@@ -16,11 +16,17 @@ pub const DATABASE_ACCOUNT: &str = "mcp-database";
 pub const DATABASE_SOCKETS: &str = "/var/lib/agent-memory/sockets/database";
 pub const DATABASE_CONTAINER: &str = "agent-memory-database";
 pub const STDIO_CONTAINER: &str = "mcp-agent-memory";
+pub const READER_CONTAINER: &str = "agent-memory-reader";
 pub const HTTP_CONTAINER: &str = "agent-memory-http";
 pub const CHAT_CONTAINER: &str = "agent-memory-chat";
 /// The containers that always run.
-pub const CONTAINERS: [&str; 4] =
-    [DATABASE_CONTAINER, "agent-memory-models", "agent-memory-worker", STDIO_CONTAINER];
+pub const CONTAINERS: [&str; 5] = [
+    DATABASE_CONTAINER,
+    "agent-memory-models",
+    "agent-memory-worker",
+    STDIO_CONTAINER,
+    READER_CONTAINER,
+];
 
 pub const COMPOSE_FILE: &str = "/etc/mcp/compose.yaml";
 pub const VARIABLES_FILE: &str = "/etc/mcp/.env";
@@ -34,6 +40,12 @@ pub struct Stack {
 
 pub fn database_address() -> Address {
     Address::socket(Path::new(DATABASE_SOCKETS), "postgres")
+}
+
+/// A value that `setup` has given to Compose.
+pub fn variable(name: &str) -> Option<String> {
+    let text = std::fs::read_to_string(VARIABLES_FILE).ok()?;
+    text.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.into()))
 }
 
 impl Stack {
@@ -103,6 +115,11 @@ impl Stack {
             "--env-file",
             VARIABLES_FILE,
         ]);
+        // podman-compose before 1.6 ignores the variable.
+        let profiles = variable("COMPOSE_PROFILES").unwrap_or_default();
+        for profile in profiles.split_terminator(',') {
+            command.args(["--profile", profile]);
+        }
         command
     }
 

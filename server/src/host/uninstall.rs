@@ -8,8 +8,8 @@ use clap::Args;
 
 use super::installer::Installer;
 use super::members::sessions;
-use super::paths::{COPIED_PROGRAMS, DATA, LINKS, PROGRAMS};
-use super::setup::{access, containers, roles, units};
+use super::paths::{BACKUP_STATUS, COPIED_PROGRAMS, DATA, LINKS, PROGRAMS};
+use super::setup::{access, containers, images, roles, units};
 use super::stack;
 use super::team::{Team, is_team_server};
 use crate::service::site::{Layout, STDIO_ACCOUNT, Site, TEAM_MODELS};
@@ -88,11 +88,14 @@ fn delete_data(installer: &mut Installer) -> Result<()> {
         data.join("sockets"),
         data.join("proxy"),
         data.join("digest"),
+        BACKUP_STATUS.into(),
+        images::STAMP.into(),
         TEAM_MODELS.into(),
     ];
     let secrets = [
         layout.worker_passwords(),
         layout.http_passwords(),
+        layout.metrics_secrets(),
         layout.provider_keys(),
         layout.operator_passwords(),
         layout.settings_file(),

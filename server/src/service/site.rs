@@ -31,6 +31,8 @@ pub const TEAM_PROXY_SOCKET: &str = "/var/lib/agent-memory/proxy/http.sock";
 
 /// The accounts of a team server. Each holds only what its part needs.
 pub const STDIO_ACCOUNT: &str = "mcp";
+pub const READER_ACCOUNT: &str = "mcp-reader";
+pub const METRICS_ACCOUNT: &str = "mcp-metrics";
 pub const MODELS_ACCOUNT: &str = "mcp-models";
 pub const WORKER_ACCOUNT: &str = "mcp-worker";
 pub const HTTP_ACCOUNT: &str = "mcp-http";
@@ -144,7 +146,12 @@ impl Layout {
         self.key_dir().join("db")
     }
 
-    /// The worker's own copies.
+    /// The passwords of the tenants' read-only logins, for the stdio processes of read-only members.
+    pub fn read_only_passwords(&self) -> PathBuf {
+        self.key_dir().join("db-read-only")
+    }
+
+    /// The worker's own copies of the tenants' passwords.
     pub fn worker_passwords(&self) -> PathBuf {
         self.root.join("worker-secrets")
     }
@@ -152,6 +159,14 @@ impl Layout {
     /// And the HTTP door's.
     pub fn http_passwords(&self) -> PathBuf {
         self.root.join("http-secrets")
+    }
+
+    pub fn metrics_secrets(&self) -> PathBuf {
+        self.root.join("metrics-secrets")
+    }
+
+    pub fn metrics_password(&self) -> PathBuf {
+        self.metrics_secrets().join("metrics.password")
     }
 
     pub fn provider_keys(&self) -> PathBuf {
@@ -270,6 +285,11 @@ impl Site {
         Ok(self.database.login(&self.database.owner_role(), &password))
     }
 
+    pub fn metrics_login(&self) -> Result<Login> {
+        let password = read_secret(&self.layout.metrics_password())?;
+        Ok(self.database.login(&self.database.metrics_role(), &password))
+    }
+
     pub fn superuser_login(&self) -> Result<Login> {
         Ok(self.database.login("postgres", &read_secret(&self.layout.superuser_password())?))
     }
@@ -282,6 +302,17 @@ impl Site {
         permission: Permission,
     ) -> Result<Backend> {
         let login = self.tenant_login(passwords, tenant, permission)?;
+        Ok(self.backend_on(Store::new(tenant.clone(), login)?))
+    }
+
+    /// What a member's stdio process works on. That of a read-only member cannot read the password
+    /// that allows writing, and so has a file of its own.
+    pub fn stdio_backend(&self, tenant: &Tenant, permission: Permission) -> Result<Backend> {
+        if permission == Permission::ReadWrite {
+            return self.backend(&self.layout.stdio_passwords(), tenant, permission);
+        }
+        let password = read_secret(&password_file(&self.layout.read_only_passwords(), tenant))?;
+        let login = self.database.login(&self.database.read_only_role(tenant), &password);
         Ok(self.backend_on(Store::new(tenant.clone(), login)?))
     }
 

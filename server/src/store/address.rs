@@ -45,6 +45,11 @@ impl Address {
         }
     }
 
+    /// Whether it is reached at a Unix socket, where PostgreSQL can know a caller by their account.
+    pub fn is_a_socket(&self) -> bool {
+        self.hosts.iter().all(|host| host.starts_with('/'))
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -77,24 +82,35 @@ impl Address {
         format!("{}__owner", self.group_role())
     }
 
+    /// It can call the functions that count, and reads no table.
+    pub fn metrics_role(&self) -> String {
+        format!("{}__stats", self.group_role())
+    }
+
     pub fn tenant_role(&self, tenant: &Tenant) -> String {
         format!("{}_{tenant}", self.group_role())
     }
 
-    /// The role and password of one of a tenant's two logins. The read-only one's password follows
-    /// from the other's, so it needs no file, and does not give the other away.
+    pub fn read_only_role(&self, tenant: &Tenant) -> String {
+        self.tenant_role(tenant) + ":ro"
+    }
+
+    /// It follows from the tenant's password, and does not give that away.
+    pub fn read_only_password(password: &SecretString) -> SecretString {
+        hex::encode(Sha256::digest(format!("{}:ro", password.expose_secret()))).into()
+    }
+
+    /// The role and password of one of a tenant's two logins.
     pub fn credentials(
         &self,
         tenant: &Tenant,
         password: &SecretString,
         permission: Permission,
     ) -> (String, SecretString) {
-        let role = self.tenant_role(tenant);
         match permission {
-            Permission::ReadWrite => (role, password.clone()),
+            Permission::ReadWrite => (self.tenant_role(tenant), password.clone()),
             Permission::ReadOnly => {
-                let derived = Sha256::digest(format!("{}:ro", password.expose_secret()));
-                (role + ":ro", hex::encode(derived).into())
+                (self.read_only_role(tenant), Self::read_only_password(password))
             }
         }
     }
@@ -251,17 +267,27 @@ impl Login {
         (&self.0, self.1.as_ref())
     }
 
+    /// The same login, whose sessions start with one more option.
+    pub(super) fn with_option(&self, option: &str) -> Self {
+        let mut login = self.clone();
+        login.0.options(format!("{} {option}", self.0.get_options().unwrap_or_default()).trim());
+        login
+    }
+
     pub(super) async fn connect(&self) -> Result<Client> {
-        let mut config = self.0.clone();
-        config.options(format!("{DIRECT} {}", self.0.get_options().unwrap_or_default()).trim());
+        let client = self.connect_without_a_check().await?;
+        ensure!(is_direct(&client).await?, POOLED);
+        Ok(client)
+    }
+
+    /// The session has run no statement yet.
+    pub(super) async fn connect_without_a_check(&self) -> Result<Client> {
+        let Self(config, _) = self.with_option(DIRECT);
         let client = match &self.1 {
             Some(tls) => config.connect(tls.connector()?).await.map(detached),
             None => config.connect(NoTls).await.map(detached),
         };
-        let client =
-            client.map_err(|it| if is_pooler_error(&it) { anyhow!(POOLED) } else { it.into() })?;
-        ensure!(is_direct(&client).await?, POOLED);
-        Ok(client)
+        client.map_err(|it| if is_pooler_error(&it) { anyhow!(POOLED) } else { it.into() })
     }
 }
 

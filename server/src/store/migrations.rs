@@ -30,6 +30,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../sql/0018_record.sql"),
     include_str!("../../../sql/0019_rules.sql"),
     include_str!("../../../sql/0020_versions.sql"),
+    include_str!("../../../sql/0021_counts.sql"),
 ];
 
 /// The last migration that empties the keyword index, because the rules for terms have changed.

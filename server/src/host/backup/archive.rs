@@ -58,10 +58,11 @@ pub fn load(installation: &Installation, database: &Address, archive: File) -> R
 }
 
 pub fn folder(installation: &Installation) -> PathBuf {
-    installation
-        .team()
-        .map_or(installation.site.layout.root.as_path(), |_| Path::new(DATA))
-        .join("backups")
+    installation.team().map_or(installation.site.layout.root.join("backups"), |_| team_folder())
+}
+
+pub fn team_folder() -> PathBuf {
+    Path::new(DATA).join("backups")
 }
 
 pub fn dated_file(folder: &Path) -> PathBuf {

@@ -3,10 +3,11 @@
 mod archive;
 pub(super) mod inventory;
 pub mod restore;
+pub(super) mod status;
 pub(super) mod trial;
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use agent_memory_client::output::terminal::Output;
@@ -65,6 +66,9 @@ impl Backup {
             0o600,
             None,
         )?;
+        if installation.team().is_some() {
+            status::Status::publish()?;
+        }
         if self.path.is_none() {
             let kept = installation
                 .site
@@ -79,7 +83,11 @@ impl Backup {
 }
 
 pub(super) fn last_time(installation: &Installation) -> Option<Timestamp> {
-    fs::read_to_string(folder(installation).join(STAMP)).ok()?.trim().parse().ok()
+    last_time_in(&folder(installation))
+}
+
+fn last_time_in(folder: &Path) -> Option<Timestamp> {
+    fs::read_to_string(folder.join(STAMP)).ok()?.trim().parse().ok()
 }
 
 impl fmt::Display for Saved {

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::archive::{self, folder};
+use super::status::Status;
 use crate::host::installation::Installation;
 use crate::store::admin::Admin;
 use crate::unix;
@@ -49,6 +50,9 @@ pub async fn run(
         Trial { file, at: Timestamp::now(), compared_rows: outcome.unwrap_or_default(), fault };
     if newest.as_ref() == Some(&trial.file) {
         unix::replace_file(&folder.join(RECORD), &serde_json::to_vec(&trial)?, 0o600, None)?;
+        if installation.team().is_some() {
+            Status::publish()?;
+        }
     }
     match &trial.fault {
         Some(fault) => bail!("cannot verify {}: {fault}", trial.file.display()),
@@ -57,7 +61,11 @@ pub async fn run(
 }
 
 pub fn last(installation: &Installation) -> Option<Trial> {
-    serde_json::from_slice(&fs::read(folder(installation).join(RECORD)).ok()?).ok()
+    last_in(&folder(installation))
+}
+
+pub fn last_in(folder: &Path) -> Option<Trial> {
+    serde_json::from_slice(&fs::read(folder.join(RECORD)).ok()?).ok()
 }
 
 /// How an operator lets the owner make the scratch database.

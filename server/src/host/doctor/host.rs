@@ -11,13 +11,14 @@ use agent_memory_client::output::report::{Finding, Report};
 use anyhow::Result;
 use mcp_platform::{services, trusted};
 
+use crate::doors::keys::KeyRing;
 use crate::host::installer::Installer;
 use crate::host::paths::{LINKS, PROGRAMS, SUDO_RULES};
 use crate::host::roster::{Member, key_lines, sshd};
-use crate::host::setup::{access, files, http, units};
+use crate::host::setup::{access, files, http, images, units};
 use crate::host::stack::Stack;
 use crate::host::team::Team;
-use crate::service::site::STDIO_ACCOUNT;
+use crate::service::site::{Layout, READER_ACCOUNT, STDIO_ACCOUNT};
 use crate::unix;
 
 const SETUP: &str = "run `agent-memory setup`";
@@ -34,6 +35,7 @@ pub async fn check(team: &Team, report: &mut Report) {
     report.add("services and timers", pending(|installer| units::provide(installer, team)));
     if let Some(stack) = &team.stack {
         report.add("containers", containers(stack, team));
+        report.add("container images", Ok(old_images()));
     }
     if team.http().is_ok_and(|http| http.enabled) {
         let fault = http::check_answers(team).await.err();
@@ -73,11 +75,15 @@ fn sudo_rules(team: &Team, members: &[Member]) -> Vec<Finding> {
     let fix = format!(
         "{SETUP}, and see that /etc/sudoers includes {SUDO_RULES} and nothing overrides it"
     );
+    let ring = KeyRing::load(&Layout::team().key_ring()).unwrap_or_default();
     let is_refused = |member: &&Member| {
+        let is_read_only = ring.read_only.contains(&member.user.name);
+        let account =
+            if is_read_only && team.stack.is_none() { READER_ACCOUNT } else { STDIO_ACCOUNT };
         ServerName::ALL.iter().any(|server| {
             let (role, mut sudo) = (&member.roles[0], Command::new("/usr/bin/sudo"));
             let (user, group) = (&member.user.name, role.group.as_str());
-            sudo.args(["-l", "-U", user, "-u", STDIO_ACCOUNT, "-g", group]);
+            sudo.args(["-l", "-U", user, "-u", account, "-g", group]);
             sudo.arg(team.programs.join("mcp-wrapper"));
             unix::run(sudo.args(["serve", server.as_str(), role.name.as_str()])).is_err()
         })
@@ -188,4 +194,15 @@ fn containers(stack: &Stack, team: &Team) -> Result<Vec<Finding>> {
         )
     };
     Ok(faulty.map(finding).collect())
+}
+
+fn old_images() -> Vec<Finding> {
+    if !images::are_due() {
+        return Vec::new();
+    }
+    let cause = format!(
+        "the images were not built in the last {} days, and may lack security fixes",
+        images::MAX_AGE_DAYS
+    );
+    vec![Finding::warning(cause, SETUP)]
 }

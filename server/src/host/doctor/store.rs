@@ -16,10 +16,11 @@ use crate::domain::text::language;
 use crate::doors::keys::{self, Entry, KeyRing};
 use crate::host::installation::Installation;
 use crate::host::purge;
+use crate::host::setup::extensions::HOW_TO_UPDATE;
 use crate::service::curation::retract::{self, Leftover};
 use crate::service::embedding;
 use crate::service::site;
-use crate::store::admin::Admin;
+use crate::store::admin::{Admin, extensions};
 
 const NOTICE_OF_EXPIRY: SignedDuration = SignedDuration::from_hours(14 * 24);
 const BACKLOG_POLLS: u32 = 40;
@@ -29,7 +30,9 @@ pub async fn check(installation: &Installation, report: &mut Report) {
         "keys",
         Ok(role_keys(installation).into_iter().chain(expiring_keys(installation)).collect()),
     );
-    let admin = match installation.admin().await {
+    let admin = installation.admin().await;
+    report.add("database extensions", Ok(outdated_extensions(installation).await));
+    let admin = match admin {
         Ok(admin) => admin,
         Err(error) => {
             let fix = match installation.team().map(|team| &team.stack) {
@@ -42,6 +45,7 @@ pub async fn check(installation: &Installation, report: &mut Report) {
     };
     report.add("database", Ok(logins(installation, &admin).await));
     report.add("row-level security", isolation(&admin).await);
+    report.add("vector indexes", vector_indexes(&admin).await);
     report.add("model", model(installation, &admin).await);
     report.add("chat model", chat(installation).await);
     report.add("backlog", backlog(installation, &admin).await);
@@ -102,6 +106,12 @@ async fn logins(installation: &Installation, admin: &Admin) -> Vec<Finding> {
             ));
         }
     }
+    if installation.team().is_some()
+        && let Err(error) = Installation::check_metrics_login(site).await
+    {
+        let cause = format!("the metrics' listener cannot log in: {error:#}");
+        findings.push(Finding::fault(cause, "run `agent-memory setup`"));
+    }
     if site.database.is_unprotected() {
         let cause = "the database is on another host, and the link to it has no TLS";
         findings.push(Finding::warning(
@@ -114,6 +124,30 @@ async fn logins(installation: &Installation, admin: &Admin) -> Vec<Finding> {
         findings.push(Finding::fault(cause, "run `agent-memory setup --database-url URL`"));
     }
     findings
+}
+
+/// The next check names a database that does not answer.
+async fn outdated_extensions(installation: &Installation) -> Vec<Finding> {
+    let fix = match installation.team().map(|team| &team.stack) {
+        Some(Some(_)) => "run `agent-memory setup`",
+        Some(None) => HOW_TO_UPDATE,
+        None => "run `agent-memory --local stop`; the next start updates it",
+    };
+    let outdated = async { extensions::outdated(&installation.site.owner_login()?).await };
+    let finding = |extension| {
+        Finding::warning(format!("a package upgrade calls for an update of {extension}"), fix)
+    };
+    outdated.await.unwrap_or_default().into_iter().map(finding).collect()
+}
+
+async fn vector_indexes(admin: &Admin) -> Result<Vec<Finding>> {
+    let finding = |name| {
+        Finding::fault(
+            format!("the vector index {name} is damaged, so searches miss notes"),
+            "run `agent-memory prune`, which builds it again",
+        )
+    };
+    Ok(admin.damaged_vector_indexes().await?.into_iter().map(finding).collect())
 }
 
 async fn isolation(admin: &Admin) -> Result<Vec<Finding>> {

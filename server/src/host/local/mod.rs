@@ -3,6 +3,7 @@
 //! No process supervises them. A call that finds a component missing runs the [`starter`], which puts
 //! back what is missing and leaves.
 
+mod account;
 mod cache;
 pub mod components;
 pub mod folders;

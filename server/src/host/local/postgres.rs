@@ -10,9 +10,9 @@ use std::process;
 
 use anyhow::{Context, Result};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
-use nix::unistd::User;
 use secrecy::ExposeSecret;
 
+use super::account::Account;
 use super::components::Component;
 use super::{Local, programs};
 use crate::host::shared_buffers;
@@ -24,8 +24,8 @@ const SETTINGS: [&str; 3] = ["listen_addresses=", "port=5432", "max_connections=
 pub struct Postgres<'a> {
     local: &'a Local,
     data: PathBuf,
-    /// PostgreSQL refuses to run as root, so root's runs as this user.
-    run_as: Option<User>,
+    /// PostgreSQL refuses to run as root, so root's runs under these ids.
+    run_as: Option<Account>,
 }
 
 impl Local {
@@ -36,33 +36,39 @@ impl Local {
     /// The folder of the PostgreSQL programs that fit this store's data.
     pub fn postgres_programs(&self) -> Result<PathBuf> {
         let postgres = Postgres::of(self)?;
-        programs::provide(postgres.major()?, postgres.run_as.as_ref(), |_| {})
+        programs::provide(postgres.major()?, postgres.run_as, |_| {})
     }
 }
 
 impl<'a> Postgres<'a> {
     pub fn of(local: &'a Local) -> Result<Self> {
-        let run_as = unix::is_root().then(|| unix::user("nobody")).transpose()?;
+        let run_as = unix::is_root().then(Account::unassigned).transpose()?;
         Ok(Self { local, data: local.root().join("postgres"), run_as })
+    }
+
+    /// True for root's data that other ids have, such as those of `nobody`. The next start takes it over.
+    pub fn has_another_owner(&self) -> bool {
+        self.data.exists() && self.run_as.is_some_and(|account| !account.owns(&self.data))
     }
 
     /// Finds or installs the programs, and makes the data if there is none.
     pub fn prepare(&self, progress: impl Fn(&str)) -> Result<()> {
         progress("looking for PostgreSQL");
-        let programs = programs::provide(self.major()?, self.run_as.as_ref(), &progress)?;
+        let programs = programs::provide(self.major()?, self.run_as, &progress)?;
         if self.data.exists() {
             return Ok(());
         }
         progress("creating its database");
         // The data is made aside and renamed, so that a killed start leaves none half made.
-        let staging = self.local.root().join("postgres.new");
+        let staging = self.local.state().join("postgres.new");
+        let run_as = self.run_as.map(Account::for_initdb).transpose()?;
         if staging.exists() {
             fs::remove_dir_all(&staging)?;
         }
-        self.own_folder(&staging)?;
-        self.own_folder(&staging.join("data"))?;
+        own_folder(&staging, run_as)?;
+        own_folder(&staging.join("data"), run_as)?;
         let password = read_secret(&self.local.site.layout.superuser_password())?;
-        let owner = self.run_as.as_ref().map(|user| (user.uid, user.gid));
+        let owner = run_as.map(Account::ids);
         unix::replace_file(
             &staging.join("password"),
             password.expose_secret().as_bytes(),
@@ -71,7 +77,7 @@ impl<'a> Postgres<'a> {
         )?;
 
         let (_open, reachable) = self.reach(&staging)?;
-        let mut initdb = programs::command(&programs, "initdb", self.run_as.as_ref());
+        let mut initdb = programs::command(&programs, "initdb", run_as);
         initdb.args([
             "--username=postgres",
             "--auth=scram-sha-256",
@@ -80,6 +86,7 @@ impl<'a> Postgres<'a> {
         ]);
         initdb.arg("--pwfile").arg(reachable.join("password")).arg(reachable.join("data"));
         unix::run(&mut initdb)?;
+        self.run_as.map(|account| account.take_over(&staging.join("data"))).transpose()?;
         fs::rename(staging.join("data"), &self.data)?;
         Ok(fs::remove_dir_all(staging)?)
     }
@@ -89,8 +96,9 @@ impl<'a> Postgres<'a> {
         let lock = self.local.claim(Component::Postgres)?;
         fcntl(&lock, FcntlArg::F_SETFD(FdFlag::empty()))?;
         let sockets = self.local.sockets.join("db");
-        self.own_folder(&sockets)?;
-        if self.run_as.is_some() {
+        own_folder(&sockets, self.run_as)?;
+        if let Some(account) = self.run_as {
+            account.take_over(&self.data)?;
             fs::set_permissions(&self.local.sockets, Permissions::from_mode(0o711))?;
         }
         let _ = fs::remove_file(sockets.join(".s.PGSQL.5432.lock"));
@@ -98,7 +106,7 @@ impl<'a> Postgres<'a> {
 
         let (_open, data) = self.reach(&self.data)?;
         let mut server =
-            programs::command(&self.local.postgres_programs()?, "postgres", self.run_as.as_ref());
+            programs::command(&self.local.postgres_programs()?, "postgres", self.run_as);
         server.arg("-D").arg(data).arg("-k").arg(format!("\"{}\"", sockets.display()));
         server.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         server.arg(format!("--shared_buffers={}", shared_buffers::for_cluster(&self.data)));
@@ -112,7 +120,7 @@ impl<'a> Postgres<'a> {
         let file = self.data.join("postmaster.pid");
         let Ok(text) = fs::read_to_string(&file) else { return Ok(()) };
         let text = format!("{}\n{}", process::id(), text.split_once('\n').unwrap_or_default().1);
-        let owner = self.run_as.as_ref().map(|user| (user.uid, user.gid));
+        let owner = self.run_as.map(Account::ids);
         unix::replace_file(&file, text.as_bytes(), 0o600, owner)
     }
 
@@ -127,14 +135,7 @@ impl<'a> Postgres<'a> {
             .with_context(|| format!("cannot read {}", file.display()))
     }
 
-    fn own_folder(&self, path: &Path) -> Result<()> {
-        fs::create_dir_all(path)?;
-        fs::set_permissions(path, Permissions::from_mode(0o700))?;
-        let user = self.run_as.as_ref();
-        Ok(chown(path, user.map(|user| user.uid.as_raw()), user.map(|user| user.gid.as_raw()))?)
-    }
-
-    /// A path to `folder` that works for PostgreSQL while the file is open. The user `nobody` may not
+    /// A path to `folder` that works for PostgreSQL while the file is open. Its user may not
     /// pass through root's home, so it inherits the folder as a descriptor.
     fn reach(&self, folder: &Path) -> Result<(Option<File>, PathBuf)> {
         if self.run_as.is_none() {
@@ -145,4 +146,10 @@ impl<'a> Postgres<'a> {
         let path = format!("/proc/self/fd/{}", open.as_raw_fd());
         Ok((Some(open), path.into()))
     }
+}
+
+fn own_folder(path: &Path, owner: Option<Account>) -> Result<()> {
+    fs::create_dir_all(path)?;
+    fs::set_permissions(path, Permissions::from_mode(0o700))?;
+    Ok(chown(path, owner.map(|it| it.uid.as_raw()), owner.map(|it| it.gid.as_raw()))?)
 }

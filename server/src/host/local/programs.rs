@@ -6,8 +6,8 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::Result;
-use nix::unistd::User;
 
+use super::account::Account;
 use super::cache;
 use crate::store::admin::cluster::{MIN_POSTGRES, is_recent_pgvector};
 use crate::unix;
@@ -25,7 +25,7 @@ const PACKAGE_FOLDERS: [(&str, &str); 5] = [
 /// The folder of programs that `user` can run, of the version `major` if one is required.
 pub fn provide(
     major: Option<u32>,
-    user: Option<&User>,
+    user: Option<Account>,
     progress: impl Fn(&str),
 ) -> Result<PathBuf> {
     let fits = |folder: &Path| {
@@ -40,7 +40,7 @@ pub fn provide(
 }
 
 /// A PostgreSQL program, safe from the caller's `PG*` variables and locale.
-pub fn command(folder: &Path, program: &str, user: Option<&User>) -> Command {
+pub fn command(folder: &Path, program: &str, user: Option<Account>) -> Command {
     let mut command = Command::new(folder.join(program));
     command
         .env_clear()
@@ -53,7 +53,7 @@ pub fn command(folder: &Path, program: &str, user: Option<&User>) -> Command {
 }
 
 /// The major version in `folder`, if it can hold a store.
-fn probe(folder: &Path, user: Option<&User>) -> Option<u32> {
+fn probe(folder: &Path, user: Option<Account>) -> Option<u32> {
     ["postgres", "initdb"].iter().all(|program| folder.join(program).exists()).then_some(())?;
     let facts =
         unix::run(command(folder, "pg_config", user).args(["--version", "--sharedir"])).ok()?;

@@ -12,6 +12,7 @@ use crate::service::site::password_file;
 use crate::service::site::read_secret;
 use crate::store::admin::Admin;
 use crate::store::admin::cluster::Cluster;
+use crate::store::admin::extensions;
 use crate::store::migrations;
 use crate::unix;
 
@@ -56,8 +57,12 @@ async fn start_database(local: &Local) -> Result<bool> {
     let (site, tenant) = (&local.site, Local::tenant());
     let progress = |step: &str| drop(write_state(local, PROGRESS, step));
     let mut server = None;
+    let postgres = Postgres::of(local)?;
+    if postgres.has_another_owner() {
+        local.end(Component::Postgres)?;
+    }
     if !local.answers(Component::Postgres) {
-        Postgres::of(local)?.prepare(progress)?;
+        postgres.prepare(progress)?;
         progress("starting PostgreSQL");
         server = local.launch(Component::Postgres)?;
     }
@@ -74,6 +79,9 @@ async fn start_database(local: &Local) -> Result<bool> {
     };
 
     progress("preparing its tables");
+    for extension in extensions::outdated(&superuser).await? {
+        extension.update(&superuser).await?;
+    }
     cluster.prepare(&read_secret(&site.layout.owner_password())?).await?;
     let mut admin = Admin::connect(&site.owner_login()?).await?;
     let found = admin.migrate(&site.model_config).await?;

@@ -7,7 +7,7 @@ use nix::unistd::{Pid, Uid};
 
 use super::processes;
 use crate::domain::caller::Tenant;
-use crate::service::site::STDIO_ACCOUNT;
+use crate::service::site::{READER_ACCOUNT, STDIO_ACCOUNT};
 use crate::unix;
 
 /// Whose processes to end.
@@ -20,13 +20,15 @@ pub enum Served<'a> {
 
 /// Ends the stdio servers that are meant, and gives their number. A call in progress rolls back.
 pub fn end(served: Served) -> Result<usize> {
-    let account = unix::user(STDIO_ACCOUNT)?.uid;
-    processes::end(|pid| serves(pid, account, served).unwrap_or(false))
+    let mut accounts = vec![unix::user(STDIO_ACCOUNT)?.uid];
+    // It is missing until `setup` has finished an upgrade.
+    accounts.extend(unix::user(READER_ACCOUNT).map(|user| user.uid));
+    processes::end(|pid| serves(pid, &accounts, served).unwrap_or(false))
 }
 
 /// A server has its member and its role in its environment, and `docker exec` among its arguments.
-fn serves(pid: Pid, account: Uid, served: Served) -> Option<bool> {
-    if processes::status(pid, "Uid")? != account.to_string() {
+fn serves(pid: Pid, accounts: &[Uid], served: Served) -> Option<bool> {
+    if !accounts.contains(&Uid::from_raw(processes::status(pid, "Uid")?.parse().ok()?)) {
         return None;
     }
     let read = |file| fs::read(format!("/proc/{pid}/{file}")).ok();

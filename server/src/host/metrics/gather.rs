@@ -3,17 +3,17 @@
 
 use std::collections::BTreeMap;
 
-use agent_memory_api::{ErrorCode, ServerName};
+use agent_memory_api::{Effects, ErrorCode, ServerName};
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use strum::VariantArray;
 
 use super::exposition::Exposition;
 use crate::domain::job::JobKind;
-use crate::host::backup::{self, trial};
+use crate::host::backup::status::Status;
 use crate::host::installation::Installation;
 use crate::service::tools::Toolbox;
-use crate::store::admin::metrics::{BOUNDS_MS, Calls, Queue, TenantState};
+use crate::store::admin::metrics::{BOUNDS_MS, Calls, Counts, Queue, TenantState};
 use crate::store::effects::ProjectEffects;
 
 const GAUGE: &str = "gauge";
@@ -50,13 +50,14 @@ pub async fn all(installation: &Installation, reader: Reader) -> Exposition {
     let has_model = installation.site.models().status().await.is_ok();
     all.family(GAUGE, "model_up", "Whether the embedding model answers.").add(&[], flag(has_model));
 
+    let backups = Status::of(installation);
     let backup_age = all.family(GAUGE, "backup_age_seconds", "The time since the last backup.");
-    backup::last_time(installation).into_iter().for_each(|at| backup_age.add(&[], age(at)));
-    if let Some(trial) = trial::last(installation) {
+    backups.saved_at.into_iter().for_each(|at| backup_age.add(&[], age(at)));
+    if let Some(trial) = backups.trial {
         let help = "The time since a backup was last tried in a scratch database.";
         all.family(GAUGE, "backup_verification_age_seconds", help).add(&[], age(trial.at));
         all.family(GAUGE, "backup_verified", "Whether that backup came back as it was saved.")
-            .add(&[], flag(trial.fault.is_none()));
+            .add(&[], flag(trial.has_passed));
     }
     all
 }
@@ -66,16 +67,29 @@ async fn of_the_database(
     reader: Reader,
     all: &mut Exposition,
 ) -> Result<()> {
-    let admin = installation.admin().await?;
-    admin.add_up_calls().await?;
-    add_calls(all, &admin.calls().await?);
+    let (site, since) = (&installation.site, Timestamp::now() - SPAN_OF_EFFECTS);
+    let mut projects = None;
+    let login = if reader == Reader::Anyone && installation.team().is_some() {
+        site.metrics_login()?
+    } else {
+        let admin = installation.admin().await?;
+        admin.add_up_calls().await?;
+        if reader == Reader::Operator {
+            projects = Some(admin.effects(since).await?);
+        }
+        site.owner_login()?
+    };
+    let counts = Counts::connect(&login).await?;
+    add_calls(all, &counts.calls().await?);
     // While summaries are off, their jobs wait on purpose.
     let is_done =
         |kind: &&JobKind| **kind != JobKind::Summary || installation.site.summarise_after.is_some();
     let kinds = JobKind::VARIANTS.iter().filter(is_done).map(Into::into).chain(["review"]);
-    add_queues(all, &admin.queues(&Vec::from_iter(kinds)).await?);
-    add_tenants(all, &admin.tenant_states().await?);
-    add_effects(all, &admin.effects(Timestamp::now() - SPAN_OF_EFFECTS).await?, reader);
+    add_queues(all, &counts.queues(&Vec::from_iter(kinds)).await?);
+    add_tenants(all, &counts.tenants(since).await?);
+    if let Some(projects) = projects {
+        add_projects(all, &projects);
+    }
     Ok(())
 }
 
@@ -130,10 +144,10 @@ fn add_queues(all: &mut Exposition, queues: &[Queue]) {
     add("failed_jobs", "Jobs that the worker has given up on.", |it| it.failed as f64);
 }
 
-fn add_tenants(all: &mut Exposition, states: &[TenantState]) {
+fn add_tenants(all: &mut Exposition, states: &[(TenantState, Effects)]) {
     let mut add = |name, help, value: fn(&TenantState) -> Option<f64>| {
         let family = all.family(GAUGE, name, help);
-        for (state, value) in states.iter().filter_map(|state| Some((state, value(state)?))) {
+        for (state, value) in states.iter().filter_map(|(state, _)| Some((state, value(state)?))) {
             family.add(&[("tenant", &state.tenant)], value);
         }
     };
@@ -144,28 +158,22 @@ fn add_tenants(all: &mut Exposition, states: &[TenantState]) {
     add("sync_age_seconds", "The longest time since a source's last sync.", |it| {
         it.synced_at.map(age)
     });
-}
-
-fn add_effects(all: &mut Exposition, projects: &[(String, ProjectEffects)], reader: Reader) {
-    let mut of_tenants = BTreeMap::<_, i64>::new();
-    for (tenant, project) in projects {
-        for (effect, count) in project.effects.named() {
-            *of_tenants.entry([("tenant", &**tenant), ("effect", effect)]).or_default() += count;
-        }
-    }
     let help =
         "How often team notes were told, heeded, fixed an error or were ignored, in 30 days.";
     let family = all.family(GAUGE, "effects", help);
-    of_tenants.iter().for_each(|(labels, count)| family.add(labels, *count as f64));
-    if reader == Reader::Operator {
-        let family = all.family(GAUGE, "project_effects", "The same counts for each project.");
-        for (tenant, ProjectEffects { project, effects }) in projects {
-            for (effect, count) in effects.named() {
-                family.add(
-                    &[("tenant", tenant), ("project", project), ("effect", effect)],
-                    count as f64,
-                );
-            }
+    for (state, effects) in states {
+        for (effect, count) in effects.named() {
+            family.add(&[("tenant", &state.tenant), ("effect", effect)], count as f64);
+        }
+    }
+}
+
+fn add_projects(all: &mut Exposition, projects: &[(String, ProjectEffects)]) {
+    let family = all.family(GAUGE, "project_effects", "The same counts for each project.");
+    for (tenant, ProjectEffects { project, effects }) in projects {
+        for (effect, count) in effects.named() {
+            family
+                .add(&[("tenant", tenant), ("project", project), ("effect", effect)], count as f64);
         }
     }
 }

@@ -7,18 +7,19 @@ use std::path::Path;
 use std::process::Command;
 
 use agent_memory_api::ServerName;
+use agent_memory_client::output::terminal::Output;
 use agent_memory_client::user_files::{read_if_present, section};
 use anyhow::{Context, Result};
-use mcp_platform::services::{self, AllowList, Container, Service};
+use mcp_platform::services::{self, AllowList, Container, ReadOnly, Service};
 use toml_edit::DocumentMut;
 
 use super::units;
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::paths::{COPIED_PROGRAMS, SUDO_RULES};
 use crate::host::roster::{Member, key_lines};
-use crate::host::stack::STDIO_CONTAINER;
+use crate::host::stack::{READER_CONTAINER, STDIO_CONTAINER};
 use crate::host::team::Team;
-use crate::service::site::{self, Layout, STDIO_ACCOUNT};
+use crate::service::site::{self, Layout, READER_ACCOUNT, STDIO_ACCOUNT};
 use crate::unix;
 
 const SSHD_SNIPPET: &str = "/etc/ssh/sshd_config.d/agent-memory.conf";
@@ -61,6 +62,10 @@ fn service(team: &Team, server: ServerName) -> Result<Service> {
             socket: stack.socket().map(Into::into),
             launcher: None,
         }),
+        read_only: Some(ReadOnly {
+            account: READER_ACCOUNT.parse()?,
+            container: team.stack.as_ref().map(|_| READER_CONTAINER.parse()).transpose()?,
+        }),
     })
 }
 
@@ -84,6 +89,13 @@ fn set_entries(installer: &mut Installer, team: Option<&Team>) -> Result<AllowLi
     let allowed = AllowList::parse(&text)?;
     installer.file(services::FILE, text, PUBLIC_FILE)?;
     Ok(allowed)
+}
+
+/// The rules differ between sudo and sudo-rs, so a unit runs this whenever sudo is replaced.
+pub fn write_sudo_rules(output: Output) -> Result<()> {
+    let mut installer = Installer::new(false, Some(output));
+    provide_sudo_rules(&mut installer, &Team::installed()?.programs)?;
+    installer.conclude(output, "The rules fit this host's sudo.")
 }
 
 fn provide_sudo_rules(installer: &mut Installer, programs: &Path) -> Result<()> {

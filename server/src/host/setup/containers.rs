@@ -4,11 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use agent_memory_client::output::terminal::Progress;
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 
-use super::programs::beside_this_program;
+use super::{extensions, images};
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::shared_buffers;
 use crate::host::stack::{
@@ -16,35 +15,25 @@ use crate::host::stack::{
     SOCKET_GROUP, Stack, VARIABLES_FILE,
 };
 use crate::host::team::Team;
-use crate::service::site::{HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, STDIO_ACCOUNT, WORKER_ACCOUNT};
+use crate::service::site::{
+    HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, READER_ACCOUNT, STDIO_ACCOUNT, WORKER_ACCOUNT,
+};
 use crate::store::admin::cluster::Cluster;
 use crate::unix;
 
 const DATABASE_FILES: &str = "/var/lib/agent-memory/postgres";
-const DEFAULT_BASE: &str = "debian:trixie-slim";
 /// How long PostgreSQL may take to start. After a crash it replays its log first.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Leaves every container running, and the database ready.
-pub async fn provide(stack: &Stack, installer: &mut Installer, team: &Team) -> Result<()> {
-    let base = team.settings.base_image.as_deref().unwrap_or(DEFAULT_BASE);
-    let server = image(
-        stack,
-        installer,
-        "server",
-        include_str!("../../../../packaging/server.Containerfile"),
-        base,
-        &["agent-memory", "mcp-wrapper"],
-    )?;
-    let database = image(
-        stack,
-        installer,
-        "database",
-        include_str!("../../../../packaging/database.Containerfile"),
-        base,
-        &[],
-    )?;
-    create_database(stack, installer, &database)?;
+pub async fn provide(
+    stack: &Stack,
+    installer: &mut Installer,
+    team: &Team,
+    rebuilds_images: bool,
+) -> Result<()> {
+    let images = images::provide(stack, installer, team, rebuilds_images)?;
+    create_database(stack, installer, &images.database)?;
 
     let mut is_new = installer.file(
         COMPOSE_FILE,
@@ -52,7 +41,7 @@ pub async fn provide(stack: &Stack, installer: &mut Installer, team: &Team) -> R
         PUBLIC_FILE,
     )?;
     // In a dry run, the accounts may not exist.
-    let variables = variables(&server, &database, team)
+    let variables = variables(&images.server, &images.database, team)
         .or_else(|error| if installer.dry_run { Ok(String::new()) } else { Err(error) })?;
     is_new |= installer.file(VARIABLES_FILE, variables, PUBLIC_FILE)?;
     // Compose leaves the container of a profile that has been turned off.
@@ -74,14 +63,14 @@ pub async fn provide(stack: &Stack, installer: &mut Installer, team: &Team) -> R
         return Ok(());
     }
     let (superuser, began) = (team.site()?.superuser_login()?, Instant::now());
+    images.remove_older(stack);
     loop {
-        match Cluster::connect(&superuser).await {
+        match extensions::update(installer, &superuser).await {
             Err(error) if Cluster::is_starting(&error) && began.elapsed() < START_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
             outcome => {
                 return outcome
-                    .map(drop)
                     .context(format!("see `{} logs {DATABASE_CONTAINER}`", stack.name()));
             }
         }
@@ -93,45 +82,6 @@ pub fn withdraw(stack: &Stack, installer: &mut Installer) -> Result<()> {
         installer.run("remove the containers", stack.compose().arg("down"))?;
     }
     [COMPOSE_FILE, VARIABLES_FILE].iter().try_for_each(|file| installer.remove(file))
-}
-
-/// Builds an image unless it exists. Its tag is a digest of all that goes into it.
-fn image(
-    stack: &Stack,
-    installer: &mut Installer,
-    name: &str,
-    recipe: &str,
-    base: &str,
-    programs: &[&str],
-) -> Result<String> {
-    let read = |name: &&str| Ok(fs::read(beside_this_program(name)?)?);
-    let contents: Vec<_> = programs.iter().map(read).collect::<Result<_>>()?;
-    let start = Sha256::new().chain_update(recipe).chain_update(base);
-    let digest = contents.iter().fold(start, Sha256::chain_update).finalize();
-    let tag = format!("agent-memory-{name}:{}", hex::encode(&digest[..6]));
-    if unix::run(stack.docker().args(["image", "inspect", &tag])).is_err()
-        && installer.will(format!("build the image {tag}"))
-    {
-        let mut progress = Progress::default();
-        progress.show("building");
-        let context = tempfile::tempdir()?;
-        fs::write(context.path().join("Dockerfile"), recipe)?;
-        for (name, content) in programs.iter().zip(&contents) {
-            unix::replace_file(&context.path().join(name), content, 0o755, None)?;
-        }
-        let mut build = stack.docker();
-        build.args([
-            "build",
-            "--network",
-            "host",
-            "--build-arg",
-            &format!("BASE={base}"),
-            "--tag",
-            &tag,
-        ]);
-        unix::run(build.arg(context.path()))?;
-    }
-    Ok(tag)
 }
 
 /// In a container of its own, so that the resident one never holds the superuser's password.
@@ -196,6 +146,8 @@ fn variables(server_image: &str, database_image: &str, team: &Team) -> Result<St
         ("WORKER_USER", ids(WORKER_ACCOUNT)?),
         ("STDIO_USER", ids(STDIO_ACCOUNT)?),
         ("STDIO_GROUP", unix::group(STDIO_ACCOUNT)?.gid.to_string()),
+        ("READER_USER", ids(READER_ACCOUNT)?),
+        ("READER_GROUP", unix::group(READER_ACCOUNT)?.gid.to_string()),
         ("SOCKET_GROUP", unix::group(SOCKET_GROUP)?.gid.to_string()),
         ("SETTINGS_DIGEST", hex::encode(&Sha256::digest(settings)[..6])),
     ];

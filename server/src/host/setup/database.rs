@@ -38,18 +38,26 @@ pub async fn check_notes_stay(installed: &Team, planned: &Team) -> Result<()> {
     Ok(())
 }
 
-/// Connects as the operator's database user. Without a password, a packaged PostgreSQL admits the
-/// Unix user of that name.
-pub async fn connect(mut superuser: Login) -> Result<Cluster> {
-    if let (None, Ok(password)) = (superuser.password(), env::var("PGPASSWORD")) {
-        superuser.set_password(&password);
+/// The operator's database user. `PGPASSWORD` can hold the password.
+pub fn read_login(url: &str) -> Result<Login> {
+    let mut login: Login = url.parse()?;
+    if let (None, Ok(password)) = (login.password(), env::var("PGPASSWORD")) {
+        login.set_password(&password);
     }
-    let peer = superuser
-        .user()
-        .filter(|_| superuser.password().is_none())
-        .and_then(|name| unix::user(name).ok());
-    let _acting = peer.as_ref().map(ActingAs::user).transpose()?;
-    Cluster::connect(&superuser).await
+    Ok(login)
+}
+
+/// Without a password, a packaged PostgreSQL admits the Unix user of the login's name.
+pub fn act_as_peer(login: &Login) -> Result<Option<ActingAs>> {
+    match login.user().map(unix::user) {
+        Some(Ok(peer)) if login.password().is_none() => ActingAs::user(&peer).map(Some),
+        _ => Ok(None),
+    }
+}
+
+pub async fn connect(superuser: &Login) -> Result<Cluster> {
+    let _acting = act_as_peer(superuser)?;
+    Cluster::connect(superuser).await
 }
 
 pub async fn provide(
@@ -108,6 +116,11 @@ pub async fn provide(
         {
             admin.provide_tenant(tenant, &read_secret(&password_file(&passwords, tenant))?).await?;
         }
+    }
+    if Installation::check_metrics_login(&site).await.is_err()
+        && installer.will("give the metrics' listener a database role that only counts")
+    {
+        admin.provide_metrics_login(&read_secret(&site.layout.metrics_password())?).await?;
     }
     Ok(())
 }

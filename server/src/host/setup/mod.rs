@@ -4,8 +4,10 @@ pub mod access;
 mod chat;
 pub mod containers;
 mod database;
+pub mod extensions;
 pub mod files;
 pub mod http;
+pub mod images;
 mod model;
 mod programs;
 mod providers;
@@ -21,6 +23,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use mcp_platform::services::Role;
 
+use super::backup::status::Status;
 use super::installer::Installer;
 use super::paths::{self, PACKAGED_PROGRAMS};
 use super::roster::Member;
@@ -49,6 +52,9 @@ pub struct Setup {
     /// What the container images are built on [default: debian:trixie-slim]
     #[arg(long, value_name = "IMAGE", conflicts_with = "database_url")]
     pub base_image: Option<String>,
+    /// Build the container images again now [default: once they are 30 days old]
+    #[arg(long, conflicts_with = "database_url")]
+    pub rebuild_images: bool,
     /// Serve this GGUF file as the chat model, in a container without a network
     #[arg(long, value_name = "FILE", conflicts_with = "database_url")]
     pub chat_model: Option<PathBuf>,
@@ -77,10 +83,16 @@ impl Setup {
     }
 
     pub async fn install(self, output: Output) -> Result<Installer> {
-        let superuser: Option<Login> = self.database_url.as_deref().map(str::parse).transpose()?;
+        let superuser = self.database_url.as_deref().map(database::read_login).transpose()?;
         let team = self.plan(superuser.as_ref())?;
-        // What can be refused is refused before the first change.
-        let cluster = match superuser {
+        let mut installer = Installer::new(self.dry_run, Some(output));
+        // This comes first, since an outdated extension can fail every other statement.
+        if team.stack.is_none() {
+            extensions::update_in_own_database(&mut installer, &team.site()?, superuser.clone())
+                .await?;
+        }
+        // What can be refused is refused before any other change.
+        let cluster = match &superuser {
             Some(login) => Some(database::connect(login).await?),
             None => None,
         };
@@ -96,20 +108,22 @@ impl Setup {
             model::check_pinned(&team.site()?).await?;
         }
 
-        let mut installer = Installer::new(self.dry_run, Some(output));
         programs::provide(&mut installer, &team)?;
         files::provide(&mut installer, &team)?;
         providers::provide_keys(&mut installer, &team.site()?)?;
         chat::provide(&mut installer, &team, self.chat_model.as_deref())?;
         if let Some(stack) = &team.stack {
             units::provide_podman_socket(&mut installer, stack)?;
-            containers::provide(stack, &mut installer, &team).await?;
+            containers::provide(stack, &mut installer, &team, self.rebuild_images).await?;
         }
         database::provide(&mut installer, &team, cluster).await?;
         // Notes are stored and found by keyword without the model, so the rest goes ahead.
         let model = model::provide(&mut installer, &team.site()?, self.model_dir.as_deref()).await;
         access::provide(&mut installer, &team)?;
         units::provide(&mut installer, &team)?;
+        if !self.dry_run {
+            Status::publish()?;
+        }
         model.context("all but the model is in place; run setup again, or give --model-dir")?;
         providers::check_answers(&mut installer, &team).await?;
         if !self.dry_run && (team.stack.is_some() || units::has_systemd()) {

@@ -9,6 +9,7 @@ use crate::domain::caller::Tenant;
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::key_ring::LockedRing;
 use crate::service::site::{HTTP_ACCOUNT, Layout, WORKER_ACCOUNT, password_file};
+use crate::store::Address;
 
 const LOST_RING: &str = "keys.json was missing, so HTTP keys, read-only limits and linked \
     identities are gone; set them again, and until then every member can write";
@@ -17,6 +18,11 @@ pub fn provide(installer: &mut Installer, layout: &Layout, role: &Role) -> Resul
     let for_the_group = Rights("root", role.group.as_str(), 0o640);
     let password =
         installer.secret(&password_file(&layout.stdio_passwords(), &role.name), for_the_group)?;
+    installer.file(
+        password_file(&layout.read_only_passwords(), &role.name),
+        Address::read_only_password(&password).expose_secret(),
+        for_the_group,
+    )?;
     for (folder, account) in
         [(layout.worker_passwords(), WORKER_ACCOUNT), (layout.http_passwords(), HTTP_ACCOUNT)]
     {
@@ -60,8 +66,12 @@ pub fn withdraw(installer: &mut Installer, is_gone: impl Fn(&Tenant) -> bool) ->
         for server in ServerName::ALL {
             installer.remove(layout.key_file(server, &tenant))?;
         }
-        for folder in [layout.worker_passwords(), layout.http_passwords(), layout.stdio_passwords()]
-        {
+        for folder in [
+            layout.worker_passwords(),
+            layout.http_passwords(),
+            layout.read_only_passwords(),
+            layout.stdio_passwords(),
+        ] {
             installer.remove(password_file(&folder, &tenant))?;
         }
     }

@@ -36,7 +36,9 @@ const METRICS: &str = "agent-memory-metrics.service";
 const ALWAYS_ON_THE_HOST: [Unit; 2] = units!["port.service", "metrics.service"];
 const IN_CONTAINERS: [Unit; 1] = units!["stack.service"];
 const FOR_PODMAN: [Unit; 2] = units!["podman.socket", "podman.service"];
-const TIMERS: [Unit; 7] = units![
+/// The units that start a service, at a time or when a file changes.
+const TRIGGERS: [Unit; 8] = units![
+    "sudo.path",
     "backup.timer",
     "verify.timer",
     "retention.timer",
@@ -45,7 +47,8 @@ const TIMERS: [Unit; 7] = units![
     "digest.timer",
     "review.timer"
 ];
-const TIMER_SERVICES: [Unit; 7] = units![
+const TRIGGERED: [Unit; 8] = units![
+    "sudo.service",
     "backup.service",
     "verify.service",
     "retention.service",
@@ -63,7 +66,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     if let Some(stack) = &team.stack {
         provide_podman_socket(installer, stack)?;
     }
-    let mut is_new = write(installer, services(team).chain(&TIMERS).chain(&TIMER_SERVICES))?;
+    let mut is_new = write(installer, services(team).chain(&TRIGGERS).chain(&TRIGGERED))?;
     let needs_network = team.site()?.model_config.needs_network()?;
     is_new |= provide_network(installer, needs_network && team.stack.is_none())?;
     if !has_systemd() {
@@ -99,7 +102,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
         installer.run(format!("restart {METRICS}"), &mut systemctl(["restart", METRICS]))?;
     }
     let mut wanted = Vec::new();
-    for (name, _) in services(team).chain(&TIMERS) {
+    for (name, _) in services(team).chain(&TRIGGERS) {
         let is_wanted = match *name {
             HTTP | PORT => team.http()?.enabled,
             METRICS => team.settings.metrics_listen.is_some(),
@@ -180,14 +183,14 @@ pub fn restart(installer: &mut Installer, team: &Team) -> Result<()> {
 
 pub fn withdraw(installer: &mut Installer, team: &Team) -> Result<()> {
     if has_systemd() {
-        TIMERS.iter().chain(services(team)).try_for_each(|(name, _)| disable(installer, name))?;
+        TRIGGERS.iter().chain(services(team)).try_for_each(|(name, _)| disable(installer, name))?;
     } else if team.stack.is_none() {
         installer.advice.push(
             "systemd is not running: end `agent-memory models` and `agent-memory worker`".into(),
         );
     }
     provide_network(installer, false)?;
-    let mut units = services(team).chain(&TIMERS).chain(&TIMER_SERVICES);
+    let mut units = services(team).chain(&TRIGGERS).chain(&TRIGGERED);
     units.try_for_each(|(name, _)| installer.remove(Path::new(FOLDER).join(name)))
 }
 

@@ -21,6 +21,7 @@ const KEPT: [&str; 3] = ["audit_events", "bullets", "routes"];
 pub struct Swap<'a> {
     tx: Transaction<'a>,
     group_role: String,
+    metrics_role: String,
 }
 
 impl Admin {
@@ -59,7 +60,11 @@ impl Admin {
     pub async fn begin_swap(&mut self) -> Result<Swap<'_>> {
         let tx = self.client.transaction().await?;
         tx.batch_execute("LOCK migrations").await?;
-        Ok(Swap { tx, group_role: self.address.group_role() })
+        Ok(Swap {
+            tx,
+            group_role: self.address.group_role(),
+            metrics_role: self.address.metrics_role(),
+        })
     }
 }
 
@@ -75,7 +80,7 @@ impl Swap<'_> {
     /// Replaces all notes by those that are staged: it builds the schema `version` that they were
     /// saved from, loads them, and migrates. Gives each tenant with its number of notes.
     pub async fn load(&self, version: i32) -> Result<Vec<(Tenant, i64)>> {
-        let Self { tx, group_role: group } = self;
+        let Self { tx, group_role: group, .. } = self;
         for name in KEPT.iter().chain(&["tenants"]) {
             tx.batch_execute(&format!(
                 "CREATE TEMPORARY TABLE kept_{name} ON COMMIT DROP AS TABLE {name}"
@@ -112,6 +117,8 @@ impl Swap<'_> {
         .await?;
         super::keyword_index::migrate_and_rebuild(tx).await?;
         tx.batch_execute("CALL create_partitions()").await?;
+        super::vector_indexes::guard_from_autovacuum(tx).await?;
+        super::metrics::grant_counts(tx, &self.metrics_role).await?;
         for model in tx.query("SELECT id, dimension FROM models", &[]).await? {
             index_passages(tx, model.get(0), model.get(1)).await?;
         }

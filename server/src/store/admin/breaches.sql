@@ -22,6 +22,7 @@ UNION ALL
 SELECT format('%s has the foreign policy %I', name, polname), format('DROP POLICY %I ON %s', polname, name)
 FROM tables JOIN pg_policy ON polrelid = tables.oid
 WHERE polname NOT IN (SELECT policy FROM walls)
+  AND NOT (polname = 'counts' AND polcmd = 'r' AND polroles = ARRAY[quote_ident(session_user)::regrole::oid])
   AND (name, polname::text) NOT IN (('memory.tenants', 'own_row'), ('memory.models', 'readable'),
                                     ('memory.migrations', 'readable'))
 UNION ALL

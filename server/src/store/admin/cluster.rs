@@ -16,6 +16,14 @@ pub const MIN_POSTGRES: i32 = 15;
 /// The first with iterative index scans, without which a filter starves a search.
 pub const MIN_PGVECTOR: [i32; 2] = [0, 8];
 
+/// TimescaleDB lets everyone call a function that runs with the superuser's rights.
+pub(super) const CLOSE_TIMESCALES_FUNCTIONS: &str = "
+    DO $$ DECLARE routine regprocedure; BEGIN
+        FOR routine IN SELECT oid FROM pg_proc
+            WHERE prosecdef AND pronamespace::regnamespace::text LIKE '%timescaledb%'
+        LOOP EXECUTE format('REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC', routine); END LOOP;
+    END $$";
+
 pub struct Cluster {
     client: Client,
     address: Address,
@@ -86,15 +94,7 @@ impl Cluster {
         tx.batch_execute("CREATE EXTENSION IF NOT EXISTS vector").await.context(
             "cannot add pgvector to the database; have its administrator run `CREATE EXTENSION vector`",
         )?;
-        // TimescaleDB lets everyone call a function that runs with the superuser's rights.
-        tx.batch_execute(
-            "DO $$ DECLARE routine regprocedure; BEGIN
-                 FOR routine IN SELECT oid FROM pg_proc
-                     WHERE prosecdef AND pronamespace::regnamespace::text LIKE '%timescaledb%'
-                 LOOP EXECUTE format('REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC', routine); END LOOP;
-             END $$",
-        )
-        .await?;
+        tx.batch_execute(CLOSE_TIMESCALES_FUNCTIONS).await?;
         let (group_name, owner_name) = (self.address.group_role(), self.address.owner_role());
         let [group, owner, database] =
             [&*group_name, &owner_name, self.address.name()].map(escape_identifier);
@@ -158,5 +158,5 @@ impl Cluster {
 }
 
 pub fn is_recent_pgvector(version: &str) -> bool {
-    version.split('.').map(|part| part.parse().unwrap_or(0)).ge(MIN_PGVECTOR)
+    super::extensions::numbers(version) >= MIN_PGVECTOR.into()
 }

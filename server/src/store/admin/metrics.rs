@@ -3,12 +3,17 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use agent_memory_api::Effects;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use postgres_from_row::FromRow;
+use postgres_protocol::escape::escape_identifier;
+use secrecy::SecretString;
+use tokio_postgres::{Client, GenericClient};
 
-use super::Admin;
-use crate::store::effects::{BY_PROJECT, ProjectEffects, read_project};
+use super::{Admin, provide_role};
+use crate::store::Login;
+use crate::store::effects::{self, BY_PROJECT, ProjectEffects, read_project};
 
 /// The upper bounds of the latency histogram. Stored totals refer to them by their places.
 pub const BOUNDS_MS: [f64; 11] =
@@ -44,26 +49,35 @@ pub struct TenantState {
     pub synced_at: Option<Timestamp>,
 }
 
-/// The calls that `call_totals` does not have yet, in its columns. `condition` is on `at`. Raw SQL
-/// can record any text and number, and must not be able to make this fail.
-fn uncounted(condition: &str) -> String {
-    format!(
-        "SELECT e.* FROM tenants t, LATERAL (
-             SELECT tenant, left(coalesce(key_id, ''), 64), left(tool, 64), left(status, 64),
-                    {} - width_bucket(-duration_ms, ARRAY{:?}::float8[]), count(*),
-                    sum(least(abs(duration_ms), 1e9)), max(at)
-             FROM audit_events WHERE tenant = t.name AND door NOT IN ('worker', 'operator')
-               AND at > (SELECT coalesce(max(last_at), '-infinity') FROM call_totals WHERE tenant = t.name)
-               AND {condition}
-             GROUP BY 1, 2, 3, 4, 5) e",
-        BOUNDS_MS.len(),
-        // `width_bucket` takes lower bounds, and these are upper ones.
-        Vec::from_iter(BOUNDS_MS.iter().rev().map(|bound| -bound)),
-    )
+/// A connection that counts. The listener's own login can do nothing else.
+pub struct Counts(Client);
+
+/// The bounds as the SQL functions take them.
+fn negated_bounds() -> Vec<f64> {
+    BOUNDS_MS.iter().rev().map(|bound| -bound).collect()
 }
 
-fn all_calls() -> String {
-    format!("(TABLE call_totals UNION ALL {}) c", uncounted("true"))
+impl Counts {
+    pub async fn connect(login: &Login) -> Result<Self> {
+        Ok(Self(login.connect().await.context("cannot connect to the database")?))
+    }
+
+    pub async fn calls(&self) -> Result<Vec<Calls>> {
+        let rows = self.0.query("SELECT * FROM count_calls($1)", &[&negated_bounds()]).await?;
+        Ok(rows.iter().map(Calls::from_row).collect())
+    }
+
+    /// One for each tenant and each of these kinds of job. Members' reviews are the kind `review`.
+    pub async fn queues(&self, kinds: &[&str]) -> Result<Vec<Queue>> {
+        let rows = self.0.query("SELECT * FROM count_queues($1)", &[&kinds]).await?;
+        Ok(rows.iter().map(Queue::from_row).collect())
+    }
+
+    /// Each with the effects of its team notes since that day.
+    pub async fn tenants(&self, since: Timestamp) -> Result<Vec<(TenantState, Effects)>> {
+        let rows = self.0.query("SELECT * FROM count_notes($1)", &[&since]).await?;
+        Ok(rows.iter().map(|row| (TenantState::from_row(row), effects::read(row))).collect())
+    }
 }
 
 impl Admin {
@@ -71,45 +85,23 @@ impl Admin {
     pub async fn add_up_calls(&self) -> Result<()> {
         let sql = format!(
             "LOCK migrations IN ACCESS SHARE MODE; LOCK call_totals IN EXCLUSIVE MODE;
-             INSERT INTO call_totals AS c {}
+             INSERT INTO call_totals AS c
+             SELECT * FROM uncounted_calls(ARRAY{:?}, now() - interval '5 minutes')
              ON CONFLICT (tenant, key_id, tool, status, bucket) DO UPDATE
              SET (calls, duration_ms, last_at)
                = (c.calls + excluded.calls, c.duration_ms + excluded.duration_ms, excluded.last_at)",
-            uncounted("at < now() - interval '5 minutes'")
+            negated_bounds()
         );
         Ok(self.client.batch_execute(&sql).await?)
     }
 
-    pub async fn calls(&self) -> Result<Vec<Calls>> {
-        let sql = format!(
-            "SELECT tenant, tool, status, bucket, sum(calls)::int8 AS count, sum(duration_ms) AS duration_ms
-             FROM {}             GROUP BY 1, 2, 3, 4",
-            all_calls()
-        );
-        Ok(self.client.query(&sql, &[]).await?.iter().map(Calls::from_row).collect())
-    }
-
     /// When each key to the HTTP door last called a tool, by its id.
     pub async fn last_uses(&self) -> Result<HashMap<String, Timestamp>> {
-        let sql = format!(
-            "SELECT key_id, date_trunc('second', max(last_at)) FROM {} GROUP BY 1",
-            all_calls()
-        );
-        Ok(self.client.query(&sql, &[]).await?.iter().map(|row| (row.get(0), row.get(1))).collect())
-    }
-
-    /// One for each tenant and each of these kinds of job. Members' reviews are the kind `review`.
-    pub async fn queues(&self, kinds: &[&str]) -> Result<Vec<Queue>> {
-        let sql = "SELECT name AS tenant, k.kind, count(*) FILTER (WHERE state <> 'failed') AS waiting,
-                          count(*) FILTER (WHERE state = 'failed') AS failed,
-                          greatest(date_part('epoch', now() - min(due_at) FILTER (WHERE state <> 'failed')), 0)
-                            AS age_seconds
-                   FROM tenants CROSS JOIN unnest($1::text[]) k (kind) LEFT JOIN (
-                       SELECT tenant, kind, state, due_at FROM jobs UNION ALL
-                       SELECT tenant, 'review', state, requested_at FROM reviews WHERE state = 'queued') j
-                     ON (j.tenant, j.kind) = (name, k.kind)
-                   GROUP BY 1, 2 ORDER BY 1, 2";
-        Ok(self.client.query(sql, &[&kinds]).await?.iter().map(Queue::from_row).collect())
+        let sql = "SELECT key_id, date_trunc('second', max(last_at))
+                   FROM (TABLE call_totals UNION ALL SELECT * FROM uncounted_calls($1, 'infinity')) c
+                   GROUP BY 1";
+        let rows = self.client.query(sql, &[&negated_bounds()]).await?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
     /// For each tenant's projects, the counts of its team notes since that day.
@@ -118,14 +110,22 @@ impl Admin {
         Ok(rows.map(|(tenant, row)| (tenant, read_project(&row))).collect())
     }
 
-    pub async fn tenant_states(&self) -> Result<Vec<TenantState>> {
-        let sql = "SELECT this_tenant() AS tenant,
-                          (SELECT count(DISTINCT note) FROM concerns JOIN active_notes ON id = note
-                           WHERE concern = 'stale' AND audience = '') AS stale_notes,
-                          (SELECT count(*) FROM backlog WHERE tenant = this_tenant())
-                          + (SELECT count(*) FROM section_backlog WHERE tenant = this_tenant()) AS pending_vectors,
-                          (SELECT min(synced_at) FROM sources WHERE tenant = this_tenant()) AS synced_at";
-        let rows = self.for_each_tenant(sql, &[]).await?;
-        Ok(rows.iter().map(|(_, row)| TenantState::from_row(row)).collect())
+    pub async fn provide_metrics_login(&mut self, password: &SecretString) -> Result<()> {
+        let (tx, role) = (self.client.transaction().await?, self.address.metrics_role());
+        let search_path: String = tx.query_one("SHOW search_path", &[]).await?.get(0);
+        provide_role(&tx, &self.address, &role, password, "CONNECTION LIMIT 4", &search_path)
+            .await?;
+        grant_counts(&tx, &role).await?;
+        Ok(tx.commit().await?)
     }
+}
+
+/// A private store has no such role, since its owner runs the listener.
+pub(super) async fn grant_counts(client: &impl GenericClient, role: &str) -> Result<()> {
+    if client.query_opt("SELECT FROM pg_roles WHERE rolname = $1", &[&role]).await?.is_none() {
+        return Ok(());
+    }
+    let role = escape_identifier(role);
+    let sql = format!("GRANT EXECUTE ON FUNCTION count_calls, count_queues, count_notes TO {role}");
+    Ok(client.batch_execute(&sql).await?)
 }

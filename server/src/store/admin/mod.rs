@@ -6,6 +6,7 @@ pub mod cluster;
 mod custom_format;
 pub mod dump;
 pub mod events;
+pub mod extensions;
 mod inspection;
 mod keyword_index;
 pub mod metrics;
@@ -15,6 +16,7 @@ mod scratch;
 pub mod secrets;
 mod tenants;
 mod vacuum;
+mod vector_indexes;
 mod vectors;
 
 use agent_memory_models::config::ModelConfig;
@@ -50,6 +52,7 @@ impl Admin {
             vectors::pin(&tx, &model_config.info()?).await?;
         }
         tx.batch_execute("CALL create_partitions()").await?;
+        vector_indexes::guard_from_autovacuum(&tx).await?;
         tx.commit().await?;
         Ok(found)
     }

@@ -50,12 +50,13 @@ impl Admin {
             provide_role(&tx, &self.address, &role, &password, &attributes, &search_path).await?;
         }
         tx.batch_execute("CALL create_partitions()").await?;
+        super::vector_indexes::guard_from_autovacuum(&tx).await?;
         Ok(tx.commit().await?)
     }
 
     /// Those for which the tenant has a login. The longest names leave no room for a second one.
     pub fn permissions_of(&self, tenant: &Tenant) -> Vec<Permission> {
-        let (reader, _) = self.address.credentials(tenant, &"".into(), Permission::ReadOnly);
+        let reader = self.address.read_only_role(tenant);
         let read_only = (reader.len() <= MAX_NAME_BYTES).then_some(Permission::ReadOnly);
         [Permission::ReadWrite].into_iter().chain(read_only).collect()
     }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Admin, dump};
 
 /// Without `INDEX_CLEANUP`, a vacuum that finds few dead rows leaves their index entries.
-const VACUUM: &str = "VACUUM (ANALYZE, INDEX_CLEANUP ON)";
+pub(super) const VACUUM: &str = "VACUUM (ANALYZE, INDEX_CLEANUP ON)";
 
 impl Admin {
     /// Dead rows, the planner's samples and the copy of an interrupted restore or trial all hold text.
@@ -18,20 +18,7 @@ impl Admin {
             tables.filter(|name| !["passages", "section_passages"].contains(&name.as_str()));
         let tables = Vec::from_iter(tables.chain(["tallies".into()])).join(", ");
         self.client.batch_execute(&format!("{VACUUM} {tables}")).await?;
-        // Before pgvector 0.8.4, a vacuum beside an insert can corrupt a vector index. Whoever stores
-        // vectors writes to one of these tables too, and locking the passages would stop the vacuum.
-        let mut guard = self.login.connect().await?;
-        for (passages, written_too) in
-            [("passages", "backlog"), ("section_passages", "sections, section_backlog")]
-        {
-            let lock = guard.transaction().await?;
-            lock.batch_execute(&format!(
-                "SET LOCAL idle_in_transaction_session_timeout = 0; LOCK {written_too} IN SHARE MODE"
-            ))
-            .await?;
-            self.client.batch_execute(&format!("{VACUUM} {passages}")).await?;
-            lock.commit().await?;
-        }
+        self.vacuum_vector_indexes().await?;
         Ok(self
             .client
             .batch_execute("UPDATE tenants SET needs_vacuum = false WHERE needs_vacuum")

@@ -125,5 +125,6 @@ pub fn make_read_only(team: &LocalTeam, member: &str) -> String {
     let file = format!("$(find {} -name keys.json)", Private::FOLDER);
     let mut ring = team.run(&format!("cat {file}")).json();
     (ring["version"], ring["read_only"]) = (json!(2), json!([member]));
+    team.write_read_only_password();
     team.command(&format!("cat > {file}")).run_with(ring.to_string()).ok()
 }

@@ -1,6 +1,6 @@
 //! A team server with sudo-rs, with Podman, on a managed PostgreSQL and behind a pooler.
 
-use agent_memory_tests::{Database, Team};
+use agent_memory_tests::{Database, Team, eventually};
 use serde_json::json;
 
 use super::{members, path};
@@ -40,6 +40,18 @@ fn it_works_with_sudo_rs_and_without_a_database_superuser() {
 }
 
 #[test]
+fn the_rules_follow_a_change_from_sudo_to_sudo_rs() {
+    let team = Team::start(Database::Plain);
+    let has_classic_rules = || team.run("cat /etc/sudoers.d/mcp").ok().contains("requiretty");
+    assert!(has_classic_rules());
+    team.run("ln -sf sudo-rs /usr/bin/sudo; ln -sf $(command -v visudo-rs) /usr/sbin/visudo").ok();
+    eventually("the rules are written again", || !has_classic_rules());
+    let ran = team.run("sudo true");
+    assert_eq!((ran.code, ran.stderr.as_str()), (Some(0), ""));
+    team.ssh("dev1").add("through sudo-rs");
+}
+
+#[test]
 fn a_pooler_is_refused_with_the_reason() {
     let team = Team::start(Database::Plain);
     team.sql("ALTER ROLE postgres PASSWORD 'p'");
@@ -68,11 +80,16 @@ fn a_pooler_is_refused_with_the_reason() {
 #[test]
 fn a_team_shares_notes_through_podman() {
     let team = Team::start(Database::Podman);
+    team.run("podman compose version 2>&1").says("podman-compose");
     path::notes_are_shared_within_a_role_only(&team);
     path::a_shell_member_reaches_no_secret(&team);
     team.run_as("dev2", "podman --url unix:///run/agent-memory-podman/podman.sock ps")
         .fails("permission denied");
     team.run("agent-memory setup").says("Nothing to change");
+    path::a_read_only_members_process_cannot_read_the_writing_password(&team);
+    team.run("agent-memory member add dev2 --role developer --read-only=false").ok();
+    // The door is a profile of Compose.
+    team.run("agent-memory setup --http; curl -fsS 127.0.0.1:3102/health/live").ok();
     members::removal_ends_live_sessions(&team);
     team.run("systemctl start agent-memory-backup; systemctl restart agent-memory-stack").ok();
     team.ssh("admin1").settle();

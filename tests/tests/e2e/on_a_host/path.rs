@@ -20,6 +20,9 @@ fn a_team_shares_notes_on_a_host_install() {
         "sudo -u mcp -g developers",
         "/etc/mcp/secrets",
     );
+    a_read_only_members_process_cannot_read_the_writing_password(&team);
+    team.run_as("dev2", "sudo -n -u mcp -g developers /usr/bin/mcp-wrapper serve agent-memory developer")
+        .is_refused("runs only as mcp-reader");
 }
 
 /// One test, because building the images takes a minute.
@@ -33,11 +36,14 @@ fn a_team_shares_notes_through_the_containers() {
     let exec =
         "docker exec --user $(id -u mcp):$(getent group developers | cut -d: -f3) mcp-agent-memory";
     a_stdio_process_opens_only_its_own_secrets(&team, exec, "/run/secrets");
+    a_read_only_members_process_cannot_read_the_writing_password(&team);
+    team.run("agent-memory member add dev2 --role developer --read-only=false").ok();
     containers_are_confined(&team);
     hooks_keep_a_connection_on_which_each_call_is_checked(&team);
 
     knowledge::a_source_is_read_as_its_owner_for_its_tenants(&team);
     team.run("agent-memory setup").says("Nothing to change");
+    old_images_are_built_again(&team);
     ssh::killed_clients_leave_nothing(&team, "^[^ ]*docker exec -i");
     members::rotation_fails_no_call(&team);
     members::removal_ends_live_sessions(&team);
@@ -153,6 +159,41 @@ pub fn a_shell_member_reaches_no_secret(team: &Team) {
     assert!(
         secrets.lines().count() >= 7 && secrets.lines().all(|secret| !exposed.contains(secret))
     );
+}
+
+/// It leaves `dev2` read-only.
+pub fn a_read_only_members_process_cannot_read_the_writing_password(team: &Team) {
+    let servers = || team.processes("^[^ ]*/agent-memory stdio");
+    // Reads a file with the ids and groups that the member's process has.
+    let read_as_their_process = |file: &str| {
+        eventually("earlier sessions have ended", || servers().is_empty());
+        let mut session = team.ssh("dev2");
+        assert_eq!(session.search(NOTE)[0], NOTE);
+        let ids = |field| format!("$(sed -n 's/^{field}:\\s*//p' /proc/{}/status | xargs | tr ' ' ,)", servers()[0]);
+        team.run(&format!(
+            "uid={}; gid={}; setpriv --reuid ${{uid%%,*}} --regid ${{gid%%,*}} --groups {} cat /etc/mcp/secrets/{file}",
+            ids("Uid"), ids("Gid"), ids("Groups")
+        ))
+    };
+    read_as_their_process("db/developer.password").ok();
+    team.run("agent-memory member add dev2 --role developer --read-only").ok();
+    read_as_their_process("db-read-only/developer.password").ok();
+    for file in ["db/developer.password", "db-read-only/administrator.password"] {
+        read_as_their_process(file).fails("Permission denied");
+    }
+    team.run("agent-memory doctor").says("ok       sudo rules");
+}
+
+fn old_images_are_built_again(team: &Team) {
+    let image = || team.run("docker inspect --format '{{.Image}}' agent-memory-database").ok();
+    let before = image();
+    team.run("echo 2020-01-01T00:00:00Z > /var/lib/agent-memory/images-built").ok();
+    team.run("agent-memory doctor").says("warning  container images");
+    team.run("agent-memory setup").says("build the image agent-memory-database");
+    assert_ne!(image(), before);
+    assert_eq!(team.run("docker images --quiet agent-memory-database | wc -l").ok(), "1");
+    team.run("agent-memory doctor").says("ok       container images");
+    team.ssh("dev1").settle();
 }
 
 fn a_stdio_process_opens_only_its_own_secrets(team: &Team, as_developer: &str, folder: &str) {

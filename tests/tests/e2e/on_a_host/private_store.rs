@@ -27,6 +27,25 @@ fn it_works_for_root_and_under_any_folder_name() {
 }
 
 #[test]
+fn no_process_of_nobody_reaches_the_files_of_roots_store() {
+    let store = Workstation::boot();
+    store.cache_model("root");
+    let data = "/root/.local/share/agent-memory/postgres";
+    let check = || {
+        store.run("agent-memory --local search vault").says("deploy key");
+        let file = store.run(&format!("echo /proc/$(head -n 1 {data}/postmaster.pid)/cwd/PG_VERSION")).ok();
+        store.run(&format!("cat {file}")).ok();
+        store.run(&format!("runuser -u nobody cat {file}")).fails("Permission denied");
+        assert_eq!(store.run(&format!("find {data} -user nobody; pgrep -u nobody || true")).ok(), "");
+    };
+    store.run("agent-memory --local add the deploy key is in the vault").ok();
+    check();
+    // As an earlier release has left it.
+    store.run(&format!("agent-memory --local stop; chown -R nobody: {data}")).ok();
+    check();
+}
+
+#[test]
 fn it_opens_no_port_and_no_other_user_reaches_its_sockets() {
     let store = Workstation::boot();
     store.cli("add a note").ok();

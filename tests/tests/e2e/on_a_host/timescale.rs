@@ -1,4 +1,4 @@
-//! Walls and purging on TimescaleDB, which keeps events in chunks.
+//! TimescaleDB, which keeps events in chunks: walls, purging, and an upgrade of its package.
 
 use agent_memory_tests::{Database, Team, each};
 use serde_json::json;
@@ -79,4 +79,22 @@ fn a_purged_note_is_gone_from_history_and_index() {
 fn everything(team: &Team) -> String {
     team.run("cd /; runuser -u postgres -- pg_dump memory 2> /dev/null").ok()
         + &team.sql("SELECT * FROM pg_stats WHERE schemaname = 'memory'")
+}
+
+#[test]
+fn setup_updates_timescaledb_after_its_package_has_dropped_the_old_library() {
+    let team = Team::start(Database::Timescale);
+    team.ssh("dev1").add("from before");
+    // Debian has one version, so the database is made to name an earlier one.
+    let version = team.sql("SELECT extversion FROM pg_extension WHERE extname = 'timescaledb'");
+    let folder = "/usr/share/postgresql/17/extension";
+    team.run(&format!("touch {folder}/timescaledb--2.0.0--{version}.sql")).ok();
+    team.sql("UPDATE pg_extension SET extversion = '2.0.0' WHERE extname = 'timescaledb'");
+    team.run("systemctl restart postgresql@17-main").ok();
+    team.ssh("dev1").attempt("query_memories", json!({})).unwrap_err();
+
+    team.run("agent-memory doctor").fails("an update of the extension timescaledb from 2.0.0");
+    team.run("agent-memory setup").says("update the extension timescaledb from 2.0.0");
+    assert_eq!(team.ssh("dev1").search("before"), ["from before"]);
+    team.run("agent-memory doctor").says("ok       database extensions");
 }

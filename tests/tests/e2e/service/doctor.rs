@@ -40,3 +40,43 @@ fn the_statement_that_it_gives_closes_each_hole_in_the_walls() {
     team.ssh("dev1").add_with(serde_json::json!({ "content": "private", "visibility": "private" }));
     assert_eq!(team.cli("tenant list --json").json()["tenants"][1]["notes"], 1);
 }
+
+#[test]
+fn a_damaged_vector_index_is_named_and_prune_builds_it_again() {
+    let store = Private::start();
+    let mut client = store.mcp();
+    client.add("The deploy key is in the vault");
+    client.settle();
+    store.cli("doctor").says("ok       vector indexes");
+    // Rows that are written meanwhile never reach the index.
+    let set_ready = |is_ready| {
+        store.sql(&format!(
+            "UPDATE pg_index SET indisready = {is_ready} FROM pg_class c JOIN pg_am a ON a.oid = relam
+             WHERE c.oid = indexrelid AND amname = 'hnsw' AND relkind = 'i'"
+        ))
+    };
+    set_ready(false);
+    for note in ["Releases leave on Mondays", "The cache holds ten gigabytes", "Tabs, not spaces"] {
+        client.add(note);
+    }
+    client.settle();
+    set_ready(true);
+
+    let fix = fix_for(store.cli("doctor --json"), "vector indexes", "is damaged");
+    assert!(fix.contains("prune"), "{fix}");
+    store.cli("prune").says("Rebuilt the damaged index");
+    store.cli("doctor").says("ok       vector indexes");
+}
+
+#[test]
+fn autovacuum_keeps_off_the_vector_indexes_of_a_pgvector_that_it_can_corrupt() {
+    let store = Private::start();
+    let is_unsafe = store.sql(
+        "SELECT string_to_array(extversion, '.')::int[] < '{0,8,4}' FROM pg_extension WHERE extname = 'vector'",
+    );
+    let is_guarded = "SELECT bool_and(coalesce('vacuum_index_cleanup=off' = ANY (reloptions), false))
+                      FROM pg_class WHERE relname IN ('passages__local', 'section_passages__local')";
+    assert_eq!(store.sql(is_guarded), is_unsafe);
+    store.cli("backup ~/all.dump; agent-memory --local restore ~/all.dump").ok();
+    assert_eq!(store.sql(is_guarded), is_unsafe);
+}
