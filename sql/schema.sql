@@ -11,6 +11,57 @@ BEGIN
                    privileges, relation, regexp_replace(memory.owner_of(relation), '__owner$', ''));
 END $_$;
 
+CREATE FUNCTION memory.count_calls(negated_bounds double precision[]) RETURNS TABLE(tenant text, tool text, status text, bucket integer, count bigint, duration_ms double precision)
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+    SELECT tenant, tool, status, bucket, sum(calls)::int8, sum(duration_ms)
+    FROM (TABLE memory.call_totals
+          UNION ALL SELECT * FROM memory.uncounted_calls(negated_bounds, 'infinity')) c
+    GROUP BY 1, 2, 3, 4
+$$;
+
+CREATE FUNCTION memory.count_notes(since timestamp with time zone) RETURNS TABLE(tenant text, stale_notes bigint, pending_vectors bigint, synced_at timestamp with time zone, told bigint, heeded bigint, fixed bigint, ignored bigint)
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+DECLARE
+    each_tenant text;
+BEGIN
+    PERFORM set_config('memory.worker', 'on', true);
+    FOR each_tenant IN SELECT name FROM memory.tenants ORDER BY name LOOP
+        PERFORM set_config('memory.tenant', each_tenant, true);
+        -- A plan holds for one value of `this_tenant()`, and EXECUTE makes a new one each time.
+        RETURN QUERY EXECUTE $sql$
+            SELECT $1,
+                   (SELECT count(DISTINCT note) FROM memory.concerns JOIN memory.active_notes ON id = note
+                    WHERE concern = 'stale' AND audience = ''),
+                   (SELECT count(*) FROM memory.backlog WHERE tenant = $1)
+                   + (SELECT count(*) FROM memory.section_backlog WHERE tenant = $1),
+                   (SELECT min(synced_at) FROM memory.sources WHERE tenant = $1),
+                   coalesce(sum(told), 0), coalesce(sum(heeded), 0), coalesce(sum(fixed), 0),
+                   coalesce(sum(ignored), 0)
+            FROM memory.team_effects WHERE day >= ($2 AT TIME ZONE 'UTC')::date
+        $sql$ USING each_tenant, since;
+    END LOOP;
+END $_$;
+
+CREATE FUNCTION memory.count_queues(kinds text[]) RETURNS TABLE(tenant text, kind text, waiting bigint, failed bigint, age_seconds double precision)
+    LANGUAGE sql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $$
+    -- The jobs of private notes count too.
+    SELECT set_config('memory.worker', 'on', true);
+    SELECT name, k.kind, count(*) FILTER (WHERE state <> 'failed'),
+           count(*) FILTER (WHERE state = 'failed'),
+           greatest(date_part('epoch', now() - min(due_at) FILTER (WHERE state <> 'failed')), 0)
+    FROM memory.tenants CROSS JOIN unnest(kinds) k (kind) LEFT JOIN (
+        SELECT tenant, kind, state, due_at FROM memory.jobs UNION ALL
+        SELECT tenant, 'review', state, requested_at FROM memory.reviews WHERE state = 'queued') j
+      ON (j.tenant, j.kind) = (name, k.kind)
+    GROUP BY 1, 2 ORDER BY 1, 2
+$$;
+
 CREATE PROCEDURE memory.create_partitions()
     LANGUAGE plpgsql
     AS $$
@@ -164,6 +215,20 @@ CREATE FUNCTION memory.owner_of(relation regclass) RETURNS name
     LANGUAGE sql
     RETURN (SELECT pg_get_userbyid(pg_class.relowner) AS pg_get_userbyid FROM pg_class WHERE (pg_class.oid = (owner_of.relation)::oid));
 
+CREATE FUNCTION memory.metrics_login_of(relation regclass) RETURNS name
+    LANGUAGE sql
+    RETURN regexp_replace((memory.owner_of(relation))::text, '__owner$'::text, '__stats'::text);
+
+CREATE PROCEDURE memory.open_for_counts(IN relation regclass)
+    LANGUAGE plpgsql
+    AS $_$
+BEGIN
+    EXECUTE format($sql$
+        DROP POLICY IF EXISTS counts ON %1$s;
+        CREATE POLICY counts ON %1$s FOR SELECT TO %2$I USING (session_user = %3$L)
+    $sql$, relation, memory.owner_of(relation), memory.metrics_login_of(relation));
+END $_$;
+
 CREATE FUNCTION memory.record_new_notes() RETURNS trigger
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -196,6 +261,20 @@ CREATE FUNCTION memory.tenant_of_the_login() RETURNS text
 CREATE FUNCTION memory.this_tenant() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN current_setting('memory.tenant'::text, true);
+
+CREATE FUNCTION memory.uncounted_calls(negated_bounds double precision[], until timestamp with time zone) RETURNS TABLE(tenant text, key_id text, tool text, status text, bucket integer, calls bigint, duration_ms double precision, last_at timestamp with time zone)
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT e.* FROM memory.tenants t, LATERAL (
+        SELECT tenant, left(coalesce(key_id, ''), 64), left(tool, 64), left(status, 64),
+               cardinality(negated_bounds) - width_bucket(-duration_ms::float8, negated_bounds),
+               count(*), sum(least(abs(duration_ms::float8), 1e9)), max(at)
+        FROM memory.audit_events
+        WHERE tenant = t.name AND door NOT IN ('worker', 'operator') AND at < until
+          AND at > (SELECT coalesce(max(last_at), '-infinity') FROM memory.call_totals
+                    WHERE tenant = t.name)
+        GROUP BY 1, 2, 3, 4, 5) e
+$$;
 
 CREATE FUNCTION memory.wake_workers() RETURNS trigger
     LANGUAGE plpgsql
@@ -243,10 +322,10 @@ BEGIN
         DROP POLICY IF EXISTS own_reviews ON %1$s;
         DROP POLICY IF EXISTS unclaimed ON %1$s;
         CREATE POLICY own_reviews ON %1$s AS RESTRICTIVE USING (
-            session_user = %2$L OR member = (SELECT current_setting('memory.member', true)));
+            session_user IN (%2$L, %3$L) OR member = (SELECT current_setting('memory.member', true)));
         CREATE POLICY unclaimed ON %1$s AS RESTRICTIVE FOR DELETE USING (
             session_user = %2$L OR claimed_at IS NULL)
-    $sql$, relation, memory.owner_of(relation));
+    $sql$, relation, memory.owner_of(relation), memory.metrics_login_of(relation));
 END $_$;
 
 CREATE PROCEDURE memory.wall_off_tenants(IN relation regclass)
@@ -1730,6 +1809,28 @@ ALTER TABLE memory.backlog ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memory.bullets ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memory.call_totals ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memory.checks ENABLE ROW LEVEL SECURITY;
+
+CREATE POLICY counts ON memory.audit_events FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.backlog FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.call_totals FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.checks FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.effects FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.jobs FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.notes FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.reviews FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.section_backlog FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.sources FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
+
+CREATE POLICY counts ON memory.tenants FOR SELECT TO mcp_postgres__owner USING ((SESSION_USER = 'mcp_postgres__stats'::name));
 ALTER TABLE memory.decisions ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memory.documents ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memory.effects ENABLE ROW LEVEL SECURITY;
@@ -1825,7 +1926,7 @@ CREATE POLICY operator ON memory.told_events TO mcp_postgres__owner USING ((SESS
 CREATE POLICY operator ON memory.uses TO mcp_postgres__owner USING (((SESSION_USER = 'mcp_postgres__owner'::name) OR (current_setting('is_superuser'::text))::boolean));
 ALTER TABLE memory.other_origins ENABLE ROW LEVEL SECURITY;
 
-CREATE POLICY own_reviews ON memory.reviews AS RESTRICTIVE USING (((SESSION_USER = 'mcp_postgres__owner'::name) OR (member = ( SELECT current_setting('memory.member'::text, true) AS current_setting))));
+CREATE POLICY own_reviews ON memory.reviews AS RESTRICTIVE USING (((SESSION_USER = ANY (ARRAY['mcp_postgres__owner'::name, 'mcp_postgres__stats'::name])) OR (member = ( SELECT current_setting('memory.member'::text, true) AS current_setting))));
 
 CREATE POLICY own_row ON memory.tenants FOR SELECT USING ((login = (regexp_replace((SESSION_USER)::text, ':ro$'::text, ''::text))::name));
 ALTER TABLE memory.passages ENABLE ROW LEVEL SECURITY;
@@ -1973,6 +2074,9 @@ CREATE POLICY unclaimed ON memory.reviews AS RESTRICTIVE FOR DELETE USING (((SES
 ALTER TABLE memory.uses ENABLE ROW LEVEL SECURITY;
 GRANT USAGE ON SCHEMA memory TO mcp_postgres;
 REVOKE ALL ON PROCEDURE memory.allow(IN privileges text, IN relation regclass) FROM PUBLIC;
+REVOKE ALL ON FUNCTION memory.count_calls(negated_bounds double precision[]) FROM PUBLIC;
+REVOKE ALL ON FUNCTION memory.count_notes(since timestamp with time zone) FROM PUBLIC;
+REVOKE ALL ON FUNCTION memory.count_queues(kinds text[]) FROM PUBLIC;
 REVOKE ALL ON PROCEDURE memory.create_partitions() FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.erase_reason() FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.follow_version() FROM PUBLIC;
@@ -1981,6 +2085,8 @@ REVOKE ALL ON FUNCTION memory.keep_statistics() FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.keep_tallies() FROM PUBLIC;
 REVOKE ALL ON PROCEDURE memory.lock_down(IN relation regclass) FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.owner_of(relation regclass) FROM PUBLIC;
+REVOKE ALL ON FUNCTION memory.metrics_login_of(relation regclass) FROM PUBLIC;
+REVOKE ALL ON PROCEDURE memory.open_for_counts(IN relation regclass) FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.record_new_notes() FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.refuse_write() FROM PUBLIC;
 GRANT SELECT ON TABLE memory.tenants TO mcp_postgres;
@@ -1988,6 +2094,7 @@ REVOKE ALL ON FUNCTION memory.tenant_of_the_login() FROM PUBLIC;
 GRANT ALL ON FUNCTION memory.tenant_of_the_login() TO mcp_postgres;
 REVOKE ALL ON FUNCTION memory.this_tenant() FROM PUBLIC;
 GRANT ALL ON FUNCTION memory.this_tenant() TO mcp_postgres;
+REVOKE ALL ON FUNCTION memory.uncounted_calls(negated_bounds double precision[], until timestamp with time zone) FROM PUBLIC;
 REVOKE ALL ON FUNCTION memory.wake_workers() FROM PUBLIC;
 REVOKE ALL ON PROCEDURE memory.wall_off_colleagues(IN relation regclass) FROM PUBLIC;
 REVOKE ALL ON PROCEDURE memory.wall_off_decisions(IN relation regclass) FROM PUBLIC;

@@ -69,7 +69,8 @@ async fn a_text_past_the_trained_length_is_read_in_windows() {
     // Each word is one token, and a window has two more for its start and its end.
     let halves = ["the red car ", "a green tree "].map(|words| words.repeat(42));
     let [first, second] = halves.each_ref().map(|half| embed(half.trim()));
-    let [whole, swapped] = [[0, 1], [1, 0]].map(|[a, b]| embed(format!("{}{}", halves[a], halves[b]).trim()));
+    let [whole, swapped] =
+        [[0, 1], [1, 0]].map(|[a, b]| embed(format!("{}{}", halves[a], halves[b]).trim()));
     assert!(cosine(&whole, &swapped) > 0.9999, "{}", cosine(&whole, &swapped));
     assert!(cosine(&whole, &second) > cosine(&first, &second) + 0.1);
 }

@@ -54,20 +54,24 @@ fn the_listener_has_its_own_account_and_a_login_that_only_counts(team: &Team) {
     let listener = &team.processes("^[^ ]*agent-memory metrics")[0];
     assert_eq!(team.run(&format!("stat -c %U /proc/{listener}")).ok(), "mcp-metrics");
     for secret in ["operator-secrets/owner.password", "secrets/db/developer.password"] {
-        team.run(&format!("runuser -u mcp-metrics cat /etc/mcp/{secret}")).fails("Permission denied");
+        team.run(&format!("runuser -u mcp-metrics cat /etc/mcp/{secret}"))
+            .fails("Permission denied");
     }
 
     walls::write_notes(&mut team.ssh("dev1"));
     team.run("agent-memory reconcile --all; systemctl stop agent-memory-worker").ok();
     walls::fill_the_other_tables(team);
-    team.run("ln -s ../../metrics-secrets/metrics.password /etc/mcp/secrets/db/_stats.password").ok();
+    team.sql("UPDATE checks SET stale = '{}'");
+    team.run("ln -s ../../metrics-secrets/metrics.password /etc/mcp/secrets/db/_stats.password")
+        .ok();
     assert_eq!(walls::leaks(team, "_stats", "developer"), "");
     team.run("rm /etc/mcp/secrets/db/_stats.password").ok();
 
     // A restore makes the schema anew, with its grants.
     let file = team.run("agent-memory backup --json").json()["file"].take();
     team.run(&format!("agent-memory restore --replace {file}")).ok();
-    let counts = |command| team.run(&format!("{command} | grep -v '_age_\\|project' | grep '^agent'")).ok();
+    let counts =
+        |command| team.run(&format!("{command} | grep -v '_age_\\|project' | grep '^agent'")).ok();
     let of_the_operator = counts("agent-memory metrics");
     assert!(of_the_operator.contains(r#"stale_notes{tenant="developer"} 1"#), "{of_the_operator}");
     eventually("the listener counts what the operator does", || {

@@ -89,7 +89,7 @@ fn a_team_shares_notes_through_podman() {
     path::a_read_only_members_process_cannot_read_the_writing_password(&team);
     team.run("agent-memory member add dev2 --role developer --read-only=false").ok();
     // The door is a profile of Compose.
-    team.run("agent-memory setup --http; curl -fsS 127.0.0.1:3102/health/live").ok();
+    team.run("agent-memory setup --http; curl -fsS 127.0.0.1:3102/healthz").ok();
     members::removal_ends_live_sessions(&team);
     team.run("systemctl start agent-memory-backup; systemctl restart agent-memory-stack").ok();
     team.ssh("admin1").settle();

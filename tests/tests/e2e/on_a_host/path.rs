@@ -21,8 +21,11 @@ fn a_team_shares_notes_on_a_host_install() {
         "/etc/mcp/secrets",
     );
     a_read_only_members_process_cannot_read_the_writing_password(&team);
-    team.run_as("dev2", "sudo -n -u mcp -g developers /usr/bin/mcp-wrapper serve agent-memory developer")
-        .is_refused("runs only as mcp-reader");
+    team.run_as(
+        "dev2",
+        "sudo -n -u mcp -g developers /usr/bin/mcp-wrapper serve agent-memory developer",
+    )
+    .is_refused("runs only as mcp-reader");
 }
 
 /// One test, because building the images takes a minute.
@@ -169,7 +172,12 @@ pub fn a_read_only_members_process_cannot_read_the_writing_password(team: &Team)
         eventually("earlier sessions have ended", || servers().is_empty());
         let mut session = team.ssh("dev2");
         assert_eq!(session.search(NOTE)[0], NOTE);
-        let ids = |field| format!("$(sed -n 's/^{field}:\\s*//p' /proc/{}/status | xargs | tr ' ' ,)", servers()[0]);
+        let ids = |field| {
+            format!(
+                "$(sed -n 's/^{field}:\\s*//p' /proc/{}/status | xargs | tr ' ' ,)",
+                servers()[0]
+            )
+        };
         team.run(&format!(
             "uid={}; gid={}; setpriv --reuid ${{uid%%,*}} --regid ${{gid%%,*}} --groups {} cat /etc/mcp/secrets/{file}",
             ids("Uid"), ids("Gid"), ids("Groups")

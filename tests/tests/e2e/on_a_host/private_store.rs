@@ -33,10 +33,15 @@ fn no_process_of_nobody_reaches_the_files_of_roots_store() {
     let data = "/root/.local/share/agent-memory/postgres";
     let check = || {
         store.run("agent-memory --local search vault").says("deploy key");
-        let file = store.run(&format!("echo /proc/$(head -n 1 {data}/postmaster.pid)/cwd/PG_VERSION")).ok();
+        let file = store
+            .run(&format!("echo /proc/$(head -n 1 {data}/postmaster.pid)/cwd/PG_VERSION"))
+            .ok();
         store.run(&format!("cat {file}")).ok();
         store.run(&format!("runuser -u nobody cat {file}")).fails("Permission denied");
-        assert_eq!(store.run(&format!("find {data} -user nobody; pgrep -u nobody || true")).ok(), "");
+        assert_eq!(
+            store.run(&format!("find {data} -user nobody; pgrep -u nobody || true")).ok(),
+            ""
+        );
     };
     store.run("agent-memory --local add the deploy key is in the vault").ok();
     check();

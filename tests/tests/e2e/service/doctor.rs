@@ -1,6 +1,6 @@
 //! `doctor` on the walls in the database.
 
-use agent_memory_tests::{LocalTeam, Ran};
+use agent_memory_tests::{LocalTeam, Private, Ran};
 use serde_json::Value;
 
 /// The fix that a run of `doctor --json` gives for a fault.
