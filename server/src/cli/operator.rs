@@ -61,9 +61,9 @@ pub enum OperatorCommand {
     Mask(mask::Mask),
     /// Change the embedding model, or finish changing it
     Reembed(reembed::Reembed),
-    /// Save all notes, versions and events to one archive
+    /// Save the notes, members, keys and settings to one archive
     Backup(backup::Backup),
-    /// Load an archive that `backup` made
+    /// Load an archive that `backup` made. On a new host, bring back the whole server
     Restore(backup::restore::Restore),
     /// Start or remove the containers; the notes stay
     Stack(containers::StackCommand),
@@ -104,7 +104,7 @@ impl OperatorCommand {
             );
         }
         let is_team = local.is_none();
-        let installation = || Installation::find(local);
+        let installation = Installation::find;
         match self {
             Self::Setup(setup) if is_team => setup.run(output).await,
             Self::Member(command) if is_team => command.run(&Team::installed()?, output).await,
@@ -118,23 +118,25 @@ impl OperatorCommand {
             | Self::WriteSudoRules => {
                 bail!("this command is for a team server; leave --local out")
             }
-            Self::Tenant(command) => command.run(&installation()?, output).await,
-            Self::Key(command) => command.run(&installation()?, output).await,
-            Self::Identity(command) => command.run(&installation()?, output).await,
-            Self::Metrics(metrics) => metrics.run(installation()?, output).await,
-            Self::Docs(command) => command.run(&installation()?, output).await,
-            Self::Reconcile(command) => command.run(&installation()?, output).await,
-            Self::Review(command) => review::Review(command).run(&installation()?, output).await,
-            Self::Undo(command) => command.run(&installation()?, output).await,
-            Self::Digest(command) => command.run(&installation()?, output).await,
-            Self::Doctor => return doctor::run(&installation()?, output).await,
-            Self::Audit(audit) => audit.run(&installation()?, output).await,
-            Self::Prune => prune::run(&installation()?, output).await,
-            Self::Purge(purge) => purge.run(&installation()?, output).await,
-            Self::Mask(mask) => mask.run(&installation()?, output).await,
-            Self::Reembed(reembed) => reembed.run(&installation()?, output).await,
-            Self::Backup(backup) => backup.run(&installation()?, output).await,
-            Self::Restore(restore) => restore.run(&installation()?, output).await,
+            Self::Tenant(command) => command.run(&installation(local)?, output).await,
+            Self::Key(command) => command.run(&installation(local)?, output).await,
+            Self::Identity(command) => command.run(&installation(local)?, output).await,
+            Self::Metrics(metrics) => metrics.run(installation(local)?, output).await,
+            Self::Docs(command) => command.run(&installation(local)?, output).await,
+            Self::Reconcile(command) => command.run(&installation(local)?, output).await,
+            Self::Review(command) => {
+                review::Review(command).run(&installation(local)?, output).await
+            }
+            Self::Undo(command) => command.run(&installation(local)?, output).await,
+            Self::Digest(command) => command.run(&installation(local)?, output).await,
+            Self::Doctor => return doctor::run(&installation(local)?, output).await,
+            Self::Audit(audit) => audit.run(&installation(local)?, output).await,
+            Self::Prune => prune::run(&installation(local)?, output).await,
+            Self::Purge(purge) => purge.run(&installation(local)?, output).await,
+            Self::Mask(mask) => mask.run(&installation(local)?, output).await,
+            Self::Reembed(reembed) => reembed.run(&installation(local)?, output).await,
+            Self::Backup(backup) => backup.run(&installation(local)?, output).await,
+            Self::Restore(restore) => restore.run(local, output).await,
         }
         .map(|()| ExitCode::SUCCESS)
     }

@@ -71,6 +71,11 @@ impl LockedRing {
         self.revoke(|entry| entry.role == *role && services.contains(&entry.service));
     }
 
+    pub fn revoke_stdio_keys(&mut self, role: &Tenant) {
+        let services = ServerName::ALL.map(site::service);
+        self.revoke(|entry| services.iter().any(|service| entry.opens_stdio(service, role)));
+    }
+
     /// Says whether that is a change.
     pub fn set_permission(&mut self, user: &str, permission: Permission) -> bool {
         match permission {

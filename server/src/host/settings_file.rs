@@ -9,13 +9,14 @@ use crate::service::site::Settings;
 
 /// The text of `file` with these settings in it, and its comments kept.
 pub fn text_with(file: &Path, settings: &Settings) -> Result<String> {
-    let mut document: toml_edit::DocumentMut = read_if_present(file)?.parse()?;
+    merged(&read_if_present(file)?, settings)
+}
+
+pub fn merged(text: &str, settings: &Settings) -> Result<String> {
+    let mut document: toml_edit::DocumentMut = text.parse()?;
+    let (present, wanted) = (text.parse::<toml::Table>()?, toml::Table::try_from(settings)?);
     for (key, value) in toml_edit::ser::to_document(settings)?.iter() {
-        let is_same = |old: &toml_edit::Item| {
-            (old.as_str(), old.as_integer(), old.as_bool())
-                == (value.as_str(), value.as_integer(), value.as_bool())
-        };
-        if !document.get(key).is_some_and(is_same) {
+        if present.get(key) != wanted.get(key) {
             document[key] = value.clone();
         }
     }

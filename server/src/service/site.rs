@@ -61,6 +61,8 @@ pub struct Settings {
     pub keep_audit_days: Option<NonZero<u16>>,
     pub keep_recall_days: Option<NonZero<u16>>,
     pub keep_backups: Option<NonZero<u16>>,
+    /// The `age` recipients that backups are encrypted to.
+    pub backup_recipients: Option<Vec<String>>,
     pub summaries: Option<bool>,
     pub session_idle_minutes: Option<NonZero<u16>>,
     pub keep_query_text: Option<bool>,
@@ -179,6 +181,11 @@ impl Layout {
 
     pub fn owner_password(&self) -> PathBuf {
         self.operator_passwords().join("owner.password")
+    }
+
+    /// This installation's own `age` keys, with which it verifies its encrypted backups.
+    pub fn backup_identity(&self) -> PathBuf {
+        self.operator_passwords().join("backup.identity")
     }
 
     /// For a PostgreSQL that agent-memory runs itself.

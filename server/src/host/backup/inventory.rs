@@ -1,7 +1,5 @@
-//! What an installation has beside its database: keys, limits, identity links, members and settings.
-//!
-//! An archive holds none of these, only a list of them. With that, `restore` and `doctor` can name
-//! what a new host lacks.
+//! Names the keys, limits, identity links, members and settings that a backup has and this host
+//! lacks, for `restore` and later for `doctor`.
 
 use std::collections::HashSet;
 use std::fs;
@@ -12,15 +10,13 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::archive::folder;
-use crate::doors::keys::{Entry, KeyRing};
+use super::manifest::Manifest;
+use crate::doors::keys::Entry;
 use crate::host::installation::Installation;
-use crate::host::roster::Member;
 use crate::unix;
 
 /// The file that holds the items which the last restore found missing.
 const RECORD: &str = "missing-since-restore";
-/// These say where things are on one host, or come with the archive.
-const SETTINGS_OF_ONE_HOST: [&str; 2] = ["database", "model_dir"];
 
 /// It holds names, and no secret or value of a setting.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,11 +26,10 @@ pub struct Item {
     pub remedy: String,
 }
 
-pub fn take(installation: &Installation) -> Result<Vec<Item>> {
-    let layout = &installation.site.layout;
-    let (ring, mut items) = (KeyRing::load(&layout.key_ring())?, Vec::new());
+fn items(manifest: &Manifest) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
     let mut add = |name: String, remedy: String| items.push(Item { name, remedy });
-    for key in ring.keys.iter().filter(|key| !key.has_expired()) {
+    for key in manifest.http_keys.iter().filter(|key| !key.has_expired()) {
         let (Entry { role, read_only, expires_at, .. }, Some(user)) = (key, key.http_user()) else {
             continue;
         };
@@ -45,7 +40,7 @@ pub fn take(installation: &Installation) -> Result<Vec<Item>> {
             format!("run `agent-memory key new --role {role} --user {user}{flag}{expiry}`"),
         );
     }
-    for link in &ring.links {
+    for link in &manifest.links {
         let (identity, user) = (&link.identity, &link.user);
         match link.blocked {
             true => add(
@@ -58,24 +53,21 @@ pub fn take(installation: &Installation) -> Result<Vec<Item>> {
             ),
         }
     }
-    for user in &ring.read_only {
+    for user in &manifest.read_only {
         add(
             format!("the read-only limit of {user}"),
             format!("give --read-only to `agent-memory member add {user}`"),
         );
     }
-    for member in installation.team().map(Member::all).transpose()?.unwrap_or_default() {
-        let (user, role) = (&member.user.name, &member.roles[0].name);
+    for member in &manifest.members {
+        let (user, Some(role)) = (&member.name, member.roles.first()) else { continue };
         add(
             format!("the member {user} of {role}"),
             format!("run `agent-memory member add {user} --role {role} --key FILE`"),
         );
     }
-    let settings: toml::Table = read_if_present(&layout.settings_file())?.parse()?;
-    for name in dotted_names(&settings) {
-        if !SETTINGS_OF_ONE_HOST.contains(&name.as_str()) {
-            add(format!("the setting {name}"), "set it in agent-memory.toml".into());
-        }
+    for name in dotted_names(&manifest.settings.parse()?) {
+        add(format!("the setting {name}"), "set it in agent-memory.toml".into());
     }
     Ok(items)
 }
@@ -89,8 +81,8 @@ fn dotted_names(table: &toml::Table) -> Vec<String> {
 }
 
 /// Gives those of an archive's items that this installation lacks, and keeps them for `doctor`.
-pub fn record_missing(installation: &Installation, listed: &str) -> Result<Vec<Item>> {
-    let missing = lacking(installation, listed)?;
+pub fn record_missing(installation: &Installation, saved: &Manifest) -> Result<Vec<Item>> {
+    let missing = lacking(installation, items(saved)?)?;
     fs::create_dir_all(folder(installation))?;
     unix::replace_file(&record_file(installation), &serde_json::to_vec(&missing)?, 0o600, None)?;
     Ok(missing)
@@ -100,15 +92,15 @@ pub fn record_missing(installation: &Installation, listed: &str) -> Result<Vec<I
 pub fn still_missing(installation: &Installation) -> Result<Vec<Item>> {
     match read_if_present(&record_file(installation))?.as_str() {
         "" => Ok(Vec::new()),
-        listed => lacking(installation, listed),
+        listed => lacking(installation, serde_json::from_str(listed)?),
     }
 }
 
-fn lacking(installation: &Installation, listed: &str) -> Result<Vec<Item>> {
-    let (mut items, present): (Vec<Item>, _) = (serde_json::from_str(listed)?, take(installation)?);
+fn lacking(installation: &Installation, mut wanted: Vec<Item>) -> Result<Vec<Item>> {
+    let present = items(&Manifest::of(installation)?)?;
     let mut named: HashSet<_> = present.into_iter().map(|own| own.name).collect();
-    items.retain(|item| named.insert(item.name.clone()));
-    Ok(items)
+    wanted.retain(|item| named.insert(item.name.clone()));
+    Ok(wanted)
 }
 
 pub fn record_file(installation: &Installation) -> PathBuf {

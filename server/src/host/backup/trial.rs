@@ -2,7 +2,7 @@
 //! checksums that the backup took of the store.
 
 use std::fmt;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use agent_memory_client::output::terminal::{Output, Progress};
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::archive::{self, folder};
+use super::archive::{self, Archive, folder};
 use super::status::Status;
 use crate::host::installation::Installation;
 use crate::store::admin::Admin;
@@ -31,6 +31,7 @@ pub struct Trial {
 pub async fn run(
     installation: &Installation,
     named: Option<PathBuf>,
+    identity: Option<&Path>,
     output: Output,
 ) -> Result<()> {
     let folder = folder(installation);
@@ -44,7 +45,15 @@ pub async fn run(
         "the schema's owner may not create a scratch database; {}",
         grant(installation)
     );
-    let outcome = restore_and_compare(installation, &admin, &file).await;
+    let archive = Archive::open(&file, &installation.site.layout, identity);
+    // The operator's wrong key says nothing about the backup.
+    let archive = match (archive, identity) {
+        (Err(error), Some(_)) => {
+            return Err(error.context(format!("cannot verify {}", file.display())));
+        }
+        (archive, _) => archive,
+    };
+    let outcome = async { restore_and_compare(installation, &admin, archive?).await }.await;
     let fault = outcome.as_ref().err().map(|error| format!("{error:#}"));
     let trial =
         Trial { file, at: Timestamp::now(), compared_rows: outcome.unwrap_or_default(), fault };
@@ -79,15 +88,15 @@ pub fn grant(installation: &Installation) -> String {
 async fn restore_and_compare(
     installation: &Installation,
     admin: &Admin,
-    file: &Path,
+    mut archive: Archive,
 ) -> Result<Option<u64>> {
-    let (archive, site) = (File::open(file)?, &installation.site);
+    let site = &installation.site;
     let mut progress = Progress::default();
     progress.show("restoring");
     admin.begin_staging().await?;
     let compared = async {
         let scratch = admin.create_scratch(&site.owner_login()?).await?;
-        archive::load(installation, &site.database.scratch(), archive)?;
+        archive.load(installation, &site.database.scratch())?;
         progress.show("comparing");
         scratch.compare_staged().await
     };

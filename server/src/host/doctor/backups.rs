@@ -4,6 +4,7 @@ use agent_memory_client::output::report::Finding;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::host::backup::encryption::Recipients;
 use crate::host::backup::{self, inventory, trial};
 use crate::host::installation::Installation;
 use crate::store::admin::Admin;
@@ -61,4 +62,15 @@ pub fn missing_since_a_restore(installation: &Installation) -> Result<Vec<Findin
         )
     };
     Ok(inventory::still_missing(installation)?.into_iter().map(finding).collect())
+}
+
+pub fn encryption(installation: &Installation) -> Result<Vec<Finding>> {
+    let recipients = installation.site.layout.settings()?.backup_recipients.unwrap_or_default();
+    if Recipients::parse(&recipients)?.is_some() {
+        return Ok(Vec::new());
+    }
+    Ok(vec![Finding::unset(
+        "backups are not encrypted, and so lack the secrets that a new host needs",
+        "make a key with `age-keygen`, and run `agent-memory setup --backup-recipient AGE1…`",
+    )])
 }

@@ -54,6 +54,9 @@ pub async fn check(installation: &Installation, report: &mut Report) {
     report.add("private notes", exposed_notes(&admin).await);
     report.add("restore", backups::missing_since_a_restore(installation));
     report.add("last backup", backups::last_backup(installation, &admin).await);
+    if installation.team().is_some() {
+        report.add("backup encryption", backups::encryption(installation));
+    }
     report.add("backup verification", backups::last_trial(installation, &admin).await);
 }
 

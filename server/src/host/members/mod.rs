@@ -1,6 +1,6 @@
 //! `member`: lets people in and out, and lists them.
 
-mod add;
+pub mod add;
 mod connections;
 mod processes;
 mod remove;
@@ -133,7 +133,7 @@ impl fmt::Display for MemberList {
 
 /// gpasswd reads a group before it locks that, so of two changes at once one would be lost. Only root
 /// can open this file, so no member can hold up their own removal.
-fn lock_members() -> Result<File> {
+pub fn lock_members() -> Result<File> {
     let path = "/run/agent-memory-members.lock";
     let file = File::options().create(true).append(true).mode(0o600).open(path);
     file.and_then(|file| file.lock().map(|()| file)).with_context(|| format!("cannot lock {path}"))

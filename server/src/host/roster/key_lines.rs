@@ -66,16 +66,29 @@ pub fn remove(installer: &mut Installer, member: &Member, only: Option<&str>) ->
 }
 
 pub fn count(member: &Member) -> usize {
-    our_lines(member).len()
+    our_lines(member).unwrap_or_default().len()
 }
 
 pub fn fingerprints(member: &Member) -> Vec<String> {
-    our_lines(member).iter().filter_map(|line| fingerprint(line)).collect()
+    our_lines(member).unwrap_or_default().iter().filter_map(|line| fingerprint(line)).collect()
 }
 
-fn our_lines(member: &Member) -> Vec<String> {
-    let text = ActingAs::user(&member.user).and_then(|_acting| read_if_present(&file(member)));
-    text.unwrap_or_default().lines().filter(|line| is_ours(line)).map(String::from).collect()
+/// Each as its type and its base64 text.
+pub fn public_keys(member: &Member) -> Result<Vec<String>> {
+    let key = |line: &String| {
+        let mut words = line.split_once("\" ")?.1.split_whitespace();
+        Some(format!("{} {}", words.next()?, words.next()?))
+    };
+    Ok(our_lines(member)?.iter().filter_map(key).collect())
+}
+
+fn our_lines(member: &Member) -> Result<Vec<String>> {
+    let _acting = ActingAs::user(&member.user)?;
+    Ok(read_if_present(&file(member))?
+        .lines()
+        .filter(|line| is_ours(line))
+        .map(String::from)
+        .collect())
 }
 
 /// As sshd and `ssh-keygen -l` print it.

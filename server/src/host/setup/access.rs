@@ -139,11 +139,16 @@ fn provide_sshd_snippet(installer: &mut Installer, team: &Team) -> Result<()> {
         }
         return Err(error.context("sshd refuses the keepalive settings, so they were taken back"));
     }
-    let reload = |unit| unix::run(Command::new("systemctl").args(["try-reload-or-restart", unit]));
-    if !units::has_systemd() || reload("ssh.service").or_else(|_| reload("sshd.service")).is_err() {
+    if !reload_sshd() {
         installer
             .advice
             .push("reload sshd, so that it clears the sessions of sleeping laptops".into());
     }
     Ok(())
+}
+
+/// Says whether that worked.
+pub fn reload_sshd() -> bool {
+    let reload = |unit| unix::run(Command::new("systemctl").args(["try-reload-or-restart", unit]));
+    units::has_systemd() && reload("ssh.service").or_else(|_| reload("sshd.service")).is_ok()
 }

@@ -23,6 +23,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use mcp_platform::services::Role;
 
+use super::backup::encryption::Recipients;
 use super::backup::status::Status;
 use super::installer::Installer;
 use super::paths::{self, PACKAGED_PROGRAMS};
@@ -64,6 +65,9 @@ pub struct Setup {
     /// Turn the HTTP door on, or with --http=false off
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub http: Option<bool>,
+    /// Encrypt backups to this age recipient, so that they can hold the secrets too. Repeat it for several
+    #[arg(long = "backup-recipient", value_name = "AGE1…")]
+    pub backup_recipients: Vec<String>,
     /// List the changes, and make none
     #[arg(long)]
     pub dry_run: bool,
@@ -169,6 +173,10 @@ impl Setup {
             http.context("`http` in agent-memory.toml is not a table")?
                 .insert("enabled".into(), enabled.into());
         }
+        if !self.backup_recipients.is_empty() {
+            settings.backup_recipients = Some(self.backup_recipients.clone());
+        }
+        Recipients::parse(settings.backup_recipients.as_deref().unwrap_or_default())?;
         settings.base_image = self.base_image.clone().or(settings.base_image);
         settings.chat_image = self.chat_image.clone().or(settings.chat_image);
         if let Some(file) = &self.chat_model {

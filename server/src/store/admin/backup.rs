@@ -4,13 +4,13 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
-use postgres_protocol::escape::escape_identifier;
+use postgres_protocol::escape::{escape_identifier, escape_literal};
 use tokio_postgres::{GenericClient, Transaction};
 
 use super::Admin;
-use super::dump::{self, INVENTORY, STAGING, Table, tables};
+use super::dump::{self, Contents, STAGING, Table, tables};
 use super::tenants::note_counts;
-use super::vectors::{index_passages, queue_jobs};
+use super::vectors::{index_passages, queue_jobs, queue_missing_vectors};
 use crate::domain::caller::Tenant;
 use crate::store::migrations;
 
@@ -45,14 +45,11 @@ impl Admin {
         staged_version(&self.client).await
     }
 
-    /// The list that the staged archive has of its host's keys and settings, if it has one.
-    pub async fn staged_inventory(&self) -> Result<Option<String>> {
-        let table = format!("{STAGING}.{INVENTORY}");
-        if self.client.query_one("SELECT to_regclass($1) IS NULL", &[&table]).await?.get(0) {
-            return Ok(None);
-        }
-        let sql = format!("SELECT convert_from(items, 'UTF8') FROM {table}");
-        Ok(self.client.query_one(&sql, &[]).await?.get(0))
+    /// The sources' names, each with its folder and the uid that has to own that.
+    pub async fn source_folders(&self) -> Result<Vec<(String, String, i64)>> {
+        let sql = "SELECT DISTINCT name, folder, owner FROM sources ORDER BY 1";
+        let rows = self.client.query(sql, &[]).await?;
+        Ok(rows.iter().map(|row| (row.get("name"), row.get("folder"), row.get("owner"))).collect())
     }
 
     /// Waits for the calls in progress, and holds up new ones. Every call reads `migrations` first,
@@ -69,24 +66,22 @@ impl Admin {
 }
 
 impl Swap<'_> {
-    pub async fn has_notes(&self) -> Result<bool> {
-        Ok(self.tx.query_opt("SELECT FROM notes LIMIT 1", &[]).await?.is_some())
+    /// Whether this tenant has notes, or any tenant.
+    pub async fn has_notes(&self, tenant: Option<&Tenant>) -> Result<bool> {
+        let sql = "SELECT FROM notes WHERE tenant = coalesce($1, tenant) LIMIT 1";
+        Ok(self.tx.query_opt(sql, &[&tenant.map(Tenant::as_str)]).await?.is_some())
     }
 
-    pub async fn dump(&self, out: impl Write, inventory: &str) -> Result<()> {
-        dump::dump(&self.tx, out, inventory).await
+    pub async fn dump(&self, out: impl Write, contents: &Contents<'_>) -> Result<()> {
+        dump::dump(&self.tx, out, contents).await
     }
 
-    /// Replaces all notes by those that are staged: it builds the schema `version` that they were
-    /// saved from, loads them, and migrates. Gives each tenant with its number of notes.
-    pub async fn load(&self, version: i32) -> Result<Vec<(Tenant, i64)>> {
+    /// Replaces all notes, or those of the tenant `only`, by those that are staged: it builds the
+    /// schema `version` that they were saved from, loads them, migrates, and puts back what is to
+    /// stay. Gives each tenant with its number of notes.
+    pub async fn load(&self, version: i32, only: Option<&Tenant>) -> Result<Vec<(Tenant, i64)>> {
         let Self { tx, group_role: group, .. } = self;
-        for name in KEPT.iter().chain(&["tenants"]) {
-            tx.batch_execute(&format!(
-                "CREATE TEMPORARY TABLE kept_{name} ON COMMIT DROP AS TABLE {name}"
-            ))
-            .await?;
-        }
+        let kept = self.set_aside(only).await?;
         let grant = format!("GRANT USAGE ON SCHEMA memory TO {}", escape_identifier(group));
         tx.batch_execute(&format!(
             "DROP TABLE audit_events CASCADE; DROP TABLE recall_events CASCADE;
@@ -117,16 +112,21 @@ impl Swap<'_> {
         .await?;
         super::keyword_index::migrate_and_rebuild(tx).await?;
         tx.batch_execute("CALL create_partitions()").await?;
+        if only.is_some() {
+            self.fit_vectors_to_the_kept_model().await?;
+        }
+        for table in kept.iter().filter(|table| table.name != "tenants") {
+            let load = table.load_from(&format!("kept_{}", table.name));
+            tx.batch_execute(&format!("{load} ON CONFLICT DO NOTHING")).await?;
+        }
         super::vector_indexes::guard_from_autovacuum(tx).await?;
         super::metrics::grant_counts(tx, &self.metrics_role).await?;
         for model in tx.query("SELECT id, dimension FROM models", &[]).await? {
             index_passages(tx, model.get(0), model.get(1)).await?;
         }
-        for table in tables(tx).await?.iter().filter(|table| KEPT.contains(&&*table.name)) {
-            tx.batch_execute(
-                &(table.load_from(&format!("kept_{}", table.name)) + " ON CONFLICT DO NOTHING"),
-            )
-            .await?;
+        if only.is_some() {
+            let current = tx.query_one("SELECT id FROM models WHERE is_current", &[]).await?;
+            queue_missing_vectors(tx, current.get("id")).await?;
         }
         // The notes that were here are gone, so clients drop what they have cached of them.
         tx.batch_execute("UPDATE tenants SET erased_at = clock_timestamp()").await?;
@@ -138,6 +138,41 @@ impl Swap<'_> {
         .await?;
         queue_jobs(tx, None).await?;
         note_counts(tx).await
+    }
+
+    /// Copies the rows that outlast the restore into temporary tables, and gives their tables.
+    async fn set_aside(&self, only: Option<&Tenant>) -> Result<Vec<Table>> {
+        let mut kept = Vec::new();
+        for table in tables(&self.tx).await? {
+            let name = table.name.as_str();
+            let condition = match only {
+                _ if KEPT.contains(&name) || name == "tenants" => "true".into(),
+                Some(_) if name == "models" => "true".into(),
+                Some(tenant) if name != "migrations" => {
+                    format!("tenant <> {}", escape_literal(tenant.as_str()))
+                }
+                _ => continue,
+            };
+            let copy = format!(
+                "CREATE TEMPORARY TABLE kept_{name} ON COMMIT DROP AS SELECT * FROM {name} WHERE {condition}"
+            );
+            self.tx.batch_execute(&copy).await?;
+            kept.push(table);
+        }
+        Ok(kept)
+    }
+
+    /// A tenant that joins others takes their model. Its vectors stay only if they are from that one.
+    async fn fit_vectors_to_the_kept_model(&self) -> Result<()> {
+        for table in ["passages", "past_passages", "section_passages", "fingerprints"] {
+            let sql = format!(
+                "DELETE FROM {table} WHERE model NOT IN (
+                     SELECT m.id FROM models m JOIN kept_models k USING (identity, dimension) WHERE k.is_current);
+                 UPDATE {table} SET model = k.id FROM kept_models k WHERE k.is_current AND model <> k.id"
+            );
+            self.tx.batch_execute(&sql).await?;
+        }
+        Ok(self.tx.batch_execute("DELETE FROM models").await?)
     }
 
     pub async fn commit(self) -> Result<()> {

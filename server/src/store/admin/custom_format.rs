@@ -1,9 +1,10 @@
-//! Writes an archive in `pg_dump`'s custom format, version 1.14, for `pg_restore` to read.
+//! Writes an archive in `pg_dump`'s custom format, version 1.14, for `pg_restore` to read. The
+//! manifest at its start is read back here.
 //!
 //! `pg_dump` itself can only save tables as they are, with their partitions, chunks and extension
 //! types. To save them as plain tables, it would need a copy of all the data.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
@@ -19,6 +20,12 @@ const DATA_BLOCK: u8 = 1;
 /// The blocks come in the order of the entries, so no entry needs an offset.
 const OFFSET_NOT_SET: u8 = 1;
 const NO_DATA: u8 = 3;
+
+/// The name of the first entry. It is a comment outside the schema, which `pg_restore` passes over,
+/// so what it holds never reaches a database.
+const MANIFEST: &str = "agent-memory manifest";
+/// This has room for many thousands of members.
+const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 pub struct Archive<W> {
     out: W,
@@ -43,10 +50,16 @@ struct Entry<'a> {
 
 impl<W: Write> Archive<W> {
     /// `tables` are names with their column definitions. Their rows have to follow in this order.
-    pub fn begin(mut out: W, schema: &str, tables: &[(String, String)]) -> io::Result<Self> {
+    pub fn begin(
+        mut out: W,
+        manifest: &[u8],
+        schema: &str,
+        tables: &[(String, String)],
+    ) -> io::Result<Self> {
         let global =
             |kind, name, definition| Entry { kind, name, schema: None, definition, copy: None };
         let mut entries = vec![
+            global("COMMENT", MANIFEST, format!("-- {}\n", hex::encode(manifest))),
             global("ENCODING", "ENCODING", "SET client_encoding = 'UTF8';\n".into()),
             global("STDSTRINGS", "STDSTRINGS", "SET standard_conforming_strings = 'on';\n".into()),
             global("SCHEMA", schema, format!("CREATE SCHEMA {schema};\n")),
@@ -127,6 +140,48 @@ impl Entry<'_> {
         out.write_all(&[if has_rows { OFFSET_NOT_SET } else { NO_DATA }])?;
         out.write_all(&0_u64.to_le_bytes())
     }
+}
+
+/// Reads the start of an archive. One that an earlier release or `pg_dump` wrote has no manifest.
+pub fn read_manifest(input: &mut impl Read) -> io::Result<Option<Vec<u8>>> {
+    let mut signature = Vec::new();
+    input.take(SIGNATURE.len() as u64).read_to_end(&mut signature)?;
+    if signature != SIGNATURE {
+        return Ok(None);
+    }
+    let [_compression, _time @ ..] = read_numbers::<8>(input)?;
+    let [_database, _server_version, _program_version] = read_texts(input)?;
+    let [_entries, _id, _has_rows] = read_numbers(input)?;
+    let [_catalog_oid, _oid, name, _kind] = read_texts(input)?;
+    if name != MANIFEST.as_bytes() {
+        return Ok(None);
+    }
+    let ([_section], [comment]) = (read_numbers(input)?, read_texts(input)?);
+    let digits = comment.strip_prefix(b"-- ").unwrap_or_default().trim_ascii();
+    hex::decode(digits).map(Some).map_err(io::Error::other)
+}
+
+/// Negative numbers are read as zero. As a length, one stands for a text that is absent.
+fn read_numbers<const N: usize>(input: &mut impl Read) -> io::Result<[u32; N]> {
+    let mut numbers = [0; N];
+    for number in &mut numbers {
+        let mut bytes = [0; 5];
+        input.read_exact(&mut bytes)?;
+        let [sign, digits @ ..] = bytes;
+        *number = if sign == 0 { u32::from_le_bytes(digits) } else { 0 };
+    }
+    Ok(numbers)
+}
+
+fn read_texts<const N: usize>(input: &mut impl Read) -> io::Result<[Vec<u8>; N]> {
+    let mut texts = [const { Vec::new() }; N];
+    for text in &mut texts {
+        let [length] = read_numbers(input)?.map(u64::from);
+        if length > MAX_TEXT_BYTES || input.take(length).read_to_end(text)? as u64 != length {
+            return Err(io::Error::other("its table of contents is damaged"));
+        }
+    }
+    Ok(texts)
 }
 
 fn write_header(out: &mut impl Write) -> io::Result<()> {

@@ -4,21 +4,28 @@
 use std::fmt;
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures_util::TryStreamExt;
+use postgres_protocol::escape::escape_literal;
 use sha2::{Digest, Sha256};
 use tokio_postgres::{GenericClient, IsolationLevel, Transaction};
 
 use super::Admin;
 use super::custom_format::Archive;
+use crate::domain::caller::Tenant;
 
 /// The schema that an archive's tables are in. No tenant is granted its use.
 pub const STAGING: &str = "memory_backup";
 /// The archive's last table, with the [`Checksum`] of each of the others.
 pub(super) const CHECKSUMS: &str = "checksums";
 
-/// The table whose one row lists what the host had beside its database, as JSON in `bytea`.
-pub(super) const INVENTORY: &str = "inventory";
+/// What goes into an archive.
+pub struct Contents<'a> {
+    /// What the host has beside its database.
+    pub manifest: &'a [u8],
+    /// The one tenant whose rows are saved, or None for all.
+    pub tenant: Option<&'a Tenant>,
+}
 
 pub(super) struct Table {
     pub name: String,
@@ -35,40 +42,47 @@ pub(super) struct Checksum {
 
 impl Admin {
     /// Saves the store as of one instant, while members go on writing.
-    pub async fn dump(&mut self, out: impl Write, inventory: &str) -> Result<()> {
+    pub async fn dump(&mut self, out: impl Write, contents: &Contents<'_>) -> Result<()> {
         let tx = self.client.build_transaction().isolation_level(IsolationLevel::RepeatableRead);
         let tx = tx.start().await?;
-        dump(&tx, out, inventory).await?;
+        dump(&tx, out, contents).await?;
         Ok(tx.commit().await?)
     }
 }
 
-pub(super) async fn dump(tx: &Transaction<'_>, out: impl Write, inventory: &str) -> Result<()> {
+pub(super) async fn dump(
+    tx: &Transaction<'_>,
+    out: impl Write,
+    contents: &Contents<'_>,
+) -> Result<()> {
     let tables = tables(tx).await?;
     let mut definitions: Vec<_> =
         tables.iter().map(|it| (it.name.clone(), it.plain_columns())).collect();
-    definitions.push((INVENTORY.into(), "items bytea".into()));
     definitions.push((CHECKSUMS.into(), "name text, checksum text".into()));
-    let mut archive = Archive::begin(BufWriter::new(out), STAGING, &definitions)?;
+    let mut archive =
+        Archive::begin(BufWriter::new(out), contents.manifest, STAGING, &definitions)?;
     let mut checksums = String::new();
-    for Table { name, .. } in &tables {
+    for table @ Table { name, .. } in &tables {
+        let mut rows = format!("memory.{name}");
+        if let Some((tenant, column)) = contents.tenant.zip(table.tenant_column()?) {
+            rows += &format!(" WHERE {column} = {}", escape_literal(tenant.as_str()));
+        }
         let mut block = archive.next_table()?;
-        let checksum = read_rows(tx, &format!("memory.{name}"), |row| block.add(row)).await?;
+        let checksum = read_rows(tx, &rows, |row| block.add(row)).await?;
         block.finish()?;
         checksums += &format!("{name}\t{checksum}\n");
     }
-    for rows in [format!("\\\\x{}\n", hex::encode(inventory)), checksums] {
-        let mut block = archive.next_table()?;
-        block.add(rows.as_bytes())?;
-        block.finish()?;
-    }
+    let mut block = archive.next_table()?;
+    block.add(checksums.as_bytes())?;
+    block.finish()?;
     Ok(archive.finish()?)
 }
 
-/// Hands over each row as `COPY` spells it, which is then the same on any server.
+/// Hands over each row as `COPY` spells it, which is then the same on any server. `rows` is a table,
+/// with a condition or without.
 pub(super) async fn read_rows(
     tx: &Transaction<'_>,
-    table: &str,
+    rows: &str,
     mut take: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> Result<Checksum> {
     // A named time zone would need files that a private store's machine may lack.
@@ -77,7 +91,8 @@ pub(super) async fn read_rows(
          SET LOCAL bytea_output = 'hex'; SET LOCAL statement_timeout = 0",
     )
     .await?;
-    let mut rows = std::pin::pin!(tx.copy_out(&format!("COPY (TABLE {table}) TO STDOUT")).await?);
+    let mut rows =
+        std::pin::pin!(tx.copy_out(&format!("COPY (SELECT * FROM {rows}) TO STDOUT")).await?);
     let mut checksum = Checksum::default();
     while let Some(row) = rows.try_next().await? {
         let hash = u128::from_le_bytes(Sha256::digest(&row)[..16].try_into()?);
@@ -88,6 +103,16 @@ pub(super) async fn read_rows(
 }
 
 impl Table {
+    /// The column that says whose a row is. A table that all tenants share has none.
+    pub fn tenant_column(&self) -> Result<Option<&'static str>> {
+        match self.name.as_str() {
+            "migrations" | "models" => Ok(None),
+            "tenants" => Ok(Some("name")),
+            _ if self.columns.iter().any(|(column, _)| column == "tenant") => Ok(Some("tenant")),
+            name => bail!("the table {name} does not say whose its rows are"),
+        }
+    }
+
     fn plain_columns(&self) -> String {
         let plain = |(column, kind): &(String, String)| {
             format!("{column} {}", if kind == "halfvec" { "text" } else { kind })

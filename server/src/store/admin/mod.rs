@@ -3,7 +3,7 @@
 mod authors;
 pub mod backup;
 pub mod cluster;
-mod custom_format;
+pub mod custom_format;
 pub mod dump;
 pub mod events;
 pub mod extensions;

@@ -18,19 +18,7 @@ impl Admin {
             tx.execute(sql, &[]).await?;
         }
         let id = pin(&tx, model).await?;
-        // The row lock waits for a note that is being made private.
-        let queue = "INSERT INTO backlog (tenant, note, revision, audience)
-                     SELECT tenant, id, revision, audience FROM note_versions v
-                     WHERE version = revision AND NOT EXISTS (
-                         SELECT FROM all_passages p
-                         WHERE (p.tenant, p.note, p.revision, p.model) = (v.tenant, v.id, v.revision, $1))
-                     FOR KEY SHARE OF v ON CONFLICT DO NOTHING";
-        tx.execute(queue, &[&id]).await?;
-        let queue = "INSERT INTO section_backlog SELECT tenant, id, revision FROM sections s
-                     WHERE NOT EXISTS (SELECT FROM section_passages p
-                                       WHERE (p.tenant, p.note, p.model) = (s.tenant, s.id, $1))
-                     FOR SHARE OF s ON CONFLICT DO NOTHING";
-        tx.execute(queue, &[&id]).await?;
+        queue_missing_vectors(&tx, id).await?;
         queue_jobs(&tx, None).await?;
         tx.commit().await?;
         self.backlog_length().await
@@ -50,6 +38,24 @@ impl Admin {
         }
         Ok(tx.commit().await?)
     }
+}
+
+/// Puts every revision into the backlog that has no vectors from the model `id`.
+pub(super) async fn queue_missing_vectors(client: &impl GenericClient, id: i16) -> Result<()> {
+    // The row lock waits for a note that is being made private.
+    let queue = "INSERT INTO backlog (tenant, note, revision, audience)
+                     SELECT tenant, id, revision, audience FROM note_versions v
+                     WHERE version = revision AND NOT EXISTS (
+                         SELECT FROM all_passages p
+                         WHERE (p.tenant, p.note, p.revision, p.model) = (v.tenant, v.id, v.revision, $1))
+                     FOR KEY SHARE OF v ON CONFLICT DO NOTHING";
+    client.execute(queue, &[&id]).await?;
+    let queue = "INSERT INTO section_backlog SELECT tenant, id, revision FROM sections s
+                     WHERE NOT EXISTS (SELECT FROM section_passages p
+                                       WHERE (p.tenant, p.note, p.model) = (s.tenant, s.id, $1))
+                     FOR SHARE OF s ON CONFLICT DO NOTHING";
+    client.execute(queue, &[&id]).await?;
+    Ok(())
 }
 
 /// Queues the vectors job of this tenant, or of every tenant, if it has a backlog.
