@@ -18,6 +18,7 @@ pub mod project;
 pub mod record;
 pub mod schema;
 mod server_name;
+pub mod sign_in;
 pub mod split;
 pub mod tools;
 mod triggers;

@@ -11,6 +11,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::commands::UserCommand;
 use crate::commands::client_config::Configure;
+use crate::commands::login::{self, Login};
 use crate::hooks::{Hook, faults};
 use crate::output::failure::Failure;
 use crate::output::terminal::{self, Output};
@@ -21,6 +22,7 @@ use crate::transport::http::Remote;
 #[cfg(unix)]
 use crate::transport::keeper::process::{KeepConnection, detach};
 use crate::transport::saved_connections;
+use crate::transport::sign_in::renewal::RenewLogin;
 use crate::worktree::examiner;
 
 pub const WHERE: &str = "Options of every command";
@@ -37,7 +39,7 @@ pub struct Destination {
     /// Use the team server at this SSH destination
     #[arg(long, global = true, value_name = "HOST", help_heading = WHERE)]
     ssh: Option<String>,
-    /// Use the HTTP door at this address, with the token in AGENT_MEMORY_TOKEN
+    /// Use the HTTP door at this address, with the token in AGENT_MEMORY_TOKEN or from `login`
     #[arg(long, global = true, help_heading = WHERE)]
     url: Option<String>,
     /// Use this row of connections.toml
@@ -62,6 +64,13 @@ pub enum ClientCommand {
     Hook(Hook),
     /// Print or merge what ssh and your agents need, and save the default connection
     ClientConfig(Configure),
+    /// Sign in to an HTTP door through its OpenID Connect issuer
+    Login(Login),
+    /// End that sign-in, and delete its tokens
+    Logout,
+    /// What a call runs when its access token is about to expire
+    #[command(hide = true)]
+    RenewLogin(RenewLogin),
     /// What a hook runs to hold notes against the work tree
     #[command(hide = true)]
     Examine,
@@ -113,6 +122,9 @@ impl ClientCommand {
                 connect::run(connection, server.or(own).unwrap_or_default()).await?
             }
             Self::Ui(ui) => ui.run(chosen?, output).await?,
+            Self::Login(login) => login.run(chosen?, output).await?,
+            Self::Logout => login::logout(chosen?, output).await?,
+            Self::RenewLogin(renewal) => renewal.run().await?,
             Self::Examine => examiner::serve()?,
             #[cfg(unix)]
             Self::KeepConnection(keeper) => keeper.run().await?,

@@ -102,8 +102,10 @@ impl Private {
         self.run(&line).ok();
     }
 
+    /// `{door}` in the settings stands for its address.
     pub(crate) fn open_door(&self, command: &str, settings: &str) {
         let table = format!("\n[http]\nlisten = '{}'\n{settings}\n", self.port);
+        let table = table.replace("{door}", &self.port.to_string());
         self.command(&format!("cat >> {}/agent-memory.toml", Self::FOLDER)).run_with(table).ok();
         self.spawn(command);
         eventually("the door is open", || self.port.is_open());

@@ -14,6 +14,7 @@ mod handoff;
 pub mod ids;
 mod import;
 pub mod local_time;
+pub mod login;
 pub mod review;
 mod rules;
 mod search;

@@ -46,7 +46,8 @@ use crate::agents::input::Input;
 use crate::agents::{Agent, Event};
 use crate::output::terminal::{self, Output};
 use crate::transport::connection::Connection;
-use crate::transport::session::{self, Session};
+use crate::transport::notice;
+use crate::transport::session::Session;
 use crate::worktree::trigger_copy::TriggerCopy;
 use crate::worktree::workspace::Workspace;
 use tokio::time::{timeout, timeout_at};
@@ -132,7 +133,7 @@ impl Hook {
         };
         let answer = answer.unwrap_or(Answer::Context(Block::default()));
         let is_heard = matches!(event, Event::SessionStart | Event::Prompt);
-        let notice = if is_heard { session::take_upgrade_notice() } else { None };
+        let notice = if is_heard { notice::take() } else { None };
         let _ = output.say(&answer.render(agent, event, name.as_deref(), notice));
     }
 

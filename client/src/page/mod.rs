@@ -17,9 +17,7 @@ mod markdown;
 mod relay;
 mod shelf;
 
-use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,6 +31,7 @@ use tokio::net::TcpListener;
 
 use self::guard::Guard;
 use self::relay::Relay;
+use crate::output::browser;
 use crate::output::terminal::{self, Output};
 use crate::transport::connection::Connection;
 
@@ -87,22 +86,11 @@ impl Ui {
     }
 }
 
-/// Other users can read a program's arguments, so the token goes by a file that only this one can.
 fn open_browser(url: &str) -> Result<()> {
-    let mut file = tempfile::Builder::new().prefix("agent-memory-").suffix(".html").tempfile()?;
-    write!(file, r#"<!doctype html><meta http-equiv="refresh" content="0;url={url}">"#)?;
-    let opener = match std::env::consts::OS {
-        "macos" => "open",
-        "windows" => "explorer",
-        _ => "xdg-open",
-    };
-    let mut command = Command::new(opener);
-    command.arg(file.path()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = command.spawn().with_context(|| format!("cannot start {opener}"))?;
+    let file = browser::open(url)?;
     std::thread::spawn(move || {
         std::thread::sleep(TIME_TO_OPEN);
         drop(file);
-        child.wait()
     });
     Ok(())
 }

@@ -10,10 +10,11 @@ use backon::{ConstantBuilder, Retryable};
 use reqwest::header::{
     ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER,
 };
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::{Value, json};
 
-use super::default_port;
+use super::sign_in::saved::Door;
+use super::{default_port, sign_in};
 
 pub const TOKEN_VARIABLE: &str = "AGENT_MEMORY_TOKEN";
 pub const OTHER_CHOICES: &str = "No default connection is saved, so this was the built-in one. Give \
@@ -44,6 +45,8 @@ pub struct Endpoint {
     client: Client,
     url: Url,
     headers: HeaderMap,
+    /// The door whose saved sign-in gives each request its token.
+    signed_in_at: Option<Door>,
     advice: String,
 }
 
@@ -95,6 +98,31 @@ impl Remote {
         Ok(url)
     }
 
+    /// What `login` signs in to.
+    pub fn door(&self) -> Result<Door> {
+        let url = self.url_of(ServerName::Memory)?;
+        ensure!(is_confidential(&url), "{url} is plain HTTP to another host; use https");
+        Ok(Door::of(&url))
+    }
+
+    /// A token that the user has given comes first, and so does a variable that they have named.
+    pub fn prefers_its_own_token(&self) -> bool {
+        let is_given =
+            |variable: &String| variable != TOKEN_VARIABLE || !self.value_of(variable).is_empty();
+        self.bearer_token_env.as_ref().is_some_and(is_given)
+            || self.headers.keys().any(|name| name.eq_ignore_ascii_case(AUTHORIZATION.as_str()))
+    }
+
+    /// The door, if this connection goes by a saved sign-in.
+    pub fn signed_in_at(&self) -> Option<Door> {
+        self.door().ok().filter(|door| !self.prefers_its_own_token() && door.has_login())
+    }
+
+    fn value_of(&self, variable: &str) -> String {
+        let value = self.env.get(variable).cloned().or_else(|| std::env::var(variable).ok());
+        value.unwrap_or_default().trim().into()
+    }
+
     /// Looks up the token, and sends nothing yet.
     pub fn endpoint(&self, server: ServerName) -> Result<Endpoint> {
         let advice = if self.is_fallback { format!(". {OTHER_CHOICES}") } else { String::new() };
@@ -107,14 +135,19 @@ impl Remote {
             let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
             headers.extend([header.with_context(|| format!("the header {name:?} is malformed"))?]);
         }
-        if let Some(variable) = &self.bearer_token_env {
-            let token = self.env.get(variable).cloned().or_else(|| std::env::var(variable).ok());
-            let token = token.unwrap_or_default();
+        let signed_in_at = self.signed_in_at();
+        if let (Some(variable), None) = (&self.bearer_token_env, &signed_in_at) {
+            let token = self.value_of(variable);
+            let or_sign_in = if variable == TOKEN_VARIABLE {
+                "; set it, or run `agent-memory login`"
+            } else {
+                ""
+            };
             ensure!(
-                !token.trim().is_empty(),
-                "{url} needs a token, and {variable} is empty or not set{advice}"
+                !token.is_empty(),
+                "{url} needs a token, and {variable} is empty or not set{or_sign_in}{advice}"
             );
-            let value = HeaderValue::try_from(format!("Bearer {}", token.trim())).ok();
+            let value = HeaderValue::try_from(format!("Bearer {token}")).ok();
             headers.insert(
                 AUTHORIZATION,
                 value.with_context(|| format!("{variable} has to hold one token"))?,
@@ -123,7 +156,7 @@ impl Remote {
         headers.values_mut().for_each(|value| value.set_sensitive(true));
         headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        Ok(Endpoint { client: client_for(&url)?, url, headers, advice })
+        Ok(Endpoint { client: client_for(&url)?, url, headers, signed_in_at, advice })
     }
 }
 
@@ -168,7 +201,22 @@ impl Endpoint {
             .await
     }
 
+    /// A token from a sign-in that the door refuses is renewed, once.
     async fn post_once(&self, message: &[u8]) -> Result<Value, Fault> {
+        let Some(door) = &self.signed_in_at else {
+            return self.read(self.send(message, None).await?).await;
+        };
+        let refused = |error| Fault::Refused(format!("{error:#}"));
+        let first = sign_in::access_token(door, None).await.map_err(refused)?;
+        let mut response = self.send(message, Some(&first)).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            let second = sign_in::access_token(door, Some(&first)).await.map_err(refused)?;
+            response = self.send(message, Some(&second)).await?;
+        }
+        self.read(response).await
+    }
+
+    async fn send(&self, message: &[u8], token: Option<&str>) -> Result<Response, Fault> {
         let Self { client, url, advice, .. } = self;
         let unreachable =
             |cause| Fault::Unreachable(format!("cannot connect to {url} ({cause}){advice}"));
@@ -177,20 +225,22 @@ impl Endpoint {
         }
         let mut headers = self.headers.clone();
         headers.extend(routing_headers(&serde_json::from_slice(message).unwrap_or_default()));
-        let request = client.post(url.clone()).headers(headers).body(message.to_vec());
+        let mut request = client.post(url.clone()).headers(headers).body(message.to_vec());
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
         let sent = tokio::select! {
             sent = request.timeout(REPLY_LIMIT).send() => sent,
             () = self.falls_silent() => return Err(Fault::Lost(format!("{url} has gone silent"))),
         };
-        let response = sent.map_err(|error| {
+        sent.map_err(|error| {
             let (is_unsent, error) = (error.is_connect(), anyhow::Error::from(error));
             let cause = error.root_cause();
             match is_unsent {
                 true => unreachable(cause.to_string()),
                 false => Fault::Lost(format!("{url} did not answer ({cause})")),
             }
-        })?;
-        self.read(response).await
+        })
     }
 
     /// A door gives some answer to anything at once, even during a slow call.

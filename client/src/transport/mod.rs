@@ -7,8 +7,10 @@ pub mod http;
 #[cfg(unix)]
 pub mod keeper;
 pub mod locator;
+pub mod notice;
 pub mod refusal;
 mod release;
 pub mod saved_connections;
 pub mod session;
+pub mod sign_in;
 mod stdio;

@@ -13,13 +13,10 @@ use super::http::Endpoint;
 #[cfg(unix)]
 use super::keeper::Keeper;
 use super::stdio::StdioServer;
-use super::{refusal, release};
+use super::{notice, refusal, release};
 use crate::output::terminal::{self, Progress};
 use crate::user_files::session_files;
 use crate::worktree::{findings, trigger_copy};
-
-/// The subject under which a hook's session leaves word of another release.
-const UPGRADE_NOTICE: &str = "upgrade notice";
 
 pub struct Session {
     channel: Channel,
@@ -48,7 +45,7 @@ impl Session {
         Ok(Self { channel, is_automatic: false })
     }
 
-    /// For a hook. If the server is of another release, [`take_upgrade_notice`] says so once.
+    /// For a hook. If the server is of another release, a [`notice`] says so once.
     pub async fn open_for_hook(connection: &Connection) -> Result<Self> {
         let open = async {
             let channel = Channel::for_hook(connection).await?;
@@ -59,7 +56,7 @@ impl Session {
                 && let Some(advice) = channel.mismatch().await?
                 && session_files::claim(&advice)
             {
-                session_files::write(UPGRADE_NOTICE, &advice);
+                notice::leave(&advice);
             }
             anyhow::Ok(Self { channel, is_automatic: true })
         };
@@ -156,12 +153,6 @@ impl Session {
             server.close().await;
         }
     }
-}
-
-/// Which side to upgrade, if a hook has found that out and no user has been told yet.
-pub fn take_upgrade_notice() -> Option<String> {
-    let notice = session_files::read(UPGRADE_NOTICE)?;
-    if session_files::remove(UPGRADE_NOTICE) { Some(notice) } else { None }
 }
 
 /// The fields that are not null, as the arguments of a call.

@@ -14,11 +14,12 @@ pub fn of(connection: &Connection, through_connect: bool) -> Result<Vec<Entry>> 
     [memory].into_iter().chain(others.into_iter().filter(Result::is_ok)).collect()
 }
 
-/// A row's own variables and headers stay in its file, so only `connect` can use them. Nor does
-/// an agent check who has the default port before it sends a token there.
+/// A row's own variables and headers stay in its file, so only `connect` can use them, or a saved
+/// sign-in. Nor does an agent check who has the default port before it sends a token there.
 fn reach(server: ServerName, connection: &Connection, through_connect: bool) -> Result<Reach> {
     let connection = saved_connections::leading_to(server, connection.clone())?;
     let (is_plain, token_env) = match &connection.transport {
+        Transport::Http(it) if it.signed_in_at().is_some() => (false, None),
         Transport::Http(it) => {
             let needs_a_check = it.bearer_token_env.is_some()
                 && default_port::address_of(&it.url_of(server)?).is_some();

@@ -172,6 +172,7 @@ impl Configure {
             steps.push(step("Or run this command again with --write, which does all of that", ""));
         }
         if let Transport::Http(remote) = &connection.transport
+            && remote.signed_in_at().is_none()
             && let Some(variable) =
                 remote.bearer_token_env.as_ref().filter(|it| !remote.env.contains_key(*it))
         {
@@ -179,6 +180,10 @@ impl Configure {
                 "Set {variable} where your agents start, to the key that an operator makes with"
             );
             steps.push(step(title, "sudo agent-memory key new --role ROLE --user NAME"));
+            steps.push(step(
+                "Or, if the server has OpenID Connect, run this and then client-config again",
+                "agent-memory login",
+            ));
         }
         show(&edits.write()?, command, &steps, output)
     }

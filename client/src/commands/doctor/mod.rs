@@ -31,8 +31,7 @@ pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
             }
         }
         Err(error) if matches!(connection.transport, Transport::Http(_)) => {
-            let fix =
-                "check the URL and the token; an operator makes a key with `agent-memory key new`";
+            let fix = "check the URL and the token; run `agent-memory login`, or have an operator make a key with `agent-memory key new`";
             report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
         }
         Err(error) => {

@@ -6,7 +6,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use agent_memory_api::DEFAULT_HTTP_ADDRESS;
-use agent_memory_net::is_confidential;
+use agent_memory_net::{is_confidential, is_loopback};
 use anyhow::{Context, Result, ensure};
 use reqwest::Url;
 use serde::Deserialize;
@@ -45,6 +45,9 @@ pub struct OidcSettings {
     /// What a token has to be for, in place of `public_url`.
     pub audience: Option<Audience>,
     pub introspection: Option<IntrospectionSettings>,
+    /// The public client that `login` uses, at an issuer that does not let clients register themselves.
+    pub client_id: Option<String>,
+    pub redirect_uri: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -96,6 +99,13 @@ impl OidcSettings {
         ensure!(
             self.introspection.iter().flat_map(|it| &it.url).all(is_safe),
             "the url for introspection has to be an https URL"
+        );
+        let is_on_loopback = |url: &String| {
+            Url::parse(url).is_ok_and(|url| url.scheme() == "http" && is_loopback(&url))
+        };
+        ensure!(
+            self.redirect_uri.iter().all(is_on_loopback),
+            "redirect_uri has to be on loopback, such as http://localhost/callback"
         );
         let is_named = |all: &[String]| !all.is_empty() && all.iter().all(|it| !it.is_empty());
         ensure!(self.audience.iter().all(|it| is_named(it.all())), "audience cannot be empty");

@@ -49,3 +49,16 @@ fn no_step_acts_on_what_was_not_shown_undoes_a_colleagues_or_claims_what_did_not
 fn texts_documents_rules_and_counts_are_shown_as_they_are() {
     drive(&Shop::with(true), "truth");
 }
+
+#[test]
+fn login_opens_the_browser_and_takes_its_answer() {
+    let office = crate::protocol::http::login::Office::open(600, "");
+    let opener = "#!/bin/sh\nexec chromium --headless --no-sandbox --no-proxy-server --remote-debugging-port=0 \"file://$1\"\n";
+    office.team.write("~/bin/xdg-open", opener);
+    let login = format!("agent-memory-client --url {} login", office.url);
+    office
+        .team
+        .run(&format!("chmod +x ~/bin/xdg-open; DISPLAY=:none PATH=~/bin:$PATH {login}"))
+        .says("Signed in");
+    office.cli("status").says(":dev1");
+}

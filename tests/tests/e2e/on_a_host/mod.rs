@@ -11,6 +11,7 @@ mod install;
 mod jobs;
 mod knowledge;
 mod layers;
+mod lost_server;
 mod manual;
 mod members;
 mod metrics;

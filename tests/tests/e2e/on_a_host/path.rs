@@ -274,11 +274,12 @@ fn containers_are_confined(team: &Team) {
         }
     }
     secrets.sort();
-    assert_eq!(containers.as_array().unwrap().len(), 4);
+    assert_eq!(containers.as_array().unwrap().len(), 5);
     assert_eq!(
         secrets,
         [
             r#""/agent-memory-models" "/etc/mcp/provider-secrets" false"#,
+            r#""/agent-memory-reader" "/etc/mcp/secrets" false"#,
             r#""/agent-memory-worker" "/etc/mcp/worker-secrets" false"#,
             r#""/mcp-agent-memory" "/etc/mcp/secrets" false"#
         ]

@@ -10,7 +10,7 @@ mod commands;
 mod connect;
 mod handoffs;
 mod hooks;
-mod http;
+pub mod http;
 mod keeper;
 pub mod laptop;
 mod lessons;

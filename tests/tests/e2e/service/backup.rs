@@ -76,32 +76,76 @@ fn a_backup_is_tried_in_a_scratch_database_and_doctor_tells_the_result() {
 }
 
 #[test]
-fn restore_and_doctor_name_what_the_old_host_had_beside_its_database() {
+fn keys_and_settings_come_back_to_a_new_store_and_are_only_named_to_one_in_use() {
     let store = Private::start();
     store.write(
         &format!("{}/agent-memory.toml", Private::FOLDER),
-        "keep_backups = 3\n[http]\nrequests_per_second = 9\n",
+        "# Ours\nkeep_backups = 3\n[http]\nrequests_per_second = 9\n",
     );
     store.cli("key new --user bot --read-only --expires 2099-01-01").ok();
     store.cli("identity link dev1 --proxy dev1-at-proxy").ok();
-    store.cli("backup ~/all.dump").ok();
+    store.cli("backup ~/all.dump").says("It is not encrypted");
+    let at =
+        |folder: &str, line: &str| store.run(&format!("agent-memory --local=~/{folder} {line}"));
+
     store.add_store("~/new");
-    let new = |line: &str| store.run(&format!("agent-memory --local=~/new {line}"));
-    let restored = new("restore --json ~/all.dump").json()["advice"].to_string();
-    let missing = [
+    at("new", "restore <(cat ~/all.dump)").says("accept the key");
+    for list in ["key list", "identity list"] {
+        assert_eq!(at("new", list).ok(), store.cli(list).ok());
+    }
+    store.run("cat ~/new/agent-memory.toml").says("# Ours\nkeep_backups = 3");
+
+    store.add_store("~/used");
+    at("used", "add a note of its own").ok();
+    let restored = at("used", "restore --replace --json ~/all.dump").json()["advice"].to_string();
+    let checked = at("used", "doctor").ok();
+    for name in [
         "read-only key of bot",
         "--expires 2099-01-01",
         "link from dev1-at-proxy to dev1",
         "setting keep_backups",
         "setting http.requests_per_second",
-    ];
-    let checked = new("doctor").ok();
-    for name in missing {
+    ] {
         assert!(restored.contains(name) && checked.contains(name), "{name}: {restored} {checked}");
     }
-    new("key new --user bot --read-only").ok();
-    assert!(!new("doctor").ok().contains("key of bot"));
+    at("used", "key new --user bot --read-only").ok();
+    assert!(!at("used", "doctor").ok().contains("key of bot"));
     assert_eq!(store.cli("restore --json ~/all.dump").json()["advice"], json!([]));
+}
+
+#[test]
+fn a_tenants_archive_has_no_other_tenants_row_and_replaces_none() {
+    let team = super::walls::populated();
+    let rows_of = |tenant: &str| {
+        let tables = team.sql(super::walls::TENANT_TABLES);
+        // A restore queues jobs, and the commands here leave audit records.
+        let tables =
+            tables.lines().filter(|table| !["jobs", "backlog", "audit_events"].contains(table));
+        let digest = |table| {
+            format!(
+                "SELECT '{table}', count(*), md5(string_agg(t::text, '' ORDER BY t::text))
+                 FROM {table} t WHERE tenant = '{tenant}';"
+            )
+        };
+        team.sql(&tables.map(digest).collect::<String>())
+    };
+    // The fillers' vectors are from no model, and a restore counts the notes again.
+    team.sql("DELETE FROM past_passages WHERE tenant = 'local'; DELETE FROM fingerprints WHERE tenant = 'local'");
+    team.run("agent-memory --local stop; hold-lock ~/.local/share/agent-memory/state/worker.lock 2>> ~/log &").ok();
+    team.cli("backup ~/all.dump; agent-memory --local restore --replace ~/all.dump").ok();
+    team.key("administrator", "admin-bot");
+    team.cli("backup --tenant nobody").fails("there is no tenant nobody");
+    team.cli("backup --tenant local ~/local.dump").says("the notes of local");
+    let text = team.as_superuser("pg_restore -f - ~/local.dump").run().ok();
+    assert!(text.contains("a note for everyone") && !text.contains("administrator"));
+    assert!(!text.contains(&"admin".bytes().map(|it| format!("{it:02x}")).collect::<String>()));
+
+    let before = [rows_of("local"), rows_of("administrator")];
+    team.sql("DELETE FROM ratings WHERE tenant = 'local'");
+    team.cli("restore ~/local.dump").fails("local has notes; give --replace");
+    team.cli("restore --replace ~/local.dump").ok();
+    assert_eq!([rows_of("local"), rows_of("administrator")], before);
+    super::walls::check_walls(&team, false);
 }
 
 #[test]

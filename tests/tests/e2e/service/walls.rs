@@ -80,7 +80,7 @@ fn the_isolation_test_fails_when_a_policy_is_dropped() {
 }
 
 /// The tables with rows for each tenant. A partition's rows count as its parent's.
-const TENANT_TABLES: &str = "SELECT c.oid::regclass FROM pg_class c
+pub const TENANT_TABLES: &str = "SELECT c.oid::regclass FROM pg_class c
     JOIN pg_attribute ON attrelid = c.oid AND attname = 'tenant'
     WHERE relnamespace = 'memory'::regnamespace AND relkind IN ('r', 'p') AND NOT relispartition";
 
@@ -103,7 +103,7 @@ pub fn write_notes(client: &mut Mcp) {
 
 /// Both tenants have rows in every table. The administrators' are copies of the others, since the
 /// operator's commands know only a private store's own tenant.
-fn populated() -> LocalTeam {
+pub fn populated() -> LocalTeam {
     let team = LocalTeam::start();
     write_notes(&mut team.ssh("dev1"));
     team.cli("tenant route --path '/w/*' --project w").ok();

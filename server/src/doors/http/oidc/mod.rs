@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent_memory_api::ServerName;
+use agent_memory_api::sign_in::{HINTS, LoginHints};
 use agent_memory_net::{client_for, is_confidential};
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::errors::ErrorKind;
@@ -56,6 +57,16 @@ impl Oidc {
         if !self.settings.scopes.is_empty() {
             metadata["scopes_supported"] = json!(self.settings.scopes);
         }
+        let is_the_door = |audience: &String| audience.trim_end_matches('/') == self.public_url;
+        metadata[HINTS] = json!(LoginHints {
+            client_id: self.settings.client_id.clone(),
+            redirect_uri: self.settings.redirect_uri.clone(),
+            omits_resource: self
+                .settings
+                .audience
+                .as_ref()
+                .is_some_and(|it| !it.all().iter().any(is_the_door)),
+        });
         metadata
     }
 

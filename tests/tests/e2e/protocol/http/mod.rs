@@ -4,5 +4,6 @@ mod client;
 mod conformance;
 mod door;
 mod keys;
+pub mod login;
 mod oidc;
 mod sessions;

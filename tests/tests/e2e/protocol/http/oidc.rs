@@ -24,9 +24,14 @@ fn trusting_with(port: &Port, more: &str) -> LocalTeam {
 }
 
 fn issuer(team: &LocalTeam, port: &Port) -> Background {
+    issuer_whose_tokens_last(600, team, port)
+}
+
+pub fn issuer_whose_tokens_last(seconds: u32, team: &LocalTeam, port: &Port) -> Background {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/issuer.mjs");
     let number = port.address().port().to_string();
-    let issuer = Background::start(team.beside("node").arg(script).arg(number));
+    let issuer =
+        Background::start(team.beside("node").arg(script).args([number, seconds.to_string()]));
     eventually("the issuer answers", || port.is_open());
     issuer
 }
