@@ -74,7 +74,8 @@ impl Archive {
             Box::new(file)
         };
         let mut start = Recorder { input, copy: Vec::new() };
-        let manifest = read_manifest(&mut start)?.map(|json| Manifest::parse(&json)).transpose()?;
+        let manifest = read_manifest(&mut start).context("it is damaged")?;
+        let manifest = manifest.map(|json| Manifest::parse(&json)).transpose()?;
         Ok(Self { manifest, bytes: Box::new(Cursor::new(start.copy).chain(start.input)) })
     }
 

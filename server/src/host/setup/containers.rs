@@ -1,7 +1,9 @@
 //! The containers' side of `setup`: their images, the database's first start, and Compose.
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -11,12 +13,13 @@ use super::{extensions, images};
 use crate::host::installer::{Installer, PUBLIC_FILE, Rights};
 use crate::host::shared_buffers;
 use crate::host::stack::{
-    CHAT_CONTAINER, COMPOSE_FILE, DATABASE_ACCOUNT, DATABASE_CONTAINER, HTTP_CONTAINER,
-    SOCKET_GROUP, Stack, VARIABLES_FILE,
+    CHAT_CONTAINER, COMPOSE_FILE, DATABASE_ACCOUNT, DATABASE_CONTAINER, DATABASE_SOCKETS,
+    HTTP_CONTAINER, SOCKET_GROUP, Stack, VARIABLES_FILE,
 };
 use crate::host::team::Team;
 use crate::service::site::{
-    HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, READER_ACCOUNT, STDIO_ACCOUNT, WORKER_ACCOUNT,
+    HTTP_ACCOUNT, Layout, MODELS_ACCOUNT, READER_ACCOUNT, STDIO_ACCOUNT, TEAM_MODEL_SOCKET,
+    WORKER_ACCOUNT,
 };
 use crate::store::admin::cluster::Cluster;
 use crate::unix;
@@ -64,6 +67,9 @@ pub async fn provide(
     }
     let (superuser, began) = (team.site()?.superuser_login()?, Instant::now());
     images.remove_older(stack);
+    if stack.socket().is_some() {
+        admit_stdio_accounts_by_name()?;
+    }
     loop {
         match extensions::update(installer, &superuser).await {
             Err(error) if Cluster::is_starting(&error) && began.elapsed() < START_TIMEOUT => {
@@ -82,6 +88,21 @@ pub fn withdraw(stack: &Stack, installer: &mut Installer) -> Result<()> {
         installer.run("remove the containers", stack.compose().arg("down"))?;
     }
     [COMPOSE_FILE, VARIABLES_FILE].iter().try_for_each(|file| installer.remove(file))
+}
+
+/// `podman exec --user` drops the groups by which these accounts enter their folders, so each gets an
+/// entry in the folders' access control lists.
+fn admit_stdio_accounts_by_name() -> Result<()> {
+    let (layout, mut lines) = (Layout::team(), tempfile::NamedTempFile::new()?);
+    for (account, passwords) in
+        [(STDIO_ACCOUNT, layout.stdio_passwords()), (READER_ACCOUNT, layout.read_only_passwords())]
+    {
+        let model_sockets = Path::new(TEAM_MODEL_SOCKET).parent().context("no folder")?;
+        for folder in [&passwords, Path::new(DATABASE_SOCKETS), model_sockets] {
+            writeln!(lines, "a+ {} - - - - user:{account}:x", folder.display())?;
+        }
+    }
+    unix::run(Command::new("systemd-tmpfiles").arg("--create").arg(lines.path())).map(drop)
 }
 
 /// In a container of its own, so that the resident one never holds the superuser's password.

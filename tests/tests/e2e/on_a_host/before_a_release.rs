@@ -1,6 +1,6 @@
 //! Checks that each need a build of their own, which `scripts/test-release` makes.
 
-use agent_memory_tests::{Database, Host, Team, each, target_folder};
+use agent_memory_tests::{Database, Host, Team, each, eventually, target_folder};
 use serde_json::json;
 
 use super::install;
@@ -14,13 +14,52 @@ fn the_static_client_joins_a_team() {
 }
 
 #[test]
-#[ignore = "scripts/test-release builds the first release's package"]
-fn the_first_releases_package_upgrades_in_place() {
-    let team = Team::bare(Database::Timescale);
+#[ignore = "scripts/test-release builds that release's package"]
+fn the_package_of_schema_6_upgrades_in_place() {
+    let team = running("11f7342", Database::Timescale);
+    upgrade(&team);
+    team.run("agent-memory doctor").says("CREATEDB");
+    team.run(&format!("agent-memory setup --database-url {}", Team::URL)).ok();
+    team.run("agent-memory backup --verify").says("too old to have checksums");
+}
+
+#[test]
+#[ignore = "scripts/test-release builds that release's package"]
+fn the_package_of_schema_15_upgrades_in_place_in_each_form() {
+    for database in [Database::Timescale, Database::Container, Database::Podman] {
+        let team = running("4d22826", database);
+        team.run(
+            "agent-memory member add admin1 --role administrator --read-only
+             sed -i '1i metrics_listen = \"127.0.0.1:3103\"' /etc/mcp/agent-memory.toml; agent-memory setup",
+        )
+        .ok();
+        upgrade(&team);
+        let mut reader = team.ssh("admin1");
+        assert_eq!(reader.count(), 0);
+        reader.fails("add_memory", json!({ "content": "x" }), "FORBIDDEN");
+        team.run("pgrep -u mcp-reader -f stdio; pgrep -u mcp-metrics").ok();
+        eventually("the listener counts", || {
+            team.run("curl -fsS 127.0.0.1:3103/metrics").stdout.contains("database_up 1")
+        });
+        team.run("agent-memory backup --verify").says("as they were saved");
+        team.run("agent-memory restore --replace /var/lib/agent-memory/backups/*.dump")
+            .says("Restored 2");
+        team.run("agent-memory doctor").ok();
+    }
+}
+
+/// A server that an earlier release's package has set up.
+fn running(release: &str, database: Database) -> Team {
+    let team = Team::bare(database);
     team.share_model("e5-small-v2");
-    team.share(&target_folder().join("tmp/released.deb"), "released.deb");
+    team.share(&target_folder().join(format!("tmp/{release}.deb")), "released.deb");
     team.run("rm -r /share/bin; dpkg --install /share/released.deb").ok();
     team.set_up();
+    team
+}
+
+/// Fills the server, makes a backup, installs today's package, and checks that all is still there.
+fn upgrade(team: &Team) {
     team.run("agent-memory setup --http").ok();
     let (key, mut dev1) = (team.key("developer", "bot"), team.ssh("dev1"));
     let id = dev1.add("Releases leave on Mondays");
@@ -45,9 +84,6 @@ fn the_first_releases_package_upgrades_in_place() {
         "Releases leave on Mondays"
     );
     team.run(&format!("AGENT_MEMORY_TOKEN={key} agent-memory search releases")).says("Tuesdays");
-    team.run("agent-memory doctor").says("CREATEDB");
-    team.run(&format!("agent-memory setup --database-url {}", Team::URL)).ok();
-    team.run("agent-memory backup --verify").says("too old to have checksums");
 }
 
 #[test]

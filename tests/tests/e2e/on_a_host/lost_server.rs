@@ -196,5 +196,5 @@ fn a_tenant_moves_into_a_server_with_another_tenant_and_another_model() {
         other.sql("SELECT string_agg(name, ' ' ORDER BY name) FROM tenants"),
         "developer ops"
     );
-    other.run("agent-memory doctor").says("ok       model");
+    other.run("agent-memory doctor").says("ok       backlog");
 }

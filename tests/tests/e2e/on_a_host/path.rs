@@ -179,7 +179,8 @@ pub fn a_read_only_members_process_cannot_read_the_writing_password(team: &Team)
             )
         };
         team.run(&format!(
-            "uid={}; gid={}; setpriv --reuid ${{uid%%,*}} --regid ${{gid%%,*}} --groups {} cat /etc/mcp/secrets/{file}",
+            "uid={}; gid={}; groups={}
+             setpriv --reuid ${{uid%%,*}} --regid ${{gid%%,*}} --groups ${{groups:-$gid}} cat /etc/mcp/secrets/{file}",
             ids("Uid"), ids("Gid"), ids("Groups")
         ))
     };
