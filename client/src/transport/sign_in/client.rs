@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use agent_memory_net::{client_for, is_confidential};
 use anyhow::{Context, Result, ensure};
-use reqwest::{Method, RequestBuilder, Url};
+use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -101,6 +101,10 @@ pub async fn answer_to<T: DeserializeOwned>(request: RequestBuilder) -> Result<T
     if let Some(code) = reply["error"].as_str().filter(|_| !status.is_server_error()) {
         let description = reply["error_description"].as_str().map(String::from);
         return Err(Denial { code: code.into(), description }.into());
+    }
+    // Glewlwyd gives no reason for refusing a grant.
+    if status == StatusCode::BAD_REQUEST {
+        return Err(Denial { code: status.to_string(), description: None }.into());
     }
     ensure!(status.is_success(), "{url} answered {status}");
     // The parser's own message could quote a token.

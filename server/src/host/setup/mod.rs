@@ -116,13 +116,14 @@ impl Setup {
         files::provide(&mut installer, &team)?;
         providers::provide_keys(&mut installer, &team.site()?)?;
         chat::provide(&mut installer, &team, self.chat_model.as_deref())?;
+        // The model comes before the containers, so that its service finds it at the start.
+        // Notes are stored and found by keyword without the model, so the rest goes ahead.
+        let model = model::provide(&mut installer, &team.site()?, self.model_dir.as_deref()).await;
         if let Some(stack) = &team.stack {
             units::provide_podman_socket(&mut installer, stack)?;
             containers::provide(stack, &mut installer, &team, self.rebuild_images).await?;
         }
         database::provide(&mut installer, &team, cluster).await?;
-        // Notes are stored and found by keyword without the model, so the rest goes ahead.
-        let model = model::provide(&mut installer, &team.site()?, self.model_dir.as_deref()).await;
         access::provide(&mut installer, &team)?;
         units::provide(&mut installer, &team)?;
         if !self.dry_run {

@@ -104,7 +104,9 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     let mut wanted = Vec::new();
     for (name, _) in services(team).chain(&TRIGGERS) {
         let is_wanted = match *name {
-            HTTP | PORT => team.http()?.enabled,
+            HTTP => team.http()?.enabled,
+            // Clients go on sending their tokens to a door that has been turned off.
+            PORT => team.settings.http.is_some(),
             METRICS => team.settings.metrics_listen.is_some(),
             _ => true,
         };

@@ -65,6 +65,7 @@ fn every_command_in_the_manual_runs() {
         ("docs/moving.md", ""),
         ("docs/agents.md", ""),
         ("docs/operations.md", "sudo "),
+        ("docs/backups.md", "sudo "),
         ("docs/knowledge-base.md", "sudo "),
         ("docs/reconciler.md", "sudo "),
         ("docs/http.md", "sudo "),

@@ -253,7 +253,7 @@ fn the_http_door_is_a_container_while_it_is_on(team: &Team) {
     team.run(&search).says(NOTE);
     team.run("docker exec agent-memory-http cat /run/secrets/agent-memory-developer.key")
         .fails("denied");
-    team.run("agent-memory setup --http=false; docker ps --all --quiet | wc -l").says("\n4\n");
+    team.run("agent-memory setup --http=false; docker ps --all --quiet | wc -l").says("\n5\n");
     team.run(&search).fails("SERVER_UNREACHABLE");
 }
 
