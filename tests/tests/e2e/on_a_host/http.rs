@@ -68,7 +68,7 @@ fn it_is_off_until_turned_on_and_then_opens_only_to_its_own_keys() {
 fn every_user_command_and_hook_works_through_the_built_in_rows() {
     let team = Team::behind_http("");
     team.run_as("dev2", "agent-memory search x")
-        .fails("AGENT_MEMORY_TOKEN is empty or not set. No default connection");
+        .fails("AGENT_MEMORY_TOKEN is empty or not set; set it, or run `agent-memory login`. No default connection");
     team.run_as("dev2", "test ! -e ~/.local/share").ok();
     team.write("root", "/srv/wiki/a.md", "# Backups\n\nThey run at three.");
     team.run("agent-memory docs add /srv/wiki --tenant developer").ok();
@@ -168,6 +168,9 @@ fn another_user_collects_no_token_at_the_default_port() {
     search("").fails("nothing listens there");
     team.run("agent-memory setup").ok();
     search("").ok();
+    team.run("agent-memory setup --http=false").ok();
+    team.run_as("admin1", &listen("127.0.0.1").replace("exec", "timeout 60"))
+        .fails("already in use");
 }
 
 #[test]
