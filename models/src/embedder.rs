@@ -22,7 +22,7 @@ impl Embedder {
             .map_err(Error::from_boxed)?;
         // A tokenizer file may bring its own padding and length.
         let truncation =
-            TruncationParams { max_length: model.shape.window_tokens, ..Default::default() };
+            TruncationParams { max_length: model.shape.max_tokens, ..Default::default() };
         tokenizer
             .with_padding(None)
             .with_truncation(Some(truncation))
@@ -47,13 +47,21 @@ impl Embedder {
             Purpose::Write | Purpose::Backfill => self.model.passage_prefix,
         };
         let tokens = self.tokenizer.encode_fast(format!("{prefix}{text}"), true);
-        let (first, shape) = (tokens.map_err(Error::from_boxed)?, self.model.shape);
-        let windows = std::iter::once(&first).chain(first.get_overflowing());
+        let (tokens, shape) = (tokens.map_err(Error::from_boxed)?, self.model.shape);
+        let windows = match tokens.get_ids() {
+            // Each window gets the tokens that mark the start and the end.
+            all @ [start, text @ .., end] if all.len() > shape.window_tokens => {
+                let count = text.len().div_ceil(shape.window_tokens - 2);
+                let pieces = text.chunks(text.len().div_ceil(count));
+                pieces.map(|piece| [&[*start], piece, &[*end]].concat()).collect()
+            }
+            all => vec![all.to_vec()],
+        };
 
         // The mean over tokens points the same way as their sum.
         let mut sum = vec![0.0; shape.width];
-        for window in windows.take(shape.max_tokens / shape.window_tokens) {
-            let states = self.bert.encode(window.get_ids(), pause);
+        for window in windows {
+            let states = self.bert.encode(&window, pause);
             states.chunks_exact(shape.width).for_each(|state| bert::add(&mut sum, state));
         }
         let length = sum.iter().map(|x| x * x).sum::<f32>().sqrt();

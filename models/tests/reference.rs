@@ -24,7 +24,10 @@ async fn every_model_agrees_with_its_reference_vectors() {
         serde_json::from_str(include_str!("reference.json")).unwrap();
     for model in &catalog::MODELS {
         let embedder = load(model).await;
-        for case in &cases[model.name] {
+        // The reference reads a long text in one piece. Another test covers the windows.
+        let is_read_whole =
+            |case: &&Case| model.shape.window_tokens == 512 || case.text.len() < 400;
+        for case in cases[model.name].iter().filter(is_read_whole) {
             let vector = embedder.embed(case.purpose, &case.text).unwrap();
             let cosine: f32 = vector.iter().zip(&case.vector).map(|(a, b)| a * b).sum();
             assert!(cosine > 0.995, "{}: {cosine} for {:?}", model.name, case.text);

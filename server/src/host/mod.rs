@@ -4,6 +4,8 @@
 //! The first group of modules holds facts and tools. The second holds the commands, which use them.
 
 pub mod backlog;
+mod backup_encryption;
+mod backup_status;
 pub mod installation;
 mod installer;
 mod key_list;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use mcp_platform::names::SystemName;
 
 use super::manifest::{Endpoint, Manifest, SavedMember};
+use super::target::Target;
 use crate::domain::caller::Permission;
 use crate::doors::keys::Entry;
 use crate::host::installation::Installation;
@@ -11,30 +12,46 @@ use crate::host::installer::Installer;
 use crate::host::key_ring::LockedRing;
 use crate::host::members;
 use crate::host::team::Team;
+use crate::service::site::Layout;
 use crate::unix;
 
-/// How much of the installation a restore finds unused. Access comes back only to that part, so that
-/// a backup never undoes a revocation.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Unused {
-    Everything,
-    /// The backup's one tenant. The names of its people may be those of others here.
-    ItsTenant,
+/// This comes before any way in. On a server that is in use, a user's limit would also bind a namesake
+/// in another tenant, so a new tenant gets its limits with each key and member.
+pub fn restore_limits(layout: &Layout, manifest: &Manifest) -> Result<()> {
+    let mut ring = LockedRing::open_or_empty(layout, false)?;
+    for user in &manifest.read_only {
+        ring.set_permission(user, Permission::ReadOnly);
+    }
+    *ring.links() = manifest.links.clone();
+    ring.save()
 }
 
-pub fn restore(
+pub fn restore_revocations(
+    installer: &mut Installer,
+    layout: &Layout,
+    manifest: &Manifest,
+) -> Result<()> {
+    let mut ring = LockedRing::open(layout)?;
+    for role in &manifest.shut_out {
+        ring.revoke_stdio_keys(role);
+        installer.will(format!("revoke the keys of the role {role}, as the old server had"));
+    }
+    ring.save()
+}
+
+/// This comes after the notes, so that nobody writes to the empty store.
+pub fn let_in(
     installer: &mut Installer,
     installation: &Installation,
     manifest: &Manifest,
-    unused: Unused,
+    target: Target,
 ) -> Result<()> {
-    // The limits are in place before any way in is.
-    restore_key_ring(installer, installation, manifest, unused)?;
+    restore_http_keys(installer, installation, manifest, target)?;
     let Some(team) = installation.team() else { return Ok(()) };
     let _lock = members::lock_members()?;
     for member in &manifest.members {
         // What is left out here is named with its remedy when the restore ends.
-        if unused == Unused::Everything || unix::user(&member.name).is_err() {
+        if target != Target::NewTenant || unix::user(&member.name).is_err() {
             let permission = Permission::new(manifest.read_only.contains(&member.name));
             let outcome = restore_member(installer, team, member, permission);
             installer
@@ -55,30 +72,20 @@ pub fn restore(
     Ok(())
 }
 
-fn restore_key_ring(
+fn restore_http_keys(
     installer: &mut Installer,
     installation: &Installation,
     manifest: &Manifest,
-    unused: Unused,
+    target: Target,
 ) -> Result<()> {
     let (mut ring, tenants) =
         (LockedRing::open(&installation.site.layout)?, installation.tenants());
     for key in manifest.http_keys.iter().filter(|key| tenants.contains(&key.role)) {
         let Some(user) = key.http_user() else { continue };
-        // A user's limit would also bind a namesake in another tenant, so there it goes on the key.
-        let is_limited = unused == Unused::ItsTenant && manifest.read_only.contains(user);
+        let is_limited = target == Target::NewTenant && manifest.read_only.contains(user);
         installer.will(format!("accept the key {} of {user} for {}", key.id(), key.role));
+        ring.revoke(|listed| listed.hash.matches(&key.hash) && listed.role == key.role);
         ring.add(Entry { read_only: key.read_only || is_limited, ..key.clone() });
-    }
-    if unused == Unused::Everything {
-        for user in &manifest.read_only {
-            ring.set_permission(user, Permission::ReadOnly);
-        }
-        ring.links().extend(manifest.links.iter().cloned());
-    }
-    for role in &manifest.shut_out {
-        ring.revoke_stdio_keys(role);
-        installer.will(format!("revoke the keys of the role {role}, as the old server had"));
     }
     ring.save()
 }

@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 
-use super::encryption::{self, Recipients};
 use super::manifest::Manifest;
+use crate::host::backup_encryption::{self as encryption, Recipients};
+use crate::host::backup_status::folder;
 use crate::host::installation::{Installation, Kind};
-use crate::host::paths::DATA;
 use crate::host::stack::DATABASE_CONTAINER;
 use crate::service::site::{Layout, read_secret};
 use crate::store::Address;
@@ -126,14 +126,6 @@ fn pg_restore(installation: &Installation) -> Result<Command> {
         }
         Kind::Team(_) => Command::new(name),
     })
-}
-
-pub fn folder(installation: &Installation) -> PathBuf {
-    installation.team().map_or(installation.site.layout.root.join("backups"), |_| team_folder())
-}
-
-pub fn team_folder() -> PathBuf {
-    Path::new(DATA).join("backups")
 }
 
 pub fn dated_file(folder: &Path, prefix: &str, extension: &str, is_encrypted: bool) -> PathBuf {

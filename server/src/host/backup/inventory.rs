@@ -9,9 +9,9 @@ use agent_memory_client::user_files::read_if_present;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::archive::folder;
 use super::manifest::Manifest;
 use crate::doors::keys::Entry;
+use crate::host::backup_status::folder;
 use crate::host::installation::Installation;
 use crate::unix;
 

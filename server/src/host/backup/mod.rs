@@ -2,38 +2,33 @@
 
 mod access;
 mod archive;
-pub(super) mod encryption;
 pub(super) mod inventory;
 mod manifest;
 mod new_server;
 pub mod restore;
 mod secrets;
-pub(super) mod status;
+mod target;
 pub(super) mod trial;
 
+use std::fmt;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::path::PathBuf;
 
 use agent_memory_client::output::terminal::Output;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use jiff::Timestamp;
 use serde::Serialize;
 
-use self::archive::{PREFIX, dated_file, folder, keep_newest, save};
-use self::encryption::Recipients;
+use self::archive::{PREFIX, dated_file, keep_newest, save};
 use self::manifest::Manifest;
 use self::secrets::Secrets;
-use self::status::Status;
+use super::backup_encryption::Recipients;
+use super::backup_status::{folder, record_backup};
 use super::installation::Installation;
 use crate::domain::caller::Tenant;
 use crate::store::admin::dump::Contents;
-use crate::unix;
 
 const KEEP_BACKUPS: u16 = 14;
-/// The file that holds the time of the last backup, wherever that went.
-const STAMP: &str = "last-backup";
 
 #[derive(Args)]
 pub struct Backup {
@@ -114,21 +109,12 @@ impl Backup {
 
     /// Notes the time for `doctor` and the metrics, and drops the oldest of the nightly backups.
     fn record(&self, installation: &Installation) -> Result<()> {
-        let folder = folder(installation);
-        unix::replace_file(
-            &folder.join(STAMP),
-            Timestamp::now().to_string().as_bytes(),
-            0o600,
-            None,
-        )?;
-        if installation.team().is_some() {
-            Status::publish()?;
-        }
+        record_backup(installation)?;
         if self.path.is_some() {
             return Ok(());
         }
         let kept = installation.site.layout.settings()?.keep_backups;
-        keep_newest(&folder, kept.map_or(KEEP_BACKUPS, NonZero::get).into())
+        keep_newest(&folder(installation), kept.map_or(KEEP_BACKUPS, NonZero::get).into())
     }
 }
 
@@ -155,19 +141,17 @@ fn manifest_for(
 fn lacks(installation: &Installation, manifest: &Manifest) -> Result<Vec<String>> {
     let is_without_secrets = manifest.secrets.is_none() && manifest.tenant.is_none();
     let mut lacks = if is_without_secrets { Secrets::describe(installation)? } else { Vec::new() };
+    // They would name people of other tenants.
+    if manifest.tenant.is_some()
+        && Manifest::of(installation)?.links.iter().any(|link| link.blocked)
+    {
+        lacks.push("the blocks on removed members' identities, which `identity list` shows".into());
+    }
     let unread = manifest.members.iter().filter(|member| member.public_keys.is_none());
     lacks.extend(
         unread.map(|member| format!("the SSH keys of {}, which cannot be read", member.name)),
     );
     Ok(lacks)
-}
-
-pub(super) fn last_time(installation: &Installation) -> Option<Timestamp> {
-    last_time_in(&folder(installation))
-}
-
-fn last_time_in(folder: &Path) -> Option<Timestamp> {
-    fs::read_to_string(folder.join(STAMP)).ok()?.trim().parse().ok()
 }
 
 impl fmt::Display for Saved {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use agent_memory_client::output::terminal::Output;
 use agent_memory_client::user_files::read_if_present;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use mcp_platform::services::Role;
 use toml_edit::{DocumentMut, Item};
@@ -12,7 +12,7 @@ use toml_edit::{DocumentMut, Item};
 use super::manifest::Manifest;
 use crate::doors::http::settings::HttpSettings;
 use crate::host::installation::Installation;
-use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
+use crate::host::installer::{Installer, PUBLIC_FILE};
 use crate::host::local::Local;
 use crate::host::roster::Member;
 use crate::host::settings_file;
@@ -38,38 +38,78 @@ struct Pending {
     step: String,
 }
 
-/// Makes this host a team server like the backup's, or completes one that has only been set up.
-pub async fn set_up(
-    installer: &mut Installer,
-    manifest: &Manifest,
-    options: HostOptions,
-    output: Output,
-) -> Result<()> {
-    let (layout, tenants) = (Layout::team(), roles_with(installer, manifest)?);
-    installer.folder(&layout.root, PUBLIC_FOLDER)?;
-    let mut document = settings_with(installer, manifest, &layout)?;
-    let whole = document.to_string();
-    // `setup` refuses settings that cannot work, so it runs without those.
-    let pending = pending(&toml::from_str(&whole)?, &layout)?;
-    for Pending { path, .. } in &pending {
-        remove(document.as_item_mut(), path);
-    }
-    installer.file(layout.settings_file(), document.to_string(), PUBLIC_FILE)?;
+/// A server whose HTTP door is still closed, since its users would reach it before the notes do.
+pub struct NewServer {
+    /// All of the settings, some of which have been held back.
+    settings: String,
+    pending: Vec<Pending>,
+}
 
-    let HostOptions { database_url, model_dir } = options;
-    match (Setup { tenants, database_url, model_dir, ..Setup::default() }).install(output).await {
-        Ok(setup) => installer.advice.extend(setup.advice),
-        // The notes and the members do not have to wait for a model or a provider.
-        Err(error) if is_serving().await => {
-            installer.advice.push(format!("setup is unfinished: {error:#}"))
+impl NewServer {
+    /// Makes this host a team server like the backup's, or completes one that has only been set up.
+    pub async fn set_up(
+        installer: &mut Installer,
+        manifest: &Manifest,
+        options: HostOptions,
+        output: Output,
+    ) -> Result<Self> {
+        let layout = Layout::team();
+        let tenants =
+            roles_with(manifest, |name| manifest.members.iter().any(|it| it.name == name))?;
+        let settings = settings_with(installer, manifest, &layout)?.to_string();
+        let server = Self { pending: pending(&toml::from_str(&settings)?, &layout)?, settings };
+        let mut document = server.workable_settings()?;
+        let has_a_door_already = layout.settings()?.http.is_some();
+        if !has_a_door_already {
+            document.remove("http");
         }
+        installer.file(layout.settings_file(), document.to_string(), PUBLIC_FILE)?;
+        let HostOptions { database_url, model_dir } = options;
+        run_setup(
+            installer,
+            Setup { tenants, database_url, model_dir, ..Setup::default() },
+            output,
+        )
+        .await?;
+        Ok(server)
+    }
+
+    /// Opens the door, and writes the settings that wait for a step of the operator's.
+    pub async fn finish(self, installer: &mut Installer, output: Output) -> Result<()> {
+        let file = Layout::team().settings_file();
+        // `setup` has added where the database is.
+        let own = Settings { http: None, ..Layout::team().settings()? };
+        let workable = settings_file::merged(&self.workable_settings()?.to_string(), &own)?;
+        if toml::from_str::<Settings>(&workable)?.http != Layout::team().settings()?.http {
+            installer.file(&file, workable, PUBLIC_FILE)?;
+            run_setup(installer, Setup::default(), output).await?;
+        }
+        if !self.pending.is_empty() {
+            installer.file(&file, settings_file::merged(&self.settings, &own)?, PUBLIC_FILE)?;
+            installer.advice.extend(self.pending.into_iter().map(|pending| pending.step));
+        }
+        Ok(())
+    }
+
+    /// `setup` refuses settings that cannot work, so it runs without those.
+    fn workable_settings(&self) -> Result<DocumentMut> {
+        let mut document: DocumentMut = self.settings.parse()?;
+        for Pending { path, .. } in &self.pending {
+            remove(document.as_item_mut(), path);
+        }
+        Ok(document)
+    }
+}
+
+async fn run_setup(installer: &mut Installer, setup: Setup, output: Output) -> Result<()> {
+    let advice = match setup.install(output).await {
+        Ok(setup) => setup.advice,
+        // The notes and the members do not have to wait for a model or a provider.
+        Err(error) if is_serving().await => vec![format!("setup is unfinished: {error:#}")],
         Err(error) => return Err(error),
-    }
-    if !pending.is_empty() {
-        let whole = settings_file::merged(&whole, &layout.settings()?)?;
-        installer.file(layout.settings_file(), whole, PUBLIC_FILE)?;
-        installer.advice.extend(pending.into_iter().map(|pending| pending.step));
-    }
+    };
+    installer.advice.retain(|earlier| !advice.contains(earlier));
+    installer.advice.extend(advice);
     Ok(())
 }
 
@@ -79,11 +119,9 @@ pub async fn add_tenant(
     manifest: &Manifest,
     output: Output,
 ) -> Result<()> {
-    let tenants = roles_with(installer, manifest)?;
+    let tenants = roles_with(manifest, |_| false)?;
     if tenants != Team::installed()?.roles {
-        installer
-            .advice
-            .extend(Setup { tenants, ..Setup::default() }.install(output).await?.advice);
+        run_setup(installer, Setup { tenants, ..Setup::default() }, output).await?;
     }
     Ok(())
 }
@@ -108,9 +146,9 @@ async fn is_serving() -> bool {
     async { Installation::find(None)?.admin().await }.await.is_ok()
 }
 
-/// This host's tenants, and after them the backup's. One is left out if its group would let in
-/// people of this server whom the backup does not name.
-fn roles_with(installer: &mut Installer, manifest: &Manifest) -> Result<Vec<Role>> {
+/// This host's tenants, and after them the backup's. It refuses one if its group would let in
+/// a user of this server who is not known to be one of its members.
+fn roles_with(manifest: &Manifest, is_its_member: impl Fn(&str) -> bool) -> Result<Vec<Role>> {
     let mut team = Team::installed().ok();
     let mut roles = team.as_ref().map(|team| team.roles.clone()).unwrap_or_default();
     for Role { name, group } in &manifest.roles {
@@ -121,17 +159,14 @@ fn roles_with(installer: &mut Installer, manifest: &Manifest) -> Result<Vec<Role
         let mut is_taken = roles.iter().any(|it| it.group == *group);
         if let Some(team) = &mut team {
             team.roles = vec![role.clone()];
-            let is_named =
-                |member: &Member| manifest.members.iter().any(|it| it.name == member.user.name);
-            is_taken |= !Member::all(team)?.iter().all(is_named);
+            is_taken |= !Member::all(team)?.iter().all(|it| is_its_member(&it.user.name));
         }
-        if is_taken {
-            installer
-                .advice
-                .push(format!("{name} was not added, since its group {group} is in use here"));
-        } else {
-            roles.push(role);
-        }
+        ensure!(
+            !is_taken,
+            "its group {group} is in use here; run `agent-memory tenant add {name}=GROUP` with a new \
+             group, and restore again"
+        );
+        roles.push(role);
     }
     Ok(roles)
 }

@@ -10,15 +10,17 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
-use super::access::{self, Unused};
-use super::archive::{Archive, PREFIX, dated_file, folder, save};
+use super::access;
+use super::archive::{Archive, PREFIX, dated_file, save};
 use super::inventory::{self, Item};
 use super::manifest::Manifest;
-use super::new_server::{self, HostOptions};
+use super::new_server::{self, HostOptions, NewServer};
+use super::target::Target;
 use super::{manifest_for, recipients_in_the_settings};
 use crate::domain::caller::Tenant;
+use crate::host::backup_status::folder;
 use crate::host::installation::{Installation, Kind};
-use crate::host::installer::Installer;
+use crate::host::installer::{Installer, PUBLIC_FOLDER};
 use crate::host::local::Local;
 use crate::host::reembed::Reembed;
 use crate::host::team::is_team_server;
@@ -42,7 +44,7 @@ pub struct Restore {
     host: HostOptions,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Restored {
     notes: i64,
     /// The archive of what the store held before.
@@ -60,121 +62,116 @@ struct Scope<'a> {
 
 impl Restore {
     pub async fn run(self, local: Option<Local>, output: Output) -> Result<()> {
-        let Self { file, identity, replace, host } = self;
-        let cannot = || format!("cannot restore {}", file.display());
-        let layout = local.as_ref().map_or(Layout::team(), |local| local.site.layout.clone());
-        let mut archive =
-            Archive::open(&file, &layout, identity.as_deref()).with_context(cannot)?;
-        let manifest = archive.manifest.take();
-        let is_a_new_host = local.is_none() && !layout.key_ring().exists();
-        let mut installer = Installer::new(false, Some(output));
-        let (installation, unused) =
-            prepare(&mut installer, local, manifest.as_ref(), host, output)
-                .await
-                .with_context(cannot)?;
-
-        let mut admin = installation.admin().await?;
-        let stored = admin.tenants().await?;
-        let has_notes = stored.iter().any(|(_, notes)| *notes > 0);
-        let tenant = manifest.as_ref().and_then(|manifest| manifest.tenant.as_ref());
-        let (tenants, replaced) = if is_a_new_host && has_notes && tenant.is_none() && !replace {
-            // The database has outlived its host, and is likely newer than the archive.
-            installer.advice.push("the database has notes already, which stay; --replace would put the archive's in their place".into());
-            (Vec::new(), None)
-        } else {
-            // On a new host the tenant is alone, and so keeps its own model.
-            let tenant = tenant.filter(|_| !is_a_new_host || has_notes);
-            let scope = Scope { tenant, may_replace: replace };
-            load(&installation, &mut admin, archive, scope).await.with_context(cannot)?
-        };
-        if let Some((manifest, unused)) = manifest.as_ref().zip(unused) {
-            access::restore(&mut installer, &installation, manifest, unused)?;
-        }
-
-        let Installer { changes, mut advice, .. } = installer;
-        advice.extend(about_the_notes(&installation, &admin, &tenants).await?);
-        advice.extend(
-            adopt_or_report_model(&installation, &admin.pinned_model().await?, output).await?,
-        );
-        advice.extend(what_is_missing(&installation, manifest.as_ref()));
-        let restored = tenants.iter().filter(|(name, _)| tenant.is_none_or(|only| only == name));
-        let restored =
-            Restored { notes: restored.map(|(_, notes)| notes).sum(), replaced, changes, advice };
+        let file = self.file.clone();
+        let restored = self.restore(local, output).await;
+        let restored = restored.with_context(|| format!("cannot restore {}", file.display()))?;
         output.present(&restored)?;
         output.advise(&restored.advice);
         Ok(())
     }
-}
 
-/// Finds the installation or makes it. The part of it that is unused gets the backup's settings and tenants.
-async fn prepare(
-    installer: &mut Installer,
-    local: Option<Local>,
-    manifest: Option<&Manifest>,
-    host: HostOptions,
-    output: Output,
-) -> Result<(Installation, Option<Unused>)> {
-    if local.is_none() && !is_team_server() {
-        let manifest = manifest.filter(|manifest| !manifest.roles.is_empty());
-        let manifest = manifest
-            .context("it does not describe a team server; run `agent-memory setup` first")?;
-        // `uninstall` leaves the keys, with what has been revoked since the backup.
-        let had_keys = Layout::team().key_ring().exists();
-        new_server::set_up(installer, manifest, host, output).await?;
-        let installation = Installation::find(None)?;
-        let unused = if had_keys {
-            unused_part(&installation, manifest).await?
-        } else {
-            Some(Unused::Everything)
+    async fn restore(self, local: Option<Local>, output: Output) -> Result<Restored> {
+        let layout = local.as_ref().map_or(Layout::team(), |local| local.site.layout.clone());
+        let mut archive = Archive::open(&self.file, &layout, self.identity.as_deref())?;
+        let manifest = archive.manifest.take();
+        let is_installed = local.is_some() || is_team_server();
+        let installation = if is_installed { Some(Installation::find(local)?) } else { None };
+        let target = match &manifest {
+            Some(manifest) => Target::find(installation.as_ref(), &layout, manifest).await?,
+            None => Target::InUse,
         };
-        return Ok((installation, unused));
+        ensure!(
+            target == Target::NewHost || self.host == HostOptions::default(),
+            "--database-url and --model-dir are for a new host, and a backup of release 0.2.0 or later"
+        );
+        let mut installer = Installer::new(false, Some(output));
+        let (installation, mut restored) = match &manifest {
+            Some(manifest) if target != Target::InUse => {
+                self.bring_back(&mut installer, installation, archive, manifest, target, output)
+                    .await?
+            }
+            _ => {
+                let installation =
+                    installation.context("it holds only notes; run `agent-memory setup` first")?;
+                let tenant = manifest.as_ref().and_then(|manifest| manifest.tenant.as_ref());
+                let restored =
+                    load(&installation, archive, Scope { tenant, may_replace: self.replace })
+                        .await?;
+                (installation, restored)
+            }
+        };
+
+        let admin = installation.admin().await?;
+        restored.changes = installer.changes;
+        restored.advice.extend(installer.advice);
+        restored.advice.extend(about_the_notes(&installation, &admin).await?);
+        restored.advice.extend(
+            adopt_or_report_model(&installation, &admin.pinned_model().await?, output).await?,
+        );
+        restored.advice.extend(what_is_missing(&installation, manifest.as_ref()));
+        Ok(restored)
     }
-    ensure!(
-        host == HostOptions::default(),
-        "--database-url and --model-dir are for a host that is no server yet"
-    );
-    let installation = Installation::find(local)?;
-    let is_of_its_kind =
-        |manifest: &&Manifest| manifest.roles.is_empty() == installation.team().is_none();
-    let Some(manifest) = manifest.filter(is_of_its_kind) else { return Ok((installation, None)) };
-    let unused = unused_part(&installation, manifest).await?;
-    match (&installation.kind, unused) {
-        (_, None) => return Ok((installation, None)),
-        (Kind::Private(local), _) => {
-            new_server::configure_private_store(installer, manifest, local)?;
-            return Ok((installation, unused));
+
+    /// Restores the settings and the limits, then the notes, and last the ways in.
+    async fn bring_back(
+        self,
+        installer: &mut Installer,
+        installation: Option<Installation>,
+        archive: Archive,
+        manifest: &Manifest,
+        target: Target,
+        output: Output,
+    ) -> Result<(Installation, Restored)> {
+        let layout = installation.as_ref().map_or(Layout::team(), |it| it.site.layout.clone());
+        if installation.is_none() {
+            installer.folder(&layout.root, PUBLIC_FOLDER)?;
+            installer.folder(layout.key_dir(), PUBLIC_FOLDER)?;
         }
-        (Kind::Team(_), _) if manifest.tenant.is_some() => {
-            new_server::add_tenant(installer, manifest, output).await?
+        target.record(&layout, manifest)?;
+        if target != Target::NewTenant {
+            access::restore_limits(&layout, manifest)?;
         }
-        (Kind::Team(_), _) => new_server::set_up(installer, manifest, host, output).await?,
+        let (mut server, mut private) = (None, None);
+        match installation.map(|it| it.kind) {
+            Some(Kind::Private(local)) => {
+                new_server::configure_private_store(installer, manifest, &local)?;
+                private = Some(*local);
+            }
+            _ if target == Target::NewTenant => {
+                new_server::add_tenant(installer, manifest, output).await?
+            }
+            _ => server = Some(NewServer::set_up(installer, manifest, self.host, output).await?),
+        }
+        access::restore_revocations(installer, &layout, manifest)?;
+
+        let mut installation = Installation::find(private)?;
+        let mut with_notes = installation.admin().await?.tenants().await?;
+        with_notes.retain(|(_, notes)| *notes > 0);
+        let tenant = manifest.tenant.as_ref();
+        let has_notes = with_notes.iter().any(|(name, _)| tenant.is_none_or(|only| only == name));
+        let restored = if has_notes && !self.replace {
+            // The database has outlived its host, or an interrupted run has loaded them.
+            let advice = "the database has notes already, which stay; --replace would put the archive's in their place";
+            Restored { advice: vec![advice.into()], ..Restored::default() }
+        } else {
+            // A tenant that is alone on a new host keeps its own model.
+            let tenant = tenant.filter(|_| target != Target::NewHost || !with_notes.is_empty());
+            load(&installation, archive, Scope { tenant, may_replace: self.replace }).await?
+        };
+
+        access::let_in(installer, &installation, manifest, target)?;
+        if let Some(server) = server {
+            server.finish(installer, output).await?;
+            installation = Installation::find(None)?;
+        }
+        Target::forget(&layout).map(|()| (installation, restored))
     }
-    Ok((Installation::find(None)?, unused))
 }
 
-/// A part is unused if it has no notes, and nobody has a key to it.
-async fn unused_part(installation: &Installation, saved: &Manifest) -> Result<Option<Unused>> {
-    let mut with_notes = installation.admin().await?.tenants().await?;
-    with_notes.retain(|(_, notes)| *notes > 0);
-    let present = Manifest::of(installation)?;
-    if with_notes.is_empty() && !present.grants_access() {
-        return Ok(Some(Unused::Everything));
-    }
-    let Some(tenant) = &saved.tenant else { return Ok(None) };
-    let is_used = with_notes.iter().any(|(name, _)| name == tenant)
-        || present.narrow_to(tenant)?.grants_access();
-    Ok(if is_used { None } else { Some(Unused::ItsTenant) })
-}
-
-/// Gives each tenant with its number of notes, and the archive of what was replaced.
-async fn load(
-    installation: &Installation,
-    admin: &mut Admin,
-    archive: Archive,
-    scope: Scope<'_>,
-) -> Result<(Vec<(Tenant, i64)>, Option<PathBuf>)> {
+async fn load(installation: &Installation, archive: Archive, scope: Scope<'_>) -> Result<Restored> {
+    let mut admin = installation.admin().await?;
     admin.begin_staging().await?;
-    let loaded = stage_and_swap(installation, admin, archive, scope).await;
+    let loaded = stage_and_swap(installation, &mut admin, archive, scope).await;
     let cleared = admin.end_staging().await;
     let loaded = loaded?;
     cleared?;
@@ -190,7 +187,7 @@ async fn stage_and_swap(
     admin: &mut Admin,
     mut archive: Archive,
     Scope { tenant, may_replace }: Scope<'_>,
-) -> Result<(Vec<(Tenant, i64)>, Option<PathBuf>)> {
+) -> Result<Restored> {
     let mut progress = Progress::default();
     progress.show("restoring");
     archive.load(installation, &installation.site.database)?;
@@ -209,8 +206,14 @@ async fn stage_and_swap(
         // Nothing was replaced. After a failed commit that is not known, and the file stays.
         let _ = fs::remove_file(file);
     }
-    let tenants = loaded?;
-    swap.commit().await.map(|()| (tenants, replaced))
+    let mut counts = loaded?;
+    swap.commit().await?;
+    counts.retain(|(name, _)| tenant.is_none_or(|only| only == name));
+    Ok(Restored {
+        notes: counts.iter().map(|(_, notes)| notes).sum(),
+        replaced,
+        ..Restored::default()
+    })
 }
 
 async fn save_present(
@@ -226,12 +229,9 @@ async fn save_present(
     save(installation, &file, recipients.as_ref(), dump).await.map(|()| file)
 }
 
-async fn about_the_notes(
-    installation: &Installation,
-    admin: &Admin,
-    tenants: &[(Tenant, i64)],
-) -> Result<Vec<String>> {
-    let (reachable, mut advice) = (installation.tenants(), Vec::new());
+async fn about_the_notes(installation: &Installation, admin: &Admin) -> Result<Vec<String>> {
+    let (tenants, reachable, mut advice) =
+        (admin.tenants().await?, installation.tenants(), Vec::new());
     for (tenant, _) in
         tenants.iter().filter(|(name, notes)| *notes > 0 && !reachable.contains(name))
     {

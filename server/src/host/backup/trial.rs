@@ -2,31 +2,16 @@
 //! checksums that the backup took of the store.
 
 use std::fmt;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use agent_memory_client::output::terminal::{Output, Progress};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use super::archive::{self, Archive, folder};
-use super::status::Status;
+use super::archive::{self, Archive};
+use crate::host::backup_status::{Trial, folder, record_trial};
 use crate::host::installation::Installation;
 use crate::store::admin::Admin;
-use crate::unix;
-
-/// The file that holds the last [`Trial`] of the newest backup.
-const RECORD: &str = "last-verification";
-
-#[derive(Serialize, Deserialize)]
-pub struct Trial {
-    pub file: PathBuf,
-    pub at: Timestamp,
-    /// None for an archive that has no checksums.
-    compared_rows: Option<u64>,
-    pub fault: Option<String>,
-}
 
 pub async fn run(
     installation: &Installation,
@@ -58,23 +43,12 @@ pub async fn run(
     let trial =
         Trial { file, at: Timestamp::now(), compared_rows: outcome.unwrap_or_default(), fault };
     if newest.as_ref() == Some(&trial.file) {
-        unix::replace_file(&folder.join(RECORD), &serde_json::to_vec(&trial)?, 0o600, None)?;
-        if installation.team().is_some() {
-            Status::publish()?;
-        }
+        record_trial(installation, &trial)?;
     }
     match &trial.fault {
         Some(fault) => bail!("cannot verify {}: {fault}", trial.file.display()),
         None => Ok(output.present(&trial)?),
     }
-}
-
-pub fn last(installation: &Installation) -> Option<Trial> {
-    last_in(&folder(installation))
-}
-
-pub fn last_in(folder: &Path) -> Option<Trial> {
-    serde_json::from_slice(&fs::read(folder.join(RECORD)).ok()?).ok()
 }
 
 /// How an operator lets the owner make the scratch database.

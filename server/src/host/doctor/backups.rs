@@ -4,8 +4,9 @@ use agent_memory_client::output::report::Finding;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::host::backup::encryption::Recipients;
-use crate::host::backup::{self, inventory, trial};
+use crate::host::backup::{inventory, trial};
+use crate::host::backup_encryption::Recipients;
+use crate::host::backup_status::{self, Trial, folder};
 use crate::host::installation::Installation;
 use crate::store::admin::Admin;
 
@@ -16,7 +17,7 @@ const MAX_TRIAL_AGE: SignedDuration = SignedDuration::from_hours(15 * 24);
 const VERIFY: &str = "run `agent-memory backup --verify`";
 
 pub async fn last_backup(installation: &Installation, admin: &Admin) -> Result<Vec<Finding>> {
-    let last = backup::last_time(installation);
+    let last = backup_status::last_backup(&folder(installation));
     let age = Timestamp::now().duration_since(last.unwrap_or(admin.created_at().await?));
     let cause = last.map_or("there is no backup yet".into(), |_| {
         format!("the last backup is {} days old", age.as_hours() / 24)
@@ -36,11 +37,11 @@ pub async fn last_trial(installation: &Installation, admin: &Admin) -> Result<Ve
         let cause = "no backup can be tried, since the schema's owner may not create a database";
         return Ok(vec![Finding::warning(cause, trial::grant(installation))]);
     }
-    let last = trial::last(installation);
+    let last = backup_status::last_trial(&folder(installation));
     let since = last.as_ref().map_or(admin.created_at().await?, |trial| trial.at);
     let age = Timestamp::now().duration_since(since);
     Ok(vec![match last {
-        Some(trial::Trial { file, fault: Some(fault), .. }) => Finding::fault(
+        Some(Trial { file, fault: Some(fault), .. }) => Finding::fault(
             format!("{} did not restore: {fault}", file.display()),
             format!("mend that, run `agent-memory backup`, and {VERIFY}"),
         ),

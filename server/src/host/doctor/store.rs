@@ -145,8 +145,8 @@ async fn outdated_extensions(installation: &Installation) -> Vec<Finding> {
 
 async fn vector_indexes(admin: &Admin) -> Result<Vec<Finding>> {
     let finding = |name| {
-        Finding::fault(
-            format!("the vector index {name} is damaged, so searches miss notes"),
+        Finding::warning(
+            format!("the vector index {name} does not find its own vectors, and may be damaged"),
             "run `agent-memory prune`, which builds it again",
         )
     };

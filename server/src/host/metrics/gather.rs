@@ -10,7 +10,7 @@ use strum::VariantArray;
 
 use super::exposition::Exposition;
 use crate::domain::job::JobKind;
-use crate::host::backup::status::Status;
+use crate::host::backup_status::Summary;
 use crate::host::installation::Installation;
 use crate::service::tools::Toolbox;
 use crate::store::admin::metrics::{BOUNDS_MS, Calls, Counts, Queue, TenantState};
@@ -50,14 +50,14 @@ pub async fn all(installation: &Installation, reader: Reader) -> Exposition {
     let has_model = installation.site.models().status().await.is_ok();
     all.family(GAUGE, "model_up", "Whether the embedding model answers.").add(&[], flag(has_model));
 
-    let backups = Status::of(installation);
+    let backups = Summary::of(installation);
     let backup_age = all.family(GAUGE, "backup_age_seconds", "The time since the last backup.");
     backups.saved_at.into_iter().for_each(|at| backup_age.add(&[], age(at)));
-    if let Some(trial) = backups.trial {
+    if let Some((at, has_passed)) = backups.trial {
         let help = "The time since a backup was last tried in a scratch database.";
-        all.family(GAUGE, "backup_verification_age_seconds", help).add(&[], age(trial.at));
+        all.family(GAUGE, "backup_verification_age_seconds", help).add(&[], age(at));
         all.family(GAUGE, "backup_verified", "Whether that backup came back as it was saved.")
-            .add(&[], flag(trial.has_passed));
+            .add(&[], flag(has_passed));
     }
     all
 }

@@ -1,18 +1,23 @@
 //! The restricted lines in a member's `authorized_keys`. Every other line is theirs, and stays.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs::{DirBuilder, File};
+use std::io::{self, Read};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use agent_memory_client::user_files::read_if_present;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+use nix::libc::O_NONBLOCK;
 use sha2::{Digest, Sha256};
 
 use super::Member;
 use super::public_key::PublicKey;
 use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER};
 use crate::unix::{self, ActingAs};
+
+/// This has room for hundreds of keys.
+const MAX_FILE_BYTES: u64 = 256 * 1024;
 
 pub fn add(
     installer: &mut Installer,
@@ -82,13 +87,17 @@ pub fn public_keys(member: &Member) -> Result<Vec<String>> {
     Ok(our_lines(member)?.iter().filter_map(key).collect())
 }
 
+/// A member with a shell decides what this file is. It must not hang or swell the nightly backup.
 fn our_lines(member: &Member) -> Result<Vec<String>> {
     let _acting = ActingAs::user(&member.user)?;
-    Ok(read_if_present(&file(member))?
-        .lines()
-        .filter(|line| is_ours(line))
-        .map(String::from)
-        .collect())
+    let opened = match File::options().read(true).custom_flags(O_NONBLOCK).open(file(member)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        opened => opened?,
+    };
+    ensure!(opened.metadata()?.is_file(), "it is not a file");
+    let text = io::read_to_string(opened.take(MAX_FILE_BYTES))?;
+    ensure!((text.len() as u64) < MAX_FILE_BYTES, "it is too long");
+    Ok(text.lines().filter(|line| is_ours(line)).map(String::from).collect())
 }
 
 /// As sshd and `ssh-keygen -l` print it.

@@ -33,9 +33,9 @@ pub async fn provide(
     stack: &Stack,
     installer: &mut Installer,
     team: &Team,
-    rebuilds_images: bool,
+    renewal: images::Renewal,
 ) -> Result<()> {
-    let images = images::provide(stack, installer, team, rebuilds_images)?;
+    let images = images::provide(stack, installer, team, renewal)?;
     create_database(stack, installer, &images.database)?;
 
     let mut is_new = installer.file(

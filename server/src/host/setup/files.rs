@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use mcp_platform::services::Role;
 
 use super::{http, roles};
-use crate::host::backup::encryption;
+use crate::host::backup_encryption;
 use crate::host::installer::{Installer, PUBLIC_FILE, PUBLIC_FOLDER, Rights};
 use crate::host::paths::{BACKUP_STATUS, DATA};
 use crate::host::stack::{DATABASE_ACCOUNT, DATABASE_SOCKETS, SOCKET_GROUP};
@@ -47,7 +47,7 @@ pub fn provide(installer: &mut Installer, team: &Team) -> Result<()> {
     installer.secret(&layout.owner_password(), ROOT_ONLY)?;
     match layout.backup_identity() {
         file if file.exists() => installer.rights(&file, ROOT_ONLY)?,
-        file => drop(installer.file(file, encryption::new_identities(), ROOT_ONLY)?),
+        file => drop(installer.file(file, backup_encryption::new_identities(), ROOT_ONLY)?),
     }
     if team.stack.is_some() {
         let chat_sockets = Path::new(TEAM_CHAT_SOCKET).parent().context("no folder")?;

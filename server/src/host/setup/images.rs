@@ -35,6 +35,14 @@ const DATABASE: Recipe = Recipe {
     programs: &[],
 };
 
+/// When the images get new packages, which restarts the database.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Renewal {
+    Never,
+    WhenOld,
+    Now,
+}
+
 /// The tags of the images.
 pub struct Images {
     pub server: String,
@@ -55,12 +63,14 @@ pub fn provide(
     stack: &Stack,
     installer: &mut Installer,
     team: &Team,
-    is_forced: bool,
+    renewal: Renewal,
 ) -> Result<Images> {
     let base = team.settings.base_image.as_deref().unwrap_or(DEFAULT_BASE);
     let in_use = stack::variable("DATABASE_IMAGE").filter(|tag| exists(stack, tag));
     let last = last_built().unwrap_or_default();
-    let mut edition = if is_forced || are_due() { Timestamp::now() } else { last };
+    let is_due =
+        renewal == Renewal::Now || are_due() && (renewal == Renewal::WhenOld || in_use.is_none());
+    let mut edition = if is_due { Timestamp::now() } else { last };
     if edition != last && in_use.is_some() {
         let pulled = installer.run(format!("pull {base}"), stack.docker().args(["pull", base]));
         if let Err(error) = pulled {
@@ -70,7 +80,7 @@ pub fn provide(
         }
     }
     let database = match (DATABASE.build(stack, installer, base, edition), in_use) {
-        (Err(error), Some(in_use)) if !is_forced => {
+        (Err(error), Some(in_use)) if renewal != Renewal::Now => {
             installer.advice.push(format!("the database keeps its old image: {error:#}"));
             edition = last;
             in_use

@@ -23,8 +23,9 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use mcp_platform::services::Role;
 
-use super::backup::encryption::Recipients;
-use super::backup::status::Status;
+use self::images::Renewal;
+use super::backup_encryption::Recipients;
+use super::backup_status::Summary;
 use super::installer::Installer;
 use super::paths::{self, PACKAGED_PROGRAMS};
 use super::roster::Member;
@@ -71,6 +72,9 @@ pub struct Setup {
     /// List the changes, and make none
     #[arg(long)]
     pub dry_run: bool,
+    /// False where another command runs it, which must not wait for new images.
+    #[arg(skip = true)]
+    pub is_the_command: bool,
     /// Set by `reembed`, which goes on to replace the vectors.
     #[arg(skip)]
     pub changes_model: bool,
@@ -121,13 +125,18 @@ impl Setup {
         let model = model::provide(&mut installer, &team.site()?, self.model_dir.as_deref()).await;
         if let Some(stack) = &team.stack {
             units::provide_podman_socket(&mut installer, stack)?;
-            containers::provide(stack, &mut installer, &team, self.rebuild_images).await?;
+            let renewal = match (self.rebuild_images, self.is_the_command) {
+                (true, _) => Renewal::Now,
+                (false, true) => Renewal::WhenOld,
+                (false, false) => Renewal::Never,
+            };
+            containers::provide(stack, &mut installer, &team, renewal).await?;
         }
         database::provide(&mut installer, &team, cluster).await?;
         access::provide(&mut installer, &team)?;
         units::provide(&mut installer, &team)?;
         if !self.dry_run {
-            Status::publish()?;
+            Summary::publish()?;
         }
         model.context("all but the model is in place; run setup again, or give --model-dir")?;
         providers::check_answers(&mut installer, &team).await?;

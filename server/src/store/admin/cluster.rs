@@ -9,20 +9,13 @@ use secrecy::SecretString;
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 
+use super::extensions::{CLOSE_TIMESCALES_FUNCTIONS, numbers};
 use super::provide_role;
 use crate::store::{Address, Login};
 
 pub const MIN_POSTGRES: i32 = 15;
 /// The first with iterative index scans, without which a filter starves a search.
 pub const MIN_PGVECTOR: [i32; 2] = [0, 8];
-
-/// TimescaleDB lets everyone call a function that runs with the superuser's rights.
-pub(super) const CLOSE_TIMESCALES_FUNCTIONS: &str = "
-    DO $$ DECLARE routine regprocedure; BEGIN
-        FOR routine IN SELECT oid FROM pg_proc
-            WHERE prosecdef AND pronamespace::regnamespace::text LIKE '%timescaledb%'
-        LOOP EXECUTE format('REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC', routine); END LOOP;
-    END $$";
 
 pub struct Cluster {
     client: Client,
@@ -158,5 +151,5 @@ impl Cluster {
 }
 
 pub fn is_recent_pgvector(version: &str) -> bool {
-    super::extensions::numbers(version) >= MIN_PGVECTOR.into()
+    numbers(version) >= MIN_PGVECTOR.into()
 }

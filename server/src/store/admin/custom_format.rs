@@ -56,6 +56,11 @@ impl<W: Write> Archive<W> {
         schema: &str,
         tables: &[(String, String)],
     ) -> io::Result<Self> {
+        if 2 * manifest.len() as u64 + 4 > MAX_TEXT_BYTES {
+            return Err(io::Error::other(
+                "the members, keys and settings are too large for an archive",
+            ));
+        }
         let global =
             |kind, name, definition| Entry { kind, name, schema: None, definition, copy: None };
         let mut entries = vec![

@@ -10,6 +10,14 @@ use postgres_protocol::escape::escape_identifier;
 
 use crate::store::Login;
 
+/// TimescaleDB lets everyone call a function that runs with the superuser's rights.
+pub(super) const CLOSE_TIMESCALES_FUNCTIONS: &str = "
+    DO $$ DECLARE routine regprocedure; BEGIN
+        FOR routine IN SELECT oid FROM pg_proc
+            WHERE prosecdef AND pronamespace::regnamespace::text LIKE '%timescaledb%'
+        LOOP EXECUTE format('REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC', routine); END LOOP;
+    END $$";
+
 pub struct Outdated {
     pub name: String,
     installed: String,
@@ -35,7 +43,7 @@ impl Outdated {
         let sql = format!("ALTER EXTENSION {} UPDATE", escape_identifier(&self.name));
         let client = superuser.connect_without_a_check().await?;
         client.batch_execute(&sql).await?;
-        Ok(client.batch_execute(super::cluster::CLOSE_TIMESCALES_FUNCTIONS).await?)
+        Ok(client.batch_execute(CLOSE_TIMESCALES_FUNCTIONS).await?)
     }
 }
 

@@ -144,9 +144,12 @@ fn a_plain_backup_holds_no_secret_and_restore_names_the_steps_that_remain() {
 
     let new = new_host();
     carry("/keys /root/all.dump", &old, &new);
-    let restored = new
-        .run(&format!("agent-memory restore /root/all.dump --json --database-url {}", Team::URL))
-        .json();
+    let restore =
+        format!("agent-memory restore /root/all.dump --json --database-url {}", Team::URL);
+    // The first run ends after the notes are in, since it cannot take the members' lock.
+    new.run(&format!("mkdir /run/agent-memory-members.lock; {restore}")).fails("cannot lock");
+    new.run("cat /etc/mcp/secrets/keys.json; ! curl -sS 127.0.0.1:3102/healthz").says("read_only");
+    let restored = new.run(&format!("rmdir /run/agent-memory-members.lock; {restore}")).json();
     let advice = restored["advice"].to_string();
     for step in [
         "put the provider's key in /etc/mcp/provider-secrets/key",
@@ -160,6 +163,11 @@ fn a_plain_backup_holds_no_secret_and_restore_names_the_steps_that_remain() {
     carry("/etc/ssh/ssh_host_* /etc/mcp/provider-secrets/key", &old, &new);
     new.run(&format!("systemctl reload ssh; {LAPTOP}")).ok();
     new.run("agent-memory setup").fails("all is in place, but the chat provider");
+
+    new.run("agent-memory uninstall").ok();
+    new.run(&restore).fails("still has its keys; run `agent-memory setup` first");
+    old.run_as("dev2", "cd ~/.ssh; rm authorized_keys; mkfifo authorized_keys").ok();
+    old.run("timeout 60 agent-memory backup").says("the SSH keys of dev2, which cannot be read");
 }
 
 #[test]
@@ -179,7 +187,12 @@ fn a_tenant_moves_into_a_server_with_another_tenant_and_another_model() {
     .ok();
     other.ssh("dev2").add("Pagers rotate on Mondays");
 
-    let restored = other.run("agent-memory restore /root/developer.dump --json").json();
+    let restore = "agent-memory restore /root/developer.dump --json";
+    other
+        .run(&format!("groupadd --users dev2 developers; {restore}"))
+        .fails("its group developers is in use here");
+    other.run("agent-memory tenant add developer=newcomers").ok();
+    let restored = other.run(restore).json();
     assert_eq!(restored["notes"], 2);
     assert!(
         restored["advice"].to_string().contains("the member dev2 of developer is missing here"),

@@ -198,6 +198,7 @@ fn old_images_are_built_again(team: &Team) {
     let before = image();
     team.run("echo 2020-01-01T00:00:00Z > /var/lib/agent-memory/images-built").ok();
     team.run("agent-memory doctor").says("warning  container images");
+    team.run("agent-memory tenant add developer=developers").says("Nothing to change");
     team.run("agent-memory setup").says("build the image agent-memory-database");
     assert_ne!(image(), before);
     assert_eq!(team.run("docker images --quiet agent-memory-database | wc -l").ok(), "1");

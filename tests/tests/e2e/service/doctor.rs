@@ -62,8 +62,7 @@ fn a_damaged_vector_index_is_named_and_prune_builds_it_again() {
     client.settle();
     set_ready(true);
 
-    let fix = fix_for(store.cli("doctor --json"), "vector indexes", "is damaged");
-    assert!(fix.contains("prune"), "{fix}");
+    store.cli("doctor").says("warning  vector indexes");
     store.cli("prune").says("Rebuilt the damaged index");
     store.cli("doctor").says("ok       vector indexes");
 }
