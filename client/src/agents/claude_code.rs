@@ -54,12 +54,13 @@ impl Profile for ClaudeCode {
             starts_anew_after_compacting: true,
             rules_files: &["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"],
             follows_imports: true,
+            program: Some("claude"),
             ..Facts::usual("Claude Code", "~/.claude.json", &HOOKS)
         }
     }
 
     /// It keeps its servers beside its folder.
-    fn is_installed(&self) -> bool {
+    fn has_settings(&self) -> bool {
         [self.servers_file(), folder()].iter().flatten().any(|path| path.exists())
     }
 

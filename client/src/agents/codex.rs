@@ -42,6 +42,7 @@ impl Profile for Codex {
             servers_key: "mcp_servers",
             shows_messages: true,
             starts_anew_after_compacting: true,
+            program: Some("codex"),
             ..Facts::usual("Codex", "~/.codex/config.toml", &HOOKS)
         }
     }

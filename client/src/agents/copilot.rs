@@ -42,6 +42,7 @@ impl Profile for Copilot {
         Facts {
             logs_late: true,
             rules_files: &["AGENTS.md", ".github/copilot-instructions.md"],
+            program: Some("copilot"),
             ..Facts::usual("Copilot CLI", "~/.copilot/mcp-config.json", &HOOKS)
         }
     }

@@ -45,6 +45,7 @@ impl Profile for Gemini {
             takes_context_before_a_call: false,
             rules_files: &["GEMINI.md"],
             follows_imports: true,
+            program: Some("gemini"),
             ..Facts::usual("Gemini CLI", "~/.gemini/settings.json", &HOOKS)
         }
     }

@@ -104,6 +104,8 @@ pub fn read_transcript_entry(entry: &Value) -> Logged<'_> {
 /// What can be said of an agent without running any code.
 pub struct Facts {
     pub title: &'static str,
+    /// The command that starts it in a terminal. An editor has none.
+    pub program: Option<&'static str>,
     /// Another agent whose settings this one reads too, and whose hooks it runs.
     pub includes: Option<Agent>,
     /// The file with its MCP servers, for a reader on another machine, and their key in it.
@@ -129,6 +131,7 @@ impl Facts {
     fn usual(title: &'static str, servers: &'static str, hooks: &'static Registration) -> Self {
         Self {
             title,
+            program: None,
             includes: None,
             usual_servers_file: servers,
             servers_key: "mcpServers",
@@ -148,6 +151,15 @@ pub trait Profile {
     fn facts(&self) -> Facts;
 
     fn is_installed(&self) -> bool {
+        let is_on_the_path = |program| {
+            let path = std::env::var_os("PATH").unwrap_or_default();
+            std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
+        };
+        // One that has never been started has no settings yet.
+        self.has_settings() || self.facts().program.is_some_and(is_on_the_path)
+    }
+
+    fn has_settings(&self) -> bool {
         self.servers_file().is_ok_and(|file| file.with_file_name("").exists())
     }
 

@@ -45,6 +45,7 @@ impl Profile for Opencode {
         Facts {
             servers_key: "mcp",
             starts_anew_after_compacting: true,
+            program: Some("opencode"),
             ..Facts::usual("OpenCode", "~/.config/opencode/opencode.json", &NO_HOOKS)
         }
     }

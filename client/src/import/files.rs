@@ -44,7 +44,10 @@ pub fn read(path: &Path, is_for_the_team: bool, found: Found) -> Result<()> {
         !files.is_empty() || ignored == 0,
         "git ignores every Markdown file in {shown}; name the one to import"
     );
-    ensure!(!files.is_empty(), "{shown} holds no Markdown file; give a JSON file by its own name");
+    ensure!(
+        !files.is_empty(),
+        "{shown} holds no Markdown file, so there is nothing to import; a JSON file has to be named"
+    );
 
     let is_private =
         |file: &PathBuf| !is_for_the_team && (is_all_personal || personal::has_personal_name(file));

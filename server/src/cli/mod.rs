@@ -99,7 +99,10 @@ async fn dispatch(
     match command {
         Command::Operator(command) => return operate(command, named, output).await,
         Command::Client(ClientCommand::ClientConfig(configure))
-            if named.is_none() && is_team_server() && !configure.is_removal() =>
+            if named.is_none()
+                && is_team_server()
+                && !configure.is_removal()
+                && !configure.is_a_rewrite() =>
         {
             configure.welcome(ssh_endpoint::this_server()?, unix::invoking_user(), output)?
         }

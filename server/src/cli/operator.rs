@@ -12,11 +12,12 @@ use super::curation::{reconcile, review, undo};
 use super::{digest, docs};
 use crate::host::installation::Installation;
 use crate::host::local::Local;
-use crate::host::team::Team;
+use crate::host::team::{Team, is_team_server};
 use crate::host::{
     audit, backup, containers, doctor, identities, keys, mask, members, metrics, prune, purge,
     reembed, setup, tenants, uninstall,
 };
+use crate::service::site::Layout;
 use crate::unix;
 
 #[derive(Subcommand)]
@@ -81,6 +82,13 @@ impl OperatorCommand {
 
     pub async fn run(self, local: Option<Local>, output: Output) -> Result<ExitCode> {
         if local.is_none() {
+            ensure!(
+                !matches!(self, Self::Doctor)
+                    || is_team_server()
+                    || Layout::team().settings_file().exists(),
+                "this machine is no team server, and no connection is saved; run `agent-memory \
+                 client-config --write` with --ssh HOST, --url URL or --local"
+            );
             ensure!(
                 unix::is_root() || self.is_metrics_listener(),
                 "on a team server this needs root; use sudo, or --local for a private store"

@@ -17,7 +17,7 @@ use self::agent_setup::rules_step;
 use self::alias::{Alias, MARK};
 use crate::agents::Agent;
 use crate::agents::settings::hooks::Hooks;
-use crate::output::terminal::{Output, shell_line};
+use crate::output::terminal::{Output, complain, shell_line};
 use crate::transport::connection::{Connection, Transport};
 use crate::transport::saved_connections;
 use crate::user_files;
@@ -113,7 +113,7 @@ impl Configure {
             return show(&written, &[], &steps, output);
         }
         let connection =
-            connection.context("say where the memory is, with --local, --ssh HOST or --url URL")?;
+            connection.context("say where the memory is, with --local, --ssh HOST or --url URL; on a server, run `setup` first")?;
         let (folder, name) = (user_files::home()?.join(".ssh"), self.row_name(connection)?);
         let alias = match &connection.transport {
             Transport::Ssh(host) => {
@@ -195,6 +195,10 @@ impl Configure {
             "--write is for a laptop: run it there with --ssh HOST, or give --local"
         );
         let Server { host, port, host_key } = server;
+        if self.host.is_none() && !host.contains('.') {
+            let advice = format!("if laptops cannot reach this host as {host:?}, give --host");
+            complain("warning:", &advice);
+        }
         let alias = self.adjust(Alias {
             name: self.alias.clone(),
             host,
@@ -217,19 +221,29 @@ impl Configure {
         show(&[], &connection.words(ServerName::Memory)?, &steps, output)
     }
 
+    /// Whether it changes this user's own files, by a connection that they have saved.
+    pub fn is_a_rewrite(&self) -> bool {
+        self.write && matches!(saved_connections::default(), Ok(Some(_)))
+    }
+
     pub fn is_removal(&self) -> bool {
         self.remove
     }
 
-    /// A second run keeps the alias and the key of the first, unless it is given others.
+    /// A second run keeps the alias, the user and the key of the first, unless it is given others.
     fn keep_earlier_choices(&mut self, host: &str) -> Result<()> {
         let config = user_files::read_if_present(&user_files::home()?.join(".ssh/config"))?;
         let config = config.replace("\r\n", "\n");
         if self.alias == MARK && alias::block_in(host, &config).is_some() {
             self.alias = host.into();
         }
-        let earlier = alias::block_in(&self.alias, &config).and_then(alias::chosen_key);
-        self.identity = self.identity.take().or(earlier.map(PathBuf::from));
+        let earlier = alias::block_in(&self.alias, &config);
+        self.identity =
+            self.identity.take().or(earlier.and_then(alias::chosen_key).map(PathBuf::from));
+        let value = |key| earlier?.lines().find_map(|line| line.trim().strip_prefix(key));
+        if value("HostName ") == Some(host) {
+            self.member = self.member.take().or(value("User ").map(String::from));
+        }
         Ok(())
     }
 
@@ -274,6 +288,7 @@ impl Configure {
         }
         let key_file =
             self.identity.clone().unwrap_or(folder.join(format!("{}_ed25519", alias.name)));
+        let is_a_rerun = key_file.exists() && self.identity.is_none();
         if !key_file.exists() && self.identity.is_none() {
             user_files::create_private_folder(folder)?;
             let mut keygen = Command::new("ssh-keygen");
@@ -292,10 +307,11 @@ impl Configure {
         let command =
             ["sudo", "agent-memory", "member", "add", &alias.user, "--key", public.trim()]
                 .map(String::from);
-        Ok(step(
-            "Have an operator run this, with your --role. Then check with `agent-memory doctor`",
-            shell_line(&command),
-        ))
+        let have = if is_a_rerun { "If you are not a member yet, have" } else { "Have" };
+        let title = format!(
+            "{have} an operator run this, with your --role. Then check with `agent-memory doctor`"
+        );
+        Ok(step(title, shell_line(&command)))
     }
 
     fn ssh_steps(&self, alias: &Alias, host_key: Option<&str>) -> Result<Vec<Step>> {

@@ -27,6 +27,13 @@ pub async fn check(report: &mut Report) {
     for agent in Agent::all().filter(|agent| agent.is_installed()) {
         report.add(agent.facts().title, findings(agent).await);
     }
+    if !Agent::all().any(|agent| agent.is_installed()) {
+        let fix = "install one, and run `agent-memory client-config --write`";
+        report.add(
+            "agents",
+            Ok(vec![Finding::unset("none was found, so none uses the memory", fix)]),
+        );
+    }
     let failures = faults::all().into_iter().map(|fault| {
         let cause = format!("`hook {}` failed at {:.0}: {}", fault.event, fault.at, fault.error);
         Finding::warning(cause, "mend that; this clears when the hook next works")

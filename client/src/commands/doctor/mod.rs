@@ -14,6 +14,7 @@ use tokio::time::timeout;
 use crate::output::report::{Finding, Report};
 use crate::output::terminal::Output;
 use crate::transport::connection::{Connection, Transport};
+use crate::transport::refusal;
 use crate::transport::session::Session;
 
 const KEEPER_LIMIT: std::time::Duration = std::time::Duration::from_secs(20);
@@ -35,14 +36,36 @@ pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
             report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
         }
         Err(error) => {
-            let fix = "have an operator run `agent-memory member add` with this alias's key. Then \
-                       run `ssh -O exit ALIAS`, since ssh may have opened a connection with \
-                       another of your keys";
-            report.add("handshake", Ok(vec![Finding::fault(format!("{error:#}"), fix)]));
+            let cause = format!("{error:#}");
+            report.add("handshake", Ok(vec![Finding::fault(&cause, fix_for_ssh(&cause))]));
+            // The agents' checks would be refused too, and sshd counts each refusal against the address.
+            if refusal::is_in(&cause) {
+                return report.show(output);
+            }
         }
     }
     agents::check(&mut report).await;
     report.show(output)
+}
+
+fn fix_for_ssh(cause: &str) -> &'static str {
+    let has = |signs: &[&str]| signs.iter().any(|sign| cause.contains(sign));
+    if has(&["Host key verification failed"]) {
+        "ask an operator for the last line of `agent-memory client-config --member NAME`, and run it. \
+         It has the server's host key"
+    } else if has(&["Connection closed by", "Connection reset by"]) {
+        "wait a minute, and try again. After several refused logins, sshd turns an address away"
+    } else if has(&[
+        "Could not resolve hostname",
+        "Connection refused",
+        "timed out",
+        "No route to host",
+    ]) {
+        "check the server's name and port in ~/.ssh/config, and your network"
+    } else {
+        "have an operator run `agent-memory member add` with this alias's key. Then run `ssh -O exit \
+         ALIAS`, since ssh may have opened a connection with another of your keys"
+    }
 }
 
 /// Makes a call as a hook does, through the connection that is kept open for them.

@@ -60,10 +60,19 @@ pub fn run(
             "{name} has no MCP key, and can only run mcp-agent-memory on this host; give --key"
         )),
         count if count > keys.len().max(1) => Some(format!(
-            "{name} has {count} keys; if one is lost, `member remove --key FINGERPRINT` takes it away"
+            "{name} has {count} keys; if one is lost, `member remove {name} --key FINGERPRINT` takes it away"
         )),
         _ => None,
     });
+    let is_new = |held: &String| keys.iter().any(|key| key.as_str() == held);
+    for other in Member::all(team)?.iter().filter(|other| other.user.name != name) {
+        if key_lines::public_keys(other).unwrap_or_default().iter().any(is_new) {
+            installer.advice.push(format!(
+                "{} has the same key, so its holder can act as either of them",
+                other.user.name
+            ));
+        }
+    }
     installer.advice.extend(sshd::obstacle(&member.user));
     installer.advice.extend(Member::of(member.user, team).shadowing());
     if unix::is_in_group(name, "docker") {

@@ -137,3 +137,30 @@ fn two_aliases_keep_their_own_keys_a_remote_command_is_no_obstacle_and_a_refused
     let attempts = "journalctl --sync; journalctl | grep -c 'authenticating user dev3'";
     assert_eq!(team.run(attempts).ok(), "1");
 }
+
+#[test]
+fn a_newcomers_slips_are_named_or_do_no_harm() {
+    let team = Team::start(Database::Plain);
+    team.add_user("laptop");
+    team.run("rm /etc/ssh/ssh_config.d/keys.conf; ssh-keyscan localhost > /etc/ssh/ssh_known_hosts 2> /dev/null").ok();
+    let run = |line: &str| team.run_as("laptop", &format!("PATH=~/bin:$PATH; agent-memory {line}"));
+    run("client-config --write --ssh dev3@localhost").says("No agent was found");
+    run("doctor").fails("member add");
+    let add = |name| {
+        team.run(&format!(
+            "agent-memory member add {name} --role developer --key ~laptop/.ssh/*.pub 2>&1"
+        ))
+    };
+    add("dev3").ok();
+    add("dev4").says("dev3 has the same key");
+    run("doctor").says("unset    agents");
+
+    // An agent that has never been started, and a laptop that is the server too.
+    team.run_as("laptop", "install -D /bin/true ~/bin/claude").ok();
+    run("client-config --write").says(".claude/settings.json");
+    run("client-config --write --ssh localhost").says("If you are not a member yet");
+    run("status").says("dev3");
+
+    team.run("rm /etc/ssh/ssh_known_hosts; rm -f ~laptop/.ssh/known_hosts; pkill -u laptop").ok();
+    run("doctor").fails("It has the server's host key");
+}
