@@ -38,6 +38,19 @@ impl Session {
             Transport::Http(remote) => Channel::Http(remote.endpoint(server)?),
             _ => Channel::Stdio(StdioServer::start(connection.command(server)?).await?.into()),
         };
+        Self::greet(connection, channel).await
+    }
+
+    /// For `doctor`, which goes by the cause of a failure. The last words of ssh are in the error.
+    pub async fn open_for_diagnosis(connection: &Connection) -> Result<Self> {
+        let Transport::Ssh(_) = connection.transport else {
+            return Self::open(connection, ServerName::Memory).await;
+        };
+        let server = StdioServer::start_quietly(connection.command(ServerName::Memory)?).await?;
+        Self::greet(connection, Channel::Stdio(server.into())).await
+    }
+
+    async fn greet(connection: &Connection, channel: Channel) -> Result<Self> {
         if let Some(advice) = channel.mismatch().await? {
             terminal::complain("warning:", &advice);
         }

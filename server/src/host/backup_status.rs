@@ -74,6 +74,9 @@ impl Summary {
     /// Brings a team server's public copy up to date.
     pub fn publish() -> Result<()> {
         let summary = serde_json::to_vec(&Self::in_folder(&team_folder()))?;
+        if fs::read(public_copy()).is_ok_and(|present| present == summary) {
+            return Ok(());
+        }
         unix::replace_file(&public_copy(), &summary, 0o644, None)
     }
 

@@ -6,7 +6,6 @@ use std::process::{Command, ExitCode, Stdio};
 
 #[cfg(unix)]
 use crate::transport::keeper::Keeper;
-use agent_memory_api::ServerName;
 use agent_memory_api::tools::{Health, Healthcheck};
 use anyhow::{Context, Result};
 use tokio::time::timeout;
@@ -21,7 +20,7 @@ const KEEPER_LIMIT: std::time::Duration = std::time::Duration::from_secs(20);
 
 pub async fn run(connection: &Connection, output: Output) -> Result<ExitCode> {
     let mut report = Report::default();
-    match Session::open(connection, ServerName::Memory).await {
+    match Session::open_for_diagnosis(connection).await {
         Ok(session) => {
             report.add("handshake", Ok(Vec::new()));
             report.add("server", session.call(Healthcheck {}).await.map(|health| server(&health)));

@@ -1,10 +1,12 @@
 //! The containers' images. They are built again each month, which brings Debian's security fixes.
 
 use std::fs;
+use std::time::Duration;
 
 use agent_memory_client::output::terminal::Progress;
+use agent_memory_client::user_files::age_of;
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::programs::beside_this_program;
@@ -13,8 +15,8 @@ use crate::host::stack::{self, Stack};
 use crate::host::team::Team;
 use crate::unix;
 
-pub const MAX_AGE_DAYS: i64 = 30;
-/// The file that holds the time at which the images last got new packages.
+pub const MAX_AGE_DAYS: u64 = 30;
+/// The file that is written when the images get new packages. Its text goes into their tags.
 pub const STAMP: &str = "/var/lib/agent-memory/images-built";
 const DEFAULT_BASE: &str = "debian:trixie-slim";
 
@@ -50,8 +52,7 @@ pub struct Images {
 }
 
 pub fn are_due() -> bool {
-    let max_age = SignedDuration::from_hours(MAX_AGE_DAYS * 24);
-    last_built().is_none_or(|at| Timestamp::now().duration_since(at) > max_age)
+    age_of(STAMP.as_ref()).is_none_or(|age| age > Duration::from_hours(MAX_AGE_DAYS * 24))
 }
 
 fn last_built() -> Option<Timestamp> {
@@ -88,7 +89,9 @@ pub fn provide(
         (built, _) => built?,
     };
     let server = SERVER.build(stack, installer, base, edition)?;
-    installer.file(STAMP, edition.to_string(), PUBLIC_FILE)?;
+    if edition != last {
+        installer.file(STAMP, edition.to_string(), PUBLIC_FILE)?;
+    }
     Ok(Images { server, database })
 }
 

@@ -196,7 +196,7 @@ pub fn a_read_only_members_process_cannot_read_the_writing_password(team: &Team)
 fn old_images_are_built_again(team: &Team) {
     let image = || team.run("docker inspect --format '{{.Image}}' agent-memory-database").ok();
     let before = image();
-    team.run("echo 2020-01-01T00:00:00Z > /var/lib/agent-memory/images-built").ok();
+    team.run("touch --date '31 days ago' /var/lib/agent-memory/images-built").ok();
     team.run("agent-memory doctor").says("warning  container images");
     team.run("agent-memory tenant add developer=developers").says("Nothing to change");
     team.run("agent-memory setup").says("build the image agent-memory-database");
