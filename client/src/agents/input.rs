@@ -63,8 +63,8 @@ impl Input {
     }
 
     /// Reads one JSON object, without waiting for the input to close.
-    pub fn read() -> Result<Self> {
-        let mut stdin = BufReader::new(io::stdin().lock().take(MAX_BYTES));
+    pub fn read(stdin: impl Read) -> Result<Self> {
+        let mut stdin = BufReader::new(stdin.take(MAX_BYTES));
         // PowerShell begins its pipes with a byte order mark.
         let mark = "\u{feff}".as_bytes();
         if stdin.fill_buf()?.starts_with(mark) {
@@ -117,5 +117,18 @@ impl Input {
     pub fn share_of_the_window(&self, used: f64) -> Option<f64> {
         let window = self.context_window["context_window_size"].as_f64()?;
         Some(used / (window - RESERVED_TOKENS).max(window / 2.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_without_an_end_is_refused_at_the_limit() {
+        let mut endless = br#"{"prompt":""#.chain(io::repeat(b'x')).take(u64::MAX);
+        let error = Input::read(&mut endless).err().unwrap();
+        assert_eq!(error.to_string(), "its input is not the JSON of a hook");
+        assert_eq!(u64::MAX - endless.limit(), MAX_BYTES);
     }
 }

@@ -184,7 +184,7 @@ impl Hook {
 fn read_input(event: Event, typed: Option<String>) -> Result<(Input, Workspace)> {
     let input = match typed {
         Some(prompt) => Input::of_prompt(prompt),
-        None => Input::read()?,
+        None => Input::read(std::io::stdin().lock())?,
     };
     let file = (event == Event::File).then(|| input.files().into_iter().next()).flatten();
     // These run around every command, and have no time for git.

@@ -123,7 +123,7 @@ pub fn the_stack_serves_a_chat_model_without_a_network(team: &Team) {
     setup("--chat-model /root/small.gguf").says("Nothing to change");
     let networks =
         "docker inspect --format '{{.HostConfig.NetworkMode}}' $(docker ps -q) | uniq -c";
-    assert_eq!(team.run(networks).ok(), "5 none");
+    assert_eq!(team.run(networks).ok(), "6 none");
 
     team.signal("KILL", "^llama-server");
     eventually("it is back", || {

@@ -1,6 +1,6 @@
 //! Input past each limit is refused by name, by a process that has far less memory than the input.
 
-use agent_memory_tests::{Mcp, Private, Run, eventually};
+use agent_memory_tests::{Mcp, Private, Run};
 use serde_json::json;
 
 /// Of a process's heap and stacks. The inputs below have no end, or 200 MB.
@@ -65,10 +65,8 @@ fn a_file_or_a_stream_past_its_limit_is_refused() {
     store
         .run(r#"{ printf '{"prompt":"'; head -c 200M < <(tr '\0' x < /dev/zero); } > ~/prompt"#)
         .ok();
-    // On a busy machine the hook's time may run out first, which it reports instead.
-    eventually("the hook has refused its input", || {
-        capped("hook prompt < prompt").run().ok();
-        capped("status").run().ok().contains("its input is not the JSON of a hook")
-    });
+    capped("hook prompt < prompt").run().ok();
+    // It names the input as too long or as unfinished, by whether the hook's time ran out first.
+    capped("status").run().says("its input ");
     assert_eq!(store.mcp().count(), 0);
 }
