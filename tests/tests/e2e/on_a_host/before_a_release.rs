@@ -17,6 +17,7 @@ fn the_static_client_joins_a_team() {
 #[ignore = "scripts/test-release builds that release's package"]
 fn the_package_of_schema_6_upgrades_in_place() {
     let team = running("11f7342", Database::Timescale);
+    team.run("agent-memory setup --http").ok();
     upgrade(&team);
     team.run("agent-memory doctor").says("CREATEDB");
     team.run(&format!("agent-memory setup --database-url {}", Team::URL)).ok();
@@ -33,6 +34,12 @@ fn the_package_of_schema_15_upgrades_in_place_in_each_form() {
              sed -i '1i metrics_listen = \"127.0.0.1:3103\"' /etc/mcp/agent-memory.toml; agent-memory setup",
         )
         .ok();
+        let opened = team.run("agent-memory setup --http");
+        match database {
+            // That release cannot start the door with podman-compose, so the upgrade has to.
+            Database::Podman => opened.fails("the HTTP door does not answer"),
+            _ => drop(opened.ok()),
+        }
         upgrade(&team);
         let mut reader = team.ssh("admin1");
         assert_eq!(reader.count(), 0);
@@ -60,7 +67,6 @@ fn running(release: &str, database: Database) -> Team {
 
 /// Fills the server, makes a backup, installs today's package, and checks that all is still there.
 fn upgrade(team: &Team) {
-    team.run("agent-memory setup --http").ok();
     let (key, mut dev1) = (team.key("developer", "bot"), team.ssh("dev1"));
     let id = dev1.add("Releases leave on Mondays");
     dev1.call("update_memory", json!({ "id": id, "content": "Releases leave on Tuesdays" }));
