@@ -66,7 +66,9 @@ fn a_file_or_a_stream_past_its_limit_is_refused() {
         .run(r#"{ printf '{"prompt":"'; head -c 200M < <(tr '\0' x < /dev/zero); } > ~/prompt"#)
         .ok();
     capped("hook prompt < prompt").run().ok();
-    // It names the input as too long or as unfinished, by whether the hook's time ran out first.
-    capped("status").run().says("its input ");
+    // On a busy machine the hook's time may run out first, which it reports instead.
+    let status = capped("status").run().ok();
+    let causes = ["its input is not the JSON of a hook", "its input did not end"];
+    assert!(causes.iter().any(|cause| status.contains(cause)), "{status}");
     assert_eq!(store.mcp().count(), 0);
 }
