@@ -41,4 +41,5 @@ pub mod staleness;
 mod starting_full;
 pub mod tallies;
 mod triggers;
+mod visibility;
 pub mod walls;
